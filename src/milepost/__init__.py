@@ -1,0 +1,1 @@
+"""Milepost: planned, sandboxed, checked work from a goal and files."""

@@ -1,0 +1,24 @@
+"""Settings: the TOML file's shape, one section a module."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from milepost.config.model import ModelSettings
+from milepost.config.run import ContextSettings, Limits, PlanSettings, Profile, Roles
+from milepost.config.sandbox import SandboxSettings
+from milepost.config.section import Section
+
+
+class Settings(Section):
+    model: ModelSettings = Field(default_factory=ModelSettings)
+    models: dict[str, ModelSettings] = {}
+    roles: Roles = Field(default_factory=Roles)
+    profiles: dict[str, Profile] = {}
+    plan: PlanSettings = Field(default_factory=PlanSettings)
+    limits: Limits = Field(default_factory=Limits)
+    context: ContextSettings = Field(default_factory=ContextSettings)
+    sandbox: SandboxSettings = Field(default_factory=SandboxSettings)
+    approve: Literal["never", "risky", "always"] = "risky"
+    prompts: str | None = None
+    """A folder of templates that override the built-in ones by name."""

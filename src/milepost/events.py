@@ -1,0 +1,368 @@
+"""The event types. A run is an append-only list of these, and everything else is derived from it.
+
+Stored logs outlive releases: add fields with defaults, and never rename or remove one.
+"""
+
+from __future__ import annotations
+
+import json
+from typing import Any, Literal, get_args
+
+from pydantic import BaseModel, ConfigDict
+
+from milepost.errors import MilepostError
+
+Json = dict[str, Any]
+Risk = Literal["low", "medium", "high"]
+RunStatus = Literal["done", "failed", "stuck", "waiting", "limit", "interrupted"]
+MilestoneStatus = Literal["pending", "active", "verified", "unverified", "failed"]
+ThreadStatus = Literal["done", "failed", "replan", "stuck"]
+Outcome = Literal["ok", "error", "denied", "unknown"]
+
+
+class Value(BaseModel):
+    # Validators are built on first use, which keeps them off start-up.
+    model_config = ConfigDict(frozen=True, defer_build=True)
+
+
+class Usage(Value):
+    """What model calls consumed. `input_tokens` includes cache reads and writes."""
+
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cached_tokens: int = 0
+    cache_write_tokens: int = 0
+    cost: float | None = 0.0
+    """US dollars; None when a price is unknown."""
+    steps: int = 0
+    estimated: bool = False
+
+    @property
+    def tokens(self) -> int:
+        return self.input_tokens + self.output_tokens
+
+    def __add__(self, other: Usage) -> Usage:
+        return Usage(
+            input_tokens=self.input_tokens + other.input_tokens,
+            output_tokens=self.output_tokens + other.output_tokens,
+            cached_tokens=self.cached_tokens + other.cached_tokens,
+            cache_write_tokens=self.cache_write_tokens + other.cache_write_tokens,
+            cost=None if self.cost is None or other.cost is None else self.cost + other.cost,
+            steps=self.steps + other.steps,
+            estimated=self.estimated or other.estimated,
+        )
+
+
+class Image(Value):
+    blob: str
+    media_type: str
+    name: str = ""
+
+
+class ToolSpec(Value):
+    name: str
+    description: str
+    parameters: Json
+
+
+class ToolCall(Value):
+    id: str
+    """The provider's id. Not unique on every server, so the log refers to calls by `label`."""
+    name: str
+    arguments: Json = {}
+    problem: str = ""
+    """Why the arguments could not be read. Such a call is answered with this and never run."""
+    label: str = ""
+    """`c1`, `c2`, ...: unique in the run, given by the engine."""
+
+
+class Message(Value):
+    role: Literal["user", "assistant", "tool"]
+    text: str = ""
+    images: tuple[Image, ...] = ()
+    reasoning: str = ""
+    calls: tuple[ToolCall, ...] = ()
+    call: ToolCall | None = None
+    """On a tool message, the call that it answers."""
+    is_error: bool = False
+    raw: Json | None = None
+    """The provider's own form of a reply, sent back verbatim to the same `model` and to no other."""
+    model: str = ""
+
+
+class Milestone(Value):
+    """A node of the plan. Only leaves are worked on; a parent's status follows from its children."""
+
+    id: str
+    title: str
+    goal: str
+    check: str | None = None
+    profile: str = "general"
+    parent: str | None = None
+    status: MilestoneStatus = "pending"
+    failed_check: str | None = None
+    """The check that failed here before it was changed or dropped."""
+    summary: str = ""
+    lessons: str = ""
+
+
+class BaseEvent(Value):
+    """The store fills in `run`, `seq` (from 1, no gaps) and `time` (ISO 8601, UTC) on append."""
+
+    run: str = ""
+    seq: int = 0
+    time: str = ""
+    v: int = 1
+    thread: str | None = None
+    """The conversation that the event belongs to, if any."""
+
+
+class RunStarted(BaseEvent):
+    type: Literal["run_started"] = "run_started"
+    goal: str
+    files: tuple[str, ...] = ()
+    checks: tuple[str, ...] = ()
+    workspace: str | None = None
+    """The folder worked on in place; None when the run has its own."""
+    project: str | None = None
+    """The folder that the run was started from, which scopes memory and skills."""
+    owner: str = ""
+    """The account; empty for the machine's own user."""
+    settings: Json = {}
+    context: str = ""
+    """Standing context for the system text, frozen when the run starts."""
+    action: ToolCall | None = None
+    """When set, the run is this one call, with no plan."""
+    forked_from: str | None = None
+    forked_at: int | None = None
+
+
+class RunResumed(BaseEvent):
+    type: Literal["run_resumed"] = "run_resumed"
+    settings: Json = {}
+    """Changes to the run's settings."""
+
+
+class UserMessage(BaseEvent):
+    """Guidance for a running run, or a follow-up to a finished one."""
+
+    type: Literal["user_message"] = "user_message"
+    text: str
+    letter: str | None = None
+    """The inbox entry that it came from, so that it is logged once."""
+
+
+class PlanChanged(BaseEvent):
+    type: Literal["plan_changed"] = "plan_changed"
+    milestones: tuple[Milestone, ...]
+    """The whole tree, depth first."""
+    reason: str = ""
+    by: Literal["planner", "user", "engine"] = "planner"
+    letter: str | None = None
+
+
+class MilestoneStarted(BaseEvent):
+    type: Literal["milestone_started"] = "milestone_started"
+    milestone: str
+
+
+class CheckRan(BaseEvent):
+    type: Literal["check_ran"] = "check_ran"
+    milestone: str | None = None
+    phase: Literal["before", "after", "gate"]
+    """`gate` is one of the user's own checks."""
+    command: str
+    passed: bool
+    output: str = ""
+
+
+class MilestoneFinished(BaseEvent):
+    type: Literal["milestone_finished"] = "milestone_finished"
+    milestone: str
+    status: MilestoneStatus
+    summary: str = ""
+    lessons: str = ""
+
+
+class ThreadStarted(BaseEvent):
+    """A fresh conversation. Its system text and tools never change afterwards."""
+
+    type: Literal["thread_started"] = "thread_started"
+    role: str
+    model: str = ""
+    system: str = ""
+    tools: tuple[ToolSpec, ...] = ()
+    prompt: str = ""
+    milestone: str | None = None
+    parent: str | None = None
+    parent_call: str | None = None
+    copy_of: str | None = None
+    """The thread whose messages this one starts with."""
+
+
+class MessageAdded(BaseEvent):
+    """Text for the model, in the user's role."""
+
+    type: Literal["message_added"] = "message_added"
+    text: str
+    kind: Literal["user", "feedback", "nudge", "notice"] = "notice"
+
+
+class ModelReplied(BaseEvent):
+    type: Literal["model_replied"] = "model_replied"
+    message: Message
+    usage: Usage
+    stop: Literal["end", "length", "refusal"] = "end"
+    purpose: Literal["step", "summary", "review"] = "step"
+    """Only a `step` joins the conversation; all are billed."""
+    seconds: float = 0.0
+
+
+class ModelChanged(BaseEvent):
+    type: Literal["model_changed"] = "model_changed"
+    model: str
+    reason: Literal["fallback", "escalation"]
+
+
+class ToolStarted(BaseEvent):
+    type: Literal["tool_started"] = "tool_started"
+    call: str
+    name: str
+    arguments: Json = {}
+    risk: Risk = "low"
+
+
+class ToolFinished(BaseEvent):
+    type: Literal["tool_finished"] = "tool_finished"
+    call: str
+    name: str
+    outcome: Outcome
+    output: str = ""
+    blob: str | None = None
+    """The whole output, when `output` is only its head and tail."""
+    images: tuple[Image, ...] = ()
+    untrusted: bool = False
+    sources: tuple[str, ...] = ()
+    """Addresses that were really fetched."""
+    data: Json = {}
+    """Facts for programs; never shown to the model."""
+    seconds: float = 0.0
+
+
+class ThreadFinished(BaseEvent):
+    type: Literal["thread_finished"] = "thread_finished"
+    status: ThreadStatus
+    summary: str = ""
+    lessons: str = ""
+
+
+class InputRequested(BaseEvent):
+    type: Literal["input_requested"] = "input_requested"
+    request: str
+    kind: Literal["question", "approval", "plan"]
+    text: str
+    call: str | None = None
+    name: str = ""
+    arguments: Json = {}
+    risk: Risk = "low"
+
+
+class InputAnswered(BaseEvent):
+    type: Literal["input_answered"] = "input_answered"
+    request: str
+    approved: bool = True
+    text: str = ""
+    """The answer to a question, or guidance that goes with a yes or a no."""
+    arguments: Json | None = None
+    """Edited arguments to run in place of the model's."""
+    next_calls: int = 0
+    """How many later calls this yes also covers."""
+    letter: str | None = None
+
+
+class Compacted(BaseEvent):
+    """Shortens a thread's view. The log keeps everything."""
+
+    type: Literal["compacted"] = "compacted"
+    method: Literal["stubs", "summary", "images"]
+    keep: int = 0
+    """How many of the latest messages stay as they are."""
+    summary: str = ""
+    window: int | None = None
+    """The model's real window, when an overflow error revealed it."""
+
+
+class SnapshotTaken(BaseEvent):
+    type: Literal["snapshot_taken"] = "snapshot_taken"
+    tree: str
+    changed: tuple[str, ...] = ()
+    """Up to 100 of the paths that differ from the snapshot before."""
+
+
+class Notice(BaseEvent):
+    """Something for the user to know."""
+
+    type: Literal["notice"] = "notice"
+    text: str
+    level: Literal["info", "warning"] = "info"
+
+
+class RunStopped(BaseEvent):
+    type: Literal["run_stopped"] = "run_stopped"
+    status: RunStatus
+    verified: bool = False
+    answer: str = ""
+    usage: Usage = Usage.model_construct()
+    reason: str = ""
+    files: tuple[str, ...] = ()
+    """What the run made or changed, relative to `workspace`."""
+    workspace: str = ""
+    sources: tuple[str, ...] = ()
+
+
+Event = (
+    RunStarted
+    | RunResumed
+    | UserMessage
+    | PlanChanged
+    | MilestoneStarted
+    | CheckRan
+    | MilestoneFinished
+    | ThreadStarted
+    | MessageAdded
+    | ModelReplied
+    | ModelChanged
+    | ToolStarted
+    | ToolFinished
+    | ThreadFinished
+    | InputRequested
+    | InputAnswered
+    | Compacted
+    | SnapshotTaken
+    | Notice
+    | RunStopped
+)
+
+
+class Delta(Value):
+    """A piece of a reply in progress, or a word on what is being waited for. Never stored."""
+
+    type: Literal["delta"] = "delta"
+    kind: Literal["text", "reasoning", "status"]
+    text: str
+    run: str = ""
+    thread: str | None = None
+
+
+_EVENT_TYPES: dict[str, type[Event]] = {cls.model_fields["type"].default: cls for cls in get_args(Event)}
+
+
+def parse_event(text: str | bytes) -> Event:
+    """Read one event from its JSON form."""
+    try:
+        fields = json.loads(text)
+        return _EVENT_TYPES[fields["type"]].model_validate(fields)
+    except (ValueError, KeyError, TypeError) as error:
+        raise MilepostError(
+            "The log holds an event that this release cannot read. Upgrade Milepost, or restore the file."
+        ) from error

@@ -1,0 +1,80 @@
+"""The Model protocol: one request in, one finished reply out."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Literal, Protocol
+
+from milepost.config.model import Price
+from milepost.errors import MilepostError
+from milepost.events import Delta, Message, ToolSpec, Usage
+
+OnDelta = Callable[[Delta], None]
+FailureKind = Literal["auth", "quota", "outage", "overflow", "image", "request"]
+
+
+class ModelError(MilepostError):
+    """A request that failed for good, after any retries."""
+
+    def __init__(self, kind: FailureKind, message: str, *, window: int | None = None) -> None:
+        super().__init__(message)
+        self.kind = kind
+        self.window = window
+        """The real context window, when an overflow error states it."""
+
+
+def _no_blobs(digest: str) -> bytes:
+    raise KeyError(digest)
+
+
+@dataclass(frozen=True)
+class Request:
+    system: str
+    messages: Sequence[Message]
+    """Starts with a user message; each call is followed by its result. User messages may be adjacent."""
+    tools: Sequence[ToolSpec] = ()
+    max_output: int = 4096
+    """Never exceeded: the budget relies on it."""
+    cache_key: str = ""
+    read_blob: Callable[[str], bytes] = field(default=_no_blobs)
+
+
+@dataclass(frozen=True)
+class Reply:
+    message: Message
+    """Has no calls when `stop` is `length`."""
+    usage: Usage
+    stop: Literal["end", "length", "refusal"] = "end"
+    discarded: bool = False
+    """Billed but unusable, as when the server ignored the tools. The engine asks again."""
+
+
+@dataclass(frozen=True)
+class ModelInfo:
+    name: str
+    context_window: int
+    max_output: int
+    vision: bool = False
+    small: bool = False
+
+
+class Model(Protocol):
+    @property
+    def info(self) -> ModelInfo: ...
+
+    def price(self) -> Price | None:
+        """The dearest rates that a call can be billed at; None when unknown."""
+
+    async def complete(self, request: Request, on_delta: OnDelta) -> Reply:
+        """Retries what can be retried, then raises ModelError. Cancelling it ends the request."""
+
+    async def close(self) -> None: ...
+
+
+def estimate_tokens(text: str) -> int:
+    """A typical count: four ASCII characters a token, and one token for any other character."""
+    if text.isascii():
+        return (len(text) + 3) // 4
+    ascii_count = len(text.encode("ascii", "ignore"))
+    return (ascii_count + 3) // 4 + len(text) - ascii_count

@@ -1,0 +1,81 @@
+"""The Sandbox protocol: the only place where anything that a model wrote is run."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Protocol
+
+from milepost.config.sandbox import SandboxSettings
+from milepost.errors import MilepostError
+
+
+class SandboxError(MilepostError):
+    """The sandbox itself failed: it could not start, or its helper died."""
+
+
+class GuestError(MilepostError):
+    """An operation inside a healthy sandbox failed, such as reading a missing file."""
+
+
+@dataclass(frozen=True)
+class Mount:
+    source: Path
+    target: str
+    writable: bool = False
+
+
+@dataclass(frozen=True)
+class SandboxSpec:
+    settings: SandboxSettings
+    workspace: Path
+    """Appears as /workspace, the working directory."""
+    state: Path
+    """A private folder that outlives the process: installed packages, home, spooled output."""
+    mounts: tuple[Mount, ...] = ()
+    on_status: Callable[[str], None] = lambda text: None
+    """Told about slow one-time work, such as building the base environment."""
+
+
+@dataclass(frozen=True)
+class CommandResult:
+    exit_code: int | None
+    """None when the command timed out, or still runs in the background."""
+    output: str
+    """Standard output and error, interleaved; only head and tail when long."""
+    timed_out: bool = False
+    full_output: str | None = None
+    """A path inside the sandbox with all the output, when it was cut or is still being written."""
+    pid: int | None = None
+    """A background job's process group."""
+
+
+class Sandbox(Protocol):
+    """Starts on first use and again after its helper dies. Calls may overlap.
+
+    Paths are as seen inside, relative to the working directory. Cancelling a call ends its processes.
+    """
+
+    async def start(self) -> None:
+        """Start now, to fail early. Does nothing when already running."""
+
+    async def run(
+        self, command: str, *, timeout: float, background: bool = False, max_output: int = 12_000
+    ) -> CommandResult:
+        """Run a command in a fresh bash with empty input."""
+
+    async def read(self, path: str, *, offset: int = 0, size: int = 16 * 2**20) -> bytes: ...
+
+    async def write(self, path: str, data: bytes) -> None:
+        """Write a whole file, making its folders."""
+
+    async def call(self, module: str, function: str, arguments: dict[str, Any], *, timeout: float) -> Any:
+        """Call a function of `milepost.guest.<module>` with JSON in and out.
+
+        Each module has a worker process of its own that lives on, so it can hold a kernel or a browser.
+        On a timeout or a cancel the worker gets KeyboardInterrupt; what it returns within five seconds
+        is the result, and otherwise it is killed. An exception becomes GuestError.
+        """
+
+    async def close(self) -> None: ...

@@ -1,0 +1,98 @@
+"""The Store protocol: event logs, inboxes and small records. Synchronous and safe across threads."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Protocol, TypeVar
+
+from milepost.errors import MilepostError, UsageError
+from milepost.events import Event, Json, Usage
+
+E = TypeVar("E", bound=Event)
+
+
+class UnknownRun(UsageError):
+    pass
+
+
+class RunBusy(UsageError):
+    """Another live process drives the run."""
+
+
+class OwnershipLost(MilepostError):
+    """A later claim has replaced this one. The holder must stop without another effect."""
+
+
+@dataclass(frozen=True)
+class RunSummary:
+    """An index row, derived from the log on append."""
+
+    id: str
+    owner: str
+    goal: str
+    status: str
+    """The last stop's status; or `running` while claimed; or `interrupted` when its driver died."""
+    verified: bool
+    usage: Usage
+    started: str
+    updated: str
+    last_seq: int
+
+
+class Writer(Protocol):
+    """The sole right to append to one run."""
+
+    def append(self, event: E) -> E:
+        """Store the event and return it with `run`, `seq` and, unless it has one, `time`."""
+
+    def release(self) -> None: ...
+
+
+class Store(Protocol):
+    def create(self, run: str, events: list[Event]) -> None:
+        """Add a run with its first events, all or nothing. The first is RunStarted."""
+
+    def claim(self, run: str) -> Writer:
+        """Raise the run's ownership epoch and return its writer, or raise RunBusy."""
+
+    def events(self, run: str, *, after: int = 0, upto: int | None = None) -> Iterator[Event]:
+        """Events with `after < seq <= upto`, in order, read in pages."""
+
+    def summary(self, run: str) -> RunSummary: ...
+
+    def runs(
+        self, *, owner: str | None = None, search: str = "", limit: int = 100, offset: int = 0
+    ) -> list[RunSummary]:
+        """Newest first. `owner=None` means everyone's."""
+
+    def resolve(self, name: str) -> str:
+        """The id for an id, a unique prefix of one, or `last`."""
+
+    def delete(self, run: str) -> None: ...
+
+    def post(self, run: str, letter: Json) -> str:
+        """Leave a letter for the run's driver, now or later, and return its id."""
+
+    def letters(self, run: str) -> list[tuple[str, Json]]:
+        """The inbox, oldest first."""
+
+    def discard(self, run: str, letter: str) -> None: ...
+
+    def record(self, kind: str, key: str) -> Json | None:
+        """Records hold what is not part of a run: daily spend, accounts, schedules."""
+
+    def records(self, kind: str) -> dict[str, Json]: ...
+
+    def update_record(self, kind: str, key: str, change: Callable[[Json | None], Json | None]) -> Json | None:
+        """Read, change and write one record atomically, across processes. Returning None deletes it."""
+
+    def close(self) -> None: ...
+
+
+class Blobs(Protocol):
+    """Content-addressed bytes, named by their SHA-256 in hex."""
+
+    def put(self, data: bytes) -> str: ...
+
+    def get(self, digest: str) -> bytes: ...
