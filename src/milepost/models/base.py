@@ -8,7 +8,7 @@ from typing import Literal, Protocol
 
 from milepost.config.model import Price
 from milepost.errors import MilepostError
-from milepost.events import Delta, Message, ToolSpec, Usage
+from milepost.events import Delta, Json, Message, ToolSpec, Usage
 
 OnDelta = Callable[[Delta], None]
 FailureKind = Literal["auth", "quota", "outage", "overflow", "image", "request"]
@@ -38,6 +38,8 @@ class Request:
     """Never exceeded: the budget relies on it."""
     cache_key: str = ""
     read_blob: Callable[[str], bytes] = field(default=_no_blobs)
+    response_schema: Json | None = None
+    """A JSON schema that the reply's text is held to, where the model can do that."""
 
 
 @dataclass(frozen=True)
