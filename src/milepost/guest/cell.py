@@ -1,0 +1,132 @@
+"""Gathers what a cell puts out, in bounded memory, for the model and for the notebook."""
+
+from __future__ import annotations
+
+import base64
+import json
+import os
+import re
+import tempfile
+from contextlib import suppress
+from itertools import count
+from pathlib import Path
+from typing import IO, Any
+
+from . import images
+
+MAX_IMAGES = 4
+MAX_SPOOL = 2**28
+NOTEBOOK_TEXT = 50_000
+NOTEBOOK_DISPLAYS = 5 * 2**20
+_ANSI = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]")
+_PICTURES = {"image/png": "png", "image/jpeg": "jpg"}
+
+
+class Transcript:
+    """Text of any length: the head and tail stay in memory, and all of it goes to a file once it is long."""
+
+    def __init__(self, budget: int) -> None:
+        self.budget = budget
+        self.head = self.tail = ""
+        self.length = 0
+        self.spool: IO[str] | None = None
+        self.complete = True
+
+    def add(self, text: str) -> None:
+        self.length += len(text)
+        if self.length > self.budget and self.complete:
+            self._spool(text)
+        self.head += text[: self.budget - len(self.head)]
+        self.tail = (self.tail + text[-self.budget :])[-self.budget :]
+
+    def _spool(self, text: str) -> None:
+        try:
+            if self.spool is None:
+                folder = Path.home() / ".cache" / "milepost"
+                folder.mkdir(parents=True, exist_ok=True)
+                self.spool = tempfile.NamedTemporaryFile(  # noqa: SIM115
+                    "w", encoding="utf-8", dir=folder, prefix="cell-", suffix=".log", delete=False
+                )
+                self.spool.write(self.head)
+            self.spool.write(text)
+            self.spool.flush()
+            self.complete = self.length < MAX_SPOOL
+        except OSError:
+            self.complete = False
+
+    def finish(self) -> str:
+        if self.length <= self.budget:
+            return self.head
+        half, where = self.budget // 2, ""
+        if self.spool:
+            where = f"; {'all' if self.complete else 'the first part'} is in {self.spool.name}"
+            with suppress(OSError):
+                self.spool.close()
+        gap = f"\n[{self.length - 2 * half:,} characters left out{where}]\n"
+        return self.head[:half] + gap + self.tail[-half:]
+
+
+class Cell:
+    def __init__(self, workspace: Path, budget: int) -> None:
+        self.workspace = workspace
+        self.transcript = Transcript(budget)
+        self.outputs: list[dict[str, Any]] = []
+        self.images: list[dict[str, Any]] = []
+        self.error = ""
+        self.text_room, self.display_room = NOTEBOOK_TEXT, NOTEBOOK_DISPLAYS
+
+    def take(self, kind: str, content: dict[str, Any]) -> None:
+        """Handle one message from the kernel."""
+        if kind == "stream":
+            self._stream(content["name"], _plain(content["text"]))
+        elif kind == "error":
+            self.error = content["ename"]
+            lines = [_plain(line) for line in content["traceback"]]
+            self._paragraph("\n".join(lines))
+            error = {"ename": self.error, "evalue": content["evalue"][:2000], "traceback": lines}
+            self.outputs.append({"output_type": kind, **error})
+        elif kind in ("execute_result", "display_data"):
+            self._display(kind, content["data"])
+
+    def _paragraph(self, text: str) -> None:
+        fresh_line = self.transcript.tail[-1:] in ("", "\n")
+        self.transcript.add(("" if fresh_line else "\n") + text + "\n")
+
+    def _stream(self, name: str, text: str) -> None:
+        self.transcript.add(text)
+        if self.text_room <= 0:
+            return
+        kept = text if len(text) < self.text_room else text[: self.text_room] + "\n[output cut]\n"
+        self.text_room -= len(text)
+        if self.outputs and self.outputs[-1].get("name") == name:
+            self.outputs[-1]["text"] += kept
+        else:
+            self.outputs.append({"output_type": "stream", "name": name, "text": kept})
+
+    def _display(self, kind: str, data: dict[str, Any]) -> None:
+        picture = next((media for media in _PICTURES if media in data), None)
+        if picture:
+            self._paragraph(self._figure(data[picture], _PICTURES[picture]))
+        else:
+            self._paragraph(_plain(str(data.get("text/markdown") or data.get("text/plain", ""))))
+        size = len(json.dumps(data))
+        if size <= self.display_room:
+            self.display_room -= size
+            self.outputs.append({"output_type": kind, "data": data, "metadata": {}})
+
+    def _figure(self, encoded: str, suffix: str) -> str:
+        names = (f"figures/figure-{number}.{suffix}" for number in count(1))
+        name = next(name for name in names if not os.path.lexists(self.workspace / name))
+        path = self.workspace / name
+        try:
+            path.parent.mkdir(exist_ok=True)
+            path.write_bytes(base64.b64decode(encoded))
+            if len(self.images) < MAX_IMAGES:
+                self.images.append(images.for_model(path, name))
+        except Exception as error:  # Pillow's decoders raise many types.
+            return f"[A figure could not be kept: {error}]"
+        return f"[Figure saved as {name}]"
+
+
+def _plain(text: str) -> str:
+    return _ANSI.sub("", text).replace("\r\n", "\n").encode("utf-8", "replace").decode()

@@ -1,0 +1,168 @@
+"""A live IPython kernel, held by this module's worker process and spoken to over Unix sockets."""
+
+from __future__ import annotations
+
+import atexit
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import suppress
+from pathlib import Path
+from queue import Empty
+from typing import Any
+
+from .cell import Cell
+from .notebook import Notebook
+
+START_TIMEOUT = 60
+GRACE = 3.0
+"""Seconds that an interrupted cell gets to stop. Less than the five that the worker gets."""
+
+
+class Kernel:
+    def __init__(self) -> None:
+        from jupyter_client.blocking.client import BlockingKernelClient
+        from jupyter_client.connect import write_connection_file
+
+        # A socket's path can hold only about a hundred bytes.
+        short = len(tempfile.gettempdir()) < 60
+        self.folder = Path(tempfile.mkdtemp(prefix="kernel-", dir=None if short else "/tmp"))
+        connection = str(self.folder / "connection.json")
+        write_connection_file(
+            connection, ip=str(self.folder / "s"), transport="ipc", key=os.urandom(16).hex().encode()
+        )
+        environment = os.environ | {
+            "JPY_PARENT_PID": str(os.getpid()),
+            "IPYTHONDIR": str(self.folder),
+            "MPLBACKEND": "module://matplotlib_inline.backend_inline",
+        }
+        # -P keeps a workspace file such as random.py from shadowing what the kernel itself imports.
+        command = [sys.executable, "-P", "-m", "ipykernel_launcher", "-f", connection]
+        with (self.folder / "log").open("wb") as log:
+            self.process = subprocess.Popen(
+                [*command, "--HistoryManager.enabled=False", "--InteractiveShell.cache_size=0"],
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.DEVNULL,
+                stderr=log,
+                env=environment,
+                start_new_session=True,
+            )
+        self.client = BlockingKernelClient(connection_file=connection)
+        self.client.load_connection_file()
+        try:
+            self._connect()
+        except BaseException:
+            self.close()
+            raise
+
+    def _connect(self) -> None:
+        deadline = time.monotonic() + START_TIMEOUT
+        self.client.start_channels(stdin=False, hb=False, control=False)
+        setup = Path(__file__).with_name("kernel_setup.py").read_text(encoding="utf-8")
+        code = f"exec({setup + 'prepare(shell)'!r}, {{'shell': get_ipython()}})"
+        # Output is broadcast, and lost until the subscription holds, so ask until some arrives.
+        while self.alive and time.monotonic() < deadline:
+            self.client.kernel_info()
+            with suppress(Empty):
+                self.client.iopub_channel.get_msg(timeout=0.2)
+                request = self.client.execute(code, silent=True, allow_stdin=False)
+                if self.follow(request, Cell(Path.cwd(), 1000), deadline):
+                    return
+        last_words = (self.folder / "log").read_text(errors="replace").strip()[-500:]
+        raise RuntimeError(f"The Python kernel did not start. Run scripts with shell instead. {last_words}")
+
+    @property
+    def alive(self) -> bool:
+        return self.process.poll() is None
+
+    def run(self, code: str, cell: Cell, timeout: float) -> str:
+        """Run a cell and say how it ended: `finished`, `interrupted`, `killed` or `died`."""
+        request = self.client.execute(code, allow_stdin=False, stop_on_error=False)
+        with suppress(KeyboardInterrupt):
+            if self.follow(request, cell, time.monotonic() + timeout):
+                return "finished"
+        if not self.alive:
+            return "died"
+        self._signal(signal.SIGINT)
+        return "interrupted" if self.follow(request, cell, time.monotonic() + GRACE) else "killed"
+
+    def follow(self, request: str, cell: Cell, deadline: float) -> bool:
+        """Pass a request's output to `cell`. False when time ran out or the kernel died first."""
+        replied = False
+        while time.monotonic() < deadline:
+            try:
+                message = self.client.iopub_channel.get_msg(timeout=0.5 if replied else 0.1)
+            except Empty:
+                # A flood of output can crowd out the closing message; the reply is never dropped.
+                if replied or not self.alive:
+                    return replied
+                replied = self._replied(request, cell)
+                continue
+            if message["parent_header"].get("msg_id") != request:
+                continue
+            if message["content"].get("execution_state") == "idle":
+                self._replied(request, cell)
+                return True
+            cell.take(message["msg_type"], message["content"])
+        return False
+
+    def _replied(self, request: str, cell: Cell) -> bool:
+        replies = self.client.shell_channel.get_msgs()
+        ours = [reply["content"] for reply in replies if reply["parent_header"].get("msg_id") == request]
+        for content in ours:
+            cell.error = cell.error or content.get("ename", "")
+        return bool(ours)
+
+    def _signal(self, number: int) -> None:
+        with suppress(ProcessLookupError):
+            os.killpg(self.process.pid, number)
+
+    def close(self) -> None:
+        self._signal(signal.SIGKILL)
+        self.process.wait()
+        self.client.context.destroy(linger=0)
+        shutil.rmtree(self.folder, ignore_errors=True)
+
+
+_kernel: Kernel | None = None
+_notebook: Notebook | None = None
+
+
+@atexit.register
+def _discard_kernel() -> None:
+    global _kernel
+    if _kernel:
+        _kernel.close()
+    _kernel = None
+
+
+def execute(code: str, timeout: float, budget: int, runs: list[str]) -> dict[str, Any]:
+    """Run one cell and add it to the notebook. `fresh` says that a new kernel had to be started for it."""
+    global _kernel, _notebook
+    if _kernel and not _kernel.alive:
+        _discard_kernel()
+    fresh = _kernel is None
+    kernel = _kernel = _kernel or Kernel()
+    cell = Cell(Path.cwd(), budget)
+    ending = kernel.run(code, cell, timeout)
+    if ending in ("killed", "died"):
+        _discard_kernel()
+    if _notebook is None or _notebook.runs != runs:
+        _notebook = Notebook(Path.cwd(), runs)
+    text = cell.transcript.finish()
+    try:
+        _notebook.add(code, cell.outputs)
+    except OSError as error:
+        text += f"\n[This cell could not be added to the notebook: {error.strerror or error}.]"
+    return {
+        "text": text,
+        "images": cell.images,
+        "error": cell.error,
+        "ending": ending,
+        "exit_code": kernel.process.returncode,
+        "fresh": fresh,
+    }

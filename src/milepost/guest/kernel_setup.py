@@ -1,0 +1,76 @@
+"""Runs inside each new kernel, to make it suit a reader who sees only text."""
+
+from __future__ import annotations
+
+import builtins
+import importlib
+import site
+import sys
+import traceback
+from importlib.machinery import ModuleSpec, PathFinder
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+_PANDAS = {"width": 200, "max_columns": 50, "max_colwidth": 100, "max_rows": 100, "min_rows": 20}
+
+
+class WidePandas:
+    """Sets pandas' display options when it is imported, which spares the kernels that never do."""
+
+    def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
+        spec = PathFinder.find_spec(name, path) if name == "pandas" else None
+        if spec and spec.loader:
+            load = spec.loader.exec_module
+
+            def load_and_widen(module: ModuleType) -> None:
+                load(module)
+                for option, value in _PANDAS.items():
+                    module.set_option(f"display.{option}", value)
+
+            spec.loader.exec_module = load_and_widen  # type: ignore[method-assign]
+        return spec
+
+
+def _path_files() -> set[Path]:
+    return {path for folder in site.getsitepackages() for path in Path(folder).glob("*.pth")}
+
+
+def short_traceback(error: BaseException, shell: Any) -> list[str]:
+    """The frames of the model's own code, then the error. Library frames rarely help."""
+    frames = []
+    for frame in traceback.extract_tb(error.__traceback__):
+        cell = shell.compile.format_code_name(frame.filename)
+        if cell or not ("/lib/python" in frame.filename or frame.filename.endswith((".pyx", ".pxi", ">"))):
+            where = "Cell" if cell else frame.filename
+            inside = "" if frame.name == "<module>" else f", in {frame.name}"
+            frames.append(f"{where} line {frame.lineno}{inside}: {(frame.line or '')[:200]}")
+    if len(frames) > 8:
+        frames[3:-4] = [f"... {len(frames) - 7} more calls ..."]
+    message = "".join(traceback.format_exception_only(error)).rstrip()
+    return [*frames, message if len(message) < 2000 else f"{message[:1500]} ... {message[-400:]}"]
+
+
+def prepare(shell: Any) -> None:
+    known = _path_files()
+
+    def notice_new_packages(_: object) -> None:
+        for path in _path_files() - known:
+            known.add(path)
+            site.addpackage(str(path.parent), path.name, None)
+        importlib.invalidate_caches()
+
+    show = shell._showtraceback
+
+    def show_briefly(kind: type, error: Any, lines: list[str]) -> None:
+        whole = isinstance(error, BaseException)
+        show(kind, error, short_traceback(error, shell) if whole else lines)
+
+    shell._showtraceback = show_briefly
+    shell.InteractiveTB.set_mode("Minimal")
+    shell.events.register("pre_run_cell", notice_new_packages)
+    # IPython's own exit() would end the kernel, and a script pasted into a cell often calls it.
+    for name in ("exit", "quit"):
+        shell.user_ns.pop(name, None)
+        setattr(builtins, name, sys.exit)
+    sys.meta_path.insert(0, WidePandas())

@@ -1,0 +1,111 @@
+"""Short listings of folders. Runs at the start of every run, so it imports nothing heavy."""
+
+from __future__ import annotations
+
+import os
+from collections import Counter, deque
+from contextlib import suppress
+from itertools import islice
+from pathlib import Path
+
+from .text import detect_file, human_size
+
+BULKY = frozenset({".git", ".hg", ".svn", ".venv", "venv", "node_modules", "__pycache__", "__MACOSX"})
+"""Folders that are named but not entered."""
+MAX_ENTRIES = 5000
+_TABLES = (".csv", ".tsv")
+_TEXTS = (".md", ".txt", ".rst", ".json", ".jsonl", ".data", ".dat", ".log", ".xml", ".sql", "")
+
+
+def walk(root: Path) -> list[Path]:
+    """Up to MAX_ENTRIES paths under `root`, shallow ones first. Links are not followed."""
+    found: list[Path] = []
+    folders = deque([root])
+    while folders and len(found) < MAX_ENTRIES:
+        with suppress(OSError), os.scandir(folders.popleft()) as entries:
+            some = islice(entries, MAX_ENTRIES - len(found))
+            for entry in sorted(some, key=lambda entry: (entry.name.startswith("."), entry.name)):
+                found.append(Path(entry.path))
+                hidden = entry.name in BULKY or entry.name.startswith(".")
+                if entry.is_dir(follow_symlinks=False) and not hidden:
+                    folders.append(Path(entry.path))
+    return found
+
+
+def printable(name: object) -> str:
+    """A name on one line, even if it holds control characters or bytes that are not UTF-8."""
+    return "".join(c if c.isprintable() or c in "\u3000\xa0" else ascii(c)[1:-1] for c in str(name))
+
+
+def entry_line(path: Path, root: Path) -> str:
+    name = printable(path.relative_to(root))
+    try:
+        if path.is_symlink():
+            return f"{name} -> {printable(path.readlink())}"
+        return f"{name}/" if path.is_dir() else f"{name} ({human_size(path.stat().st_size)})"
+    except OSError:
+        return name
+
+
+def overview(budget: int) -> str:
+    """The working directory's files with their sizes, then the first lines of a few."""
+    root = Path.cwd()
+    paths = walk(root)
+    if not paths:
+        return "The workspace is empty."
+    files = [path for path in paths if os.path.isfile(path) and not path.is_symlink()]  # noqa: PTH113
+    previews: list[str] = []
+    for path in sorted(filter(_worth_a_look, files), key=_interest)[:8]:
+        text = preview(path, root)
+        if text and len(previews) < 4 and sum(map(len, previews)) + len(text) < budget * 0.6:
+            previews.append(text)
+    room = budget - sum(len(text) + 2 for text in previews)
+    return "\n\n".join([_listing(paths, root, room), *previews])
+
+
+def _listing(paths: list[Path], root: Path, room: int) -> str:
+    lines: list[str] = []
+    room -= 150
+    for path in paths:
+        line = entry_line(path, root)
+        room -= len(line) + 1
+        if room < 0:
+            break
+        lines.append(line)
+    rest = paths[len(lines) :]
+    lines.sort()
+    if rest:
+        kinds = Counter(printable(path.suffix)[:12] for path in rest if path.suffix).most_common(4)
+        among = ", ".join(f"{count} {suffix}" for suffix, count in kinds)
+        at_least = "at least " if len(paths) >= MAX_ENTRIES else ""
+        lines.append(f"... and {at_least}{len(rest)} more" + (f" ({among})" if among else ""))
+    return "\n".join(lines)
+
+
+def _worth_a_look(path: Path) -> bool:
+    # Hidden files and the like often hold credentials, which nobody asked to send to a model.
+    private = path.name.startswith(".") or any(
+        word in path.name.lower() for word in ("secret", "credential", "password", "token", "key", "id_")
+    )
+    suffix = path.suffix.lower()
+    known = suffix in _TABLES + _TEXTS if suffix else path.name.lower() == "readme"
+    return known and not private
+
+
+def _interest(path: Path) -> int:
+    return 0 if path.suffix.lower() in _TABLES else 1 if path.stem.lower() == "readme" else 2
+
+
+def preview(path: Path, root: Path) -> str:
+    """A text file's first lines under a heading; empty for any other file."""
+    try:
+        encoding = detect_file(path, scan=2**20)
+        if encoding is None:
+            return ""
+        with encoding.open(path) as stream:
+            lines = [line for line in stream.read(8192).split("\n") if line.strip()][:4]
+    except OSError:
+        return ""
+    note = "" if encoding.label == "utf-8" else f" (encoding {encoding.label})"
+    shown = [line if len(line) <= 160 else line[:160] + "..." for line in lines]
+    return "\n".join([f"{printable(path.relative_to(root))}{note} begins:", *shown]) if lines else ""

@@ -1,0 +1,64 @@
+"""The `read_file`, `write_file` and `edit_file` tools."""
+
+from __future__ import annotations
+
+import io
+
+from milepost.events import Json
+from milepost.guest.text import page
+from milepost.sandbox.base import GuestError
+from milepost.tools.base import ToolContext, ToolError, ToolResult, tool
+from milepost.tools.results import output_budget, stored_images
+
+_PAST_RESULT = "result:"
+
+
+@tool(risk="low", read_only=True, resumable=True)
+async def read_file(
+    context: ToolContext, path: str, offset: int | None = None, limit: int | None = None
+) -> ToolResult:
+    """Read a file or image, or list a folder. offset is the first line, limit the number of lines."""
+    offset, limit = offset or 1, limit if limit and limit > 0 else None
+    if path.startswith(_PAST_RESULT):
+        return _past_result(context, path.removeprefix(_PAST_RESULT).strip(), offset, limit)
+    arguments = {"path": path, "offset": offset, "limit": limit, "budget": output_budget(context)}
+    return await _in_sandbox(context, "read", arguments)
+
+
+@tool()
+async def write_file(context: ToolContext, path: str, content: str) -> ToolResult:
+    """Create or replace a text file, making its folders."""
+    return await _in_sandbox(context, "write", {"path": path, "content": content})
+
+
+@tool()
+async def edit_file(context: ToolContext, path: str, old: str, new: str) -> ToolResult:
+    """Replace old with new in a file. old must match exactly once."""
+    return await _in_sandbox(context, "edit", {"path": path, "old": old, "new": new})
+
+
+async def _in_sandbox(context: ToolContext, function: str, arguments: Json) -> ToolResult:
+    seconds = max(context.settings.sandbox.timeout, 60)
+    try:
+        answer = await context.sandbox.call("files", function, arguments, timeout=seconds)
+    except GuestError as error:
+        raise ToolError(f"Cannot {function} {arguments['path']}: {error}") from None
+    return ToolResult(answer["text"], ok=answer.get("ok", True), images=stored_images(answer, context))
+
+
+def _past_result(context: ToolContext, name: str, offset: int, limit: int | None) -> ToolResult:
+    past = context.past_call(name)
+    if past is None:
+        raise ToolError(f"No finished call is labelled {name!r}. Use a result's label, as in result:c12.")
+    _, finished = past
+    text = context.blobs.get(finished.blob).decode(errors="replace") if finished.blob else finished.output
+    budget = output_budget(context)
+    # No other tool can reach the rest of a cut line here, so long lines are folded instead.
+    folded = "\n".join(
+        line[start : start + budget]
+        for line in text.split("\n")
+        for start in range(0, len(line) or 1, budget)
+    )
+    return ToolResult(
+        page(io.StringIO(folded), offset, limit, budget), images=finished.images, untrusted=finished.untrusted
+    )

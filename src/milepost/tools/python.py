@@ -1,0 +1,66 @@
+"""The `python` tool: cells run by a live kernel in the sandbox."""
+
+from __future__ import annotations
+
+import re
+
+from milepost.events import Json
+from milepost.sandbox.base import GuestError
+from milepost.tools.base import ToolContext, ToolError, ToolResult, tool
+from milepost.tools.results import output_budget, stored_images, with_notes
+
+_KERNEL_START = 75
+_LOST = "Variables and imports are gone, files are kept; the next call gets a new kernel."
+_LONG_WORK = "Run long work as a script with shell, with a timeout or in the background."
+_HINTS = {
+    "ModuleNotFoundError": "Install it with the shell command `pip install NAME`, then run this again.",
+    "StdinNotImplementedError": "Nobody can type here. Put the value in the code instead of input().",
+    "UnicodeDecodeError": "The file may not be UTF-8. read_file names its encoding.",
+}
+
+
+@tool()
+async def python(context: ToolContext, code: str) -> ToolResult:
+    """Run Python in a live kernel; variables persist. Has pandas and matplotlib. Returns prints, the last
+    expression and plots."""
+    code = _unfenced(code)
+    if not code.strip():
+        raise ToolError("`code` is empty. Give the Python to run.")
+    limits, started = context.settings.sandbox, context.started
+    seconds = min(limits.timeout, limits.max_timeout)
+    arguments = {
+        "code": code,
+        "timeout": seconds,
+        "budget": output_budget(context),
+        "runs": [started.run, *filter(None, [started.forked_from])],
+    }
+    try:
+        answer = await context.sandbox.call("kernel", "execute", arguments, timeout=seconds + _KERNEL_START)
+    except GuestError as error:
+        raise ToolError(f"{error} {_LOST}") from None
+    ok = answer["ending"] == "finished" and not answer["error"]
+    return ToolResult(
+        with_notes(answer["text"], _advice(answer, seconds)), ok=ok, images=stored_images(answer, context)
+    )
+
+
+def _unfenced(code: str) -> str:
+    """Small models often wrap the argument in a Markdown fence."""
+    fenced = re.fullmatch(r"```(?:python3?|py)?[ \t]*\n(.*)```", code.strip(), re.DOTALL)
+    return fenced[1] if fenced else code
+
+
+def _advice(answer: Json, seconds: float) -> str:
+    match answer["ending"]:
+        case "interrupted":
+            return f"Timed out after {seconds:g} s and was interrupted. Variables are kept. {_LONG_WORK}"
+        case "killed":
+            return f"Timed out after {seconds:g} s and the kernel had to be killed. {_LOST} {_LONG_WORK}"
+        case "died":
+            cause = ", perhaps out of memory" if answer["exit_code"] in (-9, 137) else ""
+            return f"The kernel died (exit code {answer['exit_code']}{cause}). {_LOST}"
+    if answer["error"] == "NameError" and answer["fresh"]:
+        return "This is a new kernel: no earlier variable or import exists. Define them again."
+    if answer["error"]:
+        return _HINTS.get(answer["error"], "")
+    return "" if answer["text"].strip() else "The code ran and printed nothing. To see a value, print() it."
