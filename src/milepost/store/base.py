@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Protocol, TypeVar
+from typing import BinaryIO, Protocol, TypeVar
 
 from milepost.errors import MilepostError, UsageError
 from milepost.events import Event, Json, Usage
@@ -32,7 +32,8 @@ class RunSummary:
     owner: str
     goal: str
     status: str
-    """The last stop's status; or `running` while claimed; or `interrupted` when its driver died."""
+    """The last stop's status; or `running` while claimed; or `interrupted` when its driver died;
+    or `queued` until its first claim."""
     verified: bool
     usage: Usage
     started: str
@@ -90,9 +91,30 @@ class Store(Protocol):
     def close(self) -> None: ...
 
 
+@dataclass(frozen=True)
+class BlobInfo:
+    digest: str
+    size: int
+    stored: float
+    """When it was last put, in seconds since 1970, so that a collector can spare recent blobs."""
+
+
 class Blobs(Protocol):
     """Content-addressed bytes, named by their SHA-256 in hex."""
 
     def put(self, data: bytes) -> str: ...
 
     def get(self, digest: str) -> bytes: ...
+
+    def put_file(self, source: BinaryIO, limit: int | None = None) -> str:
+        """Store the rest of a stream, or at most `limit` bytes of it, without holding it in memory."""
+
+    def open(self, digest: str) -> BinaryIO:
+        """Stream a blob. Unlike `get`, this does not check the bytes against the digest."""
+
+    def has(self, digest: str) -> bool: ...
+
+    def delete(self, digest: str) -> None:
+        """Deleting a blob that is not there does nothing."""
+
+    def listing(self) -> Iterator[BlobInfo]: ...

@@ -1,0 +1,1 @@
+"""What Milepost keeps: event logs, blobs, workspace snapshots and input files."""

@@ -1,0 +1,56 @@
+"""Small file helpers that the rest of the store shares."""
+
+import errno
+import itertools
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO
+
+from milepost.errors import MilepostError
+
+CHUNK = 1 << 20
+
+
+def chunks(source: IO[bytes], limit: int | None = None) -> Iterator[bytes]:
+    """The stream in pieces. A limit keeps a file that is still growing from being read for ever."""
+    while chunk := source.read(CHUNK if limit is None else min(CHUNK, limit)):
+        yield chunk
+        if limit is not None:
+            limit -= len(chunk)
+
+
+def private_folder(path: Path) -> None:
+    """Make a folder, and any missing parent, for this user alone."""
+    if not path.is_dir():
+        private_folder(path.parent)
+        path.mkdir(mode=0o700, exist_ok=True)
+
+
+def shown(name: str | os.PathLike[str]) -> str:
+    """A name fit for a one-line message, whatever characters it holds."""
+    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in os.fspath(name))
+
+
+@contextmanager
+def disk_errors(action: str) -> Iterator[None]:
+    """Turn an OSError into one line: "Cannot <action>", the cause and the fix."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno in (errno.ENOSPC, errno.EDQUOT):
+            advice = "the disk is full. Free some space"
+        else:
+            advice = f"{error.strerror or error}. Check the path and its permissions"
+        raise MilepostError(f"Cannot {shown(action)}: {advice}, then try again.") from error
+
+
+def numbered(name: str) -> Iterator[str]:
+    """The name, then others to use if it is taken: `a.csv`, `a-2.csv`, `a-3.csv`..."""
+    yield name
+    stem, suffix = Path(name).stem, Path(name).suffix
+    if stem.endswith(".tar"):
+        stem, suffix = stem.removesuffix(".tar"), ".tar" + suffix
+    for number in itertools.count(2):
+        yield f"{stem}-{number}{suffix}"

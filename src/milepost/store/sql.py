@@ -1,0 +1,305 @@
+"""The Store in portable SQL. A subclass supplies the connection, the schema and the run locks."""
+
+from __future__ import annotations
+
+import json
+import re
+import uuid
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, ExitStack
+from datetime import UTC, datetime
+from typing import Any
+
+from pydantic_core import to_jsonable_python
+
+from milepost.errors import MilepostError, UsageError
+from milepost.events import (
+    Event,
+    Json,
+    ModelReplied,
+    Notice,
+    RunStarted,
+    RunStopped,
+    SnapshotTaken,
+    Usage,
+    parse_event,
+)
+from milepost.store.base import E, OwnershipLost, RunSummary, UnknownRun, Writer
+from milepost.store.disk import shown
+
+PAGE = 200
+Row = Sequence[Any]
+Query = Callable[[str, Row], list[Row]]
+"""Runs one statement with `?` placeholders and returns its rows."""
+
+_RUN_ID = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,127}")
+_UNSTORABLE = re.compile("[\0\ud800-\udfff]")
+_LARGEST = 2**63 - 1
+_SUMMARY = "SELECT id, owner, goal, status, verified, usage, started, updated, last_seq, epoch FROM runs"
+
+
+class SqlStore(ABC):
+    """Text from outside is stored as JSON, which can hold NUL and lone surrogates in any database."""
+
+    @abstractmethod
+    def _query(self, sql: str, values: Row) -> list[Row]:
+        """Run one reading statement."""
+
+    @abstractmethod
+    def _transaction(self, subject: str) -> AbstractContextManager[Query]:
+        """All or nothing, and one at a time among the transactions with the same subject."""
+
+    @abstractmethod
+    def _hold(self, run: str) -> AbstractContextManager[object]:
+        """Keep other drivers off the run, or raise RunBusy."""
+
+    @abstractmethod
+    def _is_held(self, run: str) -> bool:
+        """Whether a live driver holds the run. Asking must never make `_hold` fail."""
+
+    @abstractmethod
+    def close(self) -> None: ...
+
+    def create(self, run: str, events: list[Event]) -> None:
+        if not _RUN_ID.fullmatch(run) or run == "last":
+            raise UsageError(
+                f"'{shown(run)}' cannot be a run's id. Use up to 128 letters, digits and dashes."
+            )
+        if not events or not isinstance(first := events[0], RunStarted):
+            raise UsageError("A run's log must begin with run_started. Use a complete log.")
+        started = first.time or _now()
+        with self._transaction(run) as query:
+            if query("SELECT 1 FROM runs WHERE id = ?", (run,)):
+                raise UsageError(f"Run {run} already exists. Delete it first, or use another id.")
+            query(
+                "INSERT INTO runs (id, owner, goal, search, usage, started, updated)"
+                " VALUES (?, ?, ?, ?, '{}', ?, ?)",
+                (
+                    run,
+                    _dump(first.owner),
+                    _dump(first.goal),
+                    _folded(f"{run} {first.goal}"),
+                    started,
+                    started,
+                ),
+            )
+            for event in [first.model_copy(update={"time": started}), *events[1:]]:
+                _append(query, run, 0, event)
+
+    def claim(self, run: str) -> Writer:
+        with ExitStack() as hold:
+            hold.enter_context(self._hold(_checked(run)))
+            with self._transaction(run) as query:
+                query("UPDATE runs SET epoch = epoch + 1 WHERE id = ?", (run,))
+                (epoch,) = _run_row(query, "SELECT epoch FROM runs", run)
+            return _Writer(self._transaction, run, epoch, hold.pop_all())
+
+    def events(self, run: str, *, after: int = 0, upto: int | None = None) -> Iterator[Event]:
+        (last,) = _run_row(self._query, "SELECT last_seq FROM runs", run)
+        return self._pages(run, max(after, 0), last if upto is None else min(upto, last))
+
+    def _pages(self, run: str, after: int, upto: int) -> Iterator[Event]:
+        for start in range(after, upto, PAGE):
+            end = min(start + PAGE, upto)
+            rows = self._query(
+                "SELECT body FROM events WHERE run = ? AND seq > ? AND seq <= ? ORDER BY seq",
+                (run, start, end),
+            )
+            if len(rows) != end - start:
+                _run_row(self._query, "SELECT 1 FROM runs", run)
+                raise MilepostError(f"Events are missing from run {run}. Restore the store from a backup.")
+            for (body,) in rows:
+                yield parse_event(body)
+
+    def summary(self, run: str) -> RunSummary:
+        return self._summarise(_run_row(self._query, _SUMMARY, run))
+
+    def _summarise(self, row: Row) -> RunSummary:
+        run, owner, goal, status, verified, usage, started, updated, last_seq, epoch = row
+        if self._is_held(run):
+            status, verified = "running", False
+        elif not status:
+            # The driver may have stopped properly since the row was read.
+            latest = self._query(f"{_SUMMARY} WHERE id = ?", (run,))
+            if latest and latest[0] != row:
+                return self._summarise(latest[0])
+            status = "interrupted" if epoch else "queued"
+        return RunSummary(
+            id=run,
+            owner=_load(owner),
+            goal=_load(goal),
+            status=status,
+            verified=bool(verified),
+            usage=Usage(**_load(usage)),
+            started=started,
+            updated=updated,
+            last_seq=last_seq,
+        )
+
+    def runs(
+        self, *, owner: str | None = None, search: str = "", limit: int = 100, offset: int = 0
+    ) -> list[RunSummary]:
+        conditions, values = ["1 = 1"], []
+        if owner is not None:
+            conditions.append("owner = ?")
+            values.append(_dump(owner))
+        if search:
+            conditions.append("replace(search, ?, '') <> search")  # Unlike LIKE, it has no wildcards.
+            values.append(_folded(search))
+        rows = self._query(
+            f"{_SUMMARY} WHERE {' AND '.join(conditions)} ORDER BY number DESC LIMIT ? OFFSET ?",
+            (*values, *(min(max(count, 0), _LARGEST) for count in (limit, offset))),
+        )
+        return [self._summarise(row) for row in rows]
+
+    def resolve(self, name: str) -> str:
+        if name == "last":
+            rows = self._query("SELECT id FROM runs ORDER BY number DESC LIMIT 1", ())
+            if not rows:
+                raise UnknownRun("There are no runs yet. Start one with `milepost run`.")
+        else:
+            rows = self._query(
+                "SELECT id FROM runs WHERE id >= ? AND id < ? ORDER BY id LIMIT 2",
+                (_checked(name), name + "~"),
+            )
+        found: list[str] = [run for (run,) in rows]
+        if not found:
+            raise _unknown(name)
+        if len(found) > 1 and found[0] != name:
+            raise UsageError(f"'{name}' begins more than one run ({', '.join(found)}). Give more of the id.")
+        return found[0]
+
+    def delete(self, run: str) -> None:
+        with self._hold(_checked(run)), self._transaction(run) as query:
+            _run_row(query, "SELECT 1 FROM runs", run)
+            query("DELETE FROM events WHERE run = ?", (run,))
+            query("DELETE FROM letters WHERE run = ?", (run,))
+            query("DELETE FROM runs WHERE id = ?", (run,))
+
+    def post(self, run: str, letter: Json) -> str:
+        letter_id = uuid.uuid4().hex
+        with self._transaction(run) as query:
+            _run_row(query, "SELECT 1 FROM runs", run)
+            query("INSERT INTO letters (id, run, body) VALUES (?, ?, ?)", (letter_id, run, _dump(letter)))
+        return letter_id
+
+    def letters(self, run: str) -> list[tuple[str, Json]]:
+        rows = self._query("SELECT id, body FROM letters WHERE run = ? ORDER BY number", (_checked(run),))
+        return [(letter_id, _load(body)) for letter_id, body in rows]
+
+    def discard(self, run: str, letter: str) -> None:
+        with self._transaction(run) as query:
+            query("DELETE FROM letters WHERE run = ? AND id = ?", (_checked(run), letter))
+
+    def record(self, kind: str, key: str) -> Json | None:
+        return _record(self._query, kind, key)
+
+    def records(self, kind: str) -> dict[str, Json]:
+        rows = self._query("SELECT key, body FROM records WHERE kind = ? ORDER BY key", (kind,))
+        return {_load(key): _load(body) for key, body in rows}
+
+    def update_record(self, kind: str, key: str, change: Callable[[Json | None], Json | None]) -> Json | None:
+        with self._transaction(f"{kind}/{_dump(key)}") as query:
+            changed = change(_record(query, kind, key))
+            query("DELETE FROM records WHERE kind = ? AND key = ?", (kind, _dump(key)))
+            if changed is not None:
+                query(
+                    "INSERT INTO records (kind, key, body) VALUES (?, ?, ?)",
+                    (kind, _dump(key), _dump(changed)),
+                )
+        return changed
+
+
+class _Writer:
+    def __init__(
+        self,
+        transaction: Callable[[str], AbstractContextManager[Query]],
+        run: str,
+        epoch: int,
+        hold: ExitStack,
+    ) -> None:
+        self._transaction = transaction
+        self._run = run
+        self._epoch = epoch
+        self._hold = hold
+        self._released = False
+
+    def append(self, event: E) -> E:
+        if self._released:
+            raise OwnershipLost(f"This process has let go of run {self._run}. Resume the run to add to it.")
+        with self._transaction(self._run) as query:
+            return _append(query, self._run, self._epoch, event)
+
+    def release(self) -> None:
+        self._released = True
+        self._hold.close()
+
+
+def _append(query: Query, run: str, epoch: int, event: E) -> E:
+    rows = query(
+        "SELECT last_seq, status, verified, usage FROM runs WHERE id = ? AND epoch = ?", (run, epoch)
+    )
+    if not rows:
+        raise OwnershipLost(
+            f"Another process has taken over run {run}. Follow it with `milepost show {run}`."
+        )
+    last_seq, status, verified, usage = rows[0]
+    stored = event.model_copy(update={"run": run, "seq": last_seq + 1, "time": event.time or _now()})
+    if isinstance(event, RunStopped):
+        status, verified = event.status, int(event.verified)
+    elif not isinstance(event, Notice | SnapshotTaken):  # These two may follow a stop without reopening it.
+        status, verified = "", 0
+    if isinstance(event, ModelReplied):
+        usage = _dump((Usage(**_load(usage)) + event.usage).model_dump())
+    query(
+        "INSERT INTO events (run, seq, body) VALUES (?, ?, ?)", (run, stored.seq, _dump(stored.model_dump()))
+    )
+    query(
+        "UPDATE runs SET last_seq = ?, status = ?, verified = ?, usage = ?, updated = ? WHERE id = ?",
+        (stored.seq, status, verified, usage, stored.time, run),
+    )
+    return stored  # type: ignore[return-value]  # mypy widens the copy of a union's member to the union.
+
+
+def _record(query: Query, kind: str, key: str) -> Json | None:
+    rows = query("SELECT body FROM records WHERE kind = ? AND key = ?", (kind, _dump(key)))
+    return _load(rows[0][0]) if rows else None
+
+
+def _run_row(query: Query, select: str, run: str) -> Row:
+    rows = query(f"{select} WHERE id = ?", (_checked(run),))
+    if not rows:
+        raise _unknown(run)
+    return rows[0]
+
+
+def _checked(run: str) -> str:
+    if not _RUN_ID.fullmatch(run):
+        raise _unknown(run)
+    return run
+
+
+def _unknown(name: str) -> UnknownRun:
+    return UnknownRun(f"There is no run '{shown(name)}'. List them with `milepost runs`.")
+
+
+def _dump(value: object) -> str:
+    text = json.dumps(value, ensure_ascii=False, separators=(",", ":"), default=to_jsonable_python)
+    # Lone surrogates, as in a file name that is not UTF-8, become JSON's own \uXXXX escapes.
+    return text.encode("utf-8", "backslashreplace").decode()
+
+
+def _load(text: str) -> Any:
+    try:
+        return json.loads(text)
+    except (ValueError, TypeError) as error:
+        raise MilepostError("The store holds a damaged entry. Restore it from a backup.") from error
+
+
+def _folded(text: str) -> str:
+    return _UNSTORABLE.sub("\ufffd", text.casefold())
+
+
+def _now() -> str:
+    return datetime.now(UTC).isoformat(timespec="milliseconds")

@@ -1,0 +1,107 @@
+"""The embedded Store: one SQLite file, and OS locks that say which runs have a live driver."""
+
+from __future__ import annotations
+
+import sqlite3
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+
+from milepost.errors import MilepostError
+from milepost.store.base import RunBusy
+from milepost.store.disk import disk_errors, private_folder, shown
+from milepost.store.locks import file_lock, is_locked
+from milepost.store.sql import Query, Row, SqlStore
+from milepost.store.sqlite_schema import MIGRATIONS, migrate, schema_version
+
+BUSY_SECONDS = 30
+
+_DAMAGED = "is damaged. Restore it from a backup, or move it aside to start with an empty history"
+_UNWRITABLE = "cannot be written. Fix its permissions, or set MILEPOST_HOME to a writable folder"
+_ADVICE = {
+    sqlite3.SQLITE_FULL: "cannot grow because the disk is full. Free some space, then resume the run",
+    sqlite3.SQLITE_IOERR: "could not be read or written. Check that the disk has space and is sound",
+    sqlite3.SQLITE_READONLY: _UNWRITABLE,
+    sqlite3.SQLITE_CANTOPEN: _UNWRITABLE,
+    sqlite3.SQLITE_CORRUPT: _DAMAGED,
+    sqlite3.SQLITE_NOTADB: _DAMAGED,
+    sqlite3.SQLITE_BUSY: "is locked by another program. Close that program, then try again",
+}
+
+
+class SqliteStore(SqlStore):
+    def __init__(self, home: Path) -> None:
+        self.path = home.absolute() / "milepost.db"
+        self._locks = home.absolute() / "locks"
+        self._mutex = threading.RLock()
+        with disk_errors(f"keep runs in {home}"), self._errors():
+            private_folder(home)
+            # SQLite does not wait its turn when several processes switch a new file to WAL.
+            with file_lock(self._locks / "schema"):
+                # Only a new file is opened here: closing an old one would drop SQLite's own locks on it.
+                with suppress(FileExistsError):
+                    self.path.touch(mode=0o600, exist_ok=False)
+                self._connection = sqlite3.connect(
+                    self.path, timeout=BUSY_SECONDS, isolation_level=None, check_same_thread=False
+                )
+                try:
+                    self._prepare()
+                except BaseException:
+                    self._connection.close()
+                    raise
+
+    def _prepare(self) -> None:
+        version = schema_version(self._connection, self.path)
+        if version == 0:
+            self._connection.execute("PRAGMA auto_vacuum = FULL")  # Deleting a run gives its space back.
+        self._connection.execute("PRAGMA journal_mode = WAL")
+        self._connection.execute("PRAGMA synchronous = NORMAL")
+        self._connection.execute(f"PRAGMA journal_size_limit = {8 << 20}")
+        if version < len(MIGRATIONS):
+            with self._transaction("schema"):
+                migrate(self._connection, self.path)
+
+    def close(self) -> None:
+        with self._mutex:
+            self._connection.close()
+
+    def _query(self, sql: str, values: Row) -> list[Row]:
+        with self._mutex, self._errors():
+            return self._execute(sql, values)
+
+    def _execute(self, sql: str, values: Row) -> list[Row]:
+        return self._connection.execute(sql, values).fetchall()
+
+    @contextmanager
+    def _transaction(self, subject: str) -> Iterator[Query]:
+        with self._mutex, self._errors():
+            try:
+                self._connection.execute("BEGIN IMMEDIATE")
+                yield self._execute
+                self._connection.commit()
+            finally:
+                self._connection.rollback()
+
+    @contextmanager
+    def _hold(self, run: str) -> Iterator[None]:
+        # Drivers compete for the first lock. Onlookers test only the second, so they never beat a driver.
+        with ExitStack() as locks:
+            with disk_errors(f"lock run {run} in {self._locks}"):
+                if not locks.enter_context(file_lock(self._locks / f"{run}.claim", wait=False)):
+                    raise RunBusy(f"Run {run} is already being worked on. Wait for it to stop, or stop it.")
+                locks.enter_context(file_lock(self._locks / f"{run}.live"))
+            yield
+
+    def _is_held(self, run: str) -> bool:
+        with disk_errors(f"read {self._locks}"):
+            return is_locked(self._locks / f"{run}.live")
+
+    @contextmanager
+    def _errors(self) -> Iterator[None]:
+        try:
+            yield
+        except sqlite3.Error as error:
+            advice = _ADVICE.get(getattr(error, "sqlite_errorcode", 0) & 0xFF)
+            advice = advice or f"cannot be used ({shown(str(error)[:100])}). Check it, or restore a backup"
+            raise MilepostError(f"The run database {shown(self.path)} {advice}.") from error

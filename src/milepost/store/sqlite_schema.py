@@ -1,0 +1,46 @@
+"""The SQLite schema, as the steps that lead to it. Add a step; never edit one that was released."""
+
+import sqlite3
+from collections.abc import Sequence
+from pathlib import Path
+
+from milepost.errors import MilepostError
+from milepost.store.disk import shown
+
+MIGRATIONS: list[Sequence[str]] = [
+    (
+        # `status` is the last stop's, and empty while the log has gone on past it.
+        """CREATE TABLE runs (
+            number INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, epoch INTEGER NOT NULL DEFAULT 0,
+            last_seq INTEGER NOT NULL DEFAULT 0, status TEXT NOT NULL DEFAULT '',
+            verified INTEGER NOT NULL DEFAULT 0, usage TEXT NOT NULL, started TEXT NOT NULL,
+            updated TEXT NOT NULL, owner TEXT NOT NULL, goal TEXT NOT NULL, search TEXT NOT NULL)""",
+        "CREATE INDEX runs_by_owner ON runs (owner, number)",
+        """CREATE TABLE events (
+            run TEXT NOT NULL, seq INTEGER NOT NULL, body TEXT NOT NULL, PRIMARY KEY (run, seq))""",
+        """CREATE TABLE letters (
+            number INTEGER PRIMARY KEY, id TEXT NOT NULL, run TEXT NOT NULL, body TEXT NOT NULL)""",
+        "CREATE INDEX letters_by_run ON letters (run, number)",
+        """CREATE TABLE records (
+            kind TEXT NOT NULL, key TEXT NOT NULL, body TEXT NOT NULL, PRIMARY KEY (kind, key))""",
+    ),
+]
+
+
+def schema_version(connection: sqlite3.Connection, path: Path) -> int:
+    """How many steps the database has had. One from a newer release is refused."""
+    version: int = connection.execute("PRAGMA user_version").fetchone()[0]
+    if version > len(MIGRATIONS):
+        raise MilepostError(
+            f"{shown(path)} was written by a newer Milepost (schema {version}; this release knows "
+            f"{len(MIGRATIONS)}). Upgrade Milepost, or set MILEPOST_HOME to another folder."
+        )
+    return version
+
+
+def migrate(connection: sqlite3.Connection, path: Path) -> None:
+    """Apply the missing steps. The caller holds a write transaction, so it is all of them or none."""
+    for step in MIGRATIONS[schema_version(connection, path) :]:
+        for statement in step:
+            connection.execute(statement)
+    connection.execute(f"PRAGMA user_version = {len(MIGRATIONS)}")
