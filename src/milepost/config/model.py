@@ -1,10 +1,12 @@
 """Settings that say how to reach one model."""
 
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
 from milepost.config.section import Section
+
+WireFormat = Literal["chat", "responses", "messages"]
 
 
 class Price(Section):
@@ -32,3 +34,9 @@ class ModelSettings(Section):
     timeout: PositiveFloat = 300
     """Seconds of silence before a request counts as failed."""
     retries: NonNegativeInt = 5
+    wire_format: WireFormat | None = None
+    """Chat Completions, Responses or Anthropic Messages, in place of the provider's usual one."""
+    reasoning_effort: str | None = None
+    anthropic_version: str | None = None
+    extra_body: dict[str, Any] | None = None
+    """Fields added to every request. They are stored with the run, so never put a key here."""

@@ -1,0 +1,51 @@
+"""Opens a model by its name. What each kind of model needs is imported only when it is opened."""
+
+import os
+
+from milepost.config.model import ModelSettings
+from milepost.errors import UsageError
+from milepost.models.base import Model
+from milepost.models.presets import PRESETS
+
+__all__ = ["default_model_name", "open_model"]
+
+
+def default_model_name() -> str:
+    """The usual model of the first provider whose key is set, else `local`."""
+    for provider, preset in PRESETS.items():
+        if preset.default_model and any(os.environ.get(name, "").strip() for name in preset.key_variables):
+            return f"{provider}/{preset.default_model}"
+    return "local"
+
+
+def open_model(settings: ModelSettings) -> Model:
+    """Makes no request. Raises UsageError for settings that cannot work."""
+    if not settings.name:
+        if settings.base_url:
+            raise UsageError("A base URL needs the model's name too. Add --model openai/NAME.")
+        settings = settings.model_copy(update={"name": default_model_name()})
+    provider = settings.name.partition("/")[0]
+    if provider == "local":
+        from milepost.models.local import open_local
+
+        return open_local(settings)
+
+    if provider in ("manual", "recorded"):
+        from milepost.models.manual import open_manual
+
+        return open_manual(settings)
+
+    from milepost.models.endpoint import resolve_endpoint
+    from milepost.models.remote import RemoteModel
+
+    endpoint = resolve_endpoint(settings)
+    model = RemoteModel(endpoint)
+    if settings.tool_mode == "json":
+        from milepost.models.json_mode import JsonMode
+
+        return JsonMode(model)
+    if settings.tool_mode == "auto":
+        from milepost.models.auto_mode import AutoMode
+
+        return AutoMode(model, watch_usage=not endpoint.hosted)
+    return model

@@ -1,0 +1,72 @@
+"""Native tool calls until the server is seen to ignore or refuse them, then JSON mode for good."""
+
+from dataclasses import replace
+
+from milepost.config.model import Price
+from milepost.events import Delta, Usage
+from milepost.models.arguments import JSON_CALL_PREFIX
+from milepost.models.base import Model, ModelInfo, OnDelta, Reply, Request, estimate_tokens
+from milepost.models.failures import ToolsUnsupported
+from milepost.models.remote import conversation_text, tools_text
+
+
+class AutoMode:
+    def __init__(self, native: Model, *, watch_usage: bool) -> None:
+        self._native = native
+        self._json: Model | None = None
+        self._in_doubt = watch_usage
+
+    @property
+    def info(self) -> ModelInfo:
+        return self._native.info
+
+    def price(self) -> Price | None:
+        return self._native.price()
+
+    async def close(self) -> None:
+        await self._native.close()
+
+    async def complete(self, request: Request, on_delta: OnDelta) -> Reply:
+        if self._in_doubt:
+            self._recall(request)
+        if self._json:
+            return await self._json.complete(request, on_delta)
+        try:
+            reply = await self._native.complete(request, on_delta)
+        except ToolsUnsupported:
+            on_delta(Delta(kind="status", text=f"{self.info.name} takes no tools. Using JSON mode."))
+            return await self._switch().complete(request, on_delta)
+        if reply.message.calls:
+            self._in_doubt = False
+        elif self._in_doubt and tools_were_dropped(request, reply.usage):
+            on_delta(Delta(kind="status", text=f"{self.info.name} ignores tools. Using JSON mode."))
+            self._switch()
+            return replace(reply, discarded=True)
+        return reply
+
+    def _recall(self, request: Request) -> None:
+        """A resumed conversation shows which mode worked."""
+        for message in reversed(request.messages):
+            if message.calls and message.model == self.info.name:
+                if message.calls[0].id.startswith(JSON_CALL_PREFIX):
+                    self._switch()
+                self._in_doubt = False
+                return
+
+    def _switch(self) -> Model:
+        from milepost.models.json_mode import JsonMode
+
+        self._json = JsonMode(self._native)
+        return self._json
+
+
+def tools_were_dropped(request: Request, usage: Usage) -> bool:
+    """True when the prompt's reported size is believable for the messages, and too small for the tools too."""
+    tools = estimate_tokens(tools_text(request))
+    if usage.estimated or tools < 100:
+        return False
+    text = conversation_text(request)
+    plain = len(text.encode("ascii", "ignore"))
+    # What a very efficient tokenizer would need. Some templates also write tools more briefly than JSON.
+    fewest = plain / 5 + (len(text) - plain) / 2
+    return max(fewest, 20) <= usage.input_tokens < fewest + tools / 2

@@ -1,0 +1,99 @@
+"""Turns settings and the environment into the address, key and format of one model."""
+
+import difflib
+import os
+from dataclasses import dataclass, field
+from urllib.parse import SplitResult, urlsplit
+
+from milepost import secrets
+from milepost.config.model import ModelSettings, WireFormat
+from milepost.errors import UsageError
+from milepost.models.presets import PRESETS, Preset
+
+_PATHS = {"chat": "/chat/completions", "responses": "/responses", "messages": "/messages"}
+_RESERVED = {"model", "messages", "input", "system", "instructions", "tools", "stream", "n"}
+_OUTPUT_LIMITS = {"max_tokens", "max_completion_tokens", "max_output_tokens"}
+
+
+@dataclass(frozen=True)
+class Endpoint:
+    settings: ModelSettings
+    preset: Preset
+    model: str
+    """The name that the server knows."""
+    url: str
+    wire_format: WireFormat
+    hosted: bool
+    """The provider's own service, as opposed to a server of the user's choosing."""
+    key_variable: str
+    key: str = field(repr=False)
+
+    @property
+    def name(self) -> str:
+        return self.settings.name
+
+    @property
+    def host(self) -> str:
+        return urlsplit(self.url).netloc
+
+
+def resolve_endpoint(settings: ModelSettings) -> Endpoint:
+    provider, _, model = settings.name.partition("/")
+    preset = PRESETS.get(provider)
+    if preset is None:
+        raise UsageError(_unknown_provider(settings.name))
+    if not model.strip():
+        example = preset.default_model or "NAME"
+        raise UsageError(f"'{settings.name}' names no model. Write it as {provider}/{example}.")
+    if taken := sorted((_RESERVED | _OUTPUT_LIMITS) & set(settings.extra_body or ())):
+        raise UsageError(f"extra_body cannot set '{taken[0]}', which Milepost sets itself. Remove it.")
+    base = settings.base_url or os.environ.get(preset.url_variable) or preset.base_url
+    if not base:
+        raise UsageError(f"{settings.name} needs an address. Set {preset.url_variable} or give --base-url.")
+    address = _parse(base)
+    custom = bool(preset.base_url) and address.netloc != urlsplit(preset.base_url).netloc
+    hosted = not custom and not preset.self_hosted
+    wire_format = settings.wire_format or (custom and preset.custom_wire_format) or preset.wire_format
+    path = address.path.rstrip("/").removesuffix(_PATHS[wire_format])
+    if not path.endswith("/v1"):
+        path = path.removesuffix(preset.url_suffix.removesuffix("/v1")) + preset.url_suffix
+    url = address._replace(path=path + _PATHS[wire_format], fragment="").geturl()
+    variable, key = _read_key(settings, preset)
+    if not key and (hosted or settings.api_key_env):
+        raise UsageError(f"{settings.name} needs a key. Set {variable}, or choose another model.")
+    return Endpoint(settings, preset, model, url, wire_format, hosted, variable, key)
+
+
+def _unknown_provider(name: str) -> str:
+    provider, slash, _ = name.partition("/")
+    known = [*PRESETS, "local", "manual"]
+    if close := difflib.get_close_matches(provider.lower(), known, n=1):
+        return f"Unknown model provider '{provider}'. Did you mean '{close[0]}'?"
+    cause = f"Unknown model provider '{provider}'" if slash else f"The model '{name}' names no provider"
+    return f"{cause}. Write PROVIDER/NAME with one of: {', '.join(known)}."
+
+
+def _parse(base: str) -> SplitResult:
+    try:
+        address = urlsplit(base.strip())
+        valid = address.scheme in ("http", "https") and bool(address.hostname) and address.port != 0
+    except ValueError:
+        valid = False
+    if not valid or not base.strip().isprintable() or " " in base.strip():
+        raise UsageError("The base URL is not an http(s) address. Write it like http://localhost:8000/v1.")
+    if "@" in address.netloc:
+        raise UsageError("The base URL holds a password. Put it in a variable and name that in api_key_env.")
+    return address
+
+
+def _read_key(settings: ModelSettings, preset: Preset) -> tuple[str, str]:
+    if settings.api_key_env and not settings.api_key_env.isidentifier():
+        raise UsageError("api_key_env takes the name of an environment variable, not the key itself.")
+    variables = (settings.api_key_env,) if settings.api_key_env else preset.key_variables
+    for variable in variables:
+        if key := os.environ.get(variable, "").strip():
+            secrets.protect(key)
+            if not (key.isascii() and key.isprintable()):
+                raise UsageError(f"{variable} holds characters that no key has. Copy the key again.")
+            return variable, key
+    return variables[0] if variables else "the variable that api_key_env names", ""

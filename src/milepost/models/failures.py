@@ -1,0 +1,119 @@
+"""Says what a server's error means, what to do about it, and whether to try again."""
+
+import json
+import re
+import time
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Any
+
+from milepost import secrets
+from milepost.models.base import FailureKind, ModelError
+from milepost.models.endpoint import Endpoint
+
+_OVERFLOW = (
+    r"context_length_exceeded|exceed_context_size|maximum context length|prompt is too long"
+    r"|range of input length should be|exceeded model token limit|input token count.*exceeds"
+    r"|exceeds? (the )?(available |model's )?context (window|size|limit|length)|maximum model length"
+    r"|\"code\": \"?1261\b"
+)
+_WINDOW = (
+    r"(?:\"n_ctx\": |maximum context length is |maximum model length of |tokens > |should be \[1, ?"
+    r"|model token limit:? |tokens allowed \(?|context limit: [\d +]+> )(\d[\d,]*)"
+)
+_QUOTA = (
+    r"insufficient[_ ](quota|balance)|credit balance|exceeded_current_quota|arrearage|\"code\": \"?1113\b"
+)
+_AUTH = r"authentication_error|invalid_api_key|api key not valid|api_key_invalid"
+_NO_TOOLS = (
+    r"(not|n't) support (tool|function)|support tool use|requires --(jinja|enable-auto-tool-choice)"
+    r"|(tools?|tool use|(tool|function)[ _]call(s|ing)?)\W{0,2} (is |are )?(not supported|unsupported)"
+    r"|(unsupported|unknown|unrecognized) (param\w*|field|request argument supplied)\W+tools\b(?![.\[])"
+)
+_IMAGE = r"\bimages?\b|image_url|_image\b|\bimage_|multimodal|\bvision\b"
+
+
+class Failure(ModelError):
+    """One failed attempt."""
+
+    def __init__(
+        self, kind: FailureKind, message: str, *, window: int | None = None, retry: bool = False
+    ) -> None:
+        super().__init__(kind, message, window=window)
+        self.retry = retry
+        self.wait: float | None = None
+        """The pause that the server asked for, in seconds."""
+
+
+class ToolsUnsupported(Failure):
+    """The server said that this model takes no tools."""
+
+
+class Silence(Failure):
+    """Nothing arrived within the timeout."""
+
+
+def classify(endpoint: Endpoint, status: int | None, error: Any, headers: Mapping[str, str]) -> Failure:
+    """`error` is the parsed body, or its text. `status` is None for an error inside a stream."""
+    error = _innermost(error)
+    facts = json.dumps(error, ensure_ascii=False)[:8000].lower()
+    if status is None:
+        code = error.get("code") if isinstance(error, dict) else None
+        status = code if isinstance(code, int) and 400 <= code < 600 else 400 if "invalid_" in facts else 500
+    said = error.get("message") or error if isinstance(error, dict) else error
+    failure = _by_meaning(
+        endpoint, status, facts, f"{endpoint.name} answered {status}: {tidy(said, endpoint)}"
+    )
+    if failure.kind in ("outage", "request") and "x-should-retry" in headers:
+        failure.retry = headers["x-should-retry"] == "true"
+    failure.wait = retry_after(headers)
+    return failure
+
+
+def _innermost(error: Any) -> Any:
+    if isinstance(error, list) and error:
+        error = error[0]
+    return error.get("error") or error.get("detail") or error if isinstance(error, dict) else error
+
+
+def _by_meaning(endpoint: Endpoint, status: int, facts: str, cause: str) -> Failure:
+    if status == 402 or re.search(_QUOTA, facts):
+        return Failure("quota", f"{cause}. Add credit to the account, or choose another model.")
+    if status in (401, 403) or re.search(_AUTH, facts):
+        return Failure("auth", f"{cause}. Set {endpoint.key_variable} to a key that may use this model.")
+    if status == 413 or (status != 429 and re.search(_OVERFLOW, facts)):
+        stated = re.search(_WINDOW, facts)
+        window = int(stated[1].replace(",", "")) if stated else 0
+        return Failure("overflow", f"{cause}. Lower --context-window.", window=window or None)
+    if re.search(_NO_TOOLS, facts):
+        return ToolsUnsupported("request", f"{cause}. Use --tool-mode json.")
+    # llama.cpp and Ollama refuse images with a 500.
+    if status in (400, 404, 415, 422, 500) and re.search(_IMAGE, facts):
+        return Failure("image", f"{cause}. Set vision = false if this model takes no images.")
+    if status in (408, 409, 429) or status >= 500:
+        return Failure("outage", f"{cause}. Try again later.", retry=True)
+    if status in (404, 405) or status < 400:
+        return Failure("request", f"{cause}. Check the model's name and the base URL.")
+    return Failure("request", f"{cause}. Check the model's settings.")
+
+
+def tidy(said: object, endpoint: Endpoint) -> str:
+    """Another program's words as one short line, without the key."""
+    text = str(said)
+    # `redact` leaves very short keys alone, as they could be ordinary words.
+    if endpoint.key:
+        text = re.sub(rf"(?<!\w){re.escape(endpoint.key)}(?!\w)", secrets.MASK, text)
+    text = " ".join(secrets.redact(text, by_shape=True).split())[:400]
+    return "".join(filter(str.isprintable, text)).rstrip(".") or "no reason given"
+
+
+def retry_after(headers: Mapping[str, str]) -> float | None:
+    for name, unit in (("retry-after-ms", 0.001), ("retry-after", 1)):
+        if re.fullmatch(r"[0-9]{1,12}(\.[0-9]+)?", headers.get(name, "")):
+            return float(headers[name]) * unit
+    if "retry-after" in headers:
+        from email.utils import parsedate_to_datetime
+
+        with suppress(ValueError, OverflowError):
+            return max(0.0, parsedate_to_datetime(headers["retry-after"]).timestamp() - time.time())
+    return None

@@ -1,0 +1,183 @@
+"""Models whose replies come from a terminal, a pipe, a folder or a recording."""
+
+import asyncio
+import sys
+import threading
+from collections.abc import Sequence
+from concurrent.futures import Future
+from pathlib import Path
+from typing import Protocol
+
+from milepost.config.model import ModelSettings, Price
+from milepost.errors import UsageError
+from milepost.events import Delta, Message, Usage
+from milepost.models.base import ModelError, ModelInfo, OnDelta, Reply, Request, estimate_tokens
+from milepost.models.manual_text import REPLY_FORM, Transcript, read_reply
+from milepost.models.remote import conversation_text, tools_text
+from milepost.models.wire import to_json
+
+POLL_EVERY = 0.1
+_POLLS_TO_SETTLE = 5
+
+
+class Source(Protocol):
+    async def answer(self, request: Request, on_delta: OnDelta) -> Message: ...
+
+
+def open_manual(settings: ModelSettings) -> "ManualModel":
+    kind, _, place = settings.name.partition("/")
+    path = Path(place).expanduser().absolute()
+    if kind == "recorded":
+        return ManualModel(settings, Recording(path))
+    return ManualModel(settings, Folder(path) if place else Terminal())
+
+
+class ManualModel:
+    def __init__(self, settings: ModelSettings, source: Source) -> None:
+        self._source = source
+        self._one_at_a_time = asyncio.Lock()
+        window, output = settings.context_window or 200_000, settings.max_output or 8192
+        self.info = ModelInfo(settings.name, window, output, bool(settings.vision), bool(settings.small))
+
+    def price(self) -> Price:
+        return Price(input=0, output=0)
+
+    async def close(self) -> None:
+        """Nothing is held open."""
+
+    async def complete(self, request: Request, on_delta: OnDelta) -> Reply:
+        async with self._one_at_a_time:
+            message = await self._source.answer(request, on_delta)
+        if message.text:
+            on_delta(Delta(kind="text", text=message.text))
+        written = message.text + "".join(call.name + to_json(call.arguments) for call in message.calls)
+        usage = Usage(
+            input_tokens=estimate_tokens(conversation_text(request) + tools_text(request)),
+            output_tokens=estimate_tokens(written),
+            steps=1,
+            estimated=True,
+        )
+        return Reply(message.model_copy(update={"model": self.info.name}), usage)
+
+
+class Terminal:
+    """Prints to standard error and reads standard input, one reply a line."""
+
+    def __init__(self) -> None:
+        self._transcript = Transcript()
+        self._number = 0
+        self._line: Future[str] | None = None
+
+    async def answer(self, request: Request, on_delta: OnDelta) -> Message:
+        self._number += 1
+        print(self._transcript.show(request, self._number), file=sys.stderr)
+        print(f"Reply on one line, in prose or as {REPLY_FORM}", file=sys.stderr, flush=True)
+        while line := await self._read_line():
+            try:
+                if line.strip():
+                    return read_reply(line)
+            except ValueError as error:
+                print(f"{error} Write the reply again.", file=sys.stderr, flush=True)
+        raise ModelError("request", "Standard input ended before the model's reply. Give one reply a line.")
+
+    async def _read_line(self) -> str:
+        # A daemon thread never holds up the exit, and a line that outlives a cancelled request is kept.
+        if self._line is None:
+            self._line = Future()
+            self._line.set_running_or_notify_cancel()
+            threading.Thread(target=_read_into, args=(self._line,), daemon=True).start()
+        line = await asyncio.wrap_future(self._line)
+        self._line = None
+        return line
+
+
+def _read_into(line: "Future[str]") -> None:
+    # Unbuffered: a daemon thread that holds sys.stdin's lock aborts the interpreter's exit.
+    try:
+        with open(sys.stdin.fileno(), "rb", buffering=0, closefd=False) as stdin:
+            line.set_result(stdin.readline().decode(errors="replace"))
+    except (OSError, ValueError, AttributeError):
+        line.set_result("")
+
+
+class Folder:
+    """Writes NNN.request.md and waits for NNN.reply.json."""
+
+    def __init__(self, path: Path) -> None:
+        if path.is_file():
+            raise UsageError(f"{path} is a file. Give manual/ a folder, or play a file with recorded/.")
+        self._path = path
+        self._transcript = Transcript()
+
+    async def answer(self, request: Request, on_delta: OnDelta) -> Message:
+        try:
+            self._path.mkdir(parents=True, exist_ok=True)
+            number = self._next_number()
+            reply = self._path / f"{number:03}.reply.json"
+            text = self._transcript.show(request, number)
+            draft = self._path / ".request.draft"
+            ending = f"Write {reply.name}, in prose or as {REPLY_FORM}"
+            draft.write_text(f"{text}\n---\n{ending}\n", encoding="utf-8", errors="replace")
+            draft.replace(self._path / f"{number:03}.request.md")
+            on_delta(Delta(kind="status", text=f"Waiting for {reply}"))
+            message = await self._wait(reply, on_delta)
+            (self._path / ".answered").write_text(f"{number}\n")
+        except OSError as error:
+            raise ModelError(
+                "request", f"Cannot use {self._path}: {error.strerror}. Fix the folder."
+            ) from None
+        return message
+
+    def _next_number(self) -> int:
+        # A reply written while the run was stopped has not been read, so files alone cannot tell.
+        try:
+            return int((self._path / ".answered").read_text()) + 1
+        except (FileNotFoundError, ValueError):
+            return 1
+
+    async def _wait(self, path: Path, on_delta: OnDelta) -> Message:
+        report = path.with_name(path.name.replace("reply.json", "error.txt"))
+        seen, unchanged = "", 0
+        while True:
+            text = path.read_text(encoding="utf-8-sig", errors="replace") if path.exists() else ""
+            seen, unchanged = text, unchanged + 1 if text == seen else 0
+            # JSON shows when it is whole. Prose and mistakes must stand still first: they may be half-written.
+            settled = unchanged == _POLLS_TO_SETTLE
+            if text.strip() and (settled or text.lstrip().startswith("{")):
+                try:
+                    message = read_reply(text)
+                except ValueError as error:
+                    if settled:
+                        report.write_text(f"{error}\n", encoding="utf-8")
+                        on_delta(Delta(kind="status", text=f"{path.name}: {error} Save it again."))
+                else:
+                    report.unlink(missing_ok=True)
+                    return message
+            await asyncio.sleep(POLL_EVERY)
+
+
+class Recording:
+    """Plays a JSON Lines file of replies in order, whatever is asked."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._replies = iter(self._load())
+
+    def _load(self) -> Sequence[Message]:
+        try:
+            lines = self._path.read_text(encoding="utf-8-sig").split("\n")
+        except (OSError, ValueError):
+            raise UsageError(f"Cannot read {self._path}. Give recorded/ a UTF-8 file of replies.") from None
+        replies = []
+        for number, line in enumerate(lines, 1):
+            try:
+                if line.strip():
+                    replies.append(read_reply(line))
+            except ValueError as error:
+                raise UsageError(f"{self._path}, line {number}: {error}") from None
+        return replies
+
+    async def answer(self, request: Request, on_delta: OnDelta) -> Message:
+        if (message := next(self._replies, None)) is None:
+            raise ModelError("request", f"{self._path} has no more replies. Add some, or use a live model.")
+        return message

@@ -1,0 +1,132 @@
+"""A model behind an HTTP endpoint, in any of the three wire formats."""
+
+import re
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from milepost.config.model import Price
+from milepost.events import Delta, Json, Message, Usage
+from milepost.models import anthropic_messages, chat_completions, responses
+from milepost.models.base import ModelError, ModelInfo, OnDelta, Reply, Request, estimate_tokens
+from milepost.models.endpoint import Endpoint
+from milepost.models.presets import SEES_IMAGES
+from milepost.models.pricing import Pricing
+from milepost.models.wire import Reader, Turn, to_json, turns
+
+if TYPE_CHECKING:
+    from milepost.models.transport import Transport
+
+Build = Callable[[Request, Iterable[Turn], Endpoint], Json]
+_FORMATS: dict[str, tuple[Build, Callable[[OnDelta], Reader]]] = {
+    "chat": (chat_completions.build, chat_completions.ChatReader),
+    "responses": (responses.build, responses.ResponsesReader),
+    "messages": (anthropic_messages.build, anthropic_messages.MessagesReader),
+}
+_TOKENS_AN_IMAGE = 1500
+
+
+class RemoteModel:
+    def __init__(self, endpoint: Endpoint) -> None:
+        self._endpoint = endpoint
+        self._pricing = Pricing(endpoint)
+        self._transport: Transport | None = None
+        self._takes_schema = endpoint.preset.takes_schema
+        self._stated_window: int | None = None
+        vision = endpoint.settings.vision
+        self._vision = bool(re.search(SEES_IMAGES, endpoint.model.lower())) if vision is None else vision
+
+    @property
+    def info(self) -> ModelInfo:
+        settings, preset = self._endpoint.settings, self._endpoint.preset
+        window = settings.context_window or self._pricing.context_window or preset.context_window
+        window = min(window, self._stated_window or window)
+        usual_output = preset.max_output if self._endpoint.hosted else min(preset.max_output, 8192)
+        max_output = settings.max_output or max(1, min(usual_output, window // 4))
+        return ModelInfo(settings.name, window, max_output, self._vision, bool(settings.small))
+
+    def price(self) -> Price | None:
+        return self._pricing.dearest()
+
+    async def close(self) -> None:
+        if self._transport:
+            await self._transport.close()
+
+    async def complete(self, request: Request, on_delta: OnDelta) -> Reply:
+        if request.response_schema is None:
+            return await self._ask(request, on_delta)
+        if self._takes_schema:
+            try:
+                return await self._ask(request, on_delta)
+            except ModelError as error:
+                # Servers word this refusal in many ways, so the test is whether it works without.
+                if error.kind != "request" and not re.search("schema|grammar|response_format", str(error)):
+                    raise
+            on_delta(Delta(kind="status", text="The server refused the reply's schema. Asking without it."))
+        reply = await self._ask(replace(request, response_schema=None), on_delta)
+        self._takes_schema = False
+        return reply
+
+    async def _ask(self, request: Request, on_delta: OnDelta) -> Reply:
+        endpoint = self._endpoint
+        build, new_reader = _FORMATS[endpoint.wire_format]
+        body = build(request, turns(request, endpoint, self._vision), endpoint)
+        data = to_json(body | (endpoint.settings.extra_body or {})).encode(errors="replace")
+        try:
+            reader = await self._connect().send(data, new_reader, on_delta)
+        except ModelError as error:
+            self._stated_window = error.window or self._stated_window
+            if error.kind == "image" and not any(message.images for message in request.messages):
+                error.kind = "request"
+            raise
+        return self._reply(request, reader)
+
+    def _reply(self, request: Request, reader: Reader) -> Reply:
+        text, reasoning, calls = "".join(reader.text), "".join(reader.reasoning), reader.calls()
+        usage = reader.usage
+        if usage is None or not usage.input_tokens:
+            written = text + reasoning + "".join(call.name + to_json(call.arguments) for call in calls)
+            images = sum(len(message.images) for message in request.messages) if self._vision else 0
+            read = estimate_tokens(conversation_text(request) + tools_text(request))
+            usage = Usage(
+                input_tokens=read + images * _TOKENS_AN_IMAGE,
+                output_tokens=min(estimate_tokens(written), request.max_output),
+                estimated=True,
+            )
+        elif self._endpoint.wire_format == "responses" and usage.output_tokens >= request.max_output:
+            # llama.cpp calls a response completed even when the limit cut it.
+            reader.stop = "length"
+        whole = reader.stop == "end"
+        message = Message(
+            role="assistant",
+            text=text,
+            reasoning=reasoning,
+            calls=tuple(calls) if whole else (),
+            raw=reader.raw() if whole else None,
+            model=self._endpoint.name,
+        )
+        usage = usage.model_copy(update={"cost": self._pricing.cost(usage), "steps": 1})
+        return Reply(message, usage, reader.stop)
+
+    def _connect(self) -> "Transport":
+        if self._transport is None:
+            from milepost.models.transport import Transport
+
+            endpoint, headers = self._endpoint, {}
+            if endpoint.key:
+                name = endpoint.preset.key_header
+                headers[name] = f"Bearer {endpoint.key}" if name == "authorization" else endpoint.key
+            if endpoint.wire_format == "messages":
+                headers["anthropic-version"] = anthropic_messages.version(endpoint)
+            self._transport = Transport(endpoint, headers)
+        return self._transport
+
+
+def conversation_text(request: Request) -> str:
+    """Roughly what the model reads, apart from the tools."""
+    calls = (call.name + to_json(call.arguments) for message in request.messages for call in message.calls)
+    return "\n".join([request.system, *(message.text for message in request.messages), *calls])
+
+
+def tools_text(request: Request) -> str:
+    return "".join(to_json(dict(tool)) for tool in request.tools)

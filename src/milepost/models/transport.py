@@ -1,0 +1,160 @@
+"""Posts a request and streams its events, with retries, a timeout and word of any waiting."""
+
+import asyncio
+import json
+import random
+from collections.abc import Callable
+from typing import Any
+from urllib.parse import urlsplit
+
+import httpx2
+
+from milepost.events import Delta
+from milepost.models.base import OnDelta
+from milepost.models.endpoint import Endpoint
+from milepost.models.failures import Failure, Silence, classify, tidy
+from milepost.models.wire import Reader, StreamError
+
+FIRST_PAUSE = 0.5
+LONGEST_PAUSE = 120.0
+NOTICE_EVERY = 10.0
+_MOST_SILENCES = 3
+_LARGEST_EVENT = 64 << 20
+
+
+class Transport:
+    def __init__(self, endpoint: Endpoint, headers: dict[str, str]) -> None:
+        self._endpoint = endpoint
+        self._headers = {"content-type": "application/json", "user-agent": "milepost", **headers}
+        self._client: httpx2.AsyncClient | None = None
+
+    async def close(self) -> None:
+        client, self._client = self._client, None
+        if client:
+            await client.aclose()
+
+    async def send(self, body: bytes, new_reader: Callable[[OnDelta], Reader], on_delta: OnDelta) -> Reader:
+        """Returns the reader of the first attempt that reached its end marker."""
+        retries = self._endpoint.settings.retries
+        attempt = silences = 0
+        while True:
+            reader = new_reader(on_delta)
+            try:
+                await self._attempt(body, reader, on_delta)
+                return reader
+            except Failure as failure:
+                backoff = min(FIRST_PAUSE * 2 ** min(attempt, 10), 30) * random.uniform(0.75, 1)
+                pause = backoff if failure.wait is None else failure.wait
+                attempt += 1
+                silences += isinstance(failure, Silence)
+                if not failure.retry or attempt > retries or silences >= _MOST_SILENCES:
+                    raise
+                if pause > LONGEST_PAUSE:
+                    raise Failure("outage", f"{failure} It asks for a pause of {pause:.0f} s.") from None
+                cause = str(failure).rpartition(". ")[0]
+                on_delta(
+                    Delta(kind="status", text=f"{cause}. Retry {attempt} of {retries} in {pause:.1f} s.")
+                )
+            await asyncio.sleep(pause)
+
+    async def _attempt(self, body: bytes, reader: Reader, on_delta: OnDelta) -> None:
+        endpoint = self._endpoint
+        cause = f"The reply from {endpoint.name} broke off"
+        try:
+            async with asyncio.timeout(None) as deadline:
+                watch = _Watch(endpoint, deadline, on_delta)
+                try:
+                    await self._stream(body, reader, watch)
+                finally:
+                    watch.stop()
+        except TimeoutError:
+            if not reader.ended:
+                cause = f"{endpoint.name} sent nothing for {endpoint.settings.timeout:g} s"
+                raise Silence("outage", f"{cause}. Check the server, or raise timeout.", retry=True) from None
+        except (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.ProxyError) as error:
+            cause = f"Cannot reach {endpoint.host}: {tidy(str(error) or 'timed out', endpoint)}"
+        except httpx2.RequestError as error:
+            cause += f": {tidy(str(error) or type(error).__name__, endpoint)}"
+        if not reader.ended:
+            raise Failure("outage", f"{cause}. Check the server, the network and the base URL.", retry=True)
+
+    async def _stream(self, body: bytes, reader: Reader, watch: "_Watch") -> None:
+        async with self._connect().stream("POST", self._endpoint.url, content=body) as response:
+            if not response.is_success:
+                error = _parse(await response.aread())
+                raise classify(self._endpoint, response.status_code, error, response.headers)
+            if "text/event-stream" not in response.headers.get("content-type", ""):
+                whole = (await response.aread()).decode(errors="replace")
+                self._feed(reader, whole, retry=False)
+                return
+            # Reading on past the end marker is what lets the connection be used again.
+            async for event in httpx2.EventSource(response, max_event_size=_LARGEST_EVENT):
+                if not reader.closed:
+                    self._feed(reader, event.data, retry=True)
+                    watch.heard(last=reader.closed)
+
+    def _feed(self, reader: Reader, data: str, *, retry: bool) -> None:
+        try:
+            reader.feed(data)
+        except StreamError as failed:
+            raise classify(self._endpoint, None, failed.error, {}) from None
+        except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+            cause = f"{self._endpoint.host} sent an unreadable reply: {tidy(data, self._endpoint)[:100]}"
+            fix = "Check the base URL and wire_format."
+            raise Failure("outage" if retry else "request", f"{cause}. {fix}", retry=retry) from None
+
+    def _connect(self) -> httpx2.AsyncClient:
+        if self._client is None:
+            address = urlsplit(self._endpoint.url)
+            try:
+                self._client = httpx2.AsyncClient(
+                    headers=self._headers,
+                    # Redirects are not followed, so an http address never needs the slow-to-load certificates.
+                    verify=address.scheme == "https",
+                    trust_env=address.scheme == "https"
+                    or address.hostname not in ("localhost", "127.0.0.1", "::1"),
+                    timeout=httpx2.Timeout(None, connect=20),
+                    limits=httpx2.Limits(max_connections=None, keepalive_expiry=60),
+                )
+            except (ImportError, ValueError, OSError, httpx2.InvalidURL) as error:
+                cause = f"Cannot set up a connection: {tidy(error, self._endpoint)}"
+                raise Failure("request", f"{cause}. Check the proxy and certificate variables.") from None
+        return self._client
+
+
+def _parse(body: bytes) -> Any:
+    try:
+        return json.loads(body)
+    except ValueError:
+        return body.decode(errors="replace")
+
+
+class _Watch:
+    """Reports silence, and ends the attempt after too much. Keep-alive comments do not count as speech."""
+
+    def __init__(self, endpoint: Endpoint, deadline: asyncio.Timeout, on_delta: OnDelta) -> None:
+        self._endpoint = endpoint
+        self._deadline = deadline
+        self._on_delta = on_delta
+        self._loop = asyncio.get_running_loop()
+        self._heard = self._loop.time()
+        self._timer = self._loop.call_later(min(NOTICE_EVERY, endpoint.settings.timeout), self._check)
+
+    def heard(self, *, last: bool) -> None:
+        self._heard = self._loop.time()
+        if last and not self._deadline.expired():
+            self.stop()
+            self._deadline.reschedule(self._heard + 1)
+
+    def stop(self) -> None:
+        self._timer.cancel()
+
+    def _check(self) -> None:
+        silent = self._loop.time() - self._heard
+        left = self._endpoint.settings.timeout - silent
+        if left <= 0:
+            self._deadline.reschedule(self._loop.time())
+            return
+        self._timer = self._loop.call_later(min(NOTICE_EVERY, left), self._check)
+        if silent >= NOTICE_EVERY * 0.99:
+            self._on_delta(Delta(kind="status", text=f"Waiting for {self._endpoint.name} ({silent:.0f} s)"))

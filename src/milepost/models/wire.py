@@ -1,0 +1,114 @@
+"""What the three wire formats share: the view of a conversation, and a reply as it streams in."""
+
+import base64
+import json
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from milepost.events import Delta, Json, Message, ToolCall, Usage
+from milepost.models.base import OnDelta, Request
+from milepost.models.endpoint import Endpoint
+
+EMPTY = "(empty)"
+"""Stands in for empty text, which several servers refuse."""
+CACHE_MARK = {"cache_control": {"type": "ephemeral"}}
+_ENCODER = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"))
+
+
+def to_json(value: Any) -> str:
+    return _ENCODER.encode(value)
+
+
+@dataclass(slots=True)
+class Turn:
+    """A message as one particular model may see it."""
+
+    message: Message
+    text: str
+    images: list[tuple[str, str]]
+    """Media types and base64 data."""
+    own: bool
+    """This model wrote the message, or the call that it answers."""
+
+    @property
+    def raw(self) -> Json:
+        return (self.own and self.message.raw) or {}
+
+    @property
+    def image_urls(self) -> list[str]:
+        return [f"data:{media_type};base64,{data}" for media_type, data in self.images]
+
+    def call_id(self, call: ToolCall | None) -> str:
+        assert call is not None, "a tool message answers a call"
+        # Another provider's ids may repeat, or hold characters that this one refuses.
+        return call.id if self.own else re.sub(r"[^A-Za-z0-9_-]", "_", call.label or call.id)
+
+
+def turns(request: Request, endpoint: Endpoint, vision: bool) -> Iterator[Turn]:
+    own = False
+    for message in request.messages:
+        if message.role == "assistant":
+            own = message.model == endpoint.name
+        text, images = message.text, []
+        for image in message.images:
+            try:
+                data = request.read_blob(image.blob) if vision else None
+            except (KeyError, OSError):
+                data = None
+            if data:
+                images.append((image.media_type, base64.b64encode(data).decode()))
+            else:
+                text += f"\n[An image is not shown: {image.name or image.media_type}]"
+        yield Turn(message, text, images, own)
+
+
+class StreamError(Exception):
+    """An error that arrived inside a 200 stream."""
+
+    def __init__(self, error: Any) -> None:
+        self.error = error
+
+
+class Reader(ABC):
+    """Gathers one attempt's events."""
+
+    def __init__(self, on_delta: OnDelta) -> None:
+        self._on_delta = on_delta
+        self.text: list[str] = []
+        self.reasoning: list[str] = []
+        self.usage: Usage | None = None
+        self.stop: Literal["end", "length", "refusal"] = "end"
+        self.ended = False
+        """The server has said that the reply is whole."""
+        self.closed = False
+        """Nothing more will come, not even usage."""
+
+    def add(self, kind: Literal["text", "reasoning"], text: str | None) -> None:
+        if text:
+            (self.text if kind == "text" else self.reasoning).append(text)
+            self._on_delta(Delta(kind=kind, text=text))
+
+    def feed(self, data: str) -> None:
+        if data == "[DONE]":
+            self.done()
+        elif data:
+            event = json.loads(data)
+            if event.get("error") or event.get("type") == "error":
+                raise StreamError(event.get("error") or event)
+            self.read(event)
+
+    def done(self) -> None:
+        self.closed = True
+
+    @abstractmethod
+    def read(self, event: Json) -> None: ...
+
+    @abstractmethod
+    def calls(self) -> list[ToolCall]: ...
+
+    @abstractmethod
+    def raw(self) -> Json | None:
+        """What must go back to this model and is not in the neutral message."""
