@@ -1,0 +1,1 @@
+"""The embedded model: llama.cpp in this process, with no key and no server."""

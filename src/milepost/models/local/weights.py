@@ -1,0 +1,128 @@
+"""From a model's name to a GGUF file on this machine."""
+
+import hashlib
+import os
+import re
+from pathlib import Path
+
+from milepost.config import paths
+from milepost.errors import MilepostError, UsageError
+from milepost.models.local.extra import require
+from milepost.models.local.progress import OnStatus
+
+# Raise this when conversion changes, so that files made the old way are not used.
+_LAYOUT = "v1"
+_HUB_NAME = re.compile(r"(\w[\w.-]*/\w[\w.-]*)(?:/(.+\.gguf))?")
+_PREFERRED = ("q4_k_m", "q4_0", "q5_k_m", "q8_0")
+_SPLIT = re.compile(r"-\d{5}-of-(\d{5})\.gguf$")
+_CHECKPOINT_FILE = re.compile(
+    r"config\.json|tokenizer(_config)?\.json|chat_template\.jinja|model(-\d+-of-\d+)?\.safetensors(\.index\.json)?"
+)
+
+
+def fetch_gguf(source: str, on_status: OnStatus) -> Path:
+    """The GGUF for a file, a checkpoint folder, `OWNER/REPO` or `OWNER/REPO/FILE.gguf`.
+
+    Downloads and converts at most once, even across processes; after that it needs no network.
+    """
+    if ready := find_gguf(source):
+        return ready
+    require("filelock", "gguf", "huggingface_hub", "numpy")
+    from filelock import FileLock, Timeout
+
+    target = _cache_entry(source)
+    partial = target.with_suffix(".partial")
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        lock = FileLock(target.with_suffix(".lock"))
+        while not lock.is_locked:
+            try:
+                lock.acquire(timeout=5)
+            except Timeout:
+                on_status(f"Waiting for another process that is fetching {source}.")
+        try:
+            if not target.exists():
+                partial.unlink(missing_ok=True)
+                _build(source, partial, on_status)
+                partial.replace(target)
+        finally:
+            partial.unlink(missing_ok=True)
+            lock.release()
+    except OSError as error:
+        raise MilepostError(
+            f"Cannot write the model in {target.parent} ({error.strerror or 'the disk is full'}): "
+            "make room, or set MILEPOST_CACHE to another folder."
+        ) from error
+    return _unlinked(target)
+
+
+def find_gguf(source: str) -> Path | None:
+    """The GGUF, if it is here already. Never touches the network."""
+    path = Path(source).expanduser()
+    if path.is_file():
+        try:
+            with path.open("rb") as file:
+                magic = file.read(4)
+        except OSError as error:
+            raise UsageError(f"Cannot read {path} ({error.strerror}): check its permissions.") from error
+        if magic != b"GGUF":
+            raise UsageError(f"{path} is not a GGUF file: name a .gguf file, or a checkpoint's folder.")
+        return path.absolute()
+    target = _cache_entry(source)
+    return _unlinked(target) if target.exists() else None
+
+
+def _unlinked(entry: Path) -> Path:
+    # One step only: llama.cpp finds the other parts of a split model by the first one's name.
+    return entry.readlink() if entry.is_symlink() else entry
+
+
+def _cache_entry(source: str) -> Path:
+    path, identity = Path(source).expanduser(), source
+    if source and path.is_dir():
+        files = sorted(file for file in path.resolve().glob("*") if _CHECKPOINT_FILE.fullmatch(file.name))
+        identity = repr(
+            [(file, file.stat().st_size, file.stat().st_mtime_ns) for file in files if file.exists()]
+        )
+    elif not (match := _HUB_NAME.fullmatch(source)) or match[1].endswith(".gguf"):
+        raise UsageError(
+            f"There is no model at {source!r}: give an existing path, OWNER/REPO or OWNER/REPO/FILE.gguf."
+        )
+    digest = hashlib.sha256(identity.encode()).hexdigest()[:12]
+    return paths.cache() / "models" / _LAYOUT / f"{path.name.removesuffix('.gguf')}-{digest}.gguf"
+
+
+def _build(source: str, target: Path, on_status: OnStatus) -> None:
+    from milepost.models.local import convert, hub
+
+    folder = Path(source).expanduser()
+    if not folder.is_dir():
+        owner, name, *rest = source.split("/", 2)
+        repo = f"{owner}/{name}"
+        sizes = hub.list_files(repo)
+        if parts := choose_gguf(repo, list(sizes), "".join(rest)):
+            target.symlink_to(hub.download(repo, parts, sizes, on_status)[0].absolute())
+            return
+        wanted = [file for file in sizes if _CHECKPOINT_FILE.fullmatch(file)]
+        if "config.json" not in wanted or not any(file.endswith(".safetensors") for file in wanted):
+            raise UsageError(f"{repo} has neither a GGUF nor a safetensors checkpoint: name another model.")
+        # The architecture is checked before gigabytes are spent on it.
+        folder = hub.download(repo, ["config.json"], sizes, lambda _: None)[0].parent
+        convert.read_config(folder, source)
+        folder = hub.download(repo, wanted, sizes, on_status)[0].parent
+    convert.convert(folder, source, target, on_status)
+    with target.open("r+b") as file:
+        os.fsync(file.fileno())
+
+
+def choose_gguf(repo: str, files: list[str], named: str) -> list[str]:
+    """The parts of the named GGUF, or else of the repository's best one; empty if it has none."""
+    models = sorted(file for file in files if file.endswith(".gguf") and "mmproj" not in file)
+    if named and named not in models:
+        others = ", ".join(models[:5]) or "none"
+        raise UsageError(f"{repo} has no {named}: name one of its GGUF files ({others}).")
+    if not models:
+        return []
+    preferred = (file for precision in _PREFERRED for file in models if precision in file.lower())
+    stem = _SPLIT.sub("", named or next(preferred, models[0]))
+    return [file for file in models if _SPLIT.sub("", file) == stem]
