@@ -297,6 +297,8 @@ class SnapshotTaken(BaseEvent):
     tree: str
     changed: tuple[str, ...] = ()
     """Up to 100 of the paths that differ from the snapshot before."""
+    outside: bool = False
+    """The changes were made while the run was stopped, so they are not the run's."""
 
 
 class Notice(BaseEvent):

@@ -20,5 +20,7 @@ class Settings(Section):
     context: ContextSettings = Field(default_factory=ContextSettings)
     sandbox: SandboxSettings = Field(default_factory=SandboxSettings)
     approve: Literal["never", "risky", "always"] = "risky"
+    questions: bool = True
+    """Whether the model may ask a person a question."""
     prompts: str | None = None
     """A folder of templates that override the built-in ones by name."""

@@ -1,0 +1,138 @@
+"""Reads the config file and lays options over it."""
+
+import difflib
+import os
+import tomllib
+from pathlib import Path
+from typing import Any, get_args
+
+from pydantic import BaseModel, ValidationError
+
+from milepost.config import Settings, paths
+from milepost.errors import UsageError
+from milepost.events import Json
+
+
+def config_file(chosen: str | Path | None = None) -> Path:
+    return Path(chosen or os.environ.get("MILEPOST_CONFIG") or paths.home() / "config.toml").expanduser()
+
+
+def load_settings(file: str | Path | None = None, overrides: Json | None = None) -> Settings:
+    path = config_file(file)
+    values = _read(path) if file or os.environ.get("MILEPOST_CONFIG") or path.exists() else {}
+    if isinstance(values.get("prompts"), str):
+        values["prompts"] = str((path.parent / Path(values["prompts"]).expanduser()).resolve())
+    settings = validate(values, str(path))
+    return overlay(settings, overrides) if overrides else settings
+
+
+def overlay(settings: Settings, changes: Json) -> Settings:
+    return validate(merge(settings.model_dump(mode="json", exclude_unset=True), changes), "Options")
+
+
+def merge(base: Json, changes: Json) -> Json:
+    """Lay changes over settings. Naming another provider drops the old model's address, key and price."""
+    base, changes = _spelt_out(base), _spelt_out(changes)
+    old, new = base.get("model", {}).get("name"), changes.get("model", {}).get("name")
+    if old and new and old != new:
+        base = {**base, "model": inherited(base["model"], new)}
+    return _merge_tables(base, changes)
+
+
+def inherited(model: Json, name: str) -> Json:
+    """What another model takes over from this one's settings: the way to the same provider, and no more."""
+    kept = {"timeout", "retries"}
+    if model.get("name", "").partition("/")[0] == name.partition("/")[0]:
+        kept |= {"base_url", "api_key_env", "wire", "api_version"}
+    return {key: value for key, value in model.items() if key in kept} | {"name": name}
+
+
+def validate(values: Json, source: str) -> Settings:
+    try:
+        return Settings.model_validate(_spelt_out(values))
+    except ValidationError as error:
+        fault = error.errors()[0]
+        key = ".".join(map(str, fault["loc"]))
+        if fault["type"] == "extra_forbidden":
+            raise UsageError(f"{source}: unknown setting '{key}'. {_suggest(fault['loc'])}") from None
+        raise UsageError(f"{source}: '{key}' is wrong: {fault['msg']}.") from None
+
+
+class LiveSettings:
+    """Settings for a long-lived process: read again when the file changes, keeping the last good ones."""
+
+    def __init__(self, file: str | Path | None = None, overrides: Json | None = None) -> None:
+        self._file, self._overrides = file, overrides
+        self._stamp = self._read_stamp()
+        self._settings = load_settings(file, overrides)
+        self.problem = ""
+
+    def __call__(self) -> Settings:
+        if (stamp := self._read_stamp()) != self._stamp:
+            self._stamp = stamp
+            try:
+                self._settings, self.problem = load_settings(self._file, self._overrides), ""
+            except UsageError as error:
+                import logging
+
+                self.problem = f"{error} The last good settings stay in use."
+                logging.getLogger("milepost").warning(self.problem)
+        return self._settings
+
+    def _read_stamp(self) -> bytes | None:
+        try:
+            return config_file(self._file).read_bytes()
+        except OSError:
+            return None
+
+
+def _read(path: Path) -> Json:
+    try:
+        data = path.read_bytes()
+        return tomllib.loads(data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig"))
+    except OSError as error:
+        raise UsageError(f"Cannot read the config file {path}: {error.strerror}. Check the path.") from None
+    except UnicodeDecodeError:
+        raise UsageError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+    except tomllib.TOMLDecodeError as error:
+        raise UsageError(f"{path} is not valid TOML: {error}.") from None
+
+
+def _spelt_out(values: Json) -> Json:
+    """`model = "x"` is short for a `[model]` table with a name."""
+    return {**values, "model": {"name": values["model"]}} if isinstance(values.get("model"), str) else values
+
+
+def _merge_tables(base: Json, changes: Json) -> Json:
+    merged = dict(base)
+    for key, value in changes.items():
+        both_tables = isinstance(value, dict) and isinstance(base.get(key), dict)
+        merged[key] = _merge_tables(base[key], value) if both_tables else value
+    return merged
+
+
+def _suggest(location: tuple[int | str, ...]) -> str:
+    word = str(location[-1]).replace("-", "_")
+    if word in ("api_key", "key", "token"):
+        return "Keep keys out of this file: put the key in a variable, and name that in a setting ending in _env."
+    section: type[BaseModel] = Settings
+    for part in location[:-1]:
+        if part in section.model_fields:
+            section = _section_in(section.model_fields[str(part)].annotation) or section
+    if near := difflib.get_close_matches(word, section.model_fields, n=1):
+        return f"Did you mean '{near[0]}'?"
+    elsewhere = {
+        key: f"{name}.{key}"
+        for name, field in Settings.model_fields.items()
+        if (inner := _section_in(field.annotation)) and inner is field.annotation
+        for key in inner.model_fields
+    }
+    if near := difflib.get_close_matches(word, elsewhere, n=1):
+        return f"Did you mean '{elsewhere[near[0]]}'?"
+    return f"The settings here are: {', '.join(section.model_fields)}."
+
+
+def _section_in(annotation: Any) -> type[BaseModel] | None:
+    if isinstance(annotation, type) and issubclass(annotation, BaseModel):
+        return annotation
+    return next(filter(None, map(_section_in, get_args(annotation))), None)

@@ -1,0 +1,36 @@
+"""Prompt templates. A file of the same name in the user's prompts folder replaces a built-in one."""
+
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from milepost.config import paths
+from milepost.errors import UsageError
+
+if TYPE_CHECKING:
+    import jinja2
+
+
+def render(name: str, /, *, folder: str | None = None, **values: Any) -> str:
+    """Fill in a template. Values are inserted as text and never evaluated."""
+    import jinja2
+
+    file = name if name.endswith(".md") else f"{name}.md"
+    try:
+        return _environment(folder, paths.home()).get_template(file).render(values).strip()
+    except jinja2.TemplateError as error:
+        raise UsageError(f"The prompt template {file} is broken: {error}. Mend or remove your copy.") from error
+
+
+@cache
+def _environment(folder: str | None, home: Path) -> "jinja2.Environment":
+    import jinja2
+
+    folders = [*([Path(folder)] if folder else []), home / "prompts", Path(__file__).parent]
+    return jinja2.Environment(
+        loader=jinja2.FileSystemLoader(folders),
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
