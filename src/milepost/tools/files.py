@@ -9,6 +9,7 @@ from milepost.guest.text import page
 from milepost.sandbox.base import GuestError
 from milepost.tools.base import ToolContext, ToolError, ToolResult, tool
 from milepost.tools.results import output_budget, stored_images
+from milepost.tools.risk import write_risk
 
 _PAST_RESULT = "result:"
 
@@ -25,13 +26,13 @@ async def read_file(
     return await _in_sandbox(context, "read", arguments)
 
 
-@tool()
+@tool(risk=write_risk)
 async def write_file(context: ToolContext, path: str, content: str) -> ToolResult:
     """Create or replace a text file, making its folders."""
     return await _in_sandbox(context, "write", {"path": path, "content": content})
 
 
-@tool()
+@tool(risk=write_risk)
 async def edit_file(context: ToolContext, path: str, old: str, new: str) -> ToolResult:
     """Replace old with new in a file. old must match exactly once."""
     return await _in_sandbox(context, "edit", {"path": path, "old": old, "new": new})

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import re
-
 from milepost.events import Json
 from milepost.sandbox.base import GuestError
 from milepost.tools.base import ToolContext, ToolError, ToolResult, tool
 from milepost.tools.results import output_budget, stored_images, with_notes
+from milepost.tools.risk import python_risk
+from milepost.tools.risk.code import unfenced
 
 _KERNEL_START = 75
 _LOST = "Variables and imports are gone, files are kept; the next call gets a new kernel."
@@ -19,11 +19,11 @@ _HINTS = {
 }
 
 
-@tool()
+@tool(risk=python_risk)
 async def python(context: ToolContext, code: str) -> ToolResult:
     """Run Python in a live kernel; variables persist. Has pandas and matplotlib. Returns prints, the last
     expression and plots."""
-    code = _unfenced(code)
+    code = unfenced(code)
     if not code.strip():
         raise ToolError("`code` is empty. Give the Python to run.")
     limits, started = context.settings.sandbox, context.started
@@ -42,12 +42,6 @@ async def python(context: ToolContext, code: str) -> ToolResult:
     return ToolResult(
         with_notes(answer["text"], _advice(answer, seconds)), ok=ok, images=stored_images(answer, context)
     )
-
-
-def _unfenced(code: str) -> str:
-    """Small models often wrap the argument in a Markdown fence."""
-    fenced = re.fullmatch(r"```(?:python3?|py)?[ \t]*\n(.*)```", code.strip(), re.DOTALL)
-    return fenced[1] if fenced else code
 
 
 def _advice(answer: Json, seconds: float) -> str:

@@ -5,9 +5,10 @@ from __future__ import annotations
 from milepost.sandbox.base import CommandResult
 from milepost.tools.base import ToolContext, ToolError, ToolResult, tool
 from milepost.tools.results import output_budget, with_notes
+from milepost.tools.risk import shell_risk
 
 
-@tool()
+@tool(risk=shell_risk)
 async def shell(
     context: ToolContext, command: str, timeout: float | None = None, background: bool = False
 ) -> ToolResult:

@@ -1,0 +1,118 @@
+"""What it means to delete, write or send something, given what a call can reach."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from typing import Literal
+
+from milepost.tools.base import Rating
+
+Place = Literal["everything", "workspace", "scratch", "outside", "unknown"]
+
+LOW = Rating("low", "only reads")
+UNKNOWN = "\ufffc"
+"""Stands for text that is known only when the call runs."""
+HOME = "/~"
+_ORDER = {"low": 0, "medium": 1, "high": 2}
+_CACHE = re.compile(r"(^|/)(__pycache__|\.(pytest|mypy|ruff)_cache|\.ipynb_checkpoints)(/|$)|\.py[co]$")
+_SCRATCH = re.compile(r"(/var)?/tmp/[^*]|/dev/(null|stdout|stderr|tty)$|/dev/(fd|shm)/")
+_LOOPBACK = re.compile(r"(\w+://)?(localhost|127(\.\d+){3}|0\.0\.0\.0|\[?::1\]?)(:[\d\ufffc]*)?([/?]|$)")
+
+
+def worst(ratings: Iterable[Rating]) -> Rating:
+    """The first of the highest ratings."""
+    return max(ratings, key=lambda rating: _ORDER[rating.risk], default=LOW)
+
+
+def is_loopback(address: str) -> bool:
+    return bool(_LOOPBACK.match(address))
+
+
+@dataclass(frozen=True)
+class Reach:
+    users_folder: bool = False
+    """The workspace is a folder of the user's, worked on in place."""
+    network: bool = True
+    bare_host: bool = False
+    workspace: str = "/workspace"
+
+
+@dataclass
+class Scope:
+    """What is known at one point of a script."""
+
+    reach: Reach
+    folder: str = "/workspace"
+    variables: dict[str, str] = field(default_factory=dict)
+
+    def child(self) -> Scope:
+        return replace(self, variables=dict(self.variables))
+
+    def resolve(self, path: str) -> str:
+        path = re.sub(r"^~(?=/|$)", HOME, path)
+        start = "" if path.startswith(UNKNOWN) else self._real(self.folder)
+        return re.sub("^//", "/", posixpath.normpath(posixpath.join(start, self._real(path))))
+
+    def _real(self, path: str) -> str:
+        return re.sub(r"^/workspace(?=/|$)", lambda _: self.reach.workspace, path)
+
+    def place(self, path: str) -> Place:
+        full, workspace = self.resolve(path), self.reach.workspace
+        if not full.startswith("/"):
+            return "scratch" if _CACHE.search(full) else "unknown"
+        whole = re.sub(r"(/\.?\*+)+$", "", full).rstrip("/")
+        if whole == HOME or f"{workspace}/".startswith(f"{whole}/"):
+            return "everything"
+        if full.startswith(f"{workspace}/"):
+            return "scratch" if _CACHE.search(full.removeprefix(workspace)) else "workspace"
+        # A workspace may itself lie in /tmp, and its neighbours are no scratch files.
+        neighbour = full.split("/")[:3] == workspace.split("/")[:3]
+        return "scratch" if _SCRATCH.match(full) and not neighbour else "outside"
+
+    def _beyond_workspace(self, path: str) -> bool:
+        inside = f"{self.resolve(path)}/".startswith(f"{self.reach.workspace}/")
+        return self.reach.bare_host and not inside and self.place(path) in ("everything", "outside")
+
+    def deleting(self, path: str, *, recursive: bool = False, many: bool = False) -> Rating:
+        place, shown = self.place(path), _shown(path)
+        sweeping = recursive or many or "*" in path or "?" in path
+        if place == "everything" and recursive:
+            return Rating("high", f"deletes everything in {shown}")
+        if self._beyond_workspace(path):
+            return Rating("high", f"deletes {shown}, outside the workspace, with no sandbox")
+        if sweeping and self.reach.users_folder and place in ("everything", "workspace", "unknown"):
+            return Rating("high", f"deletes {shown} in your folder, recursively or by wildcard")
+        if recursive and self.reach.bare_host and place == "unknown":
+            return Rating("high", "deletes a folder whose path is known only when it runs, with no sandbox")
+        return Rating("medium", f"deletes {shown}")
+
+    def writing(self, path: str) -> Rating:
+        if re.fullmatch(r"/dev/(null|stdout|stderr|fd/\d)", path):
+            return LOW
+        if socket := re.match(r"/dev/(?:tcp|udp)/(.*)", path):
+            return self.sending(socket[1])
+        if self._beyond_workspace(path):
+            return Rating("high", f"changes {_shown(path)}, outside the workspace, with no sandbox")
+        in_git = re.search(r"/\.git/(hooks(/|$)|config$)", self.resolve(path))
+        if in_git and self.reach.users_folder and self.place(path) == "workspace":
+            return Rating("high", f"changes {_shown(path)}, which git will later run outside the sandbox")
+        return Rating("medium", f"writes {_shown(path)}")
+
+    def sending(self, address: str) -> Rating:
+        if self.reach.network and not is_loopback(address):
+            return Rating("high", f"sends data to {_shown(address)}")
+        return Rating("medium", "sends data, but not off this machine")
+
+    def on_host(self, reason: str) -> Rating:
+        """For what the sandbox makes harmless."""
+        if self.reach.bare_host:
+            return Rating("high", f"{reason}, with no sandbox")
+        return Rating("medium", f"{reason} inside the sandbox")
+
+
+def _shown(text: str) -> str:
+    text = text.replace(UNKNOWN, "...").replace(HOME, "~")
+    return "".join(character if character.isprintable() else " " for character in text[:80])
