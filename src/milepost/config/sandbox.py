@@ -2,9 +2,21 @@
 
 from typing import Literal
 
-from pydantic import PositiveFloat, PositiveInt
+from pydantic import PositiveFloat, PositiveInt, field_validator
 
 from milepost.config.section import Section
+
+
+def parse_host_rule(rule: str) -> tuple[str, int | None]:
+    """An entry of `allow_hosts` as a pattern and a port. Raises ValueError."""
+    from milepost.guest.bridge import split_host
+
+    wildcard = "*." if rule.startswith("*.") else ""
+    try:
+        host, port = split_host(rule.removeprefix(wildcard))
+        return wildcard + host.encode("idna").decode(), port
+    except ValueError:
+        raise ValueError(f"{rule!r} is not a host; write example.com, example.com:8080 or *.example.com") from None
 
 
 class SandboxSettings(Section):
@@ -17,3 +29,10 @@ class SandboxSettings(Section):
     timeout: PositiveFloat = 120
     """Seconds that a command gets when the model names no timeout."""
     max_timeout: PositiveFloat = 3600
+
+    @field_validator("allow_hosts")
+    @classmethod
+    def _check_hosts(cls, rules: tuple[str, ...]) -> tuple[str, ...]:
+        for rule in rules:
+            parse_host_rule(rule)
+        return rules

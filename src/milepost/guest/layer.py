@@ -1,0 +1,61 @@
+"""The private virtual environment over the base packages.
+
+It is written from inside because commands can plant links in it, which the host must never follow.
+"""
+
+from __future__ import annotations
+
+import os
+import sys
+
+
+def make_layer(state: str, packages: str | None, matplotlib: str | None) -> None:
+    """Write what is missing or out of date; installed packages stay."""
+    version = f"{sys.version_info.major}.{sys.version_info.minor}"
+    venv = f"{state}/venv"
+    site = f"{venv}/lib/python{version}/site-packages"
+    for folder in (site, f"{venv}/bin", f"{state}/home", f"{state}/matplotlib"):
+        os.makedirs(folder, exist_ok=True)
+    _write(
+        f"{venv}/pyvenv.cfg",
+        f"home = {os.path.dirname(sys.executable)}\ninclude-system-site-packages = false\n"
+        f"version = {version}.{sys.version_info.micro}\n",
+    )
+    for name in ("python", "python3", f"python{version}"):
+        _link(f"{venv}/bin/{name}", sys.executable)
+    _link(f"{site}/milepost_guest", os.path.dirname(__file__))
+    if packages:
+        _write(f"{site}/milepost-base.pth", f"import site; site.addsitedir({packages!a})\n")
+    if matplotlib:
+        for name in os.listdir(matplotlib):
+            with open(f"{matplotlib}/{name}", encoding="utf-8") as file:
+                _write(f"{state}/matplotlib/{name}", file.read())
+
+
+def _write(path: str, text: str) -> None:
+    data = os.fsencode(text)
+    if os.path.isfile(path):
+        with open(path, "rb") as file:
+            if file.read(len(data) + 1) == data:
+                return
+    replace_file(path, data)
+
+
+def _link(path: str, target: str) -> None:
+    if not os.path.islink(path) or os.readlink(path) != target:
+        os.symlink(target, temporary := f"{path}.{os.urandom(4).hex()}")
+        os.replace(temporary, path)
+
+
+def replace_file(path: str, data: bytes) -> None:
+    """Write beside the file and rename, so that a full disk leaves the old content."""
+    temporary = f"{os.path.dirname(path)}/.milepost-{os.urandom(4).hex()}"
+    try:
+        with open(temporary, "xb") as file:
+            file.write(data)
+        if os.path.exists(path):
+            os.chmod(temporary, os.stat(path).st_mode & 0o777)
+        os.replace(temporary, path)
+    finally:
+        if os.path.exists(temporary):
+            os.unlink(temporary)

@@ -1,0 +1,42 @@
+"""A process that calls the functions of one guest module on the helper's behalf."""
+
+import importlib
+import json
+import os
+import signal
+import sys
+
+from . import wire
+
+
+def _call(module: str, function: str, arguments: bytes) -> bytes:
+    try:
+        try:
+            signal.signal(signal.SIGINT, signal.default_int_handler)
+            target = getattr(importlib.import_module(f"{__package__}.{module}"), function)
+            result = target(**json.loads(arguments))
+        finally:
+            # Not SIG_IGN, which the processes that a module starts would inherit.
+            signal.signal(signal.SIGINT, lambda *_: None)
+        body = json.dumps(result).encode()
+        if len(body) > wire.MAX_BODY:
+            raise ValueError("The result is too large to return; write it to a file.")
+        return wire.pack({}, body)
+    except KeyboardInterrupt:
+        return wire.pack({"error": "The call timed out and was interrupted."})
+    except (Exception, SystemExit) as error:
+        return wire.pack({"error": f"{type(error).__name__}: {error}"[:20_000]})
+
+
+def main(module: str) -> None:
+    requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    # Whatever the module reads or prints must stay out of the protocol.
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    os.dup2(2, 1)
+    while request := wire.receive(requests):
+        replies.write(_call(module, request[0]["function"], request[1]))
+        replies.flush()
+
+
+if __name__ == "__main__":
+    main(sys.argv[1])

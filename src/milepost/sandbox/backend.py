@@ -1,0 +1,77 @@
+"""What a back end provides: a command line that launches the helper, and where things are inside."""
+
+from __future__ import annotations
+
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Protocol
+
+from milepost.config.sandbox import SandboxSettings
+from milepost.errors import UsageError
+from milepost.sandbox.base import SandboxSpec
+
+GUEST = Path(__file__).resolve().parent.parent / "guest"
+
+
+@dataclass(frozen=True)
+class Finding:
+    name: str
+    ok: bool
+    detail: str
+    fix: str = ""
+
+
+@dataclass(frozen=True)
+class Launch:
+    """All paths but those in `argv` are as the helper sees them."""
+
+    argv: list[str]
+    """Runs `helper_command` with the standard streams passed through."""
+    workspace: str
+    state: str
+    environment: dict[str, str]
+    """Of commands and workers; see `variables.guest_environment`."""
+    proxy: str | None
+    """The policy proxy's socket."""
+    packages: str | None = None
+    """The base packages, which the private layer falls back on."""
+    matplotlib: str | None = None
+    """A folder with matplotlib's font list and settings."""
+    rlimits: dict[str, int] = field(default_factory=dict)
+    guardian: bool = False
+    """Set where no PID namespace ends the helper's descendants with it."""
+    aliases: dict[str, str] = field(default_factory=dict)
+    """Folders that could not be mounted, and where they really are."""
+    host_environment: dict[str, str] = field(default_factory=dict)
+    """Of `argv` itself."""
+
+
+class Backend(Protocol):
+    def prepare(self, spec: SandboxSpec, scratch: Path, proxy: Path, cleanup: ExitStack) -> Launch:
+        """May block. `scratch` and `proxy` are unlinked once the helper is up; `cleanup` runs when it ends."""
+
+    def diagnose(self, settings: SandboxSettings) -> list[Finding]:
+        """The first finding says whether the back end can start at all."""
+
+
+def helper_command(python: str, guest: str) -> list[str]:
+    """Import the folder `guest` as `milepost_guest`, whatever its name, and run the helper."""
+    code = (
+        "import sys; package = sys.modules['milepost_guest'] = type(sys)('milepost_guest'); "
+        "package.__path__ = sys.argv[1:]; from milepost_guest.helper import main; main()"
+    )
+    return [python, "-S", "-I", "-X", "utf8", "-c", code, guest]
+
+
+def choose_backend(settings: SandboxSettings) -> Backend:
+    """`auto` never falls back on the host."""
+    if settings.backend == "none":
+        from milepost.sandbox.host import Host
+
+        return Host()
+    if settings.backend in ("auto", "bwrap"):
+        from milepost.sandbox.bwrap import Bubblewrap
+
+        return Bubblewrap()
+    raise UsageError(f"This installation has no {settings.backend} back end. Use --sandbox bwrap.")

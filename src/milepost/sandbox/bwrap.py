@@ -1,0 +1,190 @@
+"""The bubblewrap back end: namespaces over the host's /usr, with no daemon."""
+
+import functools
+import os
+import shutil
+import subprocess
+import sys
+from contextlib import ExitStack, suppress
+from pathlib import Path
+
+from milepost.config import paths
+from milepost.config.sandbox import SandboxSettings
+from milepost.errors import UsageError
+from milepost.sandbox import environment
+from milepost.sandbox.backend import GUEST, Finding, Launch, helper_command
+from milepost.sandbox.base import SandboxSpec
+from milepost.sandbox.cgroup import Cgroup
+from milepost.sandbox.variables import certificates, guest_environment
+
+_ISOLATION = (
+    *("--unshare-user", "--unshare-pid", "--unshare-ipc", "--unshare-uts", "--unshare-net"),
+    *("--unshare-cgroup-try", "--hostname", "sandbox", "--cap-drop", "ALL"),
+    *("--die-with-parent", "--new-session", "--as-pid-1"),
+)
+# Root could otherwise change the kernel's settings, even with no capabilities.
+_KERNEL = ("--proc", "/proc", "--ro-bind", "/proc/sys", "/proc/sys", "--dev", "/dev")
+# What installed programs need from /etc; nothing here holds credentials.
+_ETC = (
+    *("alternatives", "ld.so.cache", "ld.so.conf", "ld.so.conf.d", "localtime", "timezone", "os-release"),
+    *("ssl/certs", "ssl/cert.pem", "ssl/openssl.cnf", "ca-certificates", "crypto-policies", "pki/ca-trust"),
+    *("pki/tls/certs", "pki/tls/cert.pem", "fonts", "mime.types", "protocols", "services", "papersize"),
+    *("chromium", "chromium.d", "java*", "R", "texmf", "libreoffice", "ImageMagick*", "python3*"),
+    "debian_version",
+)
+_PATH = ("/usr/local/bin", "/usr/bin", "/bin", "/usr/local/sbin", "/usr/sbin", "/sbin")
+_OWN = "/opt/milepost"
+_OR_NONE = "To run commands on this machine unprotected instead, pass --sandbox none."
+
+
+class Bubblewrap:
+    def prepare(self, spec: SandboxSpec, scratch: Path, proxy: Path, cleanup: ExitStack) -> Launch:
+        program = shutil.which("bwrap")
+        # Checked ahead only when there is a long build to spare; a failed start is diagnosed afterwards.
+        if not program or not environment.is_built():
+            finding = _probe()
+            if not program or not finding.ok:
+                raise UsageError(f"No sandbox: {finding.detail}. {finding.fix}")
+        base = environment.ensure(spec.on_status)
+        state, memory = spec.state.resolve(), spec.settings.memory_mb * 2**20
+        (state / "tmp").mkdir(exist_ok=True)
+
+        argv = [program, *_ISOLATION, *_KERNEL]
+        argv += ["--size", str(memory // 2)] if _knows_size(program) else []
+        argv += ["--tmpfs", "/dev/shm", "--bind", str(state / "tmp"), "/tmp"]
+        argv += [*_host_system(), *_own_etc(scratch)]
+        for source, target in (
+            (GUEST, "milepost_guest"),
+            (base.packages, "packages"),
+            (base.matplotlib, "matplotlib"),
+            (base.uv, "bin/uv"),
+            (proxy, "proxy.sock"),
+        ):
+            argv += ["--ro-bind", str(source), f"{_OWN}/{target}"]
+        workspace = spec.workspace.resolve()
+        argv += ["--bind", str(state / "private"), "/state", "--bind", str(workspace), "/workspace"]
+        for private in (paths.home().resolve(), paths.cache().resolve()):
+            # Working in place on a home folder must not expose keys, or let the shared packages be changed.
+            if workspace in private.parents and private.is_dir():
+                argv += _cover(Path("/workspace") / private.relative_to(workspace))
+        for mount in spec.mounts:
+            argv += ["--bind" if mount.writable else "--ro-bind", str(mount.source.resolve()), mount.target]
+        argv += ["--remount-ro", "/dev", "--remount-ro", "/"]
+        argv += helper_command(str(base.python), f"{_OWN}/milepost_guest")
+
+        cgroup = Cgroup(spec.settings.memory_mb, spec.settings.processes)
+        cleanup.callback(cgroup.remove)
+        rlimits = {} if "memory" in cgroup.controllers else {"RLIMIT_DATA": memory}
+        if "pids" not in cgroup.controllers:
+            rlimits["RLIMIT_NPROC"] = spec.settings.processes
+        return Launch(
+            argv=cgroup.wrap(argv),
+            workspace="/workspace",
+            state="/state",
+            environment=guest_environment("/state", [f"{_OWN}/packages/bin", f"{_OWN}/bin", *_PATH]),
+            proxy=f"{_OWN}/proxy.sock",
+            packages=f"{_OWN}/packages",
+            matplotlib=f"{_OWN}/matplotlib",
+            rlimits=rlimits,
+        )
+
+    def diagnose(self, settings: SandboxSettings) -> list[Finding]:
+        finding = _probe()
+        return [finding, _limits(settings), environment.diagnose()] if finding.ok else [finding]
+
+
+def _usr() -> list[str]:
+    argv = []
+    for folder in map(Path, ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64")):
+        if folder.is_symlink():
+            argv += ["--symlink", str(folder.readlink()), str(folder)]
+        elif folder.is_dir():
+            argv += ["--ro-bind", str(folder), str(folder)]
+    return argv
+
+
+def _host_system() -> list[str]:
+    """Programs, libraries, fonts and certificates, read-only and at their own paths."""
+    argv = _usr()
+    for private in dict.fromkeys((Path.home().resolve(), paths.home().resolve())):
+        if private.is_relative_to("/usr") and len(private.parts) > 3 and private.is_dir():
+            argv += ["--tmpfs", str(private)]
+    wanted = [path for name in _ETC for path in Path("/etc").glob(name)]
+    wanted += [*environment.python_files(), *environment.font_folders(), Path("/var/cache/fontconfig")]
+    wanted += map(Path, certificates().values())
+    shown = [Path(name) for name in ("/usr", "/bin", "/lib", "/lib64")]
+    for path in wanted:
+        if os.access(path, os.R_OK) and not any(path.is_relative_to(folder) for folder in shown):
+            argv += ["--ro-bind", str(path), str(path)]
+            shown.append(path)
+    return argv
+
+
+def _cover(folder: Path) -> list[str]:
+    return ["--tmpfs", str(folder), "--remount-ro", str(folder)]
+
+
+def _own_etc(scratch: Path) -> list[str]:
+    user, group = os.getuid(), os.getgid()
+    name = "user" if user else "root"
+    files = {
+        "passwd": f"{name}:x:{user}:{group}::/state/home:/bin/bash\nnobody:x:65534:65534::/:/bin/false\n",
+        "group": f"{name}:x:{group}:\nnogroup:x:65534:\n",
+        "hosts": "127.0.0.1 localhost sandbox\n::1 ip6-localhost\n",
+        "nsswitch.conf": "passwd: files\ngroup: files\nhosts: files\n",
+    }
+    argv = []
+    for file, text in files.items():
+        (scratch / file).write_text(text)
+        argv += ["--ro-bind", str(scratch / file), f"/etc/{file}"]
+    return argv
+
+
+@functools.cache
+def _knows_size(program: str) -> bool:
+    return b"--size" in subprocess.run([program, "--help"], capture_output=True).stdout
+
+
+def _probe() -> Finding:
+    if sys.platform != "linux":
+        return Finding("Sandbox", False, "bubblewrap needs Linux", "Run Milepost on Linux or in WSL 2.")
+    if not (program := shutil.which("bwrap")):
+        fix = "Install it: sudo apt install bubblewrap (or dnf, pacman)."
+        return Finding("Sandbox", False, "bubblewrap is not installed", f"{fix} {_OR_NONE}")
+    argv = [program, *_ISOLATION, *_KERNEL, *_usr(), "/bin/sh", "-c", ":"]
+    done = subprocess.run(argv, env={}, stdin=subprocess.DEVNULL, capture_output=True, errors="replace")
+    if done.returncode == 0:
+        version = subprocess.run([program, "--version"], capture_output=True, text=True).stdout.strip()
+        return Finding("Sandbox", True, f"{version} at {program}")
+    detail = f"bubblewrap cannot start ({' '.join(done.stderr.split())})"
+    return Finding("Sandbox", False, detail, f"{namespace_fix(Path('/proc/sys'))} {_OR_NONE}")
+
+
+def namespace_fix(sysctl: Path) -> str:
+    """How to let bubblewrap make namespaces, judging by the kernel's settings."""
+    for setting, blocking, allowing in (
+        ("kernel.apparmor_restrict_unprivileged_userns", "1", "0"),
+        ("kernel.unprivileged_userns_clone", "0", "1"),
+        ("user.max_user_namespaces", "0", "15000"),
+    ):
+        with suppress(OSError):
+            if (sysctl / setting.replace(".", "/")).read_text().strip() == blocking:
+                command = f"sudo sysctl -w {setting}={allowing}"
+                if "apparmor" in setting:
+                    return (
+                        "Ubuntu restricts user namespaces: give bwrap an AppArmor profile with `userns,` "
+                        f"(see docs/security.md), or lift the restriction for all programs: {command}."
+                    )
+                return f"User namespaces are switched off. Allow them: {command}."
+    return "Allow user namespaces; inside a container, its security options must permit them."
+
+
+def _limits(settings: SandboxSettings) -> Finding:
+    cgroup = Cgroup(settings.memory_mb, settings.processes)
+    cgroup.remove()
+    scope = "in all (cgroup)" if "memory" in cgroup.controllers else "a process (rlimit)"
+    memory = f"{settings.memory_mb} MB {scope}"
+    if "pids" in cgroup.controllers or os.getuid():
+        return Finding("Sandbox limits", True, f"{memory}, {settings.processes} processes")
+    detail = f"{memory}; processes are unlimited, because root ignores the rlimit and no cgroup can be made"
+    return Finding("Sandbox limits", False, detail, "Run Milepost as an ordinary user.")

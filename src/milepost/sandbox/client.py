@@ -1,0 +1,133 @@
+"""The one implementation of the Sandbox protocol, whichever back end launches the helper."""
+
+import asyncio
+import json
+import tempfile
+import threading
+from contextlib import ExitStack
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+from milepost.errors import UsageError
+from milepost.guest import wire
+from milepost.sandbox.backend import Backend, choose_backend
+from milepost.sandbox.base import CommandResult, GuestError, SandboxError, SandboxSpec
+from milepost.sandbox.connection import Connection, Reply
+
+_START_SECONDS = 120
+_FILE_SECONDS = 120
+_CANCEL_SECONDS = 8
+"""Longer than a worker's five seconds of grace."""
+_PATIENCE_SECONDS = 30
+"""The helper keeps time itself; this much later, it counts as hung."""
+
+
+class HelperSandbox:
+    def __init__(self, spec: SandboxSpec, backend: Backend | None = None) -> None:
+        self._spec = spec
+        self._backend = backend
+        self._connection: Connection | None = None
+        self._changing = threading.Lock()
+        self._closes = 0
+
+    async def start(self) -> None:
+        await self._connect()
+
+    async def run(
+        self, command: str, *, timeout: float, background: bool = False, max_output: int = 12_000
+    ) -> CommandResult:
+        request = {"op": "run", "timeout": timeout, "background": background, "max_output": max_output}
+        header, _ = await self._ask(request, command.encode(errors="replace"), timeout)
+        return CommandResult(**header)
+
+    async def read(self, path: str, *, offset: int = 0, size: int = 16 * 2**20) -> bytes:
+        if offset < 0 or size < 0:
+            raise GuestError("The offset and size of a read cannot be negative.")
+        request = {"op": "read", "path": await self._locate(path), "offset": offset, "size": size}
+        return (await self._ask(request, b"", _FILE_SECONDS))[1]
+
+    async def write(self, path: str, data: bytes) -> None:
+        await self._ask({"op": "write", "path": await self._locate(path)}, data, _FILE_SECONDS)
+
+    async def call(self, module: str, function: str, arguments: dict[str, Any], *, timeout: float) -> Any:
+        if isinstance(arguments.get("path"), str):
+            arguments = {**arguments, "path": await self._locate(arguments["path"])}
+        request = {"op": "call", "module": module, "function": function, "timeout": timeout}
+        return json.loads((await self._ask(request, json.dumps(arguments).encode(), timeout))[1])
+
+    async def close(self) -> None:
+        self._closes += 1
+        if connection := self._connection:
+            self._connection = None
+            await asyncio.to_thread(connection.close)
+
+    async def _locate(self, path: str) -> str:
+        for alias, real in (await self._connect()).launch.aliases.items():
+            if PurePosixPath(path).is_relative_to(alias):
+                return str(real / PurePosixPath(path).relative_to(alias))
+        return path
+
+    async def _ask(self, request: dict[str, Any], body: bytes, timeout: float) -> Reply:
+        if len(body) > wire.MAX_BODY:
+            raise GuestError(f"At most {wire.MAX_BODY // 2**20} MB can be sent to the sandbox at once.")
+        connection = await self._connect()
+        number, future = connection.send(request, body)
+        reply = asyncio.wrap_future(future)
+        reply.add_done_callback(lambda done: done.cancelled() or done.exception())  # It may go unread.
+        try:
+            await asyncio.wait([reply], timeout=timeout + _PATIENCE_SECONDS)
+        except asyncio.CancelledError:
+            connection.cancel(number)
+            await asyncio.wait([reply], timeout=_CANCEL_SECONDS)
+            raise
+        if not reply.done():
+            await asyncio.to_thread(connection.close)
+            raise SandboxError("The sandbox stopped answering and was closed; the next call restarts it.")
+        if "error" in reply.result()[0]:
+            raise GuestError(reply.result()[0]["error"])
+        return reply.result()
+
+    async def _connect(self) -> Connection:
+        if (connection := self._connection) and connection.alive:
+            return connection
+        return await asyncio.to_thread(self._connect_once, self._closes)
+
+    def _connect_once(self, closes: int) -> Connection:
+        with self._changing:
+            connection = self._connection
+            if not (connection and connection.alive):
+                try:
+                    connection = self._connection = self._launch()
+                except OSError as error:
+                    raise SandboxError(f"The sandbox could not start: {error}") from error
+            if closes != self._closes:
+                connection.close()
+                raise SandboxError("The sandbox was closed while it was starting.")
+            return connection
+
+    def _launch(self) -> Connection:
+        from milepost.sandbox.policy import Policy
+        from milepost.sandbox.proxy import Proxy
+
+        spec = self._spec
+        backend = self._backend or choose_backend(spec.settings)
+        policy = Policy.of(spec.settings)
+        spec.workspace.mkdir(parents=True, exist_ok=True)
+        # Only this subfolder is writable inside, so the host can trust the names beside it.
+        (spec.state / "private").mkdir(mode=0o700, parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(prefix="milepost-") as scratch, ExitStack() as cleanup:
+            socket = Path(scratch, "proxy.sock")
+            cleanup.callback(Proxy(socket, policy).close)
+            launch = backend.prepare(spec, Path(scratch), socket, cleanup)
+            connection = Connection(launch, cleanup.pop_all())
+            names = ("workspace", "state", "environment", "proxy", "packages", "matplotlib", "rlimits")
+            setup = {name: getattr(launch, name) for name in (*names, "guardian")}
+            try:
+                connection.send({**setup, "host_loopback": policy.opens_loopback})[1].result(_START_SECONDS)
+            except (SandboxError, TimeoutError):
+                connection.close()
+                if not (finding := backend.diagnose(spec.settings)[0]).ok:
+                    raise UsageError(f"No sandbox: {finding.detail}. {finding.fix}") from None
+                cause = connection.last_words or "it was killed; sandbox.memory_mb may be too low"
+                raise SandboxError(f"The sandbox could not start: {cause}") from None
+        return connection

@@ -1,0 +1,156 @@
+"""The base Python environment: built once, shared read-only by every sandbox."""
+
+import fcntl
+import hashlib
+import os
+import shutil
+import subprocess
+import sys
+import sysconfig
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from milepost.config import paths
+from milepost.sandbox.backend import Finding
+from milepost.sandbox.base import SandboxError
+from milepost.sandbox.variables import build_environment
+from milepost.secrets import redact
+
+PACKAGE_LIST = Path(__file__).with_name("environment.txt")
+
+# matplotlib warns about every family that it cannot find, so only installed ones are named.
+_MATPLOTLIB_SETUP = """
+import pathlib, sys
+sys.path.append(sys.argv[1])
+from matplotlib.font_manager import fontManager
+wanted = ["Noto Sans CJK SC", "Noto Sans SC", "Source Han Sans SC", "Source Han Sans CN", "Noto Sans CJK JP",
+          "WenQuanYi Micro Hei", "WenQuanYi Zen Hei", "Microsoft YaHei", "SimHei", "Droid Sans Fallback",
+          "AR PL UMing CN"]
+installed = {font.name for font in fontManager.ttflist}
+families = ["sans-serif", *(name for name in wanted if name in installed)]
+pathlib.Path("matplotlibrc").write_text(f"font.family: {', '.join(families)}\\n")
+"""
+
+
+@dataclass(frozen=True)
+class BaseEnvironment:
+    python: Path
+    packages: Path
+    matplotlib: Path
+    uv: Path
+
+
+def ensure(on_status: Callable[[str], None]) -> BaseEnvironment:
+    from uv import find_uv_bin
+
+    python, packages, uv = _python(), _packages_folder(), Path(find_uv_bin())
+    # A font installed later gets a new font list without a new environment.
+    stamps = [
+        (name, Path(name).stat().st_mtime_ns) for top in font_folders() for name, _, _ in os.walk(top)
+    ]
+    matplotlib = packages.with_name(f"fonts-{_digest(packages, stamps, _MATPLOTLIB_SETUP)}")
+
+    def install(folder: Path) -> None:
+        command = [uv, "pip", "install", "--python", python, "--target", folder, "--compile-bytecode"]
+        _run([*command, "--requirement", PACKAGE_LIST], folder, build_environment())
+        _make_scripts_portable(folder / "bin")
+
+    def list_fonts(folder: Path) -> None:
+        variables = {"MPLCONFIGDIR": str(folder), "HOME": str(Path.home()), "PATH": os.defpath}
+        _run([python, "-S", "-I", "-c", _MATPLOTLIB_SETUP, packages], folder, variables)
+
+    try:
+        if not packages.exists():
+            on_status("Building the sandbox's Python environment (once; about 1 GB on disk)")
+            _build_once(packages, install)
+        if not matplotlib.exists():
+            _build_once(matplotlib, list_fonts)
+    except OSError as error:
+        raise SandboxError(
+            f"Cannot build the sandbox's environment in {packages.parent}: {error.strerror}. "
+            "Free some space, or set MILEPOST_CACHE to a folder that you can write to."
+        ) from error
+    return BaseEnvironment(python, packages, matplotlib, uv)
+
+
+def diagnose() -> Finding:
+    folder = _packages_folder()
+    detail = str(folder) if folder.exists() else "not built yet; the first run downloads it"
+    return Finding("Sandbox packages", True, detail)
+
+
+def font_folders() -> list[Path]:
+    home = Path.home()
+    return [
+        Path("/usr/share/fonts"),
+        Path("/usr/local/share/fonts"),
+        home / ".fonts",
+        home / ".local/share/fonts",
+    ]
+
+
+def python_files() -> list[Path]:
+    """What the interpreter needs. Not its whole prefix, which can be ~/.local."""
+    prefix = Path(sys.base_prefix).resolve()
+    return [_python(), *(prefix / name for name in ("lib", "lib64", "include"))]
+
+
+def _python() -> Path:
+    """The interpreter behind any virtual environment."""
+    return Path(getattr(sys, "_base_executable", sys.executable)).resolve()
+
+
+def _packages_folder() -> Path:
+    key = _digest(PACKAGE_LIST.read_text(), sysconfig.get_config_var("SOABI"))
+    return paths.cache() / "sandbox" / f"packages-{key}"
+
+
+def _digest(*parts: object) -> str:
+    return hashlib.sha256(repr(parts).encode()).hexdigest()[:16]
+
+
+def _build_once(folder: Path, build: Callable[[Path], None]) -> None:
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    with folder.with_suffix(".lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if folder.exists():
+            return
+        for abandoned in folder.parent.glob(f"{folder.name}.partial-*"):
+            shutil.rmtree(abandoned, ignore_errors=True)
+        # A new name each time: the installer of a killed build may still be writing to the last.
+        partial = folder.with_suffix(f".partial-{os.urandom(4).hex()}")
+        partial.mkdir()
+        try:
+            build(partial)
+            partial.rename(folder)
+        finally:
+            shutil.rmtree(partial, ignore_errors=True)
+
+
+def _run(argv: list[str | Path], folder: Path, variables: dict[str, str]) -> None:
+    done = subprocess.run(
+        argv, cwd=folder, env=variables, stdin=subprocess.DEVNULL, capture_output=True, errors="replace"
+    )
+    if done.returncode:
+        cause = redact(" ".join(done.stderr.split()), by_shape=True)[-400:]
+        raise SandboxError(
+            f"Cannot build the sandbox's environment: {cause} "
+            "Check the network and the disk, or name a package mirror in UV_DEFAULT_INDEX."
+        )
+
+
+def _make_scripts_portable(folder: Path) -> None:
+    """`pip` and the other scripts must run on each sandbox's own Python, not on the one that built them."""
+    for script in filter(Path.is_file, list(folder.glob("*"))):
+        first, _, rest = script.read_bytes().partition(b"\n")
+        if first == b"#!/bin/sh" and rest.startswith(b"'''exec'"):
+            first, rest = b"#!python", rest.split(b"\n", 2)[2]  # uv's form for long paths.
+        if first.startswith(b"#!") and b"python" in first:
+            script.unlink()  # It may be a hard link into uv's cache.
+            script.write_bytes(b"#!/usr/bin/env python3\n" + rest)
+            script.chmod(0o755)
+
+
+def is_built() -> bool:
+    return _packages_folder().exists()

@@ -1,0 +1,34 @@
+"""`--sandbox none`: the same helper on the host, with nothing hidden but the environment."""
+
+import os
+from contextlib import ExitStack
+from pathlib import Path
+
+from milepost.config.sandbox import SandboxSettings
+from milepost.sandbox import environment
+from milepost.sandbox.backend import GUEST, Finding, Launch, helper_command
+from milepost.sandbox.base import SandboxSpec
+from milepost.sandbox.variables import guest_environment
+
+
+class Host:
+    def prepare(self, spec: SandboxSpec, scratch: Path, proxy: Path, cleanup: ExitStack) -> Launch:
+        base = environment.ensure(spec.on_status)
+        workspace, state = str(spec.workspace.resolve()), str(spec.state.resolve() / "private")
+        folders = [f"{base.packages}/bin", str(base.uv.parent), os.environ.get("PATH", os.defpath)]
+        return Launch(
+            argv=helper_command(str(base.python), str(GUEST)),
+            workspace=workspace,
+            state=state,
+            environment=guest_environment(state, folders),
+            proxy=str(proxy),
+            packages=str(base.packages),
+            matplotlib=str(base.matplotlib),
+            rlimits={"RLIMIT_DATA": spec.settings.memory_mb * 2**20},
+            guardian=True,
+            aliases={"/workspace": workspace} | {m.target: str(m.source.resolve()) for m in spec.mounts},
+        )
+
+    def diagnose(self, settings: SandboxSettings) -> list[Finding]:
+        detail = "none, as asked: commands run on this machine with your rights"
+        return [Finding("Sandbox", True, detail), environment.diagnose()]

@@ -1,0 +1,160 @@
+"""The policy proxy: the sandbox's only way out, on a Unix socket."""
+
+import os
+import socket
+import threading
+from contextlib import suppress
+from pathlib import Path
+from urllib.parse import SplitResult, unquote, urlsplit
+
+from milepost import secrets
+from milepost.errors import MilepostError
+from milepost.guest.bridge import Request, deliver, read_head
+from milepost.sandbox.policy import Policy, address_kind, join_host, plain_address
+
+_MAX_CONNECTIONS = 256
+_CONNECT_SECONDS = 20
+
+
+class Refused(MilepostError):
+    """The network policy does not allow this host."""
+
+
+def resolve(policy: Policy, host: str, port: int) -> list[str]:
+    """The addresses that may be dialled. Dial these, not the name, whose answer can change.
+
+    Raises Refused, or socket.gaierror for an unknown name.
+    """
+    if refusal := policy.refuse_name(host, port):
+        raise Refused(refusal)
+    found = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)
+    addresses = list(dict.fromkeys(str(entry[4][0]) for entry in found))
+    refusals = {
+        address: policy.refuse_address(host, port, address, _own_address(address)) for address in addresses
+    }
+    if allowed := [address for address in addresses if not refusals[address]]:
+        return allowed
+    raise Refused(refusals[addresses[0]])
+
+
+def _own_address(towards: str) -> list[str]:
+    """The source address of the route there, which for one of our own is that address. Nothing is sent."""
+    if address_kind(towards):
+        return []
+    address = plain_address(towards)
+    family = socket.AF_INET if address.version == 4 else socket.AF_INET6
+    with suppress(OSError), socket.socket(family, socket.SOCK_DGRAM) as probe:
+        probe.connect((str(address), 9))
+        return [probe.getsockname()[0]]
+    return []
+
+
+def _upstream(request: Request) -> SplitResult | None:
+    """The host's own proxy for this request, if it has one."""
+    from urllib import request as urllib
+
+    proxies = urllib.getproxies_environment()
+    url = proxies.get("https" if request.tunnel else "http") or proxies.get("all")
+    if not url or urllib.proxy_bypass(join_host(request.host, request.port)):
+        return None
+    parts = urlsplit(url if "://" in url else f"http://{url}")
+    secrets.protect(unquote(parts.password or ""))
+    return parts
+
+
+class Proxy:
+    def __init__(self, path: Path, policy: Policy) -> None:
+        self._policy = policy
+        self._clients: set[socket.socket] = set()
+        self._room = threading.Semaphore(_MAX_CONNECTIONS)
+        self._listener = socket.socket(socket.AF_UNIX)
+        folder = os.open(path.parent, os.O_PATH)
+        try:
+            # A socket's path holds only 108 bytes; this one is short however deep the folder is.
+            self._listener.bind(f"/proc/self/fd/{folder}/{path.name}")
+        finally:
+            os.close(folder)
+        self._listener.listen(_MAX_CONNECTIONS)
+        threading.Thread(target=self._accept, name="proxy", daemon=True).start()
+
+    def close(self) -> None:
+        for connection in (self._listener, *self._clients.copy()):
+            with suppress(OSError):
+                connection.shutdown(socket.SHUT_RDWR)
+
+    def _accept(self) -> None:
+        with suppress(OSError), self._listener:
+            while self._room.acquire():
+                client = self._listener.accept()[0]
+                self._clients.add(client)
+                threading.Thread(target=self._serve, args=(client,), daemon=True).start()
+
+    def _serve(self, client: socket.socket) -> None:
+        with suppress(OSError), client:
+            client.settimeout(_CONNECT_SECONDS)
+            try:
+                request = Request(read_head(client))
+                server, opening = self._dial(request)
+            except Refused as refusal:
+                _answer(client, 403, str(refusal))
+            except ValueError as error:
+                _answer(client, 400, f"Milepost's proxy cannot read this request: {error}")
+            except OSError as error:
+                _answer(client, 502, f"Milepost's proxy could not connect: {error}")
+            else:
+                with server:
+                    deliver(request, client, server, opening)
+        self._clients.discard(client)
+        self._room.release()
+
+    def _dial(self, request: Request) -> tuple[socket.socket, bytes]:
+        """A connection, and the first bytes to send on it."""
+        upstream = _upstream(request)
+        try:
+            addresses = resolve(self._policy, request.host, request.port)
+        except socket.gaierror:
+            # Behind a company's proxy, often only that proxy can look up outside names.
+            if upstream and ("." in request.host or self._policy.allows(request.host, request.port)):
+                return _through(upstream, request)
+            raise OSError(f"the name {request.host} is unknown") from None
+        if upstream and not all(address_kind(address) == "a loopback address" for address in addresses):
+            return _through(upstream, request)
+        for address in addresses[:-1]:
+            with suppress(OSError):
+                return socket.create_connection((address, request.port), 5), request.forwarded()
+        return socket.create_connection((addresses[-1], request.port), _CONNECT_SECONDS), request.forwarded()
+
+
+def _through(upstream: SplitResult, request: Request) -> tuple[socket.socket, bytes]:
+    import base64
+
+    if upstream.scheme != "http":
+        raise OSError(f"the host's proxy is {upstream.scheme}://; set HTTPS_PROXY to an http:// one")
+    login = b""
+    if upstream.username:
+        pair = f"{unquote(upstream.username)}:{unquote(upstream.password or '')}"
+        login = b"Proxy-Authorization: Basic " + base64.b64encode(pair.encode()) + b"\r\n"
+    target = join_host(request.host, request.port)
+    server = socket.create_connection((upstream.hostname, upstream.port or 80), _CONNECT_SECONDS)
+    if not request.tunnel:
+        return server, request.forwarded(f"http://{target}", login)
+    try:
+        server.sendall(f"CONNECT {target} HTTP/1.1\r\nHost: {target}\r\n".encode() + login + b"\r\n")
+        head = b""
+        # Byte by byte: what follows the head belongs to the tunnel.
+        while not head.endswith(b"\r\n\r\n") and len(head) < 2**14 and (byte := server.recv(1)):
+            head += byte
+        if head.split()[1:2] != [b"200"]:
+            status = head.partition(b"\r\n")[0].decode(errors="replace")
+            raise OSError(f"the host's proxy answered {status!r}")
+    except OSError:
+        server.close()
+        raise
+    return server, request.forwarded()
+
+
+def _answer(client: socket.socket, status: int, text: str) -> None:
+    """The reason goes in the status line too: that is all that clients show of a refused CONNECT."""
+    line = " ".join(text.split()).encode("ascii", "replace")
+    head = b"HTTP/1.1 %d %s\r\nContent-Type: text/plain\r\nContent-Length: %d\r\nConnection: close\r\n\r\n"
+    client.sendall(head % (status, line, len(line) + 1) + line + b"\n")

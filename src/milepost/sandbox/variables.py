@@ -1,0 +1,102 @@
+"""The environment variables inside. Of the host's, only certificate and package-index settings get in."""
+
+import configparser
+import os
+import tomllib
+from contextlib import suppress
+from pathlib import Path
+from urllib.parse import urlsplit
+
+_CERTIFICATE_FILES = (
+    "SSL_CERT_FILE",
+    "REQUESTS_CA_BUNDLE",
+    "CURL_CA_BUNDLE",
+    "PIP_CERT",
+    "GIT_SSL_CAINFO",
+    "NODE_EXTRA_CA_CERTS",
+)
+
+
+def guest_environment(state: str, path: list[str]) -> dict[str, str]:
+    return {
+        "PATH": ":".join([f"{state}/venv/bin", *path]),
+        "VIRTUAL_ENV": f"{state}/venv",
+        "HOME": f"{state}/home",
+        "LANG": "C.UTF-8",
+        "TERM": "dumb",
+        "PAGER": "cat",
+        "GIT_TERMINAL_PROMPT": "0",
+        "MPLBACKEND": "Agg",
+        "MPLCONFIGDIR": f"{state}/matplotlib",
+        "PYTHONDONTWRITEBYTECODE": "1",
+        # Otherwise a command that times out takes what it printed with it.
+        "PYTHONUNBUFFERED": "1",
+        "PIP_DISABLE_PIP_VERSION_CHECK": "1",
+        "PIP_ROOT_USER_ACTION": "ignore",
+        "PIP_NO_CACHE_DIR": "1",
+        "UV_NO_CACHE": "1",
+        "UV_COMPILE_BYTECODE": "1",
+        "UV_LINK_MODE": "copy",
+        **({"TZ": os.environ["TZ"]} if "TZ" in os.environ else {}),
+        **certificates(),
+        **{name: url for name, urls in _indexes().items() if (url := without_credentials(urls))},
+    }
+
+
+def build_environment() -> dict[str, str]:
+    """For uv on the host, which does not read pip's choice of mirror by itself."""
+    variables = certificates() | dict(os.environ)
+    if index := _indexes()["UV_DEFAULT_INDEX"]:
+        variables["UV_DEFAULT_INDEX"] = index
+    return variables
+
+
+def certificates() -> dict[str, str]:
+    found = {name: os.environ.get(name, "") for name in (*_CERTIFICATE_FILES, "SSL_CERT_DIR")}
+    found["PIP_CERT"] = found["PIP_CERT"] or _pip_settings().get("cert", "")
+    return {name: path for name, path in found.items() if path.startswith("/") and os.access(path, os.R_OK)}
+
+
+def without_credentials(urls: str) -> str:
+    """The web addresses in a space-separated list, less user, password and query."""
+    kept = []
+    for url in urls.split():
+        with suppress(ValueError):
+            parts = urlsplit(url)
+            if parts.scheme in ("http", "https"):
+                kept.append(f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}")
+    return " ".join(kept)
+
+
+def _indexes() -> dict[str, str]:
+    get, pip = os.environ.get, _pip_settings()
+    for_pip = get("PIP_INDEX_URL") or pip.get("index-url", "")
+    for_uv = get("UV_DEFAULT_INDEX") or get("UV_INDEX_URL") or _uv_index()
+    return {
+        "PIP_INDEX_URL": for_pip or for_uv,
+        "UV_DEFAULT_INDEX": for_uv or for_pip,
+        "PIP_EXTRA_INDEX_URL": get("PIP_EXTRA_INDEX_URL") or pip.get("extra-index-url", ""),
+        "UV_INDEX": get("UV_INDEX") or get("UV_EXTRA_INDEX_URL", ""),
+    }
+
+
+def _config_home() -> Path:
+    return Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config")
+
+
+def _pip_settings() -> dict[str, str]:
+    parser = configparser.RawConfigParser()
+    files = ["/etc/xdg/pip/pip.conf", "/etc/pip.conf", f"{Path.home()}/.pip/pip.conf"]
+    with suppress(configparser.Error, UnicodeError):
+        parser.read([*files, f"{_config_home()}/pip/pip.conf", os.environ.get("PIP_CONFIG_FILE", "")])
+    sections = [name for name in ("global", "install") if parser.has_section(name)]
+    return {key.replace("_", "-"): value for name in sections for key, value in parser.items(name)}
+
+
+def _uv_index() -> str:
+    for file in (_config_home() / "uv/uv.toml", Path("/etc/uv/uv.toml")):
+        with suppress(OSError, ValueError, LookupError, AttributeError):
+            settings = tomllib.loads(file.read_text())
+            defaults = [index["url"] for index in settings.get("index", []) if index.get("default")]
+            return str(defaults[0] if defaults else settings["index-url"])
+    return ""
