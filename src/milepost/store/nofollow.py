@@ -27,3 +27,7 @@ def open_file(name: str, parent: int) -> BinaryIO:
         os.close(fd)
         raise OSError(errno.EINVAL, "Not a regular file")
     return os.fdopen(fd, "rb")
+
+
+def names_in(folder: int) -> list[str]:
+    return os.listdir(folder)

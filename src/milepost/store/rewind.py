@@ -16,9 +16,11 @@ from pathlib import Path
 from milepost.store.base import Blobs
 from milepost.store.blobs import damaged
 from milepost.store.disk import chunks, disk_errors
-from milepost.store.nofollow import open_file, open_folder
+from milepost.store.nofollow import names_in, open_file, open_folder
 from milepost.store.scan import CACHES, LeftOut
 from milepost.store.trees import Entry, Listing, changes, children, differences, list_tree, read_listing
+
+_REPOSITORIES = (".git", ".hg", ".svn", ".jj")
 
 
 @dataclass
@@ -43,7 +45,7 @@ def restore(blobs: Blobs, tree: str, folder: Path) -> list[str]:
     left_out = LeftOut()
 
     def fill(fd: int, listing: Listing) -> None:
-        for name in sorted(listing.keys() | set(os.listdir(fd))):
+        for name in sorted(listing.keys() | set(names_in(fd))):
             wanted, status = listing.get(name), _status(name, fd)
             if wanted is None:
                 if status and not left_out.covers(name, fd, status):
@@ -63,7 +65,7 @@ def restore(blobs: Blobs, tree: str, folder: Path) -> list[str]:
             os.unlink(name, dir_fd=fd)
         elif not left_out.is_own(status):
             with _editing(name, fd) as inner:
-                for child in os.listdir(inner):
+                for child in names_in(inner):
                     clear(child, inner, os.stat(child, dir_fd=inner, follow_symlinks=False))
             _remove_if_empty(name, fd)
 
@@ -85,6 +87,10 @@ def undo(blobs: Blobs, before: str, after: str, folder: Path) -> UndoReport:
             if any(entry and not entry.stored for entry in (was, became)):
                 # Even a new one stays: it may be the only copy of a large file that the run moved.
                 report.unstored.append(path)
+            elif name in _REPOSITORIES and _is_folder(became) and not _holds(blobs, name, fd, became):
+                # Later commits rest on the run's objects, so undoing a part would corrupt the history.
+                if not _holds(blobs, name, fd, was):
+                    report.kept.append(path)
             elif _is_folder(was) or _is_folder(became):
                 revert_folder(fd, name, was, became, path)
             elif not _matches(name, fd, was):
@@ -117,7 +123,7 @@ def undo(blobs: Blobs, before: str, after: str, folder: Path) -> UndoReport:
             return
         with _editing(name, fd, mode) as inner:
             revert(inner, children(blobs, was), children(blobs, became), path + "/")
-            if not _is_folder(was) and (left := set(os.listdir(inner))) <= CACHES:
+            if not _is_folder(was) and (left := set(names_in(inner))) <= CACHES:
                 for cache in left:
                     shutil.rmtree(cache, dir_fd=inner, ignore_errors=True)
         if _is_folder(was):
@@ -169,6 +175,18 @@ def _matches(name: str, fd: int, entry: Entry | None) -> bool:
         for chunk in chunks(file, entry.size):
             sha.update(chunk)
     return sha.hexdigest() == entry.digest
+
+
+def _holds(blobs: Blobs, name: str, fd: int, entry: Entry | None) -> bool:
+    """Like `_matches`, but for whole folders too."""
+    if not _is_folder(entry):
+        return _matches(name, fd, entry)
+    status = _status(name, fd)
+    if status is None or not stat.S_ISDIR(status.st_mode):
+        return False
+    listing = children(blobs, entry)
+    with open_folder(name, fd) as inner:
+        return all(_holds(blobs, child, inner, listing.get(child)) for child in {*listing, *names_in(inner)})
 
 
 @contextmanager

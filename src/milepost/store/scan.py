@@ -14,7 +14,7 @@ from pathlib import Path
 from milepost.config import paths
 from milepost.store.base import Blobs
 from milepost.store.disk import CHUNK, chunks, disk_errors
-from milepost.store.nofollow import open_file, open_folder
+from milepost.store.nofollow import names_in, open_file, open_folder
 from milepost.store.trees import MAX_DEPTH, Entry, Listing, write_listing
 
 MAX_FILE_BYTES = 256 << 20
@@ -74,7 +74,7 @@ class Snapshots:
     def _scan(self, fd: int, last: _Folder, depth: int) -> _Folder:
         now = _Folder()
         began = time.time_ns()
-        for name in os.listdir(fd):
+        for name in names_in(fd):
             status = None
             try:
                 status = os.stat(name, dir_fd=fd, follow_symlinks=False)
