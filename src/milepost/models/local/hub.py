@@ -15,11 +15,8 @@ from tqdm import tqdm
 
 from milepost import secrets
 from milepost.errors import MilepostError, UsageError
+from milepost.models.local.failures import DownloadRefused
 from milepost.models.local.progress import OnStatus, Progress, readable_size, require_space
-
-
-class DownloadRefused(MilepostError):
-    """The hub could not be reached, or would not hand the model over."""
 
 
 @contextmanager

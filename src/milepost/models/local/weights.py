@@ -7,7 +7,7 @@ from pathlib import Path
 
 from milepost.config import paths
 from milepost.errors import MilepostError, UsageError
-from milepost.models.local.extra import require
+from milepost.models.local.failures import require
 from milepost.models.local.progress import OnStatus
 
 # Raise this when conversion changes, so that files made the old way are not used.

@@ -1,0 +1,77 @@
+"""Which model suits this machine, and whether a model counts as small."""
+
+import os
+import re
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from milepost.models.local.weights import find_gguf
+
+_SMALL_BELOW_BILLIONS = 7
+_SMALL_BELOW_BYTES = 4_000_000_000
+
+
+@dataclass(frozen=True)
+class Machine:
+    cores: int
+    memory_gb: float
+
+
+@dataclass(frozen=True)
+class Default:
+    source: str
+    download_gb: float
+    needs: Machine
+
+
+SMALLEST = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
+# Best first. All answer without a long spell of reasoning, which a CPU cannot afford.
+DEFAULTS = (
+    Default(
+        "unsloth/Qwen3-30B-A3B-Instruct-2507-GGUF/Qwen3-30B-A3B-Instruct-2507-Q4_K_M.gguf",
+        18.6,
+        Machine(8, 30),
+    ),
+    Default("unsloth/Qwen3-4B-Instruct-2507-GGUF/Qwen3-4B-Instruct-2507-Q4_K_M.gguf", 2.5, Machine(4, 7)),
+    Default(SMALLEST, 3.4, Machine(0, 0)),
+)
+
+
+def this_machine(cgroup: Path = Path("/sys/fs/cgroup")) -> Machine:
+    """What this process may use, which in a container is less than the host has."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    memory = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") if hasattr(os, "sysconf") else 0
+    with suppress(OSError, ValueError):
+        quota, period = (cgroup / "cpu.max").read_text().split()
+        cores = min(cores, max(1, int(quota) // int(period)))
+    with suppress(OSError, ValueError):
+        memory = min(memory, int((cgroup / "memory.max").read_text()))
+    return Machine(cores, memory / 2**30)
+
+
+def defaults_for(machine: Machine) -> list[Default]:
+    """The best model that fits, then those to fall back on."""
+    return [
+        default
+        for default in DEFAULTS
+        if machine.cores >= default.needs.cores and machine.memory_gb >= default.needs.memory_gb
+    ]
+
+
+def is_small(source: str) -> bool:
+    """Judged by the size in the name, else by the file. In doubt a model is small, which any can manage."""
+    name = "/".join(Path(source).parts[-2:])
+    if sizes := re.findall(r"(?<![a-z\d.])(?:(\d+)x)?(\d+(?:\.\d+)?)([bm])(?![a-z\d])", name.lower()):
+        counts = (int(times or 1) * float(size) / (1000 if unit == "m" else 1) for times, size, unit in sizes)
+        return max(counts) < _SMALL_BELOW_BILLIONS
+    file = find_gguf(source)
+    return file is None or file.stat().st_size < _SMALL_BELOW_BYTES
+
+
+def describe_default() -> str:
+    machine = this_machine()
+    default = defaults_for(machine)[0]
+    state = "ready" if find_gguf(default.source) else f"{default.download_gb} GB to download on first use"
+    limit = "; suits only simple tasks" if is_small(default.source) else ""
+    return f"{default.source} for {machine.cores} cores and {machine.memory_gb:.0f} GB ({state}{limit})"

@@ -1,0 +1,129 @@
+"""The embedded model as a Model: fetched and loaded on first use, and shared by every run."""
+
+import asyncio
+import threading
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import replace
+from pathlib import Path
+
+from milepost.config.model import ModelSettings, Price
+from milepost.events import Delta
+from milepost.models.base import Model, ModelError, ModelInfo, OnDelta, Reply, Request
+from milepost.models.local.choice import defaults_for, is_small, this_machine
+from milepost.models.local.code_mode import CodeMode, Steering
+from milepost.models.local.failures import DownloadRefused, require
+from milepost.models.local.progress import OnStatus
+from milepost.models.local.weights import fetch_gguf, find_gguf
+
+# One thread for the process: calls queue, since each already uses every core.
+_WORKER = ThreadPoolExecutor(max_workers=1, thread_name_prefix="milepost-local")
+_VARIED_TEMPERATURE = 0.7
+
+
+def open_local(settings: ModelSettings) -> Model:
+    """Opens `local` or `local/SOURCE`. Nothing is downloaded or loaded until the first call."""
+    from milepost.models.json_mode import JsonMode
+
+    source = settings.name.partition("/")[2]
+    model = LocalModel(settings, [source] if source else [d.source for d in defaults_for(this_machine())])
+    return CodeMode(model) if model.info.small and settings.tool_mode != "json" else JsonMode(model)
+
+
+class LocalModel:
+    """Writes text only. `sources` are tried in order until a download is not refused."""
+
+    def __init__(self, settings: ModelSettings, sources: Sequence[str]) -> None:
+        self._settings = settings
+        self._sources = sources
+        self._file: Path | None = None
+        # Until the first choice is on disk, the run must be one that the last could carry out.
+        small = is_small(sources[0] if find_gguf(sources[0]) else sources[-1])
+        small = small if settings.small is None else settings.small
+        self.info = ModelInfo(
+            name=settings.name or "local",
+            context_window=settings.context_window or (8192 if small else 32768),
+            max_output=settings.max_output or (768 if small else 4096),
+            small=small,
+        )
+
+    def price(self) -> Price:
+        return Price(input=0, output=0)
+
+    async def close(self) -> None:
+        """The weights stay loaded for the process's other runs."""
+
+    async def complete(self, request: Request, on_delta: OnDelta) -> Reply:
+        return await self.complete_steered(request, on_delta, Steering())
+
+    async def complete_steered(self, request: Request, on_delta: OnDelta, steering: Steering) -> Reply:
+        require("llama_cpp")
+        loop, cancelled = asyncio.get_running_loop(), threading.Event()
+
+        def deliver(delta: Delta) -> None:
+            if not cancelled.is_set():
+                on_delta(delta)
+
+        def send(delta: Delta) -> None:
+            if not cancelled.is_set():
+                loop.call_soon_threadsafe(deliver, delta)
+
+        def on_status(text: str) -> None:
+            if cancelled.is_set():
+                raise asyncio.CancelledError
+            send(Delta(kind="status", text=text))
+
+        request = replace(request, max_output=min(request.max_output, self.info.max_output))
+        temperature = self._settings.temperature
+        if temperature is None:
+            temperature = _VARIED_TEMPERATURE if steering.vary or not self.info.small else 0
+
+        def generate(file: Path) -> Reply:
+            from milepost.models.local import runtime
+
+            try:
+                loaded = runtime.load(file, self.info.context_window)
+                return loaded.complete(runtime.Job(request, steering, temperature, send, cancelled))
+            except RuntimeError as error:
+                raise ModelError(
+                    "request", f"llama.cpp failed ({error}): free some memory, or lower --context-window."
+                ) from error
+
+        try:
+            if self._file is None:
+                self._file = await _in_background(lambda: self.fetch(on_status))
+            reply = await loop.run_in_executor(_WORKER, generate, self._file)
+        finally:
+            cancelled.set()
+        return replace(reply, message=reply.message.model_copy(update={"model": self.info.name}))
+
+    def fetch(self, on_status: OnStatus) -> Path:
+        for source in self._sources:
+            try:
+                file = fetch_gguf(source, on_status)
+                break
+            except DownloadRefused:
+                if source == self._sources[-1]:
+                    raise
+                on_status(f"Note: {source} could not be downloaded, so a smaller model is used.")
+        if is_small(source):
+            on_status(f"Note: {source} is a small model, and suits only simple tasks.")
+        elif self.info.small and self._settings.small is None:
+            on_status("Note: this first run has one milestone and few tools; later runs are planned in full.")
+        on_status(f"Loading {file.name}")
+        return file
+
+
+def _in_background(work: Callable[[], Path]) -> asyncio.Future[Path]:
+    """Runs on a daemon thread, so that Ctrl-C need not wait for a download."""
+    future: Future[Path] = Future()
+    future.set_running_or_notify_cancel()
+
+    def run() -> None:
+        try:
+            future.set_result(work())
+        except BaseException as error:
+            future.set_exception(error)
+
+    threading.Thread(target=run, name="milepost-fetch", daemon=True).start()
+    return asyncio.wrap_future(future)
