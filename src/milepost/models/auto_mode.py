@@ -61,7 +61,7 @@ class AutoMode:
 
 
 def tools_were_dropped(request: Request, usage: Usage) -> bool:
-    """True when the prompt's reported size is believable for the messages, and too small for the tools too."""
+    """True when the prompt's reported size is believable for the messages but leaves no room for tools."""
     tools = estimate_tokens(tools_text(request))
     if usage.estimated or tools < 100:
         return False

@@ -10,11 +10,11 @@ from milepost.config.model import Price
 from milepost.events import Delta, Json, Message, ToolCall, ToolSpec
 from milepost.models.arguments import DECODER, JSON_CALL_PREFIX, new_call_id, read_call
 from milepost.models.base import Model, ModelInfo, OnDelta, Reply, Request
+from milepost.models.sloppy_json import read_object
 from milepost.prompts import render
 
 _SHAPE = '{"thought": "...", "command": {"name": "...", "arguments": {...}}}'
 _OBJECT_START = re.compile(r"""\{\s*["']?(?:thought|command)["']?\s*:""")
-_STRING = re.compile(r""""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'""", re.DOTALL)
 _THOUGHT = re.compile(r'\s*\{\s*"thought"\s*:\s*"((?:[^"\\]|\\[^u]|\\u[0-9a-fA-F]{4})*)(")?', re.DOTALL)
 
 
@@ -71,7 +71,7 @@ def parse_reply(text: str) -> tuple[str, ToolCall | None]:
     start = _OBJECT_START.search(answer)
     if not start:
         return text, None
-    fields = _read_object(answer[start.start() :])
+    fields = read_object(answer[start.start() :])
     thought = str(fields.get("thought") or "")
     command = fields.get("command")
     if isinstance(command, str) and "arguments" in fields:
@@ -81,35 +81,6 @@ def parse_reply(text: str) -> tuple[str, ToolCall | None]:
         problem = f"The reply is not one complete JSON object of the form {_SHAPE}."
         return thought or text, ToolCall(id=call_id, name="unnamed", problem=problem)
     return thought, read_call(call_id, command["name"], command.get("arguments", command.get("args")))
-
-
-def _read_object(text: str) -> Json:
-    try:
-        value: Any = DECODER.raw_decode(text)[0]
-    except (ValueError, RecursionError):
-        value = _repair(text)
-    return value if isinstance(value, dict) else {}
-
-
-def _repair(text: str) -> Any:
-    # Repair would close a string that stops short, and so turn half a command into a whole one.
-    depth = 0
-    masked = _STRING.sub(lambda string: " " * len(string[0]), text)
-    for index, character in enumerate(masked):
-        if character in "\"'":
-            return None
-        depth += (character == "{") - (character == "}")
-        if depth == 0:
-            text = text[: index + 1]
-            break
-    if not text.rstrip("` \n").endswith("}"):
-        return None
-    import json_repair
-
-    try:
-        return DECODER.decode(json_repair.repair_json(text))
-    except (ValueError, RecursionError):
-        return None
 
 
 def _describe(tool: ToolSpec) -> str:

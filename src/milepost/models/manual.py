@@ -141,7 +141,7 @@ class Folder:
         while True:
             text = path.read_text(encoding="utf-8-sig", errors="replace") if path.exists() else ""
             seen, unchanged = text, unchanged + 1 if text == seen else 0
-            # JSON shows when it is whole. Prose and mistakes must stand still first: they may be half-written.
+            # JSON shows when it is whole. Anything else may be half-written, so it must stand still first.
             settled = unchanged == _POLLS_TO_SETTLE
             if text.strip() and (settled or text.lstrip().startswith("{")):
                 try:

@@ -93,7 +93,7 @@ class RemoteModel:
                 output_tokens=min(estimate_tokens(written), request.max_output),
                 estimated=True,
             )
-        elif self._endpoint.wire_format == "responses" and usage.output_tokens >= request.max_output:
+        elif self._endpoint.wire_format == "responses" and usage.output_tokens == request.max_output:
             # llama.cpp calls a response completed even when the limit cut it.
             reader.stop = "length"
         whole = reader.stop == "end"

@@ -109,7 +109,7 @@ class Transport:
             try:
                 self._client = httpx2.AsyncClient(
                     headers=self._headers,
-                    # Redirects are not followed, so an http address never needs the slow-to-load certificates.
+                    # Redirects are not followed, so an http address need not load any certificates.
                     verify=address.scheme == "https",
                     trust_env=address.scheme == "https"
                     or address.hostname not in ("localhost", "127.0.0.1", "::1"),
