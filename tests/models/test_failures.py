@@ -61,6 +61,11 @@ async def test_only_what_may_pass_is_retried(connect, reply, kind, attempts):
     assert ((await failure_of(model)).kind, server.count) == (kind, attempts)
 
 
+async def test_a_models_name_is_not_taken_for_a_complaint_about_images(connect):
+    model, _ = connect([fail(500, "llama-vision is loading"), say("ok")], name="ollama/llama-vision")
+    assert (await model.complete(ASK, ignore)).message.text == "ok"
+
+
 async def test_timeouts_do_not_use_every_retry(connect):
     model, _ = connect(lambda body: hang(), timeout=0.05, retries=50)
     statuses = []

@@ -87,6 +87,8 @@ def _by_meaning(endpoint: Endpoint, status: int, facts: str, cause: str) -> Fail
         return Failure("overflow", f"{cause}. Lower --context-window.", window=window or None)
     if re.search(_NO_TOOLS, facts):
         return ToolsUnsupported("request", f"{cause}. Use --tool-mode json.")
+    if re.search(_IMAGE, name := endpoint.model.lower()):
+        facts = facts.replace(name, "")
     # llama.cpp and Ollama refuse images with a 500.
     if status in (400, 404, 415, 422, 500) and re.search(_IMAGE, facts):
         return Failure("image", f"{cause}. Set vision = false if this model takes no images.")
