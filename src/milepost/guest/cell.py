@@ -6,70 +6,27 @@ import base64
 import json
 import os
 import re
-import tempfile
-from contextlib import suppress
+import sys
 from itertools import count
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 from . import images
+from .output import Output
 
 MAX_IMAGES = 4
-MAX_SPOOL = 2**28
 NOTEBOOK_TEXT = 50_000
 NOTEBOOK_DISPLAYS = 5 * 2**20
 _ANSI = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]")
 _PICTURES = {"image/png": "png", "image/jpeg": "jpg"}
 
 
-class Transcript:
-    """Text of any length: the head and tail stay in memory, and all of it goes to a file once it is long."""
-
-    def __init__(self, budget: int) -> None:
-        self.budget = budget
-        self.head = self.tail = ""
-        self.length = 0
-        self.spool: IO[str] | None = None
-        self.complete = True
-
-    def add(self, text: str) -> None:
-        self.length += len(text)
-        if self.length > self.budget and self.complete:
-            self._spool(text)
-        self.head += text[: self.budget - len(self.head)]
-        self.tail = (self.tail + text[-self.budget :])[-self.budget :]
-
-    def _spool(self, text: str) -> None:
-        try:
-            if self.spool is None:
-                folder = Path.home() / ".cache" / "milepost"
-                folder.mkdir(parents=True, exist_ok=True)
-                self.spool = tempfile.NamedTemporaryFile(  # noqa: SIM115
-                    "w", encoding="utf-8", dir=folder, prefix="cell-", suffix=".log", delete=False
-                )
-                self.spool.write(self.head)
-            self.spool.write(text)
-            self.spool.flush()
-            self.complete = self.length < MAX_SPOOL
-        except OSError:
-            self.complete = False
-
-    def finish(self) -> str:
-        if self.length <= self.budget:
-            return self.head
-        half, where = self.budget // 2, ""
-        if self.spool:
-            where = f"; {'all' if self.complete else 'the first part'} is in {self.spool.name}"
-            with suppress(OSError):
-                self.spool.close()
-        gap = f"\n[{self.length - 2 * half:,} characters left out{where}]\n"
-        return self.head[:half] + gap + self.tail[-half:]
-
-
 class Cell:
     def __init__(self, workspace: Path, budget: int) -> None:
         self.workspace = workspace
-        self.transcript = Transcript(budget)
+        # The worker runs in the private virtual environment, beside the folder for long output.
+        self.transcript = Output(str(Path(sys.prefix).with_name("output")), budget)
+        self.mid_line = False
         self.outputs: list[dict[str, Any]] = []
         self.images: list[dict[str, Any]] = []
         self.error = ""
@@ -89,11 +46,14 @@ class Cell:
             self._display(kind, content["data"])
 
     def _paragraph(self, text: str) -> None:
-        fresh_line = self.transcript.tail[-1:] in ("", "\n")
-        self.transcript.add(("" if fresh_line else "\n") + text + "\n")
+        self._print("\n" * self.mid_line + text + "\n")
+
+    def _print(self, text: str) -> None:
+        self.transcript.add(text.encode(errors="replace"))
+        self.mid_line = not text.endswith("\n")
 
     def _stream(self, name: str, text: str) -> None:
-        self.transcript.add(text)
+        self._print(text)
         if self.text_room <= 0:
             return
         kept = text if len(text) < self.text_room else text[: self.text_room] + "\n[output cut]\n"

@@ -7,15 +7,12 @@ import io
 import mimetypes
 import os
 import re
-import shutil
-import uuid
 from collections.abc import Callable
-from contextlib import suppress
 from functools import wraps
 from pathlib import Path
 from typing import Any, ParamSpec
 
-from . import images
+from . import images, layer
 from .overview import entry_line, printable, walk
 from .text import Encoding, detect_file, human_size, page, stray_character
 
@@ -61,9 +58,6 @@ def answering(function: Callable[P, Answer]) -> Callable[P, Answer]:
 def locate(path: str) -> Path:
     if "\0" in path:
         raise Refusal("A path cannot hold a NUL character.")
-    # With no sandbox the workspace has another name, but models still call it /workspace.
-    if path == "/workspace" or path.startswith("/workspace/"):
-        return Path(path.removeprefix("/workspace").lstrip("/"))
     return Path(path).expanduser() if path == "~" or path.startswith("~/") else Path(path)
 
 
@@ -136,19 +130,7 @@ def replace_file(target: Path, data: bytes) -> None:
     target = Path(os.path.realpath(target))
     if target.exists() and not (target.is_file() and os.access(target, os.W_OK)):
         raise PermissionError("it is not a writable file")
-    draft = target.with_name(f".milepost-{uuid.uuid4().hex}")
-    try:
-        draft.write_bytes(data)
-        if target.exists():
-            shutil.copymode(target, draft)
-            before = target.stat()
-            if os.geteuid() == 0 and before.st_uid != 0:
-                with suppress(OSError):
-                    os.chown(draft, before.st_uid, before.st_gid)
-        draft.replace(target)
-    finally:
-        with suppress(OSError):
-            draft.unlink()
+    layer.replace_file(str(target), data)
 
 
 @answering

@@ -100,22 +100,19 @@ class Kernel:
                 # A flood of output can crowd out the closing message; the reply is never dropped.
                 if replied or not self.alive:
                     return replied
-                replied = self._replied(request, cell)
+                replied = self._replied(request)
                 continue
             if message["parent_header"].get("msg_id") != request:
                 continue
             if message["content"].get("execution_state") == "idle":
-                self._replied(request, cell)
+                self._replied(request)
                 return True
             cell.take(message["msg_type"], message["content"])
         return False
 
-    def _replied(self, request: str, cell: Cell) -> bool:
+    def _replied(self, request: str) -> bool:
         replies = self.client.shell_channel.get_msgs()
-        ours = [reply["content"] for reply in replies if reply["parent_header"].get("msg_id") == request]
-        for content in ours:
-            cell.error = cell.error or content.get("ename", "")
-        return bool(ours)
+        return any(reply["parent_header"].get("msg_id") == request for reply in replies)
 
     def _signal(self, number: int) -> None:
         with suppress(ProcessLookupError):
@@ -153,13 +150,15 @@ def execute(code: str, timeout: float, budget: int, runs: list[str]) -> dict[str
         _discard_kernel()
     if _notebook is None or _notebook.runs != runs:
         _notebook = Notebook(Path.cwd(), runs)
-    text = cell.transcript.finish()
+    text = cell.transcript.text()
+    cell.transcript.close()
     try:
         _notebook.add(code, cell.outputs)
     except OSError as error:
         text += f"\n[This cell could not be added to the notebook: {error.strerror or error}.]"
     return {
         "text": text,
+        "full_output": cell.transcript.path,
         "images": cell.images,
         "error": cell.error,
         "ending": ending,

@@ -7,6 +7,7 @@ import importlib
 import site
 import sys
 import traceback
+import warnings
 from importlib.machinery import ModuleSpec, PathFinder
 from pathlib import Path
 from types import ModuleType
@@ -15,20 +16,38 @@ from typing import Any
 _PANDAS = {"width": 200, "max_columns": 50, "max_colwidth": 100, "max_rows": 100, "min_rows": 20}
 
 
-class WidePandas:
-    """Sets pandas' display options when it is imported, which spares the kernels that never do."""
+def _widen(pandas: Any) -> None:
+    for option, value in _PANDAS.items():
+        pandas.set_option(f"display.{option}", value)
+
+
+def _keep_plots_inline(matplotlib: Any) -> None:
+    """Models ask for Agg out of habit, and then show() would show nothing. Inline plots use Agg too."""
+    use = matplotlib.use
+
+    def use_unless_agg(backend: str, **options: Any) -> None:
+        if backend.lower() != "agg":
+            use(backend, **options)
+
+    matplotlib.use = use_unless_agg
+
+
+_ADJUSTMENTS = {"pandas": _widen, "matplotlib": _keep_plots_inline}
+
+
+class AdjustOnImport:
+    """Adjusts a library when it is imported, which spares the kernels that never import it."""
 
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
-        spec = PathFinder.find_spec(name, path) if name == "pandas" else None
+        spec = PathFinder.find_spec(name, path) if name in _ADJUSTMENTS else None
         if spec and spec.loader:
             load = spec.loader.exec_module
 
-            def load_and_widen(module: ModuleType) -> None:
+            def load_and_adjust(module: ModuleType) -> None:
                 load(module)
-                for option, value in _PANDAS.items():
-                    module.set_option(f"display.{option}", value)
+                _ADJUSTMENTS[name](module)
 
-            spec.loader.exec_module = load_and_widen  # type: ignore[method-assign]
+            spec.loader.exec_module = load_and_adjust  # type: ignore[method-assign]
         return spec
 
 
@@ -63,8 +82,9 @@ def prepare(shell: Any) -> None:
     show = shell._showtraceback
 
     def show_briefly(kind: type, error: Any, lines: list[str]) -> None:
-        whole = isinstance(error, BaseException)
-        show(kind, error, short_traceback(error, shell) if whole else lines)
+        if isinstance(error, SystemExit) and not error.code:
+            return
+        show(kind, error, short_traceback(error, shell) if isinstance(error, BaseException) else lines)
 
     shell._showtraceback = show_briefly
     shell.InteractiveTB.set_mode("Minimal")
@@ -73,4 +93,5 @@ def prepare(shell: Any) -> None:
     for name in ("exit", "quit"):
         shell.user_ns.pop(name, None)
         setattr(builtins, name, sys.exit)
-    sys.meta_path.insert(0, WidePandas())
+    warnings.filterwarnings("ignore", "To exit: use")
+    sys.meta_path.insert(0, AdjustOnImport())

@@ -5,7 +5,7 @@ from __future__ import annotations
 from milepost.events import Json
 from milepost.sandbox.base import GuestError
 from milepost.tools.base import ToolContext, ToolError, ToolResult, tool
-from milepost.tools.results import output_budget, stored_images, with_notes
+from milepost.tools.results import output_budget, stored_images, where_the_rest_is, with_notes
 from milepost.tools.risk import python_risk
 from milepost.tools.risk.code import unfenced
 
@@ -40,7 +40,9 @@ async def python(context: ToolContext, code: str) -> ToolResult:
         raise ToolError(f"{error} {_LOST}") from None
     ok = answer["ending"] == "finished" and not answer["error"]
     return ToolResult(
-        with_notes(answer["text"], _advice(answer, seconds)), ok=ok, images=stored_images(answer, context)
+        with_notes(answer["text"], where_the_rest_is(answer["full_output"]), _advice(answer, seconds)),
+        ok=ok,
+        images=stored_images(answer, context),
     )
 
 

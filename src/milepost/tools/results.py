@@ -26,6 +26,10 @@ def stored_images(answer: Json, context: ToolContext) -> tuple[Image, ...]:
     )
 
 
+def where_the_rest_is(path: str | None) -> str:
+    return f"The output was cut. Read or grep the rest in {path}" if path else ""
+
+
 def with_notes(output: str, *notes: str) -> str:
     """The output, then each note in brackets on a line of its own."""
     return "\n".join(filter(None, [output.rstrip(), *(f"[{note}]" for note in notes if note)]))

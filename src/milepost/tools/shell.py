@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from milepost.sandbox.base import CommandResult
 from milepost.tools.base import ToolContext, ToolError, ToolResult, tool
-from milepost.tools.results import output_budget, with_notes
+from milepost.tools.results import output_budget, where_the_rest_is, with_notes
 from milepost.tools.risk import shell_risk
 
 
@@ -21,17 +21,23 @@ async def shell(
         command, timeout=seconds, background=background, max_output=output_budget(context)
     )
     if result.exit_code is None and not result.timed_out:
-        job = (
-            f"Running in the background as pid {result.pid}. Its output goes to {result.full_output}. "
-            f"Stop it with: kill -- -{result.pid}"
-        )
-        return ToolResult(with_notes(result.output, job), data={"exit_code": None, "pid": result.pid})
-    rest = f"Output was cut. Read or grep all of it in {result.full_output}" if result.full_output else ""
+        output = with_notes(result.output, f"Running in the background as pid {result.pid}. {_job(result)}")
+        return ToolResult(output, data={"exit_code": None, "pid": result.pid})
+    if result.pid and not background:
+        note = f"It left a job running. {_job(result)}"
+    else:
+        # A background job has a log even when it ends at once, with nothing cut.
+        cut = not background or len(result.output) > output_budget(context) // 2
+        note = where_the_rest_is(result.full_output) if cut else ""
     return ToolResult(
-        with_notes(result.output, "" if background else rest, _ending(result, seconds, limits.max_timeout)),
+        with_notes(result.output, note, _ending(result, seconds, limits.max_timeout)),
         ok=result.exit_code == 0 and not result.timed_out,
         data={"exit_code": result.exit_code},
     )
+
+
+def _job(result: CommandResult) -> str:
+    return f"Log: {result.full_output or 'none, the disk may be full'} ; stop it with: kill -- -{result.pid}"
 
 
 def _ending(result: CommandResult, seconds: float, longest: float) -> str:
