@@ -21,8 +21,10 @@ from milepost.prompts import render
 Stage = Literal["start", "error", "silent", "printed"]
 
 _OPEN, _CLOSE = "```python\n", "\n```"
-_BLOCK = re.compile(r"```(python3?|py|)[ \t]*\r?\n(.*?)(?:^[ \t]*```[ \t]*\r?$|\Z)", re.S | re.M | re.I)
-_NO_OUTPUT = re.compile(r"\s*(\[c\d+\])?\s*([(\[]no output[^\n]*[)\]])?\s*(\[c\d+\])?\s*", re.I)
+_BLOCK = re.compile(r"```(\w*)[ \t]*\r?\n(.*?)(?:^[ \t]*```[ \t]*\r?$|\Z)", re.S | re.M)
+# The engine's label on a result, which a small model would copy into its answer.
+_LABEL = re.compile(r"\A\[c\d+\] ")
+_NO_OUTPUT = ("(no output)", "The code ran and printed nothing.")
 
 
 @dataclass(frozen=True)
@@ -80,7 +82,7 @@ def split_reply(text: str) -> tuple[str, str]:
     """The prose before the first block of Python, and its code; or all the text and no code."""
     for block in _BLOCK.finditer(text):
         code = textwrap.dedent(block[2]).strip()
-        if block[1] or _does_something(code):
+        if block[1].lower() in ("python", "python3", "py") or (not block[1] and _does_something(code)):
             return text[: block.start()].strip(), code
     return text.strip(), ""
 
@@ -103,7 +105,7 @@ def _read_reply(text: str, stage: Stage, messages: Sequence[Message]) -> tuple[s
             return prose, None
         if not code or (last.call and code == last.call.arguments.get("code")):
             # Running it again would print the same, so what it printed is the answer.
-            return f"{prose}\n\n{last.text}".strip(), None
+            return f"{prose}\n\n{_output(last)}".strip(), None
     elif not code and _does_something(prose):
         prose, code = "", prose
     call_id = new_call_id(JSON_CALL_PREFIX)
@@ -115,7 +117,12 @@ def _read_reply(text: str, stage: Stage, messages: Sequence[Message]) -> tuple[s
 def _stage_after(message: Message) -> Stage:
     if message.is_error:
         return "error"
-    return "silent" if _NO_OUTPUT.fullmatch(message.text) and not message.images else "printed"
+    output = _output(message)
+    return "printed" if message.images or (output and not output.startswith(_NO_OUTPUT)) else "silent"
+
+
+def _output(result: Message) -> str:
+    return _LABEL.sub("", result.text).strip()
 
 
 def _stage(messages: Sequence[Message]) -> Stage:
@@ -134,7 +141,7 @@ def _as_text(messages: Sequence[Message]) -> list[Message]:
     for message in messages:
         text, role = message.text, message.role
         if message.call:
-            text, role = render("local_result", stage=_stage_after(message), output=text.strip()), "user"
+            text, role = render("local_result", stage=_stage_after(message), output=_output(message)), "user"
         for call in message.calls:
             if code := call.arguments.get("code"):
                 text = f"{text}\n{_OPEN}{code}{_CLOSE}"
