@@ -16,7 +16,9 @@ def parse_host_rule(rule: str) -> tuple[str, int | None]:
         host, port = split_host(rule.removeprefix(wildcard))
         return wildcard + host.encode("idna").decode(), port
     except ValueError:
-        raise ValueError(f"{rule!r} is not a host; write example.com, example.com:8080 or *.example.com") from None
+        raise ValueError(
+            f"{rule!r} is not a host; write example.com, example.com:8080 or *.example.com"
+        ) from None
 
 
 class SandboxSettings(Section):

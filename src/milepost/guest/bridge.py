@@ -152,6 +152,8 @@ def _carry(client: socket.socket, proxy: str) -> None:
 def _local_server(request: Request) -> socket.socket | None:
     """A server inside the sandbox comes before the host's on the same port."""
     try:
-        return socket.create_connection((request.host, request.port)) if request.host in LOOPBACK_NAMES else None
+        return (
+            socket.create_connection((request.host, request.port)) if request.host in LOOPBACK_NAMES else None
+        )
     except OSError:
         return None

@@ -1,7 +1,10 @@
-"""The sandbox's one long-lived process. It serves the host's requests, each on a thread, until its input ends.
+"""The sandbox's one long-lived process. It serves each request on a thread, until its input ends.
 
 Standard library only, and little of that: every run pays for these imports.
 """
+
+# Importing pathlib would slow the helper's start.
+# ruff: noqa: PTH103, PTH110, PTH116, PTH120, PTH123
 
 from __future__ import annotations
 

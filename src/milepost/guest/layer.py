@@ -3,6 +3,9 @@
 It is written from inside because commands can plant links in it, which the host must never follow.
 """
 
+# Importing pathlib would slow the helper's start.
+# ruff: noqa: PTH101, PTH103, PTH105, PTH108, PTH110, PTH113, PTH114, PTH115, PTH116, PTH120, PTH123, PTH208, PTH211
+
 from __future__ import annotations
 
 import os

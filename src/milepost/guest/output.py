@@ -1,5 +1,8 @@
 """A command's output: head and tail in memory, the whole on disk, both bounded."""
 
+# Importing pathlib would slow the helper's start.
+# ruff: noqa: PTH103, PTH108
+
 from __future__ import annotations
 
 import os

@@ -1,5 +1,8 @@
 """Starting, reaping and ending the helper's children."""
 
+# Importing pathlib would slow the helper's start.
+# ruff: noqa: PTH123, PTH208
+
 from __future__ import annotations
 
 import _thread

@@ -1,5 +1,8 @@
 """The helper's side of a worker process."""
 
+# Importing pathlib would slow the helper's start.
+# ruff: noqa: PTH123
+
 from __future__ import annotations
 
 import _thread
@@ -81,5 +84,5 @@ class Worker:
             last_words = decode(log.read(1000)).strip()
         cause = "was killed, perhaps for using too much memory" if child.exit_code == 137 else "died"
         return RuntimeError(
-            f"The {self._module} worker {cause} (exit code {child.exit_code}); its state is lost. {last_words}"
+            f"The {self._module} worker {cause} (exit {child.exit_code}); its state is lost. {last_words}"
         )

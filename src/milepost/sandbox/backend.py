@@ -49,7 +49,7 @@ class Launch:
 
 class Backend(Protocol):
     def prepare(self, spec: SandboxSpec, scratch: Path, proxy: Path, cleanup: ExitStack) -> Launch:
-        """May block. `scratch` and `proxy` are unlinked once the helper is up; `cleanup` runs when it ends."""
+        """May block. `scratch` and `proxy` go once the helper is up; `cleanup` runs at its end."""
 
     def diagnose(self, settings: SandboxSettings) -> list[Finding]:
         """The first finding says whether the back end can start at all."""

@@ -13,7 +13,7 @@ from milepost.config.sandbox import SandboxSettings
 from milepost.errors import UsageError
 from milepost.sandbox import environment
 from milepost.sandbox.backend import GUEST, Finding, Launch, helper_command
-from milepost.sandbox.base import SandboxSpec
+from milepost.sandbox.base import SandboxError, SandboxSpec
 from milepost.sandbox.cgroup import Cgroup
 from milepost.sandbox.variables import certificates, guest_environment
 
@@ -69,6 +69,7 @@ class Bubblewrap:
                 argv += _cover(Path("/workspace") / private.relative_to(workspace))
         for mount in spec.mounts:
             argv += ["--bind" if mount.writable else "--ro-bind", str(mount.source.resolve()), mount.target]
+        _refuse_planted_links(argv)
         argv += ["--remount-ro", "/dev", "--remount-ro", "/"]
         argv += helper_command(str(base.python), f"{_OWN}/milepost_guest")
 
@@ -118,6 +119,23 @@ def _host_system() -> list[str]:
             argv += ["--ro-bind", str(path), str(path)]
             shown.append(path)
     return argv
+
+
+def _refuse_planted_links(argv: list[str]) -> None:
+    """bubblewrap makes mount points while it still sees the host, so no link may lie on the way to one."""
+    writable: dict[Path, Path] = {}
+    for at, option in enumerate(argv):
+        if option not in ("--bind", "--ro-bind"):
+            continue
+        source, target = Path(argv[at + 1]), Path(argv[at + 2])
+        for inside, outside in writable.items():
+            if (
+                inside in target.parents
+                and (point := outside / target.relative_to(inside)) != point.resolve()
+            ):
+                raise SandboxError(f"Cannot mount {target}: {point} leads through a link. Remove the link.")
+        if option == "--bind":
+            writable[target] = source
 
 
 def _cover(folder: Path) -> list[str]:

@@ -74,7 +74,7 @@ def _folder(root: Path, own: str) -> Path | None:
 
 
 def _unified_parent(own: str) -> Path | None:
-    """Version 2 gives no controllers to the children of a cgroup with processes, so ours is often a sibling."""
+    """Version 2 gives no controllers to the children of a cgroup with processes, so try a sibling too."""
     with suppress(OSError):
         for candidate in (own, own.rpartition("/")[0]):
             folder = _folder(_ROOT, candidate)

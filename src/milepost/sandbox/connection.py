@@ -104,5 +104,5 @@ class Connection:
     def _death(self) -> SandboxError:
         cause = self.last_words or "It was closed or killed, perhaps for using too much memory."
         return SandboxError(
-            f"The sandbox stopped, and every process in it. {cause} Files are kept; the next call restarts it."
+            f"The sandbox and its processes ended. {cause} Files are kept; the next call restarts it."
         )

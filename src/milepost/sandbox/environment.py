@@ -46,9 +46,7 @@ def ensure(on_status: Callable[[str], None]) -> BaseEnvironment:
 
     python, packages, uv = _python(), _packages_folder(), Path(find_uv_bin())
     # A font installed later gets a new font list without a new environment.
-    stamps = [
-        (name, Path(name).stat().st_mtime_ns) for top in font_folders() for name, _, _ in os.walk(top)
-    ]
+    stamps = [(name, Path(name).stat().st_mtime_ns) for top in font_folders() for name, _, _ in os.walk(top)]
     matplotlib = packages.with_name(f"fonts-{_digest(packages, stamps, _MATPLOTLIB_SETUP)}")
 
     def install(folder: Path) -> None:

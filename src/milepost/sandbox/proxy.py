@@ -44,6 +44,10 @@ def _own_address(towards: str) -> list[str]:
     address = plain_address(towards)
     family = socket.AF_INET if address.version == 4 else socket.AF_INET6
     with suppress(OSError), socket.socket(family, socket.SOCK_DGRAM) as probe:
+        # Binding finds secondary addresses too, except where the kernel lets any address be bound.
+        with suppress(OSError):
+            if Path(f"/proc/sys/net/ipv{address.version}/ip_nonlocal_bind").read_text().strip() == "0":
+                probe.bind((str(address), 0))
         probe.connect((str(address), 9))
         return [probe.getsockname()[0]]
     return []

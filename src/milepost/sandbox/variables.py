@@ -46,7 +46,7 @@ def guest_environment(state: str, path: list[str]) -> dict[str, str]:
 def build_environment() -> dict[str, str]:
     """For uv on the host, which does not read pip's choice of mirror by itself."""
     variables = certificates() | dict(os.environ)
-    if index := _indexes()["UV_DEFAULT_INDEX"]:
+    if not _uv_index() and (index := _indexes()["PIP_INDEX_URL"]):
         variables["UV_DEFAULT_INDEX"] = index
     return variables
 
@@ -71,7 +71,7 @@ def without_credentials(urls: str) -> str:
 def _indexes() -> dict[str, str]:
     get, pip = os.environ.get, _pip_settings()
     for_pip = get("PIP_INDEX_URL") or pip.get("index-url", "")
-    for_uv = get("UV_DEFAULT_INDEX") or get("UV_INDEX_URL") or _uv_index()
+    for_uv = _uv_index()
     return {
         "PIP_INDEX_URL": for_pip or for_uv,
         "UV_DEFAULT_INDEX": for_uv or for_pip,
@@ -94,6 +94,8 @@ def _pip_settings() -> dict[str, str]:
 
 
 def _uv_index() -> str:
+    if chosen := os.environ.get("UV_DEFAULT_INDEX") or os.environ.get("UV_INDEX_URL"):
+        return chosen
     for file in (_config_home() / "uv/uv.toml", Path("/etc/uv/uv.toml")):
         with suppress(OSError, ValueError, LookupError, AttributeError):
             settings = tomllib.loads(file.read_text())
