@@ -111,8 +111,11 @@ class Kernel:
         return False
 
     def _replied(self, request: str) -> bool:
-        replies = self.client.shell_channel.get_msgs()
-        return any(reply["parent_header"].get("msg_id") == request for reply in replies)
+        channel = self.client.shell_channel
+        while channel.msg_ready():
+            if channel.get_msg(timeout=0)["parent_header"].get("msg_id") == request:
+                return True
+        return False
 
     def _signal(self, number: int) -> None:
         with suppress(ProcessLookupError):

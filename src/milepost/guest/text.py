@@ -155,7 +155,8 @@ def _single_byte(sample: bytes) -> Encoding | None:
         return None
     # Western text has accents here and there; other scripts have whole words of high bytes.
     high = sum(map(len, runs))
-    if high <= 1.5 * len(runs) or high < 4:
+    in_words = sum(map(len, re.findall(rb"(?<=[A-Za-z])[\x80-\xff]{1,2}(?=[A-Za-z])", sample)))
+    if high <= 1.5 * len(runs) or high < 4 or in_words > 0.8 * high:
         return Encoding("cp1252")
     from charset_normalizer import from_bytes
 
