@@ -50,8 +50,8 @@ def ensure(on_status: Callable[[str], None]) -> BaseEnvironment:
     matplotlib = packages.with_name(f"fonts-{_digest(packages, stamps, _MATPLOTLIB_SETUP)}")
 
     def install(folder: Path) -> None:
-        command = [uv, "pip", "install", "--python", python, "--target", folder, "--compile-bytecode"]
-        _run([*command, "--requirement", PACKAGE_LIST], folder, build_environment())
+        options: list[str | Path] = ["--python", python, "--target", folder, "--requirement", PACKAGE_LIST]
+        _run([uv, "pip", "install", "--compile-bytecode", *options], folder, build_environment())
         _make_scripts_portable(folder / "bin")
 
     def list_fonts(folder: Path) -> None:
