@@ -104,7 +104,8 @@ async def test_tables_and_plots_reach_the_model_and_a_valid_notebook(context):
     assert (await say(context, headless)) == "[Figure saved as figures/figure-3.png]"
     await say(context, "print('a'); 1 / 0")
     check = (
-        "import json, nbformat\nbook = json.load(open('/workspace/notebook.ipynb'))\nnbformat.validate(book)\n"
+        "import json, nbformat\nbook = json.load(open('/workspace/notebook.ipynb'))\n"
+        "nbformat.validate(book)\n"
         "print(*(output['output_type'] for cell in book['cells'] for output in cell['outputs']))"
     )
     assert await say(context, check) == "execute_result display_data display_data stream error"

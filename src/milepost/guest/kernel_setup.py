@@ -57,10 +57,12 @@ def _path_files() -> set[Path]:
 
 def short_traceback(error: BaseException, shell: Any) -> list[str]:
     """The frames of the model's own code, then the error. Library frames rarely help."""
+    modules = (traceback.__file__, sys.modules["IPython"].__path__[0])
+    libraries = tuple(f"{folder}/" for folder in (sys.prefix, *(Path(path).parent for path in modules)))
     frames = []
     for frame in traceback.extract_tb(error.__traceback__):
         cell = shell.compile.format_code_name(frame.filename)
-        if cell or not ("/lib/python" in frame.filename or frame.filename.endswith((".pyx", ".pxi", ">"))):
+        if cell or (frame.filename.startswith("/") and not frame.filename.startswith(libraries)):
             where = "Cell" if cell else frame.filename
             inside = "" if frame.name == "<module>" else f", in {frame.name}"
             frames.append(f"{where} line {frame.lineno}{inside}: {(frame.line or '')[:200]}")
