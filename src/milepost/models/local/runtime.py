@@ -15,6 +15,7 @@ from typing import Any
 import jinja2
 import llama_cpp
 from llama_cpp.llama_chat_format import Jinja2ChatFormatter
+from llama_cpp.llama_grammar import LlamaGrammar
 
 from milepost.events import Delta, Message, Usage
 from milepost.models.base import ModelError, OnDelta, Reply, Request
@@ -145,9 +146,7 @@ class Runtime:
     def _write(self, prompt: list[int], job: Job) -> Iterator[str | None]:
         """Each token's text, and None for the one that ends the reply."""
         schema = job.request.response_schema
-        grammar = (
-            llama_cpp.LlamaGrammar.from_json_schema(json.dumps(schema), verbose=False) if schema else None
-        )
+        grammar = LlamaGrammar.from_json_schema(json.dumps(schema), verbose=False) if schema else None
         # A character can be spread over several tokens.
         decoder = codecs.getincrementaldecoder("utf-8")("replace")
         self._llama.set_seed(random.getrandbits(31))
