@@ -116,7 +116,7 @@ async def test_a_doubtful_edit_changes_nothing_and_says_why(context):
         (
             "def f():\n    return total",
             "b",
-            "line 2, is below; copy it exactly, spaces included.\ndef f():\n\tret",
+            "spaces included.\ndef f():\n\treturn total",
         ),
         ("\n\n\n", "b", "is not in a.py"),
         ("", "b", "`old` is empty"),

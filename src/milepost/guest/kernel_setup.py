@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import builtins
 import importlib
 import site
 import sys
@@ -92,8 +91,6 @@ def prepare(shell: Any) -> None:
     shell.InteractiveTB.set_mode("Minimal")
     shell.events.register("pre_run_cell", notice_new_packages)
     # IPython's own exit() would end the kernel, and a script pasted into a cell often calls it.
-    for name in ("exit", "quit"):
-        shell.user_ns.pop(name, None)
-        setattr(builtins, name, sys.exit)
+    shell.user_ns.update(exit=sys.exit, quit=sys.exit)
     warnings.filterwarnings("ignore", "To exit: use")
     sys.meta_path.insert(0, AdjustOnImport())

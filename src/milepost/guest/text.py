@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import codecs
+import io
 import re
 from dataclasses import dataclass
 from pathlib import Path
@@ -54,9 +55,9 @@ class Encoding:
 
     def open(self, path: Path) -> TextIO:
         """The file's text after its byte order mark, with every line ending read as a newline."""
-        stream = path.open(encoding=self.name, errors=STRAY)
-        stream.buffer.seek(len(self.bom))
-        return stream
+        stream = path.open("rb")
+        stream.seek(len(self.bom))
+        return io.TextIOWrapper(stream, self.name, STRAY)
 
     @property
     def label(self) -> str:
