@@ -13,6 +13,6 @@ def home(tmp_path_factory, monkeypatch):
     folder = tmp_path_factory.mktemp("home")
     monkeypatch.setenv("MILEPOST_HOME", str(folder))
     for name in list(os.environ):
-        if name.endswith("_API_KEY"):
+        if name.endswith(("_API_KEY", "_BASE_URL")) or name in ("AZURE_OPENAI_ENDPOINT", "MILEPOST_CONFIG"):
             monkeypatch.delenv(name)
     return folder

@@ -213,7 +213,7 @@ class ModelReplied(BaseEvent):
     message: Message
     usage: Usage
     stop: Literal["end", "length", "refusal"] = "end"
-    purpose: Literal["step", "summary", "review"] = "step"
+    purpose: Literal["step", "summary", "review", "discarded"] = "step"
     """Only a `step` joins the conversation; all are billed."""
     seconds: float = 0.0
 

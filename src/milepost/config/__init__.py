@@ -9,6 +9,9 @@ from milepost.config.run import ContextSettings, Limits, PlanSettings, Profile, 
 from milepost.config.sandbox import SandboxSettings
 from milepost.config.section import Section
 
+HOST_SECTIONS = {"server", "fleet", "chat", "telemetry"}
+"""Sections that describe this machine and not a run. They stay out of the log."""
+
 
 class Settings(Section):
     model: ModelSettings = Field(default_factory=ModelSettings)

@@ -43,7 +43,7 @@ def inherited(model: Json, name: str) -> Json:
     """What another model takes over from this one's settings: the way to the same provider, and no more."""
     kept = {"timeout", "retries"}
     if model.get("name", "").partition("/")[0] == name.partition("/")[0]:
-        kept |= {"base_url", "api_key_env", "wire", "api_version"}
+        kept |= {"base_url", "api_key_env", "wire_format", "anthropic_version"}
     return {key: value for key, value in model.items() if key in kept} | {"name": name}
 
 
@@ -124,7 +124,7 @@ def _suggest(location: tuple[int | str, ...]) -> str:
     elsewhere = {
         key: f"{name}.{key}"
         for name, field in Settings.model_fields.items()
-        if (inner := _section_in(field.annotation)) and inner is field.annotation
+        if isinstance(inner := field.annotation, type) and issubclass(inner, BaseModel)
         for key in inner.model_fields
     }
     if near := difflib.get_close_matches(word, elsewhere, n=1):

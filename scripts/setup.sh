@@ -1,0 +1,78 @@
+# shellcheck shell=bash
+# Shared by the scripts here: installs what the machine lacks. Progress goes to standard error.
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+venv="$root/.venv"
+tools="$root/.tools"
+export PATH="$PATH:$tools/uv/bin:$tools/conda/bin"
+
+say() { echo "$*" >&2; }
+has() { command -v "$1" >/dev/null 2>&1; }
+
+# Takes Debian's package names, and translates those that other systems spell differently.
+install_system() {
+  local sudo=()
+  say "Installing: $*"
+  if [ "$(id -u)" -ne 0 ]; then
+    has sudo || { say "That needs root. Install it, then run this again."; return 1; }
+    sudo=(sudo)
+  fi
+  if has apt-get; then
+    "${sudo[@]}" apt-get update -qq || true
+    "${sudo[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "$@"
+  elif has dnf; then
+    set -- "${@/g++/gcc-c++}"
+    "${sudo[@]}" dnf install -y -q "${@/python3-venv/python3}"
+  elif has pacman; then
+    set -- "${@/g++/gcc}"
+    "${sudo[@]}" pacman -S --needed --noconfirm "${@/python3-venv/python}"
+  else
+    say "No known package manager. Install it, then run this again."
+    return 1
+  fi >&2 </dev/null
+}
+
+# Each argument is PROGRAM or PROGRAM:PACKAGE.
+need_programs() {
+  local missing=() item
+  for item in "$@"; do has "${item%%:*}" || missing+=("${item##*:}"); done
+  [ ${#missing[@]} -eq 0 ] || install_system "${missing[@]}"
+}
+
+need_conda_programs() {
+  local missing=() item manager verb=create
+  for item in "$@"; do has "${item%%:*}" || missing+=("${item##*:}"); done
+  [ ${#missing[@]} -gt 0 ] || return 0
+  manager=$(type -P micromamba mamba conda | head -n 1) || true
+  [ -n "$manager" ] || { say "Install micromamba (or ${missing[*]} itself), then run this again."; return 1; }
+  [ ! -d "$tools/conda/conda-meta" ] || verb=install
+  say "Installing from conda-forge: ${missing[*]}"
+  "$manager" "$verb" -y -q -p "$tools/conda" --override-channels -c conda-forge "${missing[@]}" >&2 </dev/null
+}
+
+need_uv() {
+  has uv && return
+  python3 -c 'import ensurepip' 2>/dev/null || install_system python3 python3-venv
+  python3 -m venv --clear "$tools/uv"
+  "$tools/uv/bin/pip" install -q uv >&2 </dev/null
+}
+
+# Installs the project at the locked versions, unless that was done since they changed. Arguments go to uv.
+need_python_packages() {
+  local stamp
+  stamp="$venv/.installed-$({ cat "$root/pyproject.toml" "$root/requirements.lock"; echo "$root $*"; } | cksum | cut -d' ' -f1)"
+  [ ! -e "$stamp" ] || return 0
+  need_uv
+  say "Installing Python packages"
+  [ -x "$venv/bin/python" ] || uv venv -q --clear --python '>=3.11' "$venv"
+  (cd "$root" && uv pip install -q --compile-bytecode -p "$venv" -c requirements.lock "$@") >&2 </dev/null
+  touch "$stamp"
+}
+
+need_embedded_model() {
+  if ! "$venv/bin/python" -c 'import importlib.util as u, sys; sys.exit(not u.find_spec("llama_cpp"))'; then
+    need_programs c++:g++ make
+    say "Compiling the embedded model's runtime, once. On two cores this takes about eight minutes."
+  fi
+  need_python_packages -e '.[local]'
+}

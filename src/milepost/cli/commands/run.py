@@ -1,0 +1,16 @@
+import sys
+from typing import Any
+
+import click
+
+from milepost.cli.options import task_options
+
+
+@click.command()
+@click.argument("task")
+@task_options
+def command(task: str, **options: Any) -> None:
+    """Plan a task, do it in a sandbox and check it. A TASK of - is read from standard input."""
+    from milepost.cli.driving import start
+
+    start(sys.stdin.read() if task == "-" else task, options)

@@ -1,0 +1,88 @@
+"""Options that several commands share."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import click
+
+if TYPE_CHECKING:
+    from milepost.engine.core import Engine
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+def _together(*decorators: Callable[[Any], Any]) -> Callable[[F], F]:
+    def apply(function: F) -> F:
+        for decorator in reversed(decorators):
+            function = decorator(function)
+        return function
+
+    return apply
+
+
+def _price(_context: click.Context, _parameter: click.Parameter, text: str | None) -> dict[str, float] | None:
+    if text is None:
+        return None
+    try:
+        return dict(zip(("input", "output"), map(float, text.split(",")), strict=True))
+    except ValueError:
+        raise click.BadParameter("give two numbers, such as 0.5,2") from None
+
+
+def _absolute(_context: click.Context, _parameter: click.Parameter, text: str | None) -> str | None:
+    return text and str(Path(text).expanduser().resolve())
+
+
+config_option = click.option(
+    "--config", metavar="FILE", help="Settings, in place of MILEPOST_HOME/config.toml."
+)
+json_option = click.option(
+    "--json", "as_json", is_flag=True, help="Write JSON, and nothing else, to standard output."
+)
+settings_options = _together(
+    click.option("--model", metavar="PROVIDER/NAME", help="Also: local, manual, or a name from the config."),
+    click.option("--base-url", metavar="URL", help="The model server's address."),
+    click.option(
+        "--tool-mode", type=click.Choice(["auto", "native", "json"]), help="How the model calls tools."
+    ),
+    click.option("--context-window", type=click.IntRange(1), metavar="TOKENS", help="The model's window."),
+    click.option("--price", metavar="IN,OUT", callback=_price, help="Dollars per million tokens."),
+    click.option("--max-cost", type=click.FloatRange(0), metavar="USD", help="Default: 5."),
+    click.option(
+        "--max-tokens", type=click.IntRange(1), metavar="N", help="Input plus output, over the run."
+    ),
+    click.option("--max-steps", type=click.IntRange(1), metavar="N", help="Model calls. Default: 300."),
+    click.option(
+        "--max-time", type=click.FloatRange(0, min_open=True), metavar="SECONDS", help="Default: 7200."
+    ),
+    click.option(
+        "--approve", type=click.Choice(["never", "risky", "always"]), help="When to ask. Default: risky."
+    ),
+    click.option("--sandbox", type=click.Choice(["auto", "bwrap", "docker", "podman", "none"])),
+    click.option("--network", type=click.Choice(["public", "none"]), help="What the sandbox may reach."),
+    click.option("--allow-host", "allow_hosts", multiple=True, metavar="HOST", help="Reachable in any case."),
+    click.option("--mcp-config", metavar="FILE", callback=_absolute, help="An mcpServers file."),
+    config_option,
+)
+task_options = _together(
+    click.option("--file", "files", multiple=True, metavar="PATH", help="A file, folder or zip to hand in."),
+    click.option("--workspace", metavar="DIR", help="Work on this folder in place."),
+    click.option(
+        "--check", "checks", multiple=True, metavar="COMMAND", help="Must pass for the run to be done."
+    ),
+    click.option("--no-plan", "plan", flag_value=False, default=None, help="Run the inner loop alone."),
+    click.option("--review-plan", flag_value=True, default=None, help="Show the plan before work starts."),
+    click.option("--no-learn", "learn", flag_value=False, default=None, help="Change nothing in memory."),
+    settings_options,
+    json_option,
+)
+
+
+def open_engine(config: str | None = None) -> Engine:
+    from milepost.config.load import load_settings
+    from milepost.engine.core import Engine
+
+    return Engine(load_settings(config))

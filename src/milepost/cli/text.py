@@ -1,0 +1,144 @@
+"""Events, plans and bills as lines of text."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from milepost import events
+from milepost.engine import plan as plans
+from milepost.engine.state import RunState
+
+Line = tuple[str, str]
+"""Text and its colour, which may be empty."""
+
+_CONTROL = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]|[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+_MARKS = {
+    "pending": ("·", ""),
+    "active": ("▸", "cyan"),
+    "verified": ("✓", "green"),
+    "unverified": ("?", "yellow"),
+    "failed": ("✗", "red"),
+}
+_LISTED_FILES = 30
+
+
+def printable(text: str) -> str:
+    """Nothing that a model or a file wrote may steer the terminal."""
+    return _CONTROL.sub("", text)
+
+
+def brief(text: str, width: int = 110) -> str:
+    flat = " ".join(text[: width * 20].split())
+    return flat if len(flat) <= width else f"{flat[: width - 1]}…"
+
+
+def bill(usage: events.Usage) -> str:
+    cost = "cost unknown" if usage.cost is None else f"${usage.cost:.4f}"
+    cached = f" ({usage.cached_tokens:,} cached)" if usage.cached_tokens else ""
+    about = "about " if usage.estimated else ""
+    return f"{cost}, {about}{usage.input_tokens:,} tokens in{cached}, {usage.output_tokens:,} out, {usage.steps} steps"
+
+
+def plan_lines(plan: Sequence[events.Milestone], *, checks: bool = False) -> Iterator[Line]:
+    for milestone in plan:
+        mark, colour = _MARKS[milestone.status]
+        indent = "  " * (1 + milestone.id.count("."))
+        state = f" ({milestone.status})" if milestone.status in ("verified", "unverified", "failed") else ""
+        yield f"{indent}{mark} {milestone.id}. {brief(milestone.title)}{state}", colour
+        if checks and milestone.check:
+            yield f"{indent}    check: {brief(milestone.check)}", "bright_black"
+        if milestone.failed_check:
+            yield (
+                f"{indent}    check changed after it failed; it was: {brief(milestone.failed_check)}",
+                "yellow",
+            )
+
+
+def event_lines(event: events.Event) -> Iterator[Line]:
+    """What to show of an event as it happens."""
+    indent = "    " if (event.thread or "").startswith("c") else "  "
+    match event:
+        case events.RunStarted():
+            yield f"Run {event.run}: {brief(event.goal)}", "bright_black"
+        case events.RunResumed():
+            yield f"Resuming run {event.run}", "bright_black"
+        case events.UserMessage():
+            yield f"You: {event.text}", "cyan"
+        case events.PlanChanged(by="planner" | "user"):
+            yield f"Plan{f': {event.reason}' if event.reason else ''}", ""
+            yield from plan_lines(event.milestones, checks=True)
+        case events.MilestoneStarted():
+            yield f"Milestone {event.milestone}", "cyan"
+        case events.ModelReplied(purpose="step") if event.message.calls and event.message.text.strip():
+            yield f"{indent}{brief(event.message.text, 300)}", ""
+        case events.ToolStarted() if event.name not in ("plan", "revise_plan"):
+            shown = next((value for value in event.arguments.values() if isinstance(value, str)), None)
+            yield f"{indent}{event.call} {event.name}: {brief(shown or json.dumps(event.arguments))}", "blue"
+        case events.ToolFinished(outcome="ok") if "ending" not in event.data:
+            yield f"{indent}   {brief(event.output)}", "bright_black"
+        case events.ToolFinished(outcome="error" | "denied" | "unknown"):
+            yield f"{indent}   {event.outcome}: {brief(event.output[-300:], 300)}", "red"
+        case events.CheckRan(phase="before", passed=True):
+            yield "  The check passes before any work, so it will prove nothing.", "yellow"
+        case events.CheckRan(phase="after" | "gate"):
+            verdict, colour = ("passed", "green") if event.passed else ("failed", "red")
+            yield f"  check {verdict}: {brief(event.command, 90)}", colour
+        case events.MilestoneFinished():
+            yield f"  {_MARKS[event.status][0]} {event.status}", _MARKS[event.status][1]
+        case events.MessageAdded(kind="nudge"):
+            yield f"{indent}{event.text}", "yellow"
+        case events.ModelChanged(reason="escalation"):
+            yield f"{indent}Handing over to {event.model}.", "yellow"
+        case events.Compacted():
+            yield f"{indent}Shortened the conversation ({event.method}).", "bright_black"
+        case events.Notice():
+            yield event.text, "yellow" if event.level == "warning" else "bright_black"
+
+
+def report_lines(state: RunState, stopped: events.RunStopped) -> Iterator[Line]:
+    """The end of a run: the answer, what was proved, the files and the bill."""
+    yield "", ""
+    if stopped.answer:
+        yield f"{stopped.answer}\n", ""
+    if state.planned_by != "engine":
+        yield from plan_lines(state.plan)
+    if stopped.files:
+        yield f"Files, in {stopped.workspace}:", ""
+        for name in stopped.files[:_LISTED_FILES]:
+            yield f"  {Path(name)}", ""
+        if len(stopped.files) > _LISTED_FILES:
+            yield f"  and {len(stopped.files) - _LISTED_FILES} more", ""
+    if stopped.sources:
+        yield "Sources fetched:", ""
+        yield from ((f"  {source}", "") for source in stopped.sources)
+    yield _status(state, stopped)
+    for request in state.pending if stopped.status == "waiting" else ():
+        detail = json.dumps(request.arguments, ensure_ascii=False) if request.kind == "approval" else ""
+        yield f"  {request.text} {detail}".rstrip(), "yellow"
+    if hint := _next_step(state, stopped):
+        yield f"Next: milepost resume {stopped.run}{hint.rstrip()}", ""
+    yield f"Bill: {bill(stopped.usage)}, {state.elapsed:.0f} s. Run {stopped.run}.", "bright_black"
+
+
+def _status(state: RunState, stopped: events.RunStopped) -> Line:
+    if stopped.status == "waiting":
+        return "Waiting for you:", "yellow"
+    if stopped.status != "done":
+        return f"Stopped ({stopped.status}): {stopped.reason}", "red"
+    if stopped.verified:
+        return f"Done, and verified by {'your' if state.started.checks else 'its'} checks.", "green"
+    proved = [milestone.status == "verified" for milestone in plans.leaves(state.plan)]
+    detail = f"{sum(proved)} of {len(proved)} milestones were proved" if any(proved) else "no check proved it"
+    return ("Done.", "green") if state.started.action else (f"Done, but not verified: {detail}.", "yellow")
+
+
+def _next_step(state: RunState, stopped: events.RunStopped) -> str:
+    if stopped.status == "waiting":
+        asks = any(request.kind == "question" for request in state.pending)
+        return " --answer TEXT" if asks else " --approve-pending (or --deny-pending)"
+    if stopped.status == "done":
+        return ""
+    return " --message TEXT" if state.setback and not (state.current and not state.current.finished) else " "

@@ -1,0 +1,166 @@
+"""The actor: works on one milestone, and may hand parts to sub-agents."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Literal
+
+from milepost.engine import briefing, checks, dispatch
+from milepost.engine import plan as plans
+from milepost.engine.calls import context_for, settle
+from milepost.engine.context import CallContext, Role
+from milepost.engine.inner import converse
+from milepost.engine.run import Run
+from milepost.engine.thread import Thread
+from milepost.events import (
+    Message,
+    Milestone,
+    MilestoneFinished,
+    MilestoneStatus,
+    ModelReplied,
+    ThreadFinished,
+    ToolCall,
+    ToolFinished,
+    Usage,
+)
+from milepost.tools.base import Delegation, Ending, Tool, ToolContext, ToolError, ToolResult, tool
+
+
+@tool(risk="low", read_only=True, resumable=True)
+async def submit(
+    context: ToolContext, status: Literal["done", "failed", "replan"], summary: str, lessons: str = ""
+) -> ToolResult:
+    """End your work. done runs the check; replan asks for a changed plan. lessons: tips for later steps."""
+    assert isinstance(context, CallContext)
+    run = context.run
+    verdict = await checks.judge(run, run.state.threads[context.thread], Ending(status, summary, lessons))
+    if isinstance(verdict, str):
+        return ToolResult(verdict, ok=False)
+    accepted = verdict.status == status
+    return ToolResult("Accepted." if accepted else verdict.summary, ok=accepted, ending=verdict)
+
+
+async def work_on(run: Run, milestone: Milestone) -> None:
+    """Take the active milestone to its end."""
+    state, settings = run.state, run.settings
+    profile = dispatch.profiles(settings)[milestone.profile]
+    model = profile.model or settings.roles.actor or ""
+    small = run.models.get(model).info.small
+    tools = _tools(run, dispatch.SMALL_TOOLS if small else profile.tools)
+    thread = state.current or await _open(run, milestone, model, tools, small)
+    role = _role(run, thread, tools, _step_limit(run))
+    await checks.check_before(run, thread, milestone, context_for(run, thread, role, ""))
+    finished = await converse(run, thread, role)
+    status: MilestoneStatus = "failed"
+    if finished.status == "done":
+        proved = milestone.id in state.checks and (milestone.id, milestone.check) in state.seen_failing
+        status = "verified" if proved else "unverified"
+    run.emit(
+        MilestoneFinished(
+            thread=thread.id,
+            milestone=milestone.id,
+            status=status,
+            summary=finished.summary,
+            lessons=finished.lessons,
+        )
+    )
+
+
+async def perform(run: Run, action: ToolCall) -> ToolFinished:
+    """Make the one call that a run was started for, as if an actor had asked for it."""
+    tools = _tools(run, None)
+    thread = run.state.current or briefing.open_thread(run, tools, role="action", system=run.prompt("actor"))
+    if not thread.steps:
+        call = action.model_copy(update={"label": "c1"})
+        run.emit(
+            ModelReplied(thread=thread.id, message=Message(role="assistant", calls=(call,)), usage=Usage())
+        )
+    role = _role(run, thread, tools, None)
+    await settle(run, thread, role)
+    result = context_for(run, thread, role, "").past_call("c1")
+    assert result is not None
+    return result[1]
+
+
+async def _open(run: Run, milestone: Milestone, model: str, tools: list[Tool], small: bool) -> Thread:
+    state = run.state
+    fields = {"role": "actor", "model": model, "milestone": milestone.id}
+    if state.planned_by == "engine" and state.last_actor:
+        # With no planner, a follow-up carries on in the same conversation.
+        system = state.threads[state.last_actor].started.system
+        return briefing.open_thread(run, tools, system=system, copy_of=state.last_actor, **fields)
+    template = dispatch.instructions_template(milestone.profile)
+    own = dispatch.profiles(run.settings)[milestone.profile].instructions
+    prompt = run.prompt(
+        "small_task" if small and state.planned_by == "engine" else "milestone",
+        milestone=milestone,
+        planned=state.planned_by != "engine",
+        last=plans.open_leaves(state.plan) == [milestone],
+        instructions=own or (run.prompt(template) if template else ""),
+        **await briefing.facts(run),
+    )
+    return briefing.open_thread(
+        run, tools, system=run.prompt("small" if small else "actor"), prompt=prompt, **fields
+    )
+
+
+def _tools(run: Run, names: tuple[str, ...] | None) -> list[Tool]:
+    own = {tool.name for tool in run.user_tools}
+    built_in = dispatch.built_in_tools(run.settings, names and [name for name in names if name not in own])
+    return [*(tool for tool in built_in if tool.name not in own), *run.user_tools, submit]
+
+
+def _step_limit(run: Run) -> int | None:
+    plan = run.settings.plan
+    if "milestone_steps" in plan.model_fields_set:
+        return plan.milestone_steps
+    return (
+        None
+        if run.state.planned_by == "engine"
+        else max(plan.milestone_steps, run.settings.limits.max_steps or 0)
+    )
+
+
+def _role(run: Run, thread: Thread, tools: list[Tool], max_steps: int | None) -> Role:
+    async def on_prose(text: str) -> Ending | str:
+        return await checks.judge(run, thread, Ending("done", text))
+
+    return Role(tools, run.sandbox, on_prose, max_steps, _delegate)
+
+
+async def _delegate(context: CallContext, job: Delegation) -> ThreadFinished:
+    """Run a nested conversation. Its name comes from the call, which is how a resume finds it again."""
+    run, threads = context.run, context.run.state.threads
+    parent, name = threads[context.thread], f"{context.call}.{job.key}" if job.key else context.call
+    tools = list(context.tools if job.tools is None else job.tools)
+    if name not in threads:
+        if job.role == "subagent" and _depth(run, parent) >= run.settings.limits.subagent_depth:
+            raise ToolError("Sub-agents cannot be nested any deeper. Do this work yourself.")
+        if job.copy_of and job.copy_of not in threads:
+            raise ToolError("That sub-agent never started, so it cannot be resumed.")
+        briefing.open_thread(
+            run,
+            tools,
+            name,
+            role=job.role,
+            model=parent.model,
+            system=job.system or parent.started.system,
+            prompt=job.prompt,
+            parent=parent.id,
+            parent_call=context.call,
+            copy_of=job.copy_of,
+        )
+
+    async def insist(_text: str) -> str:
+        return job.must_call
+
+    role = _role(run, threads[name], tools, job.max_steps or _step_limit(run))
+    role = replace(
+        role, sandbox=job.sandbox or context.sandbox, on_prose=insist if job.must_call else role.on_prose
+    )
+    return await converse(run, threads[name], role)
+
+
+def _depth(run: Run, thread: Thread) -> int:
+    parent = thread.started.parent
+    return 0 if parent is None else 1 + _depth(run, run.state.threads[parent])

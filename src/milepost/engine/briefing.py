@@ -1,0 +1,33 @@
+"""What every top-level conversation is told, and how one is opened."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from milepost.engine.run import Run
+from milepost.engine.thread import Thread
+from milepost.events import Json, ThreadStarted
+from milepost.tools.base import Tool
+
+
+async def facts(run: Run) -> Json:
+    """The values that prompt templates share."""
+    state, overview = run.state, ""
+    if any(run.workspace.iterdir()):
+        from milepost.tools.overview import workspace_overview
+
+        overview = await workspace_overview(run.sandbox)
+    return {
+        "goal": state.started.goal,
+        "guidance": state.guidance,
+        "gates": state.started.checks,
+        "plan": state.plan,
+        "overview": overview,
+    }
+
+
+def open_thread(run: Run, tools: Sequence[Tool], name: str = "", **fields: Any) -> Thread:
+    name = name or f"t{sum(thread.started.parent is None for thread in run.state.threads.values()) + 1}"
+    run.emit(ThreadStarted(thread=name, tools=tuple(tool.spec for tool in tools), **fields))
+    return run.state.threads[name]

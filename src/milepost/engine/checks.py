@@ -1,0 +1,96 @@
+"""Done means checked: the harness runs a milestone's check and the user's own, each in a fresh process."""
+
+from __future__ import annotations
+
+from typing import Literal
+
+from milepost.engine import people
+from milepost.engine import plan as plans
+from milepost.engine.run import Run
+from milepost.engine.thread import Thread
+from milepost.events import CheckRan, InputRequested, Milestone, ModelChanged
+from milepost.tools.base import Ending, ToolContext
+
+
+async def run_check(
+    run: Run, command: str, phase: Literal["before", "after", "gate"], thread: Thread | None = None
+) -> CheckRan:
+    timeout = run.settings.plan.check_timeout
+    result = await run.sandbox.run(command, timeout=timeout, max_output=3000)
+    ending = f"Timed out after {timeout:g} seconds." if result.timed_out else f"Exit code {result.exit_code}."
+    await run.snapshot()
+    return run.emit(
+        CheckRan(
+            thread=thread.id if thread else None,
+            milestone=thread.started.milestone if thread else None,
+            phase=phase,
+            command=command,
+            passed=result.exit_code == 0,
+            output=result.output if result.exit_code == 0 else f"{result.output.rstrip()}\n{ending}".lstrip(),
+        )
+    )
+
+
+async def check_before(run: Run, thread: Thread, milestone: Milestone, context: ToolContext) -> None:
+    """A check proves something only if it fails before the work. A model wrote it, so it is rated too."""
+    from milepost.tools.shell import shell
+
+    if not milestone.check or milestone.id in run.state.checked_before:
+        return
+    arguments = {"command": milestone.check}
+    rating = await shell.rate(arguments, context)
+    if rating.risk == "high" and run.settings.approve != "never":
+        text = f"Allow the check of milestone {milestone.id}? Risk high: {rating.reason}"
+        name = _request_name(thread)
+        people.request(
+            run,
+            InputRequested(
+                request=name, kind="approval", text=text, name="check", arguments=arguments, risk="high"
+            ),
+        )
+        await people.answer_to(run, name)
+    if _allowed(run, thread):
+        await run_check(run, milestone.check, "before", thread)
+
+
+async def judge(run: Run, thread: Thread, claim: Ending) -> Ending | str:
+    """Test a claim to be done. Returns how the milestone ends, or what to tell the actor."""
+    if claim.status != "done" or thread.started.milestone is None:
+        return claim
+    failed = await _first_failure(run, thread, plans.find(run.state.plan, thread.started.milestone))
+    if failed is None:
+        return claim
+    report = f"The check failed.\n$ {failed.command}\n{failed.output}"
+    left = run.settings.plan.check_attempts - thread.failed_checks
+    if left <= 0:
+        return Ending("failed", f"{report}\nThe actor had claimed: {claim.summary}", claim.lessons)
+    if (stronger := run.settings.roles.escalation) and not thread.escalated:
+        run.emit(ModelChanged(thread=thread.id, model=stronger, reason="escalation"))
+    way_out = (
+        " If the check itself is wrong, submit with status replan and say why."
+        if failed.phase == "after"
+        else ""
+    )
+    return f"{report}\nFix the work and submit again (attempts left: {left}).{way_out}"
+
+
+async def _first_failure(run: Run, thread: Thread, milestone: Milestone) -> CheckRan | None:
+    if milestone.check and _allowed(run, thread):
+        result = await run_check(run, milestone.check, "after", thread)
+        if not result.passed:
+            return result
+    if plans.open_leaves(run.state.plan) == [milestone]:
+        for command in run.state.started.checks:
+            result = await run_check(run, command, "gate", thread)
+            if not result.passed:
+                return result
+    return None
+
+
+def _request_name(thread: Thread) -> str:
+    return f"{thread.id}check"
+
+
+def _allowed(run: Run, thread: Thread) -> bool:
+    answer = run.state.answers.get(_request_name(thread))
+    return answer is None or (answer.approved and answer.arguments is None)

@@ -1,0 +1,75 @@
+"""Every model call of a run: reserved against the budget, then logged with its cost."""
+
+from __future__ import annotations
+
+import asyncio
+import time
+from dataclasses import replace
+from typing import Literal
+
+from milepost.engine.run import Run
+from milepost.engine.thread import Thread
+from milepost.events import Delta, Message, ModelReplied, Usage
+from milepost.models.base import Model, ModelError, Request
+
+
+async def consult(
+    run: Run,
+    thread: Thread,
+    model: Model,
+    request: Request,
+    ceiling: int,
+    purpose: Literal["step", "summary", "review"] = "step",
+) -> ModelReplied:
+    def show(delta: Delta) -> None:
+        if delta.kind == "status" and delta.text.startswith("Note: "):
+            run.notify(delta.text.removeprefix("Note: "))
+        elif purpose == "step" or delta.kind == "status":
+            run.listener(delta.model_copy(update={"run": run.state.id, "thread": thread.id}))
+
+    began = time.monotonic()
+    with run.budget.reserve(ceiling, request.max_output, model.price()) as reservation:
+        try:
+            reply = await model.complete(replace(request, max_output=reservation.max_output), show)
+        except ModelError:
+            reservation.used = Usage()
+            raise
+        reservation.used = reply.usage.model_copy(update={"steps": 1})
+        numbered = enumerate(
+            () if reply.discarded or purpose != "step" else reply.message.calls, run.state.labels + 1
+        )
+        calls = tuple(call.model_copy(update={"label": f"c{number}"}) for number, call in numbered)
+        return run.emit(
+            ModelReplied(
+                thread=thread.id,
+                message=reply.message.model_copy(update={"calls": calls}),
+                usage=reservation.used,
+                stop=reply.stop,
+                purpose="discarded" if reply.discarded else purpose,
+                seconds=round(time.monotonic() - began, 3),
+            )
+        )
+
+
+async def ask_for_text(
+    run: Run,
+    thread: Thread,
+    name: str,
+    purpose: Literal["summary", "review"],
+    system: str,
+    text: str,
+    tokens: int,
+) -> str:
+    """A side request with no tools. Raises ModelError when it fails, hangs or comes back empty."""
+    model = run.models.get(name, patient=False)
+    request = Request(
+        system, [Message(role="user", text=text)], max_output=min(tokens, model.info.max_output)
+    )
+    try:
+        async with asyncio.timeout(run.settings.context.summary_timeout):
+            replied = await consult(run, thread, model, request, len((system + text).encode()) + 100, purpose)
+    except TimeoutError:
+        raise ModelError("outage", f"{model.info.name} did not answer in time.") from None
+    if not replied.message.text.strip():
+        raise ModelError("request", f"{model.info.name} gave an empty reply.")
+    return replied.message.text.strip()

@@ -1,0 +1,279 @@
+"""The engine's one door. The command line, the Python API, the web app, chat and workers all use it."""
+
+from __future__ import annotations
+
+import os
+import shutil
+from collections.abc import Sequence
+from contextlib import AsyncExitStack
+from pathlib import Path
+
+from milepost import secrets
+from milepost.config import HOST_SECTIONS, Settings, paths
+from milepost.config.load import merge, overlay, validate
+from milepost.engine import dispatch, people
+from milepost.engine.budget import Budget
+from milepost.engine.drive import drive
+from milepost.engine.roster import Roster
+from milepost.engine.run import Listener, Person, Run, without_secrets
+from milepost.engine.state import RunState
+from milepost.errors import UsageError
+from milepost.events import Delta, InputAnswered, Json, RunStarted, RunStopped, SnapshotTaken, ToolCall
+from milepost.models import default_model_name
+from milepost.sandbox import open_sandbox
+from milepost.sandbox.base import SandboxSpec
+from milepost.store.base import Blobs, Store
+from milepost.store.blobs import FolderBlobs
+from milepost.store.snapshots import Snapshots, restore
+from milepost.store.sqlite import SqliteStore
+from milepost.tools.base import Tool
+
+MAX_TEXT = 200_000
+
+
+class Engine:
+    def __init__(
+        self,
+        settings: Settings,
+        *,
+        store: Store | None = None,
+        blobs: Blobs | None = None,
+        tools: Sequence[Tool] = (),
+    ) -> None:
+        secrets.protect_environment()
+        self.settings = settings
+        self.home = paths.home()
+        self.store: Store = store or SqliteStore(self.home)
+        self.blobs: Blobs = blobs or FolderBlobs(self.home / "blobs")
+        self.tools = tuple(tools)
+
+    def create(
+        self,
+        goal: str,
+        *,
+        files: Sequence[str | Path] = (),
+        workspace: str | Path | None = None,
+        checks: Sequence[str] = (),
+        changes: Json | None = None,
+        owner: str = "",
+        project: Path | None = None,
+        action: ToolCall | None = None,
+    ) -> str:
+        """Check the request, copy the files in and log the start. Nothing runs until `advance`."""
+        goal = _text(goal, "task")
+        checks = tuple(_text(command, "check") for command in checks)
+        settings = overlay(self.settings, changes or {})
+        if not settings.model.name:
+            settings = overlay(settings, {"model": {"name": default_model_name()}})
+        elif settings.model.name in settings.models:
+            chosen = settings.models[settings.model.name].model_dump(mode="json", exclude_unset=True)
+            given = (changes or {}).get("model", {})
+            settings = overlay(settings, {"model": chosen | {k: v for k, v in given.items() if k != "name"}})
+        self._check(settings)
+        in_place = self.claim_folder(workspace) if workspace else None
+        run = new_id()
+        try:
+            folder = in_place or self.folder(run) / "workspace"
+            folder.mkdir(parents=True, exist_ok=True)
+            started = RunStarted(
+                goal=goal,
+                files=_add_files(folder, files),
+                checks=checks,
+                workspace=str(in_place) if in_place else None,
+                project=str(in_place or project or "") or None,
+                owner=owner,
+                settings=settings.model_dump(mode="json", exclude_unset=True, exclude=HOST_SECTIONS),
+                action=action,
+            )
+            started = started.model_copy(update={"context": dispatch.standing_context(settings, started)})
+            self.store.create(
+                run, [without_secrets(started), SnapshotTaken(tree=Snapshots(self.blobs, folder).take())]
+            )
+        except BaseException:
+            shutil.rmtree(self.folder(run), ignore_errors=True)
+            raise
+        return run
+
+    async def advance(
+        self,
+        run: str,
+        *,
+        listener: Listener = lambda event: None,
+        person: Person | None = None,
+        changes: Json | None = None,
+        patience: float = 0.0,
+        fresh_workspace: bool = False,
+    ) -> RunStopped:
+        """Drive a new or stopped run until it stops. Raises RunBusy if another process drives it.
+
+        With no `person`, a question waits `patience` seconds for `answer`, then the run stops as `waiting`.
+        `fresh_workspace` rebuilds the files from the last snapshot, for a run that ran elsewhere.
+        """
+        writer = self.store.claim(run)
+        try:
+            state = self.state(run)
+            settings = self.settings_of(state, changes)
+            self._check(settings)
+            workspace = self.ready_workspace(state, fresh=fresh_workspace)
+            if state.begun:
+                self._drop_stale_stops(run)
+            else:
+                for event in self.store.events(run):
+                    listener(event)
+            spec = SandboxSpec(
+                settings.sandbox,
+                workspace,
+                self.folder(run) / "sandbox",
+                on_status=lambda text: listener(Delta(kind="status", text=text, run=run)),
+            )
+            async with AsyncExitStack() as cleanup:
+                sandbox, models = open_sandbox(spec), Roster(settings)
+                cleanup.push_async_callback(sandbox.close)
+                cleanup.push_async_callback(models.close)
+                live = Run(
+                    state=state,
+                    settings=settings,
+                    store=self.store,
+                    blobs=self.blobs,
+                    writer=writer,
+                    folder=self.folder(run),
+                    workspace=workspace,
+                    sandbox=sandbox,
+                    models=models,
+                    budget=Budget(settings.limits, state, self.store),
+                    snapshots=Snapshots(self.blobs, workspace),
+                    user_tools=self.tools,
+                    listener=listener,
+                    person=person,
+                    patience=patience,
+                    cleanup=cleanup,
+                )
+                return await drive(live, changes or {})
+        finally:
+            writer.release()
+
+    def send(self, run: str, text: str) -> None:
+        """Steer the run's next step or, once it has finished, give it a follow-up for the next `advance`."""
+        text = _text(text, "message")
+        if self.state(run).started.action:
+            raise UsageError("This run is one fixed step and takes no messages. Start a new run.")
+        self.store.post(run, secrets.redact_json({"kind": "message", "text": text}))
+
+    def answer(self, run: str, answer: InputAnswered) -> None:
+        state = self.state(run)
+        wanted = next((request for request in state.pending if request.request == answer.request), None)
+        if wanted is None:
+            raise UsageError(
+                f"Run {run} is not waiting for {answer.request!r}. It may have been answered already."
+            )
+        if wanted.kind == "plan" and answer.arguments is not None:
+            people.edited_plan(state, self.settings_of(state), answer.arguments.get("milestones"))
+        fields = answer.model_dump(include={"request", "approved", "text", "arguments", "next_calls"})
+        self.store.post(run, secrets.redact_json({"kind": "answer", "answer": fields}))
+
+    def reply(
+        self, run: str, *, message: str | None = None, answer: str | None = None, approved: bool | None = None
+    ) -> None:
+        """Answer the first open question, decide every open approval, and send a message, as given."""
+        pending = self.state(run).pending
+        questions = [request.request for request in pending if request.kind == "question"]
+        approvals = [request.request for request in pending if request.kind != "question"]
+        if answer is not None and not questions:
+            raise UsageError(f"Run {run} has no open question. Send guidance with --message.")
+        if approved is not None and not approvals:
+            raise UsageError(f"Run {run} is not waiting for an approval. Resume it without deciding one.")
+        if message is not None:
+            self.send(run, message)
+        if answer is not None:
+            self.answer(run, InputAnswered(request=questions[0], text=answer))
+        for name in approvals if approved is not None else ():
+            self.answer(run, InputAnswered(request=name, approved=bool(approved)))
+
+    def edit_plan(self, run: str, milestones: object) -> None:
+        """Replace the milestones that have not been started."""
+        state = self.state(run)
+        if not state.plan:
+            raise UsageError("The run has no plan yet. Wait for it, or send guidance instead.")
+        people.edited_plan(state, self.settings_of(state), milestones)
+        self.store.post(run, secrets.redact_json({"kind": "plan", "milestones": milestones}))
+
+    def stop(self, run: str) -> bool:
+        """Ask whoever drives the run to stop it. False when nobody does."""
+        running = self.store.summary(run).status in ("running", "queued")
+        if running:
+            self.store.post(run, {"kind": "stop"})
+        return running
+
+    def state(self, run: str, upto: int | None = None) -> RunState:
+        self.store.summary(run)
+        return RunState.of(self.store.events(run, upto=upto))
+
+    def settings_of(self, state: RunState, changes: Json | None = None) -> Settings:
+        """The run's own settings, with this machine's for what a run does not carry."""
+        host = self.settings.model_dump(mode="json", exclude_unset=True, include=HOST_SECTIONS)
+        return validate(merge(state.settings, changes or {}) | host, "Options")
+
+    def folder(self, run: str) -> Path:
+        return self.home / "runs" / run
+
+    def workspace(self, started: RunStarted) -> Path:
+        return Path(started.workspace) if started.workspace else self.folder(started.run) / "workspace"
+
+    def ready_workspace(self, state: RunState, *, fresh: bool = False) -> Path:
+        workspace = self.workspace(state.started)
+        if state.started.workspace and not workspace.is_dir():
+            raise UsageError(f"The run's folder {workspace} is gone. Put it back, or fork the run.")
+        if state.tree and not state.started.workspace and (fresh or not workspace.is_dir()):
+            workspace.mkdir(parents=True, exist_ok=True)
+            restore(self.blobs, state.tree, workspace)
+        return workspace
+
+    def claim_folder(self, chosen: str | Path) -> Path:
+        """A user's folder to work on in place. It must not expose Milepost's own store to the model."""
+        folder = Path(chosen).expanduser().resolve()
+        if self.home.is_relative_to(folder):
+            raise UsageError(
+                f"The workspace {folder} contains Milepost's own data ({self.home}). Use a subfolder."
+            )
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise UsageError(
+                f"Cannot use {folder} as the workspace: {error.strerror}. Name a folder."
+            ) from None
+        return folder
+
+    def _check(self, settings: Settings) -> None:
+        Roster(settings).check()
+        own = {tool.name for tool in self.tools}
+        for profile in settings.profiles.values():
+            dispatch.built_in_tools(settings, [name for name in profile.tools or () if name not in own])
+        if settings.prompts and not Path(settings.prompts).is_dir():
+            raise UsageError(
+                f"The prompts folder {settings.prompts} does not exist. Make it, or drop the setting."
+            )
+
+    def _drop_stale_stops(self, run: str) -> None:
+        for letter, content in self.store.letters(run):
+            if content["kind"] == "stop":
+                self.store.discard(run, letter)
+
+
+def new_id() -> str:
+    return os.urandom(6).hex()
+
+
+def _text(text: str, what: str) -> str:
+    if not text.strip():
+        raise UsageError(f"The {what} is empty. Say what you want done.")
+    if len(text) > MAX_TEXT:
+        raise UsageError(f"The {what} is over {MAX_TEXT:,} characters. Hand in long text as a file.")
+    return text.strip()
+
+
+def _add_files(workspace: Path, files: Sequence[str | Path]) -> tuple[str, ...]:
+    if not files:
+        return ()
+    from milepost.store.workspace import add_inputs
+
+    return tuple(add_inputs(workspace, [Path(file).expanduser() for file in files]))

@@ -1,0 +1,53 @@
+"""The dispatcher: which instructions, tools and model a milestone gets."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from importlib import import_module
+
+from milepost.config import Settings
+from milepost.config.run import Profile
+from milepost.errors import UsageError
+from milepost.events import RunStarted
+from milepost.tools.base import Tool
+
+_MODULES = {
+    "shell": "tools.shell",
+    "python": "tools.python",
+    "read_file": "tools.files",
+    "write_file": "tools.files",
+    "edit_file": "tools.files",
+    "ask_human": "tools.helpers",
+    "task": "tools.helpers",
+}
+PLANNER_TOOLS = ("read_file",)
+SMALL_TOOLS = ("python",)
+_BUILT_IN = {
+    "general": "anything else",
+    "analyst": "tables, statistics, charts and reports",
+    "coder": "writing, fixing and testing code",
+    "researcher": "finding and comparing sources on the web",
+}
+
+
+def profiles(settings: Settings) -> dict[str, Profile]:
+    return {name: Profile(description=text) for name, text in _BUILT_IN.items()} | settings.profiles
+
+
+def instructions_template(name: str) -> str | None:
+    return f"profile_{name}" if name in _BUILT_IN and name != "general" else None
+
+
+def built_in_tools(settings: Settings, names: Iterable[str] | None = None) -> list[Tool]:
+    """The tools named, or all; each is imported only now."""
+    chosen = [name for name in (_MODULES if names is None else names) if name != "submit"]
+    if unknown := [name for name in chosen if name not in _MODULES]:
+        raise UsageError(f"A profile names the tool {unknown[0]!r}. The tools are: {', '.join(_MODULES)}.")
+    off = {"ask_human": not settings.questions, "task": not settings.limits.subagent_depth}
+    return [
+        getattr(import_module(f"milepost.{_MODULES[name]}"), name) for name in chosen if not off.get(name)
+    ]
+
+
+def standing_context(settings: Settings, started: RunStarted) -> str:
+    return ""

@@ -1,0 +1,100 @@
+"""Drives a run until it stops, for whatever reason, and logs that it has."""
+
+from __future__ import annotations
+
+import asyncio
+import errno
+
+from milepost.engine import people
+from milepost.engine.halt import Halt
+from milepost.engine.outer import Verdict, pursue
+from milepost.engine.run import Run
+from milepost.errors import MilepostError
+from milepost.events import Json, MessageAdded, RunResumed, RunStopped
+from milepost.store.base import OwnershipLost
+from milepost.store.snapshots import changes
+
+_WATCH_SECONDS = 0.1
+_RESTARTED = (
+    "The run was stopped and resumed. Files and installed packages survived; "
+    "Python variables and background jobs did not."
+)
+
+
+async def drive(run: Run, changed_settings: Json) -> RunStopped:
+    """Cancelling this stops the run as `interrupted`. Wrong usage is logged and then raised."""
+    raised: BaseException | None = None
+    try:
+        verdict = await _supervise(run, changed_settings)
+    except Halt as halt:
+        verdict = Verdict(halt.status, reason=halt.reason)
+    except asyncio.CancelledError as cancel:
+        verdict, raised = Verdict("interrupted", reason="Interrupted."), cancel
+    except OwnershipLost:
+        raise
+    except MilepostError as error:
+        verdict, raised = Verdict("failed", reason=str(error)), error if error.exit_code == 2 else None
+    except OSError as error:
+        fix = "Free some space" if error.errno in (errno.ENOSPC, errno.EDQUOT) else "Mend that"
+        verdict = Verdict("failed", reason=f"{error}. {fix}, then resume the run.")
+    stopped = await _stop(run, verdict)
+    if raised:
+        raise raised
+    return stopped
+
+
+async def _supervise(run: Run, changed_settings: Json) -> Verdict:
+    """Work in a task of its own, so that a stop or the time limit can end a hung call."""
+    work = asyncio.create_task(_work(run, changed_settings))
+    try:
+        while not (await asyncio.wait([work], timeout=_WATCH_SECONDS))[0]:
+            run.budget.tick(working=not run.waiting)
+            people.read_inbox(run)
+        return work.result()
+    finally:
+        work.cancel()
+        await asyncio.gather(work, return_exceptions=True)
+
+
+async def _work(run: Run, changed_settings: Json) -> Verdict:
+    state = run.state
+    if state.begun or changed_settings:
+        threads = [thread for thread in state.threads.values() if not thread.finished and thread.steps]
+        cut_off = any(call.started and not call.finished for t in threads for call in t.calls.values())
+        # After a crash, or with a call cut off, changes since the last snapshot may be the run's own.
+        outside = not state.begun or state.stopped is not None or not cut_off
+        run.emit(RunResumed(settings=changed_settings))
+        await run.snapshot(outside=outside)
+        for thread in threads:
+            acted = thread.calls or (thread.reply is None and not thread.ending)
+            if acted and thread.started.role != "planner" and thread.last_note != _RESTARTED:
+                run.emit(MessageAdded(thread=thread.id, text=_RESTARTED))
+    await run.sandbox.start()
+    return await pursue(run)
+
+
+async def _stop(run: Run, verdict: Verdict) -> RunStopped:
+    state = run.state
+    await run.cleanup.aclose()
+    try:
+        await run.snapshot()
+    except (OSError, MilepostError) as error:
+        run.notify(f"The last snapshot could not be taken: {error}", warning=True)
+    run.budget.book()
+    made = {c.path: c.kind for before, after in state.spans for c in changes(run.blobs, before, after)}
+    return run.emit(
+        RunStopped(
+            status=verdict.status,
+            verified=verdict.status == "done" and state.verified,
+            answer=verdict.answer,
+            reason=verdict.reason,
+            usage=state.usage,
+            files=tuple(
+                sorted(
+                    p for p, kind in made.items() if kind != "removed" and not (run.workspace / p).is_dir()
+                )
+            ),
+            workspace=str(run.workspace),
+            sources=tuple(state.sources),
+        )
+    )

@@ -1,0 +1,126 @@
+"""The inner loop: reason, act, observe. Planner, actor, sub-agent and repository set-up all use it.
+
+Each pass does the one thing that the thread's state calls for, so a log cut at any event resumes here.
+"""
+
+from __future__ import annotations
+
+from dataclasses import asdict
+from itertools import count
+
+from milepost.engine import compaction, people, stuck
+from milepost.engine.calls import settle
+from milepost.engine.consult import consult
+from milepost.engine.context import Role
+from milepost.engine.run import Run
+from milepost.engine.thread import Thread
+from milepost.events import Compacted, MessageAdded, ModelChanged, ModelReplied, ThreadFinished
+from milepost.models.base import ModelError, Request
+from milepost.tools.base import Ending
+
+_OVERFLOW_TRIES = 3
+_LAST_STEP = "This is your last step. Finish now, and say honestly what is done and what is not."
+_CUT_OFF = (
+    "Your reply hit the output limit and was cut off, so nothing in it was run. Work in smaller pieces."
+)
+
+
+async def converse(run: Run, thread: Thread, role: Role) -> ThreadFinished:
+    while thread.finished is None:
+        ending: Ending | None = None
+        if thread.calls:
+            await settle(run, thread, role)
+        elif thread.ending:
+            ending = Ending(**thread.ending["ending"])
+        elif thread.reply:
+            ending = await _judge_prose(run, thread, role, thread.reply)
+        else:
+            _hear_user(run, thread)
+            ending = _guard(run, thread, role) or await _reason(run, thread)
+        if ending:
+            run.emit(ThreadFinished(thread=thread.id, **asdict(ending)))
+    return thread.finished
+
+
+async def _judge_prose(run: Run, thread: Thread, role: Role, reply: ModelReplied) -> Ending | None:
+    text = reply.message.text.strip()
+    verdict: Ending | str
+    if reply.stop == "refusal":
+        verdict = Ending("failed", f"The model refused. {text}".strip())
+    elif reply.stop == "length":
+        verdict = _CUT_OFF
+    else:
+        verdict = await role.on_prose(text) if text else "Your reply was empty. Call a tool."
+    if isinstance(verdict, Ending):
+        return verdict
+    run.emit(MessageAdded(thread=thread.id, text=verdict, kind="feedback"))
+    return None
+
+
+def _hear_user(run: Run, thread: Thread) -> None:
+    people.read_inbox(run)
+    while run.state.unheard and thread.started.parent is None:
+        run.emit(MessageAdded(thread=thread.id, text=run.state.unheard[0], kind="user"))
+
+
+def _guard(run: Run, thread: Thread, role: Role) -> Ending | None:
+    """End a conversation that is out of steps or going round in circles, after one warning."""
+    if role.max_steps is not None and thread.steps >= role.max_steps:
+        return Ending("failed", f"Not finished within {role.max_steps} steps.")
+    known = run.state.stuck_on if thread.started.milestone else frozenset()
+    if symptom := stuck.diagnose(thread.turns, known):
+        since = None if thread.nudged_at is None else thread.steps - thread.nudged_at
+        if (known and thread.turns[-1].action in known) or (
+            since is not None and stuck.GRACE <= since <= 2 * stuck.GRACE
+        ):
+            return Ending("stuck", f"Stuck: {symptom}.")
+        if since is None or since > stuck.GRACE:
+            nudge = (
+                f"You are stuck: {symptom}. Work out why, then do something different or say that you cannot."
+            )
+            run.emit(MessageAdded(thread=thread.id, text=nudge, kind="nudge"))
+    if thread.steps + 1 == role.max_steps and thread.last_note != _LAST_STEP:
+        run.emit(MessageAdded(thread=thread.id, text=_LAST_STEP))
+    return None
+
+
+async def _reason(run: Run, thread: Thread) -> Ending | None:
+    """Get the model's next reply, mending what can be mended: an overflow, a bad image, an outage."""
+    await compaction.compact_if_due(run, thread)
+    overflows = count(1)
+    while True:
+        model = run.models.get(thread.model)
+        request = Request(
+            system=thread.started.system,
+            messages=tuple(thread.messages),
+            tools=thread.started.tools,
+            max_output=min(
+                model.info.max_output, max(256, (compaction.window(run, thread) - thread.size) * 3 // 4)
+            ),
+            cache_key=run.state.id,
+            read_blob=run.blobs.get,
+        )
+        try:
+            await consult(run, thread, model, request, thread.ceiling)
+        except ModelError as error:
+            if error.kind == "overflow":
+                if (attempt := next(overflows)) > _OVERFLOW_TRIES:
+                    return Ending(
+                        "stuck", "Stuck: the request does not fit the model's window even when compacted."
+                    )
+                await compaction.compact_after_overflow(run, thread, error.window, attempt)
+            elif error.kind == "image" and any(message.images for message in thread.messages):
+                run.emit(Compacted(thread=thread.id, method="images"))
+            elif error.kind in ("outage", "quota") and (fallback := _fallback(run, thread)):
+                run.notify(f"{error} Going on with {fallback}.", warning=True, thread=thread.id)
+                run.emit(ModelChanged(thread=thread.id, model=fallback, reason="fallback"))
+            else:
+                raise
+        else:
+            return None
+
+
+def _fallback(run: Run, thread: Thread) -> str | None:
+    chain = run.settings.roles.fallbacks
+    rest = chain[chain.index(thread.model) + 1 :] if thread.model in chain else chain
+    return next((name for name in rest if name != thread.model), None)

@@ -1,0 +1,102 @@
+"""The outer loop: plan, work on the next milestone, revise after a failure.
+
+Like the inner loop, each pass does the one thing that the state calls for.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from milepost.engine import actor, people, planner
+from milepost.engine import plan as plans
+from milepost.engine.checks import run_check
+from milepost.engine.run import Run
+from milepost.events import InputRequested, MilestoneStarted, RunStatus
+
+_FUTILE_FAILURES = 3
+
+
+@dataclass(frozen=True)
+class Verdict:
+    status: RunStatus
+    answer: str = ""
+    reason: str = ""
+
+
+async def pursue(run: Run) -> Verdict:
+    state = run.state
+    if state.started.action:
+        result = await actor.perform(run, state.started.action)
+        return (
+            Verdict("done", result.output)
+            if result.outcome == "ok"
+            else Verdict("failed", reason=result.output)
+        )
+    while True:
+        people.read_inbox(run)
+        remaining = plans.open_leaves(state.plan)
+        active = next((milestone for milestone in remaining if milestone.status == "active"), None)
+        if active:
+            await actor.work_on(run, active)
+        elif state.current or state.setback or not state.plan or (state.unheard and not remaining):
+            if verdict := await _plan(run):
+                return verdict
+        elif _needs_review(run):
+            await _review(run)
+        elif remaining:
+            run.emit(MilestoneStarted(milestone=remaining[0].id))
+        else:
+            return await _conclude(run)
+
+
+async def _plan(run: Run) -> Verdict | None:
+    """Get a plan to go on with, or say why there will be none."""
+    state, settings = run.state, run.settings
+    failure: RunStatus = "stuck" if state.times_stuck else "failed"
+    if not state.current:
+        small = run.models.get(settings.roles.planner).info.small
+        if state.planned_by == "engine" or small or not settings.plan.enabled:
+            if state.plan and not state.unheard:
+                return Verdict(failure, reason=state.answer)
+            planner.skip_planning(run)
+            return None
+        if state.times_stuck > 1:
+            return Verdict("stuck", reason=state.answer)
+        if max(state.failures.values(), default=0) >= _FUTILE_FAILURES:
+            return Verdict("stuck", reason=f"Stuck: revising the plan changes nothing. {state.answer}")
+        if state.plan and not state.unheard and state.revisions >= settings.plan.max_revisions:
+            return Verdict(failure, reason=f"No plan revisions are left. {state.answer}")
+    refusal = await planner.make_plan(run)
+    if refusal is None or state.current is None:
+        return None
+    return Verdict(
+        "stuck" if state.times_stuck else "failed", reason=f"The planner gave up: {refusal.summary}"
+    )
+
+
+def _needs_review(run: Run) -> bool:
+    state = run.state
+    wanted = run.settings.plan.review and state.planned_by == "planner" and not state.last_actor
+    answer = state.answers.get(f"plan{state.plan_seq}")
+    return wanted and (answer is None or answer.arguments is not None)
+
+
+async def _review(run: Run) -> None:
+    name = f"plan{run.state.plan_seq}"
+    shown = {"milestones": plans.as_drafts(run.state.plan)}
+    people.request(
+        run, InputRequested(request=name, kind="plan", text="Go ahead with this plan?", arguments=shown)
+    )
+    answer = await people.answer_to(run, name)
+    if answer.approved and answer.arguments is not None:
+        people.edit_plan(run, answer.arguments.get("milestones", []))
+
+
+async def _conclude(run: Run) -> Verdict:
+    """The user's checks normally ran at the last submit; an edit of the plan can leave them to here."""
+    state = run.state
+    for command in state.started.checks:
+        result = state.gates.get(command) or await run_check(run, command, "gate")
+        if not result.passed:
+            return Verdict("failed", state.answer, f"The check failed.\n$ {command}\n{result.output}")
+    return Verdict("done", state.answer)

@@ -1,0 +1,88 @@
+"""Questions, approvals and guidance. All pass through the log, so that none is lost in a stop."""
+
+from __future__ import annotations
+
+import asyncio
+import time
+
+from milepost.config import Settings
+from milepost.engine import plan as plans
+from milepost.engine.dispatch import profiles
+from milepost.engine.halt import Halt
+from milepost.engine.run import Run
+from milepost.engine.state import RunState
+from milepost.events import InputAnswered, InputRequested, Json, PlanChanged, UserMessage
+
+
+def request(run: Run, wanted: InputRequested) -> None:
+    if wanted.request not in run.state.requests:
+        run.emit(wanted)
+
+
+async def answer_to(run: Run, name: str) -> InputAnswered:
+    """Wait for the answer to a request, from whoever is at hand or through the inbox."""
+    state = run.state
+    async with run.asking:
+        read_inbox(run)
+        if name not in state.answers and state.requests[name].kind == "approval" and state.preapproved:
+            run.emit(InputAnswered(request=name, next_calls=state.preapproved - 1))
+        if name not in state.answers:
+            run.waiting += 1
+            try:
+                await _wait(run, state.requests[name])
+            finally:
+                run.waiting -= 1
+    return state.answers[name]
+
+
+async def _wait(run: Run, wanted: InputRequested) -> None:
+    asked = asyncio.ensure_future(run.person(wanted)) if run.person else None
+    deadline = time.monotonic() + run.patience
+    try:
+        while wanted.request not in run.state.answers:
+            if asked and not asked.done():
+                await asyncio.wait([asked], timeout=0.05)
+            elif asked and (given := asked.result()):
+                run.emit(given.model_copy(update={"request": wanted.request}))
+            elif time.monotonic() < deadline:
+                await asyncio.sleep(0.05)
+            else:
+                raise Halt("waiting", wanted.text)
+    finally:
+        if asked:
+            asked.cancel()
+
+
+def read_inbox(run: Run) -> None:
+    """Move what other processes left for this run into its log."""
+    for letter, content in run.store.letters(run.state.id):
+        if letter not in run.state.letters:
+            _log_letter(run, letter, content)
+        run.store.discard(run.state.id, letter)
+        if content["kind"] == "stop":
+            raise Halt("interrupted", "Stopped on request.")
+
+
+def edited_plan(state: RunState, settings: Settings, milestones: object) -> plans.Plan:
+    """The plan with a person's milestones in place of those not yet started."""
+    plan = plans.replace_open(state.plan, plans.read_drafts(milestones), state.used_ids)
+    return plans.validate(plans.reopen(state.plan, plan), settings.plan, profiles(settings))
+
+
+def edit_plan(run: Run, milestones: object, letter: str | None = None) -> None:
+    try:
+        plan, reason = edited_plan(run.state, run.settings, milestones), ""
+    except plans.PlanError as error:
+        plan, reason = run.state.plan, f"The edit was not taken: {error}"
+    run.emit(PlanChanged(milestones=plan, by="user", reason=reason, letter=letter))
+
+
+def _log_letter(run: Run, letter: str, content: Json) -> None:
+    if content["kind"] == "message":
+        run.emit(UserMessage(text=content["text"], letter=letter))
+    elif content["kind"] == "plan":
+        edit_plan(run, content["milestones"], letter)
+    elif content["kind"] == "answer" and any(
+        r.request == content["answer"]["request"] for r in run.state.pending
+    ):
+        run.emit(InputAnswered(**content["answer"] | {"letter": letter}))

@@ -1,0 +1,196 @@
+"""The plan tree, as pure functions on a depth-first tuple of milestones."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator, Sequence
+from typing import Literal
+
+from pydantic import ConfigDict, ValidationError
+
+from milepost.config.run import PlanSettings
+from milepost.errors import UsageError
+from milepost.events import Milestone, MilestoneStatus, Value
+
+Plan = tuple[Milestone, ...]
+FINISHED = ("verified", "unverified")
+
+
+class PlanError(UsageError):
+    pass
+
+
+class Draft(Value):
+    """A milestone as a planner or a person writes it."""
+
+    model_config = ConfigDict(str_strip_whitespace=True)
+    title: str
+    goal: str = ""
+    check: str | None = None
+    profile: str | None = None
+    milestones: tuple[Draft, ...] = ()
+
+
+class Change(Value):
+    model_config = ConfigDict(coerce_numbers_to_str=True, str_strip_whitespace=True)
+    action: Literal["split", "add", "edit", "delete"]
+    id: str | None = None
+    title: str | None = None
+    goal: str | None = None
+    check: str | None = None
+    profile: str | None = None
+    milestones: tuple[Draft, ...] = ()
+
+
+def read_drafts(milestones: object) -> tuple[Draft, ...]:
+    try:
+        return Draft.model_validate({"title": "", "milestones": milestones}).milestones
+    except ValidationError as error:
+        fault = error.errors()[0]
+        where = ".".join(map(str, fault["loc"]))
+        raise PlanError(f"{where}: {fault['msg']}. Give a list of {{title, goal, check}}.") from None
+
+
+def as_drafts(plan: Plan, parent: str | None = None) -> list[dict[str, object]]:
+    """The milestones not yet started, in the form in which a person edits them."""
+    drafts: list[dict[str, object]] = []
+    for m in plan:
+        if m.parent == parent and m.status not in FINISHED:
+            parts = as_drafts(plan, m.id)
+            if parts or m.status != "active":
+                fields = m.model_dump(include={"title", "goal", "check", "profile"}, exclude_none=True)
+                drafts.append(fields | ({"milestones": parts} if parts else {}))
+    return drafts
+
+
+def leaves(plan: Plan) -> list[Milestone]:
+    parents = {milestone.parent for milestone in plan}
+    return [milestone for milestone in plan if milestone.id not in parents]
+
+
+def open_leaves(plan: Plan) -> list[Milestone]:
+    return [milestone for milestone in leaves(plan) if milestone.status not in FINISHED]
+
+
+def find(plan: Plan, milestone_id: str | None) -> Milestone:
+    for milestone in plan:
+        if milestone.id == milestone_id:
+            return milestone
+    raise PlanError(f"There is no milestone {milestone_id!r}. The ids are: {', '.join(m.id for m in plan)}.")
+
+
+def update(plan: Plan, milestone_id: str, **fields: object) -> Plan:
+    return _roll_up(tuple(m.model_copy(update=fields) if m.id == milestone_id else m for m in plan))
+
+
+def replace_open(plan: Plan, drafts: Sequence[Draft], used: Collection[str]) -> Plan:
+    """Keep what is finished or being worked on, and put the drafts after it."""
+    kept = [m.id for m in leaves(plan) if m.status in (*FINISHED, "active")]
+    rest = tuple(m for m in plan if any(_within(leaf, m.id) for leaf in kept))
+    return _roll_up((*rest, *_grow(drafts, None, set(used))))
+
+
+def revise(plan: Plan, changes: Sequence[Change], used: Collection[str]) -> Plan:
+    taken = set(used)
+    for change in changes:
+        plan = _apply(plan, change, taken)
+    return _roll_up(plan)
+
+
+def reopen(old: Plan, new: Plan) -> Plan:
+    """Make failed milestones pending again, and mark where a failed check was changed or dropped."""
+    for failed in (m for m in leaves(old) if m.status == "failed"):
+        survives = any(m.id == failed.id for m in new)
+        if survives:
+            new = update(new, failed.id, status="pending")
+        remaining = open_leaves(new)
+        if failed.check and remaining and all(m.check != failed.check for m in remaining):
+            heir = failed.id if survives else remaining[0].id
+            new = update(new, heir, failed_check=failed.failed_check or failed.check)
+    return new
+
+
+def validate(plan: Plan, limits: PlanSettings, profiles: Collection[str]) -> Plan:
+    if not open_leaves(plan):
+        raise PlanError("The plan has nothing left to do. Give at least one milestone, or give up.")
+    for milestone in plan:
+        siblings = [m for m in plan if m.parent == milestone.parent and m.status not in FINISHED]
+        if not milestone.title:
+            raise PlanError("Every milestone needs a title.")
+        if len(siblings) > limits.max_width:
+            raise PlanError(f"A list may hold at most {limits.max_width} milestones. Merge some.")
+        if milestone.id.count(".") >= limits.max_depth:
+            raise PlanError(f"Milestones may be nested at most {limits.max_depth} deep.")
+        if milestone.profile not in profiles:
+            raise PlanError(f"There is no profile {milestone.profile!r}. Choose from: {', '.join(profiles)}.")
+    return plan
+
+
+def _apply(plan: Plan, change: Change, taken: set[str]) -> Plan:
+    if change.action == "add":
+        drafts = change.milestones or (
+            Draft(**change.model_dump(exclude_none=True) | {"title": change.title or ""}),
+        )
+        if change.id is None:
+            return (*plan, *_grow(drafts, None, taken))
+        target = _unfinished(plan, change.id)
+        at = plan.index(target)
+        return (*plan[:at], *_grow(drafts, target.parent, taken), *plan[at:])
+    target = _unfinished(plan, change.id)
+    if change.action == "delete":
+        kept = [m.id for m in leaves(plan) if m.status in FINISHED or not _within(m.id, target.id)]
+        return tuple(m for m in plan if any(_within(leaf, m.id) for leaf in kept))
+    if target not in leaves(plan) and (change.action == "split" or change.check):
+        raise PlanError(f"Milestone {target.id} has parts. Change those instead.")
+    if change.action == "edit":
+        fields = change.model_dump(include={"title", "goal", "check", "profile"}, exclude_none=True)
+        return update(plan, target.id, **fields | ({"check": None} if change.check == "" else {}))
+    if not change.milestones:
+        raise PlanError("A split needs `milestones`: the parts.")
+    at = plan.index(target)
+    parts = _grow(change.milestones, target.id, taken, target.profile)
+    return (*plan[:at], target.model_copy(update={"check": None}), *parts, *plan[at + 1 :])
+
+
+def _unfinished(plan: Plan, milestone_id: str | None) -> Milestone:
+    milestone = find(plan, milestone_id)
+    if milestone.status in FINISHED:
+        raise PlanError(f"Milestone {milestone.id} is finished and cannot be changed.")
+    return milestone
+
+
+def _grow(
+    drafts: Sequence[Draft], parent: str | None, taken: set[str], profile: str = "general", owed: str = ""
+) -> Iterator[Milestone]:
+    """Number the drafts with ids never used before. A parent's check is `owed` by its last leaf."""
+    prefix, number = f"{parent}." if parent else "", 1
+    for position, draft in enumerate(drafts, 1):
+        while f"{prefix}{number}" in taken:
+            number += 1
+        taken.add(new_id := f"{prefix}{number}")
+        checks = [check for check in (draft.check, owed if position == len(drafts) else "") if check]
+        check = " && ".join(f"(\n{c}\n)" for c in checks) if len(checks) > 1 else "".join(checks)
+        yield Milestone(
+            id=new_id,
+            parent=parent,
+            title=draft.title,
+            goal=draft.goal or draft.title,
+            check=None if draft.milestones else check or None,
+            profile=draft.profile or profile,
+        )
+        yield from _grow(draft.milestones, new_id, taken, draft.profile or profile, check)
+
+
+def _within(milestone_id: str, ancestor: str) -> bool:
+    return milestone_id == ancestor or milestone_id.startswith(f"{ancestor}.")
+
+
+def _roll_up(plan: Plan) -> Plan:
+    ends = leaves(plan)
+
+    def status(parent: Milestone) -> MilestoneStatus:
+        below = {m.status for m in ends if _within(m.id, parent.id)}
+        if len(below) == 1:
+            return below.pop()
+        return "failed" if "failed" in below else "unverified" if below <= set(FINISHED) else "active"
+
+    return tuple(m if m in ends else m.model_copy(update={"status": status(m)}) for m in plan)

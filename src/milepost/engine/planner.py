@@ -1,0 +1,122 @@
+"""The planner: makes the plan, and revises what is not yet done."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from milepost.engine import briefing, dispatch
+from milepost.engine import plan as plans
+from milepost.engine.context import CallContext, Role
+from milepost.engine.inner import converse
+from milepost.engine.run import Run
+from milepost.engine.thread import Thread
+from milepost.events import Json, Milestone, PlanChanged, ThreadFinished
+from milepost.tools.base import Ending, ToolContext, ToolError, ToolResult, tool
+
+# Written out flat, since several providers refuse a schema that refers to itself.
+_TEXT: Json = {"type": "string"}
+_FIELDS: Json = {"title": _TEXT, "goal": _TEXT, "check": _TEXT, "profile": _TEXT}
+_PARTS: Json = {
+    "type": "array",
+    "items": {"type": "object", "properties": _FIELDS, "required": ["title", "goal"]},
+}
+_MILESTONES: Json = {**_PARTS, "items": {**_PARTS["items"], "properties": {**_FIELDS, "milestones": _PARTS}}}
+_ACTION: Json = {"type": "string", "enum": ["split", "add", "edit", "delete"]}
+_CHANGE: Json = {"action": _ACTION, "id": _TEXT, **_FIELDS, "milestones": _PARTS}
+_CHANGES: Json = {"type": "array", "items": {"type": "object", "properties": _CHANGE, "required": ["action"]}}
+_PLAN: Json = {"type": "object", "properties": {"milestones": _MILESTONES}, "required": ["milestones"]}
+_REVISION: Json = {
+    "type": "object",
+    "properties": {"reason": _TEXT, "changes": _CHANGES, "give_up": {"type": "boolean"}},
+    "required": ["reason"],
+}
+
+
+@tool(name="plan", risk="low", read_only=True, resumable=True)
+async def _plan(context: ToolContext, milestones: list[plans.Draft]) -> ToolResult:
+    """Set the milestones still to do, in order. A milestone may hold its own `milestones`."""
+    state = _run(context).state
+    return _propose(_run(context), plans.replace_open(state.plan, milestones, state.used_ids), "")
+
+
+@tool(name="revise_plan", risk="low", read_only=True, resumable=True)
+async def _revise_plan(
+    context: ToolContext, reason: str, changes: tuple[plans.Change, ...] = (), give_up: bool = False
+) -> ToolResult:
+    """Change unfinished milestones. edit: id and the new fields. split: id and milestones. delete: id.
+    add: the fields; it goes before id, or last. Or give_up, with the reason for the user."""
+    state = _run(context).state
+    if give_up:
+        return ToolResult("Given up.", ending=Ending("failed", reason), data={"gave_up": True})
+    if not state.plan:
+        raise ToolError("There is no plan to revise yet. Call plan.")
+    return _propose(_run(context), plans.revise(state.plan, changes, state.used_ids), reason)
+
+
+_TOOLS = (replace(_plan, schema=lambda: _PLAN), replace(_revise_plan, schema=lambda: _REVISION))
+
+
+async def make_plan(run: Run) -> ThreadFinished | None:
+    """Get a plan or a revision and log it. Returns the planner's ending when it gave none."""
+    state = run.state
+    tools = [*_TOOLS, *dispatch.built_in_tools(run.settings, dispatch.PLANNER_TOOLS)]
+    thread = state.current or briefing.open_thread(
+        run,
+        tools,
+        role="planner",
+        model=run.settings.roles.planner or "",
+        system=run.prompt("planner", limits=run.settings.plan, profiles=dispatch.profiles(run.settings)),
+        prompt=run.prompt(
+            "revise" if state.plan else "plan", **_revision_facts(run), **await briefing.facts(run)
+        ),
+    )
+
+    async def on_prose(text: str) -> Ending | str:
+        if thread.steps > 1:
+            return Ending("failed", text)
+        return f"Reply by calling {'revise_plan' if state.plan else 'plan'}."
+
+    finished = await converse(
+        run, thread, Role(tools, run.sandbox, on_prose, run.settings.plan.planner_steps)
+    )
+    result = thread.ending or {}
+    if "milestones" in result:
+        milestones = tuple(Milestone.model_validate(fields) for fields in result["milestones"])
+        run.emit(PlanChanged(thread=thread.id, milestones=milestones, reason=finished.summary))
+    elif not state.plan and not result:
+        skip_planning(run, thread, "The planner gave no plan, so the goal is one milestone.")
+    else:
+        return finished
+    return None
+
+
+def skip_planning(run: Run, planner: Thread | None = None, reason: str = "") -> None:
+    goal = run.state.started.goal
+    whole = Milestone(id="1", title=goal.splitlines()[0][:80], goal=goal)
+    run.emit(
+        PlanChanged(thread=planner.id if planner else None, milestones=(whole,), by="engine", reason=reason)
+    )
+
+
+def _revision_facts(run: Run) -> Json:
+    state = run.state
+    return {
+        "setback": state.setback or "The user has sent a new message, below. Add milestones for it.",
+        "futile": max(state.failures.values(), default=0) > 1,
+        "revisions_left": max(0, run.settings.plan.max_revisions - state.revisions - 1),
+    }
+
+
+def _propose(run: Run, plan: plans.Plan, reason: str) -> ToolResult:
+    """The plan travels in the result, so a crash cannot apply a revision twice."""
+    plan = plans.validate(
+        plans.reopen(run.state.plan, plan), run.settings.plan, dispatch.profiles(run.settings)
+    )
+    return ToolResult(
+        "Accepted.", ending=Ending("done", reason), data={"milestones": [m.model_dump() for m in plan]}
+    )
+
+
+def _run(context: ToolContext) -> Run:
+    assert isinstance(context, CallContext)
+    return context.run

@@ -1,0 +1,52 @@
+"""The models of one run, opened on first use."""
+
+from milepost.config import Settings
+from milepost.config.load import inherited
+from milepost.config.model import ModelSettings
+from milepost.errors import UsageError
+from milepost.models import open_model
+from milepost.models.base import Model
+
+
+class Roster:
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._open: dict[tuple[str, bool], Model] = {}
+
+    def get(self, name: str | None = None, *, patient: bool = True) -> Model:
+        """The main model, or the one named. One that is not `patient` is retried only once."""
+        key = (name or "", patient)
+        if key not in self._open:
+            chosen = self._choose(name or "")
+            self._open[key] = open_model(chosen if patient else chosen.model_copy(update={"retries": 1}))
+        return self._open[key]
+
+    def check(self) -> None:
+        """Fail now, not halfway through, on a model that is misnamed or cannot be held to a cost cap."""
+        roles, limits = self._settings.roles, self._settings.limits
+        names = [
+            "",
+            roles.planner,
+            roles.actor,
+            roles.summariser,
+            roles.reviewer,
+            roles.escalation,
+            *roles.fallbacks,
+        ]
+        for name in {*names, *(profile.model for profile in self._settings.profiles.values())} - {None}:
+            model = self.get(name)
+            if (limits.max_cost is not None or limits.daily_cost is not None) and model.price() is None:
+                raise UsageError(
+                    f"A cost cap needs the price of {model.info.name}, which is unknown. Give it as "
+                    "--price INPUT,OUTPUT (dollars per million tokens) or as the model's `price` in the config."
+                )
+
+    async def close(self) -> None:
+        for model in self._open.values():
+            await model.close()
+
+    def _choose(self, name: str) -> ModelSettings:
+        main, named = self._settings.model, self._settings.models
+        if name in ("", main.name):
+            return main
+        return named.get(name) or ModelSettings(**inherited(main.model_dump(exclude_unset=True), name))

@@ -1,0 +1,88 @@
+"""A run being driven by this process: its log, and the live things that the log cannot hold."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Awaitable, Callable, Sequence
+from contextlib import AbstractAsyncContextManager, AsyncExitStack
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+from milepost import prompts, secrets
+from milepost.config import Settings
+from milepost.engine.budget import Budget
+from milepost.engine.roster import Roster
+from milepost.engine.state import RunState
+from milepost.events import Delta, Event, InputAnswered, InputRequested, Notice, SnapshotTaken
+from milepost.sandbox.base import Sandbox
+from milepost.store.base import Blobs, E, Store, Writer
+from milepost.store.snapshots import Snapshots, changes
+from milepost.tools.base import Tool
+
+T = TypeVar("T")
+Listener = Callable[[Event | Delta], None]
+Person = Callable[[InputRequested], Awaitable[InputAnswered | None]]
+"""Answers a request, or returns None to leave it open."""
+
+
+@dataclass
+class Run:
+    state: RunState
+    settings: Settings
+    store: Store
+    blobs: Blobs
+    writer: Writer
+    folder: Path
+    workspace: Path
+    sandbox: Sandbox
+    models: Roster
+    budget: Budget
+    snapshots: Snapshots
+    user_tools: Sequence[Tool]
+    listener: Listener
+    person: Person | None
+    patience: float
+    """Seconds to wait for an answer through the inbox before stopping as `waiting`."""
+    cleanup: AsyncExitStack
+    waiting: int = 0
+    failed_summaries: int = 0
+    asking: asyncio.Lock = field(default_factory=asyncio.Lock)
+    _snapshotting: asyncio.Lock = field(default_factory=asyncio.Lock)
+    _resources: dict[str, Any] = field(default_factory=dict)
+    _opening: dict[str, asyncio.Lock] = field(default_factory=dict)
+
+    def emit(self, event: E) -> E:
+        """The one way that anything happens: log it, fold it into the state, tell the listener."""
+        stored = self.writer.append(without_secrets(event))
+        self.state.apply(stored)
+        self.listener(stored)
+        return stored
+
+    def notify(self, text: str, *, warning: bool = False, thread: str | None = None) -> None:
+        self.emit(Notice(text=text, level="warning" if warning else "info", thread=thread))
+
+    def prompt(self, name: str, **values: Any) -> str:
+        network = self.settings.sandbox.network == "public"
+        return prompts.render(
+            name, folder=self.settings.prompts, network=network, context=self.state.started.context, **values
+        )
+
+    async def snapshot(self, *, outside: bool = False) -> None:
+        async with self._snapshotting:
+            tree = await asyncio.to_thread(self.snapshots.take)
+            if tree != self.state.tree:
+                changed = tuple(change.path for change in changes(self.blobs, self.state.tree, tree)[:100])
+                self.emit(SnapshotTaken(tree=tree, changed=changed, outside=outside))
+
+    async def resource(self, key: str, opener: Callable[[], AbstractAsyncContextManager[T]]) -> T:
+        async with self._opening.setdefault(key, asyncio.Lock()):
+            if key not in self._resources:
+                self._resources[key] = await self.cleanup.enter_async_context(opener())
+        return cast(T, self._resources[key])
+
+
+def without_secrets(event: E) -> E:
+    fields = event.model_dump()
+    clean = secrets.redact_json(fields)
+    return cast(E, type(event).model_validate(clean))

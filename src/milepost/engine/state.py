@@ -1,0 +1,247 @@
+"""A run's state: a fold over its events, and the only thing that the loops decide from."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from milepost.config.load import merge
+from milepost.engine import plan as plans
+from milepost.engine.thread import Thread
+from milepost.events import (
+    CheckRan,
+    Compacted,
+    Event,
+    InputAnswered,
+    InputRequested,
+    Json,
+    MessageAdded,
+    MilestoneFinished,
+    MilestoneStarted,
+    ModelReplied,
+    PlanChanged,
+    RunResumed,
+    RunStarted,
+    RunStopped,
+    SnapshotTaken,
+    ThreadFinished,
+    ThreadStarted,
+    ToolFinished,
+    ToolStarted,
+    Usage,
+    UserMessage,
+)
+
+
+@dataclass
+class RunState:
+    started: RunStarted
+    settings: Json
+    seq: int = 0
+    stopped: RunStopped | None = None
+    """Set while the last stop has not been resumed."""
+    begun: bool = False
+    usage: Usage = field(default_factory=Usage)
+    known_cost: float = 0.0
+    """The cost of the calls that have a price."""
+    elapsed: float = 0.0
+    """Seconds of work, without the time spent stopped or waiting for a person."""
+    clock: float = 0.0
+
+    plan: plans.Plan = ()
+    planned_by: str = ""
+    plan_seq: int = 0
+    used_ids: set[str] = field(default_factory=set)
+    revisions: int = 0
+    setback: str = ""
+    """Why the plan must be revised before work goes on."""
+    failures: Counter[tuple[str | None, str | None]] = field(default_factory=Counter)
+    """How often each check has failed a milestone on the same files."""
+    checked_before: set[str] = field(default_factory=set)
+    seen_failing: set[tuple[str | None, str]] = field(default_factory=set)
+    checks: dict[str, CheckRan] = field(default_factory=dict)
+    """Each milestone's latest check after work: its proof."""
+    gates: dict[str, CheckRan] = field(default_factory=dict)
+    answer: str = ""
+
+    threads: dict[str, Thread] = field(default_factory=dict)
+    current: Thread | None = None
+    """The top-level conversation whose outcome the plan has not taken up yet."""
+    last_actor: str | None = None
+    times_stuck: int = 0
+    stuck_on: frozenset[int] = frozenset()
+    windows: dict[str, int] = field(default_factory=dict)
+    labels: int = 0
+    past_calls: dict[str, tuple[int, int]] = field(default_factory=dict)
+    """From a label or a provider's id to the numbers of its two events."""
+    tainted: bool = False
+    sources: dict[str, None] = field(default_factory=dict)
+
+    requests: dict[str, InputRequested] = field(default_factory=dict)
+    answers: dict[str, InputAnswered] = field(default_factory=dict)
+    preapproved: int = 0
+    unheard: list[str] = field(default_factory=list)
+    guidance: list[str] = field(default_factory=list)
+    letters: set[str] = field(default_factory=set)
+
+    spans: list[tuple[str, str]] = field(default_factory=list)
+    """First and last snapshot of each stretch in which only the run changed the workspace."""
+
+    @classmethod
+    def of(cls, events: Iterable[Event]) -> RunState:
+        iterator = iter(events)
+        first = next(iterator)
+        assert isinstance(first, RunStarted)
+        state = cls(first, first.settings, first.seq)
+        for event in iterator:
+            state.apply(event)
+        return state
+
+    @property
+    def id(self) -> str:
+        return self.started.run
+
+    @property
+    def tree(self) -> str | None:
+        return self.spans[-1][1] if self.spans else None
+
+    @property
+    def pending(self) -> list[InputRequested]:
+        """Questions and approvals that nobody has answered, and whose call still waits."""
+        waiting = {
+            label for t in self.threads.values() for label, call in t.calls.items() if not call.finished
+        }
+        return [
+            request
+            for name, request in self.requests.items()
+            if name not in self.answers and (request.call is None or request.call in waiting)
+        ]
+
+    @property
+    def verified(self) -> bool:
+        if self.started.checks:
+            return all(
+                command in self.gates and self.gates[command].passed for command in self.started.checks
+            )
+        return bool(self.plan) and all(m.status == "verified" for m in plans.leaves(self.plan))
+
+    def apply(self, event: Event) -> None:
+        self._tick(event)
+        if letter := getattr(event, "letter", None):
+            self.letters.add(letter)
+        thread = self.threads.get(event.thread or "")
+        match event:
+            case RunResumed():
+                self.stopped, self.settings = None, merge(self.settings, event.settings)
+            case RunStopped():
+                self.stopped = event
+            case UserMessage():
+                self._told(event.text)
+            case MessageAdded(kind="user"):
+                self.guidance.append(self.unheard.pop(0))
+            case PlanChanged() | MilestoneStarted() | CheckRan() | MilestoneFinished():
+                self._progress(event, thread)
+            case ThreadStarted():
+                thread = self.threads[event.thread or ""] = Thread.begin(
+                    event, self.threads.get(event.copy_of or "")
+                )
+                if event.parent is None:
+                    self.current = thread
+            case ThreadFinished(status="stuck") if thread and thread.started.parent is None:
+                self.times_stuck += 1
+                self.stuck_on = frozenset(turn.action for turn in list(thread.turns)[-4:])
+            case ModelReplied():
+                self.usage += event.usage
+                self.known_cost += event.usage.cost or 0.0
+                self.labels += len(event.message.calls)
+            case ToolFinished() if thread:
+                self._called(event, thread)
+            case Compacted(window=int(window)) if thread:
+                self.windows[thread.model] = window
+            case InputRequested():
+                self.requests[event.request] = event
+            case InputAnswered():
+                self._answered(event)
+            case SnapshotTaken() if event.outside or not self.spans:
+                self.spans.append((event.tree, event.tree))
+            case SnapshotTaken():
+                self.spans[-1] = (self.spans[-1][0], event.tree)
+        if thread:
+            thread.apply(event)
+
+    def _tick(self, event: Event) -> None:
+        now = datetime.fromisoformat(event.time).timestamp()
+        if self.begun and not isinstance(event, RunResumed | InputAnswered):
+            self.elapsed += max(0.0, now - self.clock)
+        if event.seq == self.started.forked_at:
+            self.elapsed = 0.0
+        self.begun |= not isinstance(event, SnapshotTaken)
+        self.seq, self.clock = event.seq, now
+
+    def _told(self, text: str) -> None:
+        """A person's word gives a run that had run out of ideas a fresh start."""
+        self.unheard.append(text)
+        self.revisions, self.times_stuck, self.stuck_on = 0, 0, frozenset()
+        self.failures.clear()
+        current = self.current
+        if (
+            current
+            and current.finished
+            and not current.started.milestone
+            and current.finished.status != "done"
+        ):
+            self.current = None
+
+    def _progress(
+        self, event: PlanChanged | MilestoneStarted | CheckRan | MilestoneFinished, thread: Thread | None
+    ) -> None:
+        match event:
+            case PlanChanged():
+                self.revisions += bool(self.plan) and event.by == "planner"
+                self.plan, self.planned_by, self.plan_seq = event.milestones, event.by, event.seq
+                self.used_ids.update(milestone.id for milestone in event.milestones)
+                self.setback = ""
+                if thread:
+                    self.current = None
+            case MilestoneStarted():
+                self.plan = plans.update(self.plan, event.milestone, status="active")
+                self.checked_before.discard(event.milestone)
+                self.checks.pop(event.milestone, None)
+                self.gates.clear()
+            case CheckRan(phase="before"):
+                self.checked_before.add(event.milestone or "")
+                if not event.passed:
+                    self.seen_failing.add((event.milestone, event.command))
+            case CheckRan():
+                if event.phase == "gate":
+                    self.gates[event.command] = event
+                else:
+                    self.checks[event.milestone or ""] = event
+                if thread and not event.passed:
+                    thread.failed_checks += 1
+            case MilestoneFinished():
+                outcome = event.model_dump(include={"status", "summary", "lessons"})
+                self.plan = plans.update(self.plan, event.milestone, **outcome)
+                self.answer, self.current, self.last_actor = event.summary, None, event.thread
+                if event.status == "failed":
+                    self.setback = f"Milestone {event.milestone} was not finished."
+                    self.failures[plans.find(self.plan, event.milestone).check, self.tree] += 1
+                else:
+                    self.times_stuck, self.stuck_on = 0, frozenset()
+
+    def _called(self, event: ToolFinished, thread: Thread) -> None:
+        call = thread.calls[event.call]
+        assert isinstance(call.started, ToolStarted)
+        self.past_calls[call.request.id] = self.past_calls[event.call] = (call.started.seq, event.seq)
+        self.tainted |= event.untrusted
+        self.sources.update(dict.fromkeys(event.sources))
+
+    def _answered(self, event: InputAnswered) -> None:
+        self.answers[event.request] = event
+        kind = self.requests[event.request].kind
+        if kind == "approval":
+            self.preapproved = event.next_calls if event.approved else 0
+        elif kind == "plan" and not event.approved:
+            self.setback = f"The user turned the plan down. {event.text}".strip()

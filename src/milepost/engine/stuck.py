@@ -1,0 +1,73 @@
+"""Recognises a conversation that is going round in circles."""
+
+from __future__ import annotations
+
+import json
+import re
+import zlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from milepost.events import ToolCall, ToolFinished
+
+HISTORY = 48
+GRACE = 2
+"""Turns that a model gets after a nudge."""
+_LONGEST_CYCLE = 4
+_POLLS = 30
+_SAME_ERRORS = 4
+_CLOCK = re.compile(
+    r"\d\d:\d\d(?::\d\d)?(?:[.,]\d+)?|\d{9,}(?:\.\d+)?|\d+(?:\.\d+)? ?(?:ms|s|secs?|seconds?)\b|\b0x[0-9a-f]{6,}"
+    r"|In ?\[\d+\]"
+)
+_WAITS = re.compile(r"\b(?:sleep|wait)\b")
+
+
+@dataclass(frozen=True)
+class Turn:
+    """What a reply did and got, without its reasoning or any clock reading."""
+
+    action: int
+    error: int | None = None
+    waits: bool = False
+
+
+TALK = Turn(action=0)
+
+
+def turn_of(results: Sequence[tuple[ToolCall, ToolFinished]]) -> Turn:
+    asked = json.dumps([(call.name, call.arguments) for call, _ in results], sort_keys=True)
+    got = _CLOCK.sub("#", "\n".join(result.output.replace(result.call, "") for _, result in results))
+    error = None
+    if all(result.data.get("invalid") for _, result in results):
+        error = 0
+    elif all(result.outcome != "ok" for _, result in results) and len(got) > 40:
+        # Shorter failures are usually searches that found nothing.
+        error = zlib.crc32(got.encode())
+    waits = bool(_WAITS.search(asked.replace("\\n", " "))) and all(
+        r.outcome == "ok" or r.data.get("exit_code") for _, r in results
+    )
+    return Turn(zlib.crc32((asked + got).encode()), error, waits)
+
+
+def diagnose(history: Sequence[Turn], known: frozenset[int] = frozenset()) -> str | None:
+    """Say what the latest turns repeat. `known` are actions that an earlier attempt was stuck on."""
+    turns = list(history)
+    if len(turns) >= GRACE and all(turn.action in known for turn in turns[-GRACE:]):
+        return "repeating what an earlier attempt was stuck on"
+    for length in range(1, _LONGEST_CYCLE + 1):
+        cycle = [turn.action for turn in turns[-length:]]
+        polling = any(turn.waits for turn in turns[-length:])
+        repeats = _POLLS // length if polling else 3 if len(set(cycle)) == 1 else 2
+        if (
+            len(turns) >= length * repeats
+            and [turn.action for turn in turns[-length * repeats :]] == cycle * repeats
+        ):
+            if cycle == [TALK.action]:
+                return "talking without acting"
+            return f"repeating the same {'call' if length == 1 else f'{length} calls'} with the same result"
+    latest = turns[-_SAME_ERRORS:]
+    errors = {None if turn.waits else turn.error for turn in latest}
+    if len(latest) == _SAME_ERRORS and len(errors) == 1 and None not in errors:
+        return "getting the same error again and again"
+    return None
