@@ -132,8 +132,8 @@ async def test_the_overview_is_short_and_shows_tables_but_not_credentials(contex
     (context.workspace / "销售.csv").write_bytes("地区,金额\n北京,5\n".encode("gbk"))
     await context.use(
         shell,
-        command="echo hunter2 | tee .env api_key.txt; touch $'bad\\xff\\nname'; ln -s . loop; mkfifo pipe.csv;"
-        "mkdir .git scans; touch .git/HEAD scans/{1..900}.png",
+        command="echo hunter2 | tee .env api_key.txt; touch $'bad\\xff\\nname'; ln -s . loop;"
+        "mkfifo pipe.csv; mkdir .git scans; touch .git/HEAD scans/{1..900}.png",
     )
     overview = await workspace_overview(context.sandbox)
     assert len(overview) <= 2500 and overview.encode()

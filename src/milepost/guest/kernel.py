@@ -18,6 +18,12 @@ from typing import Any
 from .cell import Cell
 from .notebook import Notebook
 
+_OPTIONS = (
+    f"--ext={__package__}.kernel_setup",
+    "--HistoryManager.enabled=False",
+    "--InteractiveShell.cache_size=0",
+    "--InteractiveShell.display_page=True",
+)
 START_TIMEOUT = 60
 GRACE = 3.0
 """Seconds that an interrupted cell gets to stop. Less than the five that the worker gets."""
@@ -37,14 +43,13 @@ class Kernel:
         )
         environment = os.environ | {
             "JPY_PARENT_PID": str(os.getpid()),
-            "IPYTHONDIR": str(self.folder),
             "MPLBACKEND": "module://matplotlib_inline.backend_inline",
         }
         # -P keeps a workspace file such as random.py from shadowing what the kernel itself imports.
         command = [sys.executable, "-P", "-m", "ipykernel_launcher", "-f", connection]
         with (self.folder / "log").open("wb") as log:
             self.process = subprocess.Popen(
-                [*command, "--HistoryManager.enabled=False", "--InteractiveShell.cache_size=0"],
+                [*command, *_OPTIONS],
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.DEVNULL,
                 stderr=log,
@@ -58,20 +63,20 @@ class Kernel:
         except BaseException:
             self.close()
             raise
+        finally:
+            # Connected sockets need no names, and a killed worker then leaves nothing behind.
+            shutil.rmtree(self.folder, ignore_errors=True)
 
     def _connect(self) -> None:
         deadline = time.monotonic() + START_TIMEOUT
         self.client.start_channels(stdin=False, hb=False, control=False)
-        setup = Path(__file__).with_name("kernel_setup.py").read_text(encoding="utf-8")
-        code = f"exec({setup + 'prepare(shell)'!r}, {{'shell': get_ipython()}})"
-        # Output is broadcast, and lost until the subscription holds, so ask until some arrives.
+        # Output is broadcast, and lost until the subscription holds, so ask until both sockets answer.
         while self.alive and time.monotonic() < deadline:
             self.client.kernel_info()
             with suppress(Empty):
+                self.client.shell_channel.get_msg(timeout=0.2)
                 self.client.iopub_channel.get_msg(timeout=0.2)
-                request = self.client.execute(code, silent=True, allow_stdin=False)
-                if self.follow(request, Cell(Path.cwd(), 1000), deadline):
-                    return
+                return
         last_words = (self.folder / "log").read_text(errors="replace").strip()[-500:]
         raise RuntimeError(f"The Python kernel did not start. Run scripts with shell instead. {last_words}")
 
@@ -125,7 +130,6 @@ class Kernel:
         self._signal(signal.SIGKILL)
         self.process.wait()
         self.client.context.destroy(linger=0)
-        shutil.rmtree(self.folder, ignore_errors=True)
 
 
 _kernel: Kernel | None = None

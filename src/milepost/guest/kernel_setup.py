@@ -1,4 +1,4 @@
-"""Runs inside each new kernel, to make it suit a reader who sees only text."""
+"""An IPython extension that makes the kernel suit a reader who sees only text."""
 
 from __future__ import annotations
 
@@ -7,11 +7,13 @@ import site
 import sys
 import traceback
 import warnings
+from contextlib import nullcontext
 from importlib.machinery import ModuleSpec, PathFinder
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+_PIECE = 2**18
 _PANDAS = {"width": 200, "max_columns": 50, "max_colwidth": 100, "max_rows": 100, "min_rows": 20}
 
 
@@ -71,7 +73,23 @@ def short_traceback(error: BaseException, shell: Any) -> list[str]:
     return [*frames, message if len(message) < 2000 else f"{message[:1500]} ... {message[-400:]}"]
 
 
-def prepare(shell: Any) -> None:
+def _send_in_pieces(stream: Any) -> None:
+    """ipykernel sends all that was printed in a fifth of a second as one message, however large."""
+    write, waiting = stream.write, 0
+
+    def write_pieces(text: str) -> int:
+        nonlocal waiting
+        for start in range(0, len(text), _PIECE):
+            waiting += write(text[start : start + _PIECE])
+            if waiting >= _PIECE:
+                waiting = 0
+                stream.flush()
+        return len(text)
+
+    stream.write = write_pieces
+
+
+def load_ipython_extension(shell: Any) -> None:
     known = _path_files()
 
     def notice_new_packages(_: object) -> None:
@@ -93,4 +111,7 @@ def prepare(shell: Any) -> None:
     # IPython's own exit() would end the kernel, and a script pasted into a cell often calls it.
     shell.user_ns.update(exit=sys.exit, quit=sys.exit)
     warnings.filterwarnings("ignore", "To exit: use")
+    shell._tee = lambda channel: nullcontext()  # IPython would keep a copy of everything printed.
+    _send_in_pieces(sys.stdout)
+    _send_in_pieces(sys.stderr)
     sys.meta_path.insert(0, AdjustOnImport())
