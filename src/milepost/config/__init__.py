@@ -4,10 +4,18 @@ from typing import Literal
 
 from pydantic import Field
 
+from milepost.config.chat import ChatSettings
+from milepost.config.fleet import FleetSettings
+from milepost.config.memory import MemorySettings
 from milepost.config.model import ModelSettings
 from milepost.config.run import ContextSettings, Limits, PlanSettings, Profile, Roles
 from milepost.config.sandbox import SandboxSettings
 from milepost.config.section import Section
+from milepost.config.server import ServerSettings
+from milepost.config.telemetry import TelemetrySettings
+from milepost.config.toolbox import ToolboxSettings
+from milepost.config.tools import ToolSettings
+from milepost.config.web import WebSettings
 
 HOST_SECTIONS = {"server", "fleet", "chat", "telemetry"}
 """Sections that describe this machine and not a run. They stay out of the log."""
@@ -22,6 +30,14 @@ class Settings(Section):
     limits: Limits = Field(default_factory=Limits)
     context: ContextSettings = Field(default_factory=ContextSettings)
     sandbox: SandboxSettings = Field(default_factory=SandboxSettings)
+    tools: ToolSettings = Field(default_factory=ToolSettings)
+    web: WebSettings = Field(default_factory=WebSettings)
+    memory: MemorySettings = Field(default_factory=MemorySettings)
+    toolbox: ToolboxSettings = Field(default_factory=ToolboxSettings)
+    server: ServerSettings = Field(default_factory=ServerSettings)
+    fleet: FleetSettings = Field(default_factory=FleetSettings)
+    chat: ChatSettings = Field(default_factory=ChatSettings)
+    telemetry: TelemetrySettings = Field(default_factory=TelemetrySettings)
     approve: Literal["never", "risky", "always"] = "risky"
     questions: bool = True
     """Whether the model may ask a person a question."""

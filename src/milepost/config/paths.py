@@ -20,3 +20,12 @@ def cache() -> Path:
     import platformdirs
 
     return platformdirs.user_cache_path("milepost", appauthor=False)
+
+
+def owner_home(owner: str) -> Path:
+    """An account's own memory, skills and toolbox. The machine's user, with no name, has the home itself."""
+    if not owner:
+        return home()
+    from urllib.parse import quote
+
+    return home() / "users" / quote(owner, safe="").replace(".", "%2E")

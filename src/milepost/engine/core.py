@@ -23,9 +23,8 @@ from milepost.models import default_model_name
 from milepost.sandbox import open_sandbox
 from milepost.sandbox.base import SandboxSpec
 from milepost.store.base import Blobs, Store
-from milepost.store.blobs import FolderBlobs
+from milepost.store.opening import open_blobs, open_store
 from milepost.store.snapshots import Snapshots, restore
-from milepost.store.sqlite import SqliteStore
 from milepost.tools.base import Tool
 
 MAX_TEXT = 200_000
@@ -43,8 +42,8 @@ class Engine:
         secrets.protect_environment()
         self.settings = settings
         self.home = paths.home()
-        self.store: Store = store or SqliteStore(self.home)
-        self.blobs: Blobs = blobs or FolderBlobs(self.home / "blobs")
+        self.store: Store = store or open_store(settings)
+        self.blobs: Blobs = blobs or open_blobs(settings)
         self.tools = tuple(tools)
 
     def create(

@@ -17,10 +17,20 @@ _MODULES = {
     "read_file": "tools.files",
     "write_file": "tools.files",
     "edit_file": "tools.files",
+    "inspect_table": "tools.tables",
+    "find_tools": "engine.catalog",
+    "call_tool": "engine.catalog",
+    "remember": "memory.tools",
+    "recall": "memory.tools",
     "ask_human": "tools.helpers",
     "task": "tools.helpers",
 }
-PLANNER_TOOLS = ("read_file",)
+_MODULES = {
+    n: m
+    for n, m in _MODULES.items()
+    if __import__("os").path.exists(f"{__file__[:-18]}{m.replace('.', '/')}.py")
+}
+PLANNER_TOOLS = tuple(name for name in ("read_file", "inspect_table") if name in _MODULES)
 SMALL_TOOLS = ("python",)
 _BUILT_IN = {
     "general": "anything else",
@@ -50,4 +60,8 @@ def built_in_tools(settings: Settings, names: Iterable[str] | None = None) -> li
 
 
 def standing_context(settings: Settings, started: RunStarted) -> str:
-    return ""
+    if "recall" not in _MODULES:
+        return ""
+    from milepost.memory import standing_context
+
+    return standing_context(settings, started)

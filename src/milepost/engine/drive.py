@@ -6,13 +6,13 @@ import asyncio
 import errno
 
 from milepost.engine import people
+from milepost.engine.changes import net_changes
 from milepost.engine.halt import Halt
 from milepost.engine.outer import Verdict, pursue
 from milepost.engine.run import Run
 from milepost.errors import MilepostError
 from milepost.events import Json, MessageAdded, RunResumed, RunStopped
 from milepost.store.base import OwnershipLost
-from milepost.store.snapshots import changes
 
 _WATCH_SECONDS = 0.1
 _RESTARTED = (
@@ -81,7 +81,6 @@ async def _stop(run: Run, verdict: Verdict) -> RunStopped:
     except (OSError, MilepostError) as error:
         run.notify(f"The last snapshot could not be taken: {error}", warning=True)
     run.budget.book()
-    made = {c.path: c.kind for before, after in state.spans for c in changes(run.blobs, before, after)}
     return run.emit(
         RunStopped(
             status=verdict.status,
@@ -89,11 +88,7 @@ async def _stop(run: Run, verdict: Verdict) -> RunStopped:
             answer=verdict.answer,
             reason=verdict.reason,
             usage=state.usage,
-            files=tuple(
-                sorted(
-                    p for p, kind in made.items() if kind != "removed" and not (run.workspace / p).is_dir()
-                )
-            ),
+            files=tuple(change.path for change in net_changes(run.blobs, state) if change.new),
             workspace=str(run.workspace),
             sources=tuple(state.sources),
         )

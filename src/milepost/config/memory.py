@@ -1,0 +1,7 @@
+"""Settings of long-term memory and skills."""
+
+from milepost.config.section import Section
+
+
+class MemorySettings(Section):
+    learn: bool = True

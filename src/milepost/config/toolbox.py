@@ -1,0 +1,7 @@
+"""Settings of the toolbox."""
+
+from milepost.config.section import Section
+
+
+class ToolboxSettings(Section):
+    github_url: str = "https://api.github.com"

@@ -1,0 +1,73 @@
+"""Time travel: fork a run, see what it changed, and take that back."""
+
+from __future__ import annotations
+
+import shutil
+from collections.abc import Iterator
+from pathlib import Path
+
+from milepost.engine.core import Engine, new_id
+from milepost.errors import UsageError
+from milepost.events import Event, ModelReplied, RunStarted, RunStopped, Usage
+from milepost.store.snapshots import UndoReport, restore
+from milepost.store.snapshots import undo as undo_span
+
+
+def fork(
+    engine: Engine, run: str, at: int, *, message: str | None = None, workspace: str | Path | None = None
+) -> str:
+    """A new run with the conversation and files as they were after event `at`. Its bill starts at zero."""
+    last = engine.store.summary(run).last_seq
+    if not 1 <= at <= last:
+        raise UsageError(f"Run {run} has events 1 to {last}. See them with: milepost show {run}")
+    # The second event is the first snapshot, without which there would be no files.
+    at = max(at, 2)
+    state, new = engine.state(run, upto=at), new_id()
+    in_place = engine.claim_folder(workspace) if workspace else None
+    if in_place and any(in_place.iterdir()):
+        raise UsageError(f"{in_place} is not empty, and a fork would overwrite it. Name a new folder.")
+    started = state.started.model_copy(
+        update={"workspace": str(in_place) if in_place else None, "forked_from": run, "forked_at": at}
+    )
+    try:
+        folder = in_place or engine.folder(new) / "workspace"
+        folder.mkdir(parents=True, exist_ok=True)
+        restore(engine.blobs, state.tree or "", folder)
+        if (packages := engine.folder(run) / "sandbox" / "private").is_dir():
+            shutil.copytree(
+                packages, engine.folder(new) / "sandbox" / "private", symlinks=True, copy_function=_copy
+            )
+        engine.store.create(new, list(_copied_events(engine, started, at)))
+    except BaseException:
+        shutil.rmtree(engine.folder(new), ignore_errors=True)
+        raise
+    if message is not None:
+        engine.send(new, message)
+    return new
+
+
+def undo(engine: Engine, run: str) -> UndoReport:
+    """Put the workspace back as it was, leaving every path that someone else has changed since."""
+    writer = engine.store.claim(run)
+    try:
+        state, total = engine.state(run), UndoReport()
+        for before, after in reversed(state.spans):
+            report = undo_span(engine.blobs, before, after, engine.ready_workspace(state))
+            for name, paths in vars(report).items():
+                setattr(total, name, sorted({*getattr(total, name), *paths}))
+        return total
+    finally:
+        writer.release()
+
+
+def _copied_events(engine: Engine, started: RunStarted, at: int) -> Iterator[Event]:
+    yield started
+    for event in engine.store.events(started.run, after=1, upto=at):
+        paid = isinstance(event, ModelReplied | RunStopped)
+        yield event.model_copy(update={"usage": Usage()}) if paid else event
+
+
+def _copy(source: str, target: str) -> None:
+    """Sockets and pipes of a live sandbox are left behind."""
+    if Path(source).is_file():
+        shutil.copy2(source, target, follow_symlinks=False)
