@@ -1,0 +1,237 @@
+"""`find_tools` and `call_tool`: any number of tools behind two entries in the prompt."""
+
+from __future__ import annotations
+
+import asyncio
+import difflib
+import json
+from collections.abc import Awaitable, Callable
+from contextlib import nullcontext
+from dataclasses import dataclass, field
+from importlib import import_module
+from types import ModuleType
+from typing import Annotated, Any
+
+from pydantic import BeforeValidator
+
+from milepost.errors import MilepostError
+from milepost.events import Json
+from milepost.tools.base import Rating, Tool, ToolContext, ToolError, ToolResult, tool
+from milepost.tools.results import output_budget
+
+# Each has `catalog(context)`. Where two tools share a name, the earlier source wins.
+_BUILT_IN = ("tools.web", "tools.documents", "memory.catalog", "toolbox.catalog", "tools.plugins")
+_CHANGING = ("memory.catalog", "toolbox.catalog")
+# Each has `sources(settings)`: a loader for every server or API, whose tools are named NAME.TOOL.
+_CONFIGURED = ("tools.mcp", "tools.openapi")
+_MATCHES = 5
+_DESCRIPTION = 800
+
+Loader = Callable[[ToolContext], Awaitable[list[Tool]]]
+
+
+@dataclass(eq=False)
+class _Source:
+    name: str
+    loader: Loader
+    outside: bool = False
+    """A server or API: it owns the prefix `name.`, and others wrote its descriptions."""
+    tools: list[Tool] | None = None
+    problem: str = ""
+    lock: asyncio.Lock = field(default_factory=asyncio.Lock)
+
+    async def load(self, context: ToolContext, *, retry: bool = False) -> list[Tool]:
+        async with self.lock:
+            if self.tools is None or self.name in _CHANGING or (retry and self.problem):
+                try:
+                    self.tools, self.problem = await self.loader(context), ""
+                except Exception as error:
+                    cause = error if isinstance(error, MilepostError) else f"{type(error).__name__}: {error}"
+                    problem = f"The tools of {self.name} are not available: {cause}"
+                    if problem != self.problem:
+                        context.notify(problem, warning=True)
+                    self.tools, self.problem = [], problem
+            return self.tools
+
+
+class _Catalog:
+    def __init__(self, context: ToolContext) -> None:
+        self.sources = [_Source(name, _loader_in(name)) for name in _BUILT_IN]
+        self.unrated: set[str] = set()
+        """Calls whose tool could not be found when their risk was rated."""
+        for kind in _CONFIGURED:
+            try:
+                loaders = module.sources(context.settings) if (module := _module(kind)) else {}
+            except MilepostError as error:
+                context.notify(str(error), warning=True)
+                self.sources.append(_Source(kind, _no_tools, tools=[], problem=str(error)))
+            else:
+                self.sources += [_Source(name, loader, outside=True) for name, loader in loaders.items()]
+
+    async def everything(self, context: ToolContext) -> dict[str, tuple[Tool, _Source]]:
+        lists = await asyncio.gather(*(source.load(context) for source in self.sources))
+        found: dict[str, tuple[Tool, _Source]] = {}
+        for source, tools in zip(self.sources, lists, strict=True):
+            for each in tools:
+                if source in self.homes(each.name):
+                    found.setdefault(each.name, (each, source))
+        return found
+
+    async def named(self, name: str, context: ToolContext, *, retry: bool = False) -> Tool | None:
+        for source in self.homes(name):
+            for each in await source.load(context, retry=retry):
+                if each.name == name:
+                    return each
+        return None
+
+    async def complaint(self, name: str, context: ToolContext) -> str:
+        if any(each.name == name for each in context.tools):
+            return f"{name} is one of your own tools. Call it directly."
+        homes = self.homes(name)
+        if homes[0].outside:
+            names = [each.name for source in homes for each in source.tools or ()]
+        else:
+            names, homes = list(await self.everything(context)), self.sources
+        near = [other for other in names if other.rpartition(".")[2] == name.rpartition(".")[2]]
+        near = list(dict.fromkeys(near + difflib.get_close_matches(name, names, n=_MATCHES)))[:_MATCHES]
+        hint = f"Did you mean {', '.join(near)}?" if near else "Search with find_tools."
+        return " ".join([f"There is no tool named {name!r}. {hint}", *_problems(homes)])
+
+    def homes(self, name: str) -> list[_Source]:
+        owners = [source for source in self.sources if source.outside and name.startswith(f"{source.name}.")]
+        return owners or [source for source in self.sources if not source.outside]
+
+
+def _module(name: str) -> ModuleType | None:
+    try:
+        return import_module(f"milepost.{name}")
+    except ModuleNotFoundError as error:
+        if not f"milepost.{name}".startswith(error.name or "?"):
+            raise
+        return None
+
+
+def _loader_in(name: str) -> Loader:
+    async def load(context: ToolContext) -> list[Tool]:
+        return list(await module.catalog(context)) if (module := _module(name)) else []
+
+    return load
+
+
+async def _no_tools(context: ToolContext) -> list[Tool]:
+    return []
+
+
+def _problems(sources: list[_Source]) -> list[str]:
+    return [f"[{source.problem[:400]}]" for source in sources if source.problem][:_MATCHES]
+
+
+async def _catalog(context: ToolContext) -> _Catalog:
+    return await context.resource("catalog", lambda: nullcontext(_Catalog(context)))
+
+
+@tool(risk="low", read_only=True, resumable=True)
+async def find_tools(query: str, context: ToolContext) -> ToolResult:
+    """Find more tools: web search, fetch, browser, documents, file search, skills, repositories, MCP, APIs."""
+    catalog = await _catalog(context)
+    found = await catalog.everything(context)
+    names = _best(query, [each for each, _ in found.values()])
+    room = output_budget(context) // max(len(names), 1)
+    parts = [_entry(found[name][0], room) for name in names]
+    if not names:
+        parts = [f"No tool matches {query[:200]!r}. Try other words, in English. {_overview(found)}"]
+    return ToolResult(
+        "\n\n".join([*parts, *_problems(catalog.sources)]),
+        untrusted=any(found[name][1].outside for name in names),
+        data={"tools": names},
+    )
+
+
+def _best(query: str, tools: list[Tool]) -> list[str]:
+    from milepost.memory.ranking import rank
+
+    exact = [each.name for each in tools if each.name == query.strip()]
+    # The name is given twice, since it says more than any one word of a description.
+    texts = [f"{each.name} {each.name} {each.description[:2000]}" for each in tools]
+    return exact or [tools[index].name for index in rank(query, texts)[:_MATCHES]]
+
+
+def _overview(found: dict[str, tuple[Tool, _Source]]) -> str:
+    names = dict.fromkeys(f"{source.name}.*" if source.outside else n for n, (_, source) in found.items())
+    return f"There are: {', '.join(list(names)[:60])}." if names else ""
+
+
+def _entry(found: Tool, room: int) -> str:
+    head = f"{found.name}: {found.description[: min(_DESCRIPTION, room // 2)]}\nArguments: "
+    return head + _schema_text(found, room - len(head))
+
+
+def _schema_text(found: Tool, room: int) -> str:
+    """The schema, with its deeper levels left out until it fits."""
+    for depth in (40, 8, 6, 4, 3):
+        text = json.dumps(_pruned(found.spec.parameters, depth), ensure_ascii=False, separators=(",", ":"))
+        if len(text) <= room:
+            break
+    note = " [Shortened. Search for the exact name to see more.]" if depth < 40 else ""
+    return text[: max(room, 0)] + note
+
+
+def _pruned(value: Any, depth: int) -> Any:
+    if isinstance(value, dict):
+        return {key: _pruned(item, depth - 1) for key, item in value.items()} if depth > 0 else "..."
+    if isinstance(value, list):
+        return [_pruned(item, depth - 1) for item in value] if depth > 0 else "..."
+    return value
+
+
+def _as_object(arguments: Any) -> Any:
+    """Models often send the inner arguments as JSON text."""
+    if isinstance(arguments, str):
+        try:
+            return json.loads(arguments or "{}")
+        except ValueError:
+            return arguments
+    return {} if arguments is None else arguments
+
+
+async def _inner(outer: Json, context: ToolContext) -> tuple[Tool, Json] | None:
+    name, arguments = outer.get("name"), _as_object(outer.get("arguments"))
+    found = await (await _catalog(context)).named(str(name), context, retry=True)
+    return (found, arguments) if found and isinstance(arguments, dict) else None
+
+
+async def _rate(outer: Json, context: ToolContext) -> Rating:
+    if inner := await _inner(outer, context):
+        return await inner[0].rate(inner[1], context)
+    (await _catalog(context)).unrated.add(context.call)
+    return Rating("low")
+
+
+async def _can_resume(outer: Json, context: ToolContext) -> bool:
+    inner = await _inner(outer, context)
+    return inner is not None and await inner[0].can_resume(inner[1], context)
+
+
+@tool(risk=_rate, resumable=_can_resume)
+async def call_tool(
+    name: str, context: ToolContext, arguments: Annotated[Json | None, BeforeValidator(_as_object)] = None
+) -> ToolResult:
+    """Call a tool from find_tools."""
+    catalog, arguments = await _catalog(context), arguments or {}
+    found = await catalog.named(name, context)
+    if found is None:
+        raise ToolError(await catalog.complaint(name, context))
+    # All the calls of a reply are rated first, so an earlier one may have brought this tool into being.
+    unapproved = context.call in catalog.unrated and context.settings.approve == "risky"
+    if unapproved and (await found.rate(arguments, context)).risk == "high":
+        raise ToolError(f"{name} has only just become available, and was not run. Call it again.")
+    try:
+        if missing := [key for key in found.spec.parameters.get("required", ()) if key not in arguments]:
+            raise ToolError(f"Wrong arguments (missing: {', '.join(missing)}).")
+        return await found.run(arguments, context)
+    except ToolError as error:
+        if not str(error).startswith("Wrong arguments"):
+            raise
+        schema = _schema_text(found, output_budget(context) // 2)
+        outside = catalog.homes(name)[0].outside
+        return ToolResult(f"{error}\nThe schema of {name}: {schema}", ok=False, untrusted=outside)
