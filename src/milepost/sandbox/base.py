@@ -36,6 +36,8 @@ class SandboxSpec:
     mounts: tuple[Mount, ...] = ()
     on_status: Callable[[str], None] = lambda text: None
     """Told about slow one-time work, such as building the base environment."""
+    system: Mount | None = None
+    """A root file system whose /usr, /etc and /var replace the host's. Only bubblewrap has this."""
 
 
 @dataclass(frozen=True)

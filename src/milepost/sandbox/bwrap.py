@@ -13,7 +13,7 @@ from milepost.config.sandbox import SandboxSettings
 from milepost.errors import UsageError
 from milepost.sandbox import environment
 from milepost.sandbox.backend import GUEST, Finding, Launch, helper_command
-from milepost.sandbox.base import SandboxError, SandboxSpec
+from milepost.sandbox.base import Mount, SandboxError, SandboxSpec
 from milepost.sandbox.cgroup import Cgroup
 from milepost.sandbox.variables import certificates, guest_environment
 
@@ -52,7 +52,15 @@ class Bubblewrap:
         argv = [program, *_ISOLATION, *_KERNEL]
         argv += ["--size", str(memory // 2)] if _knows_size(program) else []
         argv += ["--tmpfs", "/dev/shm", "--bind", str(state / "tmp"), "/tmp"]
-        argv += [*_host_system(), *_own_etc(scratch)]
+        variables = guest_environment("/state", [f"{_OWN}/packages/bin", f"{_OWN}/bin", *_PATH])
+        if spec.system:
+            argv += _own_system(spec.system)
+            # The system has certificates of its own at the host's paths, and packages may rewrite them.
+            for name, path in certificates().items():
+                variables[name] = f"{_OWN}/certificates/{name}"
+                argv += ["--ro-bind", path, variables[name]]
+        else:
+            argv += [*_host_system(), *_own_etc(scratch)]
         for source, target in (
             (GUEST, "milepost_guest"),
             (base.packages, "packages"),
@@ -82,7 +90,7 @@ class Bubblewrap:
             argv=cgroup.wrap(argv),
             workspace="/workspace",
             state="/state",
-            environment=guest_environment("/state", [f"{_OWN}/packages/bin", f"{_OWN}/bin", *_PATH]),
+            environment=variables,
             proxy=f"{_OWN}/proxy.sock",
             packages=f"{_OWN}/packages",
             matplotlib=f"{_OWN}/matplotlib",
@@ -121,21 +129,39 @@ def _host_system() -> list[str]:
     return argv
 
 
+def _own_system(system: Mount) -> list[str]:
+    """Its top level stays out of reach, so that what is bound here cannot be swapped for a link."""
+    bind = "--bind" if system.writable else "--ro-bind"
+    argv = ["--uid", "0", "--gid", "0", "--tmpfs", "/run"]
+    for name in ("usr", "etc", "var", "bin", "sbin", "lib", "lib32", "lib64"):
+        folder = system.source.resolve() / name
+        if folder.is_symlink():
+            argv += ["--symlink", str(folder.readlink()), f"/{name}"]
+        elif folder.is_dir():
+            argv += [bind, str(folder), f"/{name}"]
+    # A distribution's Python is part of the system; any other comes from the host.
+    if Path(sys.base_prefix).resolve() != Path("/usr"):
+        for path in filter(Path.exists, environment.python_files()):
+            argv += ["--ro-bind", str(path), str(path)]
+    return argv
+
+
 def _refuse_planted_links(argv: list[str]) -> None:
     """bubblewrap makes mount points while it still sees the host, so no link may lie on the way to one."""
-    writable: dict[Path, Path] = {}
+    folders: dict[Path, Path] = {}
     for at, option in enumerate(argv):
         if option not in ("--bind", "--ro-bind"):
             continue
         source, target = Path(argv[at + 1]), Path(argv[at + 2])
-        for inside, outside in writable.items():
+        for inside, outside in folders.items():
             if (
                 inside in target.parents
                 and (point := outside / target.relative_to(inside)) != point.resolve()
             ):
                 raise SandboxError(f"Cannot mount {target}: {point} leads through a link. Remove the link.")
-        if option == "--bind":
-            writable[target] = source
+        # A stored system is read-only now, but was written from inside.
+        if option == "--bind" or (source != target and source.is_dir()):
+            folders[target] = source
 
 
 def _cover(folder: Path) -> list[str]:

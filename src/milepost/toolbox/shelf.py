@@ -1,0 +1,207 @@
+"""Stored tools: one plain folder each, which can be copied or shared between machines.
+
+NAME/tool.json       the record
+NAME/changes.patch   what set-up changed in the repository
+NAME/layer/          the installed software (sandbox/layers.py)
+NAME/experience/     a file for each note, so that writers need no lock
+"""
+
+from __future__ import annotations
+
+import builtins
+import difflib
+import fcntl
+import hashlib
+import re
+import tempfile
+import uuid
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, contextmanager, suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from milepost.config import Settings, paths
+from milepost.errors import MilepostError, UsageError
+from milepost.sandbox.base import CommandResult, Mount, Sandbox, SandboxSpec
+from milepost.secrets import redact
+from milepost.store.disk import private_folder
+from milepost.store.locks import file_lock
+from milepost.toolbox.mirror import delete
+
+if TYPE_CHECKING:
+    from milepost.config.sandbox import SandboxSettings
+
+NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,49}")
+_KEPT = {"note": 100, "use": 20}
+
+
+class StoredTool(BaseModel):
+    model_config = ConfigDict(frozen=True, defer_build=True)
+
+    v: Literal[1] = 1
+    name: str
+    description: str
+    usage: str
+    smoke_test: str
+    source: str
+    commit: str
+    repository: str = ""
+    """OWNER/NAME on GitHub, where its issues are."""
+    licence: str = ""
+    python: str = ""
+    requirements: tuple[str, ...] = ()
+    debian_packages: tuple[str, ...] = ()
+    created: str = ""
+    made_by: str = ""
+    """The run and the call that set it up."""
+    experience: tuple[str, ...] = ()
+    """Notes and then commands that worked, the newest of each first. Kept beside the record."""
+
+
+class Toolbox:
+    def __init__(self, owner: str = "") -> None:
+        self.folder = paths.owner_home(owner) / "toolbox"
+
+    def list(self) -> builtins.list[StoredTool]:
+        """The tools that can be read; `get` says what is wrong with any other."""
+        tools = []
+        for name in self.names():
+            with suppress(MilepostError):
+                tools.append(self.get(name))
+        return tools
+
+    def names(self) -> builtins.list[str]:
+        found = (record.parent.name for record in self.folder.glob("*/tool.json"))
+        return sorted(filter(NAME.fullmatch, found))
+
+    def get(self, name: str) -> StoredTool:
+        folder = self.folder_of(name)
+        try:
+            tool = StoredTool.model_validate_json((folder / "tool.json").read_bytes())
+        except (OSError, ValidationError):
+            raise MilepostError(
+                f"The tool {name} is damaged, or from a newer Milepost. Upgrade, or remove it and add it again."
+            ) from None
+        experience = []
+        for file in (file for kind in _KEPT for file in _newest(folder, kind)):
+            with suppress(OSError):
+                experience.append(file.read_text(encoding="utf-8", errors="replace"))
+        return tool.model_copy(update={"name": name, "experience": tuple(experience)})
+
+    def folder_of(self, name: str) -> Path:
+        if NAME.fullmatch(name) and (self.folder / name / "tool.json").exists():
+            return self.folder / name
+        near = difflib.get_close_matches(name, self.names(), n=1)
+        hint = f"Did you mean {near[0]}?" if near else "See: milepost toolbox list"
+        raise UsageError(f"There is no stored tool named {name!r}. {hint}")
+
+    def remove(self, name: str) -> None:
+        with self.staging() as trash, self._held(name, alone=True) as folder:
+            folder.rename(trash / "removed")
+
+    def learn(self, name: str, text: str, kind: Literal["note", "use"] = "note") -> None:
+        add_experience(self.folder_of(name), text, kind)
+
+    async def run(
+        self, name: str, command: str, workspace: Path, settings: Settings, timeout: float
+    ) -> CommandResult:
+        """Run a bash command with the tool on PATH and `workspace` as the working directory."""
+        async with self.open(name, workspace, settings.sandbox) as sandbox:
+            result = await sandbox.run(command, timeout=timeout)
+        # The sandbox has gone, and with it any job and the spooled output.
+        return CommandResult(result.exit_code, result.output, result.timed_out)
+
+    @asynccontextmanager
+    async def open(
+        self, name: str, workspace: Path, settings: SandboxSettings, mounts: tuple[Mount, ...] = ()
+    ) -> AsyncIterator[Sandbox]:
+        self.get(name)
+        with self._held(name, alone=False) as folder:
+            async with fresh_sandbox(folder / "layer", workspace, settings, mounts) as sandbox:
+                yield sandbox
+
+    @contextmanager
+    def staging(self) -> Iterator[Path]:
+        """A scratch folder on the toolbox's own file system, never listed. Those of dead processes are swept."""
+        top = self.folder / ".staging"
+        private_folder(top)
+        for other in filter(Path.is_dir, builtins.list(top.iterdir())):
+            with file_lock(other.with_suffix(".lock"), wait=False) as abandoned:
+                if abandoned:
+                    delete(other)
+        folder = top / uuid.uuid4().hex
+        with file_lock(folder.with_suffix(".lock")):
+            folder.mkdir()
+            try:
+                yield folder
+            finally:
+                delete(folder)
+
+    def check_name(self, name: str, source: str) -> None:
+        if not NAME.fullmatch(name):
+            raise UsageError("A tool's name is up to 50 letters, digits, - and _. Choose another.")
+        if name in self.names() and (other := self.get(name)).source != source:
+            raise UsageError(f"The name {name} is taken by {other.source}. Choose another.")
+
+    def publish(self, tool: StoredTool, built: Path) -> None:
+        """Move a folder from `staging` into place. It replaces a tool of the same name and source."""
+        (built / "tool.json").write_text(
+            tool.model_dump_json(indent=1, exclude={"experience"}), encoding="utf-8"
+        )
+        with file_lock(self.folder / ".publishing"):
+            self.check_name(tool.name, tool.source)
+            if tool.name in self.names():
+                with self._held(tool.name, alone=True) as old:
+                    for note in reversed(_newest(old, "note")):
+                        add_experience(built, note.read_text(encoding="utf-8", errors="replace"))
+                    old.rename(built.with_name("replaced"))
+            built.rename(self.folder / tool.name)
+
+    @contextmanager
+    def _held(self, name: str, *, alone: bool) -> Iterator[Path]:
+        folder = self.folder_of(name)
+        # NFS grants an exclusive lock only on a file that is open for writing.
+        with (folder / "tool.json").open("r+b" if alone else "rb") as record:
+            try:
+                fcntl.flock(record, (fcntl.LOCK_EX if alone else fcntl.LOCK_SH) | fcntl.LOCK_NB)
+            except BlockingIOError:
+                raise MilepostError(f"The tool {name} is in use. Try again in a moment.") from None
+            yield folder
+
+
+@asynccontextmanager
+async def fresh_sandbox(
+    layer: Path, workspace: Path, settings: SandboxSettings, mounts: tuple[Mount, ...] = ()
+) -> AsyncIterator[Sandbox]:
+    """The layer read-only, with a home and /tmp that last only as long as the block."""
+    from milepost.sandbox.layers import Layer, open_layer
+
+    state = Path(tempfile.mkdtemp(prefix="milepost-tool-"))
+    sandbox = open_layer(Layer(layer), SandboxSpec(settings, workspace, state, mounts))
+    try:
+        yield sandbox
+    finally:
+        await sandbox.close()
+        delete(state)
+
+
+def add_experience(folder: Path, text: str, kind: Literal["note", "use"] = "note") -> None:
+    data = redact(" ".join(text.split()), by_shape=True)[:1000].encode(errors="replace")
+    if not data:
+        return
+    (folder / "experience").mkdir(exist_ok=True)
+    partial = folder / "experience" / uuid.uuid4().hex
+    partial.write_bytes(data)
+    partial.replace(partial.with_name(f"{hashlib.sha256(data).hexdigest()[:16]}.{kind}"))
+    for old in _newest(folder, kind)[_KEPT[kind] :]:
+        old.unlink(missing_ok=True)
+
+
+def _newest(folder: Path, kind: str) -> list[Path]:
+    stamped = []
+    for file in folder.glob(f"experience/*.{kind}"):
+        with suppress(FileNotFoundError):
+            stamped.append((file.stat().st_mtime_ns, file))
+    return [file for _, file in sorted(stamped, reverse=True)]
