@@ -1,0 +1,74 @@
+"""The `remember` and `recall` tools."""
+
+from __future__ import annotations
+
+import asyncio
+from typing import Literal
+
+from milepost.events import ToolFinished
+from milepost.memory import files
+from milepost.memory.entries import Entry
+from milepost.memory.notes import Memory
+from milepost.tools.base import ToolContext, ToolError, ToolResult, tool
+
+_NOT_EVIDENCE = ("remember", "recall", "submit", "plan", "revise_plan")
+"""These succeed on a model's word alone."""
+
+
+@tool(risk="low", read_only=True, resumable=True)
+async def remember(
+    context: ToolContext, text: str, evidence: str, layer: Literal["fact", "procedure"] | None = None
+) -> str:
+    """Keep something for future runs. evidence: the label (c1, ...) of a successful call that showed it."""
+    files.require_learning(context.settings)
+    started, proof = context.started, _proof(context, evidence)
+    entry = await asyncio.to_thread(
+        _memory(context).add,
+        text,
+        layer=layer or "fact",
+        # A run on handed-in files only happens to start in some folder; one that works in place belongs to it.
+        scope="project" if started.workspace and started.project else "user",
+        run=started.run,
+        call=proof.call,
+        untrusted=proof.untrusted or context.tainted,
+    )
+    held = " It is marked untrusted until the user approves it, since outside text was read."
+    return f"Remembered as {entry.id}.{held if entry.untrusted else ''}"
+
+
+@tool(risk="low", read_only=True, resumable=True)
+async def recall(context: ToolContext, query: str) -> ToolResult:
+    """Search remembered facts, procedures and past runs."""
+    found = await asyncio.to_thread(_memory(context).search, query)
+    if found.degraded:
+        context.notify(found.degraded, warning=True)
+    parts = [_shown(entry) for entry in found.entries] or ["Nothing in memory matches."]
+    return ToolResult(
+        files.without_secrets("\n\n".join([*parts, found.degraded]).strip()),
+        untrusted=any(entry.untrusted for entry in found.entries),
+        data={"entries": [entry.id for entry in found.entries]},
+    )
+
+
+def _memory(context: ToolContext) -> Memory:
+    return Memory(context.started.owner, context.started.project, context.settings)
+
+
+def _proof(context: ToolContext, evidence: str) -> ToolFinished:
+    fix = "Nothing was stored. Give the label of a successful call that showed it, or make such a call first."
+    if (past := context.past_call(evidence)) is None:
+        raise ToolError(f"This run has no finished call {files.one_line(evidence, 60)!r}. {fix}")
+    started, finished = past
+    name = started.arguments.get("name") if started.name == "call_tool" else started.name
+    if name in _NOT_EVIDENCE:
+        raise ToolError(f"A call to {name} is not evidence. {fix}")
+    if finished.outcome != "ok":
+        raise ToolError(f"The call {finished.call} did not succeed. {fix}")
+    return finished
+
+
+def _shown(entry: Entry) -> str:
+    kind = "past run" if entry.layer == "archive" else entry.layer
+    room = 1500 if entry.layer == "archive" else 4000
+    text = entry.text if len(entry.text) <= room else f"{entry.text[:room]}…"
+    return f"[{kind} {entry.id}, {entry.date[:10]}{', untrusted' if entry.untrusted else ''}]\n{text}"
