@@ -1,0 +1,153 @@
+"""Accounts and their credentials, as store records. Only hashes of secrets are kept."""
+
+from __future__ import annotations
+
+import hashlib
+import hmac
+import os
+import re
+import time
+from dataclasses import dataclass
+from secrets import token_urlsafe
+from typing import Literal
+
+from milepost.errors import UsageError
+from milepost.events import Json
+from milepost.store.base import Store
+
+FIRST = "me"
+"""The account of the machine's own user, which shares its runs and memory with the command line."""
+Kind = Literal["session", "token", "link", "share"]
+_LINK_SECONDS = 24 * 3600
+_NAME = re.compile(r"[a-z0-9][a-z0-9._-]{0,39}")
+_SCRYPT = {"n": 2**14, "r": 8, "p": 5}
+_SHORTEST_PASSWORD = 10
+
+
+@dataclass(frozen=True)
+class Credential:
+    id: str
+    kind: Kind
+    account: str
+    label: str
+    """What a token is for, or the run that a share link shows."""
+    created: float
+
+    @property
+    def owner(self) -> str:
+        return "" if self.account == FIRST else self.account
+
+
+class Accounts:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        store.update_record("account", FIRST, lambda old: old or {"v": 1})
+
+    def names(self) -> list[str]:
+        return list(self._store.records("account"))
+
+    def add(self, name: str) -> None:
+        if not _NAME.fullmatch(name):
+            raise UsageError("An account's name is up to 40 lower-case letters, digits, dots and dashes.")
+
+        def create(old: Json | None) -> Json:
+            if old:
+                raise UsageError(
+                    f"The account {name} exists. Get it a link with: milepost account link {name}"
+                )
+            return {"v": 1}
+
+        self._store.update_record("account", name, create)
+
+    def remove(self, name: str) -> None:
+        """End the account's access. Its runs and memory stay."""
+        if name == FIRST:
+            raise UsageError(f"'{FIRST}' is this machine's own user and stays. Revoke its tokens instead.")
+        self._account(name)
+        self._store.update_record("account", name, lambda old: None)
+        for credential in self.credentials(name):
+            self.revoke(credential)
+
+    def has_password(self, name: str) -> bool:
+        return "password" in self._account(name)
+
+    def set_password(self, name: str, password: str) -> None:
+        if len(password) < _SHORTEST_PASSWORD:
+            raise UsageError(f"The password is too short. Use at least {_SHORTEST_PASSWORD} characters.")
+        salt = os.urandom(16).hex()
+        stored = {"salt": salt, "scrypt": _SCRYPT, "hash": _stretch(password, salt, _SCRYPT)}
+        self._store.update_record("account", name, lambda old: old and old | {"password": stored})
+
+    def password_matches(self, name: str, password: str) -> bool:
+        # An unknown name costs the same work, so that timing does not reveal which accounts exist.
+        nobody = {"salt": "", "scrypt": _SCRYPT, "hash": ""}
+        stored = (self._store.record("account", name) or {}).get("password", nobody)
+        return hmac.compare_digest(_stretch(password, stored["salt"], stored["scrypt"]), stored["hash"])
+
+    def issue(self, kind: Kind, name: str, label: str = "", seconds: float | None = None) -> str:
+        """Make a credential and return its secret, which cannot be had again."""
+        self._account(name)
+        secret, now = f"mp_{token_urlsafe(32)}", time.time()
+        record = {"v": 1, "kind": kind, "account": name, "label": label, "created": now}
+        record |= {"hash": _hash(secret), "expires": seconds and now + seconds}
+        self._store.update_record("credential", credential_id(secret), lambda old: record)
+        return secret
+
+    def sign_in_link(self, name: str, address: str) -> str:
+        """The secret is in the fragment, which reaches no log and no link preview."""
+        return f"{address}/#sign-in={self.issue('link', name, seconds=_LINK_SECONDS)}"
+
+    def find(self, kind: Kind, secret: str) -> Credential | None:
+        key = credential_id(secret)
+        record = self._store.record("credential", key)
+        if not record or record["kind"] != kind or _expired(record):
+            return None
+        return _credential(key, record) if hmac.compare_digest(record["hash"], _hash(secret)) else None
+
+    def credentials(self, name: str | None = None, kind: Kind | None = None) -> list[Credential]:
+        found = [
+            _credential(key, record)
+            for key, record in self._store.records("credential").items()
+            if name in (None, record["account"]) and kind in (None, record["kind"]) and not _expired(record)
+        ]
+        return sorted(found, key=lambda credential: credential.created)
+
+    def is_live(self, credential: Credential) -> bool:
+        record = self._store.record("credential", credential.id)
+        return record is not None and not _expired(record)
+
+    def revoke(self, credential: Credential) -> bool:
+        """True for just one caller, which is what makes a link work once."""
+        taken: list[Json | None] = []
+        self._store.update_record("credential", credential.id, taken.append)
+        return taken[-1] is not None
+
+    def drop_expired(self) -> None:
+        for key, record in self._store.records("credential").items():
+            if _expired(record):
+                self.revoke(_credential(key, record))
+
+    def _account(self, name: str) -> Json:
+        if (account := self._store.record("account", name)) is None:
+            raise UsageError(f"There is no account {name!r}. List them with: milepost account list")
+        return account
+
+
+def credential_id(secret: str) -> str:
+    return _hash(secret)[:16]
+
+
+def _hash(secret: str) -> str:
+    return hashlib.sha256(secret.encode(errors="replace")).hexdigest()
+
+
+def _stretch(password: str, salt: str, cost: dict[str, int]) -> str:
+    return hashlib.scrypt(password.encode(errors="replace"), salt=salt.encode(), **cost).hex()
+
+
+def _expired(record: Json) -> bool:
+    return record["expires"] is not None and bool(record["expires"] < time.time())
+
+
+def _credential(key: str, record: Json) -> Credential:
+    return Credential(key, record["kind"], record["account"], record["label"], record["created"])

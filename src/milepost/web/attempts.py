@@ -1,0 +1,33 @@
+"""Limits password guessing."""
+
+import threading
+import time
+
+MOST = 10
+WINDOW_SECONDS = 300
+
+
+class Attempts:
+    def __init__(self) -> None:
+        self._times: dict[str, list[float]] = {}
+        self._lock = threading.Lock()
+
+    def take(self, *keys: str) -> bool:
+        """Count one attempt under each key, before it is judged. False when any key has had too many."""
+        now = time.monotonic()
+        with self._lock:
+            recent = {
+                key: [t for t in times if now - t < WINDOW_SECONDS] for key, times in self._times.items()
+            }
+            self._times = {key: times for key, times in recent.items() if times}
+            if any(len(self._times.get(key, ())) >= MOST for key in keys):
+                return False
+            for key in keys:
+                self._times.setdefault(key, []).append(now)
+        return True
+
+    def give_back(self, *keys: str) -> None:
+        """A success does not count, and does not wipe out the failures before it either."""
+        with self._lock:
+            for key in keys:
+                del self._times.get(key, [])[-1:]

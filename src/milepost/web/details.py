@@ -1,0 +1,78 @@
+"""A run as the API describes it."""
+
+from __future__ import annotations
+
+import threading
+
+from milepost.config.run import Limits
+from milepost.engine.budget import run_caps
+from milepost.engine.core import Engine
+from milepost.engine.plan import as_drafts
+from milepost.engine.state import RunState
+from milepost.events import InputRequested
+from milepost.store.base import RunSummary
+from milepost.web.schemas import RunDetail, RunRow
+
+_KEPT = 8
+
+
+class Details:
+    """Keeps the states of the runs last asked about, so that a live page folds only the new events."""
+
+    def __init__(self, engine: Engine) -> None:
+        self._engine = engine
+        self._states: dict[str, RunState] = {}
+        self._lock = threading.Lock()
+
+    def row(self, summary: RunSummary) -> RunRow:
+        row = RunRow.model_validate(summary, from_attributes=True)
+        if row.status == "running":
+            last = self._engine.store.events(row.id, after=row.last_seq - 1)
+            if any(isinstance(event, InputRequested) for event in last):
+                row.status = "waiting"
+        return row
+
+    def of(self, run: str, at: int | None = None) -> RunDetail:
+        summary = self._engine.store.summary(run)
+        if at is not None and at < summary.last_seq:
+            state = self._engine.state(run, upto=at)
+            return _describe(summary, state, state.stopped.status if state.stopped else "running")
+        # Taken out while in use, so that two requests never fold into one state.
+        with self._lock:
+            kept = self._states.pop(run, None)
+        state = kept if kept and kept.seq <= summary.last_seq else self._engine.state(run, summary.last_seq)
+        for event in self._engine.store.events(run, after=state.seq, upto=summary.last_seq):
+            state.apply(event)
+        detail = _describe(summary, state, summary.status)
+        with self._lock:
+            self._states[run] = state
+            if len(self._states) > _KEPT:
+                del self._states[next(iter(self._states))]
+        return detail
+
+
+def _describe(summary: RunSummary, state: RunState, status: str) -> RunDetail:
+    stopped = state.stopped
+    return RunDetail(
+        id=summary.id,
+        goal=summary.goal,
+        status="waiting" if status == "running" and state.pending else status,
+        verified=bool(stopped and stopped.verified),
+        usage=state.usage,
+        started=summary.started,
+        updated=summary.updated,
+        last_seq=summary.last_seq,
+        seq=state.seq,
+        model=state.settings.get("model", {}).get("name", ""),
+        answer=stopped.answer if stopped else "",
+        reason=stopped.reason if stopped else "",
+        files=list(stopped.files) if stopped else [],
+        plan=list(state.plan),
+        editable_plan=as_drafts(state.plan),
+        proofs=dict(state.checks),
+        checks={command: state.gates.get(command) for command in state.started.checks},
+        pending=state.pending,
+        limits=run_caps(Limits.model_validate(state.settings.get("limits", {}))),
+        elapsed=state.elapsed,
+        forked_from=state.started.forked_from,
+    )

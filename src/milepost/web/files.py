@@ -1,0 +1,108 @@
+"""A run's files, read from its snapshots. No path from a request ever reaches the file system."""
+
+from __future__ import annotations
+
+import io
+import zipfile
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import Any
+from urllib.parse import quote
+
+from fastapi import HTTPException
+
+from milepost.engine.core import Engine
+from milepost.events import SnapshotTaken
+from milepost.store.base import Blobs
+from milepost.store.snapshots import Entry, list_tree
+
+_STRIDE = 200
+_CHUNK = 1 << 18
+
+
+def tree_at(engine: Engine, run: str, at: int | None) -> str | None:
+    """The last snapshot up to an event. The log is read backwards, because that is usually near."""
+    last = engine.store.summary(run).last_seq
+    for upto in range(last if at is None else min(at, last), 0, -_STRIDE):
+        for event in reversed(list(engine.store.events(run, after=upto - _STRIDE, upto=upto))):
+            if isinstance(event, SnapshotTaken):
+                return event.tree
+    return None
+
+
+def listing(engine: Engine, run: str, at: int | None) -> dict[str, Entry]:
+    tree = tree_at(engine, run, at)
+    return _listing(engine.blobs, tree) if tree else {}
+
+
+@lru_cache(maxsize=4)
+def _listing(blobs: Blobs, tree: str) -> dict[str, Entry]:
+    return {shown_path(path): entry for path, entry in list_tree(blobs, tree).items()}
+
+
+def shown_path(path: str) -> str:
+    """Bytes that are not UTF-8 become escapes, so that such a file can still be named and fetched."""
+    return path.encode(errors="surrogateescape").decode(errors="backslashreplace")
+
+
+def is_stored(entry: Entry) -> bool:
+    return entry.kind == "file" and bool(entry.digest)
+
+
+def stored_file(entries: dict[str, Entry], path: str) -> Entry:
+    entry = entries.get(path)
+    if entry is None or entry.kind != "file":
+        raise HTTPException(404, "The workspace has no such file. Name a file, not a link or a folder.")
+    if not entry.digest:
+        raise HTTPException(404, "This file is too large for a snapshot. Take it from the run's folder.")
+    return entry
+
+
+def chunks(blobs: Blobs, digest: str) -> Iterator[bytes]:
+    with blobs.open(digest) as source:
+        while chunk := source.read(_CHUNK):
+            yield chunk
+
+
+def head(blobs: Blobs, digest: str, size: int) -> bytes:
+    with blobs.open(digest) as source:
+        return source.read(size)
+
+
+def attachment(name: str) -> dict[str, str]:
+    return {"Content-Disposition": f"attachment; filename*=UTF-8''{quote(name, safe='')}"}
+
+
+def zipped(blobs: Blobs, entries: dict[str, Entry]) -> Iterator[bytes]:
+    """A zip, made as it is sent. Links are left out, since one could lead anywhere once unpacked."""
+    pipe = _Pipe()
+    with zipfile.ZipFile(pipe, "w") as archive:
+        for path, entry in entries.items():
+            if is_stored(entry):
+                # On Windows a backslash would separate folders, and could climb out of the target.
+                info = zipfile.ZipInfo(path.replace("\\", "_"))
+                info.compress_type, info.external_attr = zipfile.ZIP_DEFLATED, (0o100000 | entry.mode) << 16
+                with archive.open(info, "w") as target:
+                    for chunk in chunks(blobs, entry.digest):
+                        target.write(chunk)
+                        yield pipe.drain()
+        if missing := [
+            path for path, entry in entries.items() if entry.kind != "folder" and not is_stored(entry)
+        ]:
+            archive.writestr(
+                "LEFT-OUT.txt", "Links, and files too large for a snapshot:\n" + "\n".join(missing)
+            )
+    yield pipe.drain()
+
+
+class _Pipe(io.RawIOBase):
+    def __init__(self) -> None:
+        self._parts: list[bytes] = []
+
+    def write(self, data: Any) -> int:
+        self._parts.append(bytes(data))
+        return len(self._parts[-1])
+
+    def drain(self) -> bytes:
+        data, self._parts = b"".join(self._parts), []
+        return data

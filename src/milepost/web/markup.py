@@ -1,0 +1,83 @@
+"""Turns untrusted Markdown and code into HTML that can only show text."""
+
+from __future__ import annotations
+
+import html
+import posixpath
+from functools import cache
+from typing import Any
+from urllib.parse import unquote
+
+import nh3
+import pygments
+from markdown_it import MarkdownIt
+from markdown_it.token import Token
+from pygments.formatters import HtmlFormatter
+from pygments.lexers import find_lexer_class_for_filename, get_lexer_by_name
+from pygments.util import ClassNotFound
+
+_MOST_HIGHLIGHTED = 60_000
+_ATTRIBUTES = {
+    "a": {"href", "title", "data-file"},
+    "img": {"alt", "data-file"},
+    "span": {"class"},
+    "ol": {"start"},
+}
+
+
+def code(text: str, language: str = "") -> str:
+    return f"<pre><code>{_highlighted(text, language)}</code></pre>"
+
+
+def language_of(path: str) -> str:
+    lexer: Any = find_lexer_class_for_filename(path)
+    return lexer.aliases[0] if lexer and lexer.aliases else ""
+
+
+def markdown(text: str, folder: str = "") -> str:
+    """Links and pictures in the workspace get `data-file`. A picture from elsewhere becomes a link."""
+    return nh3.clean(
+        _parser().render(text, {"folder": folder}),
+        attributes=_ATTRIBUTES,
+        url_schemes={"http", "https", "mailto"},
+        set_tag_attribute_values={"a": {"target": "_blank"}},
+    )
+
+
+def workspace_path(address: str, folder: str) -> str | None:
+    if not address or address.startswith(("#", "//")) or ":" in address.partition("/")[0]:
+        return None
+    path = posixpath.join("/workspace", folder, unquote(address.partition("#")[0]))
+    return posixpath.normpath(path).removeprefix("/workspace/")
+
+
+def _highlighted(text: str, language: str, _attributes: str = "") -> str:
+    try:
+        if len(text) <= _MOST_HIGHLIGHTED:
+            lexer = get_lexer_by_name(language, ensurenl=False, stripnl=False)
+            return str(pygments.highlight(text, lexer, HtmlFormatter(nowrap=True, classprefix="h-")))
+    except ClassNotFound:
+        pass
+    return html.escape(text)
+
+
+def _link(_renderer: object, tokens: list[Token], index: int, _options: object, env: Any) -> str:
+    address = str(tokens[index].attrs["href"])
+    if path := workspace_path(address, env["folder"]):
+        return f'<a data-file="{html.escape(path)}">'
+    return f'<a href="{html.escape(address)}">'
+
+
+def _image(_renderer: object, tokens: list[Token], index: int, _options: object, env: Any) -> str:
+    address, label = str(tokens[index].attrs["src"]), html.escape(tokens[index].content)
+    if path := workspace_path(address, env["folder"]):
+        return f'<img data-file="{html.escape(path)}" alt="{label}">'
+    return f'<a href="{html.escape(address)}">{label or html.escape(address[:80])}</a>'
+
+
+@cache
+def _parser() -> MarkdownIt:
+    parser = MarkdownIt("js-default", {"html": False, "highlight": _highlighted})
+    parser.add_render_rule("link_open", _link)
+    parser.add_render_rule("image", _image)
+    return parser

@@ -1,0 +1,1 @@
+"""The routers. app.py says where each is mounted and who may reach it."""
