@@ -83,5 +83,5 @@ def milepost(*arguments, **options):
     result = subprocess.run(
         [*COMMAND, *map(str, arguments)], capture_output=True, text=True, timeout=200, **options
     )
-    assert "Traceback" not in result.stderr, result.stderr
+    assert "\nTraceback" not in f"\n{result.stderr}", result.stderr
     return Finished(result.returncode, result.stdout, result.stderr)

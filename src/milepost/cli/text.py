@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import difflib
 import json
 import re
 from collections.abc import Iterator, Sequence
@@ -51,10 +52,11 @@ def plan_lines(plan: Sequence[events.Milestone], *, checks: bool = False) -> Ite
         if checks and milestone.check:
             yield f"{indent}    check: {brief(milestone.check)}", "bright_black"
         if milestone.failed_check:
-            yield (
-                f"{indent}    check changed after it failed; it was: {brief(milestone.failed_check)}",
-                "yellow",
+            yield f"{indent}    check changed after it failed:", "yellow"
+            difference = difflib.ndiff(
+                milestone.failed_check.splitlines(), (milestone.check or "").splitlines()
             )
+            yield from ((f"{indent}      {line}", "yellow") for line in difference if line[0] in "-+")
 
 
 def event_lines(event: events.Event) -> Iterator[Line]:

@@ -23,6 +23,7 @@ async def facts(run: Run) -> Json:
         "guidance": state.guidance,
         "gates": state.started.checks,
         "plan": state.plan,
+        "plan_reason": state.plan_reason,
         "overview": overview,
     }
 

@@ -30,7 +30,8 @@ async def consult(
     began = time.monotonic()
     with run.budget.reserve(ceiling, request.max_output, model.price()) as reservation:
         try:
-            reply = await model.complete(replace(request, max_output=reservation.max_output), show)
+            request = replace(request, max_output=reservation.max_output, replies_so_far=run.state.replies)
+            reply = await model.complete(request, show)
         except ModelError:
             reservation.used = Usage()
             raise

@@ -74,6 +74,10 @@ class CallContext:
     def tainted(self) -> bool:
         return self.run.state.tainted
 
+    @property
+    def sources(self) -> tuple[str, ...]:
+        return tuple(self.run.state.sources)
+
     def notify(self, text: str, *, warning: bool = False) -> None:
         self.run.notify(text, warning=warning, thread=self.thread)
 

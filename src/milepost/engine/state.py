@@ -53,6 +53,7 @@ class RunState:
     plan: plans.Plan = ()
     planned_by: str = ""
     plan_seq: int = 0
+    plan_reason: str = ""
     used_ids: set[str] = field(default_factory=set)
     revisions: int = 0
     setback: str = ""
@@ -73,6 +74,7 @@ class RunState:
     times_stuck: int = 0
     stuck_on: frozenset[int] = frozenset()
     windows: dict[str, int] = field(default_factory=dict)
+    replies: int = 0
     labels: int = 0
     past_calls: dict[str, tuple[int, int]] = field(default_factory=dict)
     """From a label or a provider's id to the numbers of its two events."""
@@ -155,6 +157,7 @@ class RunState:
             case ModelReplied():
                 self.usage += event.usage
                 self.known_cost += event.usage.cost or 0.0
+                self.replies += bool(thread and thread.started.role != "action")
                 self.labels += len(event.message.calls)
             case ToolFinished() if thread:
                 self._called(event, thread)
@@ -202,7 +205,7 @@ class RunState:
                 self.revisions += bool(self.plan) and event.by == "planner"
                 self.plan, self.planned_by, self.plan_seq = event.milestones, event.by, event.seq
                 self.used_ids.update(milestone.id for milestone in event.milestones)
-                self.setback = ""
+                self.setback, self.plan_reason = "", event.reason
                 if thread:
                     self.current = None
             case MilestoneStarted():

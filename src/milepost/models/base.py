@@ -37,6 +37,8 @@ class Request:
     max_output: int = 4096
     """Never exceeded: the budget relies on it."""
     cache_key: str = ""
+    replies_so_far: int = 0
+    """Lets a recording carry on from the right line after a resume."""
     read_blob: Callable[[str], bytes] = field(default=_no_blobs)
     response_schema: Json | None = None
     """A JSON schema that the reply's text is held to, where the model can do that."""

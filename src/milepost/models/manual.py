@@ -161,7 +161,8 @@ class Recording:
 
     def __init__(self, path: Path) -> None:
         self._path = path
-        self._replies = iter(self._load())
+        self._replies = self._load()
+        self._played = 0
 
     def _load(self) -> Sequence[Message]:
         try:
@@ -178,6 +179,7 @@ class Recording:
         return replies
 
     async def answer(self, request: Request, on_delta: OnDelta) -> Message:
-        if (message := next(self._replies, None)) is None:
+        self._played = max(self._played, request.replies_so_far) + 1
+        if self._played > len(self._replies):
             raise ModelError("request", f"{self._path} has no more replies. Add some, or use a live model.")
-        return message
+        return self._replies[self._played - 1]

@@ -126,6 +126,10 @@ class ToolContext(Protocol):
     def tainted(self) -> bool:
         """Whether the run has read untrusted text."""
 
+    @property
+    def sources(self) -> tuple[str, ...]:
+        """The addresses that the run has really fetched."""
+
     def notify(self, text: str, *, warning: bool = False) -> None:
         """Log a notice for the user."""
 

@@ -1,0 +1,174 @@
+"""Forks, undo, and continuing a log from any event."""
+
+import asyncio
+
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+from milepost.engine.core import new_id
+from milepost.engine.history import fork, undo
+from milepost.errors import UsageError
+from milepost.events import InputAnswered
+from milepost.store.base import RunBusy
+from tests.engine.test_compaction import assert_paired
+from tests.support.runs import (
+    done,
+    engine_for,
+    milepost,
+    model_options,
+    of_type,
+    plan,
+    shell,
+    text_of,
+    tool_names,
+)
+from tests.support.scripted import ScriptedServer, call, calls, raw_call, say
+
+MOVES = {
+    "work": lambda n: shell(f"seq {n} 700 | tee out"),
+    "two": lambda n: calls(shell(f"echo {n} >> a"), call("read_file", path="a")),
+    "bad": lambda n: raw_call("shell", "nonsense"),
+    "delegate": lambda n: calls(call("task", prompt=f"x{n}"), call("task", prompt=f"y{n}", fork=True)),
+    "ask": lambda n: call("ask_human", question="Well?"),
+    "claim": lambda n: done(),
+    "prose": lambda n: say("Done, I think."),
+    "replan": lambda n: call("submit", status="replan", summary="Hm"),
+}
+
+
+@settings(max_examples=3, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(st.permutations(list(MOVES)))
+def test_any_prefix_of_a_log_gives_a_valid_state_and_valid_requests(moves):
+    remaining = list(moves)
+
+    def script(body):
+        if not body.get("tools"):
+            return say("A summary.")
+        assert_paired(body)
+        if "plan" in tool_names(body):
+            return plan("test -f end")
+        return MOVES[remaining.pop()](len(remaining)) if remaining else calls(shell("touch end"), done())
+
+    async def person(request):
+
+        return InputAnswered(request=request.request, text="Yes")
+
+    async def check():
+        whole = await engine.advance(engine.create("Go"), person=person)
+        assert whole.status == "done"
+        log = list(engine.store.events(whole.run))
+        for length in range(2, len(log) + 1):
+            engine.store.create(run := new_id(), log[:length])
+            before = server.count
+            stopped = await engine.advance(run, person=person)
+            events = list(engine.store.events(run))
+            assert stopped.status == "done", (length, stopped.reason)
+            assert (
+                stopped.usage.steps
+                == sum(e.type == "model_replied" for e in log[:length]) + server.count - before
+            )
+            started, finished = (
+                [e.call for e in events if e.type == t] for t in ("tool_started", "tool_finished")
+            )
+            assert sorted(started) == sorted(set(finished)) == sorted(finished)
+
+    with ScriptedServer(script, keep_requests=False) as server:
+        engine = engine_for(server, model={"context_window": 6000})
+        asyncio.run(check())
+
+
+def test_a_fork_has_the_files_and_conversation_of_its_moment(tmp_path):
+    script = [
+        shell("echo one > f; touch early"),
+        shell("echo two > f; rm early"),
+        done(),
+        shell("cat f"),
+        done("Fork"),
+    ]
+    with ScriptedServer(script) as server:
+        first = milepost("run", "Go", "--no-plan", *model_options(server), "--json").events
+        at = next(event["seq"] for event in first if event["type"] == "tool_finished")
+        arguments = [
+            "--at",
+            at,
+            "--message",
+            "Look",
+            "--workspace",
+            tmp_path / "fork",
+            "--model",
+            "openai/other",
+        ]
+        second = milepost("fork", first[0]["run"], *arguments, "--json").events
+    assert (tmp_path / "fork" / "f").read_text() == "one\n" and (tmp_path / "fork" / "early").exists()
+    assert second[-1]["run"] != first[0]["run"] and second[-1]["usage"]["steps"] == 2
+    asked = server.requests[3]
+    assert asked["model"] == "other" and "echo one" in str(asked) and "echo two" not in str(asked)
+    assert text_of(asked).endswith("Look")
+    assert milepost("show", first[0]["run"], "--json").events == first
+
+
+async def test_a_fork_never_overwrites_a_folder(tmp_path):
+    (tmp_path / "mine").write_text("keep")
+    with ScriptedServer([]) as server:
+        engine = engine_for(server)
+        run = engine.create("Go")
+    with pytest.raises(UsageError, match="not empty"):
+        fork(engine, run, 1, workspace=tmp_path)
+    with pytest.raises(UsageError, match="events 1 to 2"):
+        fork(engine, run, 9)
+
+
+async def test_undo_keeps_what_the_user_changed_after_the_run_and_between_its_parts(tmp_path):
+    for name in ("edited", "deleted", "later", "between"):
+        (tmp_path / name).write_text("original")
+    script = [
+        shell("echo run > edited; echo run > later; rm deleted; touch new"),
+        done(),
+        shell("touch more"),
+        done(),
+    ]
+    with ScriptedServer(script) as server:
+        engine = engine_for(server, plan={"enabled": False})
+        run = engine.create("Go", workspace=tmp_path)
+        await engine.advance(run)
+        (tmp_path / "between").write_text("user")
+        engine.send(run, "More")
+        stopped = await engine.advance(run)
+    (tmp_path / "later").write_text("user")
+    report = undo(engine, run)
+    assert stopped.files == ("edited", "later", "more", "new")
+    assert {file.name: file.read_text() for file in tmp_path.iterdir()} == {
+        "edited": "original",
+        "deleted": "original",
+        "later": "user",
+        "between": "user",
+    }
+    assert report.kept == ["later"]
+
+
+async def test_a_follow_up_to_a_planned_run_gets_milestones_of_its_own():
+    more = call(
+        "revise_plan", reason="Asked for", changes=[{"action": "add", "title": "B", "check": "test -f b"}]
+    )
+    with ScriptedServer(
+        [plan("test -f a"), shell("touch a"), done(), more, shell("touch b"), done("Both")]
+    ) as server:
+        engine = engine_for(server)
+        run = engine.create("Go")
+        first = await engine.advance(run)
+        assert (await engine.advance(run)).answer == first.answer and server.count == 3
+        engine.send(run, "Also b")
+        stopped = await engine.advance(run)
+    assert (stopped.verified, stopped.answer) == (True, "Both")
+    assert "Also b" in text_of(server.requests[3]) and "Also b" in text_of(server.requests[4])
+    assert len(of_type(engine, run, "milestone_finished")) == 2
+
+
+async def test_only_one_driver_at_a_time():
+    with ScriptedServer([]) as server:
+        engine = engine_for(server)
+        writer = engine.store.claim(run := engine.create("Go"))
+        with pytest.raises(RunBusy):
+            await engine.advance(run)
+        writer.release()
