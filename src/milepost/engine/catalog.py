@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 import difflib
 import json
+import re
 from collections.abc import Awaitable, Callable
 from contextlib import nullcontext
 from dataclasses import dataclass, field
@@ -135,25 +136,31 @@ async def find_tools(query: str, context: ToolContext) -> ToolResult:
     """Find more tools: web search, fetch, browser, documents, file search, skills, repositories, MCP, APIs."""
     catalog = await _catalog(context)
     found = await catalog.everything(context)
-    names = _best(query, [each for each, _ in found.values()])
+    names, degraded = await _best(query, [each for each, _ in found.values()], context)
     room = output_budget(context) // max(len(names), 1)
     parts = [_entry(found[name][0], room) for name in names]
     if not names:
         parts = [f"No tool matches {query[:200]!r}. Try other words, in English. {_overview(found)}"]
     return ToolResult(
-        "\n\n".join([*parts, *_problems(catalog.sources)]),
+        "\n\n".join([*parts, *_problems(catalog.sources), *([f"[{degraded}]"] if degraded else [])]),
         untrusted=any(found[name][1].outside for name in names),
         data={"tools": names},
     )
 
 
-def _best(query: str, tools: list[Tool]) -> list[str]:
+async def _best(query: str, tools: list[Tool], context: ToolContext) -> tuple[list[str], str]:
     from milepost.memory.ranking import rank
 
-    exact = [each.name for each in tools if each.name == query.strip()]
+    if any(each.name == query.strip() for each in tools):
+        return [query.strip()], ""
     # The name is given twice, since it says more than any one word of a description.
-    texts = [f"{each.name} {each.name} {each.description[:2000]}" for each in tools]
-    return exact or [tools[index].name for index in rank(query, texts)[:_MATCHES]]
+    texts = [_words(f"{each.name} {each.name} {each.description[:2000]}") for each in tools]
+    ranking = await asyncio.to_thread(rank, _words(query), texts, context.settings, limit=_MATCHES)
+    return [tools[index].name for index in ranking.order], ranking.degraded
+
+
+def _words(name: str) -> str:
+    return re.sub(r"[._-]|(?<=[a-z0-9])(?=[A-Z])", " ", name)
 
 
 def _overview(found: dict[str, tuple[Tool, _Source]]) -> str:

@@ -1,0 +1,52 @@
+"""The MCP client. The SDK is imported only when a server is first used."""
+
+from __future__ import annotations
+
+from collections.abc import Awaitable, Callable
+from functools import partial
+from importlib.util import find_spec
+from pathlib import Path
+
+from milepost.config import Settings
+from milepost.errors import UsageError
+from milepost.tools.base import Tool, ToolContext
+from milepost.tools.mcp.servers import Server, read_servers
+from milepost.tools.outside import in_workspace, refuse_if_edited
+
+
+def sources(settings: Settings) -> dict[str, Callable[[ToolContext], Awaitable[list[Tool]]]]:
+    """For each configured server, a function that connects to it and lists its tools."""
+    if not (file := settings.tools.mcp_config):
+        return {}
+    return {name: partial(_load, name, server, file) for name, server in read_servers(file).items()}
+
+
+def check(file: str) -> None:
+    for name, server in read_servers(file).items():
+        server.filled_in(name)
+        _require_sdk()
+
+
+def _require_sdk() -> None:
+    if find_spec("mcp") is None:
+        raise UsageError(
+            "MCP servers need the 'mcp' extra. In Milepost's folder, run: pip install \".[mcp]\""
+        )
+
+
+async def _load(name: str, server: Server, file: str, context: ToolContext) -> list[Tool]:
+    _require_sdk()
+    from milepost.tools.mcp.connection import Connection
+    from milepost.tools.mcp.offer import tools_of
+
+    refuse_if_edited(file, context)
+    server, folder = server.filled_in(name), Path(file).parent
+    if server.cwd:
+        folder /= Path(server.cwd).expanduser()
+    elif in_workspace(folder, context):
+        # `python -m` and `npx` look in the working directory first, where the model could plant code.
+        folder = context.folder
+    connection = await context.resource(
+        f"mcp:{name}", lambda: Connection(name, server, folder, context.settings.tools)
+    )
+    return await tools_of(connection, context)

@@ -1,0 +1,78 @@
+"""Tools that a user adds: by entry point, and what to say of MCP servers and APIs before a run."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Iterable
+from contextlib import suppress
+from typing import Any
+
+from milepost.config import Settings
+from milepost.errors import UsageError
+from milepost.tools.base import Tool, ToolContext, tool
+
+GROUP = "milepost.tools"
+_NAMES = 150
+"""Characters of names in one list of `describe_sources`."""
+
+
+async def catalog(context: ToolContext) -> list[Tool]:
+    from importlib.metadata import entry_points
+
+    tools: list[Tool] = []
+    for point in await asyncio.to_thread(entry_points, group=GROUP):
+        try:
+            tools += _tools_in(point.load())
+        except (Exception, SystemExit) as error:
+            context.notify(
+                f"The plug-in {point.name} ({point.value}) is left out: {type(error).__name__}: {error}. "
+                "Mend or uninstall it.",
+                warning=True,
+            )
+    return tools
+
+
+def _tools_in(offered: Any) -> list[Tool]:
+    tools = []
+    for item in offered if isinstance(offered, list | tuple) else [offered]:
+        if not isinstance(item, Tool) and not callable(item):
+            raise TypeError("it must be a tool, a typed function, or a list of them")
+        tools.append(item if isinstance(item, Tool) else tool(item))
+        # A schema that cannot be built would otherwise break every search that finds this tool.
+        _ = tools[-1].spec
+    return tools
+
+
+def describe_sources(settings: Settings) -> str:
+    """One bounded line for the system text; empty when nothing is configured. Connects to nothing."""
+    servers: Iterable[str] = ()
+    if settings.tools.mcp_config:
+        from milepost.tools.mcp.servers import read_servers
+
+        with suppress(UsageError):
+            servers = read_servers(settings.tools.mcp_config)
+    kinds = {"MCP servers": list(servers), "HTTP APIs": list(settings.tools.apis)}
+    parts = [f"{kind} ({_listed(names)})" for kind, names in kinds.items() if names]
+    return f"find_tools also reaches these {' and '.join(parts)}." if parts else ""
+
+
+def _listed(names: list[str]) -> str:
+    shown: list[str] = []
+    for name in names:
+        if len(", ".join([*shown, name]).encode()) <= _NAMES:
+            shown.append(name)
+    return ", ".join(shown + ([f"{len(names) - len(shown)} more"] if len(shown) < len(names) else []))
+
+
+def check_sources(settings: Settings) -> None:
+    """Raise UsageError for whatever can be seen to be wrong without a connection."""
+    if settings.tools.mcp_config:
+        from milepost.tools import mcp
+
+        if both := sorted(mcp.sources(settings).keys() & settings.tools.apis.keys()):
+            raise UsageError(f"An MCP server and an API are both named {both[0]!r}. Rename one.")
+        mcp.check(settings.tools.mcp_config)
+    if settings.tools.apis:
+        from milepost.tools import openapi
+
+        openapi.check(settings.tools.apis)
