@@ -7,7 +7,8 @@ import sqlite3
 import unicodedata
 from collections.abc import Sequence
 
-CREATE_TABLE = "CREATE VIRTUAL TABLE IF NOT EXISTS words USING fts5(text, tokenize='porter unicode61 remove_diacritics 2')"
+CREATE_TABLE = """CREATE VIRTUAL TABLE IF NOT EXISTS words
+USING fts5(text, tokenize='porter unicode61 remove_diacritics 2')"""
 _CJK = "\u3041-\u3096\u30a1-\u30fa\u30fc\u3400-\u4dbf\u4e00-\u9fff\uac00-\ud7a3\U00020000-\U000323af"
 _PIECE = re.compile(f"([{_CJK}]+)|([^\\W_{_CJK}]+)")
 _HUMP = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")

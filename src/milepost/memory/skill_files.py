@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import os
 import re
+import shlex
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,6 +13,8 @@ from typing import Any
 
 from milepost.errors import UsageError
 from milepost.memory import files
+from milepost.sandbox.base import Sandbox
+from milepost.store.nofollow import names_in
 
 NAME = re.compile(r"\w[\w.-]{0,63}")
 _MOST_FILES = 200
@@ -46,7 +50,7 @@ class SkillFolder:
 def names_under(root: Path, path: str) -> list[str]:
     try:
         with files.folder_inside(root, files.inside(root, path)) as folder:
-            return sorted(name for name in os.listdir(folder) if NAME.fullmatch(name))
+            return sorted(name for name in names_in(folder) if NAME.fullmatch(name))
     except OSError:
         return []
 
@@ -64,3 +68,10 @@ def parse(text: str) -> tuple[str, str]:
         fields = files.flat_fields(front_matter)
     description = fields.get("description") if isinstance(fields, dict) else None
     return files.one_line(description if isinstance(description, str) else body, 1024), body
+
+
+async def write_files(sandbox: Sandbox, folder: str, contents: Mapping[str, bytes]) -> None:
+    for path, data in contents.items():
+        await sandbox.write(f"{folder}/{path}", data)
+    if scripts := [f"{folder}/{path}" for path, data in contents.items() if data.startswith(b"#!")]:
+        await sandbox.run(shlex.join(["chmod", "+x", *scripts]), timeout=30)
