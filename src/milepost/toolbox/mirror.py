@@ -14,16 +14,16 @@ from milepost.store.nofollow import names_in, open_file, open_folder
 _VANISHED = (errno.ENOENT, errno.ENOTDIR, errno.ELOOP, errno.EINVAL, errno.ENXIO)
 
 
-def mirror(source: Path, target: Path, like: Path | None = None) -> None:
+def mirror(source: Path, target: Path, like: Path | None = None, without: tuple[str, ...] = ()) -> None:
     """Copy a folder, which may be in use. Files that `like` has with the same size, time and mode are
     hard-linked from there instead, so nothing may be writing to `like`. Special files are left out."""
     with open_folder(source) as fd:
-        _fill(fd, target, like if like and like.is_dir() else None)
+        _fill(fd, target, like if like and like.is_dir() else None, without)
 
 
-def _fill(fd: int, target: Path, like: Path | None) -> None:
+def _fill(fd: int, target: Path, like: Path | None, without: tuple[str, ...] = ()) -> None:
     target.mkdir()
-    for name in names_in(fd):
+    for name in set(names_in(fd)).difference(without):
         try:
             status = os.stat(name, dir_fd=fd, follow_symlinks=False)
             if stat.S_ISLNK(status.st_mode):
