@@ -234,7 +234,8 @@ def test_a_failed_change_keeps_the_record(store):
 
 
 @pytest.mark.parametrize("size", [0, 3, 2_500_000])
-def test_streamed_and_whole_blobs_agree(blobs, size):
+def test_streamed_and_whole_blobs_agree(any_blobs, size):
+    blobs = any_blobs
     data = b"x" * size
     digest = blobs.put_file(io.BytesIO(data + b"more"), size)
     assert digest == blobs.put(data) == blobs.put_file(io.BytesIO(data)) == hashlib.sha256(data).hexdigest()
@@ -246,7 +247,7 @@ def test_streamed_and_whole_blobs_agree(blobs, size):
 
 
 @pytest.mark.parametrize("digest", ["0" * 64, "../milepost.db", ""])
-def test_a_missing_blob_or_a_path_is_a_clear_error(blobs, digest):
-    assert not blobs.has(digest)
+def test_a_missing_blob_or_a_path_is_a_clear_error(any_blobs, digest):
+    assert not any_blobs.has(digest)
     with pytest.raises(MilepostError):
-        blobs.get(digest)
+        any_blobs.get(digest)

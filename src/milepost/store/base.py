@@ -24,6 +24,10 @@ class OwnershipLost(MilepostError):
     """A later claim has replaced this one. The holder must stop without another effect."""
 
 
+class StoreUnavailable(OwnershipLost):
+    """The database stayed out of reach. A driver cannot know that it still owns its run, so it stops too."""
+
+
 @dataclass(frozen=True)
 class RunSummary:
     """An index row, derived from the log on append."""
@@ -86,7 +90,10 @@ class Store(Protocol):
     def records(self, kind: str) -> dict[str, Json]: ...
 
     def update_record(self, kind: str, key: str, change: Callable[[Json | None], Json | None]) -> Json | None:
-        """Read, change and write one record atomically, across processes. Returning None deletes it."""
+        """Read, change and write one record atomically, across processes. Returning None deletes it.
+
+        `change` may be called again after a lost connection; only its last result is kept.
+        """
 
     def close(self) -> None: ...
 

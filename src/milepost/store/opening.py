@@ -1,14 +1,41 @@
 """Chooses the store and the blobs that the settings ask for."""
 
+import os
+from pathlib import Path
+
 from milepost.config import Settings, paths
+from milepost.config.fleet import FleetSettings
+from milepost.errors import UsageError
 from milepost.store.base import Blobs, Store
 from milepost.store.blobs import FolderBlobs
 from milepost.store.sqlite import SqliteStore
 
 
 def open_store(settings: Settings) -> Store:
-    return SqliteStore(paths.home())
+    if not settings.fleet.has_database:
+        return SqliteStore(paths.home())
+    from milepost.store.postgres import PostgresStore
+    from milepost.store.postgres_pool import Database
+
+    return PostgresStore(Database(_database_url(settings.fleet), settings.fleet.connections))
 
 
 def open_blobs(settings: Settings) -> Blobs:
-    return FolderBlobs(paths.home() / "blobs")
+    place = settings.fleet.storage
+    if place and place.startswith("s3://"):
+        from milepost.store.s3 import S3Blobs
+
+        return S3Blobs(place, settings.fleet.s3_endpoint)
+    if place and not Path(place).expanduser().is_dir():
+        # Making it here would hide a missing mount, and the files would never reach another machine.
+        raise UsageError(
+            f"The shared folder {place} does not exist. Mount or make it, or mend fleet.storage."
+        )
+    return FolderBlobs((Path(place).expanduser() if place else paths.home()) / "blobs")
+
+
+def _database_url(fleet: FleetSettings) -> str:
+    if url := fleet.database or os.environ.get(fleet.database_env or ""):
+        return url
+    # Its value is not shown, because a URL is easily put here by mistake.
+    raise UsageError("The variable that fleet.database_env names is not set. Set it to the PostgreSQL URL.")

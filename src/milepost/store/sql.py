@@ -9,7 +9,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack
 from datetime import UTC, datetime
-from typing import Any
+from typing import Any, TypeVar
 
 from pydantic_core import to_jsonable_python
 
@@ -25,10 +25,11 @@ from milepost.events import (
     Usage,
     parse_event,
 )
-from milepost.store.base import E, OwnershipLost, RunSummary, UnknownRun, Writer
+from milepost.store.base import E, OwnershipLost, RunBusy, RunSummary, UnknownRun, Writer
 from milepost.store.disk import shown
 
 PAGE = 200
+T = TypeVar("T")
 Row = Sequence[Any]
 Query = Callable[[str, Row], list[Row]]
 """Runs one statement with `?` placeholders and returns its rows."""
@@ -47,8 +48,11 @@ class SqlStore(ABC):
         """Run one reading statement."""
 
     @abstractmethod
-    def _transaction(self, subject: str) -> AbstractContextManager[Query]:
-        """All or nothing, and one at a time among the transactions with the same subject."""
+    def _write(self, subject: str, work: Callable[[Query], T]) -> T:
+        """All or nothing, and one at a time among the writes with the same subject.
+
+        `work` may be called again after a lost connection; only its last call takes effect.
+        """
 
     @abstractmethod
     def _hold(self, run: str) -> AbstractContextManager[object]:
@@ -69,7 +73,8 @@ class SqlStore(ABC):
         if not events or not isinstance(first := events[0], RunStarted):
             raise UsageError("A run's log must begin with run_started. Use a complete log.")
         started = first.time or _now()
-        with self._transaction(run) as query:
+
+        def insert(query: Query) -> None:
             if query("SELECT 1 FROM runs WHERE id = ?", (run,)):
                 raise UsageError(f"Run {run} already exists. Delete it first, or use another id.")
             query(
@@ -87,16 +92,16 @@ class SqlStore(ABC):
             for event in [first.model_copy(update={"time": started}), *events[1:]]:
                 _append(query, run, 0, event)
 
+        self._write(run, insert)
+
     def claim(self, run: str) -> Writer:
         with ExitStack() as hold:
             hold.enter_context(self._hold(_checked(run)))
-            with self._transaction(run) as query:
-                query("UPDATE runs SET epoch = epoch + 1 WHERE id = ?", (run,))
-                (epoch,) = _run_row(query, "SELECT epoch FROM runs", run)
-            return _Writer(self._transaction, run, epoch, hold.pop_all())
+            epoch = self._write(run, lambda query: next_epoch(query, run))
+            return SqlWriter(self, run, epoch, hold.pop_all())
 
     def events(self, run: str, *, after: int = 0, upto: int | None = None) -> Iterator[Event]:
-        (last,) = _run_row(self._query, "SELECT last_seq FROM runs", run)
+        (last,) = run_row(self._query, "SELECT last_seq FROM runs", run)
         return self._pages(run, max(after, 0), last if upto is None else min(upto, last))
 
     def _pages(self, run: str, after: int, upto: int) -> Iterator[Event]:
@@ -107,13 +112,13 @@ class SqlStore(ABC):
                 (run, start, end),
             )
             if len(rows) != end - start:
-                _run_row(self._query, "SELECT 1 FROM runs", run)
+                run_row(self._query, "SELECT 1 FROM runs", run)
                 raise MilepostError(f"Events are missing from run {run}. Restore the store from a backup.")
             for (body,) in rows:
                 yield parse_event(body)
 
     def summary(self, run: str) -> RunSummary:
-        return self._summarise(_run_row(self._query, _SUMMARY, run))
+        return self._summarise(run_row(self._query, _SUMMARY, run))
 
     def _summarise(self, row: Row) -> RunSummary:
         run, owner, goal, status, verified, usage, started, updated, last_seq, epoch = row
@@ -171,17 +176,23 @@ class SqlStore(ABC):
         return found[0]
 
     def delete(self, run: str) -> None:
-        with self._hold(_checked(run)), self._transaction(run) as query:
-            _run_row(query, "SELECT 1 FROM runs", run)
+        def remove(query: Query) -> None:
+            run_row(query, "SELECT 1 FROM runs", run)
             query("DELETE FROM events WHERE run = ?", (run,))
             query("DELETE FROM letters WHERE run = ?", (run,))
             query("DELETE FROM runs WHERE id = ?", (run,))
 
+        with self._hold(_checked(run)):
+            self._write(run, remove)
+
     def post(self, run: str, letter: Json) -> str:
         letter_id = uuid.uuid4().hex
-        with self._transaction(run) as query:
-            _run_row(query, "SELECT 1 FROM runs", run)
+
+        def insert(query: Query) -> None:
+            run_row(query, "SELECT 1 FROM runs", run)
             query("INSERT INTO letters (id, run, body) VALUES (?, ?, ?)", (letter_id, run, _dump(letter)))
+
+        self._write(_checked(run), insert)
         return letter_id
 
     def letters(self, run: str) -> list[tuple[str, Json]]:
@@ -189,8 +200,8 @@ class SqlStore(ABC):
         return [(letter_id, _load(body)) for letter_id, body in rows]
 
     def discard(self, run: str, letter: str) -> None:
-        with self._transaction(run) as query:
-            query("DELETE FROM letters WHERE run = ? AND id = ?", (_checked(run), letter))
+        sql = "DELETE FROM letters WHERE run = ? AND id = ?"
+        self._write(_checked(run), lambda query: query(sql, (run, letter)))
 
     def record(self, kind: str, key: str) -> Json | None:
         return _record(self._query, kind, key)
@@ -199,8 +210,11 @@ class SqlStore(ABC):
         rows = self._query("SELECT key, body FROM records WHERE kind = ? ORDER BY key", (kind,))
         return {_load(key): _load(body) for key, body in rows}
 
+    def record_kinds(self) -> list[str]:
+        return [kind for (kind,) in self._query("SELECT DISTINCT kind FROM records", ())]
+
     def update_record(self, kind: str, key: str, change: Callable[[Json | None], Json | None]) -> Json | None:
-        with self._transaction(f"{kind}/{_dump(key)}") as query:
+        def replace(query: Query) -> Json | None:
             changed = change(_record(query, kind, key))
             query("DELETE FROM records WHERE kind = ? AND key = ?", (kind, _dump(key)))
             if changed is not None:
@@ -208,18 +222,14 @@ class SqlStore(ABC):
                     "INSERT INTO records (kind, key, body) VALUES (?, ?, ?)",
                     (kind, _dump(key), _dump(changed)),
                 )
-        return changed
+            return changed
+
+        return self._write(f"{kind}/{_dump(key)}", replace)
 
 
-class _Writer:
-    def __init__(
-        self,
-        transaction: Callable[[str], AbstractContextManager[Query]],
-        run: str,
-        epoch: int,
-        hold: ExitStack,
-    ) -> None:
-        self._transaction = transaction
+class SqlWriter:
+    def __init__(self, store: SqlStore, run: str, epoch: int, hold: ExitStack) -> None:
+        self._store = store
         self._run = run
         self._epoch = epoch
         self._hold = hold
@@ -228,12 +238,24 @@ class _Writer:
     def append(self, event: E) -> E:
         if self._released:
             raise OwnershipLost(f"This process has let go of run {self._run}. Resume the run to add to it.")
-        with self._transaction(self._run) as query:
-            return _append(query, self._run, self._epoch, event)
+        return self._store._write(self._run, lambda query: _append(query, self._run, self._epoch, event))
 
     def release(self) -> None:
         self._released = True
         self._hold.close()
+
+
+def next_epoch(query: Query, run: str) -> int:
+    query("UPDATE runs SET epoch = epoch + 1 WHERE id = ?", (run,))
+    return int(run_row(query, "SELECT epoch FROM runs", run)[0])
+
+
+def taken_over(run: str) -> OwnershipLost:
+    return OwnershipLost(f"Another process has taken over run {run}. Follow it with `milepost show {run}`.")
+
+
+def busy(run: str) -> RunBusy:
+    return RunBusy(f"Run {run} is already being worked on. Wait for it to stop, or stop it.")
 
 
 def _append(query: Query, run: str, epoch: int, event: E) -> E:
@@ -241,9 +263,7 @@ def _append(query: Query, run: str, epoch: int, event: E) -> E:
         "SELECT last_seq, status, verified, usage FROM runs WHERE id = ? AND epoch = ?", (run, epoch)
     )
     if not rows:
-        raise OwnershipLost(
-            f"Another process has taken over run {run}. Follow it with `milepost show {run}`."
-        )
+        raise taken_over(run)
     last_seq, status, verified, usage = rows[0]
     stored = event.model_copy(update={"run": run, "seq": last_seq + 1, "time": event.time or _now()})
     if isinstance(event, RunStopped):
@@ -267,7 +287,7 @@ def _record(query: Query, kind: str, key: str) -> Json | None:
     return _load(rows[0][0]) if rows else None
 
 
-def _run_row(query: Query, select: str, run: str) -> Row:
+def run_row(query: Query, select: str, run: str) -> Row:
     rows = query(f"{select} WHERE id = ?", (_checked(run),))
     if not rows:
         raise _unknown(run)

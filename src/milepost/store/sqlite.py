@@ -4,15 +4,14 @@ from __future__ import annotations
 
 import sqlite3
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from milepost.errors import MilepostError
-from milepost.store.base import RunBusy
 from milepost.store.disk import disk_errors, private_folder, shown
 from milepost.store.locks import file_lock, is_locked
-from milepost.store.sql import Query, Row, SqlStore
+from milepost.store.sql import Query, Row, SqlStore, T, busy
 from milepost.store.sqlite_schema import MIGRATIONS, migrate, schema_version
 
 BUSY_SECONDS = 30
@@ -59,7 +58,7 @@ class SqliteStore(SqlStore):
         self._connection.execute("PRAGMA synchronous = NORMAL")
         self._connection.execute(f"PRAGMA journal_size_limit = {8 << 20}")
         if version < len(MIGRATIONS):
-            with self._transaction("schema"):
+            with self._transaction():
                 migrate(self._connection, self.path)
 
     def close(self) -> None:
@@ -73,8 +72,12 @@ class SqliteStore(SqlStore):
     def _execute(self, sql: str, values: Row) -> list[Row]:
         return self._connection.execute(sql, values).fetchall()
 
+    def _write(self, subject: str, work: Callable[[Query], T]) -> T:
+        with self._transaction() as query:
+            return work(query)
+
     @contextmanager
-    def _transaction(self, subject: str) -> Iterator[Query]:
+    def _transaction(self) -> Iterator[Query]:
         with self._mutex, self._errors():
             try:
                 self._connection.execute("BEGIN IMMEDIATE")
@@ -89,7 +92,7 @@ class SqliteStore(SqlStore):
         with ExitStack() as locks:
             with disk_errors(f"lock run {run} in {self._locks}"):
                 if not locks.enter_context(file_lock(self._locks / f"{run}.claim", wait=False)):
-                    raise RunBusy(f"Run {run} is already being worked on. Wait for it to stop, or stop it.")
+                    raise busy(run)
                 locks.enter_context(file_lock(self._locks / f"{run}.live"))
             yield
 

@@ -1,0 +1,46 @@
+"""The PostgreSQL schema, as the steps that lead to it. Add a step; never edit one that was released."""
+
+from collections.abc import Sequence
+
+from milepost.errors import MilepostError
+from milepost.store.sql import Query
+
+MIGRATIONS: list[Sequence[str]] = [
+    (
+        # `session` and `holder` name the driver's process and its claim. `ticket` orders a fleet's attempts.
+        """CREATE TABLE runs (
+            number BIGINT GENERATED ALWAYS AS IDENTITY PRIMARY KEY, id TEXT COLLATE "C" NOT NULL UNIQUE,
+            epoch BIGINT NOT NULL DEFAULT 0, last_seq BIGINT NOT NULL DEFAULT 0,
+            status TEXT NOT NULL DEFAULT '', verified INTEGER NOT NULL DEFAULT 0, usage TEXT NOT NULL,
+            started TEXT NOT NULL, updated TEXT NOT NULL, owner TEXT NOT NULL, goal TEXT NOT NULL,
+            search TEXT NOT NULL, session TEXT, holder TEXT, ticket DOUBLE PRECISION NOT NULL DEFAULT 0
+        ) WITH (fillfactor = 70)""",
+        "CREATE INDEX runs_by_owner ON runs (owner, number)",
+        """CREATE TABLE events (
+            run TEXT COLLATE "C" NOT NULL, seq BIGINT NOT NULL, body TEXT NOT NULL, PRIMARY KEY (run, seq))""",
+        """CREATE TABLE letters (
+            number BIGINT GENERATED ALWAYS AS IDENTITY PRIMARY KEY, id TEXT NOT NULL,
+            run TEXT COLLATE "C" NOT NULL, body TEXT NOT NULL)""",
+        "CREATE INDEX letters_by_run ON letters (run, number)",
+        """CREATE TABLE records (
+            kind TEXT NOT NULL, key TEXT COLLATE "C" NOT NULL, body TEXT NOT NULL, PRIMARY KEY (kind, key))""",
+        """CREATE TABLE receipts (
+            connection TEXT PRIMARY KEY, number BIGINT NOT NULL, written TIMESTAMPTZ NOT NULL DEFAULT now())""",
+    ),
+]
+
+
+def migrate(query: Query) -> None:
+    """Apply the missing steps, inside the caller's transaction. A newer release's database is refused."""
+    query("CREATE TABLE IF NOT EXISTS milepost_schema (version INTEGER PRIMARY KEY)", ())
+    ((version,),) = query("SELECT coalesce(max(version), 0) FROM milepost_schema", ())
+    if version > len(MIGRATIONS):
+        raise MilepostError(
+            f"The database was written by a newer Milepost (schema {version}; this release knows "
+            f"{len(MIGRATIONS)}). Upgrade Milepost."
+        )
+    for number, step in enumerate(MIGRATIONS[version:], version + 1):
+        for statement in step:
+            query(statement, ())
+        query("INSERT INTO milepost_schema VALUES (?)", (number,))
+    query("DELETE FROM receipts WHERE written < now() - interval '1 day'", ())
