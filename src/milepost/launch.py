@@ -77,4 +77,9 @@ class LocalLauncher:
 
 
 def open_launcher(engine: Engine, *, patience: float = 0.0) -> Launcher:
+    """In a fleet, `fleet.patience` on the workers takes the place of `patience`."""
+    if engine.settings.fleet.temporal:
+        from milepost.fleet.launcher import FleetLauncher
+
+        return FleetLauncher(engine)
     return LocalLauncher(engine, patience=patience)

@@ -24,6 +24,7 @@ def start(goal: str, options: dict[str, Any], action: ToolCall | None = None) ->
     """Make a run from the values of `task_options`, and drive it."""
     engine, as_json = open_engine(options.pop("config")), options.pop("as_json")
     inputs = {name: options.pop(name) for name in ("files", "workspace", "checks")}
+    _share(engine)
     run = engine.create(goal, **inputs, changes=overrides(**options), project=Path.cwd(), action=action)
     drive(engine, run, as_json=as_json)
 
@@ -35,23 +36,54 @@ def drive(engine: Engine, run: str, *, as_json: bool, changes: Json | None = Non
         from milepost.cli.person import TerminalPerson
 
         person = TerminalPerson(view)
+    remote = _goes_to_fleet(engine, run, changes)
     with closing(view), suppress(asyncio.CancelledError, KeyboardInterrupt):
-        asyncio.run(_advance(engine, run, view, person, changes))
+        asyncio.run(_advance(engine, run, view, person, changes, remote=remote))
+    _share(engine)
     summary = engine.store.summary(run)
     if not as_json and (state := engine.state(run)).stopped:
-        show(report_lines(state, state.stopped))
+        here = {"workspace": str(engine.workspace(state.started))} if remote else {}
+        show(report_lines(state, state.stopped.model_copy(update=here)))
     sys.exit(EXIT_CODES.get(summary.status, 130))
 
 
+def _share(engine: Engine) -> None:
+    if engine.settings.fleet.has_database:
+        from milepost.fleet.sharing import share
+
+        share(engine, "")
+
+
+def _goes_to_fleet(engine: Engine, run: str, changes: Json | None) -> bool:
+    if not engine.settings.fleet.temporal:
+        return False
+    state = engine.state(run)
+    if state.started.workspace:
+        reason = "a folder that is worked on in place cannot travel"
+    elif engine.settings_of(state, changes).model.name.partition("/")[0] == "manual":
+        reason = "you are its model"
+    elif state.started.action:
+        reason = "it is one fixed step"
+    else:
+        return True
+    show([(f"This runs here and not on a worker, because {reason}.", "yellow")], err=True)
+    return False
+
+
 async def _advance(
-    engine: Engine, run: str, view: PlainView, person: Person | None, changes: Json | None
+    engine: Engine, run: str, view: PlainView, person: Person | None, changes: Json | None, *, remote: bool
 ) -> None:
     task = asyncio.current_task()
     if task and sys.platform != "win32":
         for number in (signal.SIGTERM, signal.SIGHUP):
             if signal.getsignal(number) is not signal.SIG_IGN:
                 asyncio.get_running_loop().add_signal_handler(number, task.cancel)
-    await engine.advance(run, listener=view, person=person, changes=changes)
+    if remote:
+        from milepost.fleet.following import follow
+
+        await follow(engine, run, listener=view, person=person, changes=changes)
+    else:
+        await engine.advance(run, listener=view, person=person, changes=changes)
 
 
 def _view(engine: Engine, run: str, as_json: bool, changes: Json | None) -> PlainView:
