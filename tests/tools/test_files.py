@@ -137,5 +137,5 @@ async def test_the_overview_is_short_and_shows_tables_but_not_credentials(contex
     )
     overview = await workspace_overview(context.sandbox)
     assert len(overview) <= 2500 and overview.encode()
-    assert "销售.csv (17 B)" in overview and "(encoding gb18030) begins:\n地区,金额\n北京,5" in overview
+    assert "销售.csv (17 B)" in overview and 'pd.read_csv("销售.csv", encoding="gb18030")' in overview
     assert "more (" in overview and "hunter2" not in overview and "HEAD" not in overview

@@ -8,18 +8,27 @@ import mimetypes
 import os
 import re
 from collections.abc import Callable
-from functools import wraps
+from functools import lru_cache, wraps
 from pathlib import Path
 from typing import Any, ParamSpec
 
-from . import images, layer
+from . import documents, images, layer
 from .overview import entry_line, printable, walk
 from .text import Encoding, detect_file, human_size, page, stray_character
 
 P = ParamSpec("P")
 Answer = dict[str, Any]
 
-READERS: dict[str, Callable[[Path], str]] = {}
+READERS: dict[str, Callable[[Path], str]] = {
+    ".pdf": documents.pdf,
+    ".docx": documents.word,
+    ".pptx": documents.slides,
+    ".ipynb": documents.notebook,
+    **dict.fromkeys((".odt", ".odp"), documents.open_document),
+    **dict.fromkeys((".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"), documents.workbook),
+    **dict.fromkeys((".zip", ".whl", ".jar"), documents.zip_listing),
+    **dict.fromkeys((".tar", ".tgz", ".gz", ".bz2", ".xz"), documents.tar_or_compressed),
+}
 """Turns a document into text, by lower-case suffix. `read` pages the text; a reader imports lazily."""
 
 MAX_EDIT = 32 * 2**20
@@ -82,8 +91,8 @@ def read(path: str, offset: int, limit: int | None, budget: int) -> Answer:
     if not target.is_file():
         raise Refusal(f"{path} is a device, pipe or socket, not a file.")
     suffix = target.suffix.lower()
-    if reader := READERS.get(suffix):
-        return {"text": page(io.StringIO(reader(target)), offset, limit, budget)}
+    if (document := document_text(target)) is not None:
+        return {"text": page(io.StringIO(document), offset, limit, budget)}
     kind = _signature(target)
     if (suffix in images.SUFFIXES or kind.endswith("image")) and (picture := _picture(target, path)):
         return picture
@@ -95,6 +104,28 @@ def read(path: str, offset: int, limit: int | None, budget: int) -> Answer:
     with encoding.open(target) as stream:
         text = page(stream, offset, limit, budget)
     return {"text": text if encoding.label == "utf-8" else f"{text}\n[Encoding: {encoding.label}]"}
+
+
+def document_text(target: Path) -> str | None:
+    """None when the file is no document, or is plain text under a document's name."""
+    if target.suffix.lower() not in READERS:
+        return None
+    status = target.stat()
+    try:
+        return _converted(target, (status.st_ino, status.st_size, status.st_ctime_ns))
+    except Exception as error:  # Each parser has many error types of its own.
+        if not _signature(target) and detect_file(target):
+            return None
+        cause = str(error)[:200] or type(error).__name__
+        raise Refusal(
+            f"Cannot read {printable(target)} ({cause}). If it is damaged or has a password, ask for another copy."
+        ) from None
+
+
+@lru_cache(maxsize=2)
+def _converted(target: Path, version: tuple[int, ...]) -> str:
+    """Cached, so that paging through a long document converts it once."""
+    return READERS[target.suffix.lower()](target)
 
 
 def _signature(target: Path) -> str:

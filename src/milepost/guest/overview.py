@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections import Counter, deque
 from contextlib import suppress
 from itertools import islice
@@ -13,8 +14,9 @@ from .text import detect_file, human_size
 BULKY = frozenset({".git", ".hg", ".svn", ".venv", "venv", "node_modules", "__pycache__", "__MACOSX"})
 """Folders that are named but not entered."""
 MAX_ENTRIES = 5000
-_TABLES = (".csv", ".tsv")
-_TEXTS = (".md", ".txt", ".rst", ".json", ".jsonl", ".data", ".dat", ".log", ".xml", ".sql", "")
+_TABLES = (".csv", ".tsv", ".xlsx", ".xlsm", ".xlsb", ".xls", ".ods", ".parquet", ".jsonl", ".ndjson")
+_TEXTS = (".md", ".txt", ".rst", ".json", ".data", ".dat", ".log", ".xml", ".sql", "")
+_PRIVATE = re.compile(r"secret|credential|password|token|^id_|(?<![a-z])(api|access)?_?keys?(?![a-z])")
 
 
 def walk(root: Path) -> list[Path]:
@@ -37,8 +39,8 @@ def printable(name: object) -> str:
     return "".join(c if c.isprintable() or c in "\u3000\xa0" else ascii(c)[1:-1] for c in str(name))
 
 
-def entry_line(path: Path, root: Path) -> str:
-    name = printable(path.relative_to(root))
+def entry_line(path: Path, root: Path | None = None) -> str:
+    name = printable(path.relative_to(root) if root else path)
     try:
         if path.is_symlink():
             return f"{name} -> {printable(path.readlink())}"
@@ -47,20 +49,39 @@ def entry_line(path: Path, root: Path) -> str:
         return name
 
 
-def overview(budget: int) -> str:
-    """The working directory's files with their sizes, then the first lines of a few."""
-    root = Path.cwd()
+def overview(budget: int, tables: bool = True) -> str:
+    """The working directory's files with their sizes, then a look into a few tables and texts."""
+    root = Path()
     paths = walk(root)
     if not paths:
         return "The workspace is empty."
     files = [path for path in paths if os.path.isfile(path) and not path.is_symlink()]  # noqa: PTH113
+    chosen = sorted(filter(_worth_a_look, files), key=_interest)[:4]
+    room = budget - min(len(_listing(paths, root, budget)) + 150, budget // 4)
+    waiting = sum(map(_is_table, chosen))
     previews: list[str] = []
-    for path in sorted(filter(_worth_a_look, files), key=_interest)[:8]:
-        text = preview(path, root)
-        if text and len(previews) < 4 and sum(map(len, previews)) + len(text) < budget * 0.6:
+    for path in chosen:
+        text = _table(path, room // min(waiting, 3)) if tables and _is_table(path) else ""
+        waiting -= _is_table(path)
+        text = text or preview(path, root)
+        if text and len(text) + 2 <= room:
             previews.append(text)
+            room -= len(text) + 2
     room = budget - sum(len(text) + 2 for text in previews)
     return "\n\n".join([_listing(paths, root, room), *previews])
+
+
+def _is_table(path: Path) -> bool:
+    return path.suffix.lower() in _TABLES
+
+
+def _table(path: Path, room: int) -> str:
+    from .tables import glance
+
+    try:
+        return glance(path, room - 2) if room > 400 else ""
+    except Exception:  # A damaged file must not cost the whole overview; inspect_table names the cause.
+        return ""
 
 
 def _listing(paths: list[Path], root: Path, room: int) -> str:
@@ -84,16 +105,14 @@ def _listing(paths: list[Path], root: Path, room: int) -> str:
 
 def _worth_a_look(path: Path) -> bool:
     # Hidden files and the like often hold credentials, which nobody asked to send to a model.
-    private = path.name.startswith(".") or any(
-        word in path.name.lower() for word in ("secret", "credential", "password", "token", "key", "id_")
-    )
+    private = path.name.startswith((".", "~$")) or _PRIVATE.search(path.name.lower())
     suffix = path.suffix.lower()
     known = suffix in _TABLES + _TEXTS if suffix else path.name.lower() == "readme"
     return known and not private
 
 
 def _interest(path: Path) -> int:
-    return 0 if path.suffix.lower() in _TABLES else 1 if path.stem.lower() == "readme" else 2
+    return 0 if _is_table(path) else 1 if path.stem.lower() == "readme" else 2
 
 
 def preview(path: Path, root: Path) -> str:

@@ -18,33 +18,41 @@ _PAST_RESULT = "result:"
 async def read_file(
     context: ToolContext, path: str, offset: int | None = None, limit: int | None = None
 ) -> ToolResult:
-    """Read a file or image, or list a folder. offset is the first line, limit the number of lines."""
+    """Read a file, document or image, or list a folder. offset is the first line, limit the number of lines."""
     offset, limit = offset or 1, limit if limit and limit > 0 else None
     if path.startswith(_PAST_RESULT):
         return _past_result(context, path.removeprefix(_PAST_RESULT).strip(), offset, limit)
     arguments = {"path": path, "offset": offset, "limit": limit, "budget": output_budget(context)}
-    return await _in_sandbox(context, "read", arguments)
+    return await in_sandbox(context, "files", "read", arguments)
 
 
 @tool(risk=write_risk)
 async def write_file(context: ToolContext, path: str, content: str) -> ToolResult:
     """Create or replace a text file, making its folders."""
-    return await _in_sandbox(context, "write", {"path": path, "content": content})
+    return await in_sandbox(context, "files", "write", {"path": path, "content": content})
 
 
 @tool(risk=write_risk)
 async def edit_file(context: ToolContext, path: str, old: str, new: str) -> ToolResult:
     """Replace old with new in a file. old must match exactly once."""
-    return await _in_sandbox(context, "edit", {"path": path, "old": old, "new": new})
+    return await in_sandbox(context, "files", "edit", {"path": path, "old": old, "new": new})
 
 
-async def _in_sandbox(context: ToolContext, function: str, arguments: Json) -> ToolResult:
-    seconds = max(context.settings.sandbox.timeout, 60)
+async def in_sandbox(
+    context: ToolContext, module: str, function: str, arguments: Json, seconds: float = 60
+) -> ToolResult:
+    """Call a guest function that works on `arguments["path"]`, and make its answer a result."""
+    seconds = max(context.settings.sandbox.timeout, seconds)
     try:
-        answer = await context.sandbox.call("files", function, arguments, timeout=seconds)
+        answer = await context.sandbox.call(module, function, arguments, timeout=seconds)
     except GuestError as error:
         raise ToolError(f"Cannot {function} {arguments['path']}: {error}") from None
-    return ToolResult(answer["text"], ok=answer.get("ok", True), images=stored_images(answer, context))
+    return ToolResult(
+        answer["text"],
+        ok=answer.get("ok", True),
+        images=stored_images(answer, context),
+        data=answer.get("data", {}),
+    )
 
 
 def _past_result(context: ToolContext, name: str, offset: int, limit: int | None) -> ToolResult:

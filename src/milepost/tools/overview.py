@@ -8,8 +8,13 @@ _BUDGET = 2500
 
 
 async def workspace_overview(sandbox: Sandbox) -> str:
-    """The files with their sizes, and the first lines of a few tables and texts."""
-    try:
-        return str(await sandbox.call("overview", "overview", {"budget": _BUDGET}, timeout=30))
-    except GuestError as error:
-        return f"The workspace could not be listed ({error}). Look at it with read_file."
+    """The files with their sizes, how to load the first few tables, and the first lines of some texts."""
+    # A workbook can be built to exhaust its reader's memory, and the listing is still worth having.
+    for tables in (True, False):
+        try:
+            return str(
+                await sandbox.call("overview", "overview", {"budget": _BUDGET, "tables": tables}, timeout=30)
+            )
+        except GuestError as error:
+            cause = str(error)
+    return f"The workspace could not be listed ({cause}). Look at it with read_file."

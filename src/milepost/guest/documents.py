@@ -1,0 +1,210 @@
+"""The text of documents and the contents of archives. Each reader imports its parser when it is called."""
+
+from __future__ import annotations
+
+import json
+import re
+import time
+from collections.abc import Callable, Iterable, Iterator
+from functools import wraps
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+from .overview import printable
+from .text import detect, human_size
+
+MAX_TEXT = 4 * 2**20
+MAX_SECONDS = 40
+_WORD = "{http://schemas.openxmlformats.org/wordprocessingml/2006/main}"
+
+
+def _reader(pieces: Callable[[Path], Iterator[str]]) -> Callable[[Path], str]:
+    """Join a document's lines, up to a limit of size and time."""
+
+    @wraps(pieces)
+    def read(path: Path) -> str:
+        kept, room, deadline = [], MAX_TEXT, time.monotonic() + MAX_SECONDS
+        for piece in pieces(path):
+            kept.append(piece[:room])
+            room -= len(piece) + 1
+            if room < 0 or time.monotonic() > deadline:
+                kept.append("[The file goes on. Read the rest with python.]")
+                break
+        return re.sub(r"\r\n?|\v", "\n", "\n".join(kept)).encode(errors="replace").decode()
+
+    return read
+
+
+def _table(rows: Iterable[Iterable[str]]) -> Iterator[str]:
+    for row in rows:
+        yield "| " + " | ".join(" ".join(cell.split()).replace("|", "\\|") for cell in row) + " |"
+
+
+@_reader
+def pdf(path: Path) -> Iterator[str]:
+    from pypdf import PdfReader
+
+    document = PdfReader(path)
+    if document.is_encrypted and not document.decrypt(""):
+        raise ValueError("it has a password")
+    for number, page in enumerate(document.pages, 1):
+        yield f"[Page {number} of {len(document.pages)}]"
+        yield (
+            page.extract_text().strip()
+            or "[No text: a scan or a picture. pypdf's page.images has its images.]"
+        )
+
+
+@_reader
+def word(path: Path) -> Iterator[str]:
+    import docx
+    from docx.oxml import parse_xml
+
+    document = docx.Document(str(path))
+    styles = {style.style_id: style.name or "" for style in document.styles}
+    yield from _word_blocks(document.element.body, styles)
+    for part in document.part.package.iter_parts():
+        if kind := re.fullmatch(r"/word/(header|footer|footnotes|endnotes|comments)\d*\.xml", part.partname):
+            lines = [line for line in _word_blocks(parse_xml(part.blob), styles) if line.strip()]
+            yield from [f"[{kind[1].capitalize()}]", *lines] if lines else []
+
+
+def _word_blocks(parent: Any, styles: dict[str, str]) -> Iterator[str]:
+    """Walks the XML, since python-docx leaves out tracked insertions, text boxes and content controls."""
+    for block in parent:
+        if block.tag == f"{_WORD}tbl":
+            rows = block.findall(f"{_WORD}tr")
+            yield from _table(
+                (" ".join(_word_blocks(cell, {})) for cell in row.findall(f"{_WORD}tc")) for row in rows
+            )
+        elif block.tag == f"{_WORD}p":
+            named = block.find(f"{_WORD}pPr/{_WORD}pStyle")
+            style = "" if named is None else styles.get(named.get(f"{_WORD}val"), "")
+            heading = re.fullmatch(r"Heading (\d)|Title", style)
+            listed = style.startswith("List") or block.find(f"{_WORD}pPr/{_WORD}numPr") is not None
+            yield ("#" * int(heading[1] or 1) + " " if heading else "- " * listed) + _word_text(block)
+        else:
+            yield from _word_blocks(block, styles)
+
+
+def _word_text(node: Any) -> str:
+    name = str(node.tag).rpartition("}")[2]
+    if name == "t":
+        return str(node.text or "")
+    marks = {"tab": "\t", "br": "\n", "blip": "[image]", "pPr": "", "Fallback": "", "moveFrom": ""}
+    return marks[name] if name in marks else "".join(map(_word_text, node))
+
+
+@_reader
+def slides(path: Path) -> Iterator[str]:
+    from pptx import Presentation
+
+    for number, slide in enumerate(Presentation(str(path)).slides, 1):
+        yield f"[Slide {number}]"
+        yield from _shapes(slide.shapes)
+        notes = slide.notes_slide.notes_text_frame if slide.has_notes_slide else None
+        if notes is not None and notes.text.strip():
+            yield f"Notes: {notes.text}"
+
+
+def _shapes(shapes: Any) -> Iterator[str]:
+    for shape in shapes:
+        if hasattr(shape, "shapes"):
+            yield from _shapes(shape.shapes)
+        elif getattr(shape, "has_table", False):
+            yield from _table((cell.text for cell in row.cells) for row in shape.table.rows)
+        elif getattr(shape, "has_chart", False):
+            yield "[Chart]"
+            for plot in shape.chart.plots:
+                series = ([each.name, *map(str, each.values)] for each in plot.series)
+                yield from _table([["", *plot.categories], *series])
+        elif shape.has_text_frame and shape.text_frame.text.strip():
+            yield shape.text_frame.text
+        elif hasattr(type(shape), "image"):
+            yield "[image]"
+
+
+@_reader
+def open_document(path: Path) -> Iterator[str]:
+    from odf import opendocument, teletype
+
+    def paragraphs(node: Any) -> Iterator[str]:
+        for child in node.childNodes:
+            if child.tagName in ("text:p", "text:h"):
+                yield teletype.extractText(child)
+            elif child.tagName == "table:table-row":
+                yield from _table([map(teletype.extractText, child.childNodes)])
+            else:
+                yield from paragraphs(child)
+
+    yield from paragraphs(opendocument.load(str(path)).body)
+
+
+@_reader
+def workbook(path: Path) -> Iterator[str]:
+    from .tables.workbook import cell_text, open_workbook
+
+    book = open_workbook(path)
+    yield "[inspect_table gives the line that loads a sheet.]"
+    for name in book.sheet_names:
+        yield f"[Sheet {name}]"
+        yield from _table(map(cell_text, row) for row in book.get_sheet_by_name(name).to_python())
+
+
+@_reader
+def notebook(path: Path) -> Iterator[str]:
+    for number, cell in enumerate(json.loads(path.read_bytes())["cells"], 1):
+        yield f"[Cell {number}: {cell['cell_type']}]"
+        yield "".join(cell["source"])
+        for output in cell.get("outputs", ()):
+            data = output.get("data", {})
+            text = "".join(output.get("text") or data.get("text/plain") or "")
+            if "ename" in output:
+                text = f"{output['ename']}: {output.get('evalue', '')}"
+            yield "[Output: image]" if any(kind.startswith("image/") for kind in data) else "[Output]"
+            yield text.rstrip() if len(text) <= 2000 else f"{text[:1000]}\n[...]\n{text[-1000:]}"
+
+
+@_reader
+def zip_listing(path: Path) -> Iterator[str]:
+    import zipfile
+
+    with zipfile.ZipFile(path) as archive:
+        entries = archive.infolist()
+    # Windows writes names in its own code page, which zipfile takes for cp437.
+    legacy = {
+        entry.filename: entry.filename.encode("cp437", "replace")
+        for entry in entries
+        if not entry.flag_bits & 0x800
+    }
+    encoding = detect(b"\n".join(legacy.values()))
+    option = (
+        f", metadata_encoding={encoding.name!r}" if encoding and not all(map(str.isascii, legacy)) else ""
+    )
+    yield f"[A zip archive of {len(entries):,} entries. Unpack: zipfile.ZipFile({str(path)!r}{option}).extractall()]"
+    for entry in entries:
+        name = (
+            encoding.decode(legacy[entry.filename])
+            if encoding and entry.filename in legacy
+            else entry.filename
+        )
+        yield f"{printable(name)} ({human_size(entry.file_size)}{', needs a password' * (entry.flag_bits & 1)})"
+
+
+@_reader
+def tar_or_compressed(path: Path) -> Iterator[str]:
+    import tarfile
+
+    module = {".bz2": "bz2", ".xz": "lzma"}.get(path.suffix.lower(), "gzip")
+    if tarfile.is_tarfile(path):
+        yield "[A tar archive. Unpack it with tar -xf.]"
+        with tarfile.open(path) as archive:
+            yield from (f"{printable(entry.name)} ({human_size(entry.size)})" for entry in archive)
+        return
+    with import_module(module).open(path) as stream:
+        data = stream.read(MAX_TEXT + 1)
+    encoding = detect(data[: 2**16])
+    yield encoding.decode(data) if encoding else "[Compressed binary data. Unpack it with shell.]"
+    if encoding and len(data) > MAX_TEXT > len(encoding.decode(data)):
+        yield "[The file goes on. Read the rest with python.]"

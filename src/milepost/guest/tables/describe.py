@@ -1,0 +1,85 @@
+"""A table's inspection as text for a model. The load line and the names are never cut in the middle."""
+
+from __future__ import annotations
+
+from ..overview import printable
+from .table import Column, Table, clipped, literal
+
+_SHOWN_COLUMNS = 30
+
+
+def describe(name: str, table: Table, budget: int, *, brief: bool = False) -> str:
+    """`brief` is for the overview: it leaves out what the load line already deals with."""
+    about = "about " * table.estimated
+    head = [f"{printable(name)}: {about}{table.rows:,} rows, {len(table.columns):,} columns"]
+    if table.sheets:
+        head.append(f"Sheets: {clipped(table.sheets, budget // 6)}")
+    if len(table.load) > budget * 0.8:
+        return "\n".join(
+            [*head, f"Its load line is too long to show here. It begins: {table.load[: budget // 3]}"]
+        )
+    head.append(table.load if brief else f"Load it with:\n{table.load}")
+    room = budget - _size(head)
+    remarks = [f"Warning: {warning}" for warning in table.warnings] + ([] if brief else table.notes)
+    if table.examined < table.rows:
+        remarks.insert(0, f"Types, gaps and ranges are from the first {table.examined:,} rows.")
+    remarks = _within(remarks, room // 3, "remarks")
+    room -= _size(remarks)
+    rows = _first_rows(table, 2 if brief else 5)
+    for layout in (_detailed, _typed, _grouped):
+        columns = layout(table.columns)
+        if _size(columns) + (_size(rows[:2]) if layout is _detailed else 0) <= room:
+            break
+    else:
+        names = _within(
+            [f"{literal(column.name)} {column.type}," for column in table.columns], room - 60, "columns"
+        )
+        columns = ["Columns (df.dtypes has them all): " + " ".join(names)]
+    room -= _size(columns)
+    while _size(rows) > max(room, 0):
+        rows.pop()
+    return "\n".join([*head, *columns, *(rows if len(rows) > 1 else []), *remarks])
+
+
+def _size(lines: list[str]) -> int:
+    return sum(len(line) + 1 for line in lines)
+
+
+def _within(lines: list[str], room: int, kind: str) -> list[str]:
+    if _size(lines) <= room:
+        return lines
+    room -= 30
+    kept = []
+    for line in lines:
+        if (room := room - len(line) - 1) < 0:
+            break
+        kept.append(line)
+    return [*kept, f"... and {len(lines) - len(kept):,} more {kind}"]
+
+
+def _facts(column: Column) -> str:
+    return f"{literal(column.name)}: {column.type}" + (f", {column.gaps:,} missing" if column.gaps else "")
+
+
+def _detailed(columns: list[Column]) -> list[str]:
+    return ["Columns:", *(_facts(c) + (f" ({c.detail})" if c.detail else "") for c in columns)]
+
+
+def _typed(columns: list[Column]) -> list[str]:
+    return ["Columns:", *map(_facts, columns)]
+
+
+def _grouped(columns: list[Column]) -> list[str]:
+    groups: dict[str, list[str]] = {}
+    for column in columns:
+        groups.setdefault(f"{column.type} columns{' with gaps' * bool(column.gaps)}", []).append(column.name)
+    return [f"{kind}: {literal(names)}" for kind, names in groups.items()]
+
+
+def _first_rows(table: Table, count: int) -> list[str]:
+    more = " | ..." * (len(table.columns) > _SHOWN_COLUMNS)
+    rows = table.first_rows[:count]
+    lines = (
+        " | ".join(printable(clipped(cell.strip())) for cell in row[:_SHOWN_COLUMNS]) + more for row in rows
+    )
+    return ["First rows, as written:", *lines]

@@ -1,0 +1,141 @@
+"""Numbers as people write them: 1,234.5 or 1.234,5, with a currency or a unit, negative in brackets."""
+
+from __future__ import annotations
+
+import math
+import re
+import unicodedata
+from collections import Counter
+from dataclasses import dataclass, field
+
+_PLAIN = r"(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]{1,3})?"
+_STYLES = {
+    "point": re.compile(rf"{_PLAIN}|[1-9][0-9]{{0,2}}(?:,[0-9]{{2}})*(?:[, '][0-9]{{3}})+(?:\.[0-9]+)?"),
+    "comma": re.compile(r"(?:[0-9]+|[1-9][0-9]{0,2}(?:[. ][0-9]{3})+)(?:,[0-9]+)?"),
+    "either": re.compile(r"[0-9]+(?:[.,][0-9]+)?"),
+}
+"""By decimal mark. `either` is a column that was typed with both."""
+_MARKS = {
+    "point": str.maketrans("", "", ", '"),
+    "comma": str.maketrans(",", ".", ". "),
+    "either": str.maketrans(",", "."),
+}
+_CURRENCY = r"[$€£¥₹₩]|US\$|R\$|HK\$|USD|EUR|GBP|CNY|RMB|CHF"
+_UNIT = rf"{_CURRENCY}|%|°[CF]|[km]?g|[kcm]m|ml|lbs?|pcs|kWh|[万亿]?元|[万亿件个台吨人次]"
+_DRESSED = re.compile(rf"(\()?([+-])?({_CURRENCY})? ?([+-])?([0-9.][0-9.,' eE+-]*?) ?({_UNIT})?(?(1)\))")
+_NEEDS_A_LOOK = re.compile(r"[^0-9.eE+\n-]|\n[+-]?0[0-9]|\n[0-9]{16,}\n")
+_CODE = re.compile(r"0[0-9]+|[0-9]{16,}")
+_THOUSANDS_OR_NOT = re.compile(r"-?(?:[1-9][0-9]{0,2}(?:\.[0-9]{3})?|0|[0-9]+)")
+
+
+def _split(text: str) -> tuple[int, str, str] | None:
+    """Sign, digits and unit."""
+    match = _DRESSED.fullmatch(unicodedata.normalize("NFKC", text).strip().replace("\u2212", "-"))
+    if not match:
+        return None
+    bracket, sign, currency, late_sign, digits, unit = match.groups()
+    return -1 if bracket or "-" in (sign, late_sign) else 1, digits, currency or unit or ""
+
+
+def readings(text: str) -> dict[str, float]:
+    """The number that the text stands for, in each style that it fits."""
+    return _readings(_split(text))
+
+
+def _readings(parts: tuple[int, str, str] | None) -> dict[str, float]:
+    sign, digits, _ = parts or (1, "", "")
+    fitting = (style for style, pattern in _STYLES.items() if pattern.fullmatch(digits))
+    return {style: sign * float(digits.translate(_MARKS[style])) for style in fitting}
+
+
+@dataclass
+class Reading:
+    """A column's numbers, read in one style."""
+
+    count: int = 0
+    low: float = math.inf
+    high: float = -math.inf
+
+    def add(self, count: int, low: float, high: float) -> None:
+        self.count, self.low, self.high = self.count + count, min(self.low, low), max(self.high, high)
+
+
+@dataclass
+class Numbers:
+    """What has been seen of one column's numbers."""
+
+    styles: dict[str, Reading] = field(default_factory=lambda: {style: Reading() for style in _STYLES})
+    characters: set[str] = field(default_factory=set)
+    units: set[str] = field(default_factory=set)
+    misfits: list[str] = field(default_factory=list)
+    codes: bool = False
+    """Leading zeros, or more digits than a float holds."""
+    two_ways: str = ""
+    """A value such as 1,234, which the styles read differently."""
+
+    def add(self, values: Counter[str]) -> None:
+        if values and not self._add_plain(values):
+            for text, count in values.items():
+                self._add_one(text, count)
+
+    def _add_plain(self, values: Counter[str]) -> bool:
+        """The usual case, without a step in Python for each value."""
+        joined = "\n" + "\n".join(values) + "\n"
+        fractions = [mark for mark in ".eE" if mark in joined]
+        if _NEEDS_A_LOOK.search(joined) or (fractions and all(map(_THOUSANDS_OR_NOT.fullmatch, values))):
+            return False
+        try:
+            numbers = list(map(float, values))
+        except ValueError:
+            return False
+        self.characters.update(fractions)
+        summary = values.total(), min(numbers), max(numbers)
+        for style, reading in self.styles.items():
+            if style != "comma" or not fractions:
+                reading.add(*summary)
+        return True
+
+    def _add_one(self, text: str, count: int) -> None:
+        parts = _split(text)
+        found = _readings(parts)
+        if text.strip().lower().lstrip("+-") in ("inf", "infinity"):
+            found, text = {"point": float(text)}, "."
+        if not found and len(self.misfits) < 3:
+            self.misfits.append(text)
+        for style, number in found.items():
+            self.styles[style].add(count, number, number)
+        if found:
+            self.characters.update(text.strip(" \t"))
+            self.codes = self.codes or bool(_CODE.fullmatch(text.strip()))
+        if found and parts and parts[2]:
+            self.units.add(parts[2])
+        if "point" in found and found.get("comma", found["point"]) != found["point"]:
+            self.two_ways = text
+
+    @property
+    def count(self) -> int:
+        return max(reading.count for reading in self.styles.values())
+
+    @property
+    def best_styles(self) -> list[str]:
+        return [style for style, reading in self.styles.items() if reading.count == self.count]
+
+    @property
+    def extras(self) -> set[str]:
+        """The characters that pandas does not expect in a number."""
+        return self.characters - set("0123456789.eE+-")
+
+    def conversion(self, series: str, style: str) -> str:
+        """Code that turns this column, loaded as text, into numbers."""
+        if not all(character.isascii() or character in "€£¥" for character in self.characters):
+            series += '.str.normalize("NFKC")'
+        if self.characters & set("(（"):
+            series += '.str.replace("(", "-")'
+        if "\u2212" in self.characters:
+            series += '.str.replace("\u2212", "-")'
+        kept = {"point": ".", "comma": ",", "either": ".,"}[style]
+        exponent = "eE" if self.characters & set("eE") and not self.units else ""
+        series += f'.str.replace(r"[^0-9{kept}{exponent}-]", "", regex=True)'
+        if style != "point":
+            series += '.str.replace(",", ".")'
+        return f"pd.to_numeric({series})"

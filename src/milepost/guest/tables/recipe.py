@@ -1,0 +1,294 @@
+"""From a scan to the pandas line that loads the table, and what that line gives."""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Mapping
+
+from .dates import ISO
+from .layout import filled, total_label
+from .profile import MAX_DISTINCT, PANDAS_GAPS, Profile
+from .scan import MAX_LISTED, Scan
+from .table import Column, Table, literal, load_call, quoted, span
+
+_DATE_NAME = re.compile(r"(?<![a-z])date|日期", re.IGNORECASE)
+
+
+class Recipe:
+    """Adds to `options`, which say how to open the file, and to the statements that follow the call."""
+
+    def __init__(
+        self, scan: Scan, options: dict[str, object], merged: Mapping[int, int] | None = None
+    ) -> None:
+        """`merged` is given for a sheet: how many empty cells of each column are merged with the one above."""
+        self.scan, self.options, self.merged = scan, options, merged
+        self.notes, self.warnings = list(scan.header.notes), list(scan.header.warnings)
+        self.chained, self.statements = "", list[str]()
+        self.as_text: list[str] = []
+
+    def table(self, reader: str, path: str) -> Table:
+        scan = self.scan
+        keys = _as_pandas_names(scan.header.names)
+        used = self._used_columns()
+        profiles = {keys[at]: scan.profiles[at] for at in used}
+        self._choose_rows(keys)
+        self._choose_gaps(profiles)
+        names = [key.strip() for key in profiles]
+        if len(set(names)) < len(names):
+            names = list(profiles)
+        elif names != list(profiles):
+            self.chained += ".rename(columns=str.strip)"
+        styles = self._number_styles(profiles)
+        columns = []
+        for at, name in zip(used, names, strict=True):
+            key, profile = keys[at], scan.profiles[at]
+            column = Column(name, "str", sum(profile.markers[m] for m in profile.gap_markers(key)))
+            if key in styles:
+                self._number(column, key, profile, styles[key])
+            elif profile.dates.formats:
+                self._date(column, key, profile)
+            else:
+                self._text(column, key, profile)
+            if self.merged and at in self.merged:
+                self._merged(column, self.merged[at])
+            columns.append(column)
+        if self.as_text:
+            self.options["dtype"] = dict.fromkeys(self.as_text, str)
+        load = "; ".join([load_call(reader, path, self.options) + self.chained, *self.statements])
+        first_rows = [row[used.start : used.stop] for row in scan.first_rows]
+        return Table(
+            load, scan.rows, columns, first_rows, scan.examined, notes=self.notes, warnings=self.warnings
+        )
+
+    def _used_columns(self) -> range:
+        scan, names = self.scan, self.scan.header.names
+        used = [at for at, name in enumerate(names) if name.strip() or scan.profiles[at].filled]
+        columns = range(used[0], used[-1] + 1)
+        if len(columns) < len(names) or scan.longer:
+            self.options["usecols"] = columns
+        if scan.longer:
+            self.options["index_col"] = False
+        if scan.overflow is not None:
+            self.warnings.append(
+                f"Row {scan.overflow + 1} has more fields than the header, perhaps from a separator without "
+                "quotes. The line drops the extra fields; check such rows."
+            )
+        if scan.shorter is not None:
+            self.warnings.append(
+                f"Row {scan.shorter + 1} has fewer fields than the header; the rest are gaps."
+            )
+        return columns
+
+    def _choose_rows(self, keys: list[str]) -> None:
+        scan, header = self.scan, self.scan.header
+        skipped = [at for at in range(header.start) if at != header.row]
+        skipped += scan.subtotals + scan.repeated_headers
+        unlisted = scan.empty_count if scan.empty_count > MAX_LISTED else 0
+        if unlisted:
+            self.chained += '.dropna(how="all", ignore_index=True)'
+        else:
+            skipped += scan.empty
+        if skipped:
+            self.options["skiprows"] = len(skipped) if max(skipped) < len(skipped) else sorted(skipped)
+        if header.row is None:
+            self.options |= {"header": None, "names": keys}
+        if any(scan.footer):
+            self.options["nrows"] = scan.rows + unlisted
+        left_out = [
+            f"the totals row {quoted(' | '.join(filled(row)))}"
+            if total_label(row)
+            else quoted(" | ".join(filled(row)))
+            for row in scan.footer
+            if filled(row)
+        ][:4]
+        counts = {
+            "empty": scan.empty_count,
+            "subtotal": len(scan.subtotals),
+            "repeated header": len(scan.repeated_headers),
+        }
+        left_out += [f"{count} {kind} row{'s' * (count > 1)}" for kind, count in counts.items() if count]
+        if left_out:
+            self.notes.append(f"Left out: {', '.join(left_out)}.")
+        if scan.kept_total:
+            self.warnings.append(
+                f"A row labelled {quoted(scan.kept_total)} is kept, as it does not add up the rows above it. "
+                "If it is a total, drop it before summing."
+            )
+
+    def _choose_gaps(self, profiles: dict[str, Profile]) -> None:
+        gaps = {key: profile.gap_markers(key) for key, profile in profiles.items()}
+        if keeping := [key for key, profile in profiles.items() if profile.na_is_a_value(key)]:
+            self.notes.append(f'"NA" in {quoted(keeping[0])} is kept as a value, not read as a gap.')
+            self.options["keep_default_na"] = False
+            only_empty = all(markers in ([], [""]) for markers in gaps.values())
+            self.options["na_values"] = (
+                [""] if only_empty else {key: sorted({"", *gaps[key]}) for key in gaps}
+            )
+        elif extra := {key: found for key in gaps if (found := sorted(set(gaps[key]) - PANDAS_GAPS))}:
+            self.options["na_values"] = extra
+        for key, markers in gaps.items():
+            if words := [m for m in markers if m.strip() in ("NA", "None") and not profiles[key].numeric]:
+                self.warnings.append(
+                    f"{quoted(words[0])} in {quoted(key)} is read as a gap; keep_default_na=False keeps it."
+                )
+
+    def _number_styles(self, profiles: dict[str, Profile]) -> dict[str, str]:
+        """Each number column's decimal mark. Where its own values fit both, the other columns decide."""
+        numbers = {key: profile.numbers for key, profile in profiles.items() if profile.numeric}
+        sure = {
+            found.best_styles[0]
+            for found in numbers.values()
+            if not {"point", "comma"} <= set(found.best_styles)
+        }
+        semicolons = self.options.get("sep") == ";"
+        styles = {}
+        for key, found in numbers.items():
+            styles[key] = found.best_styles[0]
+            if found.two_ways and {"point", "comma"} <= set(found.best_styles):
+                if sure == {"comma"} or (not sure and semicolons and "," in found.two_ways):
+                    styles[key] = "comma"
+                if len(sure) != 1 and (semicolons or "," in found.two_ways):
+                    mark = "," if styles[key] == "comma" else "."
+                    meaning = "a decimal mark" if mark in found.two_ways else "a thousands separator"
+                    self.warnings.append(
+                        f"{quoted(found.two_ways)} in {quoted(key)} is ambiguous; it is read with {meaning}."
+                    )
+        marked = {key: found for key, found in numbers.items() if found.characters & {",", "."}}
+        # pandas has one setting for the whole file, and applies it to a sheet's real numbers too.
+        if self.merged is None and any(found.extras == {","} for found in marked.values()):
+            if {styles[key] for key in marked} == {"comma"}:
+                self.options["decimal"] = ","
+                if any("." in found.characters for found in marked.values()):
+                    self.options["thousands"] = "."
+            elif {styles[key] for key in marked} == {"point"}:
+                self.options["thousands"] = ","
+        return styles
+
+    def _number(self, column: Column, key: str, profile: Profile, style: str) -> None:
+        numbers, reading = profile.numbers, profile.numbers.styles[style]
+        marks = {"point": ".eE", "comma": ",", "either": ".,"}[style]
+        column.type = "float" if column.gaps or numbers.characters & set(marks) else "int"
+        column.detail = span(reading.low, reading.high) + "".join(f", in {unit}" for unit in numbers.units)
+        by_options = {self.options.get("decimal", "."), self.options.get("thousands")}
+        odd = numbers.extras | (numbers.characters & {"."} if style == "comma" else set())
+        if odd - by_options or (style == "comma" and "decimal" not in self.options):
+            self.as_text.append(key)
+            self._assign(column, numbers.conversion(_series(column), style))
+        if _DATE_NAME.search(key) and reading.low > 15_000 and reading.high < 75_000:
+            self.warnings.append(
+                f"{quoted(column.name)} looks like spreadsheet serial dates: "
+                f'pd.to_datetime({_series(column)}, unit="D", origin="1899-12-30").'
+            )
+
+    def _date(self, column: Column, key: str, profile: Profile) -> None:
+        dates, series = profile.dates, _series(column) + ".str.strip()" * profile.padded
+        if "thousands" in self.options and "." in dates.example:
+            self.as_text.append(key)
+        if dates.ambiguous:
+            column.detail = "ambiguous dates"
+            choices = " or ".join(f"format={literal(form)}" for form in dates.formats)
+            self.warnings.append(
+                f"The dates in {quoted(column.name)}, such as {quoted(dates.example)}, are ambiguous: day or "
+                f"month may come first. They stay text; use pd.to_datetime({series}, ...) with {choices}."
+            )
+            return
+        form, ends = next(iter(dates.formats.items()))
+        column.detail = " to ".join(str(end).removesuffix(" 00:00:00") for end in ends)
+        if form == ISO and self.merged is None and not profile.padded:
+            column.detail = f"dates {column.detail}"
+            return
+        column.type = "datetime"
+        if not dates.real:
+            if profile.padded:
+                self.as_text.append(key)
+            self._assign(column, f"pd.to_datetime({series}, format={literal(form)})")
+
+    def _text(self, column: Column, key: str, profile: Profile) -> None:
+        numbers, values = profile.numbers, profile.values.copy()
+        values.update({m: n for m, n in profile.markers.items() if m not in profile.gap_markers(key)})
+        if not values:
+            column.type = "empty"
+            if self.merged is not None and self.scan.rows and not key.startswith("Unnamed"):
+                self.notes.append(f"{quoted(key)} is empty, or has formulas that were never calculated.")
+            return
+        if {value.lower() for value in values} <= {"true", "false"}:
+            column.type = "bool"
+            return
+        digits = all(re.fullmatch(r"[\d.,+ eE-]+", value) for value in values)
+        # Otherwise pandas makes numbers of some cells or, for codes, of all.
+        by_cell = self.merged is not None or self.scan.rows > 10_000
+        if digits or numbers.codes or (numbers.count and by_cell):
+            self.as_text.append(key)
+        values = self._tidied(column, values)
+        shown = ", ".join(quoted(value) for value, _ in values.most_common(8 if len(values) <= 8 else 3))
+        many = f"over {MAX_DISTINCT:,}" if len(values) > MAX_DISTINCT else len(values)
+        column.detail = shown if len(values) <= 8 else f"{many} values, such as {shown}"
+        self._warn_about_text(column, profile, values)
+
+    def _tidied(self, column: Column, values: Counter[str]) -> Counter[str]:
+        """Remove differences that nobody can see, where they would upset a filter or a grouping."""
+        padded = sum(value != value.strip() for value in values)
+        strip = padded > len(values) / 20 or len({value.strip() for value in values}) < len(values)
+        compose = not all(unicodedata.is_normalized("NFC", value) for value in values)
+        if not (strip or compose):
+            return values
+        self._assign(column, _series(column) + ".str.strip()" * strip + '.str.normalize("NFC")' * compose)
+        tidied = Counter[str]()
+        for value, count in values.items():
+            tidied[unicodedata.normalize("NFC", value.strip() if strip else value)] += count
+        return tidied
+
+    def _warn_about_text(self, column: Column, profile: Profile, values: Counter[str]) -> None:
+        numbers, name = profile.numbers, quoted(column.name)
+        if numbers.codes:
+            self.notes.append(f"{name} holds codes, kept as text so that no digit is lost.")
+        elif len(numbers.units) > 1 and numbers.count == profile.filled:
+            self.warnings.append(
+                f"{name} stays text because it mixes units: {', '.join(sorted(numbers.units))}."
+            )
+        elif numbers.misfits and numbers.count >= 0.8 * profile.filled:
+            self.warnings.append(
+                f"{name} stays text because some values ({profile.filled - numbers.count:,}) are not numbers: "
+                f'{", ".join(map(quoted, numbers.misfits))}. pd.to_numeric(..., errors="coerce") drops them.'
+            )
+        elif profile.dates.example:
+            self.warnings.append(f"{name} stays text because its dates do not all fit one format.")
+        spellings: dict[str, str] = {}
+        for value in values if len(values) <= 200 else ():
+            plain = unicodedata.normalize("NFKC", value).casefold().rstrip(".。")
+            if (other := spellings.setdefault(plain, value)) != value:
+                self.warnings.append(
+                    f"{name} has one value spelt two ways: {quoted(other)} and {quoted(value)}."
+                )
+                break
+
+    def _merged(self, column: Column, cells: int) -> None:
+        if cells == column.gaps and column.type in ("str", "datetime"):
+            self._assign(column, f"{_series(column)}.ffill()")
+            column.gaps = 0
+        else:
+            self.warnings.append(
+                f"{quoted(column.name)} has merged cells; only the first of each has the value."
+            )
+
+    def _assign(self, column: Column, code: str) -> None:
+        self.statements.append(f"{_series(column)} = {code}")
+
+
+def _series(column: Column) -> str:
+    return f"df[{literal(column.name)}]"
+
+
+def _as_pandas_names(header: list[str]) -> list[str]:
+    names = [name or f"Unnamed: {at}" for at, name in enumerate(header)]
+    taken, seen = set(names), set()
+    for at, name in enumerate(names):
+        count = 0
+        while name in seen and names[at] in taken:
+            count += 1
+            names[at] = f"{name}.{count}"
+        seen.add(name)
+        taken.add(names[at])
+    return names
