@@ -1,0 +1,206 @@
+"""Turning the bytes of a web page into Markdown."""
+
+from __future__ import annotations
+
+import codecs
+import re
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+from urllib.parse import urldefrag, urljoin
+
+from .text import SAMPLE, detect
+
+Element = Any
+
+_SHORT_PAGE = 5000
+"""Up to here a page is shown whole: looking for its article saves little, and can lose a price list."""
+_MOST_LINKS = 60
+# Browsers read these labels as a larger character set, and sites rely on it.
+_SUPERSETS = {"gb2312": "gb18030", "gbk": "gb18030", "big5": "cp950", "shift_jis": "cp932", "euc_kr": "cp949"}
+_SAYS_LITTLE = ("ascii", "iso8859-1", "cp1252", "utf-16", "utf-16-le", "utf-16-be")
+_UNSEEN = (
+    "//head|//script|//style|//noscript|//template|//svg|//select"
+    "|//body//*[contains(translate(@style, ' ', ''), 'display:none')][not(.//table)]"
+)
+_BLOCKS = frozenset(
+    {"p", "div", "section", "article", "main", "header", "footer", "nav", "aside", "form", "blockquote"}
+    | {"ul", "ol", "dl", "dt", "dd", "figure", "figcaption", "details", "summary", "table", "tr", "hr"}
+)
+_PLACEHOLDER = re.compile(r"^\W*(loading|please wait|加载中|正在加载|载入中)[^\n]{0,30}$", re.I | re.M)
+_ASKS_FOR_SCRIPTS = re.compile(r"(enable|requires?|needs?|turn on|启用|开启)[^.。]{0,20}javascript", re.I)
+
+
+@dataclass(frozen=True)
+class Page:
+    title: str = ""
+    text: str = ""
+    needs_scripts: bool = False
+    trimmed: bool = False
+    """Much of the page's text was left out as not being its article."""
+    forwards_to: str | None = None
+
+
+def decode(data: bytes, declared: str | None) -> str | None:
+    """The text, or None for bytes that are not text. Labels are often wrong, so each must fit the bytes."""
+    beyond_ascii = re.search(rb"[\x80-\xff\0]", data)
+    start = max(beyond_ascii.start() - 64, 0) // 4 * 4 if beyond_ascii else 0
+    guess = detect(data[start : start + SAMPLE])
+    if guess is None:
+        return None
+    if guess.bom or (guess.name == "utf-8" and beyond_ascii):
+        return guess.decode(data)
+    in_page = re.search(rb"<(?:meta|\?xml)[^>]*(?:charset|encoding)\s*=\s*[\"']?([\w-]+)", data[:4096], re.I)
+    for label in filter(None, (declared, in_page and in_page[1].decode())):
+        with suppress(LookupError, ValueError):
+            name = codecs.lookup(label).name
+            text = data.decode(_SUPERSETS.get(name, name), "replace")
+            foreign = len(text) - len(text.encode("ascii", "ignore"))
+            if name not in _SAYS_LITTLE and text.count("\ufffd") <= foreign // 50:
+                return text
+    return guess.decode(data)
+
+
+def read_page(source: str, url: str, full: bool) -> Page:
+    from lxml import etree, html
+
+    parser = html.HTMLParser(encoding="utf-8", remove_comments=True, remove_pis=True)
+    try:
+        root = html.document_fromstring(source.encode(errors="replace"), parser)
+    except etree.ParserError:
+        return Page()
+    base = _absolute(url, root.xpath("string(//base/@href)")) or url
+    title = _one_line(root.xpath("string(//head/title)"))[:200]
+    has_scripts = bool(root.xpath("//script[not(contains(@type, 'json'))]"))
+    warning = " ".join(root.xpath("//noscript//text()"))
+    refresh = root.xpath("string(//head/meta[translate(@http-equiv, 'REFSH', 'refsh')='refresh']/@content)")
+    forward = re.match(r"\s*[0-5]\s*[;,]\s*url\s*=\s*['\"]?([^'\"]+)", refresh, re.I)
+    for element in root.xpath(_UNSEEN):
+        element.drop_tree()
+    links = _resolve_links(root, base)
+    for element in () if full else root.xpath("//nav|//body//*[@role='navigation']"):
+        element.drop_tree()
+
+    text = whole = _tidy(_markdown(root))
+    letters = len(_one_line(root.text_content()))
+    if not full and len(whole) > _SHORT_PAGE:
+        text = _article(root, url) or whole
+    unfinished = _PLACEHOLDER.search(whole) or _ASKS_FOR_SCRIPTS.search(f"{warning} {whole[:2000]}")
+    return Page(
+        title=title,
+        text=f"{text}{_other_links(links, text, url)}".strip(),
+        needs_scripts=has_scripts and (letters < 100 or (letters < 2000 and bool(unfinished))),
+        trimmed=len(text) < len(whole) * 0.9,
+        forwards_to=_absolute(base, forward[1]) if forward else None,
+    )
+
+
+def _article(root: Element, url: str) -> str | None:
+    import trafilatura
+    from lxml import html
+
+    found: str | None = trafilatura.extract(
+        html.tostring(root, encoding="unicode"),
+        url=url,
+        output_format="markdown",
+        include_links=True,
+        favor_recall=True,
+    )
+    return found
+
+
+def _absolute(base: str, href: str) -> str | None:
+    with suppress(ValueError):
+        url = urljoin(base, href.strip())
+        if url.lower().startswith(("http://", "https://", "mailto:")):
+            return url.replace(" ", "%20").replace("(", "%28").replace(")", "%29")
+    return None
+
+
+def _resolve_links(root: Element, base: str) -> dict[str, str]:
+    """Make each link absolute, unlink those that lead nowhere, and return labels by address."""
+    labels: dict[str, str] = {}
+    for frame in root.iter("iframe", "frame"):
+        if frame.get("src") and (url := _absolute(base, frame.get("src"))):
+            labels[url] = _one_line(frame.get("title") or "Embedded frame")
+    for link in root.xpath("//a[@href]"):
+        href = link.attrib.pop("href")
+        if not href.startswith("#") and (url := _absolute(base, href)):
+            link.set("href", url)
+            if label := _one_line(link.text_content() or link.xpath("string(.//img/@alt)")):
+                labels.setdefault(url, label)
+    return labels
+
+
+def _other_links(labels: dict[str, str], text: str, url: str) -> str:
+    shown = {urldefrag(url).url, *re.findall(r"\]\(([^)\s]+)\)", text)}
+    lines = [f"- [{label[:80]}]({target})" for target, label in labels.items() if target not in shown]
+    if len(lines) > _MOST_LINKS:
+        lines[_MOST_LINKS:] = [f"[{len(lines) - _MOST_LINKS} more; fetch with full=true shows them.]"]
+    return "\n\n## Other links\n\n" + "\n".join(lines) if lines else ""
+
+
+def _markdown(element: Element) -> str:
+    tag = str(element.tag)
+    if tag == "pre":
+        # Tidying would take the indentation, so a NUL, which no parsed page holds, guards each line.
+        return "\n\n```\n\0" + str(element.text_content()).strip("\n").replace("\n", "\n\0") + "\n```\n\n"
+    if tag == "table" and not element.xpath(".//table") and (table := _table(element)):
+        return table
+    inner = _spaced(element.text) + "".join(_markdown(child) + _spaced(child.tail) for child in element)
+    if tag == "a" and element.get("href") and inner.strip():
+        return f"[{_one_line(inner)}]({element.get('href')})"
+    if re.fullmatch("h[1-6]", tag):
+        return f"\n\n{'#' * int(tag[1])} {_one_line(inner)}\n\n"
+    if tag in ("del", "s", "strike"):
+        return f"~~{inner.strip()}~~ "
+    if tag == "sup" and inner.strip().isdigit():
+        return f"^{inner}"  # Otherwise a footnote's number would join the figure before it.
+    if tag == "img":
+        return f" {_one_line(element.get('alt') or '')} "
+    if tag == "li":
+        return f"\n- {inner.strip()}" if inner.strip() else ""
+    if tag == "br":
+        return "\n"
+    if tag in ("td", "th", "button", "label"):
+        return f" {inner} "
+    return f"\n\n{inner}\n\n" if tag in _BLOCKS else inner
+
+
+def _table(table: Element) -> str:
+    """A Markdown table, with a merged cell repeated in each place that it covers."""
+    grid: dict[tuple[int, int], str] = {}
+    rows = table.xpath(".//tr[td|th]")
+    for y, row in enumerate(rows):
+        x = 0
+        for cell in row.xpath("td|th"):
+            while (y, x) in grid:
+                x += 1
+            text = _one_line(_markdown(cell)).replace("|", "\\|")
+            if len(text) > 1000:
+                return ""  # The table lays the page out.
+            for down in range(_span(cell, "rowspan")):
+                grid.update({(y + down, x + across): text for across in range(_span(cell, "colspan"))})
+    width = max((x + 1 for _, x in grid), default=0)
+    if not 1 < width <= 200:
+        return ""
+    lines = [f"| {' | '.join(grid.get((y, x), '') for x in range(width))} |" for y in range(len(rows))]
+    lines.insert(1, "|---" * width + "|")
+    return f"\n\n{_one_line(table.xpath('string(caption)'))}\n\n" + "\n".join(lines) + "\n\n"
+
+
+def _span(cell: Element, name: str) -> int:
+    return min(int(found[0]), 50) if (found := re.match(r"[1-9][0-9]{0,3}", cell.get(name) or "")) else 1
+
+
+def _spaced(text: str | None) -> str:
+    return re.sub(r"\s+", " ", text or "")
+
+
+def _one_line(text: str) -> str:
+    return " ".join(text.split())
+
+
+def _tidy(text: str) -> str:
+    lines = (line if line.startswith("\0") else _one_line(line) for line in text.split("\n"))
+    return re.sub(r"\n{3,}", "\n\n", "\n".join(lines)).replace("\0", "").strip()
