@@ -44,7 +44,7 @@ class Connection:
 
     async def __aenter__(self) -> Self:
         # Nameless, since a server may print its keys.
-        self._errors = tempfile.TemporaryFile("a+", encoding="utf-8", errors="replace")
+        self._errors = tempfile.TemporaryFile("a+", encoding="utf-8", errors="replace")  # noqa: SIM115
         return self
 
     async def __aexit__(self, *_: object) -> None:
