@@ -14,9 +14,9 @@ from milepost.engine.context import CallContext, Role
 from milepost.engine.run import Run
 from milepost.engine.thread import Call, Thread
 from milepost.errors import MilepostError
-from milepost.events import Outcome, Risk, ToolFinished, ToolStarted
+from milepost.events import Json, Outcome, Risk, ToolFinished, ToolStarted
 from milepost.store.base import OwnershipLost
-from milepost.tools.base import Tool, ToolResult
+from milepost.tools.base import Tool, ToolContext, ToolResult
 
 _UNKNOWN = (
     "The run was interrupted during this call, so its outcome is unknown: it may have taken effect fully, "
@@ -53,6 +53,17 @@ async def settle(run: Run, thread: Thread, role: Role) -> None:
         else:
             for step in group:
                 await step.take()
+
+
+async def attempt(tool: Tool, arguments: Json, context: ToolContext) -> ToolResult:
+    """Run a tool. Its errors are results, for the model to read."""
+    try:
+        return await tool.run(arguments, context)
+    except OwnershipLost:
+        raise
+    except Exception as error:
+        text = str(error) if isinstance(error, MilepostError) else f"{type(error).__name__}: {error}"
+        return ToolResult(text, ok=False)
 
 
 class _Step:
@@ -92,13 +103,7 @@ class _Step:
         if tool is None or self.request.problem:
             return self._finish("error", ToolResult(self._complaint(), data={"invalid": True}))
         began = time.monotonic()
-        try:
-            result = await tool.run(arguments, self.context)
-        except OwnershipLost:
-            raise
-        except Exception as error:
-            text = str(error) if isinstance(error, MilepostError) else f"{type(error).__name__}: {error}"
-            result = ToolResult(text, ok=False)
+        result = await attempt(tool, arguments, self.context)
         seconds = round(time.monotonic() - began, 3)
         if not tool.read_only:
             await run.snapshot()

@@ -6,6 +6,7 @@ import os
 import shutil
 from collections.abc import Sequence
 from contextlib import AsyncExitStack
+from importlib.util import find_spec
 from pathlib import Path
 
 from milepost import secrets
@@ -61,17 +62,14 @@ class Engine:
         """Check the request, copy the files in and log the start. Nothing runs until `advance`."""
         goal = _text(goal, "task")
         checks = tuple(_text(command, "check") for command in checks)
-        settings = overlay(self.settings, changes or {})
-        if not settings.model.name:
-            settings = overlay(settings, {"model": {"name": default_model_name()}})
-        elif settings.model.name in settings.models:
-            chosen = settings.models[settings.model.name].model_dump(mode="json", exclude_unset=True)
-            given = (changes or {}).get("model", {})
-            settings = overlay(settings, {"model": chosen | {k: v for k, v in given.items() if k != "name"}})
+        stored = self.run_settings(changes)
+        settings = self._with_host(stored)
         self._check(settings)
         in_place = self.claim_folder(workspace) if workspace else None
         run = new_id()
         try:
+            # Made first in any case: `gc` takes a folder with no log for a run that is just starting.
+            self.folder(run).mkdir(parents=True, mode=0o700)
             folder = in_place or self.folder(run) / "workspace"
             folder.mkdir(parents=True, exist_ok=True)
             started = RunStarted(
@@ -81,7 +79,7 @@ class Engine:
                 workspace=str(in_place) if in_place else None,
                 project=str(in_place or project or "") or None,
                 owner=owner,
-                settings=settings.model_dump(mode="json", exclude_unset=True, exclude=HOST_SECTIONS),
+                settings=stored,
                 action=action,
             )
             started = started.model_copy(update={"context": dispatch.standing_context(settings, started)})
@@ -207,10 +205,16 @@ class Engine:
         self.store.summary(run)
         return RunState.of(self.store.events(run, upto=upto))
 
+    def run_settings(self, changes: Json | None = None) -> Json:
+        """What a new run stores: this machine's settings with the changes, and its model decided."""
+        settings = overlay(self.settings, changes or {})
+        values = settings.model_dump(mode="json", exclude_unset=True, exclude=HOST_SECTIONS)
+        if not settings.model.name and not settings.model.base_url:
+            return merge(values, {"model": {"name": default_model_name()}})
+        return values
+
     def settings_of(self, state: RunState, changes: Json | None = None) -> Settings:
-        """The run's own settings, with this machine's for what a run does not carry."""
-        host = self.settings.model_dump(mode="json", exclude_unset=True, include=HOST_SECTIONS)
-        return validate(merge(state.settings, changes or {}) | host, "Options")
+        return self._with_host(merge(state.settings, changes or {}))
 
     def folder(self, run: str) -> Path:
         return self.home / "runs" / run
@@ -242,11 +246,20 @@ class Engine:
             ) from None
         return folder
 
+    def _with_host(self, values: Json) -> Settings:
+        """A run's own settings, with this machine's for what a run does not carry."""
+        host = self.settings.model_dump(mode="json", exclude_unset=True, include=HOST_SECTIONS)
+        return validate(values | host, "Options")
+
     def _check(self, settings: Settings) -> None:
         Roster(settings).check()
         own = {tool.name for tool in self.tools}
         for profile in settings.profiles.values():
             dispatch.built_in_tools(settings, [name for name in profile.tools or () if name not in own])
+        if settings.telemetry.endpoint and not find_spec("opentelemetry"):
+            raise UsageError(
+                'Telemetry needs the otel extra. In Milepost\'s folder, run: pip install ".[otel]"'
+            )
         if settings.prompts and not Path(settings.prompts).is_dir():
             raise UsageError(
                 f"The prompts folder {settings.prompts} does not exist. Make it, or drop the setting."

@@ -11,7 +11,7 @@ from milepost.engine.halt import Halt
 from milepost.engine.outer import Verdict, pursue
 from milepost.engine.run import Run
 from milepost.errors import MilepostError
-from milepost.events import Json, MessageAdded, RunResumed, RunStopped
+from milepost.events import Delta, Json, MessageAdded, RunResumed, RunStopped
 from milepost.store.base import OwnershipLost
 
 _WATCH_SECONDS = 0.1
@@ -24,6 +24,7 @@ _RESTARTED = (
 async def drive(run: Run, changed_settings: Json) -> RunStopped:
     """Cancelling this stops the run as `interrupted`. Wrong usage is logged and then raised."""
     raised: BaseException | None = None
+    first = run.state.seq
     try:
         verdict = await _supervise(run, changed_settings)
     except Halt as halt:
@@ -38,6 +39,7 @@ async def drive(run: Run, changed_settings: Json) -> RunStopped:
         fix = "Free some space" if error.errno in (errno.ENOSPC, errno.EDQUOT) else "Mend that"
         verdict = Verdict("failed", reason=f"{error}. {fix}, then resume the run.")
     stopped = await _stop(run, verdict)
+    await _pass_on(run, stopped, first)
     if raised:
         raise raised
     return stopped
@@ -93,3 +95,19 @@ async def _stop(run: Run, verdict: Verdict) -> RunStopped:
             sources=tuple(state.sources),
         )
     )
+
+
+async def _pass_on(run: Run, stopped: RunStopped, first: int) -> None:
+    """Tell memory and telemetry of the stop. The stop stays the last event, so trouble here is only shown."""
+    from milepost.memory import after_run
+
+    try:
+        after_run(run.settings, run.store, run.state.started, stopped)
+        if run.settings.telemetry.endpoint:
+            from milepost.telemetry import export_spans
+
+            stretch = list(run.store.events(stopped.run, after=first))
+            if not await asyncio.to_thread(export_spans, run.settings.telemetry, stretch):
+                raise MilepostError("The collector did not take the spans. Check telemetry.endpoint.")
+    except (MilepostError, OSError) as error:
+        run.listener(Delta(kind="status", text=str(error), run=stopped.run))

@@ -48,5 +48,7 @@ class Roster:
     def _choose(self, name: str) -> ModelSettings:
         main, named = self._settings.model, self._settings.models
         if name in ("", main.name):
-            return main
+            given = main.model_dump(exclude_unset=True, exclude={"name"})
+            table = named.get(main.name)
+            return ModelSettings(**table.model_dump(exclude_unset=True) | given) if table else main
         return named.get(name) or ModelSettings(**inherited(main.model_dump(exclude_unset=True), name))

@@ -35,9 +35,13 @@ class Turn:
 TALK = Turn(action=0)
 
 
+def without_clock(text: str) -> str:
+    return _CLOCK.sub("#", text)
+
+
 def turn_of(results: Sequence[tuple[ToolCall, ToolFinished]]) -> Turn:
     asked = json.dumps([(call.name, call.arguments) for call, _ in results], sort_keys=True)
-    got = _CLOCK.sub("#", "\n".join(result.output.replace(result.call, "") for _, result in results))
+    got = without_clock("\n".join(result.output.replace(result.call, "") for _, result in results))
     error = None
     if all(result.data.get("invalid") for _, result in results):
         error = 0

@@ -1,0 +1,74 @@
+"""Gives disk space back."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+
+from milepost.engine.core import Engine
+from milepost.errors import UsageError
+from milepost.events import Event, SnapshotTaken, ToolFinished
+from milepost.store.base import Blobs
+from milepost.store.blobs import FolderBlobs
+from milepost.store.removal import remove_tree
+from milepost.store.snapshots import reachable
+from milepost.store.sqlite import SqliteStore
+
+_GRACE_SECONDS = 3600
+
+
+def delete(engine: Engine, run: str) -> None:
+    """Remove a run's log and its own folder. A folder that it worked on in place is never touched."""
+    from milepost.memory import Memory
+
+    started = engine.state(run, upto=1).started
+    engine.store.delete(run)
+    with suppress(UsageError):  # The run may never have reached the archive.
+        Memory(started.owner, started.project, engine.settings).forget(run)
+    remove_tree(engine.folder(run))
+
+
+def collect(engine: Engine) -> tuple[int, int]:
+    """Remove the blobs and folders that no run needs. Returns the count of blobs, and their bytes."""
+    began = time.time()
+    runs = engine.store.runs(limit=2**31)
+    folders = {folder.name: folder for folder in (engine.home / "runs").glob("*")}
+    strays = [folders[name] for name in folders.keys() - {run.id for run in runs}]
+    starting = [folder for folder in strays if _modified(folder) > began - _GRACE_SECONDS]
+    # A blob is stored before the event that names it, so recent ones are spared while anything may be at work.
+    busy = (
+        starting or not isinstance(engine.store, SqliteStore) or any(run.status == "running" for run in runs)
+    )
+    spared_since = began - (_GRACE_SECONDS if busy else 0.02)
+    needed: set[str] = set()
+    for run in runs:
+        needed |= blobs_of(engine.blobs, engine.store.events(run.id))
+    count = size = 0
+    for blob in engine.blobs.listing():
+        if blob.digest not in needed and blob.stored < spared_since:
+            engine.blobs.delete(blob.digest)
+            count, size = count + 1, size + blob.size
+    for folder in set(strays) - set(starting):
+        remove_tree(folder)
+    if isinstance(engine.blobs, FolderBlobs):
+        engine.blobs.sweep()
+    return count, size
+
+
+def blobs_of(blobs: Blobs, log: Iterable[Event]) -> set[str]:
+    found: set[str] = set()
+    for event in log:
+        if isinstance(event, SnapshotTaken) and event.tree not in found:
+            found |= reachable(blobs, event.tree)
+        elif isinstance(event, ToolFinished):
+            found.update(filter(None, (event.blob, *(image.blob for image in event.images))))
+    return found
+
+
+def _modified(folder: Path) -> float:
+    try:
+        return folder.stat().st_mtime
+    except FileNotFoundError:
+        return 0.0

@@ -1,0 +1,1 @@
+"""Things made from a finished log: diffs, reports, bundles and trajectories."""

@@ -1,0 +1,40 @@
+"""A run as one HTML file that needs nothing else and runs no script."""
+
+import base64
+from collections.abc import Sequence
+from pathlib import Path, PurePosixPath
+
+import jinja2
+
+from milepost import secrets
+from milepost.engine.changes import net_changes
+from milepost.engine.state import RunState
+from milepost.events import Event, Json
+from milepost.reports.diffs import file_diff
+from milepost.store.base import Blobs
+from milepost.store.snapshots import Change
+
+_PICTURES = {".png": "image/png", ".jpg": "image/jpeg", ".jpeg": "image/jpeg", ".gif": "image/gif"}
+_LARGEST_PICTURE = 5 * 2**20
+_MOST_FILES = 200
+_LONGEST_DIFF = 50_000
+
+
+def html_report(log: Sequence[Event], blobs: Blobs) -> str:
+    def embed(digest: str, media_type: str) -> str:
+        return f"data:{media_type};base64,{base64.b64encode(blobs.get(digest)).decode()}"
+
+    def describe(change: Change) -> Json:
+        media_type = _PICTURES.get(PurePosixPath(change.path).suffix.lower())
+        if media_type and change.new and change.new.digest and change.new.size <= _LARGEST_PICTURE:
+            return {"picture": embed(change.new.digest, media_type)}
+        return {"diff": secrets.redact(file_diff(blobs, change), by_shape=True)[:_LONGEST_DIFF]}
+
+    state = RunState.of(log)
+    changes = net_changes(blobs, state)
+    environment = jinja2.Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True)
+    template = environment.from_string(Path(__file__).with_name("page.html").read_text(encoding="utf-8"))
+    files = [
+        {"path": secrets.redact_json(c.path), "kind": c.kind, **describe(c)} for c in changes[:_MOST_FILES]
+    ]
+    return template.render(state=state, log=log, files=files, more=len(changes) - len(files), embed=embed)
