@@ -1,4 +1,4 @@
-"""Puts the app together. To extend it, add to API, PUBLIC or SERVICES; pages are listed in static/app.js."""
+"""Puts the app together. To extend it, add to API, UI, PUBLIC or SERVICES; pages are listed in static/app.js."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ from milepost.errors import MilepostError, UsageError
 from milepost.store.base import RunBusy, UnknownRun
 from milepost.web.access import own_run, shared_run
 from milepost.web.guard import Guard
-from milepost.web.routes import account, reading, runs, steering, viewing
+from milepost.web.routes import account, knowledge, reading, runs, steering, viewing
 from milepost.web.schemas import Problem
 from milepost.web.site import Site
 
@@ -38,6 +38,8 @@ async def _driving(site: Site) -> AsyncIterator[None]:
 
 API: list[APIRouter] = [runs.router]
 """Mounted under /api/v1, behind credentials."""
+UI: list[APIRouter] = [account.router, knowledge.router]
+"""Mounted under /ui, behind credentials. Only the pages use these, so they may change."""
 PUBLIC: list[APIRouter] = [account.public]
 """Mounted at the root. Each route checks its own caller."""
 SERVICES: list[Callable[[Site], AbstractAsyncContextManager[object]]] = [_driving]
@@ -76,7 +78,8 @@ def create_app(site: Site) -> FastAPI:
     app.include_router(api, prefix="/api/v1")
 
     pages = APIRouter()
-    pages.include_router(account.router, prefix="/ui")
+    for router in UI:
+        pages.include_router(router, prefix="/ui")
     for prefix, gate in (("/ui/runs/{run}", own_run), ("/shared/{token}", shared_run)):
         for router in (reading.router, viewing.router):
             pages.include_router(router, prefix=prefix, dependencies=[Depends(gate)])

@@ -1,0 +1,9 @@
+// The English text is the key. `{0}`, `{1}` mark where values go.
+import chinese from "./chinese.js";
+
+export const language = localStorage.language ?? (navigator.language.startsWith("zh") ? "zh-CN" : "en");
+
+export function t(text, ...values) {
+  const translated = language === "zh-CN" && Object.hasOwn(chinese, text) ? chinese[text] : text;
+  return translated.replace(/\{(\d)\}/g, (mark, index) => values[index] ?? mark);
+}

@@ -1,0 +1,85 @@
+// The list of what happened, oldest first, and the reply that is being written.
+import { button, fill, h } from "../dom.js";
+import { get } from "../http.js";
+import { t } from "../language.js";
+import { drawEntry, finishCall } from "./entries.js";
+
+export class Activity {
+  constructor(view) {
+    this.view = view;
+    this.list = h("ol.entries");
+    this.drafts = h(".stack.tight");
+    this.status = h("p.working.muted");
+    this.earlier = button(t("Show earlier steps"), () => this.loadEarlier());
+    this.element = h(".stack", this.earlier, this.list, this.drafts, this.status);
+  }
+
+  replace(entries) {
+    Object.assign(this, { entries: [], last: 0, calls: new Map(), delegated: new Set(), writing: new Map(), note: "" });
+    fill(this.list);
+    fill(this.drafts);
+    entries.forEach((entry) => this.add(entry));
+    this.earlier.hidden = entries[0].seq === 1;
+  }
+
+  append(entry) {
+    if (entry.seq === this.last + 1) this.keepingEnd(() => this.add(entry));
+  }
+
+  add(entry) {
+    this.entries.push(entry);
+    this.last = entry.seq;
+    this.note = "";
+    for (const [thread, draft] of this.writing) {
+      const isOver = entry.type === "model_replied" ? entry.thread === thread : entry.type.startsWith("run_");
+      if (isOver && this.writing.delete(thread)) draft.element.remove();
+    }
+    if (entry.parent) this.delegated.add(entry.thread);
+    if (entry.type === "tool_finished" && this.calls.has(entry.call)) {
+      return finishCall(this.calls.get(entry.call), entry, this.view);
+    }
+    const content = drawEntry(entry, this.view);
+    if (!content) return;
+    if (entry.type === "tool_started") this.calls.set(entry.call, content);
+    this.list.append(h(this.delegated.has(entry.thread) ? "li.delegated" : "li", { "data-seq": entry.seq }, content));
+  }
+
+  async loadEarlier() {
+    const first = this.entries[0].seq;
+    const earlier = await get(this.view.address("entries", "", first - 1));
+    if (this.entries[0].seq === first) this.replace([...earlier, ...this.entries]);
+  }
+
+  stream({ kind, text, thread }) {
+    this.keepingEnd(() => {
+      if (kind === "status") {
+        this.note = text;
+        return this.drawStatus();
+      }
+      if (!this.writing.has(thread)) {
+        const draft = { reasoning: h("p.text.muted"), text: h("p.text") };
+        this.drafts.append((draft.element = h(".draft", draft.reasoning, draft.text)));
+        this.writing.set(thread, draft);
+      }
+      this.writing.get(thread)[kind].append(text);
+    });
+  }
+
+  drawStatus() {
+    const { at, run } = this.view;
+    this.status.hidden = Boolean(at) || !["running", "queued"].includes(run.status);
+    this.status.textContent = this.note || t("Working…");
+    // A milestone can start before the plan that names it has been fetched.
+    for (const title of this.list.querySelectorAll("[data-milestone]:empty")) {
+      title.textContent = run.plan.find(({ id }) => id === title.dataset.milestone)?.title ?? "";
+    }
+  }
+
+  /** Someone who is watching the end keeps seeing it. Someone who has scrolled up is left alone. */
+  keepingEnd(change) {
+    const page = document.documentElement;
+    const follows = !this.view.at && this.element.offsetParent && page.scrollHeight - scrollY - innerHeight < 120;
+    change();
+    if (follows) scrollTo(0, page.scrollHeight);
+  }
+}

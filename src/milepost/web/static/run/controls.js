@@ -1,0 +1,56 @@
+// Stop, resume, share, fork and delete.
+import { button, dialog, field, fill, h, navigate, secretBox } from "../dom.js";
+import { when } from "../format.js";
+import { get, post, remove } from "../http.js";
+import { t } from "../language.js";
+import { limitFields } from "../pages/new-task.js";
+
+export function controls(view) {
+  const { api, run } = view;
+  const isGoing = ["running", "queued", "waiting"].includes(run.status);
+  const resume = run.status === "limit" ? () => raiseLimits(view) : () => post(`${api}/resume`);
+  const warning = h("p", t("Its log and its files are deleted for good."));
+  const drop = () => dialog(t("Delete this run?"), warning, t("Delete"), () => remove(api).then(() => navigate("/")));
+  return h(
+    ".row",
+    !["running", "queued"].includes(run.status) && button(t("Delete"), drop, "quiet"),
+    button(t("Share"), () => share(api)),
+    isGoing ? button(t("Stop"), () => post(`${api}/stop`)) : run.status !== "done" && button(t("Resume"), resume, "primary"),
+  );
+}
+
+function raiseLimits({ api, run }) {
+  const fields = h(".limits", limitFields(run.limits));
+  const given = () => [...fields.querySelectorAll("input")].filter((input) => input.value).map((input) => [input.name, +input.value]);
+  dialog(t("Raise the budget"), [h("p.muted", run.reason), fields], t("Resume"), () => post(`${api}/resume`, Object.fromEntries(given())));
+}
+
+export function forkDialog(view, at) {
+  const message = h("textarea", { rows: 3 });
+  const content = [
+    h("p.muted", t("A new run starts with the conversation and files as they were after event {0}.", at)),
+    field(t("What should go differently? (optional)"), message),
+  ];
+  dialog(t("Fork from here"), content, t("Fork"), async () => {
+    const fork = await post(`${view.api}/forks`, { at, message: message.value.trim() || null });
+    navigate(`/runs/${fork.id}`);
+  });
+}
+
+async function share(api) {
+  const [list, fresh] = [h(".stack.tight"), h("div")];
+
+  async function load() {
+    const revoke = (link) => button(t("Revoke"), () => remove(`${api}/shares/${link.id}`).then(() => (fill(fresh), load())), "quiet");
+    fill(list, (await get(`${api}/shares`)).map((link) => h(".row.between", when(link.created), revoke(link))));
+  }
+
+  async function create() {
+    fill(fresh, secretBox((await post(`${api}/shares`)).url));
+    await load();
+  }
+
+  await load();
+  const hint = h("p.muted", t("Anyone who has the link and can reach this server can watch the run and download its files."));
+  dialog(t("Share"), [hint, button(t("Create a link"), create, "primary"), fresh, list]);
+}

@@ -1,0 +1,92 @@
+// How each kind of event looks. A kind that is not listed is not shown.
+import { h, lazyDetails, rendered } from "../dom.js";
+import { chip, duration, statusChip } from "../format.js";
+import { get } from "../http.js";
+import { t } from "../language.js";
+
+// What these calls say is shown by the plan, the milestone's end and the question.
+const SHOWN_ELSEWHERE = new Set(["plan", "revise_plan", "submit", "ask_human"]);
+const OUTCOMES = { error: ["bad", t("Error")], denied: ["warn", t("Denied")], unknown: ["warn", t("Outcome unknown")] };
+const ENDINGS = { verified: ["good", t("Verified")], unverified: ["warn", t("Unverified")], failed: ["bad", t("Not finished")] };
+const PHASES = { before: t("Check before the work"), after: t("Check"), gate: t("Your check") };
+const CHANGES = { added: t("added"), changed: t("changed"), removed: t("removed") };
+
+const note = (...content) => h("p.note", content);
+const fileLinks = (paths, view) => h(".row.wrap", paths.slice(0, 40).map((path) => h("a.tag", { href: view.link(path) }, h("span.clip", path))));
+
+const KINDS = {
+  run_started: (entry, view) => entry.files.length > 0 && h(".row.wrap", h("small", t("Handed in")), fileLinks(entry.files, view)),
+  run_resumed: () => note(t("Resumed")),
+  user_message: (entry) => h("p.text.mine", entry.text),
+  plan_changed: (entry) => note(entry.by === "user" ? t("You edited the plan") : t("Plan updated"), entry.reason && ` · ${entry.reason}`),
+  milestone_started: (entry) => h("h2.milestone", h("span.number", entry.milestone), h("span", { "data-milestone": entry.milestone })),
+  milestone_finished: (entry, view) => h(".outcome", ENDINGS[entry.status] && chip(...ENDINGS[entry.status]), rendered(entry.html, view)),
+  thread_started: (entry) => entry.parent && note(t("A sub-agent starts")),
+  model_changed: (entry) => note(t("Switched to {0}", entry.model)),
+  compacted: () => note(t("The conversation was shortened")),
+  notice: (entry) => (entry.level === "warning" ? h("p.banner", entry.text) : note(entry.text)),
+  input_requested: (entry, view) => entry.html && h(".outcome", chip("plain", t("Question")), rendered(entry.html, view)),
+  input_answered: (entry) => h("p.text.mine", entry.approved ? entry.text || t("Approved") : `${t("Denied")} ${entry.text}`),
+
+  model_replied(entry, view) {
+    const reasoning = entry.reasoning && h("details", h("summary", t("Reasoning")), h("p.text.muted", entry.reasoning));
+    const text = entry.html?.length > 0 && rendered(entry.html, view);
+    return (reasoning || text) && h(".stack.tight", reasoning, text);
+  },
+
+  check_ran(entry) {
+    const failure = entry.phase === "before" ? chip("plain", t("Fails, as it should")) : chip("bad", t("Failed"));
+    const success = entry.phase === "before" ? chip("warn", t("Passes already")) : chip("good", t("Passed"));
+    const summary = h("summary", h("b", PHASES[entry.phase]), h("code.clip.grow", entry.command), entry.passed ? success : failure);
+    return h("details.box", summary, h("pre", entry.command), entry.output && h("pre.output", entry.output));
+  },
+
+  tool_started: (entry) => !SHOWN_ELSEWHERE.has(entry.name) && call(entry),
+
+  tool_finished(entry, view) {
+    if (SHOWN_ELSEWHERE.has(entry.name) && entry.outcome === "ok") return null;
+    return finishCall(call({ name: entry.name }), entry, view);
+  },
+
+  snapshot_taken(entry, view) {
+    const diffs = async () =>
+      (await get(`${view.base}/changes/${entry.seq}`)).map((change) => [
+        h("p.note", h("a", { href: view.link(change.path) }, change.path), ` ${CHANGES[change.kind]}`),
+        change.html && rendered(change.html),
+      ]);
+    const label = entry.outside ? t("Changed while stopped: {0}", entry.changed.join(", ")) : t("Changed: {0}", entry.changed.join(", "));
+    return entry.changed.length > 0 && lazyDetails(h("span.clip", label), diffs);
+  },
+
+  run_stopped(entry, view) {
+    if (["interrupted", "waiting"].includes(entry.status)) return note(entry.status === "waiting" ? t("Paused until you answer") : t("Stopped"));
+    const source = (address) => h("li.clip", /^https?:/.test(address) ? h("a", { href: address, target: "_blank", rel: "noreferrer" }, address) : address);
+    return h(
+      ".card.stack.answer",
+      h(".row.between", h("h2", t("Result")), statusChip(entry)),
+      entry.reason && h("p.text", entry.reason),
+      entry.html && rendered(entry.html, view),
+      entry.files.length > 0 && fileLinks(entry.files, view),
+      entry.sources.length > 0 && h("details", h("summary", t("Sources")), h("ul", entry.sources.map(source))),
+    );
+  },
+};
+
+export const drawEntry = (entry, view) => KINDS[entry.type]?.(entry, view);
+
+function call({ name, gist, html, risk }) {
+  const summary = h("summary", h("b", name), h("code.clip.grow", gist), risk === "high" && chip("warn", t("High risk")), h("small.end", "…"));
+  return h(".call", h("details.box", { open: name !== "read_file" }, summary, html && rendered(html)));
+}
+
+export function finishCall(element, entry, view) {
+  const [details, result] = [element.firstChild, `${view.base}/events/${entry.seq}`];
+  details.querySelector(".end").replaceWith(entry.outcome === "ok" ? h("small", duration(entry.seconds)) : chip(...OUTCOMES[entry.outcome]));
+  details.append(h("pre.output", entry.output));
+  if (entry.cut) details.append(h("a.note", { href: `${result}/output`, download: true }, t("Download the whole output")));
+  for (let number = 0; number < entry.images; number++) {
+    const src = `${result}/images/${number}`;
+    element.append(h("a.plot", { href: src, target: "_blank" }, h("img", { src, alt: t("Picture from {0}", entry.name), loading: "lazy" })));
+  }
+  return element;
+}

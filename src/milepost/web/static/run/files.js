@@ -1,0 +1,90 @@
+// The workspace: a tree, and a preview of one file.
+import { coalesced, empty, fill, h, lazyDetails, rendered } from "../dom.js";
+import { size } from "../format.js";
+import { get } from "../http.js";
+import { t } from "../language.js";
+
+const MOST_IN_FOLDER = 1000;
+
+export class Files {
+  constructor(view) {
+    this.view = view;
+    this.tree = h("nav.tree", { "aria-label": t("Files") });
+    this.preview = h(".preview");
+    this.element = h(".files.card", this.tree, this.preview);
+    this.opened = new Set();
+    this.refresh = coalesced(() => this.load().catch((error) => fill(this.preview, empty(t("No preview"), t(error.message)))), 50);
+  }
+
+  show(visible, path) {
+    this.element.hidden = !visible;
+    this.path = path;
+    this.refresh();
+  }
+
+  async load() {
+    if (this.element.hidden) return;
+    const { view } = this;
+    const all = await get(view.address("files"));
+    const stored = all.filter((file) => file.stored);
+    const path = this.path ?? (stored.findLast((file) => /^[^/]*\.(md|html|pdf)$/.test(file.path)) ?? stored[0])?.path;
+    const folders = Map.groupBy(all, (file) => file.path.slice(0, file.path.lastIndexOf("/") + 1));
+    const hadFocus = this.tree.contains(document.activeElement);
+    const archive = h("a.button", { href: view.address("archive"), download: true }, t("Download all"));
+    fill(this.tree, all.length > 0 && archive, this.branch(folders, "", path));
+    if (hadFocus) this.tree.querySelector("[aria-current]")?.focus();
+
+    const file = stored.find((candidate) => candidate.path === path);
+    if (!file) return fill(this.preview, all.length ? empty(t("Choose a file")) : empty(t("No files yet"), t("What the run makes appears here.")));
+    const download = h("a.button", { href: view.address("files", path), download: true }, t("Download"));
+    const head = h(".row", h("b.clip", path), h("small.grow", size(file.size)), download);
+    const content = await this.content(path).catch((error) => empty(t("No preview"), t(error.message)));
+    fill(this.preview, head, content);
+  }
+
+  branch(folders, prefix, chosen) {
+    const items = folders.get(prefix) ?? [];
+    const ordered = items.toSorted((a, b) => (b.kind === "folder") - (a.kind === "folder")).slice(0, MOST_IN_FOLDER);
+    const nodes = ordered.map(({ path, kind, stored }) => {
+      const name = path.slice(prefix.length);
+      if (stored) return h("a.clip", { href: this.view.link(path), title: name, "aria-current": path === chosen && "page" }, name);
+      if (kind !== "folder") return h("span.clip.muted", { title: t("A link, or too large to keep") }, name);
+      const folder = lazyDetails(name, () => this.branch(folders, `${path}/`, chosen));
+      folder.open = this.opened.has(path) || `${chosen}/`.startsWith(`${path}/`);
+      folder.addEventListener("toggle", () => this.opened[folder.open ? "add" : "delete"](path));
+      return folder;
+    });
+    return [nodes, items.length > MOST_IN_FOLDER && h("small", t("Only the start is shown. Download for the rest."))];
+  }
+
+  async content(path) {
+    const { view } = this;
+    const preview = await get(view.address("preview", path));
+    const src = view.address("inline", path);
+    const cut = h("p.note", t("Only the start is shown. Download for the rest."));
+    switch (preview.kind) {
+      case "image":
+        return h("img", { src, alt: path });
+      case "pdf":
+        return h("iframe", { src, title: path });
+      case "page":
+        return h("iframe", { src, title: path, sandbox: "allow-scripts" });
+      case "table":
+        return [table(preview.rows), preview.cut && cut];
+      case "workbook": {
+        const { readWorkbook } = await import("./workbook.js");
+        const sheets = await readWorkbook(view.address("files", path));
+        return sheets.map((sheet) => [h("h2", sheet.name), table(sheet.rows), sheet.cut && cut]);
+      }
+      case "binary":
+        return empty(t("No preview"), t("Download the file to open it."));
+      default:
+        return [rendered(preview.html, view), preview.cut && cut];
+    }
+  }
+}
+
+function table([header = [], ...rows]) {
+  const line = (tag, cells) => h("tr", Array.from(cells, (cell) => h(tag, cell)));
+  return h(".prose.sheet", { tabindex: 0 }, h("table", h("thead", line("th", header)), h("tbody", rows.map((row) => line("td", row)))));
+}

@@ -1,0 +1,155 @@
+// The run page. It shows the run as it is now or, when `view.at` is set, as it was after that event.
+import { button, coalesced, empty, fill, form, h, submit, toast } from "../dom.js";
+import { statusChip, when } from "../format.js";
+import { get, post } from "../http.js";
+import { t } from "../language.js";
+import { Activity } from "./activity.js";
+import { controls, forkDialog } from "./controls.js";
+import { Files } from "./files.js";
+import { planPanel, spendPanel } from "./plan.js";
+import { Requests } from "./requests.js";
+import { follow } from "./stream.js";
+
+export default async function runPage({ me, match, signal }) {
+  const base = me ? `/ui/runs/${match[1]}` : `/shared/${match[1]}`;
+  const view = {
+    base,
+    api: me && `/api/v1/runs/${match[1]}`,
+    at: null,
+    run: null,
+    address: (what, path, at = view.at) =>
+      `${base}/${what}${path ? `/${path.split("/").map(encodeURIComponent).join("/")}` : ""}${at ? `?at=${at}` : ""}`,
+    link: (path) => `#files/${encodeURIComponent(path)}`,
+  };
+  const [run, entries] = await Promise.all([get(view.address("overview")), get(view.address("entries"))]);
+  view.run = run;
+  document.title = `${run.goal.slice(0, 60)} · Milepost`;
+
+  const [head, plan, spend] = [h(".run-head"), h("section.card.stack"), h("section.card.stack.tight")];
+  const [activity, files, requests] = [new Activity(view), new Files(view), new Requests(view)];
+  const offline = h("p.banner", { hidden: true }, t("The connection is lost. Reconnecting; nothing will be missed."));
+  const timeline = new Timeline(view, () => travel());
+  const composer = me && messageBox(view);
+  const tabs = { activity: h("a", { href: "#activity" }, t("Activity")), files: h("a", { href: "#files" }, t("Files")) };
+  const story = h(".stack", activity.element, requests.element, composer);
+  const page = h(
+    ".run",
+    offline,
+    head,
+    h("aside.stack", plan, spend),
+    h(".work.stack", h(".toolbar", h("nav.tabs", tabs.activity, tabs.files), timeline.element), story, files.element),
+  );
+
+  const drawn = new Map();
+  /** Redraws a part only when what it shows has changed, so that focus and open details survive. */
+  function redraw(element, facts, content) {
+    if (drawn.get(element) !== drawn.set(element, JSON.stringify(facts)).get(element)) fill(element, content(view));
+  }
+
+  function draw() {
+    const { run } = view;
+    redraw(head, [run.status, run.verified, !view.at], heading);
+    redraw(plan, [run.plan, run.proofs, run.checks, !view.at, run.status === "running"], planPanel);
+    redraw(spend, [run.usage, run.limits, run.elapsed], spendPanel);
+    requests.draw();
+    timeline.draw();
+    activity.drawStatus();
+    if (composer) composer.hidden = Boolean(view.at);
+  }
+
+  const refresh = coalesced(async () => {
+    const at = view.at;
+    const latest = await get(view.address("overview")).catch(() => null);
+    if (!latest || at !== view.at) return;
+    view.run = latest;
+    activity.keepingEnd(draw);
+  }, 200);
+
+  const travel = coalesced(async () => {
+    try {
+      const at = view.at;
+      const [then, shown] = await Promise.all([get(view.address("overview")), get(view.address("entries"))]);
+      if (at !== view.at) return;
+      view.run = then;
+      activity.replace(shown);
+      if (!at) stream.restart();
+      draw();
+      await files.refresh();
+    } catch (error) {
+      toast(error.message, "bad");
+    }
+  }, 60);
+
+  function showTab() {
+    const [, tab, path] = location.hash.match(/^#(files)(?:\/(.*))?/) ?? [null, "activity"];
+    for (const [name, link] of Object.entries(tabs)) link.ariaCurrent = name === tab ? "page" : null;
+    story.hidden = tab === "files";
+    files.show(tab === "files", path && decodeURIComponent(path));
+  }
+
+  activity.replace(entries);
+  draw();
+  showTab();
+  addEventListener("hashchange", showTab, { signal });
+  const stream = follow(base, signal, {
+    after: () => (view.at ? view.run.last_seq : activity.last),
+    onEntry(entry) {
+      if (view.at) return timeline.extend(entry.seq);
+      activity.append(entry);
+      if (entry.type === "snapshot_taken") files.refresh();
+      refresh();
+    },
+    onDelta: (delta) => view.at || activity.stream(delta),
+    onStatus: () => view.at || refresh(),
+    onConnection: (connected) => (offline.hidden = connected),
+    onRefusal: (error) => fill(page, empty(t("This page cannot be shown"), t(error.message))),
+  });
+  return page;
+}
+
+function heading(view) {
+  const { run } = view;
+  const origin = run.forked_from && view.api && h("a", { href: `/runs/${run.forked_from}` }, t("Forked from {0}", run.forked_from));
+  const title = h("h1", { onclick: () => title.classList.toggle("whole") }, run.goal);
+  const facts = h(".row.wrap.muted", h("span", { role: "status" }, statusChip(run)), h("span.clip.model", run.model), when(run.started), origin);
+  return [h(".stack.tight.grow", title, facts), view.api ? !view.at && controls(view) : h("span.muted", t("Shared, read-only"))];
+}
+
+function messageBox(view) {
+  const hint = t("Send guidance, or follow up");
+  const text = h("textarea", { rows: 1, required: true, placeholder: hint, "aria-label": hint });
+  const send = async () => {
+    await post(`${view.api}/messages`, { text: text.value });
+    text.value = "";
+  };
+  return form("composer.row.bottom", send, text, submit(t("Send")));
+}
+
+class Timeline {
+  constructor(view, onMove) {
+    const move = (seq) => {
+      view.at = seq < this.slider.max ? seq : null;
+      this.draw();
+      onMove();
+    };
+    this.view = view;
+    this.slider = h("input", { type: "range", min: 2, "aria-label": t("Timeline"), oninput: () => move(+this.slider.value) });
+    this.position = h("small.figure");
+    this.back = button(t("Latest"), () => move(Infinity), "quiet");
+    const fork = view.api && button(t("Fork from here"), () => forkDialog(view, +this.slider.value));
+    this.element = h(".timeline.row", this.slider, this.position, this.back, fork);
+  }
+
+  extend(seq) {
+    this.view.run.last_seq = Math.max(seq, this.view.run.last_seq);
+    this.draw();
+  }
+
+  draw() {
+    const { at, run } = this.view;
+    this.slider.max = run.last_seq;
+    this.slider.value = at ?? run.last_seq;
+    this.position.textContent = `${this.slider.value} / ${run.last_seq}`;
+    this.back.disabled = !at;
+  }
+}

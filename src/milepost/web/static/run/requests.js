@@ -1,0 +1,91 @@
+// Cards for the questions, approvals and plan reviews that wait for the user.
+import { button, field, fill, form, h, rendered, submit } from "../dom.js";
+import { post } from "../http.js";
+import { t } from "../language.js";
+import { editPlan } from "./plan.js";
+
+export class Requests {
+  constructor(view) {
+    this.view = view;
+    this.cards = new Map();
+    this.element = h(".stack", { "aria-live": "polite" });
+  }
+
+  /** A card stays as it is while its request is open, so that nothing typed is lost. */
+  draw() {
+    const { run, api, at } = this.view;
+    const open = api && !at ? run.pending : [];
+    for (const [name, card] of this.cards) {
+      if (!open.some((asked) => asked.request === name) && this.cards.delete(name)) card.remove();
+    }
+    for (const asked of open.filter(({ request }) => !this.cards.has(request))) {
+      const answer = (fields) => post(`${api}/answers`, { request: asked.request, ...fields });
+      const card = { question, approval, plan }[asked.kind](asked, rendered(run.pending_html[asked.request], this.view), answer);
+      this.cards.set(asked.request, card);
+      this.element.append(card);
+    }
+  }
+}
+
+const card = (title, send, ...content) => form("card.stack.request", send, h("h2", title), content);
+const remark = () => h("input", { placeholder: t("Add a note (optional)"), "aria-label": t("Add a note (optional)") });
+
+/** Enter in the note must not count as a yes: the note may be the reason for a no. */
+const decision = (title, ...content) => h(".card.stack.request", h("h2", title), content);
+
+function question(_asked, shown, answer) {
+  const text = h("textarea", { rows: 2, required: true, "aria-label": t("Your answer"), placeholder: t("Your answer") });
+  return card(t("Milepost has a question"), () => answer({ text: text.value }), shown, text, h(".row.end", submit(t("Answer"))));
+}
+
+function approval(asked, shown, answer) {
+  const [note, body] = [remark(), h(".stack.tight", shown)];
+  const readers = [];
+
+  function edit(event) {
+    event.target.remove();
+    const fields = Object.entries(asked.arguments).map(([name, value]) => {
+      const isText = typeof value === "string";
+      const input = h("textarea.mono", { value: isText ? value : JSON.stringify(value), spellcheck: "false" });
+      readers.push(() => [name, isText ? input.value : parse(name, input.value)]);
+      return field(name, input);
+    });
+    fill(body, fields);
+  }
+
+  function allow(nextCalls) {
+    const edited = Object.fromEntries(readers.map((read) => read()));
+    const differs = readers.length > 0 && JSON.stringify(edited) !== JSON.stringify(asked.arguments);
+    return answer({ text: note.value, arguments: differs ? edited : null, next_calls: nextCalls });
+  }
+
+  const buttons = h(
+    ".row.end.wrap",
+    button(t("Edit"), edit, "quiet"),
+    button(t("Deny"), () => answer({ approved: false, text: note.value })),
+    button(t("Allow, and the next 5"), () => allow(5)),
+    button(t("Allow"), () => allow(0), "primary"),
+  );
+  return decision(t("Allow {0}?", asked.name), h("p.muted", asked.text.replace(`Allow ${asked.name}? `, "")), body, note, buttons);
+}
+
+function plan(asked, _shown, answer) {
+  const note = remark();
+  const outline = (drafts) =>
+    h("ol", drafts.map((draft) => h("li", h("b", draft.title), h("p.muted", draft.goal), draft.check && h("pre", draft.check), draft.milestones && outline(draft.milestones))));
+  const buttons = h(
+    ".row.end.wrap",
+    button(t("Edit"), () => editPlan(asked.arguments.milestones, (milestones) => answer({ arguments: { milestones } })), "quiet"),
+    button(t("Plan again"), () => answer({ approved: false, text: note.value })),
+    button(t("Go ahead"), () => answer({ text: note.value }), "primary"),
+  );
+  return decision(t("Go ahead with this plan?"), outline(asked.arguments.milestones), note, buttons);
+}
+
+function parse(name, text) {
+  try {
+    return JSON.parse(text);
+  } catch {
+    throw new Error(t("{0} must be valid JSON.", name));
+  }
+}
