@@ -7,7 +7,9 @@ import os
 from mcp import Client, StdioServerParameters
 
 from milepost.config import Settings
+from milepost.sandbox.layers import Layer, Needs
 from milepost.store.opening import open_store
+from milepost.toolbox import StoredTool, Toolbox
 from tests.support.runs import COMMAND, done, last_text, model_options, shell
 from tests.support.scripted import ScriptedServer, call, hang
 
@@ -79,3 +81,31 @@ async def test_a_run_can_be_stopped_continued_and_outlives_an_older_client():
             while server.count < 2:
                 assert (await use(client, "follow_run", run=run, wait=0.2))["status"] == "running"
     assert open_store(Settings()).summary(run).status == "interrupted"
+
+
+def store_shout():
+    toolbox = Toolbox()
+    texts = {"description": "Shouts.", "usage": "shout FILE", "smoke_test": "", "source": "x", "commit": "0"}
+    with toolbox.staging() as staging:
+        layer = Layer(staging / "built" / "layer")
+        (layer.files / "bin").mkdir(parents=True)
+        (layer.files / "bin" / "shout").write_text('#!/bin/sh\ntr a-z A-Z < "$1"\n')
+        (layer.files / "bin" / "shout").chmod(0o755)
+        layer.set_needs(Needs("bwrap"))
+        toolbox.publish(StoredTool(name="shout", **texts), staging / "built")
+
+
+async def test_a_stored_tool_is_offered_and_sees_only_the_folder_given(tmp_path):
+    (work := tmp_path / "work").mkdir()
+    (work / "a.txt").write_text("quiet")
+    with ScriptedServer([]) as server:
+        async with connect(server) as client:
+            store_shout()
+            tools = {tool.name: tool for tool in (await client.list_tools()).tools}
+            assert "shout FILE" in tools["toolbox_shout"].description
+            assert tools["follow_run"].annotations.read_only_hint
+            result = await client.call_tool(
+                "toolbox_shout", {"command": "shout a.txt", "workspace": str(work)}
+            )
+            assert result.content[0].text == "QUIET\n[Exit code 0]"
+            assert "QUIET" not in await refusal(client, "toolbox_shout", command=f"shout {work}/a.txt")

@@ -10,7 +10,6 @@ from collections.abc import Awaitable, Callable
 from contextlib import nullcontext
 from dataclasses import dataclass, field
 from importlib import import_module
-from types import ModuleType
 from typing import Annotated, Any
 
 from pydantic import BeforeValidator
@@ -62,7 +61,7 @@ class _Catalog:
         """Calls whose tool could not be found when their risk was rated."""
         for kind in _CONFIGURED:
             try:
-                loaders = module.sources(context.settings) if (module := _module(kind)) else {}
+                loaders = import_module(f"milepost.{kind}").sources(context.settings)
             except MilepostError as error:
                 context.notify(str(error), warning=True)
                 self.sources.append(_Source(kind, _no_tools, tools=[], problem=str(error)))
@@ -89,6 +88,8 @@ class _Catalog:
         if any(each.name == name for each in context.tools):
             return f"{name} is one of your own tools. Call it directly."
         homes = self.homes(name)
+        if homes[0].outside and homes[0].problem:
+            return homes[0].problem
         if homes[0].outside:
             names = [each.name for source in homes for each in source.tools or ()]
         else:
@@ -103,18 +104,9 @@ class _Catalog:
         return owners or [source for source in self.sources if not source.outside]
 
 
-def _module(name: str) -> ModuleType | None:
-    try:
-        return import_module(f"milepost.{name}")
-    except ModuleNotFoundError as error:
-        if not f"milepost.{name}".startswith(error.name or "?"):
-            raise
-        return None
-
-
 def _loader_in(name: str) -> Loader:
     async def load(context: ToolContext) -> list[Tool]:
-        return list(await module.catalog(context)) if (module := _module(name)) else []
+        return list(await import_module(f"milepost.{name}").catalog(context))
 
     return load
 
@@ -124,7 +116,7 @@ async def _no_tools(context: ToolContext) -> list[Tool]:
 
 
 def _problems(sources: list[_Source]) -> list[str]:
-    return [f"[{source.problem[:400]}]" for source in sources if source.problem][:_MATCHES]
+    return [f"[{source.problem[:600]}]" for source in sources if source.problem][:_MATCHES]
 
 
 async def _catalog(context: ToolContext) -> _Catalog:
@@ -143,7 +135,8 @@ async def find_tools(query: str, context: ToolContext) -> ToolResult:
         parts = [f"No tool matches {query[:200]!r}. Try other words, in English. {_overview(found)}"]
     return ToolResult(
         "\n\n".join([*parts, *_problems(catalog.sources), *([f"[{degraded}]"] if degraded else [])]),
-        untrusted=any(found[name][1].outside for name in names),
+        untrusted=any(found[name][1].outside for name in names)
+        or any(source.outside and source.problem for source in catalog.sources),
         data={"tools": names},
     )
 

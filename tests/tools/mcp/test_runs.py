@@ -13,10 +13,9 @@ NO_PLAN = {"enabled": False}
 async def test_a_question_with_nobody_there_waits_and_its_answer_is_not_lost(tmp_path):
     confirm = call("call_tool", name="bare.confirm")
     with ScriptedServer([confirm, confirm, done()]) as server:
-        engine = engine_for(
-            server, plan=NO_PLAN, tools={"mcp_config": mcp_file(tmp_path, bare=bare(tmp_path))}
-        )
-        run = engine.create("Confirm it.")
+        engine = engine_for(server, plan=NO_PLAN)
+        tools = {"mcp_config": mcp_file(tmp_path, bare=bare(tmp_path))}
+        run = engine.create("Confirm it.", changes={"tools": tools})
         stopped = await engine.advance(run)
         assert stopped.status == "waiting" and "Sure?" in stopped.reason and not living(tmp_path)
         engine.reply(run, answer="yes")
@@ -30,8 +29,8 @@ async def test_a_question_with_nobody_there_waits_and_its_answer_is_not_lost(tmp
 async def test_a_tool_that_may_write_waits_for_approval(tmp_path):
     with ScriptedServer([call("call_tool", name="bare.report_0"), done()]) as server:
         tools = {"mcp_config": mcp_file(tmp_path, bare=bare(tmp_path))}
-        engine = engine_for(server, plan=NO_PLAN, approve="risky", tools=tools)
-        run = engine.create("Report.")
+        engine = engine_for(server, plan=NO_PLAN, approve="risky")
+        run = engine.create("Report.", changes={"tools": tools})
         assert (await engine.advance(run)).status == "waiting" and not traces(tmp_path, "effects")
         engine.reply(run, approved=True)
         assert (await engine.advance(run)).status == "done"
@@ -42,8 +41,8 @@ async def test_a_thousand_tools_stay_out_of_the_first_request(tmp_path):
     file = mcp_file(tmp_path, bare=bare(tmp_path, 1000))
     with ScriptedServer([done(), call("find_tools", query="report 987"), done()]) as server:
         for tools in ({}, {"mcp_config": file}):
-            engine = engine_for(server, plan=NO_PLAN, tools=tools)
-            assert (await engine.advance(engine.create("Report."))).status == "done"
+            engine = engine_for(server, plan=NO_PLAN)
+            assert (await engine.advance(engine.create("Report.", changes={"tools": tools}))).status == "done"
     # No token is shorter than a byte.
     assert len(server.raw_requests[1]) - len(server.raw_requests[0]) < 200
     assert "bare.report_987" in last_text(server.requests[2]) and len(last_text(server.requests[2])) < 2000

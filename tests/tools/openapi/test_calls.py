@@ -105,7 +105,7 @@ async def test_a_write_that_times_out_is_not_sent_again(tmp_path, api):
     api.replies.append("hang")
     tools = {"timeout": 1, "apis": {"shop": {"spec": str(SPEC), "base_url": api.url, **KEYS}}}
     async with open_context(tmp_path, tools=tools) as context:
-        with pytest.raises(ToolError, match="did not answer in 1 s. The call may have taken effect"):
+        with pytest.raises(ToolError, match=r"did not answer in 1 s\. The call may have taken effect"):
             await use(context, "delete_orders_id", id=1)
     assert len(api.seen) <= 1
 

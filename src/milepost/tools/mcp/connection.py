@@ -75,7 +75,7 @@ class Connection:
 
     async def _attend(self, request: Awaitable[T], ask: Asker) -> T:
         """Wait for the reply. Questions are asked from this task, so that a halt reaches the engine."""
-        self._questions = questions = asyncio.Queue()
+        questions = self._questions = asyncio.Queue[_Question]()
         reply, question = asyncio.ensure_future(request), asyncio.ensure_future(questions.get())
         left = self._timeout
         try:
@@ -111,9 +111,11 @@ class Connection:
             return self._client
         await self._close()
         self._errors.truncate(0)
-        self._ended, self._timeouts = asyncio.Event(), 0
+        self._ended = ended = asyncio.Event()
+        self._timeouts = 0
         ready: asyncio.Future[Client] = asyncio.get_running_loop().create_future()
-        self._holder = holder = asyncio.create_task(self._hold(ready, self._ended))
+        self._holder = holder = asyncio.create_task(self._hold(ready, ended))
+        holder.add_done_callback(lambda _: ended.set())
         awaited: list[asyncio.Future[Any]] = [ready, holder]
         await asyncio.wait(awaited, timeout=self._connect_timeout, return_when=asyncio.FIRST_COMPLETED)
         if ready.done():
