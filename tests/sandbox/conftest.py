@@ -6,6 +6,7 @@ import pytest
 from milepost.config.sandbox import SandboxSettings
 from milepost.sandbox import open_sandbox
 from milepost.sandbox.base import SandboxSpec
+from tests.support import containers
 from tests.support.sandboxes import BACKENDS
 
 
@@ -14,12 +15,30 @@ def backend(request):
     return request.param
 
 
+@pytest.fixture(scope="session")
+def podman_service(tmp_path_factory):
+    with containers.service(tmp_path_factory.mktemp("docker")) as variables:
+        yield variables
+
+
 @pytest.fixture
-async def make(backend, tmp_path):
+def configured(backend, request, monkeypatch):
+    """The back end's settings. For containers, both programs are pointed at the tests' own engine."""
+    if backend not in ("podman", "docker"):
+        return {"backend": backend}
+    for name, value in request.getfixturevalue("podman_service").items():
+        monkeypatch.setenv(name, value)
+    for name in containers.OTHER_ENGINES:
+        monkeypatch.delenv(name, raising=False)
+    return {"backend": backend, **containers.SMALL_IMAGE}
+
+
+@pytest.fixture
+async def make(configured, tmp_path):
     opened = []
 
     def make(state="state", mounts=(), workspace=tmp_path / "workspace", **settings):
-        spec = SandboxSpec(SandboxSettings(backend=backend, **settings), workspace, tmp_path / state, mounts)
+        spec = SandboxSpec(SandboxSettings(**configured | settings), workspace, tmp_path / state, mounts)
         opened.append(open_sandbox(spec))
         return opened[-1]
 

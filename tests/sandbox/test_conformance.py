@@ -1,6 +1,7 @@
 """What every back end must do."""
 
 import asyncio
+import json
 import os
 import subprocess
 import sys
@@ -191,17 +192,17 @@ PARENT = """
 import asyncio, pathlib, sys
 from milepost.sandbox import open_sandbox
 from milepost.sandbox.base import SandboxSettings, SandboxSpec
-backend, folder, sleep = sys.argv[1], pathlib.Path(sys.argv[2]), sys.argv[3]
-sandbox = open_sandbox(SandboxSpec(SandboxSettings(backend=backend), folder / "w", folder / "s"))
+settings, folder, sleep = SandboxSettings.model_validate_json(sys.argv[1]), pathlib.Path(sys.argv[2]), sys.argv[3]
+sandbox = open_sandbox(SandboxSpec(settings, folder / "w", folder / "s"))
 # Two loops: the threads of the first have gone, which must not take the job with them.
 asyncio.run(sandbox.run(sleep, timeout=1, background=True))
 asyncio.run(sandbox.run(f"(setsid {sleep} &); {sleep}", timeout=600))
 """
 
 
-async def test_no_child_outlives_a_killed_parent(backend, tmp_path):
+async def test_no_child_outlives_a_killed_parent(configured, tmp_path):
     sleep = unique_sleep()
-    with subprocess.Popen([sys.executable, "-c", PARENT, backend, tmp_path, sleep]) as parent:
+    with subprocess.Popen([sys.executable, "-c", PARENT, json.dumps(configured), tmp_path, sleep]) as parent:
         try:
             await until(lambda: count_running(sleep) == 3)
         finally:

@@ -23,7 +23,11 @@ async def test_host_files_are_hidden_even_through_a_link(sandbox, home, tmp_path
         await sh(sandbox, f"ln -sf {secret} link")
         with pytest.raises(GuestError, match="No such file"):
             await sandbox.read("link")
-    await sh(sandbox, f"test ! -e /etc/shadow && test ! -e {__file__}")
+    await sh(sandbox, f"test ! -e {__file__}")
+    # An image has a file of its own by that name.
+    assert await sh(sandbox, "stat -c '%d %i' /etc/shadow || :") != "{0.st_dev} {0.st_ino}".format(
+        Path("/etc/shadow").stat()
+    )
 
 
 async def test_a_workspace_that_holds_milepost_home_does_not_expose_it(make, tmp_path, monkeypatch):
@@ -35,6 +39,8 @@ async def test_a_workspace_that_holds_milepost_home_does_not_expose_it(make, tmp
 
 async def test_commands_have_no_privileges_and_cannot_change_what_is_shared(sandbox):
     assert await sh(sandbox, "grep CapEff /proc/self/status") == "CapEff:\t0000000000000000"
+    assert await sh(sandbox, "grep NoNewPrivs /proc/self/status") == "NoNewPrivs:\t1"
+    assert await sh(sandbox, "grep -oP '\\w+(?=:)' /proc/net/dev") == "lo"
     shared = "/usr /etc /proc/sys/kernel/core_pattern $(dirname $(which pip))"
     assert await sh(sandbox, f"for path in {shared}; do test ! -w $path || echo $path; done") == ""
 
@@ -82,11 +88,11 @@ os.killpg(0, 9)
 """
 
 
-async def test_processes_are_limited_or_doctor_says_that_they_are_not(make, backend):
+async def test_processes_are_limited_or_doctor_says_that_they_are_not(make, configured):
     sandbox = make(processes=30)
     await sandbox.write("forks.py", FORKS.encode())
     started = int((await sandbox.run("exec python forks.py", timeout=60)).output)
-    limited = all(finding.ok for finding in diagnose(SandboxSettings(backend=backend)))
+    limited = all(finding.ok for finding in diagnose(SandboxSettings(**configured)))
     assert (started < 30) == limited
     assert limited or os.getuid() == 0
     assert await sh(sandbox, "echo alive") == "alive"
@@ -116,6 +122,7 @@ async def test_a_killed_helper_is_reported_and_replaced(sandbox):
     assert await sh(sandbox, "echo again") == "again"
 
 
+@pytest.mark.parametrize("backend", ["bwrap"])
 async def test_no_cgroup_is_left_behind(sandbox):
     await sandbox.start()
     argv = sandbox._connection.launch.argv

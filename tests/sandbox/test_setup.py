@@ -48,10 +48,10 @@ def test_a_failed_build_leaves_nothing_that_looks_finished(tmp_path, monkeypatch
     assert [path.suffix for path in (tmp_path / "sandbox").iterdir()] == [".lock"]
 
 
-def test_runs_that_start_together_build_once(tmp_path):
+def test_runs_that_start_togetherbuild_once(tmp_path):
     builds = []
     with ThreadPoolExecutor(8) as pool:
-        list(pool.map(lambda _: environment._build_once(tmp_path / "base", builds.append), range(8)))
+        list(pool.map(lambda _: environment.build_once(tmp_path / "base", builds.append), range(8)))
     assert len(builds) == 1
 
 

@@ -1,4 +1,4 @@
-"""What the sandbox tests share. A new back end joins the conformance suite in these two lists."""
+"""What the sandbox tests share. A new back end joins the conformance suite in these lists."""
 
 import asyncio
 import os
@@ -6,7 +6,11 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-ISOLATING = ["bwrap"]
+import pytest
+
+ONE_ENGINE = pytest.mark.xdist_group("containers")
+CONTAINERS = [pytest.param(name, marks=ONE_ENGINE) for name in ("podman", "docker")]
+ISOLATING = ["bwrap", *CONTAINERS]
 BACKENDS = [*ISOLATING, "none"]
 
 

@@ -1,5 +1,6 @@
 """Settings of the sandbox and its network."""
 
+import re
 from typing import Literal
 
 from pydantic import PositiveFloat, PositiveInt, field_validator
@@ -31,6 +32,30 @@ class SandboxSettings(Section):
     timeout: PositiveFloat = 120
     """Seconds that a command gets when the model names no timeout."""
     max_timeout: PositiveFloat = 3600
+    image: str | None = None
+    """Docker and Podman: run this image instead of building one."""
+    base_image: str = "debian:bookworm-slim"
+    image_system_packages: tuple[str, ...] = (
+        *("chromium", "file", "fonts-dejavu-core", "fonts-noto-cjk", "git", "libatomic1", "libgomp1"),
+        *("poppler-utils", "procps", "tzdata", "unzip"),
+    )
+    image_python_packages: tuple[str, ...] | None = None
+    """None for the same packages as under bubblewrap."""
+
+    @field_validator("image", "base_image")
+    @classmethod
+    def _check_image(cls, name: str | None) -> str | None:
+        if name is not None and not re.fullmatch(r"\w[\w.:/@-]*", name, re.ASCII):
+            raise ValueError(f"{name!r} is not an image; write a name such as debian:bookworm-slim")
+        return name
+
+    @field_validator("image_system_packages")
+    @classmethod
+    def _check_packages(cls, names: tuple[str, ...]) -> tuple[str, ...]:
+        for name in names:
+            if not re.fullmatch(r"[a-z0-9][\w.+:=~-]*", name, re.ASCII):
+                raise ValueError(f"{name!r} is not a Debian package; write one name an entry, such as git")
+        return names
 
     @field_validator("allow_hosts")
     @classmethod

@@ -11,6 +11,12 @@ import select
 import socket
 import time
 
+TYPE_CHECKING = False  # Importing `typing` would slow the helper's start.
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    Dial = Callable[[], socket.socket]
+
 LOOPBACK_NAMES = ("localhost", "127.0.0.1", "::1", "0.0.0.0")
 _LONGEST_HEAD = 2**16
 _HOP_HEADERS = (b"connection", b"keep-alive", b"proxy-connection", b"proxy-authorization", b"host")
@@ -110,12 +116,22 @@ def relay(client: socket.socket, server: socket.socket) -> None:
                 return
 
 
-def start_bridge(proxy: str, host_loopback: bool) -> dict[str, str]:
-    """Listen, and return the variables that point clients here."""
+def socket_dialler(proxy: str) -> Dial:
     # A descriptor outlives the socket's name, and its path is never too long.
     address = f"/proc/self/fd/{os.open(proxy, os.O_PATH)}"
+
+    def dial() -> socket.socket:
+        host = socket.socket(socket.AF_UNIX)
+        host.connect(address)
+        return host
+
+    return dial
+
+
+def start_bridge(dial: Dial, host_loopback: bool) -> dict[str, str]:
+    """Listen, and return the variables that point clients here."""
     listener = socket.create_server(("127.0.0.1", 0), backlog=256)
-    _thread.start_new_thread(_accept, (listener, address))
+    _thread.start_new_thread(_accept, (listener, dial))
     url = f"http://127.0.0.1:{listener.getsockname()[1]}"
     # When the host's loopback is allowed, requests for localhost must come here to be told apart.
     direct = "" if host_loopback else ",".join(LOOPBACK_NAMES)
@@ -123,15 +139,15 @@ def start_bridge(proxy: str, host_loopback: bool) -> dict[str, str]:
     return variables | {name.upper(): value for name, value in variables.items()}
 
 
-def _accept(listener: socket.socket, proxy: str) -> None:
+def _accept(listener: socket.socket, dial: Dial) -> None:
     while True:
         try:
-            _thread.start_new_thread(_carry, (listener.accept()[0], proxy))
+            _thread.start_new_thread(_carry, (listener.accept()[0], dial))
         except (OSError, RuntimeError):
             time.sleep(0.1)  # Out of descriptors or threads; the client sees its connection closed.
 
 
-def _carry(client: socket.socket, proxy: str) -> None:
+def _carry(client: socket.socket, dial: Dial) -> None:
     with client:
         try:
             request = Request(read_head(client))
@@ -139,8 +155,7 @@ def _carry(client: socket.socket, proxy: str) -> None:
                 with local:
                     deliver(request, client, local, request.forwarded())
                 return
-            with socket.socket(socket.AF_UNIX) as host:
-                host.connect(proxy)
+            with dial() as host:
                 host.sendall(request.data)
                 relay(client, host)
         except ValueError:

@@ -16,6 +16,7 @@ import signal
 import stat
 
 from . import wire
+from .bridge import socket_dialler, start_bridge
 from .commands import Command
 from .layer import make_layer, replace_file
 from .output import Output
@@ -138,14 +139,21 @@ def main() -> None:
     make_layer(setup["state"], setup["packages"], setup["matplotlib"])
     _thread.stack_size(2**19)
     _thread.start_new_thread(reap_for_ever, ())
+    helper = Helper(setup, replies)
     if setup["proxy"]:
-        from .bridge import start_bridge
+        dial = socket_dialler(setup["proxy"])
+    else:
+        from .channels import Channels
 
-        os.environ.update(start_bridge(setup["proxy"], setup["host_loopback"]))
+        channels = Channels(helper.reply)
+        dial = channels.open
+    os.environ.update(start_bridge(dial, setup["host_loopback"]))
     for name, value in {"RLIMIT_CORE": 0, **setup["rlimits"]}.items():
         _limit(name, value)
-    helper = Helper(setup, replies)
     helper.reply({"id": setup["id"]})
     while request := wire.receive(requests):
-        helper.accept(*request)
+        if "channel" in request[0]:
+            channels.receive(*request)
+        else:
+            helper.accept(*request)
     os._exit(0)

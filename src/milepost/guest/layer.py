@@ -4,7 +4,7 @@ It is written from inside because commands can plant links in it, which the host
 """
 
 # Importing pathlib would slow the helper's start.
-# ruff: noqa: PTH101, PTH103, PTH105, PTH108, PTH110, PTH113, PTH114, PTH115, PTH116, PTH120, PTH123, PTH208, PTH211
+# ruff: noqa: PTH101, PTH103, PTH105, PTH108, PTH110, PTH112, PTH113, PTH114, PTH115, PTH116, PTH120, PTH123, PTH208, PTH211
 
 from __future__ import annotations
 
@@ -19,9 +19,11 @@ def make_layer(state: str, packages: str | None, matplotlib: str | None) -> None
     site = f"{venv}/lib/python{version}/site-packages"
     for folder in (site, f"{venv}/bin", f"{state}/home", f"{state}/matplotlib"):
         os.makedirs(folder, exist_ok=True)
+    # An image that Milepost did not build has its packages where Python keeps them.
+    foreign = packages is not None and not os.path.isdir(packages)
     _write(
         f"{venv}/pyvenv.cfg",
-        f"home = {os.path.dirname(sys.executable)}\ninclude-system-site-packages = false\n"
+        f"home = {os.path.dirname(sys.executable)}\ninclude-system-site-packages = {str(foreign).lower()}\n"
         f"version = {version}.{sys.version_info.micro}\n",
     )
     for name in ("python", "python3", f"python{version}"):
@@ -29,7 +31,7 @@ def make_layer(state: str, packages: str | None, matplotlib: str | None) -> None
     _link(f"{site}/milepost_guest", os.path.dirname(__file__))
     if packages:
         _write(f"{site}/milepost-base.pth", f"import site; site.addsitedir({packages!a})\n")
-    if matplotlib:
+    if matplotlib and os.path.isdir(matplotlib):
         for name in os.listdir(matplotlib):
             with open(f"{matplotlib}/{name}", encoding="utf-8") as file:
                 _write(f"{state}/matplotlib/{name}", file.read())

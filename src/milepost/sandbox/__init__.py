@@ -21,6 +21,6 @@ def open_sandbox(spec: SandboxSpec) -> Sandbox:
 
 def diagnose(settings: SandboxSettings) -> list[Finding]:
     """What works on this machine, and how to mend what does not."""
-    from milepost.sandbox.backend import choose_backend
+    from milepost.sandbox.backend import examine
 
-    return choose_backend(settings).diagnose(settings)
+    return examine(settings)[1]

@@ -10,7 +10,7 @@ from typing import Any
 
 from milepost.errors import UsageError
 from milepost.guest import wire
-from milepost.sandbox.backend import Backend, choose_backend
+from milepost.sandbox.backend import Backend, candidates, examine
 from milepost.sandbox.base import CommandResult, GuestError, SandboxError, SandboxSpec
 from milepost.sandbox.connection import Connection, Reply
 
@@ -106,20 +106,33 @@ class HelperSandbox:
             return connection
 
     def _launch(self) -> Connection:
+        settings = self._spec.settings
+        try:
+            # Tried before it is examined, which would slow every start.
+            return self._launch_on(self._backend or next(candidates(settings)))
+        except UsageError:
+            if self._backend or settings.backend != "auto":
+                raise
+        backend, (finding, *_) = examine(settings)
+        if not finding.ok:
+            raise UsageError(f"No sandbox: {finding.detail}. {finding.fix}")
+        return self._launch_on(backend)
+
+    def _launch_on(self, backend: Backend) -> Connection:
         from milepost.sandbox.policy import Policy
         from milepost.sandbox.proxy import Proxy
 
         spec = self._spec
-        backend = self._backend or choose_backend(spec.settings)
         policy = Policy.of(spec.settings)
         spec.workspace.mkdir(parents=True, exist_ok=True)
         # Only this subfolder is writable inside, so the host can trust the names beside it.
         (spec.state / "private").mkdir(mode=0o700, parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(prefix="milepost-") as scratch, ExitStack() as cleanup:
             socket = Path(scratch, "proxy.sock")
-            cleanup.callback(Proxy(socket, policy).close)
             launch = backend.prepare(spec, Path(scratch), socket, cleanup)
-            connection = Connection(launch, cleanup.pop_all())
+            proxy = Proxy(socket if launch.proxy else None, policy)
+            cleanup.callback(proxy.close)
+            connection = Connection(launch, cleanup.pop_all(), proxy.connect)
             names = ("workspace", "state", "environment", "proxy", "packages", "matplotlib", "rlimits")
             setup = {name: getattr(launch, name) for name in (*names, "guardian")}
             try:

@@ -6,14 +6,17 @@ is one that lives exactly as long as the helper.
 
 import itertools
 import queue
+import socket
 import subprocess
 import tempfile
 import threading
+from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import ExitStack, suppress
 from typing import IO, Any
 
 from milepost.guest import wire
+from milepost.guest.channels import Channels
 from milepost.sandbox.backend import Launch
 from milepost.sandbox.base import SandboxError
 
@@ -21,7 +24,7 @@ Reply = tuple[dict[str, Any], bytes]
 
 
 class Connection:
-    def __init__(self, launch: Launch, cleanup: ExitStack) -> None:
+    def __init__(self, launch: Launch, cleanup: ExitStack, dial_proxy: Callable[[], socket.socket]) -> None:
         self.launch = launch
         self.last_words = ""
         self._cleanup = cleanup
@@ -30,6 +33,10 @@ class Connection:
         self._pending: dict[int, Future[Reply]] = {}
         self._outbox: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
         self._process: subprocess.Popen[bytes] | None = None
+        self._channels: Channels | None = None
+        if not launch.proxy:
+            self._channels = Channels(lambda *message: self._outbox.put(wire.pack(*message)), dial_proxy)
+            cleanup.callback(self._channels.close)
         self.alive = True
         self._thread = threading.Thread(target=self._live, name="sandbox", daemon=True)
         self._thread.start()
@@ -54,7 +61,7 @@ class Connection:
         self._thread.join(2)
         if self._process and self._thread.is_alive():
             self._process.terminate()
-            self._thread.join(10)
+            self._thread.join(30)
 
     def _live(self) -> None:
         try:
@@ -83,7 +90,12 @@ class Connection:
         assert process.stdin and process.stdout
         threading.Thread(target=self._write, args=(process.stdin,), daemon=True).start()
         with process.stdout:
-            while (reply := wire.receive(process.stdout)) and isinstance(reply[0].get("id"), int):
+            while reply := wire.receive(process.stdout):
+                if self._channels and "channel" in reply[0]:
+                    self._channels.receive(*reply)
+                    continue
+                if not isinstance(reply[0].get("id"), int):
+                    break
                 with self._lock:
                     future = self._pending.pop(reply[0].pop("id"), None)
                 if future:

@@ -7,7 +7,8 @@ import shutil
 import subprocess
 import sys
 import sysconfig
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -20,7 +21,7 @@ from milepost.secrets import redact
 PACKAGE_LIST = Path(__file__).with_name("environment.txt")
 
 # matplotlib warns about every family that it cannot find, so only installed ones are named.
-_MATPLOTLIB_SETUP = """
+MATPLOTLIB_SETUP = """
 import pathlib, sys
 sys.path.append(sys.argv[1])
 from matplotlib.font_manager import fontManager
@@ -47,7 +48,7 @@ def ensure(on_status: Callable[[str], None]) -> BaseEnvironment:
     python, packages, uv = _python(), _packages_folder(), Path(find_uv_bin())
     # A font installed later gets a new font list without a new environment.
     stamps = [(name, Path(name).stat().st_mtime_ns) for top in font_folders() for name, _, _ in os.walk(top)]
-    matplotlib = packages.with_name(f"fonts-{_digest(packages, stamps, _MATPLOTLIB_SETUP)}")
+    matplotlib = packages.with_name(f"fonts-{digest(packages, stamps, MATPLOTLIB_SETUP)}")
 
     def install(folder: Path) -> None:
         options: list[str | Path] = ["--python", python, "--target", folder, "--requirement", PACKAGE_LIST]
@@ -56,14 +57,14 @@ def ensure(on_status: Callable[[str], None]) -> BaseEnvironment:
 
     def list_fonts(folder: Path) -> None:
         variables = {"MPLCONFIGDIR": str(folder), "HOME": str(Path.home()), "PATH": os.defpath}
-        _run([python, "-S", "-I", "-c", _MATPLOTLIB_SETUP, packages], folder, variables)
+        _run([python, "-S", "-I", "-c", MATPLOTLIB_SETUP, packages], folder, variables)
 
     try:
         if not packages.exists():
             on_status("Building the sandbox's Python environment (once; about 1 GB on disk)")
-            _build_once(packages, install)
+            build_once(packages, install)
         if not matplotlib.exists():
-            _build_once(matplotlib, list_fonts)
+            build_once(matplotlib, list_fonts)
     except OSError as error:
         raise SandboxError(
             f"Cannot build the sandbox's environment in {packages.parent}: {error.strerror}. "
@@ -100,18 +101,24 @@ def _python() -> Path:
 
 
 def _packages_folder() -> Path:
-    key = _digest(PACKAGE_LIST.read_text(), sysconfig.get_config_var("SOABI"))
+    key = digest(PACKAGE_LIST.read_text(), sysconfig.get_config_var("SOABI"))
     return paths.cache() / "sandbox" / f"packages-{key}"
 
 
-def _digest(*parts: object) -> str:
+def digest(*parts: object) -> str:
     return hashlib.sha256(repr(parts).encode()).hexdigest()[:16]
 
 
-def _build_once(folder: Path, build: Callable[[Path], None]) -> None:
-    folder.parent.mkdir(parents=True, exist_ok=True)
-    with folder.with_suffix(".lock").open("w") as lock:
+@contextmanager
+def locked(path: Path) -> Iterator[None]:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.with_suffix(".lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
+        yield
+
+
+def build_once(folder: Path, build: Callable[[Path], None]) -> None:
+    with locked(folder):
         if folder.exists():
             return
         for abandoned in folder.parent.glob(f"{folder.name}.partial-*"):

@@ -1,18 +1,24 @@
 """`--sandbox none`: the same helper on the host, with nothing hidden but the environment."""
 
 import os
+import sys
 from contextlib import ExitStack
 from pathlib import Path
 
 from milepost.config.sandbox import SandboxSettings
+from milepost.errors import UsageError
 from milepost.sandbox import environment
 from milepost.sandbox.backend import GUEST, Finding, Launch, helper_command
 from milepost.sandbox.base import SandboxSpec
 from milepost.sandbox.variables import guest_environment
 
+_NEEDS_LINUX = Finding("Sandbox", False, "--sandbox none needs Linux", "Use --sandbox docker or podman.")
+
 
 class Host:
     def prepare(self, spec: SandboxSpec, scratch: Path, proxy: Path, cleanup: ExitStack) -> Launch:
+        if sys.platform != "linux":
+            raise UsageError(f"{_NEEDS_LINUX.detail}. {_NEEDS_LINUX.fix}")
         base = environment.ensure(spec.on_status)
         workspace, state = str(spec.workspace.resolve()), str(spec.state.resolve() / "private")
         folders = [f"{base.packages}/bin", str(base.uv.parent), os.environ.get("PATH", os.defpath)]
@@ -30,5 +36,7 @@ class Host:
         )
 
     def diagnose(self, settings: SandboxSettings) -> list[Finding]:
+        if sys.platform != "linux":
+            return [_NEEDS_LINUX]
         detail = "none, as asked: commands run on this machine with your rights"
         return [Finding("Sandbox", True, detail), environment.diagnose()]

@@ -1,4 +1,4 @@
-"""The policy proxy: the sandbox's only way out, on a Unix socket."""
+"""The policy proxy: the sandbox's only way out, on a Unix socket or the helper's pipe."""
 
 import os
 import socket
@@ -67,31 +67,46 @@ def _upstream(request: Request) -> SplitResult | None:
 
 
 class Proxy:
-    def __init__(self, path: Path, policy: Policy) -> None:
+    def __init__(self, path: Path | None, policy: Policy) -> None:
+        """With no `path`, it is reached through `connect` alone."""
         self._policy = policy
-        self._clients: set[socket.socket] = set()
+        self._sockets: set[socket.socket] = set()
         self._room = threading.Semaphore(_MAX_CONNECTIONS)
-        self._listener = socket.socket(socket.AF_UNIX)
-        folder = os.open(path.parent, os.O_PATH)
-        try:
-            # A socket's path holds only 108 bytes; this one is short however deep the folder is.
-            self._listener.bind(f"/proc/self/fd/{folder}/{path.name}")
-        finally:
-            os.close(folder)
-        self._listener.listen(_MAX_CONNECTIONS)
-        threading.Thread(target=self._accept, name="proxy", daemon=True).start()
+        if path:
+            self._listen(path)
+
+    def connect(self) -> socket.socket:
+        if not self._room.acquire(blocking=False):
+            raise OSError("too many connections")
+        ours, theirs = socket.socketpair()
+        self._start(ours)
+        return theirs
 
     def close(self) -> None:
-        for connection in (self._listener, *self._clients.copy()):
+        for connection in self._sockets.copy():
             with suppress(OSError):
                 connection.shutdown(socket.SHUT_RDWR)
 
-    def _accept(self) -> None:
-        with suppress(OSError), self._listener:
+    def _listen(self, path: Path) -> None:
+        listener = socket.socket(socket.AF_UNIX)
+        folder = os.open(path.parent, os.O_PATH)
+        try:
+            # A socket's path holds only 108 bytes; this one is short however deep the folder is.
+            listener.bind(f"/proc/self/fd/{folder}/{path.name}")
+        finally:
+            os.close(folder)
+        listener.listen(_MAX_CONNECTIONS)
+        self._sockets.add(listener)
+        threading.Thread(target=self._accept, args=(listener,), name="proxy", daemon=True).start()
+
+    def _accept(self, listener: socket.socket) -> None:
+        with suppress(OSError), listener:
             while self._room.acquire():
-                client = self._listener.accept()[0]
-                self._clients.add(client)
-                threading.Thread(target=self._serve, args=(client,), daemon=True).start()
+                self._start(listener.accept()[0])
+
+    def _start(self, client: socket.socket) -> None:
+        self._sockets.add(client)
+        threading.Thread(target=self._serve, args=(client,), daemon=True).start()
 
     def _serve(self, client: socket.socket) -> None:
         with suppress(OSError), client:
@@ -108,7 +123,7 @@ class Proxy:
             else:
                 with server:
                     deliver(request, client, server, opening)
-        self._clients.discard(client)
+        self._sockets.discard(client)
         self._room.release()
 
     def _dial(self, request: Request) -> tuple[socket.socket, bytes]:

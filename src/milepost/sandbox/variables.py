@@ -2,12 +2,13 @@
 
 import configparser
 import os
+import re
 import tomllib
 from contextlib import suppress
 from pathlib import Path
 from urllib.parse import urlsplit
 
-_CERTIFICATE_FILES = (
+CERTIFICATE_FILES = (
     "SSL_CERT_FILE",
     "REQUESTS_CA_BUNDLE",
     "CURL_CA_BUNDLE",
@@ -15,6 +16,8 @@ _CERTIFICATE_FILES = (
     "GIT_SSL_CAINFO",
     "NODE_EXTRA_CA_CERTS",
 )
+_SYSTEM_BUNDLES = ("/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/cert.pem", "/etc/ssl/cert.pem")
+_CERTIFICATE = r"-----BEGIN CERTIFICATE-----[A-Za-z0-9+/=\s]+-----END CERTIFICATE-----"
 
 
 def guest_environment(state: str, path: list[str]) -> dict[str, str]:
@@ -39,8 +42,12 @@ def guest_environment(state: str, path: list[str]) -> dict[str, str]:
         "UV_LINK_MODE": "copy",
         **({"TZ": os.environ["TZ"]} if "TZ" in os.environ else {}),
         **certificates(),
-        **{name: url for name, urls in _indexes().items() if (url := without_credentials(urls))},
+        **public_indexes(),
     }
+
+
+def public_indexes() -> dict[str, str]:
+    return {name: url for name, urls in _indexes().items() if (url := without_credentials(urls))}
 
 
 def build_environment() -> dict[str, str]:
@@ -52,9 +59,21 @@ def build_environment() -> dict[str, str]:
 
 
 def certificates() -> dict[str, str]:
-    found = {name: os.environ.get(name, "") for name in (*_CERTIFICATE_FILES, "SSL_CERT_DIR")}
+    found = {name: os.environ.get(name, "") for name in (*CERTIFICATE_FILES, "SSL_CERT_DIR")}
     found["PIP_CERT"] = found["PIP_CERT"] or _pip_settings().get("cert", "")
     return {name: path for name, path in found.items() if path.startswith("/") and os.access(path, os.R_OK)}
+
+
+def certificate_bundle() -> str:
+    """Every authority that the host trusts. Only certificates are taken: such a file can hold a key too."""
+    import ssl
+
+    files = [ssl.get_default_verify_paths().openssl_cafile, *_SYSTEM_BUNDLES, *certificates().values()]
+    found = []
+    for file in dict.fromkeys(Path(name).resolve() for name in files):
+        with suppress(OSError):
+            found += re.findall(_CERTIFICATE, file.read_text(errors="replace"))
+    return "".join(f"{certificate}\n" for certificate in dict.fromkeys(found))
 
 
 def without_credentials(urls: str) -> str:

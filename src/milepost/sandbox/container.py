@@ -1,0 +1,191 @@
+"""The Docker and Podman back ends: the helper is process 1 of a container with no network.
+
+The container's input is the helper's pipe. When Milepost ends, however it ends, the pipe closes, the
+helper exits and the engine removes the container.
+"""
+
+import csv
+import io
+import os
+from contextlib import ExitStack, suppress
+from pathlib import Path
+
+from milepost.config import paths
+from milepost.config.sandbox import SandboxSettings
+from milepost.errors import UsageError
+from milepost.sandbox import environment
+from milepost.sandbox.backend import GUEST, Finding, Launch, helper_command
+from milepost.sandbox.base import Mount, SandboxError, SandboxSpec
+from milepost.sandbox.image import ensure_image, image_name, is_present
+from milepost.sandbox.runtime import Runtime, find_runtime
+from milepost.sandbox.variables import CERTIFICATE_FILES, certificate_bundle, guest_environment
+
+_ISOLATION = (
+    *("--network", "none", "--cap-drop", "ALL", "--security-opt", "no-new-privileges", "--read-only"),
+    # With SELinux the alternative is to relabel the user's own files.
+    *("--security-opt", "label=disable", "--hostname", "sandbox"),
+)
+_LIFETIME = (
+    *("--rm", "--interactive", "--pull", "never", "--stop-timeout", "0", "--no-healthcheck", "--init=false"),
+    # An engine would otherwise keep a copy of all that crosses the pipe.
+    *("--log-driver", "none"),
+)
+_PATH = ("/usr/local/bin", "/usr/bin", "/bin", "/usr/local/sbin", "/usr/sbin", "/sbin")
+_OWN = "/opt/milepost"
+_FIXES = {
+    "docker": "Install Docker and start it; `docker info` must work without sudo.",
+    "podman": "Install Podman; `podman info` must work. On macOS, run `podman machine start`.",
+}
+
+
+class Container:
+    def __init__(self, name: str) -> None:
+        self.name = name
+
+    def prepare(self, spec: SandboxSpec, scratch: Path, proxy: Path, cleanup: ExitStack) -> Launch:
+        if spec.system:
+            raise UsageError("A tool with system packages of its own needs --sandbox bwrap.")
+        try:
+            runtime = find_runtime(self.name)
+        except SandboxError as error:
+            raise UsageError(f"No sandbox: {self.name} {error}. {_FIXES[self.name]}") from None
+        image = ensure_image(runtime, spec.settings, spec.on_status)
+        bundle = certificate_bundle()
+        name = f"milepost-{os.urandom(8).hex()}"
+        limits, rlimits = _limits(runtime, spec.settings)
+
+        argv = [runtime.program, "run", "--name", name, *_LIFETIME, *_ISOLATION, *limits]
+        argv += ["--user", "{}:{}".format(*runtime.user), *(["--userns", "host"] * runtime.remaps_users)]
+        for mount in _mounts(spec, _shared_files(runtime, bundle)):
+            argv += ["--mount", _mount_option(mount)]
+        # `env -i` drops what engines add by themselves, such as the host's proxy and its password.
+        argv += ["--workdir", "/", "--entrypoint", "/usr/bin/env", image, "-i", f"PATH={':'.join(_PATH)}"]
+        argv += helper_command("python3", f"{_OWN}/host/milepost_guest")
+        cleanup.callback(_remove, runtime, name)
+
+        variables = guest_environment("/state", [f"{_OWN}/packages/bin", f"{_OWN}/bin", *_PATH])
+        for variable in (*CERTIFICATE_FILES, "SSL_CERT_DIR"):
+            variables.pop(variable, None)
+        if bundle:
+            variables |= dict.fromkeys(CERTIFICATE_FILES, f"{_OWN}/host/certificates.pem")
+        return Launch(
+            argv=argv,
+            workspace="/workspace",
+            state="/state",
+            environment=variables,
+            proxy=None,
+            packages=f"{_OWN}/packages",
+            matplotlib=f"{_OWN}/matplotlib",
+            rlimits=rlimits,
+            host_environment=dict(os.environ),
+        )
+
+    def diagnose(self, settings: SandboxSettings) -> list[Finding]:
+        try:
+            runtime = find_runtime(self.name, fresh=True)
+        except SandboxError as error:
+            return [Finding("Sandbox", False, f"{self.name} {error}", _FIXES[self.name])]
+        kind = "rootless engine" if runtime.rootless else "engine"
+        image = image_name(settings)
+        if not is_present(runtime, image):
+            image += f" is not here yet; the first run {'pulls' if settings.image else 'builds'} it"
+        return [
+            Finding("Sandbox", True, f"{self.name} at {runtime.program}, {kind} {runtime.version}"),
+            _describe_limits(runtime, settings),
+            Finding("Sandbox image", True, image),
+        ]
+
+
+def _limits(runtime: Runtime, settings: SandboxSettings) -> tuple[list[str], dict[str, int]]:
+    """The engine's options, and rlimits for what it cannot hold."""
+    memory = settings.memory_mb * 2**20
+    options, rlimits = ["--shm-size", str(memory // 2)], {}
+    if runtime.limits_memory:
+        options += ["--memory", str(memory), "--memory-swap", str(memory)]
+    else:
+        rlimits["RLIMIT_DATA"] = memory
+    if runtime.limits_processes:
+        options += ["--pids-limit", str(settings.processes)]
+    else:
+        rlimits["RLIMIT_NPROC"] = settings.processes
+    return options, rlimits
+
+
+def _describe_limits(runtime: Runtime, settings: SandboxSettings) -> Finding:
+    memory = f"{settings.memory_mb} MB {'in all (cgroup)' if runtime.limits_memory else 'a process (rlimit)'}"
+    if runtime.limits_processes or os.getuid():
+        return Finding("Sandbox limits", True, f"{memory}, {settings.processes} processes")
+    detail = (
+        f"{memory}; processes are unlimited, because root ignores the rlimit and the engine has no cgroup"
+    )
+    return Finding("Sandbox limits", False, detail, "Run Milepost as an ordinary user.")
+
+
+def _shared_files(runtime: Runtime, bundle: str) -> Path:
+    """The helper and what it needs, copied to the cache: a virtual machine may not see where we are installed."""
+    user, group = runtime.user
+    name = "user" if user else "root"
+    files = {f"milepost_guest/{file.relative_to(GUEST)}": file.read_bytes() for file in GUEST.rglob("*.py")}
+    texts = {
+        "passwd": f"{name}:x:{user}:{group}::/state/home:/bin/bash\nnobody:x:65534:65534::/:/bin/false\n",
+        "group": f"{name}:x:{group}:\nnogroup:x:65534:\n",
+        "hosts": "127.0.0.1 localhost sandbox\n::1 ip6-localhost\n",
+        "certificates.pem": bundle,
+    }
+    files |= {file: text.encode() for file, text in texts.items()}
+
+    def write(folder: Path) -> None:
+        (folder / "empty").mkdir()
+        for file, data in files.items():
+            (folder / file).parent.mkdir(parents=True, exist_ok=True)
+            (folder / file).write_bytes(data)
+
+    folder = paths.cache() / "sandbox" / f"guest-{environment.digest(sorted(files.items()))}"
+    environment.build_once(folder, write)
+    return folder.resolve()
+
+
+def _mounts(spec: SandboxSpec, shared: Path) -> list[Mount]:
+    state, workspace = spec.state.resolve(), spec.workspace.resolve()
+    (state / "tmp").mkdir(exist_ok=True)
+    mounts = [
+        Mount(shared, f"{_OWN}/host"),
+        *(Mount(shared / file, f"/etc/{file}") for file in ("passwd", "group", "hosts")),
+        Mount(state / "tmp", "/tmp", writable=True),
+        Mount(state / "private", "/state", writable=True),
+        Mount(workspace, "/workspace", writable=True),
+    ]
+    covered: list[Path] = []
+    for private in sorted({paths.home().resolve(), paths.cache().resolve()}):
+        # Working in place on a home folder must not expose keys, or let the helper be changed.
+        if (
+            workspace in private.parents
+            and private.is_dir()
+            and not any(map(private.is_relative_to, covered))
+        ):
+            mounts.append(Mount(shared / "empty", f"/workspace/{private.relative_to(workspace)}"))
+            covered.append(private)
+    for mount in spec.mounts:
+        for outer in mounts:
+            if Path(outer.target) in Path(mount.target).parents:
+                point = outer.source / Path(mount.target).relative_to(outer.target)
+                if point != point.resolve():
+                    raise SandboxError(
+                        f"Cannot mount {mount.target}: {point} leads through a link. Remove the link."
+                    )
+        mounts.append(Mount(mount.source.resolve(), mount.target, mount.writable))
+    # An engine refuses two mounts on one point; the later one counts.
+    return list({mount.target: mount for mount in mounts}.values())
+
+
+def _mount_option(mount: Mount) -> str:
+    """Engines read this as a line of CSV, so a comma in a folder's name must not start another field."""
+    fields = ["type=bind", f"source={mount.source}", f"target={mount.target}"]
+    csv.writer(line := io.StringIO()).writerow(fields if mount.writable else [*fields, "readonly"])
+    return line.getvalue().removesuffix("\r\n")
+
+
+def _remove(runtime: Runtime, name: str) -> None:
+    """Usually it has gone already; not so when the engine's client was killed first."""
+    with suppress(SandboxError):
+        runtime.ask("rm", "--force", name)
