@@ -10,7 +10,7 @@ from click.testing import CliRunner
 from milepost.cli.main import cli
 from milepost.config import Settings
 from milepost.errors import UsageError
-from milepost.memory import Memory, after_run
+from milepost.memory import Memory
 from tests.support.runs import done, engine_for, last_text, milepost, model_options, of_type, shell, text_of
 from tests.support.scripted import ScriptedServer, call
 
@@ -26,8 +26,7 @@ async def run(script, *, goal="Count the rows.", learn=True, listener=lambda eve
             memory={"learn": learn, "embedding_model": "", "skill_failures": 1},
         )
         name = engine.create(goal, **inputs)
-        stopped = await engine.advance(name, listener=listener)
-    after_run(engine.settings, engine.store, engine.state(name).started, stopped)
+        await engine.advance(name, listener=listener)
     return engine, name, server.requests
 
 
@@ -123,6 +122,26 @@ async def test_a_skill_is_active_only_after_its_validation_passes_in_a_fresh_san
     assert [record["action"] for record in history] == ["found", "rejected", "rejected", "distilled"]
     assert "count.sh" in command("skills", "show", "count-rows")
     assert "absent" in command("skills", "rollback", "count-rows")
+
+
+async def test_what_a_run_read_from_outside_marks_its_archive_entry_and_its_skill(memory, skills):
+    memory.add("The mirror is fast", untrusted=True)
+    script = [
+        call("recall", query="mirror"),
+        shell("echo sk-" + "a1" * 15 + " > key"),
+        done("sk-" + "a1" * 15),
+    ]
+    _, name, _ = await run(script, checks=["test -s key"])
+    assert memory.show(name).untrusted and "a1a1" not in memory.show(name).text
+    draft = call(
+        "save_skill", name="mirror", trigger="Mirrors.", steps="1. Use it.", validation="sort --help"
+    )
+    with ScriptedServer([draft]) as server:
+        result = milepost("skills", "distil", name, *model_options(server), "--network", "none")
+    assert result.code == 0 and "skills approve mirror" in result.out + result.err
+    assert skills.show("mirror").status == "unreviewed"
+    engine, name, _ = await run([done()])
+    assert "mirror" not in of_type(engine, name, "run_started")[0].context
 
 
 async def test_an_unverified_run_cannot_be_distilled():

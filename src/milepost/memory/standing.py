@@ -79,7 +79,8 @@ def _changed(item: os.DirEntry[str]) -> int:
 
 def _skill_lines(skills: Skills) -> list[str]:
     active = [skill for skill in skills.list() if skill.status == "active"]
-    lines, room = [], _SKILLS_ROOM
+    lines: list[str] = []
+    room = _SKILLS_ROOM
     for skill in sorted(active, key=lambda skill: skill.source != "project"):
         line = f"{skill.name}: {files.one_line(skill.description, 250)}"
         if (room := room - len(line)) < 0:
