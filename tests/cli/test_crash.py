@@ -9,6 +9,7 @@ import zipfile
 
 import pytest
 
+from milepost.engine.briefing import RESTARTED
 from tests.drills.crash import drill, processes_naming
 from tests.support.runs import COMMAND, done, last_text, milepost, model_options, shell, text_of, wait_for
 from tests.support.scripted import ScriptedServer, call, say
@@ -40,7 +41,7 @@ def test_a_kill_during_an_append_gives_one_line_an_honest_result_and_no_orphan(t
         server.requests[1]
     )
     assert [stop["answer"] for stop in later] == ["Two", "Three"]
-    assert text_of(server.requests[3]).endswith("One\nA\nTwo\nB")
+    assert text_of(server.requests[3]).endswith(f"One\n{RESTARTED}\nA\nTwo\n{RESTARTED}\nB")
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])

@@ -108,3 +108,12 @@ async def test_max_steps_lifts_the_default_limit_of_a_milestone():
     with ScriptedServer(script) as server:
         engine = engine_for(server, limits={"max_steps": 80})
         assert (await engine.advance(engine.create("Go"))).status == "done"
+
+
+async def test_parallel_calls_wait_for_each_others_reservations_instead_of_stopping():
+    fan_out = calls(*(call("task", prompt=f"Part {number}") for number in range(4)))
+    with ScriptedServer([fan_out, *[say("Part done")] * 4, done()]) as server:
+        model = {"price": {"input": 0, "output": 100}, "max_output": 8000}
+        engine = engine_for(server, plan={"enabled": False}, model=model, limits={"max_cost": 1})
+        assert (await engine.advance(engine.create("Go"))).status == "done"
+    assert {output_cap(request) for request in server.requests} == {8000}

@@ -14,6 +14,7 @@ from milepost.engine.run import Run
 from milepost.engine.thread import Thread
 from milepost.events import (
     Message,
+    MessageAdded,
     Milestone,
     MilestoneFinished,
     MilestoneStatus,
@@ -87,8 +88,11 @@ async def _open(run: Run, milestone: Milestone, model: str, tools: list[Tool], s
     fields = {"role": "actor", "model": model, "milestone": milestone.id}
     if state.planned_by == "engine" and state.last_actor:
         # With no planner, a follow-up carries on in the same conversation.
-        system = state.threads[state.last_actor].started.system
-        return briefing.open_thread(run, tools, system=system, copy_of=state.last_actor, **fields)
+        earlier = state.threads[state.last_actor]
+        thread = briefing.open_thread(run, tools, system=earlier.started.system, copy_of=earlier.id, **fields)
+        if earlier.finished and earlier.finished.seq < state.resumed_at:
+            run.emit(MessageAdded(thread=thread.id, text=briefing.RESTARTED))
+        return thread
     template = dispatch.instructions_template(milestone.profile)
     own = dispatch.profiles(run.settings)[milestone.profile].instructions
     prompt = run.prompt(

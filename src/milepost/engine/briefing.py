@@ -10,6 +10,11 @@ from milepost.engine.thread import Thread
 from milepost.events import Json, ThreadStarted
 from milepost.tools.base import Tool
 
+RESTARTED = (
+    "The run was stopped and resumed. Files and installed packages survived; "
+    "Python variables and background jobs did not."
+)
+
 
 async def facts(run: Run) -> Json:
     """The values that prompt templates share."""
@@ -24,6 +29,7 @@ async def facts(run: Run) -> Json:
         "gates": state.started.checks,
         "plan": state.plan,
         "plan_reason": state.plan_reason,
+        "today": state.started.time[:10],
         "overview": overview,
     }
 

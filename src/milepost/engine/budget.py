@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import asyncio
 import math
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from datetime import date
+from functools import reduce
 
 from milepost.config.model import Price
 from milepost.config.run import Limits
@@ -17,6 +19,8 @@ from milepost.events import Json, Usage
 from milepost.store.base import Store
 
 Amounts = dict[str, float]
+Rates = tuple[float, float]
+"""Dollars for a token of input, and of output."""
 _LEAST_OUTPUT = 64
 _TOKENS_PER_STEP = 40_000
 
@@ -71,18 +75,23 @@ class Budget:
         if self._seconds_today + self._unbooked >= self._daily["time"]:
             raise _reached("time", self._daily, daily=True)
 
-    @contextmanager
-    def reserve(self, input_ceiling: int, max_output: int, price: Price | None) -> Iterator[Reservation]:
+    @asynccontextmanager
+    async def reserve(
+        self, input_ceiling: int, max_output: int, price: Price | None
+    ) -> AsyncIterator[Reservation]:
+        rates = (0.0, 0.0)
+        if price:
+            rates = (max(price.input, price.cache_write or 0) / 1e6, price.output / 1e6)
+        # What a sub-agent's call has reserved mostly comes back, so wait for it before giving up or clamping.
+        while (
+            self._in_flight
+            and min(_room(self._caps, self._spent(), input_ceiling, max_output, rates).values()) < max_output
+        ):
+            await asyncio.sleep(0.02)
         self.tick()
-        rates = (
-            (0.0, 0.0)
-            if price is None
-            else (max(price.input, price.cache_write or 0) / 1e6, price.output / 1e6)
+        reservation = Reservation(
+            _fit(self._caps, self._spent(), input_ceiling, max_output, rates, daily=False), {}
         )
-        spent = _amounts(self._state.usage) | {"cost": self._state.known_cost}
-        for other in self._in_flight:
-            spent = _plus(spent, other.amounts)
-        reservation = Reservation(_fit(self._caps, spent, input_ceiling, max_output, rates, daily=False), {})
 
         def hold(record: Json | None) -> Json:
             output = _fit(self._daily, record or {}, input_ceiling, reservation.max_output, rates, daily=True)
@@ -109,6 +118,10 @@ class Budget:
         )
         self._seconds_today = (record or {})["time"]
 
+    def _spent(self) -> Amounts:
+        spent = _amounts(self._state.usage) | {"cost": self._state.known_cost}
+        return reduce(_plus, (reservation.amounts for reservation in self._in_flight), spent)
+
     def _today(self) -> str:
         return f"{date.today()} {self._state.started.owner}".strip()
 
@@ -121,17 +134,19 @@ def _plus(left: Amounts, right: Amounts, sign: int = 1) -> Amounts:
     return {key: left.get(key, 0) + sign * right.get(key, 0) for key in left | right}
 
 
-def _fit(
-    caps: Amounts, spent: Amounts, ceiling: int, wanted: int, rates: tuple[float, float], *, daily: bool
-) -> int:
-    """The most output that every cap allows."""
+def _room(caps: Amounts, spent: Amounts, ceiling: int, wanted: int, rates: Rates) -> Amounts:
+    """The output tokens that each cap allows."""
     left = _plus(caps, spent, -1)
     money = left["cost"] - ceiling * rates[0]
-    room = {
+    return {
         "steps": wanted if left["steps"] >= 1 else 0,
         "tokens": left["tokens"] - ceiling,
         "cost": money / rates[1] if rates[1] else wanted if money >= 0 or not rates[0] else 0,
     }
+
+
+def _fit(caps: Amounts, spent: Amounts, ceiling: int, wanted: int, rates: Rates, *, daily: bool) -> int:
+    room = _room(caps, spent, ceiling, wanted, rates)
     tightest = min(room, key=room.__getitem__)
     if room[tightest] < min(wanted, _LEAST_OUTPUT):
         raise _reached(tightest, caps, daily=daily)

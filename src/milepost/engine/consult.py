@@ -28,7 +28,7 @@ async def consult(
             run.listener(delta.model_copy(update={"run": run.state.id, "thread": thread.id}))
 
     began = time.monotonic()
-    with run.budget.reserve(ceiling, request.max_output, model.price()) as reservation:
+    async with run.budget.reserve(ceiling, request.max_output, model.price()) as reservation:
         try:
             request = replace(request, max_output=reservation.max_output, replies_so_far=run.state.replies)
             reply = await model.complete(request, show)

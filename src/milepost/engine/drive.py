@@ -6,6 +6,7 @@ import asyncio
 import errno
 
 from milepost.engine import people
+from milepost.engine.briefing import RESTARTED
 from milepost.engine.changes import net_changes
 from milepost.engine.halt import Halt
 from milepost.engine.outer import Verdict, pursue
@@ -15,10 +16,6 @@ from milepost.events import Delta, Json, MessageAdded, RunResumed, RunStopped
 from milepost.store.base import OwnershipLost
 
 _WATCH_SECONDS = 0.1
-_RESTARTED = (
-    "The run was stopped and resumed. Files and installed packages survived; "
-    "Python variables and background jobs did not."
-)
 
 
 async def drive(run: Run, changed_settings: Json) -> RunStopped:
@@ -38,6 +35,11 @@ async def drive(run: Run, changed_settings: Json) -> RunStopped:
     except OSError as error:
         fix = "Free some space" if error.errno in (errno.ENOSPC, errno.EDQUOT) else "Mend that"
         verdict = Verdict("failed", reason=f"{error}. {fix}, then resume the run.")
+    except Exception as error:
+        verdict, raised = (
+            Verdict("failed", reason=f"A fault in Milepost: {error!r}. The run can be resumed."),
+            error,
+        )
     stopped = await _stop(run, verdict)
     await _pass_on(run, stopped, first)
     if raised:
@@ -69,8 +71,8 @@ async def _work(run: Run, changed_settings: Json) -> Verdict:
         await run.snapshot(outside=outside)
         for thread in threads:
             acted = thread.calls or (thread.reply is None and not thread.ending)
-            if acted and thread.started.role != "planner" and thread.last_note != _RESTARTED:
-                run.emit(MessageAdded(thread=thread.id, text=_RESTARTED))
+            if acted and thread.started.role != "planner" and thread.last_note != RESTARTED:
+                run.emit(MessageAdded(thread=thread.id, text=RESTARTED))
     await run.sandbox.start()
     return await pursue(run)
 

@@ -49,6 +49,7 @@ class Run:
     failed_summaries: int = 0
     asking: asyncio.Lock = field(default_factory=asyncio.Lock)
     _snapshotting: asyncio.Lock = field(default_factory=asyncio.Lock)
+    _scan: asyncio.Future[str] | None = None
     _resources: dict[str, Any] = field(default_factory=dict)
     _opening: dict[str, asyncio.Lock] = field(default_factory=dict)
 
@@ -70,7 +71,11 @@ class Run:
 
     async def snapshot(self, *, outside: bool = False) -> None:
         async with self._snapshotting:
-            tree = await asyncio.to_thread(self.snapshots.take)
+            if self._scan and not self._scan.done():
+                # A cancelled step leaves its scan running in a thread, and two must not overlap.
+                await asyncio.wait([self._scan])
+            self._scan = asyncio.get_running_loop().run_in_executor(None, self.snapshots.take)
+            tree = await asyncio.shield(self._scan)
             if tree != self.state.tree:
                 changed = tuple(change.path for change in changes(self.blobs, self.state.tree, tree)[:100])
                 self.emit(SnapshotTaken(tree=tree, changed=changed, outside=outside))

@@ -43,6 +43,7 @@ class RunState:
     stopped: RunStopped | None = None
     """Set while the last stop has not been resumed."""
     begun: bool = False
+    resumed_at: int = 0
     usage: Usage = field(default_factory=Usage)
     known_cost: float = 0.0
     """The cost of the calls that have a price."""
@@ -137,6 +138,7 @@ class RunState:
         match event:
             case RunResumed():
                 self.stopped, self.settings = None, merge(self.settings, event.settings)
+                self.resumed_at = event.seq
             case RunStopped():
                 self.stopped = event
             case UserMessage():
