@@ -42,7 +42,7 @@ def parse(text: str, api_url: str) -> Source:
     if "@" in site:
         raise ToolError("Leave the user and password out of the URL. For GitHub, set GITHUB_TOKEN.")
     if site and site.lower().split("/")[2].removeprefix("www.") != host:
-        if not re.fullmatch(r"(?i)https?://(?:[\w.-]+|\[[\da-f:]+\])(?::\d{1,5})?/[!-~]+", site + path):
+        if not _is_address(site + path):
             raise _unreadable(text)
         return Source("url", site + path, revision)
     if site:
@@ -77,6 +77,14 @@ def named_in(goal: str, source: Source, api_url: str) -> bool:
         if same and source.kind in ("github", "url") and source.revision in ("", other.revision):
             return True
     return False
+
+
+def _is_address(url: str) -> bool:
+    try:
+        parts = urlsplit(url)
+        return bool(re.fullmatch(r"[!-~]+", url) and parts.hostname and parts.port != 0)
+    except ValueError:
+        return False
 
 
 def _unreadable(text: str) -> ToolError:
