@@ -11,6 +11,7 @@ from milepost.engine.plan import as_drafts
 from milepost.engine.state import RunState
 from milepost.events import InputRequested
 from milepost.store.base import RunSummary
+from milepost.web.choices import shown_model
 from milepost.web.schemas import RunDetail, RunRow
 
 _KEPT = 8
@@ -63,7 +64,7 @@ def _describe(summary: RunSummary, state: RunState, status: str) -> RunDetail:
         updated=summary.updated,
         last_seq=summary.last_seq,
         seq=state.seq,
-        model=state.settings.get("model", {}).get("name", ""),
+        model=shown_model(state.settings.get("model", {}).get("name", "")),
         answer=stopped.answer if stopped else "",
         reason=stopped.reason if stopped else "",
         files=list(stopped.files) if stopped else [],

@@ -5,7 +5,6 @@ from __future__ import annotations
 import base64
 import codecs
 import csv
-import difflib
 import html
 import io
 import itertools
@@ -16,6 +15,7 @@ from contextlib import suppress
 from typing import Any
 
 from milepost.events import Json
+from milepost.reports.diffs import file_diff
 from milepost.store.base import Blobs
 from milepost.store.snapshots import Change, Entry
 from milepost.web import files, markup
@@ -87,17 +87,11 @@ def standalone_page(blobs: Blobs, entries: dict[str, Entry], path: str) -> str:
 
 
 def diff(blobs: Blobs, change: Change) -> str:
-    """The change as highlighted HTML, or nothing when either side is not short text."""
-    sides = []
-    for entry in (change.old, change.new):
-        if entry and not (files.is_stored(entry) and entry.size <= _MOST_TEXT):
-            return ""
-        if (text := _text(blobs, entry) if entry else "") is None:
-            return ""
-        sides.append(text.splitlines())
-    lines = list(itertools.islice(difflib.unified_diff(sides[0], sides[1], lineterm=""), 2, _MOST_DIFF_LINES))
-    more = ["…"] if len(lines) == _MOST_DIFF_LINES - 2 else []
-    return markup.code("\n".join(lines + more), "diff") if lines else ""
+    """The change as highlighted HTML, or nothing when it is not one of text."""
+    hunks = file_diff(blobs, change).splitlines()[2:]
+    more = ["…"] if len(hunks) > _MOST_DIFF_LINES else []
+    text = "\n".join(hunks[:_MOST_DIFF_LINES] + more)[:_MOST_TEXT]
+    return markup.code(text.encode(errors="replace").decode(), "diff") if hunks else ""
 
 
 def _text(blobs: Blobs, entry: Entry, most: int = _MOST_TEXT) -> str | None:

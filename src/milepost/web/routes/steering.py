@@ -1,7 +1,6 @@
 """What only a run's owner may do with it."""
 
 import asyncio
-import shutil
 from typing import Annotated
 
 from fastapi import APIRouter, HTTPException, Query, Request
@@ -9,6 +8,7 @@ from fastapi.responses import StreamingResponse
 
 from milepost.config.options import overrides
 from milepost.engine.history import fork
+from milepost.engine.housekeeping import delete
 from milepost.engine.roster import Roster
 from milepost.events import InputAnswered, Json
 from milepost.web.access import After, Caller, TheRun, TheSite
@@ -93,8 +93,7 @@ async def fork_run(site: TheSite, run: TheRun, body: Fork) -> RunDetail:
 @router.delete("", status_code=204)
 def delete_run(site: TheSite, caller: Caller, run: TheRun) -> None:
     """Delete a stopped run, its own folder and its links. A folder worked on in place stays."""
-    site.engine.store.delete(run)
-    shutil.rmtree(site.engine.folder(run), ignore_errors=True)
+    delete(site.engine, run)
     for share in site.accounts.credentials(caller.account, "share"):
         if share.label == run:
             site.accounts.revoke(share)

@@ -28,6 +28,8 @@ async function show() {
   let page = PAGES.find(({ path }) => new RegExp(`^${path}$`).test(shownPath));
   let content, me, problem;
   try {
+    // The page's scripts load while the server says who is signed in. A failure shows at the second import.
+    if (page) import(page.module).catch(() => {});
     problem = await useSignInLink();
     if (!page?.open) me = await get("/ui/me").catch((error) => (error.status === 401 ? null : Promise.reject(error)));
     if (me === null) page = SIGN_IN;

@@ -73,7 +73,7 @@ export default {
   "In progress": "进行中",
   "It has no check, so it cannot be verified.": "没有检查命令，因此无法验证。",
   "It would have to be set up again.": "再次使用时需要重新安装。",
-  "Its log and its files are deleted for good.": "其日志和文件将被永久删除。",
+  "Its log and its workspace are deleted. This cannot be undone.": "其日志和工作区将被删除，且无法恢复。",
   "Latest": "回到最新",
   "Let me review the plan": "先让我审阅计划",
   "Limit reached": "已达上限",

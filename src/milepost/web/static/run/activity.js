@@ -23,7 +23,10 @@ export class Activity {
   }
 
   append(entry) {
-    if (entry.seq === this.last + 1) this.keepingEnd(() => this.add(entry));
+    if (entry.seq !== this.last + 1) return;
+    this.follows ||= entry.type === "run_resumed";
+    this.list.classList.remove("result-first");
+    this.add(entry);
   }
 
   add(entry) {
@@ -34,6 +37,9 @@ export class Activity {
       const isOver = entry.type === "model_replied" ? entry.thread === thread : entry.type.startsWith("run_");
       if (isOver && this.writing.delete(thread)) draft.element.remove();
     }
+    // The run's answer is its last milestone's summary, which need not be read twice.
+    const previous = entry.type === "run_stopped" && this.entries.findLast(({ type }) => type === "milestone_finished");
+    if (previous && previous.html === entry.html) this.list.querySelector(`[data-seq="${previous.seq}"] .prose`)?.remove();
     if (entry.parent) this.delegated.add(entry.thread);
     if (entry.type === "tool_finished" && this.calls.has(entry.call)) {
       return finishCall(this.calls.get(entry.call), entry, this.view);
@@ -47,22 +53,21 @@ export class Activity {
   async loadEarlier() {
     const first = this.entries[0].seq;
     const earlier = await get(this.view.address("entries", "", first - 1));
+    this.follows = false;
     if (this.entries[0].seq === first) this.replace([...earlier, ...this.entries]);
   }
 
   stream({ kind, text, thread }) {
-    this.keepingEnd(() => {
-      if (kind === "status") {
-        this.note = text;
-        return this.drawStatus();
-      }
-      if (!this.writing.has(thread)) {
-        const draft = { reasoning: h("p.text.muted"), text: h("p.text") };
-        this.drafts.append((draft.element = h(".draft", draft.reasoning, draft.text)));
-        this.writing.set(thread, draft);
-      }
-      this.writing.get(thread)[kind].append(text);
-    });
+    if (kind === "status") {
+      this.note = text;
+      return this.drawStatus();
+    }
+    if (!this.writing.has(thread)) {
+      const draft = { reasoning: h("p.text.muted"), text: h("p.text") };
+      this.drafts.append((draft.element = h(".draft", draft.reasoning, draft.text)));
+      this.writing.set(thread, draft);
+    }
+    this.writing.get(thread)[kind].append(text);
   }
 
   drawStatus() {
@@ -76,10 +81,18 @@ export class Activity {
   }
 
   /** Someone who is watching the end keeps seeing it. Someone who has scrolled up is left alone. */
-  keepingEnd(change) {
+  keepEndInView(signal) {
     const page = document.documentElement;
-    const follows = !this.view.at && this.element.offsetParent && page.scrollHeight - scrollY - innerHeight < 120;
-    change();
-    if (follows) scrollTo(0, page.scrollHeight);
+    let before = 0;
+    this.follows = ["running", "queued", "waiting"].includes(this.view.run.status);
+    const onScroll = () => {
+      if (page.scrollHeight - scrollY - innerHeight < 40) this.follows = true;
+      else if (scrollY < before) this.follows = false;
+      before = scrollY;
+    };
+    const growth = new ResizeObserver(() => this.follows && this.element.offsetParent && scrollTo(0, page.scrollHeight));
+    growth.observe(this.element.parentNode);
+    addEventListener("scroll", onScroll, { signal });
+    signal.addEventListener("abort", () => growth.disconnect());
   }
 }

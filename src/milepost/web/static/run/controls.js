@@ -9,7 +9,7 @@ export function controls(view) {
   const { api, run } = view;
   const isGoing = ["running", "queued", "waiting"].includes(run.status);
   const resume = run.status === "limit" ? () => raiseLimits(view) : () => post(`${api}/resume`);
-  const warning = h("p", t("Its log and its files are deleted for good."));
+  const warning = h("p", t("Its log and its workspace are deleted. This cannot be undone."));
   const drop = () => dialog(t("Delete this run?"), warning, t("Delete"), () => remove(api).then(() => navigate("/")));
   return h(
     ".row",

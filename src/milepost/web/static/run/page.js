@@ -62,7 +62,7 @@ export default async function runPage({ me, match, signal }) {
     const latest = await get(view.address("overview")).catch(() => null);
     if (!latest || at !== view.at) return;
     view.run = latest;
-    activity.keepingEnd(draw);
+    draw();
   }, 200);
 
   const travel = coalesced(async () => {
@@ -71,6 +71,8 @@ export default async function runPage({ me, match, signal }) {
       const [then, shown] = await Promise.all([get(view.address("overview")), get(view.address("entries"))]);
       if (at !== view.at) return;
       view.run = then;
+      activity.list.classList.remove("result-first");
+      activity.follows = true;
       activity.replace(shown);
       if (!at) stream.restart();
       draw();
@@ -84,10 +86,13 @@ export default async function runPage({ me, match, signal }) {
     const [, tab, path] = location.hash.match(/^#(files)(?:\/(.*))?/) ?? [null, "activity"];
     for (const [name, link] of Object.entries(tabs)) link.ariaCurrent = name === tab ? "page" : null;
     story.hidden = tab === "files";
+    if (story.hidden && page.isConnected) scrollTo(0, Math.min(scrollY, story.parentNode.offsetTop));
     files.show(tab === "files", path && decodeURIComponent(path));
   }
 
   activity.replace(entries);
+  activity.list.classList.add("result-first");
+  activity.keepEndInView(signal);
   draw();
   showTab();
   addEventListener("hashchange", showTab, { signal });

@@ -1,0 +1,85 @@
+import shutil
+import threading
+
+import pytest
+
+from milepost.config.load import validate
+from milepost.web.server import Server, listen
+from milepost.web.site import Site
+from tests.support.served import Served
+
+
+class IdleLauncher:
+    """Advances nothing, so that no model is called whatever a request names."""
+
+    def __init__(self):
+        self.launched = []
+
+    async def launch(self, run, changes=None):
+        self.launched.append(run)
+
+    def subscribe(self, listener):
+        return lambda: None
+
+    async def close(self):
+        pass
+
+
+class IdleServed(Served):
+    """The app on a thread of the test's own process, which starts faster than the command."""
+
+    def start(self):
+        settings = validate({"model": "manual", "server": {"port": 0, "max_upload_mb": 1}}, "test")
+        self.site = Site(lambda: settings, IdleLauncher())
+        listener = listen(self.site)
+        self.url = f"http://127.0.0.1:{self.site.server.port}"
+        self.server = Server(self.site)
+        self.thread = threading.Thread(target=self.server.run, args=([listener],))
+        self.thread.start()
+
+    def stop(self):
+        self.server.should_exit = True
+        self.thread.join()
+        self.site.engine.store.close()
+
+    def run_with(self, folder, files, goal="Look"):
+        """A run whose first snapshot holds these files."""
+        for name, content in files.items():
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            (folder / name).write_bytes(content.encode() if isinstance(content, str) else content)
+        return self.site.engine.create(goal, workspace=folder)
+
+    def append(self, run, *events):
+        writer = self.store.claim(run)
+        for event in events:
+            writer.append(event)
+        writer.release()
+
+
+@pytest.fixture
+def idle():
+    with IdleServed() as served:
+        yield served
+
+
+@pytest.fixture(scope="module")
+def browser():
+    """For one module only: while Playwright is open, no asyncio test can run on this thread."""
+    from playwright.sync_api import expect, sync_playwright
+
+    expect.set_options(timeout=60_000)
+    with sync_playwright() as playwright:
+        program = shutil.which("chromium") or shutil.which("chromium-browser")
+        yield playwright.chromium.launch(executable_path=program)
+
+
+@pytest.fixture
+def page(browser):
+    """Fails the test on any error in the app's scripts."""
+    context, errors = browser.new_context(locale="en-GB"), []
+    context.set_default_timeout(60_000)
+    page = context.new_page()
+    page.on("pageerror", lambda error: errors.append(error))
+    yield page
+    context.close()
+    assert not errors
