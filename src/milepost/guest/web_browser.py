@@ -23,6 +23,9 @@ _PROGRAMS = ("chromium", "chromium-browser", "google-chrome", "google-chrome-sta
 _MOST_TABS = 6
 _START_SECONDS = 60
 _AGAIN = "Call browser_open to carry on."
+# Chromium's own viewer shows nothing in the tree, and `fetch` lacks the browser's cookies.
+_SAVE_PDF = """() => document.contentType === 'application/pdf'
+  && !Object.assign(document.createElement('a'), {href: location.href, download: ''}).click()"""
 _DESCRIBE = """element => {
   const control = element.closest('button, input, textarea, select, a, [role=button]') || element;
   const form = control.form;
@@ -175,7 +178,19 @@ async def _element(tab: Tab, ref: str) -> Any:
 
 
 async def _view(tab: Tab, call: Call, *, markdown: bool = False) -> Answer:
+    try:
+        return await _look(tab, call, markdown)
+    except Exception as error:
+        # The page moved on while it was read. An error would invite the model to repeat a click that worked.
+        if "navigat" not in str(error):
+            raise
+        return await _look(tab, call, markdown)
+
+
+async def _look(tab: Tab, call: Call, markdown: bool) -> Answer:
     await tab.settle()
+    if await tab.page.evaluate(_SAVE_PDF):
+        await tab.await_download(call.seconds)
     downloaded = await tab.save_downloads(call.max_bytes, call.seconds)
     if downloaded and tab.page.url in ("about:blank", "") and tab.page is not tab.pages[0]:
         await tab.page.close()
@@ -220,7 +235,9 @@ def open_page(url: str, **common: Any) -> Answer:
                 await _browser.close_tab(call.thread)
                 late = f"{address[:300]} did not load within {call.seconds:g} s."
                 raise Refusal(f"{late} The user can raise web.timeout.") from None
-            if not re.search("net::ERR_|Download is starting|interrupted by another", str(error)):
+            if "Download is starting" in str(error):
+                await tab.await_download(call.seconds)
+            elif not re.search("net::ERR_|interrupted by another", str(error)):
                 raise
         return await _view(tab, call)
 

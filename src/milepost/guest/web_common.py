@@ -30,7 +30,8 @@ def web_address(text: str) -> str:
         if "@" in parts.netloc:
             raise Refusal("An address cannot hold a user or password. Leave them out.")
         if parts.scheme in ("http", "https") and parts.hostname and parts.port != 0:
-            return url
+            # With a path, as browsers write it, so that one page is one source.
+            return url if parts.path else parts._replace(path="/").geturl()
     raise Refusal(f"{text[:200]!r} is not an http:// or https:// address. For a file, use read_file.")
 
 

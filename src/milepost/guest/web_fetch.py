@@ -6,6 +6,7 @@ import hashlib
 import json
 import mimetypes
 import re
+import string
 import tempfile
 import time
 from dataclasses import asdict, dataclass
@@ -13,11 +14,11 @@ from email.message import Message
 from http.cookiejar import CookieJar
 from pathlib import Path
 from typing import Any
-from urllib.parse import unquote, urldefrag, urljoin, urlsplit
+from urllib.parse import quote, unquote, urldefrag, urljoin, urlsplit
 from urllib.request import Request
 
-from . import files, layer
-from .files import Answer, Refusal, answering
+from . import layer
+from .files import Answer, Refusal, answering, document_text
 from .web_common import (
     keep_download,
     one_page,
@@ -85,7 +86,8 @@ class _Visit:
         with urllib3.ProxyManager(proxy_url(), retries=False) as pool:
             for hop in range(_MOST_REDIRECTS + 1):
                 try:
-                    found = self._get(pool, web_address(url))
+                    url = web_address(url)
+                    found = self._get(pool, url)
                 except (urllib3.exceptions.HTTPError, TimeoutError, ValueError) as error:
                     raise Refusal(self._explain(error, url)) from None
                 except Refusal as refusal:
@@ -118,7 +120,8 @@ class _Visit:
         with response, tempfile.NamedTemporaryFile() as body:
             self._cookies.extract_cookies(response, request)
             if location := response.get_redirect_location():
-                return urldefrag(urljoin(url, _header_text(location))).url
+                # Byte for byte, since a site that sends raw GBK expects GBK back.
+                return urldefrag(urljoin(url, quote(location, string.punctuation, "latin-1"))).url
             if response.status >= 300:
                 raise Refusal(_status_complaint(url, response.status, response.reason))
             if (response.length_remaining or 0) > self._max_bytes:
@@ -167,11 +170,11 @@ class _Visit:
 
 def _file(path: Path, url: str, text: str | None) -> Document:
     head = f"URL: {url}\n{saved_note(path)}"
-    if reader := files.READERS.get(path.suffix.lower()):
-        try:
-            return Document(url, head, reader(path)[:_MOST_PARSED])
-        except Exception as error:  # Parsers raise many types, and the file is saved all the same.
-            return Document(url, head, f"[Its text could not be read: {str(error)[:300]}]")
+    try:
+        if content := document_text(path):
+            return Document(url, head, content[:_MOST_PARSED])
+    except Refusal as refusal:
+        return Document(url, head, f"[{refusal}]")
     start = "\n".join((text or "")[:2000].splitlines()[:20])
     return Document(
         url, f"{head} Open it with read_file, inspect_table or python.", start and f"It starts:\n{start}"

@@ -15,13 +15,15 @@ Element = Any
 
 _SHORT_PAGE = 5000
 """Up to here a page is shown whole: looking for its article saves little, and can lose a price list."""
+_WORTH_TRIMMING = 0.8
 _MOST_LINKS = 60
 # Browsers read these labels as a larger character set, and sites rely on it.
 _SUPERSETS = {"gb2312": "gb18030", "gbk": "gb18030", "big5": "cp950", "shift_jis": "cp932", "euc_kr": "cp949"}
 _SAYS_LITTLE = ("ascii", "iso8859-1", "cp1252", "utf-16", "utf-16-le", "utf-16-be")
+# Not all of <head>: where a page leaves <body> out, the parser puts <main> and its like there.
 _UNSEEN = (
-    "//head|//script|//style|//noscript|//template|//svg|//select"
-    "|//body//*[contains(translate(@style, ' ', ''), 'display:none')][not(.//table)]"
+    "//title|//script|//style|//noscript|//template|//svg|//select"
+    "|/*/*//*[contains(translate(@style, ' ', ''), 'display:none')][not(.//table)]"
 )
 _BLOCKS = frozenset(
     {"p", "div", "section", "article", "main", "header", "footer", "nav", "aside", "form", "blockquote"}
@@ -37,7 +39,7 @@ class Page:
     text: str = ""
     needs_scripts: bool = False
     trimmed: bool = False
-    """Much of the page's text was left out as not being its article."""
+    """Some of the page's text was left out as not being its article."""
     forwards_to: str | None = None
 
 
@@ -78,19 +80,20 @@ def read_page(source: str, url: str, full: bool) -> Page:
     for element in root.xpath(_UNSEEN):
         element.drop_tree()
     links = _resolve_links(root, base)
-    for element in () if full else root.xpath("//nav|//body//*[@role='navigation']"):
+    for element in () if full else root.xpath("//nav|/*/*//*[@role='navigation']"):
         element.drop_tree()
 
     text = whole = _tidy(_markdown(root))
     letters = len(_one_line(root.text_content()))
     if not full and len(whole) > _SHORT_PAGE:
-        text = _article(root, url) or whole
+        article = _article(root, url)
+        text = article if article and len(article) < len(whole) * _WORTH_TRIMMING else whole
     unfinished = _PLACEHOLDER.search(whole) or _ASKS_FOR_SCRIPTS.search(f"{warning} {whole[:2000]}")
     return Page(
         title=title,
         text=f"{text}{_other_links(links, text, url)}".strip(),
         needs_scripts=has_scripts and (letters < 100 or (letters < 2000 and bool(unfinished))),
-        trimmed=len(text) < len(whole) * 0.9,
+        trimmed=text != whole,
         forwards_to=_absolute(base, forward[1]) if forward else None,
     )
 

@@ -98,6 +98,11 @@ class Tab:
         status, reason = self._answers[self.page]
         return proxy_complaint(reason) or (f"The site answered {status}." if status >= 400 else None)
 
+    async def await_download(self, seconds: float) -> None:
+        deadline = time.monotonic() + seconds
+        while not self._downloads and time.monotonic() < deadline:
+            await asyncio.sleep(0.05)
+
     async def save_downloads(self, max_bytes: int, seconds: float) -> bool:
         """Whether there were any. Raises Refusal for one that fails."""
         downloads, self._downloads = self._downloads, []

@@ -64,6 +64,8 @@ async def test_downloads_and_new_windows_are_not_lost(web, site):
     assert (await web.use(browser_click, ref=ref(page, "More"))).sources == (other,)
     assert (await web.use(browser_open, url=file)).sources == (file,)
     assert (web.workspace / "downloads/report.csv").read_text() == "a,b"
+    inline = await web.use(browser_open, url=site.serve("/paper.pdf", b"%PDF-1.4", "application/pdf"))
+    assert "Saved as downloads/paper.pdf" in inline.output
 
 
 async def test_an_endless_download_is_stopped(web, site):

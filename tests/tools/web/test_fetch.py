@@ -69,10 +69,25 @@ async def test_later_pages_are_not_fetched_again_and_lose_nothing(web, site):
     assert len(site.asked_for("/long")) == 1
 
 
+async def test_text_is_never_left_out_in_silence(web, site):
+    article = (
+        "<article>" + "".join(f"<p>Step {n} of making tea is to wait.</p>" for n in range(150)) + "</article>"
+    )
+    prices = "<section class=pricing><div><h3>Team</h3><span>$19</span></div></section>"
+    assert "$19" in (await web.use(fetch, url=site.serve("/plans", f"<body>{prices}{article}"))).output
+    url = site.serve("/cluttered", f"<body>{article}<footer>{'<p>Small print.</p>' * 200}</footer>")
+    trimmed = (await web.use(fetch, url=url)).output
+    assert "full=true" in trimmed and "Step 149" in trimmed and "Small print" not in trimmed
+    assert "Small print" in (await web.use(fetch, url=url, full=True)).output
+
+
 async def test_a_compressed_gbk_page_at_a_chinese_address_is_readable(web, site):
     body = gzip.compress("<meta charset=gb2312><p>朱镕基：每月九十九元".encode("gbk"))
     site.serve("/%E4%BB%B7%E6%A0%BC", body, "text/html", Content_Encoding="gzip")
     assert "朱镕基：每月九十九元" in (await web.use(fetch, url=f"{site.url}/价格")).output
+    page = site.serve("/%BC%DB", "Prices")
+    raw = site.serve("/raw", status=302, Location="/价".encode("gbk").decode("latin-1"))
+    assert (await web.use(fetch, url=raw)).sources == (page,)
 
 
 async def test_an_empty_shell_points_to_the_browser(web, site):

@@ -42,6 +42,11 @@ def test_figures_do_not_run_together_or_slip_a_column():
     )
 
 
+def test_a_page_that_leaves_out_its_body_tag_is_not_empty():
+    page = read_page("<title>Shop</title><nav><a href=/b>More</a></nav><main><h1>Tea</h1></main>", URL, False)
+    assert page.text == "# Tea\n\n## Other links\n\n- [More](https://shop.example/b)"
+
+
 def test_a_page_with_text_is_not_sent_to_the_browser_for_having_a_script():
     text = "<script>count()</script><p>" + "The kettle holds two litres. " * 10
     assert not read_page(text, URL, False).needs_scripts
