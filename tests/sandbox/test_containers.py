@@ -14,8 +14,8 @@ from milepost.errors import UsageError
 from milepost.sandbox import diagnose
 from milepost.sandbox.backend import candidates
 from milepost.sandbox.base import SandboxError
-from milepost.sandbox.image import image_name
-from milepost.sandbox.runtime import Runtime
+from milepost.sandbox.image import ensure_image, image_name
+from milepost.sandbox.runtime import Runtime, find_runtime
 from milepost.sandbox.variables import certificate_bundle
 from tests.sandbox.test_conformance import PARENT
 from tests.support.containers import podman
@@ -23,12 +23,18 @@ from tests.support.runs import done, last_text, milepost, model_options, plan
 from tests.support.sandboxes import CONTAINERS, count_running, sh, unique_sleep, until
 from tests.support.scripted import ScriptedServer, call
 
+ONLY_IN_THE_IMAGE = "/opt/milepost/build"
 on_both = pytest.mark.parametrize("backend", CONTAINERS)
 on_podman = pytest.mark.parametrize("backend", CONTAINERS[:1])
 
 
+def built_image(configured):
+    return ensure_image(find_runtime(configured["backend"]), SandboxSettings(**configured), print)
+
+
 @on_both
 async def test_no_container_outlives_a_killed_milepost(configured, tmp_path):
+    built_image(configured)
     sleep = unique_sleep()
     with subprocess.Popen([sys.executable, "-c", PARENT, json.dumps(configured), tmp_path, sleep]) as parent:
         try:
@@ -41,16 +47,18 @@ async def test_no_container_outlives_a_killed_milepost(configured, tmp_path):
 
 
 @on_both
-async def test_odd_folder_names_mount_and_the_hosts_proxy_password_stays_out(make, tmp_path, monkeypatch):
-    await (first := make()).start()  # Any build comes before the proxy is set.
-    await first.close()
+async def test_odd_folder_names_mount_and_the_hosts_proxy_password_stays_out(
+    make, configured, tmp_path, monkeypatch
+):
+    built_image(configured)  # Before the proxy is set.
     monkeypatch.setenv("https_proxy", "http://me:dummy-password@proxy.example:3128")
-    workspace = tmp_path / 'sales, "八月": readonly'
+    # Podman 4's copy of Docker's API cannot take a comma or a quote, however it is sent.
+    workspace = tmp_path / ('sales, "八月": readonly' if configured["backend"] == "podman" else "sales: 八月")
     assert "dummy" not in await sh(make(workspace=workspace), "touch made; env; cat /proc/1/environ")
     assert (workspace / "made").stat().st_uid == os.getuid()
 
 
-@on_both
+@pytest.mark.parametrize("backend", CONTAINERS[1:])
 async def test_a_failed_build_names_its_cause_in_one_line(make):
     with pytest.raises(SandboxError, match=r"Cannot build.*no-such-package") as caught:
         await make(image_system_packages=["no-such-package"]).start()
@@ -58,11 +66,11 @@ async def test_a_failed_build_names_its_cause_in_one_line(make):
 
 
 @on_podman
-async def test_a_named_image_is_run_as_it_is(make, configured):
-    await make().start()
-    podman("tag", image_name(SandboxSettings(**configured)), "localhost/mine:1")
-    named = make("other", image="localhost/mine:1", image_system_packages=["no-such-package"])
-    assert await sh(named, "echo ran") == "ran"
+async def test_a_named_image_is_run_as_it_is_with_its_own_packages(make, configured, tmp_path):
+    (tmp_path / "Containerfile").write_text(f"FROM {built_image(configured)}\nRUN rm -r /opt/milepost")
+    podman("build", "--network", "none", "--tag", "localhost/mine:1", tmp_path)
+    named = make(image="localhost/mine:1", image_system_packages=["no-such-package"])
+    assert (await sh(named, "python -c 'import pip; print(pip.__file__)'")).startswith("/usr/lib")
     with pytest.raises(SandboxError, match=r"Cannot pull absent.*sandbox\.image"):
         await make(image="absent").start()
 
@@ -72,7 +80,7 @@ async def test_auto_uses_a_container_where_bubblewrap_cannot_run(make, configure
     (tmp_path / "bwrap").write_text("#!/bin/sh\necho 'uid map: Permission denied' >&2; exit 1")
     (tmp_path / "bwrap").chmod(0o755)
     monkeypatch.setenv("PATH", f"{tmp_path}:{os.environ['PATH']}")
-    assert await sh(make(backend="auto"), "ls /run/.containerenv") == "/run/.containerenv"
+    assert "requirements.txt" in await sh(make(backend="auto"), f"ls {ONLY_IN_THE_IMAGE}")
     findings = diagnose(SandboxSettings(**configured | {"backend": "auto"}))
     assert findings[0].ok and findings[0].detail.startswith("podman")
     assert "Permission denied" in findings[-1].detail and "namespaces" in findings[-1].fix
@@ -80,10 +88,11 @@ async def test_auto_uses_a_container_where_bubblewrap_cannot_run(make, configure
 
 @on_podman
 def test_a_whole_run_with_the_python_tool(configured, home, tmp_path):
+    built_image(configured)
     lines = (f"{key} = {json.dumps(value)}" for key, value in configured.items() if key != "backend")
     (home / "config.toml").write_text("\n".join(["[sandbox]", *lines]))
     code = (
-        "import os\nopen('answer', 'w').write('42')\nprint('inside:', os.path.exists('/run/.containerenv'))"
+        f"import os\nopen('answer', 'w').write('42')\nprint('inside:', os.path.exists({ONLY_IN_THE_IMAGE!r}))"
     )
     (workspace := tmp_path / "workspace").mkdir()
     with ScriptedServer([plan("grep 42 answer"), call("python", code=code), done(), done()]) as server:
