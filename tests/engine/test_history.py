@@ -172,3 +172,12 @@ async def test_only_one_driver_at_a_time():
         with pytest.raises(RunBusy):
             await engine.advance(run)
         writer.release()
+
+
+def test_creating_a_named_run_twice_makes_one_even_after_a_half_made_try():
+    with ScriptedServer([]) as server:
+        engine = engine_for(server)
+    (engine.folder("once") / "workspace" / "litter").mkdir(parents=True)
+    assert engine.create("First", run="once") == engine.create("Second", run="once") == "once"
+    assert [run.goal for run in engine.store.runs()] == ["First"]
+    assert not (engine.folder("once") / "workspace" / "litter").exists()

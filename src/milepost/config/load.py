@@ -9,6 +9,7 @@ from typing import Any, get_args
 from pydantic import BaseModel, ValidationError
 
 from milepost.config import Settings, paths
+from milepost.config.tools import anchor_paths
 from milepost.errors import UsageError
 from milepost.events import Json
 
@@ -22,6 +23,7 @@ def load_settings(file: str | Path | None = None, overrides: Json | None = None)
     values = _read(path) if file or os.environ.get("MILEPOST_CONFIG") or path.exists() else {}
     if isinstance(values.get("prompts"), str):
         values["prompts"] = str((path.parent / Path(values["prompts"]).expanduser()).resolve())
+    anchor_paths(values.get("tools"), path.parent)
     settings = validate(values, str(path))
     return overlay(settings, overrides) if overrides else settings
 

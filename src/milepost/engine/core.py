@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import os
-import shutil
-from collections.abc import Sequence
-from contextlib import AsyncExitStack
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import AsyncExitStack, contextmanager, nullcontext
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -20,13 +20,17 @@ from milepost.engine.run import Listener, Person, Run, without_secrets
 from milepost.engine.state import RunState
 from milepost.errors import UsageError
 from milepost.events import Delta, InputAnswered, Json, RunStarted, RunStopped, SnapshotTaken, ToolCall
+from milepost.memory import standing_context
 from milepost.models import default_model_name
 from milepost.sandbox import open_sandbox
 from milepost.sandbox.base import SandboxSpec
-from milepost.store.base import Blobs, Store
+from milepost.store.base import Blobs, Store, UnknownRun
+from milepost.store.locks import file_lock
 from milepost.store.opening import open_blobs, open_store
+from milepost.store.removal import remove_tree
 from milepost.store.snapshots import Snapshots, restore
 from milepost.tools.base import Tool
+from milepost.tools.plugins import check_sources, describe_sources
 
 MAX_TEXT = 200_000
 
@@ -58,37 +62,37 @@ class Engine:
         owner: str = "",
         project: Path | None = None,
         action: ToolCall | None = None,
+        run: str | None = None,
     ) -> str:
-        """Check the request, copy the files in and log the start. Nothing runs until `advance`."""
-        goal = _text(goal, "task")
-        checks = tuple(_text(command, "check") for command in checks)
+        """Check the request, copy the files in and log the start. Nothing runs until `advance`.
+
+        Given the id of a `run` that exists, this does nothing, so a caller can safely try again.
+        """
         stored = self.run_settings(changes)
         settings = self._with_host(stored)
+        started = RunStarted(
+            goal=_text(goal, "task"),
+            checks=tuple(_text(command, "check") for command in checks),
+            owner=owner,
+            settings=stored,
+            action=action,
+        )
         self._check(settings)
         in_place = self.claim_folder(workspace) if workspace else None
-        run = new_id()
-        try:
-            # Made first in any case: `gc` takes a folder with no log for a run that is just starting.
-            self.folder(run).mkdir(parents=True, mode=0o700)
-            folder = in_place or self.folder(run) / "workspace"
-            folder.mkdir(parents=True, exist_ok=True)
-            started = RunStarted(
-                goal=goal,
-                files=_add_files(folder, files),
-                checks=checks,
-                workspace=str(in_place) if in_place else None,
-                project=str(in_place or project or "") or None,
-                owner=owner,
-                settings=stored,
-                action=action,
-            )
-            started = started.model_copy(update={"context": dispatch.standing_context(settings, started)})
-            self.store.create(
-                run, [without_secrets(started), SnapshotTaken(tree=Snapshots(self.blobs, folder).take())]
-            )
-        except BaseException:
-            shutil.rmtree(self.folder(run), ignore_errors=True)
-            raise
+        with file_lock(self.home / "locks" / "create") if run else nullcontext():
+            if run and self.exists(run):
+                return run
+            with self.new_folder(run := run or new_id(), in_place) as folder:
+                places = {
+                    "workspace": in_place and str(in_place),
+                    "project": str(in_place or project or "") or None,
+                }
+                started = started.model_copy(update={"files": _add_files(folder, files), **places})
+                context = "\n\n".join(
+                    filter(None, (standing_context(settings, started), describe_sources(settings)))
+                )
+                started = without_secrets(started.model_copy(update={"context": context}))
+                self.store.create(run, [started, SnapshotTaken(tree=Snapshots(self.blobs, folder).take())])
         return run
 
     async def advance(
@@ -216,6 +220,28 @@ class Engine:
     def settings_of(self, state: RunState, changes: Json | None = None) -> Settings:
         return self._with_host(merge(state.settings, changes or {}))
 
+    def exists(self, run: str) -> bool:
+        try:
+            return bool(self.store.summary(run))
+        except UnknownRun:
+            return False
+
+    @contextmanager
+    def new_folder(self, run: str, in_place: Path | None) -> Iterator[Path]:
+        """Make a run's folder and give its workspace. If the run cannot be made, nothing is left."""
+        if not re.fullmatch(r"\w[\w.-]*", run):
+            raise UsageError(f"{run!r} cannot be a run's id. Use letters, digits, dots and dashes.")
+        remove_tree(self.folder(run))
+        # Made even for work in place: `gc` takes a folder with no log for a run that is just starting.
+        self.folder(run).mkdir(parents=True, mode=0o700)
+        try:
+            workspace = in_place or self.folder(run) / "workspace"
+            workspace.mkdir(exist_ok=True)
+            yield workspace
+        except BaseException:
+            remove_tree(self.folder(run))
+            raise
+
     def folder(self, run: str) -> Path:
         return self.home / "runs" / run
 
@@ -253,6 +279,7 @@ class Engine:
 
     def _check(self, settings: Settings) -> None:
         Roster(settings).check()
+        check_sources(settings)
         own = {tool.name for tool in self.tools}
         for profile in settings.profiles.values():
             dispatch.built_in_tools(settings, [name for name in profile.tools or () if name not in own])

@@ -8,7 +8,6 @@ from importlib import import_module
 from milepost.config import Settings
 from milepost.config.run import Profile
 from milepost.errors import UsageError
-from milepost.events import RunStarted
 from milepost.tools.base import Tool
 
 _MODULES = {
@@ -57,11 +56,3 @@ def built_in_tools(settings: Settings, names: Iterable[str] | None = None) -> li
     return [
         getattr(import_module(f"milepost.{_MODULES[name]}"), name) for name in chosen if not off.get(name)
     ]
-
-
-def standing_context(settings: Settings, started: RunStarted) -> str:
-    if "recall" not in _MODULES:
-        return ""
-    from milepost.memory import standing_context
-
-    return standing_context(settings, started)

@@ -29,18 +29,13 @@ def fork(
     started = state.started.model_copy(
         update={"workspace": str(in_place) if in_place else None, "forked_from": run, "forked_at": at}
     )
-    try:
-        folder = in_place or engine.folder(new) / "workspace"
-        folder.mkdir(parents=True, exist_ok=True)
+    with engine.new_folder(new, in_place) as folder:
         restore(engine.blobs, state.tree or "", folder)
         if (packages := engine.folder(run) / "sandbox" / "private").is_dir():
             shutil.copytree(
                 packages, engine.folder(new) / "sandbox" / "private", symlinks=True, copy_function=_copy
             )
         engine.store.create(new, list(_copied_events(engine, started, at)))
-    except BaseException:
-        shutil.rmtree(engine.folder(new), ignore_errors=True)
-        raise
     if message is not None:
         engine.send(new, message)
     return new

@@ -16,7 +16,7 @@ from milepost.engine.state import RunState
 from milepost.errors import UsageError
 from milepost.events import Event, Json, RunStarted, RunStopped, SnapshotTaken, ToolFinished, parse_event
 from milepost.reports.clean import clean_events
-from milepost.store.base import Blobs, UnknownRun
+from milepost.store.base import Blobs
 from milepost.store.blobs import FolderBlobs
 from milepost.store.trees import Entry, read_listing, write_listing
 
@@ -53,7 +53,8 @@ def import_bundle(engine: Engine, source: Path) -> str:
                 raise UsageError(f"{source} was made by a newer Milepost. Upgrade to import it.")
             log = [parse_event(line) for line in bundle.read("events.jsonl").split(b"\n")]
             state = RunState.of(log)
-            _refuse_twin(engine, state.id)
+            if engine.exists(state.id):
+                raise UsageError(f"Run {state.id} is here already. To replace it, delete it first.")
             for name in bundle.namelist():
                 if name.startswith("blobs/"):
                     with bundle.open(name) as blob:
@@ -90,14 +91,6 @@ def import_bundle(engine: Engine, source: Path) -> str:
 
 def _size(bundle: zipfile.ZipFile, name: str) -> int:
     return bundle.getinfo(name).file_size
-
-
-def _refuse_twin(engine: Engine, run: str) -> None:
-    try:
-        engine.store.summary(run)
-    except UnknownRun:
-        return
-    raise UsageError(f"Run {run} is here already. To replace it, first run: milepost delete {run}")
 
 
 def _travelling(state: RunState) -> Json:
