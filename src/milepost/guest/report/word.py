@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 import docx
+from docx.enum.table import WD_CELL_VERTICAL_ALIGNMENT
 from docx.enum.text import WD_ALIGN_PARAGRAPH
 from docx.opc.constants import RELATIONSHIP_TYPE
 from docx.oxml import OxmlElement
@@ -109,7 +110,7 @@ class _Writer:
             if not number:
                 added._tr.get_or_add_trPr().append(_element("tblHeader"))
             for cell, content, side in zip(added.cells, row, sides, strict=True):
-                paragraph = cell.paragraphs[0]
+                paragraph, cell.vertical_alignment = cell.paragraphs[0], WD_CELL_VERTICAL_ALIGNMENT.CENTER
                 self.inline(paragraph, content, _TEXT_WIDTH_MM / len(sides) - 4)
                 paragraph.alignment = WD_ALIGN_PARAGRAPH[side.upper()]
                 layout = paragraph.paragraph_format

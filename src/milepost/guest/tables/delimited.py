@@ -44,6 +44,7 @@ def inspect_delimited(path: Path, encoding: Encoding, effort: Effort) -> Table:
             ) as stream:
                 most = min(20_000, 2**22 * lines // (len(sample) + 1))
                 found = scan(_rows(stream, options), effort, to_the_end=size <= effort.size, most=most)
+                line_ends = stream.newlines
             break
         except UnicodeDecodeError:
             options["encoding_errors"] = "replace"
@@ -53,6 +54,9 @@ def inspect_delimited(path: Path, encoding: Encoding, effort: Effort) -> Table:
                 raise Refusal("it has a field of more than 16 MB. Read it with python.") from None
             options["quoting"] = csv.QUOTE_NONE
             warnings.append("A quote is never closed, so quotes are read as text. The file may be cut short.")
+    # pandas miscounts the rows to skip when lines end in a bare CR, unless it is told.
+    if line_ends == "\r" and (found.header.start > 1 or found.empty_count or found.subtotals):
+        options["lineterminator"] = "\r"
     table = Recipe(found, options).table("read_csv", str(path))
     table.warnings[:0] = warnings
     if not found.complete:
@@ -89,12 +93,10 @@ def _dialect(sample: str, suffix: str) -> dict[str, Any]:
         rows = _reader(io.StringIO(sample), {"sep": separator, "skipinitialspace": spaces})
         return list(islice(filter(None, rows), 100))
 
-    def fit(separator: str) -> tuple[float, int]:
-        """The share of rows that have the usual number of fields, and that number."""
+    def fit(separator: str) -> tuple[float, bool]:
+        """The share of rows that have the usual number of fields, then a tie-break."""
         widths = Counter(map(len, split(separator)))
-        width, count = max(
-            ((w, n) for w, n in widths.items() if w > 1), key=lambda pair: pair[::-1], default=(0, 0)
-        )
+        count = max((rows for width, rows in widths.items() if width > 1), default=0)
         share = count / max(widths.total(), 1)
         # Commas inside the numbers of a file with another separator can be just as regular.
         return (share if share >= 0.3 else 0, separator != ",")
@@ -105,7 +107,7 @@ def _dialect(sample: str, suffix: str) -> dict[str, Any]:
     if declared := re.match(r'"?sep=(.)"?\n', sample):
         separator = declared[1]
     elif not fits[separator][0]:
-        numbers = re.search(r"\n *[\d.-]+[ \t]+[\d.-]+", sample)
+        numbers = re.search(r"[ \t]-?[\d.]+\s", sample)
         separator = _SPACES if suffix not in (".csv", ".tsv") and numbers and fit(_SPACES)[0] > 0.8 else ","
     elif separator == "," and re.fullmatch(r"[^,\n]*[^\W\d][^,\n]*(\n-?\d+(,\d+)?)+\n*", sample):
         separator = ";"  # One column of numbers with decimal commas.

@@ -9,7 +9,7 @@ _SHOWN_COLUMNS = 30
 
 
 def describe(name: str, table: Table, budget: int, *, brief: bool = False) -> str:
-    """`brief` is for the overview: it leaves out what the load line already deals with."""
+    """`brief` is for the overview."""
     about = "about " * table.estimated
     head = [f"{printable(name)}: {about}{table.rows:,} rows, {len(table.columns):,} columns"]
     if table.sheets:
@@ -20,7 +20,7 @@ def describe(name: str, table: Table, budget: int, *, brief: bool = False) -> st
         )
     head.append(table.load if brief else f"Load it with:\n{table.load}")
     room = budget - _size(head)
-    remarks = [f"Warning: {warning}" for warning in table.warnings] + ([] if brief else table.notes)
+    remarks = [f"Warning: {warning}" for warning in table.warnings] + table.notes
     if table.examined < table.rows:
         remarks.insert(0, f"Types, gaps and ranges are from the first {table.examined:,} rows.")
     remarks = _within(remarks, room // 3, "remarks")

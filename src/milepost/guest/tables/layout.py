@@ -111,7 +111,9 @@ def _header_position(rows: list[Row]) -> int:
         comment = rows[best][0].startswith(("# ", "##", "```")) and _cell(rows[best], 0) != "#"
         comment = comment and (len(rows[best]) != len(row) or counts[best] == 1 < usual)
         if at and (counts[at] > counts[best] or comment):
-            named = _names_columns(row, rows[at + 1 :])
+            numbers = [cell for cell in filled(row) if readings(cell)]
+            wordy = not numbers or (counts[best] <= counts[at] / 2 and _is_series(numbers))
+            named = wordy and _names_columns(row, rows[at + 1 :])
             # A table saved with its index has no name for the first column.
             index = not _cell(rows[best], 0) and counts[best] == len(row) - 1 and not named
             if comment or named or (counts[best] <= max(1, usual // 3) and not index):
@@ -163,15 +165,16 @@ def total_label(row: Row) -> str:
     return next((cell for cell in filled(row[:4])[:2] if len(cell) < 45 and TOTAL.fullmatch(cell)), "")
 
 
-def sums_up(row: Row, parts: list[Row]) -> bool:
-    """Whether some number in the row is the sum of those above it."""
-    for at, cell in enumerate(row[:60]):
-        for style, number in readings(cell).items():
-            if number and style != "either":
-                total = sum(readings(_cell(part, at)).get(style, 0) for part in parts)
-                if math.isclose(total, number, rel_tol=1e-4, abs_tol=0.011):
-                    return True
-    return False
+def _share_of_sums(row: Row, parts: list[Row]) -> float:
+    """How many of the row's numbers are the sum of those above them, from 0 to 1."""
+
+    def is_sum(at: int, style: str, number: float) -> bool:
+        total = sum(readings(_cell(part, at)).get(style, 0) for part in parts)
+        return math.isclose(total, number, rel_tol=1e-4, abs_tol=0.011)
+
+    numbers = {at: found for at, cell in enumerate(row[:20]) if any((found := readings(cell)).values())}
+    sums = sum(any(is_sum(at, *reading) for reading in found.items()) for at, found in numbers.items())
+    return sums / max(len(numbers), 1)
 
 
 def _lacks_labels(row: Row, above: list[Row]) -> bool:
@@ -187,7 +190,8 @@ def subtotals(rows: list[Row]) -> list[int]:
     for at, row in enumerate(rows):
         if total_label(row):
             parts = [part for part in rows[start:at] if filled(part)]
-            if parts and sums_up(row, parts) and (len(parts) > 1 or found or _lacks_labels(row, parts)):
+            share = _share_of_sums(row, parts)
+            if (share and _lacks_labels(row, parts)) or (share >= 0.5 and (len(parts) > 1 or found)):
                 found.append(at)
             start = at + 1
     return found
@@ -195,27 +199,33 @@ def subtotals(rows: list[Row]) -> list[int]:
 
 def find_footer(rows: list[Row], whole: bool) -> int:
     """The position where the data ends. `rows` is the end of the table, or the `whole` of it."""
-    end = len(rows)
-    places = [at for at, row in enumerate(rows) if filled(row)]
-    usual = sorted(len(filled(rows[at])) for at in places[-50:])[len(places[-50:]) // 2] if places else 0
-    for position in range(len(places) - 1, max(len(places) - 15, 0), -1):
-        at = places[position]
-        row, cells = rows[at], filled(rows[at])
-        above = [rows[other] for other in places[:position] if not total_label(rows[other])]
-        if total_label(row):
-            if not (sums_up(row, above) or _lacks_labels(row, above) or (not whole and end == len(rows))):
-                break
-        elif _kind(cells[0]) == "text" and len(cells) <= usual / 2 and not any(map(readings, cells)):
-            before = places[max(position - 3, 0) : position + 1]
-            apart = before[-1] - before[0] >= len(before) or any(total_label(rows[n]) for n in before)
-            misfit = _cell(row, 0) and _kinds(above[-8:]).get(0, "text") != "text"
-            if not (apart or misfit or _FOOTNOTE.match(cells[0])):
-                break
-        elif not (
-            len(above) > 2 and all(map(readings, cells)) and _lacks_labels(row, above) and sums_up(row, above)
-        ):
+    places = [at for at, row in enumerate(rows) if "".join(row).strip()]
+    counts = sorted(len(filled(rows[at])) for at in places[-50:])
+    for _ in range(min(len(places) - 1, 15)):
+        row, usual = rows[places[-1]], counts[len(counts) * 3 // 4]
+        if len(filled(row)) >= usual and not total_label(row):
             break
-        end = at
-    while end and not filled(rows[end - 1]):
-        end -= 1
-    return end
+        above = [rows[at] for at in places[:-1] if not total_label(rows[at])]
+        recent = places[-4:]
+        apart = recent[-1] - recent[0] >= len(recent) or any(total_label(rows[at]) for at in recent)
+        if not (_is_total(row, above, whole) or _is_footnote(row, above, usual, apart)):
+            break
+        places.pop()
+    return places[-1] + 1 if places else 0
+
+
+def _is_total(row: Row, above: list[Row], whole: bool) -> bool:
+    if label := total_label(row):
+        # In a long file the rows to add up are gone, so a plain label has to do.
+        summed = _share_of_sums(row, above) >= 0.5 if whole else len(label) <= len("Grand total")
+        return summed or _lacks_labels(row, above)
+    only_numbers = len(above) > 2 and all(map(readings, filled(row)))
+    return only_numbers and _lacks_labels(row, above) and _share_of_sums(row, above) >= 0.5
+
+
+def _is_footnote(row: Row, above: list[Row], usual: int, apart: bool) -> bool:
+    cells = filled(row)
+    if total_label(row) or _kind(cells[0]) != "text" or len(cells) > usual / 2 or any(map(readings, cells)):
+        return False
+    misfit = _cell(row, 0) and _kinds(above[-8:]).get(0, "text") != "text"
+    return bool(apart or misfit or _FOOTNOTE.match(cells[0]))

@@ -94,7 +94,10 @@ class Recipe:
             self.options["skiprows"] = len(skipped) if max(skipped) < len(skipped) else sorted(skipped)
         if header.row is None:
             self.options |= {"header": None, "names": keys}
-        if any(scan.footer):
+        if any(scan.footer) and self.merged is not None and max(skipped, default=0) >= header.start:
+            # read_excel, unlike read_csv, counts rows skipped among the data towards nrows.
+            self.options["skipfooter"] = len(scan.footer)
+        elif any(scan.footer):
             self.options["nrows"] = scan.rows + unlisted
         left_out = [
             f"the totals row {quoted(' | '.join(filled(row)))}"

@@ -86,7 +86,7 @@ def inspect_json_lines(path: Path, encoding: Encoding, effort: Effort) -> Table:
         detail = span(ranges[name].low, ranges[name].high) if name in ranges else ""
         columns.append(Column(name, kind or "empty", gaps, detail))
     # Left to itself, pandas turns "007" into 7 and any number named "..._at" into a date.
-    options: dict[str, object] = {"lines": True, "dtype": False, "convert_dates": False}
+    options: dict[str, object] = {"lines": True, "dtype": False}
     if encoding.label != "utf-8":
         options["encoding"] = encoding.label
     first_rows = [[_text(record.get(name)) for name in types] for record in first]

@@ -76,13 +76,13 @@ def scan(rows: Iterator[Row], effort: Effort, *, to_the_end: bool = True, most: 
             end = find_footer(batch, whole=first)
             batch, found.footer = batch[:end], batch[end:]
         examine = first or (found.examined * width < effort.cells and time.monotonic() < deadline)
-        if not examine and not to_the_end:
-            found.complete = False
-            break
         data = _data_rows(found, batch, position, first)
         if examine and found.examined == found.rows:
             _examine(found, data)
         found.rows += len(data)
+        if following and not to_the_end:
+            found.complete = False
+            break
         position, batch = position + len(batch), following
     return found
 
