@@ -24,7 +24,7 @@ class FleetSettings(Section):
     queue: str = "milepost"
     slots: PositiveInt = 8
     """Runs that one worker advances at once."""
-    takeover_seconds: float = Field(default=8, ge=2)
+    takeover_seconds: float = Field(default=6, ge=2)
     """How long a worker may be silent before its runs go to another."""
     drain_seconds: NonNegativeFloat = 60
     patience: NonNegativeFloat = 0

@@ -14,7 +14,7 @@ from datetime import timedelta
 from temporalio.api.workflowservice.v1 import DescribeNamespaceRequest
 from temporalio.client import Client
 from temporalio.service import RPCError
-from temporalio.worker import UnsandboxedWorkflowRunner, Worker
+from temporalio.worker import PollerBehaviorSimpleMaximum, UnsandboxedWorkflowRunner, Worker
 
 from milepost.config import Settings
 from milepost.engine.core import Engine
@@ -71,6 +71,9 @@ def _worker(host: Host) -> Worker:
         max_heartbeat_throttle_interval=timedelta(seconds=fleet.takeover_seconds / 4),
         # Histories are a dozen events, and a cache would tie each to a worker that may die.
         max_cached_workflows=0,
+        # Each open poll of a frozen worker swallows a task, which then waits out another timeout.
+        activity_task_poller_behavior=PollerBehaviorSimpleMaximum(1),
+        workflow_task_poller_behavior=PollerBehaviorSimpleMaximum(2),
         disable_eager_activity_execution=True,
         workflow_runner=UnsandboxedWorkflowRunner(),
     )

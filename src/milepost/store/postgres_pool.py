@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import threading
 import time
 import uuid
@@ -166,7 +167,7 @@ def _parse(url: str) -> dict[str, Any]:
             "The PostgreSQL URL cannot be read. Write postgresql://USER:PASSWORD@HOST:PORT/DATABASE, "
             "with any @, /, % or space in the password percent-encoded."
         )
-    secrets.protect(str(options.get("password", "")))
+    secrets.protect(str(options.get("password") or os.environ.get("PGPASSWORD", "")))
     return options
 
 
