@@ -94,6 +94,8 @@ async def test_values_are_not_silently_changed(context):
         "id,k,n,x\n7,a,1,5\n8,b,1,6\n9,Total Care,2,4\n": {
             "id": [7, 8, 9], "k": ["a", "b", "Total Care"], "n": [1, 1, 2], "x": [5, 6, 4]
         },
+        "phone\n+8613800138000\n": {"phone": ["+8613800138000"]},
+        "k;n\na;1,5E-03\n": {"k": ["a"], "n": [0.0015]},
         "k,n\nb,4\nc,\n": {"k": ["b", "c"], "n": [4, None]},
         "k,2024,2025\na,1,2\nb,3,4\n": {"k": ["a", "b"], "2024": [1, 3], "2025": [2, 4]},
         ",v\n0,a\n1,b\n": {"Unnamed: 0": [0, 1], "v": ["a", "b"]},
@@ -123,6 +125,7 @@ async def test_what_is_ambiguous_or_damaged_is_said(context):
         'k,n\na,1\n"b,2\nc,3\n': "never closed",
         "date,n\n46000,1\n46001,2\n": "serial dates",
         "k,n\n价格表,1\n".encode() + b"\xa0,2\n": "not valid utf-8",
+        "k,n\na,1.2万\nb,8000\n": "mixes units: 万, none",
     }
     texts, frames = await load_all(context, {f"{n}.csv": text for n, text in enumerate(cases)})
     for text, expected in zip(texts.values(), cases.values(), strict=True):
@@ -184,7 +187,8 @@ async def test_workbooks_parquet_and_json_lines_load_by_their_lines(context):
         book.active.append(["封面"])
         sheet = book.create_sheet("明细")
         day = datetime.date(2026, 8, 1)
-        for row in [["销售表"], [], ["地区", "编号", "日期", 2026], ["华东", "007", day, 1.5], [None, "008", day, "2,5"],
+        for row in [["销售表"], [], ["地区", "编号", "日期", 2026], ["华东", "007", day, 1.5],
+                    [None, "008", day, "2,5"],
                     [], ["华南", "009", "2026-08-02", 4], ["合计", None, None, "=SUM(D4:D7)"]]:
             sheet.append(row)
         sheet.merge_cells("A4:A5")

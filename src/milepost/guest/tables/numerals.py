@@ -6,16 +6,17 @@ import math
 import re
 import unicodedata
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 _PLAIN = r"(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]{1,3})?"
 _STYLES = {
     "point": re.compile(rf"{_PLAIN}|[1-9][0-9]{{0,2}}(?:,[0-9]{{2}})*(?:[, '][0-9]{{3}})+(?:\.[0-9]+)?"),
-    "comma": re.compile(r"(?:[0-9]+|[1-9][0-9]{0,2}(?:[. ][0-9]{3})+)(?:,[0-9]+)?"),
+    "comma": re.compile(r"(?:[0-9]+|[1-9][0-9]{0,2}(?:[. ][0-9]{3})+)(?:,[0-9]+(?:[eE][+-]?[0-9]{1,3})?)?"),
     "either": re.compile(r"[0-9]+(?:[.,][0-9]+)?"),
 }
 """By decimal mark. `either` is a column that was typed with both."""
-_MARKS = {
+_MARKS: dict[str, Mapping[int, int | None]] = {
     "point": str.maketrans("", "", ", '"),
     "comma": str.maketrans(",", ".", ". "),
     "either": str.maketrans(",", "."),
@@ -23,8 +24,8 @@ _MARKS = {
 _CURRENCY = r"[$€£¥₹₩]|US\$|R\$|HK\$|USD|EUR|GBP|CNY|RMB|CHF"
 _UNIT = rf"{_CURRENCY}|%|°[CF]|[km]?g|[kcm]m|ml|lbs?|pcs|kWh|[万亿]?元|[万亿件个台吨人次]"
 _DRESSED = re.compile(rf"(\()?([+-])?({_CURRENCY})? ?([+-])?([0-9.][0-9.,' eE+-]*?) ?({_UNIT})?(?(1)\))")
-_NEEDS_A_LOOK = re.compile(r"[^0-9.eE+\n-]|\n[+-]?0[0-9]|\n[0-9]{16,}\n")
-_CODE = re.compile(r"0[0-9]+|[0-9]{16,}")
+_NEEDS_A_LOOK = re.compile(r"[^0-9.eE+\n-]|\n[+-]?0[0-9]|\n[0-9]{16,}\n|\n\+")
+_CODE = re.compile(r"0[0-9]+|[0-9]{16,}|\+[0-9]{10,}")
 _THOUSANDS_OR_NOT = re.compile(r"-?(?:[1-9][0-9]{0,2}(?:\.[0-9]{3})?|0|[0-9]+)")
 
 
@@ -69,7 +70,9 @@ class Numbers:
     units: set[str] = field(default_factory=set)
     misfits: list[str] = field(default_factory=list)
     codes: bool = False
-    """Leading zeros, or more digits than a float holds."""
+    """Leading zeros, a telephone number, or more digits than a float holds."""
+    bare: bool = False
+    """Some number other than 0 has no unit."""
     two_ways: str = ""
     """A value such as 1,234, which the styles read differently."""
 
@@ -89,6 +92,7 @@ class Numbers:
         except ValueError:
             return False
         self.characters.update(fractions)
+        self.bare = self.bare or any(numbers)
         summary = values.total(), min(numbers), max(numbers)
         for style, reading in self.styles.items():
             if style != "comma" or not fractions:
@@ -109,12 +113,19 @@ class Numbers:
             self.codes = self.codes or bool(_CODE.fullmatch(text.strip()))
         if found and parts and parts[2]:
             self.units.add(parts[2])
+        elif any(found.values()):
+            self.bare = True
         if "point" in found and found.get("comma", found["point"]) != found["point"]:
             self.two_ways = text
 
     @property
     def count(self) -> int:
         return max(reading.count for reading in self.styles.values())
+
+    @property
+    def mixed_units(self) -> bool:
+        """$5 beside 7 is harmless, but 1.2万 beside 8000, or 5% beside 0.2, is on another scale."""
+        return len(self.units) > 1 or (self.bare and any(unit[0] in "%万亿" for unit in self.units))
 
     @property
     def best_styles(self) -> list[str]:

@@ -56,7 +56,7 @@ class Profile:
     def numeric(self) -> bool:
         """All numbers, in one unit at most."""
         numbers = self.numbers
-        return 0 < self.filled == numbers.count and not numbers.codes and len(numbers.units) < 2
+        return 0 < self.filled == numbers.count and not numbers.codes and not numbers.mixed_units
 
     def na_is_a_value(self, name: str) -> bool:
         """Namibia or North America, judging by the other values or the column's name."""

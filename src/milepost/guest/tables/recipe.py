@@ -217,7 +217,8 @@ class Recipe:
                 self.notes.append(f"{quoted(key)} is empty, or has formulas that were never calculated.")
             return
         if {value.lower() for value in values} <= {"true", "false"}:
-            column.type = "bool"
+            column.type = "object" if column.gaps else "bool"
+            column.detail = "True, False"
             return
         digits = all(re.fullmatch(r"[\d.,+ eE-]+", value) for value in values)
         # Otherwise pandas makes numbers of some cells or, for codes, of all.
@@ -247,9 +248,9 @@ class Recipe:
         numbers, name = profile.numbers, quoted(column.name)
         if numbers.codes:
             self.notes.append(f"{name} holds codes, kept as text so that no digit is lost.")
-        elif len(numbers.units) > 1 and numbers.count == profile.filled:
+        elif numbers.mixed_units and numbers.count == profile.filled:
             self.warnings.append(
-                f"{name} stays text because it mixes units: {', '.join(sorted(numbers.units))}."
+                f"{name} stays text because it mixes units: {', '.join(sorted(numbers.units) + ['none'] * numbers.bare)}."
             )
         elif numbers.misfits and numbers.count >= 0.8 * profile.filled:
             self.warnings.append(

@@ -120,4 +120,4 @@ def _examine(found: Scan, data: list[Row]) -> None:
     found.examined += len(data)
     columns = zip_longest(*data, fillvalue="")
     for profile in found.profiles:
-        profile.add(next(columns, None) or [""] * len(data))
+        profile.add(next(columns, ()) or [""] * len(data))
