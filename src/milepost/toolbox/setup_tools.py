@@ -69,7 +69,8 @@ def _running(shop: Workshop) -> list[Tool]:
         await shop.sandbox.write(script := f"/tmp/{context.call}.py", unfenced(code).encode())
         return await run_shell({"command": f"python {script}"}, context)
 
-    return [replace(shell, run=run_shell), python]
+    description = shell.description.replace("workspace", "repository")
+    return [replace(shell, run=run_shell, description=description), python]
 
 
 def _mending(shop: Workshop) -> list[Tool]:
