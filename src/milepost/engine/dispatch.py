@@ -24,12 +24,7 @@ _MODULES = {
     "ask_human": "tools.helpers",
     "task": "tools.helpers",
 }
-_MODULES = {
-    n: m
-    for n, m in _MODULES.items()
-    if __import__("os").path.exists(f"{__file__[:-18]}{m.replace('.', '/')}.py")
-}
-PLANNER_TOOLS = tuple(name for name in ("read_file", "inspect_table") if name in _MODULES)
+PLANNER_TOOLS = ("read_file", "inspect_table")
 SMALL_TOOLS = ("python",)
 _BUILT_IN = {
     "general": "anything else",

@@ -65,6 +65,7 @@ class Run:
 
     def prompt(self, name: str, **values: Any) -> str:
         network = self.settings.sandbox.network == "public"
+        values["hosts"] = self.settings.sandbox.allow_hosts
         return prompts.render(
             name, folder=self.settings.prompts, network=network, context=self.state.started.context, **values
         )
