@@ -11,6 +11,7 @@ import statistics
 import sys
 import tempfile
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import httpx2
@@ -37,6 +38,20 @@ CODE = "import pandas as pd\nsales = pd.read_csv('sales.csv')\nprint(sales.group
 def memory_mb(served, field="VmRSS"):
     status = Path(f"/proc/{served.process.pid}/status").read_text()
     return int(re.search(rf"{field}:\s+(\d+)", status)[1]) * 1024 / 1e6
+
+
+def cpu_seconds():
+    """The processor time of all this process's descendants: the server and the browser."""
+    rows = {}
+    for file in Path("/proc").glob("[0-9]*/stat"):
+        with suppress(OSError):
+            fields = file.read_text().rpartition(")")[2].split()
+            rows[int(file.parent.name)] = int(fields[1]), int(fields[11]) + int(fields[12])
+
+    def below(parent):
+        return sum(ticks + below(pid) for pid, (owner, ticks) in rows.items() if owner == parent)
+
+    return below(os.getpid()) / os.sysconf("SC_CLK_TCK")
 
 
 def reply(request):
@@ -92,8 +107,9 @@ def seconds_to_open(served, runs):
         page.goto(served.accounts.sign_in_link("me", served.url))
         page.wait_for_selector(".run-row")
         for run in runs:
+            before = cpu_seconds()
             page.goto(f"{served.url}/runs/{run}", wait_until="commit")
-            yield page.evaluate(painted)
+            yield page.evaluate(painted), cpu_seconds() - before
 
 
 def main():
@@ -104,8 +120,11 @@ def main():
             idle = memory_mb(served)
             print(f"Idle memory: {idle:.0f} MB", flush=True)
 
-            opening = list(seconds_to_open(served, [long_run(engine_for(model)) for _ in range(3)]))
-            print(f"Opening a run of {LONG:,} events: {', '.join(f'{s:.2f}' for s in opening)} s", flush=True)
+            runs = [long_run(engine_for(model)) for _ in range(3)]
+            opening, cpu = map(statistics.median, zip(*seconds_to_open(served, runs), strict=True))
+            print(
+                f"Opening {LONG:,} events: {opening:.2f} s, using {cpu:.2f} s of processor time", flush=True
+            )
 
             began = time.monotonic()
             received, wrong = asyncio.run(crowd(served))
@@ -114,7 +133,7 @@ def main():
                 f"{wrong} listeners differ from the log; peak memory {memory_mb(served, 'VmHWM'):.0f} MB"
             )
     print(f"Load average: {os.getloadavg()[0]:.1f} on {os.cpu_count()} cores")
-    sys.exit(idle > 100 or wrong > 0 or statistics.median(opening) >= 1)
+    sys.exit(idle > 100 or wrong > 0 or opening >= 1)
 
 
 if __name__ == "__main__":

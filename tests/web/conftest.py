@@ -1,3 +1,4 @@
+import asyncio
 import shutil
 import threading
 
@@ -13,13 +14,18 @@ class IdleLauncher:
     """Advances nothing, so that no model is called whatever a request names."""
 
     def __init__(self):
-        self.launched = []
+        self.launched, self.listeners = [], []
 
     async def launch(self, run, changes=None):
         self.launched.append(run)
+        self.loop = asyncio.get_running_loop()
+
+    def tell(self, delta):
+        for listener in self.listeners:
+            self.loop.call_soon_threadsafe(listener, delta)
 
     def subscribe(self, listener):
-        return lambda: None
+        self.listeners.append(listener)
 
     async def close(self):
         pass

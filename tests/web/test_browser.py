@@ -8,7 +8,16 @@ import zipfile
 from playwright.sync_api import expect
 
 from milepost.config import Settings
-from milepost.events import Notice, ThreadStarted, ToolFinished, ToolStarted
+from milepost.events import (
+    Delta,
+    Message,
+    ModelReplied,
+    Notice,
+    ThreadStarted,
+    ToolFinished,
+    ToolStarted,
+    Usage,
+)
 from milepost.memory import Memory, Skills
 from milepost.toolbox import StoredTool, Toolbox
 from tests.support.runs import done, model_options, plan, shell, text_of, wait_for
@@ -17,12 +26,13 @@ from tests.support.served import Served
 
 CHART = "import matplotlib.pyplot as plt\nplt.bar(['a', 'b'], [1, 2])\nplt.savefig('chart.png')\nplt.show()"
 SHEET = 'xmlns="http://schemas.openxmlformats.org/spreadsheetml/2006/main"'
+CELLS = '<c r="A1" t="s"><v>0</v></c><c r="C1" s="1"><v>45292</v></c>'
 WORKBOOK = {
     "xl/workbook.xml": f'<workbook {SHEET} xmlns:r="r"><sheets><sheet name="Sales" r:id="a"/></sheets></workbook>',
     "xl/_rels/workbook.xml.rels": '<Relationships><Relationship Id="a" Target="s.xml"/></Relationships>',
     "xl/sharedStrings.xml": f"<sst {SHEET}><si><t>北京</t></si></sst>",
     "xl/styles.xml": f'<styleSheet {SHEET}><cellXfs><xf numFmtId="0"/><xf numFmtId="14"/></cellXfs></styleSheet>',
-    "xl/s.xml": f'<worksheet {SHEET}><row><c r="A1" t="s"><v>0</v></c><c r="C1" s="1"><v>45292</v></c></row></worksheet>',
+    "xl/s.xml": f"<worksheet {SHEET}><row>{CELLS}</row></worksheet>",
 }
 
 
@@ -164,6 +174,20 @@ def test_an_html_preview_cannot_reach_the_app_and_a_share_shows_only_its_run(pag
         assert visitor.evaluate("document.documentElement.scrollWidth") <= 375
         press(page, "Revoke")
         expect(visitor.get_by_text("链接已被撤销")).to_be_visible()
+
+
+def test_streamed_reasoning_shows_and_gives_way_to_the_stored_reply(page, idle):
+    run = idle.begin()
+    sign_in(page, idle, f"runs/{run}")
+    idle.append(run, Notice(text="Connected"))
+    expect(page.get_by_text("Connected")).to_be_visible()
+    for text in ("First ", "<b>think</b>"):
+        idle.site.launcher.tell(Delta(kind="reasoning", text=text, run=run, thread="t1"))
+    expect(page.locator(".draft")).to_have_text("First <b>think</b>")
+    message = Message(role="assistant", reasoning="First <b>think</b>")
+    idle.append(run, ModelReplied(thread="t1", message=message, usage=Usage()))
+    expect(page.get_by_text("Reasoning")).to_be_visible()
+    expect(page.locator(".draft")).to_have_count(0)
 
 
 def test_a_long_run_opens_at_its_end_and_pages_back(page, idle, tmp_path):

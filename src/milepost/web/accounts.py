@@ -88,7 +88,7 @@ class Accounts:
         """Make a credential and return its secret, which cannot be had again."""
         self._account(name)
         secret, now = f"mp_{token_urlsafe(32)}", time.time()
-        record = {"v": 1, "kind": kind, "account": name, "label": label, "created": now}
+        record: Json = {"v": 1, "kind": kind, "account": name, "label": label, "created": now}
         record |= {"hash": _hash(secret), "expires": seconds and now + seconds}
         self._store.update_record("credential", credential_id(secret), lambda old: record)
         return secret

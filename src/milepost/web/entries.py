@@ -66,6 +66,7 @@ def plain(output: str) -> str:
 
 def call_html(name: str, arguments: Json) -> str:
     """Every argument is shown, since a person approves a call from this."""
+    shown, rest = "", arguments
     match name, arguments:
         case "python", {"code": str(text), **rest}:
             shown = markup.code(text, "python")
@@ -76,13 +77,8 @@ def call_html(name: str, arguments: Json) -> str:
         case "edit_file", {"old": str(old), "new": str(new), **rest}:
             lines = [sign + line for sign, text in (("-", old), ("+", new)) for line in text.split("\n")]
             shown = markup.code("\n".join(lines), "diff")
-        case _:
-            shown, rest = "", arguments
-    return (
-        markup.code(json.dumps(rest, ensure_ascii=False, indent=2 if not shown else None), "json")
-        if rest
-        else ""
-    ) + shown
+    others = json.dumps(rest, ensure_ascii=False, indent=None if shown else 2)
+    return markup.code(others, "json") + shown if rest else shown
 
 
 def _gist(arguments: Json) -> str:

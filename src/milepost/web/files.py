@@ -32,12 +32,12 @@ def tree_at(engine: Engine, run: str, at: int | None) -> str | None:
 
 def listing(engine: Engine, run: str, at: int | None) -> dict[str, Entry]:
     tree = tree_at(engine, run, at)
-    return _listing(engine.blobs, tree) if tree else {}
+    return _listing(engine, tree) if tree else {}
 
 
 @lru_cache(maxsize=4)
-def _listing(blobs: Blobs, tree: str) -> dict[str, Entry]:
-    return {shown_path(path): entry for path, entry in list_tree(blobs, tree).items()}
+def _listing(engine: Engine, tree: str) -> dict[str, Entry]:
+    return {shown_path(path): entry for path, entry in list_tree(engine.blobs, tree).items()}
 
 
 def shown_path(path: str) -> str:

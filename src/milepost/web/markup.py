@@ -54,7 +54,7 @@ def workspace_path(address: str, folder: str) -> str | None:
 def _highlighted(text: str, language: str, _attributes: str = "") -> str:
     try:
         if len(text) <= _MOST_HIGHLIGHTED:
-            lexer = get_lexer_by_name(language, ensurenl=False, stripnl=False)
+            lexer = get_lexer_by_name(language, stripnl=False)
             return str(pygments.highlight(text, lexer, HtmlFormatter(nowrap=True, classprefix="h-")))
     except ClassNotFound:
         pass

@@ -17,13 +17,11 @@ from milepost.web.schemas import Answer, Budget, Fork, Grant, Guidance, PlanEdit
 from milepost.web.site import Site
 
 router = APIRouter(tags=["runs"])
+_FRAME = {"type": "object", "properties": {name: {"type": "string"} for name in ("id", "event", "data")}}
+_STREAM = {"content": {"text/event-stream": {"schema": _FRAME}}}
 
 
-class EventStream(StreamingResponse):
-    media_type = "text/event-stream"
-
-
-@router.get("/events", response_class=EventStream)
+@router.get("/events", response_class=StreamingResponse, responses={200: _STREAM})
 async def follow_events(
     site: TheSite,
     caller: Caller,
@@ -84,7 +82,7 @@ async def resume_run(site: TheSite, run: TheRun, body: Budget | None = None) -> 
 @router.post("/forks", status_code=201)
 async def fork_run(site: TheSite, run: TheRun, body: Fork) -> RunDetail:
     """Start a new run from the conversation and files as they were after event `at`."""
-    await asyncio.to_thread(_check_resumable, site, run, {})
+    await asyncio.to_thread(_check_resumable, site, run, {}, in_own_folder=True)
     new = await asyncio.to_thread(fork, site.engine, run, body.at, message=body.message)
     await site.driver.launch(new)
     return await asyncio.to_thread(site.details.of, new)
@@ -121,7 +119,10 @@ def revoke_share(site: TheSite, caller: Caller, run: TheRun, share: str) -> None
     raise HTTPException(404, "The run has no such link. It may have been revoked already.")
 
 
-def _check_resumable(site: Site, run: str, changes: Json) -> None:
+def _check_resumable(site: Site, run: str, changes: Json, *, in_own_folder: bool = False) -> None:
     """Say now what would otherwise fail in the background, such as a key that this server lacks."""
     if site.engine.store.summary(run).status != "running":
-        Roster(site.engine.settings_of(site.engine.state(run), changes)).check()
+        state = site.engine.state(run)
+        Roster(site.engine.settings_of(state, changes)).check()
+        if state.started.workspace and not in_own_folder:
+            site.engine.ready_workspace(state)

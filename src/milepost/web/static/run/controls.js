@@ -7,13 +7,14 @@ import { limitFields } from "../pages/new-task.js";
 
 export function controls(view) {
   const { api, run } = view;
-  const isGoing = ["running", "queued", "waiting"].includes(run.status);
+  // A run that has waited too long for a person has stopped, and then it has a reason.
+  const isGoing = ["running", "queued", "waiting"].includes(run.status) && !run.reason;
   const resume = run.status === "limit" ? () => raiseLimits(view) : () => post(`${api}/resume`);
   const warning = h("p", t("Its log and its workspace are deleted. This cannot be undone."));
   const drop = () => dialog(t("Delete this run?"), warning, t("Delete"), () => remove(api).then(() => navigate("/")));
   return h(
     ".row",
-    !["running", "queued"].includes(run.status) && button(t("Delete"), drop, "quiet"),
+    !isGoing && button(t("Delete"), drop, "quiet"),
     button(t("Share"), () => share(api)),
     isGoing ? button(t("Stop"), () => post(`${api}/stop`)) : run.status !== "done" && button(t("Resume"), resume, "primary"),
   );

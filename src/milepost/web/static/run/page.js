@@ -48,7 +48,7 @@ export default async function runPage({ me, match, signal }) {
 
   function draw() {
     const { run } = view;
-    redraw(head, [run.status, run.verified, !view.at], heading);
+    redraw(head, [run.status, run.verified, run.reason, !view.at], heading);
     redraw(plan, [run.plan, run.proofs, run.checks, !view.at, run.status === "running"], planPanel);
     redraw(spend, [run.usage, run.limits, run.elapsed], spendPanel);
     requests.draw();
