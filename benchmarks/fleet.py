@@ -5,14 +5,11 @@ Run it with: scripts/fleet-drill --benchmark
 
 import argparse
 import os
-import sys
 import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from pathlib import Path
-
-sys.path[0] = str(Path(__file__).parents[1])
 
 from tests.support.fleet import Fleet, launch, settle
 from tests.support.runs import done, shell, wait_for

@@ -70,12 +70,11 @@ def _exchange_once(store: Store, blobs: Blobs, owner: str, root: Path) -> bool:
     }
     theirs: Items = json.loads(blobs.get(record["list"])) if record else {}
     merged = _merge(blobs, base, ours, theirs)
+    latest: Json = record or {"v": 1, "origin": uuid.uuid4().hex, "number": 0}
     if record is None or merged != theirs:
         listed = blobs.put(json.dumps(merged, sort_keys=True).encode())
-        seen = record
-        record = {"v": 1, "origin": uuid.uuid4().hex, "number": 0} | (seen or {})
-        record |= {"list": listed, "number": record["number"] + 1}
-        if store.update_record(_KIND, owner, lambda now: record if now == seen else now) != record:
+        latest = latest | {"list": listed, "number": latest["number"] + 1}
+        if store.update_record(_KIND, owner, lambda now: latest if now == record else now) != latest:
             return False
     # In this order a tool comes before its notes.
     for item in sorted(merged.keys() | ours.keys()):
@@ -85,10 +84,10 @@ def _exchange_once(store: Store, blobs: Blobs, owner: str, root: Path) -> bool:
         elif merged.get(item) != ours.get(item):
             # It was edited just now. Next time both sides count as changed, and are merged.
             merged[item], stamps[item] = ours.get(item, ""), "stale"
-            record = record | {"list": ""}
+            latest = latest | {"list": ""}
     kept = {item: stamp for item, stamp in stamps.items() if stamp}
     draft = marker.with_suffix(".tmp")
-    draft.write_text(json.dumps({"v": 1, "record": record, "items": merged, "stamps": kept}))
+    draft.write_text(json.dumps({"v": 1, "record": latest, "items": merged, "stamps": kept}))
     draft.replace(marker)
     return True
 

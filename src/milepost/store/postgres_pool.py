@@ -19,7 +19,7 @@ from milepost.errors import MilepostError, UsageError
 from milepost.store.base import StoreUnavailable
 from milepost.store.sql import Query, Row, T
 
-_DEFAULTS = {
+_DEFAULTS: dict[str, Any] = {
     "connect_timeout": 10,
     "keepalives_idle": 10,
     "keepalives_interval": 5,
@@ -53,7 +53,7 @@ class Database:
     def __init__(self, url: str, connections: int = 8, *, patience: float = 30) -> None:
         self.session = f"milepost {uuid.uuid4().hex}"
         """The name of all these connections, by which others see that this process lives."""
-        self._options = (
+        self._options: dict[str, Any] = (
             _DEFAULTS | _parse(url) | {"application_name": self.session, "client_encoding": "utf8"}
         )
         self._patience = patience
