@@ -249,9 +249,8 @@ class Recipe:
         if numbers.codes:
             self.notes.append(f"{name} holds codes, kept as text so that no digit is lost.")
         elif numbers.mixed_units and numbers.count == profile.filled:
-            self.warnings.append(
-                f"{name} stays text because it mixes units: {', '.join(sorted(numbers.units) + ['none'] * numbers.bare)}."
-            )
+            units = ", ".join(sorted(numbers.units) + ["none"] * numbers.bare)
+            self.warnings.append(f"{name} stays text because it mixes units: {units}.")
         elif numbers.misfits and numbers.count >= 0.8 * profile.filled:
             self.warnings.append(
                 f"{name} stays text because some values ({profile.filled - numbers.count:,}) are not numbers: "
