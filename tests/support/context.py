@@ -35,7 +35,7 @@ class Context:
             SandboxSpec(settings.sandbox, self.workspace, self.folder / "sandbox", mounts)
         )
         stack.push_async_callback(self.sandbox.close)
-        self.tools, self.tainted = [], False
+        self.tools, self.tainted, self.sources = [], False, ()
         self.notices, self.questions, self.answers = [], [], []
         self._calls, self._resources, self._stack = {}, {}, stack
         self._opening = {}
