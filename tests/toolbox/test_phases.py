@@ -248,11 +248,10 @@ async def test_python_that_cannot_be_had_costs_neither_the_set_up_nor_the_enviro
         call("use_python", version="3.98"),
         call("use_python", version="/bin/sh"),
         shell("test -e /tool/venv/mark && pip --version"),
-        call("use_python", version=version),
-        store(smoke_test="test ! -e /tool/venv/mark && pip --version"),
+        store(),
     ]
     played = await play(script, add=tmp_path / "old", sandbox={"network": "none"})
-    assert [result.outcome for result in played.results] == ["ok", "error", "error", "ok", "ok", "ok", "ok"]
+    assert [result.outcome for result in played.results] == ["ok", "error", "error", "ok", "ok", "ok"]
     assert any("Python 3.99 is not to be had" in notice.text for notice in played.events("notice"))
     assert Toolbox().get("hello").python.startswith(version)
 

@@ -9,10 +9,12 @@ import pytest
 
 from milepost.config import Settings
 from milepost.errors import MilepostError
+from milepost.memory import embeddings
 from milepost.toolbox import Toolbox
 from milepost.toolbox.export import dockerfile
 from milepost.toolbox.mirror import mirror
-from tests.support.runs import COMMAND, done, milepost, shell
+from tests.support.runs import COMMAND, done, milepost, shell, text_of
+from tests.support.scripted import call
 from tests.toolbox.samples import play, use
 
 
@@ -76,6 +78,24 @@ async def test_long_log_can_be_searched_and_no_learn_changes_no_experience(hello
     assert "123456" not in played.results[0].output and "/tmp/c1.log" in played.results[0].output
     assert played.results[1].output.startswith("123456\n")
     assert Toolbox().get("hello").experience == ("It cannot say goodbye.",)
+
+
+async def test_tool_is_found_by_meaning_with_no_word_in_common(hello):
+    memory = {"embedding_model": "Xenova/all-MiniLM-L6-v2", "embedding_timeout": 120}
+    embeddings.fetch(Settings.model_validate({"memory": memory}).memory)
+    query = "welcome salutation"
+    script = [call("find_tools", query=query), use("find_repository", task=query), done()]
+    played = await play(script, memory=memory, sandbox={"network": "none"})
+    assert "hello" in played.results[0].data["tools"]
+    assert played.results[1].output.startswith("hello: Greets.")
+
+
+async def test_stored_tool_that_keywords_miss_still_comes_before_github(hello, github):
+    verdict = {"repository": "hello", "fits": True, "reason": "It greets."}
+    script = [use("find_repository", task="打招呼"), call("judge", verdicts=[verdict]), done()]
+    played = await play(script, memory={"embedding_model": ""})
+    assert "- hello: Greets." in text_of(played.requests[1])
+    assert "stored tool hello fits" in played.outputs("call_tool")[0] and not github.requests
 
 
 def test_one_account_does_not_see_the_tools_of_another(hello):

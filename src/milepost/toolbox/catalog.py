@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-import asyncio
 from dataclasses import replace
+from typing import Annotated
+
+from pydantic import Field
 
 from milepost.events import Json
 from milepost.sandbox.base import CommandResult, GuestError, Sandbox
@@ -12,6 +14,12 @@ from milepost.toolbox.shelf import StoredTool, Toolbox
 from milepost.tools.base import Rating, Tool, ToolContext, ToolError, ToolResult, tool
 from milepost.tools.results import output_budget, with_notes
 from milepost.tools.risk import shell_risk
+
+# Said in the schema: in every description it would blur a search by meaning.
+_Command = Annotated[
+    str, Field(description="bash, in the workspace, with the tool installed. Empty: its manual")
+]
+_Purpose = Annotated[str, Field(description="the job in a few words, kept as experience")]
 
 
 async def catalog(context: ToolContext) -> list[Tool]:
@@ -33,21 +41,13 @@ async def find_repository(
 ) -> ToolResult:
     """When no tool fits a specialised job, find open-source software for it: stored toolbox tools first, then
     a search of GitHub repositories, judged by README, licence and upkeep. name: if the user gave one."""
-    from milepost.memory.ranking import rank
-    from milepost.toolbox.search import search_and_judge
+    from milepost.toolbox.search import best_stored, search_and_judge
 
     stored = [] if skip_stored else Toolbox(context.started.owner).list()
-    texts = [f"{each.name} {each.repository} {manual(each, notes=40)}" for each in stored]
-    ranking = await asyncio.to_thread(rank, f"{name} {task}", texts, context.settings, limit=3)
-    if ranking.degraded:
-        context.notify(ranking.degraded, warning=True)
-    if ranking.order:
-        found = [f"{stored[index].name}: {manual(stored[index])}" for index in ranking.order]
-        advice = (
-            "These are stored: use call_tool with a `command`. If none fits, search again with skip_stored."
-        )
-        return ToolResult("\n\n".join([*found, advice]))
-    return await search_and_judge(context, task, name)
+    if best := await best_stored(context, f"{name} {task}", stored):
+        advice = "These are stored: use call_tool with a `command`. If none fits, search with skip_stored."
+        return ToolResult("\n\n".join([*(f"{each.name}: {manual(each)}" for each in best), advice]))
+    return await search_and_judge(context, task, name, stored)
 
 
 def _permitted(text: str, context: ToolContext) -> tuple[sources.Source, bool]:
@@ -132,7 +132,7 @@ _TENDING = (tool_issues, note_experience)
 def _as_tool(stored: StoredTool) -> Tool:
     @tool(name=stored.name, risk=shell_risk)
     async def use(
-        context: ToolContext, command: str = "", purpose: str = "", timeout: float | None = None
+        context: ToolContext, command: _Command = "", purpose: _Purpose = "", timeout: float | None = None
     ) -> ToolResult:
         if not command.strip():
             return ToolResult(manual(stored, notes=120))
@@ -150,8 +150,7 @@ def _as_tool(stored: StoredTool) -> Tool:
         output = with_notes(result.output, log, ending, "" if result.exit_code == 0 else advice)
         return ToolResult(output, ok=result.exit_code == 0, data={"exit_code": result.exit_code})
 
-    how = "(Installed. `command` is bash, run in the workspace; without it you get the whole manual.)"
-    return replace(use, description=f"{how} {manual(stored)}")
+    return replace(use, description=manual(stored))
 
 
 async def _keep_log(result: CommandResult, sandbox: Sandbox, context: ToolContext) -> str:

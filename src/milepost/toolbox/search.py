@@ -3,13 +3,17 @@ out of the caller's."""
 
 from __future__ import annotations
 
+import asyncio
+
 from pydantic import BaseModel
 
 from milepost import prompts
 from milepost.events import Json
 from milepost.guest.repository import digest
+from milepost.memory.ranking import rank
 from milepost.toolbox.github import facts, github_of
 from milepost.toolbox.issues import plain_words
+from milepost.toolbox.shelf import StoredTool, Toolbox
 from milepost.toolbox.sources import ADD, FULL_NAME
 from milepost.tools.base import Delegation, Ending, ToolContext, ToolError, ToolResult, tool
 
@@ -51,8 +55,14 @@ async def read_readme(context: ToolContext, repository: str) -> ToolResult:
 @tool(risk="low", read_only=True, resumable=True)
 async def judge(context: ToolContext, verdicts: list[Verdict]) -> ToolResult:
     """End with a verdict and a reason for each candidate, the best first."""
+    for name in Toolbox(context.started.owner).names():
+        if any(verdict.fits and verdict.repository == name for verdict in verdicts):
+            summary = f"The stored tool {name} fits. call_tool with no arguments gives its manual."
+            return ToolResult("Recorded.", ending=Ending("done", summary))
     github, lines = await github_of(context), []
     for verdict in sorted(verdicts, key=lambda verdict: not verdict.fits)[:10]:
+        if "/" not in verdict.repository and not verdict.fits:
+            continue
         # Looked up, so that licence and upkeep are GitHub's word and an invented repository is refused.
         found = await github.repository(verdict.repository)
         word = "fits" if verdict.fits else "does not fit"
@@ -62,12 +72,29 @@ async def judge(context: ToolContext, verdicts: list[Verdict]) -> ToolResult:
     return ToolResult("Recorded.", ending=Ending("done", "\n".join(lines)))
 
 
-async def search_and_judge(context: ToolContext, task: str, name: str) -> ToolResult:
+async def best_stored(context: ToolContext, task: str, stored: list[StoredTool]) -> list[StoredTool]:
+    """Descriptions and notes are ranked one by one, since joined they would blur each other's meaning."""
+    passages = [
+        (each, text)
+        for each in stored
+        for text in (f"{each.name} {each.repository} {each.description}", *each.experience[:40])
+    ]
+    ranking = await asyncio.to_thread(rank, task, [text for _, text in passages], context.settings)
+    if ranking.degraded:
+        context.notify(ranking.degraded, warning=True)
+    return list(dict.fromkeys(passages[index][0] for index in ranking.order))[:3]
+
+
+async def search_and_judge(
+    context: ToolContext, task: str, name: str, stored: list[StoredTool]
+) -> ToolResult:
+    """The judge sees the stored tools too: it knows jargon and languages that the ranking missed."""
+    folder = context.settings.prompts
     finished = await context.delegate(
         Delegation(
             role="search",
-            system=prompts.render("toolbox_search", folder=context.settings.prompts),
-            prompt=f"Task: {task}" + (f"\nThe user named: {name}" if name else ""),
+            system=prompts.render("toolbox_search", folder=folder),
+            prompt=prompts.render("toolbox_task", folder=folder, task=task, name=name, stored=stored[:40]),
             tools=[search_github, read_readme, judge],
             must_call="End by calling judge, with an empty list if there are no candidates.",
             max_steps=_STEPS,

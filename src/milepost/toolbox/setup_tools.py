@@ -139,8 +139,9 @@ def _storing(shop: Workshop, reserved: tuple[str, ...]) -> Tool:
     async def store_tool(
         name: str, description: str, usage: str, smoke_test: str, experience: str = ""
     ) -> ToolResult:
-        """Keep the tool, and end. description: the jobs it does. usage: example commands. smoke_test: a bash
-        command that checks real output; it must pass in a fresh sandbox. experience: traps and their cures."""
+        """Keep the tool, and end. description: the jobs it does, in plain words. usage: example commands.
+        smoke_test: a bash command that checks real output; it must pass in a fresh sandbox.
+        experience: traps and their cures."""
         if not all(text.strip() for text in (description, usage, smoke_test)):
             raise ToolError("`description`, `usage` and `smoke_test` must not be empty.")
         if name in reserved:
