@@ -61,14 +61,18 @@ def speed(model, count):
     for label, memory in memories(model):
         print(f"{label}: indexing {count:,} entries took {time.perf_counter() - began:.0f} s")
         search(memory, "warm up")
-        times = []
-        for query in (query for row in ROWS for query in row[1:]):
-            began = time.perf_counter()
-            search(memory, query)
-            times.append((time.perf_counter() - began) * 1000)
-        slow = statistics.quantiles(times, n=20)[-1]
-        print(f"{label}: median {statistics.median(times):.1f} ms, 95th percentile {slow:.1f} ms")
+        clock, processor = zip(*(timed(memory, query) for row in ROWS for query in row[1:]), strict=True)
+        for kind, times in (("clock", clock), ("processor", processor)):
+            median, slow = statistics.median(times), statistics.quantiles(times, n=20)[-1]
+            print(f"{label}, {kind} time: median {median:.0f} ms, 95th percentile {slow:.0f} ms", flush=True)
         began = time.perf_counter()
+
+
+def timed(memory, query):
+    """Milliseconds on the clock, and on the processor, which other programs disturb less."""
+    clock, processor = time.perf_counter(), time.process_time()
+    search(memory, query)
+    return (time.perf_counter() - clock) * 1000, (time.process_time() - processor) * 1000
 
 
 def filler(count):
