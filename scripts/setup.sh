@@ -66,6 +66,8 @@ need_python_packages() {
   say "Installing Python packages"
   [ -x "$venv/bin/python" ] || uv venv -q --clear --python '>=3.11' "$venv"
   (cd "$root" && uv pip install -q --compile-bytecode -p "$venv" -c requirements.lock "$@") >&2 </dev/null
+  # An editable install is not compiled by uv, and Python may be set never to cache bytecode.
+  "$venv/bin/python" -m compileall -q "$root/src" >&2
   touch "$stamp"
 }
 

@@ -46,6 +46,10 @@ def main() -> None:
             stream.reconfigure(
                 errors="backslashreplace", encoding=stream.encoding if stream.isatty() else "utf-8"
             )
+    if sys.platform == "win32":
+        from milepost.sandbox.backend import NEEDS_WSL
+
+        _fail(NEEDS_WSL, 2)
     try:
         cli(prog_name="milepost")
     except MilepostError as error:
