@@ -1,0 +1,1 @@
+"""Talking to Milepost from a messenger, and hearing from it when a run needs attention."""
