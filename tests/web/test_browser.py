@@ -192,13 +192,13 @@ def test_streamed_reasoning_shows_and_gives_way_to_the_stored_reply(page, idle):
 
 def test_a_long_run_opens_at_its_end_and_pages_back(page, idle, tmp_path):
     run = idle.run_with(tmp_path, {})
-    idle.append(run, *(Notice(text=f"Note {n}") for n in range(300)))
+    idle.append(run, *(Notice(text=f"Note {n}") for n in range(200)))
     sign_in(page, idle, f"runs/{run}")
-    expect(page.locator("[data-seq]")).to_have_count(200)
+    expect(page.locator("[data-seq]")).to_have_count(120)
     press(page, "Show earlier steps")
     idle.append(run, Notice(text="From another process"))
-    expect(page.locator("[data-seq]")).to_have_count(301)
-    assert shown_events(page) == list(range(3, 304))
+    expect(page.locator("[data-seq]")).to_have_count(201)
+    assert shown_events(page) == list(range(3, 204))
 
 
 def test_memory_skills_toolbox_and_password_pages_work(page, idle, tmp_path):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import mimetypes
 import socket
 from collections.abc import Callable
@@ -56,4 +57,6 @@ def serve(site: Site, say: Callable[[str], None]) -> None:
             say(f"Sign in with this link, which works once: {site.accounts.sign_in_link(FIRST, where)}")
         if site.server.host not in ("127.0.0.1", "::1", "localhost") and not where.startswith("https:"):
             say("Other machines can connect, and nothing is encrypted. Put an HTTPS proxy in front.")
+        # Reading a long log sets off collections, which need not walk the whole program each time.
+        gc.freeze()
         server.run([listener])

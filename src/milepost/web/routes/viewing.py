@@ -14,7 +14,7 @@ from milepost.web.entries import call_html, entry
 from milepost.web.routes.reading import INERT, Number, download_file
 
 router = APIRouter()
-_PAGE = 200
+_PAGE = 120
 _MOST_DIFFS = 30
 _FRAMED = "frame-ancestors 'self'"
 _ISOLATED = (

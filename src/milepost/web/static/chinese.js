@@ -164,6 +164,7 @@ export default {
   "The conversation was shortened": "对话已压缩",
   "The files are over {0} MB. Remove some.": "文件总大小超过 {0} MB，请移除一部分。",
   "The name or the password is wrong.": "用户名或密码错误。",
+  "The run has moved on. Remove the milestones that have started since, then save again.": "任务已有新进展。请移除此后已开始的里程碑，再次保存。",
   "The server cannot be reached. Check that it is running, then try again.": "无法连接服务器。请确认它正在运行，然后重试。",
   "The server failed ({0}). Its log says why.": "服务器出错（{0}），原因见其日志。",
   "There is no such page.": "页面不存在。",

@@ -5,6 +5,7 @@ import { get } from "../http.js";
 import { t } from "../language.js";
 
 const MOST_IN_FOLDER = 1000;
+const MOST_CHANGES_LOGGED = 100;
 
 export class Files {
   constructor(view) {
@@ -19,6 +20,15 @@ export class Files {
   show(visible, path) {
     this.element.hidden = !visible;
     this.path = path;
+    this.shown = null;
+    this.refresh();
+  }
+
+  /** The preview is kept, and with it the reader's place, unless its file or a picture in it has changed. */
+  changed(paths) {
+    const pictured = [...this.preview.querySelectorAll("img[data-file]")].map((image) => image.dataset.file);
+    const isPartial = paths.length >= MOST_CHANGES_LOGGED;
+    if (isPartial || [this.shown?.path, ...pictured].some((path) => paths.includes(path))) this.shown = null;
     this.refresh();
   }
 
@@ -35,6 +45,8 @@ export class Files {
     if (hadFocus) this.tree.querySelector("[aria-current]")?.focus();
 
     const file = stored.find((candidate) => candidate.path === path);
+    if (file && this.shown?.path === path && this.shown.at === view.at) return;
+    this.shown = file && { path, at: view.at };
     if (!file) return fill(this.preview, all.length ? empty(t("Choose a file")) : empty(t("No files yet"), t("What the run makes appears here.")));
     const download = h("a.button", { href: view.address("files", path), download: true }, t("Download"));
     const head = h(".row", h("b.clip", path), h("small.grow", size(file.size)), download);
@@ -66,7 +78,7 @@ export class Files {
       case "image":
         return h("img", { src, alt: path });
       case "pdf":
-        return h("iframe", { src, title: path });
+        return h("iframe", { src: `${src}#navpanes=0&view=FitH`, title: path });
       case "page":
         return h("iframe", { src, title: path, sandbox: "allow-scripts" });
       case "table":

@@ -17,8 +17,12 @@ export default async function runPage({ me, match, signal }) {
     api: me && `/api/v1/runs/${match[1]}`,
     at: null,
     run: null,
-    address: (what, path, at = view.at) =>
-      `${base}/${what}${path ? `/${path.split("/").map(encodeURIComponent).join("/")}` : ""}${at ? `?at=${at}` : ""}`,
+    snapshot: 0,
+    address(what, path, at = view.at) {
+      const file = path ? `/${path.split("/").map(encodeURIComponent).join("/")}` : "";
+      // A browser would go on showing a picture's old version under the same address.
+      return `${base}/${what}${file}?${at ? `at=${at}` : `snapshot=${view.snapshot}`}`;
+    },
     link: (path) => `#files/${encodeURIComponent(path)}`,
   };
   const [run, entries] = await Promise.all([get(view.address("overview")), get(view.address("entries"))]);
@@ -101,7 +105,10 @@ export default async function runPage({ me, match, signal }) {
     onEntry(entry) {
       if (view.at) return timeline.extend(entry.seq);
       activity.append(entry);
-      if (entry.type === "snapshot_taken") files.refresh();
+      if (entry.type === "snapshot_taken") {
+        view.snapshot = entry.seq;
+        files.changed(entry.changed);
+      }
       refresh();
     },
     onDelta: (delta) => view.at || activity.stream(delta),

@@ -14,7 +14,6 @@ const MARKS = {
 
 export function planPanel(view) {
   const { run } = view;
-  const edit = () => editPlan(view.run.editable_plan, (milestones) => request("PUT", `${view.api}/plan`, { milestones }));
   const mayEdit = view.api && !view.at && run.plan.length > 0;
   const branch = (parent) => {
     const children = run.plan.filter((milestone) => milestone.parent === parent);
@@ -24,7 +23,7 @@ export function planPanel(view) {
     step({ title: check, status: proof ? (proof.passed ? "verified" : "failed") : "pending" }, proof),
   );
   return [
-    h(".row.between", h("h2", t("Plan")), mayEdit && button(t("Edit"), edit, "quiet")),
+    h(".row.between", h("h2", t("Plan")), mayEdit && button(t("Edit"), () => editLivePlan(view), "quiet")),
     branch(null) || h("p.muted", run.status === "running" ? t("Making a plan…") : t("No plan")),
     checks.length > 0 && [h("h2", t("Your checks")), h("ol.plan", checks)],
   ];
@@ -59,6 +58,17 @@ export function spendPanel({ run: { usage, limits, elapsed } }) {
     meter(t("Steps"), usage.steps, limits.steps, count),
     meter(t("Time"), elapsed, limits.time, duration),
   ];
+}
+
+function editLivePlan(view) {
+  let opened = view.run.editable_plan;
+  editPlan(opened, (milestones) => {
+    if (JSON.stringify(opened) !== JSON.stringify(view.run.editable_plan)) {
+      opened = view.run.editable_plan;
+      throw new Error(t("The run has moved on. Remove the milestones that have started since, then save again."));
+    }
+    return request("PUT", `${view.api}/plan`, { milestones });
+  });
 }
 
 export function editPlan(drafts, save) {
