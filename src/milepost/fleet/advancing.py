@@ -24,10 +24,10 @@ def duty(host: Host) -> Duty:
     async def advance(order: Order) -> None:
         info = activity.info()
         host.metrics.queued.observe((info.started_time - info.current_attempt_scheduled_time).total_seconds())
-        host.metrics.takeovers.inc(info.attempt > 1)
+        host.metrics.takeovers.inc(order.retry)
         attempt = Attempt(host.engine, order, host.scratch, host.draining, host.metrics)
         # The ticket is from Temporal's clock, so it orders attempts whatever the workers' clocks say.
-        make = partial(attempt.make, info.started_time.timestamp(), retry=info.attempt > 1)
+        make = partial(attempt.make, info.started_time.timestamp(), retry=order.retry)
         thread = ThreadPoolExecutor(1, f"run-{order.run}")
         work = asyncio.wrap_future(thread.submit(make))
         thread.shutdown(wait=False)

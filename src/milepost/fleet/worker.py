@@ -24,8 +24,9 @@ from milepost.fleet.connection import connect, temporal_errors
 from milepost.fleet.host import Duty, Host
 from milepost.fleet.metrics import Metrics, serving
 from milepost.fleet.scratch import scratch_folder
+from milepost.schedules import temporal as schedules
 
-DUTIES: list[Callable[[Host], Duty]] = [advancing.duty]
+DUTIES: list[Callable[[Host], Duty]] = [advancing.duty, schedules.duty]
 """Every kind of work that a worker does. Add one here."""
 
 _log = logging.getLogger("milepost")

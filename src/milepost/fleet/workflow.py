@@ -5,12 +5,13 @@ Names and fields here are kept in Temporal's histories: add fields with defaults
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import timedelta
 from typing import Any
 
 from temporalio import workflow
-from temporalio.common import RetryPolicy
+from temporalio.common import Priority, RetryPolicy
+from temporalio.exceptions import ActivityError, CancelledError
 
 ADVANCE = "milepost.advance"
 _RETRIES = RetryPolicy(
@@ -30,6 +31,8 @@ class Order:
     run: str
     takeover_seconds: float
     wakes: list[Wake] = field(default_factory=list)
+    retry: bool = False
+    """An earlier attempt was lost."""
 
 
 def workflow_id(run: str) -> str:
@@ -50,10 +53,22 @@ class RunWorkflow:
         # Temporal does not let a workflow end past a signal that it has not seen, so no wake is lost.
         while self._wakes:
             wakes, self._wakes = self._wakes, []
-            await workflow.execute_activity(
-                ADVANCE,
-                Order(order.run, order.takeover_seconds, wakes),
-                start_to_close_timeout=timedelta(days=365),  # The run's own time limit is what ends it.
-                heartbeat_timeout=timedelta(seconds=order.takeover_seconds),
-                retry_policy=_RETRIES,
-            )
+            first = replace(order, wakes=wakes)
+            try:
+                await _advance(first, RetryPolicy(maximum_attempts=1), Priority.default)
+            except ActivityError as error:
+                if isinstance(error.cause, CancelledError):
+                    raise
+                # A plain retry would wait behind every run that has not begun.
+                await _advance(replace(first, retry=True), _RETRIES, Priority(priority_key=1))
+
+
+async def _advance(order: Order, retries: RetryPolicy, priority: Priority) -> None:
+    await workflow.execute_activity(
+        ADVANCE,
+        order,
+        start_to_close_timeout=timedelta(days=365),  # The run's own time limit is what ends it.
+        heartbeat_timeout=timedelta(seconds=order.takeover_seconds),
+        retry_policy=retries,
+        priority=priority,
+    )
