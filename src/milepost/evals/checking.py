@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from milepost.config.sandbox import SandboxSettings
-from milepost.errors import MilepostError
+from milepost.errors import MilepostError, UsageError
 from milepost.evals.pages import serving, with_site
 from milepost.evals.tasks import Check, Task
 from milepost.sandbox import open_sandbox
@@ -74,7 +74,10 @@ async def _fault(check: Check, answer: str, workspace: Path, settings: SandboxSe
         return check.fault(answer)
     # On a copy, so that a check changes neither the run's files nor what the next check sees.
     with scratch() as folder:
-        copy, *_ = await asyncio.to_thread(add_inputs, folder, [workspace])
+        try:
+            copy, *_ = await asyncio.to_thread(add_inputs, folder, [workspace])
+        except UsageError:
+            return "the workspace holds a file that cannot be read"
         result = await _run(check.shell, folder / copy, settings, check.timeout)
     return "" if result.exit_code == 0 else _failure(result)
 

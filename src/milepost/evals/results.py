@@ -73,13 +73,13 @@ class Results:
         """Start a file, or go on with one that was made under the same conditions."""
         path = Path(path)
         if not path.exists() or not path.stat().st_size:
-            path.parent.mkdir(parents=True, exist_ok=True)
-            results = cls(path, header.model_copy(update={"id": os.urandom(4).hex()}))
-            results._write(results.header)
-            return results
+            return cls._start(path, header)
         results = cls.read(path)
         old, new = (one.model_dump(mode="json", exclude={"id"}) for one in (results.header, header))
-        if changed := differences(old, new):
+        if changed := _differences(old, new):
+            # Mending a mistyped model must not need a new file.
+            if all(result.passed is None for result in results.tasks.values()):
+                return cls._start(path, header)
             raise UsageError(
                 f"{path} holds results with other settings ({', '.join(changed)}). "
                 "Use the same ones, or name another --output."
@@ -89,6 +89,14 @@ class Results:
         elif not path.read_bytes().endswith(b"\n"):
             with path.open("ab") as file:
                 file.write(b"\n")
+        return results
+
+    @classmethod
+    def _start(cls, path: Path, header: Header) -> Results:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(b"")
+        results = cls(path, header.model_copy(update={"id": os.urandom(4).hex()}))
+        results._write(results.header)
         return results
 
     def add(self, result: Result) -> None:
@@ -103,12 +111,12 @@ class Results:
             os.fsync(file.fileno())
 
 
-def differences(old: Json, new: Json, prefix: str = "") -> list[str]:
+def _differences(old: Json, new: Json, prefix: str = "") -> list[str]:
     changed = []
     for key in old | new:
         one, other = old.get(key, {}), new.get(key, {})
         if isinstance(one, dict) and isinstance(other, dict):
-            changed += differences(one, other, f"{prefix}{key}.")
+            changed += _differences(one, other, f"{prefix}{key}.")
         elif one != other:
             changed.append(prefix + key)
     return changed

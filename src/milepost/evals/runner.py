@@ -8,15 +8,18 @@ import json
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from datetime import date
 from importlib.metadata import version
 from pathlib import Path
 
 from milepost import secrets
-from milepost.config.load import merge
+from milepost.config.load import merge, overlay
+from milepost.engine.budget import daily_caps
 from milepost.engine.core import Engine
 from milepost.engine.state import RunState
 from milepost.errors import MilepostError, UsageError
 from milepost.evals import checking
+from milepost.evals.endings import had_its_chance
 from milepost.evals.pages import serving, with_site
 from milepost.evals.results import Header, Result, Results
 from milepost.evals.tasks import Suite, Task
@@ -103,16 +106,14 @@ class Evaluation:
             fields |= state.stopped.model_dump(include={"status", "verified", "answer"})
             fields |= state.usage.model_dump(include={"input_tokens", "output_tokens", "steps", "cost"})
             fields |= {"seconds": round(state.elapsed, 2), "detail": state.stopped.reason}
-            if _had_its_chance(state):
+            if had_its_chance(state):
                 workspace, settings = self.engine.ready_workspace(state), self.engine.settings_of(state)
                 faults = await checking.faults(task, state.stopped.answer, workspace, settings.sandbox)
                 detail = "; ".join(filter(None, (*faults, state.stopped.reason)))
                 fields |= {"passed": not any(faults), "detail": detail}
         except UsageError:
-            # Before a run has begun, this is about the settings, which would fail every task alike.
-            if not fields.get("status"):
-                raise
-            fields |= {"passed": False, "detail": "The run left files that cannot be read."}
+            # Wrong settings would fail every task alike.
+            raise
         except MilepostError as error:
             fields["detail"] = str(error)
         return Result(**secrets.redact_json(fields))
@@ -120,8 +121,9 @@ class Evaluation:
     async def _finish(self, task: Task, run: str) -> RunState:
         engine = self.engine
         state = engine.state(run) if engine.exists(run) else None
-        if state and _had_its_chance(state):
+        if state and had_its_chance(state):
             return state
+        self._check_daily_caps()
         # The model has been told the pages' address, so a resumed run needs the same one.
         port = (
             int(state.settings["sandbox"]["allow_hosts"][-1].rpartition(":")[2])
@@ -137,7 +139,7 @@ class Evaluation:
 
     async def _create(self, task: Task, run: str, host: str) -> None:
         engine, changes = self.engine, self.changes
-        sandbox = engine.settings.sandbox.model_validate(engine.run_settings(changes).get("sandbox", {}))
+        sandbox = overlay(engine.settings, changes).sandbox
         if host:
             changes = merge(changes, {"sandbox": {"allow_hosts": [*sandbox.allow_hosts, host]}})
         with checking.scratch() as folder:
@@ -145,21 +147,19 @@ class Evaluation:
             # An account of its own has no memory, skills or stored tools to read.
             engine.create(with_site(task.goal, host), files=files, changes=changes, owner=run, run=run)
 
+    def _check_daily_caps(self) -> None:
+        """The engine keeps these by account and each task has its own, so they are summed here."""
+        records = self.engine.store.records("spend").items()
+        today = [spent for key, spent in records if key.startswith(str(date.today())) and "-eval-" in key]
+        for what, cap in daily_caps(overlay(self.engine.settings, self.changes).limits).items():
+            if 0 < sum(spent.get(what, 0) for spent in today) >= cap:
+                raise MilepostError(
+                    f"Evals have reached the daily limit. Go on tomorrow, or raise limits.daily_{what}."
+                )
+
     def _listen(self, event: Event | Delta) -> None:
         if isinstance(event, Delta) and event.kind == "status":
             self.on_status(event.text)
-
-
-def _had_its_chance(state: RunState) -> bool:
-    """Whether the run ended by the agent's doing, and not by an outage, a person or the day's cap."""
-    if state.stopped is None or state.stopped.status in ("waiting", "interrupted"):
-        return False
-    if state.stopped.status == "limit":
-        return "daily limit" not in state.stopped.reason
-    if state.stopped.status == "failed":
-        # A fault cuts a conversation off, or comes before the first; giving up finishes one.
-        return bool(state.current.finished if state.current else state.setback)
-    return True
 
 
 def _short(text: str) -> str:
