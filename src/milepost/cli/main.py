@@ -17,6 +17,8 @@ _EXTRAS = {
     "mcp": "mcp",
     "temporalio": "fleet",
     "psycopg": "fleet",
+    "boto3": "fleet",
+    "prometheus_client": "fleet",
     "apprise": "chat",
     "opentelemetry": "otel",
 }

@@ -91,7 +91,7 @@ async def _open(run: Run, milestone: Milestone, model: str, tools: list[Tool], s
         earlier = state.threads[state.last_actor]
         thread = briefing.open_thread(run, tools, system=earlier.started.system, copy_of=earlier.id, **fields)
         if earlier.finished and earlier.finished.seq < state.resumed_at:
-            run.emit(MessageAdded(thread=thread.id, text=briefing.RESTARTED))
+            run.emit(MessageAdded(thread=thread.id, text=briefing.restart_note(run)))
         return thread
     template = dispatch.instructions_template(milestone.profile)
     own = dispatch.profiles(run.settings)[milestone.profile].instructions

@@ -14,6 +14,11 @@ RESTARTED = (
     "The run was stopped and resumed. Files and installed packages survived; "
     "Python variables and background jobs did not."
 )
+_MOVED = "The run was moved to a new sandbox. Files survived; installed packages, variables and jobs did not."
+
+
+def restart_note(run: Run) -> str:
+    return RESTARTED if run.state.started.workspace or not run.settings.fleet.temporal else _MOVED
 
 
 async def facts(run: Run) -> Json:

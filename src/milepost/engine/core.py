@@ -116,9 +116,9 @@ class Engine:
             settings = self.settings_of(state, changes)
             self._check(settings)
             workspace = self.ready_workspace(state, fresh=fresh_workspace)
-            if state.begun:
+            if state.stopped:
                 self._drop_stale_stops(run)
-            else:
+            if not state.begun:
                 for event in self.store.events(run):
                     listener(event)
             spec = SandboxSpec(
@@ -201,6 +201,8 @@ class Engine:
     def stop(self, run: str) -> bool:
         """Ask whoever drives the run to stop it. False when nobody does."""
         running = self.store.summary(run).status in ("running", "queued")
+        # In a fleet, a run whose worker has died is about to be taken over.
+        running = running or bool(self.settings.fleet.temporal and self.state(run).stopped is None)
         if running:
             self.store.post(run, {"kind": "stop"})
         return running

@@ -6,7 +6,7 @@ import asyncio
 import errno
 
 from milepost.engine import people
-from milepost.engine.briefing import RESTARTED
+from milepost.engine.briefing import restart_note
 from milepost.engine.changes import net_changes
 from milepost.engine.halt import Halt
 from milepost.engine.outer import Verdict, pursue
@@ -71,8 +71,8 @@ async def _work(run: Run, changed_settings: Json) -> Verdict:
         await run.snapshot(outside=outside)
         for thread in threads:
             acted = thread.calls or (thread.reply is None and not thread.ending)
-            if acted and thread.started.role != "planner" and thread.last_note != RESTARTED:
-                run.emit(MessageAdded(thread=thread.id, text=RESTARTED))
+            if acted and thread.started.role != "planner" and thread.last_note != restart_note(run):
+                run.emit(MessageAdded(thread=thread.id, text=restart_note(run)))
     await run.sandbox.start()
     return await pursue(run)
 
