@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import fcntl
 import hashlib
 import platform
 import re
@@ -11,12 +12,12 @@ import subprocess
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
+from typing import IO
 
 from milepost.config import paths
 from milepost.sandbox.base import SandboxError
 from milepost.sandbox.variables import without_credentials
 from milepost.secrets import redact
-from milepost.store.locks import acquire
 
 # python3 also brings the libraries that a Python from the host is linked against.
 _PACKAGES = "ca-certificates,curl,fakeroot,git,libgomp1,python3"
@@ -92,9 +93,9 @@ async def _archive(on_status: Callable[[str], None]) -> Path:
             "apt-get needs mmdebstrap on the host. The user can run: sudo apt install mmdebstrap"
         )
     on_status("Making a Debian root for apt-get (once; a few minutes and 300 MB)")
-    while not (lock := acquire(archive.with_suffix(".lock"), wait=False)):
-        await asyncio.sleep(0.5)
-    try:
+    archive.parent.mkdir(parents=True, exist_ok=True)
+    with archive.with_suffix(".lock").open("w") as lock:
+        await _take(lock)
         if not archive.exists():
             for abandoned in archive.parent.glob(f"{archive.stem}.partial-*"):
                 shutil.rmtree(abandoned, ignore_errors=True)
@@ -105,9 +106,16 @@ async def _archive(on_status: Callable[[str], None]) -> Path:
                 options = ("--quiet", "--variant=apt", f"--include={_PACKAGES}", "--dpkgopt=force-unsafe-io")
                 await _run("mmdebstrap", *options, release, partial, *sources)
                 partial.rename(archive)
-    finally:
-        lock.release()
     return archive
+
+
+async def _take(lock: IO[str]) -> None:
+    """Polled, so that a run can be stopped while another makes the root."""
+    while True:
+        try:
+            return fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            await asyncio.sleep(0.5)
 
 
 async def _run(*argv: str | Path) -> None:

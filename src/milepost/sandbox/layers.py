@@ -14,7 +14,7 @@ from pathlib import Path
 
 from milepost.config.sandbox import SandboxSettings
 from milepost.errors import UsageError
-from milepost.sandbox.backend import Backend, Finding, Launch, choose_backend
+from milepost.sandbox.backend import Finding, Launch, choose_backend
 from milepost.sandbox.base import Mount, Sandbox, SandboxError, SandboxSpec
 
 TOP = "/tool"
