@@ -86,3 +86,14 @@ async def test_an_outage_moves_down_the_fallback_chain():
         "openai/second",
         "spare",
     ]
+
+
+async def test_an_outage_in_a_sub_agent_stops_the_run_and_keeps_its_work():
+    down = fail(503, "down", {"retry-after-ms": "1"})
+    with ScriptedServer(
+        [call("task", prompt="child"), shell("echo kept"), down, down, say("ok"), done()]
+    ) as server:
+        engine = engine_for(server, plan=NO_PLAN)
+        run = engine.create("Go")
+        assert [(await engine.advance(run)).status for _ in range(2)] == ["failed", "done"]
+    assert "[c2] kept" in text_of(server.requests[4])

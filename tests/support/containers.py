@@ -98,7 +98,7 @@ def service(scratch):
         if BASE not in podman("images", "--format", "{{.Repository}}:{{.Tag}}", env=env).split():
             _import_base(env)
     serve = ["podman", "system", "service", "--time=0", f"unix://{socket}"]
-    with subprocess.Popen(["setpriv", "--pdeathsig", "TERM", *serve], env=env) as process:
+    with subprocess.Popen(["setpriv", "--pdeathsig", "TERM", *serve], env=env, cwd=FOLDER) as process:
         try:
             wait_for(socket.exists)
             yield variables

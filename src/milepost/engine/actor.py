@@ -9,6 +9,7 @@ from milepost.engine import briefing, checks, dispatch
 from milepost.engine import plan as plans
 from milepost.engine.calls import context_for, settle
 from milepost.engine.context import CallContext, Role
+from milepost.engine.halt import Halt
 from milepost.engine.inner import converse
 from milepost.engine.run import Run
 from milepost.engine.thread import Thread
@@ -24,6 +25,7 @@ from milepost.events import (
     ToolFinished,
     Usage,
 )
+from milepost.models.base import ModelError
 from milepost.tools.base import Delegation, Ending, Tool, ToolContext, ToolError, ToolResult, tool
 
 
@@ -162,7 +164,11 @@ async def _delegate(context: CallContext, job: Delegation) -> ThreadFinished:
     role = replace(
         role, sandbox=job.sandbox or context.sandbox, on_prose=insist if job.must_call else role.on_prose
     )
-    return await converse(run, threads[name], role)
+    try:
+        return await converse(run, threads[name], role)
+    except ModelError as error:
+        # As the call's result this would discard the nested work; a stop keeps it for the resume.
+        raise Halt("failed", str(error)) from error
 
 
 def _depth(run: Run, thread: Thread) -> int:
