@@ -18,5 +18,8 @@ except MilepostError:
     sys.exit(1)
 name = given.model or settings.model.name or default_model_name()
 name = settings.models[name].name if name in settings.models else name
-runs_a_model = rest[0] != "toolbox" or "add" in rest[1:2]
+verb = "".join(rest[1:2])
+runs_a_model = {"toolbox": verb == "add", "eval": verb not in ("list", "verify", "report", "compare")}.get(
+    rest[0], True
+)
 sys.exit(0 if name.partition("/")[0] == "local" and runs_a_model and not given.help else 1)
