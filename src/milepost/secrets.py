@@ -13,14 +13,15 @@ _SECRET_SHAPE = re.compile(
     r"|-----BEGIN [A-Z ]*PRIVATE KEY-----(?s:.*?)(?:-----END [A-Z ]*PRIVATE KEY-----|\Z)"
     r"|(?<=://)[^\s/:@]+:[^\s/@]+(?=@)"
 )
-_known: frozenset[str] = frozenset()
+_known: tuple[str, ...] = ()
+"""Longest first, since one secret may contain another."""
 
 
 def protect(value: str) -> None:
     """Mask this value from now on. Call it for every credential that is read."""
     global _known
     if len(value) >= _SHORTEST:
-        _known = _known | {value}
+        _known = tuple(sorted({*_known, value}, key=len, reverse=True))
 
 
 def protect_environment() -> None:
@@ -31,7 +32,7 @@ def protect_environment() -> None:
 
 def redact(text: str, *, by_shape: bool = False) -> str:
     """Mask known secrets and, with `by_shape`, whatever looks like a credential."""
-    for secret in sorted(_known, key=len, reverse=True):
+    for secret in _known:
         text = text.replace(secret, MASK)
     return _SECRET_SHAPE.sub(MASK, text) if by_shape else text
 

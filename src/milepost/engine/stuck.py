@@ -16,9 +16,11 @@ GRACE = 2
 _LONGEST_CYCLE = 4
 _POLLS = 30
 _SAME_ERRORS = 4
+# All output passes through this, so it skips most characters at once and tries a number only from its start.
 _CLOCK = re.compile(
-    r"\d\d:\d\d(?::\d\d)?(?:[.,]\d+)?|\d{9,}(?:\.\d+)?|\d+(?:\.\d+)? ?(?:ms|s|secs?|seconds?)\b|\b0x[0-9a-f]{6,}"
-    r"|In ?\[\d+\]"
+    r"(?=[\dI])(?:\d\d:\d\d(?::\d\d)?(?:[.,]\d+)?"
+    r"|(?<!\d)(?:\d{9,}(?:\.\d+)?|\d++(?:\.\d++)? ?(?:ms|s|secs?|seconds?)\b)"
+    r"|\b0x[0-9a-f]{6,}|In ?\[\d+\])"
 )
 _WAITS = re.compile(r"\b(?:sleep|wait)\b")
 

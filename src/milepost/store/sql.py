@@ -36,6 +36,7 @@ Query = Callable[[str, Row], list[Row]]
 
 _RUN_ID = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,127}")
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
+_ENCODER = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), default=to_jsonable_python)
 _LARGEST = 2**63 - 1
 _SUMMARY = "SELECT id, owner, goal, status, verified, usage, started, updated, last_seq, epoch FROM runs"
 
@@ -216,10 +217,12 @@ class SqlStore(ABC):
     def update_record(self, kind: str, key: str, change: Callable[[Json | None], Json | None]) -> Json | None:
         def replace(query: Query) -> Json | None:
             changed = change(_record(query, kind, key))
-            query("DELETE FROM records WHERE kind = ? AND key = ?", (kind, _dump(key)))
-            if changed is not None:
+            if changed is None:
+                query("DELETE FROM records WHERE kind = ? AND key = ?", (kind, _dump(key)))
+            else:
                 query(
-                    "INSERT INTO records (kind, key, body) VALUES (?, ?, ?)",
+                    "INSERT INTO records (kind, key, body) VALUES (?, ?, ?)"
+                    " ON CONFLICT (kind, key) DO UPDATE SET body = excluded.body",
                     (kind, _dump(key), _dump(changed)),
                 )
             return changed
@@ -305,7 +308,7 @@ def _unknown(name: str) -> UnknownRun:
 
 
 def _dump(value: object) -> str:
-    text = json.dumps(value, ensure_ascii=False, separators=(",", ":"), default=to_jsonable_python)
+    text = _ENCODER.encode(value)
     # Lone surrogates, as in a file name that is not UTF-8, become JSON's own \uXXXX escapes.
     return text.encode("utf-8", "backslashreplace").decode()
 
