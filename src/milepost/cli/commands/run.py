@@ -3,6 +3,7 @@ from typing import Any
 
 import click
 
+from milepost.cli.loading import lasting_imports
 from milepost.cli.options import task_options
 
 
@@ -11,6 +12,7 @@ from milepost.cli.options import task_options
 @task_options
 def command(task: str, **options: Any) -> None:
     """Plan a task, do it in a sandbox and check it. A TASK of - is read from standard input."""
-    from milepost.cli.driving import start
+    with lasting_imports():
+        from milepost.cli.driving import start
 
     start(sys.stdin.read() if task == "-" else task, options)
