@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import asyncio
 import hashlib
+import logging
 import re
 from collections.abc import Awaitable, Callable, Mapping
 from pathlib import Path
 
+from milepost import secrets
 from milepost.chat import admission, outbox, pairing, wording
 from milepost.chat.base import Channel, Incoming, Outgoing, Undelivered
 from milepost.chat.watcher import RUNS
@@ -45,6 +47,10 @@ class Desk:
                 raise
             except MilepostError as error:
                 reply = str(error)
+            except Exception as error:
+                # Offering it again would fail again, and hold up everyone's later messages.
+                logging.getLogger("milepost").error("A chat message failed: %s", secrets.redact(repr(error)))
+                reply = "That failed on the server, whose log says why. Send it again once that is mended."
             await asyncio.to_thread(self._finish, message, reply)
             return ""
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import asyncio
 import logging
 import re
-import threading
+from contextvars import ContextVar
 
 from milepost.chat import outbox
 from milepost.chat.base import Outgoing, Undelivered, credential
@@ -35,7 +35,12 @@ def announce(
 
 class Notifier:
     def __init__(self, settings: NoticeSettings) -> None:
-        import apprise
+        try:
+            import apprise
+        except ModuleNotFoundError:
+            raise UsageError(
+                'Notices need the chat extra. In Milepost\'s folder, run: pip install ".[chat]"'
+            ) from None
 
         self.name = _name(settings)
         # Apprise's log quotes parts of URLs, which are credentials.
@@ -52,26 +57,25 @@ class Notifier:
         await asyncio.to_thread(self._notify, message)
 
     def _notify(self, message: Outgoing) -> None:
-        _statuses.seen.status = ""
+        seen: list[str] = []
+        _seen.set(seen)
         if not self._apprise.notify(body=message.text, title=message.title, body_format="text"):
-            status = _statuses.seen.status
             raise Undelivered(
-                f"The service answered {status}."
-                if status
+                f"The service answered {seen[-1]}."
+                if seen
                 else "The service refused it or could not be reached."
             )
 
 
 class _Statuses(logging.Handler):
-    """Takes from Apprise's log only the HTTP status that this thread's call met."""
-
-    seen = threading.local()
+    """Takes from Apprise's log only the HTTP status that the current call met."""
 
     def emit(self, record: logging.LogRecord) -> None:
         if found := re.search(r"error=(\d{3})\b", record.getMessage()):
-            self.seen.status = found[1]
+            _seen.get([]).append(found[1])
 
 
+_seen: ContextVar[list[str]] = ContextVar("statuses")
 _statuses = _Statuses(logging.WARNING)
 
 

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
+import logging
 import time
 from collections.abc import Mapping
-from contextlib import suppress
 from datetime import datetime
 
 from milepost.chat import outbox, pairing, wording
@@ -13,8 +13,9 @@ from milepost.chat.base import Channel, Outgoing
 from milepost.chat.notices import announce
 from milepost.engine.core import Engine
 from milepost.engine.state import RunState
+from milepost.errors import MilepostError
 from milepost.events import InputRequested, Json, RunStopped
-from milepost.store.base import RunSummary, UnknownRun
+from milepost.store.base import RunSummary, StoreUnavailable, UnknownRun
 
 RUNS = "chat-run"
 """For each run: how far its log has been read and, if it came from a chat, whose it is."""
@@ -45,16 +46,26 @@ class Watcher:
             self._forget_old()
         summaries = {run.id: run for run in self._store.runs(limit=2**31 if sweeping else _NEWEST)}
         for run in self._live.copy() | summaries.keys():
-            with suppress(UnknownRun):
-                was_live = run in self._live
+            try:
+                self._look_at(summaries.get(run) or self._store.summary(run))
+            except UnknownRun:
                 self._live.discard(run)
-                summary = summaries.get(run) or self._store.summary(run)
-                # A run with unread letters is about to be claimed.
-                has_news = summary.last_seq > self._read.get(run, 0) and self._is_new(summary.updated)
-                if summary.status in ("queued", "running") or (was_live and self._store.letters(run)):
-                    self._live.add(run)
-                if has_news:
-                    self._catch_up(summary)
+
+    def _look_at(self, summary: RunSummary) -> None:
+        run = summary.id
+        if summary.status in ("queued", "running"):
+            self._live.add(run)
+        elif run in self._live and not self._store.letters(run):  # With letters, it is about to be claimed.
+            self._live.discard(run)
+        if summary.last_seq > self._read.get(run, 0) and self._is_new(summary.updated):
+            try:
+                self._catch_up(summary)
+            except StoreUnavailable:
+                raise
+            except MilepostError as error:
+                # One damaged run must not silence the rest. It is read again at the next start.
+                logging.getLogger("milepost").warning("No news of run %s can be sent: %s", run, error)
+                self._read[run] = summary.last_seq
 
     def _is_new(self, stamp: str) -> bool:
         return datetime.fromisoformat(stamp).timestamp() >= self._since - 0.001

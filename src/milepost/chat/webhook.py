@@ -13,7 +13,6 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from email.message import Message as Headers
-from functools import partial
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Literal
 
@@ -33,6 +32,9 @@ _LARGEST_BODY = 30 << 20
 class _File(BaseModel):
     name: str
     content: Base64Bytes
+
+    async def fetch(self) -> bytes:
+        return self.content
 
 
 class _Posted(BaseModel):
@@ -128,7 +130,7 @@ class Webhook:
             first = error.errors()[0]
             where = ".".join(map(str, first["loc"]))[:60] or "body"
             return Incoming(self.name, "", fault=f"malformed, {where!r}: {first['msg']}"), 400
-        files = tuple(Attachment(file.name, partial(asyncio.sleep, 0, file.content)) for file in posted.files)
+        files = tuple(Attachment(file.name, file.fetch) for file in posted.files)
         return Incoming(self.name, files=files, **posted.model_dump(exclude={"files"})), 0
 
     def _forgery(self, headers: Headers, body: bytes) -> str:

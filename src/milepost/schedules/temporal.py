@@ -90,7 +90,7 @@ async def match(engine: Engine, client: temporal.Client, name: str) -> None:
         try:
             await client.create_schedule(handle.id, wanted)
         except temporal.ScheduleAlreadyRunningError:
-            await (handle.pause() if schedule.paused else handle.unpause())
+            await handle.update(lambda old: temporal.ScheduleUpdate(wanted))
         if (due := schedule.next) is not None and due <= time.time() + 1:
             await handle.trigger()
 

@@ -19,9 +19,10 @@ from milepost.errors import MilepostError, UsageError
 from milepost.store.base import RunBusy, UnknownRun
 from milepost.web.access import own_run, shared_run
 from milepost.web.guard import Guard
-from milepost.web.routes import account, knowledge, reading, runs, steering, viewing
+from milepost.web.routes import account, knowledge, reading, runs, schedules, steering, viewing
 from milepost.web.schemas import Problem
 from milepost.web.site import Site
+from milepost.web.unattended import unattended
 
 STATIC = Path(__file__).with_name("static")
 
@@ -36,13 +37,13 @@ async def _driving(site: Site) -> AsyncIterator[None]:
         await site.driver.close()
 
 
-API: list[APIRouter] = [runs.router]
+API: list[APIRouter] = [runs.router, schedules.router]
 """Mounted under /api/v1, behind credentials."""
 UI: list[APIRouter] = [account.router, knowledge.router]
 """Mounted under /ui, behind credentials. Only the pages use these, so they may change."""
 PUBLIC: list[APIRouter] = [account.public]
 """Mounted at the root. Each route checks its own caller."""
-SERVICES: list[Callable[[Site], AbstractAsyncContextManager[object]]] = [_driving]
+SERVICES: list[Callable[[Site], AbstractAsyncContextManager[object]]] = [_driving, unattended]
 """Entered in order when the server starts, and left in reverse when it stops."""
 
 

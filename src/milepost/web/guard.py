@@ -85,7 +85,7 @@ class Guard:
 
     def _limited(self, request: Request, receive: Receive) -> Receive:
         is_upload = request.headers.get("content-type", "").startswith("multipart/form-data")
-        if is_upload and request.scope["path"] == "/api/v1/runs":
+        if is_upload and request.scope["path"] in ("/api/v1/runs", "/api/v1/schedules"):
             most, fix = self._site.server.max_upload_mb << 20, "Send less, or raise server.max_upload_mb."
         else:
             most, fix = _LARGEST_BODY, "Hand in long text as a file."

@@ -32,7 +32,9 @@ def bodies(model: type[NewRun]) -> Json:
 
 
 @asynccontextmanager
-async def read_request(request: Request, model: type[Wanted]) -> AsyncIterator[tuple[Wanted, list[UploadFile | str]]]:
+async def read_request(
+    request: Request, model: type[Wanted]
+) -> AsyncIterator[tuple[Wanted, list[UploadFile | str]]]:
     async with request.form(max_files=_MOST_FILES) as form:
         try:
             if form:

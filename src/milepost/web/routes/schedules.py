@@ -1,10 +1,8 @@
 """Schedules, each account's own."""
 
 import asyncio
-import tempfile
 import time
 from collections.abc import Callable
-from pathlib import Path
 from typing import Annotated, TypeVar
 
 from fastapi import APIRouter, Depends, HTTPException, Request
@@ -29,7 +27,9 @@ class NewSchedule(NewRun):
     cron: str | None = Field(None, max_length=500, description="Five fields, such as `0 9 * * 1-5`.")
     every: str | None = Field(None, max_length=50, description="Such as `30m`, `1h30m` or `2d`.")
     at: str | None = Field(None, max_length=50, description="ISO 8601. With `every`, the first time.")
-    zone: str | None = Field(None, max_length=60, description="Such as `Europe/Berlin`. Default: the server's.")
+    zone: str | None = Field(
+        None, max_length=60, description="Such as `Europe/Berlin`. Default: the server's."
+    )
     overlap: Overlap = "skip"
 
 
@@ -90,5 +90,11 @@ def _add(site: Site, wanted: NewSchedule, uploads: list[UploadFile | str], owner
     changes = changes_for(NewRun(**wanted.model_dump(include=set(NewRun.model_fields))), site.settings())
     with staged(uploads) as files:
         return Book(site.engine).add(
-            wanted.goal, timing, overlap=wanted.overlap, files=files, checks=wanted.checks, changes=changes, owner=owner
+            wanted.goal,
+            timing,
+            overlap=wanted.overlap,
+            files=files,
+            checks=wanted.checks,
+            changes=changes,
+            owner=owner,
         )

@@ -1,0 +1,47 @@
+import asyncio
+from contextlib import asynccontextmanager
+
+import pytest
+
+from milepost.chat.service import chatting
+from milepost.launch import LocalLauncher
+from tests.chat.servers import TOKEN, BotApi, Receiver
+from tests.support.runs import engine_for, wait_for
+from tests.support.scripted import ScriptedServer
+
+
+@pytest.fixture
+def bot(monkeypatch):
+    monkeypatch.setenv("TELEGRAM_BOT_TOKEN", TOKEN)
+    with BotApi() as api:
+        yield api
+
+
+@pytest.fixture
+def receiver():
+    with Receiver() as server:
+        yield server
+
+
+@pytest.fixture
+def until():
+    return lambda condition: asyncio.to_thread(wait_for, condition)
+
+
+@pytest.fixture
+def serving():
+    """The chat service on a real engine, with a scripted model."""
+
+    @asynccontextmanager
+    async def serve(script, chat, **settings):
+        with ScriptedServer(script) as model:
+            quick = {"poll_seconds": 0.05, "retry_seconds": 0.05}
+            engine = engine_for(model, chat=quick | chat, plan={"enabled": False}, **settings)
+            launcher = LocalLauncher(engine)
+            try:
+                async with chatting(engine, launcher.launch):
+                    yield engine, model
+            finally:
+                await launcher.close()
+
+    return serve

@@ -1,0 +1,64 @@
+import re
+import shutil
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from tests.support.runs import done, model_options, wait_for
+from tests.support.scripted import ScriptedServer
+from tests.support.served import Served
+
+API = "/api/v1/schedules"
+
+
+@pytest.fixture
+def served():
+    with ScriptedServer(lambda body: done()) as model, Served(*model_options(model)) as served:
+        yield served
+
+
+def test_a_schedule_fires_in_the_server_for_its_own_account_only(served):
+    served.accounts.add("other")
+    other = served.client("other")
+    fields = {"goal": "Look", "every": "1s", "plan": "false", "checks": "test -s big.bin", "max_steps": "9"}
+    made = other.post(API, data=fields, files={"files": ("big.bin", b"x" * (3 << 20))})
+    assert made.status_code == 201, made.text
+    address = f"{API}/{made.json()['id']}"
+    assert made.json()["limits"] == {"max_steps": 9}
+    run = wait_for(lambda: other.get(address).json()["runs"])[-1]
+    assert other.post(f"{address}/pause").json()["status"] == "paused"
+    wait_for(lambda: other.get(f"/api/v1/runs/{run}").json()["verified"])
+    assert served.api.get(API).json() == [] and served.client().get(API).status_code == 401
+    for verb, end in (("GET", ""), ("POST", "/pause"), ("POST", "/resume"), ("DELETE", "")):
+        assert served.api.request(verb, address + end).status_code == 404
+    assert other.post(API, json={"goal": "x", "cron": "often"}).status_code == 400
+    assert other.post(API, json={"goal": "x", "every": "1h", "sandbox": "none"}).status_code == 422
+    assert other.delete(address).status_code == 204 and other.get(API).json() == []
+
+
+def test_the_page_manages_schedules_in_both_languages_and_keeps_text_as_text(served):
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(
+            executable_path=shutil.which("chromium") or shutil.which("chromium-browser")
+        )
+        page, errors = browser.new_page(locale="en-GB", timezone_id="Europe/Berlin"), []
+        page.set_default_timeout(60_000)
+        expect.set_options(timeout=60_000)
+        page.on("pageerror", lambda error: errors.append(error))
+        page.goto(served.accounts.sign_in_link("me", served.url))
+        page.get_by_role("link", name="Schedules").click()
+        expect(page.get_by_role("heading", name="Schedules")).to_be_visible()
+        page.get_by_label("Goal").fill("<b>Weekly</b> report")
+        page.get_by_label("Cron expression").fill("0 9 1 1 *")
+        page.get_by_role("button", name="Add schedule").click()
+        card = page.locator("article")
+        expect(card).to_contain_text("<b>Weekly</b> report")
+        expect(card).to_contain_text(re.compile(r"9:00\sAM \(Europe/Berlin\)"))
+        card.get_by_role("button", name="Pause").click()
+        expect(card).to_contain_text("Paused")
+        page.get_by_role("button", name="中文").click()
+        expect(card).to_contain_text("已暂停")
+        card.get_by_role("button", name="移除").click()
+        page.get_by_role("dialog").get_by_role("button", name="移除").click()
+        expect(card).to_have_count(0)
+    assert not errors and served.api.get(API).json() == []
