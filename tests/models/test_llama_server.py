@@ -5,7 +5,9 @@ from dataclasses import replace
 import pytest
 
 from milepost.events import Message, ToolCall
-from milepost.models.base import ModelError
+from milepost.models.base import ModelError, Request, Steering
+from milepost.models.small import filling
+from milepost.models.small.form import find_form
 from tests.models.samples import ASK, Heard, answered, ignore
 from tests.support.llama_server import llama_server
 
@@ -48,3 +50,13 @@ async def test_silently_dropped_tools_lead_to_a_call_in_json_mode(connect, url):
     (made,) = reply.message.calls
     (tool,) = [tool for tool in ASK.tools if tool.name == made.name]
     assert not made.problem and set(tool.parameters["required"]) <= made.arguments.keys()
+
+
+async def test_a_small_models_reply_is_held_to_its_start_and_to_a_form(connect, url):
+    model, _ = connect(url, small=True, tool_mode="native")
+    ask = Request("", [Message(role="user", text="Say hello.")], max_output=48)
+    start = '```python\nx = "销\\"\n'
+    reply = await model.complete(replace(ask, steering=Steering(start, stop=("print", "\n\n"))), ignore)
+    assert reply.message.text.startswith(start.strip())
+    held = Steering(grammar=filling.grammar(find_form("Give @n[number]"), "3 of 4"))
+    assert (await model.complete(replace(ask, steering=held), ignore)).message.text in ("@n[3]", "@n[4]")

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import difflib
 import importlib
+import re
 import site
 import sys
 import traceback
@@ -73,6 +75,28 @@ def short_traceback(error: BaseException, shell: Any) -> list[str]:
     return [*frames, message if len(message) < 2000 else f"{message[:1500]} ... {message[-400:]}"]
 
 
+def column_hint(error: BaseException, variables: dict[str, Any]) -> list[str]:
+    """After a wrong column name, the real ones of the tables that the failing line uses."""
+    pandas = sys.modules.get("pandas")
+    frames = traceback.extract_tb(error.__traceback__)
+    if not pandas or not isinstance(error, KeyError) or not error.args:
+        return []
+    if not any("/pandas/" in frame.filename for frame in frames):
+        return []
+    lines = (frame.line or "" for frame in frames if "/site-packages/" not in frame.filename)
+    hints = []
+    for name in dict.fromkeys(re.findall(r"\w+", " ".join(lines))):
+        if isinstance(table := variables.get(name), pandas.DataFrame):
+            columns = {str(column).lower(): column for column in table.columns[:2000]}
+            if str(error.args[0]) in map(str, columns.values()):
+                continue
+            shown = f"{list(table.columns[:40])}"[:1000] + " ..." * (len(columns) > 40)
+            close = difflib.get_close_matches(str(error.args[0]).lower()[:200], columns, n=1)
+            guess = f" Did you mean {columns[close[0]]!r}?" if close else ""
+            hints.append(f"The columns of {name} are {shown}.{guess}")
+    return hints[:2]
+
+
 def _send_in_pieces(stream: Any) -> None:
     """ipykernel sends all that was printed in a fifth of a second as one message, however large."""
     write, waiting = stream.write, 0
@@ -103,7 +127,9 @@ def load_ipython_extension(shell: Any) -> None:
     def show_briefly(kind: type, error: Any, lines: list[str]) -> None:
         if isinstance(error, SystemExit) and not error.code:
             return
-        show(kind, error, short_traceback(error, shell) if isinstance(error, BaseException) else lines)
+        if isinstance(error, BaseException):
+            lines = short_traceback(error, shell) + column_hint(error, shell.user_ns)
+        show(kind, error, lines)
 
     shell._showtraceback = show_briefly
     shell.InteractiveTB.set_mode("Minimal")

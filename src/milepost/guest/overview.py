@@ -49,39 +49,47 @@ def entry_line(path: Path, root: Path | None = None) -> str:
         return name
 
 
-def overview(budget: int, tables: bool = True) -> str:
-    """The working directory's files with their sizes, then a look into a few tables and texts."""
+def overview(budget: int, tables: bool = True) -> dict[str, str]:
+    """The working directory's files with their sizes, then a look into a few tables and texts.
+
+    `plain` is for a small model, which does best on a lone table with the lines that load it first.
+    """
     root = Path()
     paths = walk(root)
     if not paths:
-        return "The workspace is empty."
+        return dict.fromkeys(("full", "plain"), "The workspace is empty.")
     files = [path for path in paths if os.path.isfile(path) and not path.is_symlink()]  # noqa: PTH113
     chosen = sorted(filter(_worth_a_look, files), key=_interest)[:4]
     room = budget - min(len(_listing(paths, root, budget)) + 150, budget // 4)
     waiting = sum(map(_is_table, chosen))
+    lone_table = ""
     previews: list[str] = []
     for path in chosen:
-        text = _table(path, room // min(waiting, 3)) if tables and _is_table(path) else ""
+        text, plain = _table(path, room // min(waiting, 3)) if tables and _is_table(path) else ("", "")
         waiting -= _is_table(path)
         text = text or preview(path, root)
         if text and len(text) + 2 <= room:
             previews.append(text)
             room -= len(text) + 2
+            lone_table = plain if plain and sum(map(_is_table, files)) == 1 else lone_table
     room = budget - sum(len(text) + 2 for text in previews)
-    return "\n\n".join([_listing(paths, root, room), *previews])
+    listing = _listing(paths, root, room)
+    full = "\n\n".join([listing, *previews])
+    others = [f"All files:\n{listing}", *previews[1:]] if len(paths) > 1 else []
+    return {"full": full, "plain": "\n\n".join([lone_table, *others]) if lone_table else full}
 
 
 def _is_table(path: Path) -> bool:
     return path.suffix.lower() in _TABLES
 
 
-def _table(path: Path, room: int) -> str:
+def _table(path: Path, room: int) -> tuple[str, str]:
     from .tables import glance
 
     try:
-        return glance(path, room - 2) if room > 400 else ""
+        return glance(path, room - 2) if room > 400 else ("", "")
     except Exception:  # A damaged file must not cost the whole overview; inspect_table names the cause.
-        return ""
+        return "", ""
 
 
 def _listing(paths: list[Path], root: Path, room: int) -> str:

@@ -47,5 +47,10 @@ def open_model(settings: ModelSettings) -> Model:
     if settings.tool_mode == "auto":
         from milepost.models.auto_mode import AutoMode
 
-        return AutoMode(model, watch_usage=not endpoint.hosted)
+        auto = AutoMode(model, watch_usage=not endpoint.hosted)
+        if not model.info.small:
+            return auto
+        from milepost.models.small.code_mode import CodeMode
+
+        return CodeMode(model, auto)
     return model

@@ -12,6 +12,8 @@ from milepost.events import Delta, Json, Message, ToolSpec, Usage
 
 OnDelta = Callable[[Delta], None]
 FailureKind = Literal["auth", "quota", "outage", "overflow", "image", "request"]
+NOTHING_PRINTED = "The code ran and printed nothing. To see a value, print() it."
+"""What the `python` tool says of a silent cell, which a small model may not answer from."""
 
 
 class ModelError(MilepostError):
@@ -29,6 +31,23 @@ def _no_blobs(digest: str) -> bytes:
 
 
 @dataclass(frozen=True)
+class Steering:
+    """Holds a small model's reply to a shape. A server may ignore any of it, so the reply is still checked."""
+
+    start: str = ""
+    """The reply begins with this."""
+    stop: tuple[str, ...] = ()
+    """The reply ends before the first of these."""
+    grammar: str = ""
+    """GBNF for the whole reply, when there is no `start`."""
+    vary: bool = False
+    """The likeliest reply was tried and failed, so sample another."""
+
+    def temperature(self, chosen: float | None) -> float:
+        return chosen if chosen is not None else 0.7 if self.vary else 0
+
+
+@dataclass(frozen=True)
 class Request:
     system: str
     messages: Sequence[Message]
@@ -42,6 +61,7 @@ class Request:
     read_blob: Callable[[str], bytes] = field(default=_no_blobs)
     response_schema: Json | None = None
     """A JSON schema that the reply's text is held to, where the model can do that."""
+    steering: Steering | None = None
 
 
 @dataclass(frozen=True)

@@ -7,8 +7,9 @@ from typing import Any
 
 from milepost.events import Json, ToolCall, Usage
 from milepost.models.arguments import read_call
-from milepost.models.base import OnDelta, Request
+from milepost.models.base import OnDelta, Request, Steering
 from milepost.models.endpoint import Endpoint
+from milepost.models.grammar import beginning_with
 from milepost.models.presets import OPENAI_MODELS
 from milepost.models.wire import CACHE_MARK, EMPTY, Reader, StreamError, Turn, to_json
 
@@ -31,11 +32,23 @@ def build(request: Request, turns: Iterable[Turn], endpoint: Endpoint) -> Json:
         body["response_format"] = {"type": "json_schema", "json_schema": schema}
     if settings.temperature is not None:
         body["temperature"] = settings.temperature
+    if request.steering:
+        body |= _steering(request.steering, endpoint)
     if settings.reasoning_effort:
         body["reasoning_effort"] = settings.reasoning_effort
     # OpenAI's reasoning models refuse the old name; most other servers ignore the new one.
     limit = "max_completion_tokens" if re.search(OPENAI_MODELS, endpoint.model) else "max_tokens"
     return body | {limit: request.max_output}
+
+
+def _steering(steering: Steering, endpoint: Endpoint) -> Json:
+    """The start goes as a grammar, since a reply does not show whether a server went on from a prefill."""
+    fields: Json = {"temperature": steering.temperature(endpoint.settings.temperature)}
+    if steering.stop:
+        fields["stop"] = list(steering.stop)
+    if (steering.start or steering.grammar) and not endpoint.hosted:
+        fields["grammar"] = steering.grammar or beginning_with(steering.start)
+    return fields
 
 
 def _messages(system: str, turns: Iterable[Turn], endpoint: Endpoint) -> list[Json]:

@@ -12,6 +12,7 @@ from milepost.models.base import ModelError, ModelInfo, OnDelta, Reply, Request,
 from milepost.models.endpoint import Endpoint
 from milepost.models.presets import SEES_IMAGES
 from milepost.models.pricing import Pricing
+from milepost.models.small import small_by_name
 from milepost.models.wire import Reader, Turn, to_json, turns
 
 if TYPE_CHECKING:
@@ -24,6 +25,8 @@ _FORMATS: dict[str, tuple[Build, Callable[[OnDelta], Reader]]] = {
     "messages": (anthropic_messages.build, anthropic_messages.MessagesReader),
 }
 _TOKENS_AN_IMAGE = 1500
+# Ends a loop sooner than the usual limit would, and leaves a reasoning model some room.
+_SMALL_OUTPUT = 2048
 
 
 class RemoteModel:
@@ -32,7 +35,10 @@ class RemoteModel:
         self._pricing = Pricing(endpoint)
         self._transport: Transport | None = None
         self._takes_schema = endpoint.preset.takes_schema
+        self._takes_steering = True
         self._stated_window: int | None = None
+        small = endpoint.settings.small
+        self._small = bool(small_by_name(endpoint.model)) if small is None else small
         vision = endpoint.settings.vision
         self._vision = bool(re.search(SEES_IMAGES, endpoint.model.lower())) if vision is None else vision
 
@@ -42,8 +48,9 @@ class RemoteModel:
         window = settings.context_window or self._pricing.context_window or preset.context_window
         window = min(window, self._stated_window or window)
         usual_output = preset.max_output if self._endpoint.hosted else min(preset.max_output, 8192)
+        usual_output = min(usual_output, _SMALL_OUTPUT) if self._small else usual_output
         max_output = settings.max_output or max(1, min(usual_output, window // 4))
-        return ModelInfo(settings.name, window, max_output, self._vision, bool(settings.small))
+        return ModelInfo(settings.name, window, max_output, self._vision, self._small)
 
     def price(self) -> Price | None:
         return self._pricing.dearest()
@@ -53,6 +60,8 @@ class RemoteModel:
             await self._transport.close()
 
     async def complete(self, request: Request, on_delta: OnDelta) -> Reply:
+        if request.steering:
+            return await self._steer(request, on_delta)
         if request.response_schema is None:
             return await self._ask(request, on_delta)
         if self._takes_schema:
@@ -65,6 +74,21 @@ class RemoteModel:
             on_delta(Delta(kind="status", text="The server refused the reply's schema. Asking without it."))
         reply = await self._ask(replace(request, response_schema=None), on_delta)
         self._takes_schema = False
+        return reply
+
+    async def _steer(self, request: Request, on_delta: OnDelta) -> Reply:
+        if self._takes_steering:
+            try:
+                reply = await self._ask(request, on_delta)
+            except ModelError as error:
+                if error.kind != "request" and "grammar" not in str(error):
+                    raise
+            else:
+                # A stop string or a grammar can end a reasoning model's reply before its text begins.
+                self._takes_steering = bool(reply.message.text.strip() or not reply.message.reasoning)
+                return replace(reply, discarded=not self._takes_steering)
+        reply = await self._ask(replace(request, steering=None), on_delta)
+        self._takes_steering = False
         return reply
 
     async def _ask(self, request: Request, on_delta: OnDelta) -> Reply:

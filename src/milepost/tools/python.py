@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from milepost.events import Json
+from milepost.models.base import NOTHING_PRINTED
 from milepost.sandbox.base import GuestError
 from milepost.tools.base import ToolContext, ToolError, ToolResult, tool
 from milepost.tools.results import output_budget, stored_images, where_the_rest_is, with_notes
@@ -59,4 +60,4 @@ def _advice(answer: Json, seconds: float) -> str:
         return "This is a new kernel: no earlier variable or import exists. Define them again."
     if answer["error"]:
         return _HINTS.get(answer["error"], "")
-    return "" if answer["text"].strip() else "The code ran and printed nothing. To see a value, print() it."
+    return "" if answer["text"].strip() else NOTHING_PRINTED

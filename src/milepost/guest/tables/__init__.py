@@ -13,7 +13,7 @@ from ..files import Answer, Refusal, answering, existing
 from ..overview import printable
 from ..text import detect_file
 from .delimited import inspect_delimited
-from .describe import describe
+from .describe import describe, describe_plainly
 from .records import inspect_json_lines, inspect_parquet
 from .table import Effort, Table
 from .workbook import inspect_workbook
@@ -34,12 +34,13 @@ def inspect(path: str, sheet: str | None, budget: int, seconds: float) -> Answer
     return {"text": describe(path, table, budget), "data": data}
 
 
-def glance(path: Path, budget: int) -> str:
-    """A short description, from a bounded part of the file."""
+def glance(path: Path, budget: int) -> tuple[str, str]:
+    """A short description and a plainer one, from a bounded part of the file."""
     with path.open("rb") as stream:
         if stream.read(4) in _WORKBOOKS and path.stat().st_size > _SLOW_WORKBOOK:
-            return ""
-    return describe(str(path), examine(path, None, _GLANCE), budget, brief=True)
+            return "", ""
+    table = examine(path, None, _GLANCE)
+    return describe(str(path), table, budget, brief=True), describe_plainly(table, budget)
 
 
 def examine(path: Path, sheet: str | None, effort: Effort) -> Table:

@@ -41,6 +41,32 @@ def describe(name: str, table: Table, budget: int, *, brief: bool = False) -> st
     return "\n".join([*head, *columns, *(rows if len(rows) > 1 else []), *remarks])
 
 
+def describe_plainly(table: Table, budget: int) -> str:
+    """For a small model, which copies rows and ranges into its script instead of reading the file."""
+    if len(table.load) > budget // 2:
+        return ""
+    head = ["```python", "import pandas as pd", table.load, "```"]
+    if table.sheets:
+        head.append(f"Sheets: {clipped(table.sheets, budget // 6)}")
+    head.append(f"df has {'about ' * table.estimated}{table.rows} rows and these columns:")
+    remarks = _within([f"Warning: {warning}" for warning in table.warnings], budget // 6, "warnings")
+    room = budget - _size(head) - _size(remarks)
+    for layout in (_with_categories, _grouped):
+        if _size(columns := layout(table.columns)) <= room:
+            break
+    else:
+        columns = _within([literal(column.name) for column in table.columns], room, "columns")
+    return "\n".join([*head, *columns, *remarks])
+
+
+def _with_categories(columns: list[Column]) -> list[str]:
+    """Text is filtered by its exact values, so a few of them are worth showing."""
+    return [
+        f"{literal(c.name)}: {c.type}" + (f" ({c.detail})" if c.type == "str" and c.detail else "")
+        for c in columns
+    ]
+
+
 def _size(lines: list[str]) -> int:
     return sum(len(line) + 1 for line in lines)
 

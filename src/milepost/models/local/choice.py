@@ -1,14 +1,13 @@
 """Which model suits this machine, and whether a model counts as small."""
 
 import os
-import re
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from milepost.models.local.weights import find_gguf
+from milepost.models.small import small_by_name
 
-_SMALL_BELOW_BILLIONS = 7
 _SMALL_BELOW_BYTES = 4_000_000_000
 
 
@@ -61,10 +60,8 @@ def defaults_for(machine: Machine) -> list[Default]:
 
 def is_small(source: str) -> bool:
     """Judged by the size in the name, else by the file. In doubt a model is small, which any can manage."""
-    name = "/".join(Path(source).parts[-2:])
-    if sizes := re.findall(r"(?<![a-z\d.])(?:(\d+)x)?(\d+(?:\.\d+)?)([bm])(?![a-z\d])", name.lower()):
-        counts = (int(times or 1) * float(size) / (1000 if unit == "m" else 1) for times, size, unit in sizes)
-        return max(counts) < _SMALL_BELOW_BILLIONS
+    if (small := small_by_name(Path(source).as_posix())) is not None:
+        return small
     file = find_gguf(source)
     return file is None or file.stat().st_size < _SMALL_BELOW_BYTES
 

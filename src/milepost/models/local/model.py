@@ -9,16 +9,15 @@ from pathlib import Path
 
 from milepost.config.model import ModelSettings, Price
 from milepost.events import Delta
-from milepost.models.base import Model, ModelError, ModelInfo, OnDelta, Reply, Request
+from milepost.models.base import Model, ModelError, ModelInfo, OnDelta, Reply, Request, Steering
 from milepost.models.local.choice import defaults_for, is_small, this_machine
-from milepost.models.local.code_mode import CodeMode, Steering
 from milepost.models.local.failures import DownloadRefused, require
 from milepost.models.local.progress import OnStatus
 from milepost.models.local.weights import fetch_gguf, find_gguf
+from milepost.models.small.code_mode import CodeMode
 
 # One thread for the process: calls queue, since each already uses every core.
 _WORKER = ThreadPoolExecutor(max_workers=1, thread_name_prefix="milepost-local")
-_VARIED_TEMPERATURE = 0.7
 
 
 def open_local(settings: ModelSettings) -> Model:
@@ -27,7 +26,8 @@ def open_local(settings: ModelSettings) -> Model:
 
     source = settings.name.partition("/")[2]
     model = LocalModel(settings, [source] if source else [d.source for d in defaults_for(this_machine())])
-    return CodeMode(model) if model.info.small and settings.tool_mode != "json" else JsonMode(model)
+    in_json = JsonMode(model)
+    return CodeMode(model, in_json) if model.info.small and settings.tool_mode != "json" else in_json
 
 
 class LocalModel:
@@ -54,9 +54,6 @@ class LocalModel:
         """The weights stay loaded for the process's other runs."""
 
     async def complete(self, request: Request, on_delta: OnDelta) -> Reply:
-        return await self.complete_steered(request, on_delta, Steering())
-
-    async def complete_steered(self, request: Request, on_delta: OnDelta, steering: Steering) -> Reply:
         require("llama_cpp")
         loop, cancelled = asyncio.get_running_loop(), threading.Event()
 
@@ -74,16 +71,15 @@ class LocalModel:
             send(Delta(kind="status", text=text))
 
         request = replace(request, max_output=min(request.max_output, self.info.max_output))
-        temperature = self._settings.temperature
-        if temperature is None:
-            temperature = _VARIED_TEMPERATURE if steering.vary or not self.info.small else 0
+        steering = request.steering or Steering(vary=not self.info.small)
+        temperature = steering.temperature(self._settings.temperature)
 
         def generate(file: Path) -> Reply:
             from milepost.models.local import runtime
 
             try:
                 loaded = runtime.load(file, self.info.context_window)
-                return loaded.complete(runtime.Job(request, steering, temperature, send, cancelled))
+                return loaded.complete(runtime.Job(request, temperature, send, cancelled))
             except RuntimeError as error:
                 raise ModelError(
                     "request", f"llama.cpp failed ({error}): free some memory, or lower --context-window."

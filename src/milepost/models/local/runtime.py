@@ -18,9 +18,8 @@ from llama_cpp.llama_chat_format import Jinja2ChatFormatter
 from llama_cpp.llama_grammar import LlamaGrammar
 
 from milepost.events import Delta, Message, Usage
-from milepost.models.base import ModelError, OnDelta, Reply, Request
+from milepost.models.base import ModelError, OnDelta, Reply, Request, Steering
 from milepost.models.local.choice import this_machine
-from milepost.models.local.code_mode import Steering
 
 # A prompt is read in pieces of this many tokens, so that a cancelled call stops soon.
 _PIECE = 128
@@ -42,7 +41,6 @@ def _silence() -> None:
 @dataclass(frozen=True)
 class Job:
     request: Request
-    steering: Steering
     temperature: float
     on_delta: OnDelta
     cancelled: Event
@@ -81,7 +79,8 @@ class Runtime:
         self._format: Callable[..., Any] = Jinja2ChatFormatter(template, eos_token=eos, bos_token=bos)
 
     def complete(self, job: Job) -> Reply:
-        prompt = self._prompt(job.request, job.steering.start)
+        steering = job.request.steering or Steering()
+        prompt = self._prompt(job.request, steering.start)
         room = self._window - len(prompt)
         if room < min(job.request.max_output, 64):
             raise ModelError(
@@ -91,7 +90,7 @@ class Runtime:
                 window=self._window,
             )
         cached = self._read(prompt, job)
-        text, written, finished = job.steering.start, 0, False
+        text, written, finished = steering.start, 0, False
         if text:
             job.on_delta(Delta(kind="text", text=text))
         for piece in self._write(prompt, job):
@@ -99,8 +98,8 @@ class Runtime:
             if piece:
                 text += piece
                 job.on_delta(Delta(kind="text", text=piece))
-            stop = job.steering.stop
-            finished = piece is None or (bool(stop) and stop in text[len(job.steering.start) :])
+            stops = [at for stop in steering.stop if (at := text.find(stop, len(steering.start))) >= 0]
+            text, finished = text[: min(stops, default=None)], piece is None or bool(stops)
             if finished or written >= min(job.request.max_output, room):
                 break
         usage = Usage(input_tokens=len(prompt), output_tokens=written, cached_tokens=cached, steps=1)
@@ -147,6 +146,8 @@ class Runtime:
         """Each token's text, and None for the one that ends the reply."""
         schema = job.request.response_schema
         grammar = LlamaGrammar.from_json_schema(json.dumps(schema), verbose=False) if schema else None
+        if (steering := job.request.steering) and steering.grammar:
+            grammar = LlamaGrammar.from_string(steering.grammar, verbose=False)
         # A character can be spread over several tokens.
         decoder = codecs.getincrementaldecoder("utf-8")("replace")
         self._llama.set_seed(random.getrandbits(31))

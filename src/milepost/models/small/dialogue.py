@@ -1,0 +1,91 @@
+"""A conversation as a small model is shown it, and how far it has got."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Literal
+
+from milepost.events import Message, ToolCall
+from milepost.models.base import NOTHING_PRINTED
+from milepost.models.small.filling import could_fill
+from milepost.models.small.form import Form, find_form
+from milepost.models.small.script import CLOSE, OPEN, opening_of
+from milepost.prompts import render
+
+Stage = Literal["start", "error", "silent", "lacking", "printed"]
+_CUT_OFF_SHOWN = 300
+
+
+@dataclass
+class Dialogue:
+    """`turns` strictly alternate, and each of the user's ends by saying what to write next."""
+
+    opening: str
+    form: Form | None
+    turns: list[Message] = field(default_factory=list)
+    stage: Stage = "start"
+    code: str = ""
+    """The last script, and in `output` what came of it."""
+    output: str = ""
+    failures: int = 0
+    tried: bool = False
+
+    @classmethod
+    def of(cls, messages: Sequence[Message]) -> Dialogue:
+        task, *rest = messages
+        # A format that one of the files speaks of is not the user's.
+        dialogue = cls(opening_of(task.text), find_form(task.text.partition("\n\nTask: ")[2] or task.text))
+        if dialogue.opening:
+            question, _, script = render("local_example").partition("\n---\n")
+            dialogue._add("user", question)
+            dialogue._add("assistant", script)
+        dialogue._add("user", render("local_task", task=task.text, form=dialogue.form), task)
+        for message in rest:
+            if message.role == "assistant":
+                dialogue._reply(message)
+            elif message.call and message.call.name == "python":
+                dialogue._result(message.call, message)
+            elif not message.call or message.is_error:
+                dialogue._remark(message)
+        return dialogue
+
+    def _reply(self, message: Message) -> None:
+        texts = [message.text]
+        if not message.calls and self.stage != "printed":
+            # It was cut off, most often in a loop, which the model would take up again.
+            texts, self.failures = [f"{message.text[:_CUT_OFF_SHOWN]} ..."], self.failures + 1
+        elif all(call.name == "submit" for call in message.calls):
+            # Whatever follows an answer starts afresh.
+            self.form, self.failures = None, 0
+        for call in message.calls:
+            code = call.arguments.get("code")
+            texts.append(f"{OPEN}{code}{CLOSE}" if code else str(call.arguments.get("summary", "")))
+        self.stage, self.tried = "start", True
+        self._add("assistant", "\n".join(texts))
+
+    def _remark(self, message: Message) -> None:
+        self.form = find_form(message.text) or self.form
+        self._add("user", message.text, message)
+
+    def _result(self, call: ToolCall, message: Message) -> None:
+        self.code = call.arguments.get("code", "")
+        # A small model would copy the engine's label into its answer.
+        self.output = call.problem or message.text.removeprefix(f"[{call.label}] ").strip()
+        if message.is_error:
+            self.stage = "error"
+        elif not message.images and self.output in ("", f"[{NOTHING_PRINTED}]"):
+            self.stage = "silent"
+        else:
+            self.stage = "lacking" if self.form and not could_fill(self.form, self.output) else "printed"
+        self.failures += self.stage != "printed"
+        self._add(
+            "user", render("local_result", stage=self.stage, output=self.output, form=self.form), message
+        )
+
+    def _add(self, role: Literal["user", "assistant"], text: str, source: Message | None = None) -> None:
+        text, images = text.strip(), source.images if source else ()
+        if self.turns and self.turns[-1].role == role:
+            last = self.turns.pop()
+            text, images = f"{last.text}\n\n{text}", last.images + images
+        self.turns.append(Message(role=role, text=text, images=images))

@@ -1,0 +1,95 @@
+"""Finding the script in a reply, and adding what a small model forgets. Code is parsed here, never run."""
+
+import ast
+import re
+import textwrap
+import warnings
+
+OPEN, CLOSE = "```python\n", "\n```"
+_BLOCK = re.compile(r"```(\w*)[ \t]*\r?\n(.*?)(?:^[ \t]*```[ \t]*\r?$|\Z)", re.S | re.M)
+_IMPORTS = {
+    "pd": "import pandas as pd",
+    "np": "import numpy as np",
+    "plt": "import matplotlib.pyplot as plt",
+    "stats": "from scipy import stats",
+    "scipy": "import scipy.stats",
+    "Path": "from pathlib import Path",
+    "Counter": "from collections import Counter",
+    **{name: f"import {name}" for name in ("csv", "json", "math", "os", "re", "statistics")},
+}
+_MOST_PRINTS = 6
+
+
+def split_reply(text: str) -> tuple[str, str]:
+    """The prose before the first block of Python, and its code; or all the text and no code."""
+    for block in _BLOCK.finditer(text):
+        code = textwrap.dedent(block[2]).strip()
+        if block[1].lower() in ("python", "python3", "py") or (not block[1] and does_something(code)):
+            return text[: block.start()].strip(), code
+    return text.strip(), ""
+
+
+def does_something(code: str) -> bool:
+    """Tells unlabelled Python from a quoted result or from prose."""
+    return any(isinstance(node, ast.Call) for node in ast.walk(_parse(code)))
+
+
+def opening_of(task: str) -> str:
+    """The lines that load the data. Only a block at the very start counts, where no file's text can be."""
+    return split_reply(task)[1] if task.startswith(OPEN) else ""
+
+
+def completed(code: str, opening: str = "") -> str:
+    """The script with the opening and the imports that it relies on, and a print if it has none."""
+    if _unbound(code) & _bound(_parse(opening)) - _IMPORTS.keys():
+        code = f"{opening}\n{code}"
+    imports = [_IMPORTS[name] for name in sorted(_unbound(code) & _IMPORTS.keys())]
+    return "\n".join([*imports, code, *_missing_prints(_parse(code), _bound(_parse(opening)))])
+
+
+def _missing_prints(tree: ast.Module, loaded: set[str]) -> list[str]:
+    """What was assigned and never used is what the script was for."""
+    used = _used(tree)
+    if "print" in used or not tree.body or not isinstance(tree.body[-1], ast.Assign):
+        return []
+    targets = (target for node in tree.body if isinstance(node, ast.Assign) for target in node.targets)
+    names = [name for target in targets for name in _stored(target) if name not in loaded | {"_"}]
+    results = dict.fromkeys(name for name in names if name not in used or name == names[-1])
+    return [f'print("{name}:", {name})' for name in list(results)[-_MOST_PRINTS:]]
+
+
+def _parse(code: str) -> ast.Module:
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return ast.parse(code)
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return ast.Module([], [])
+
+
+def _stored(tree: ast.AST) -> list[str]:
+    return [n.id for n in ast.walk(tree) if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)]
+
+
+def _used(tree: ast.AST) -> set[str]:
+    return {n.id for n in ast.walk(tree) if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Load)}
+
+
+def _bound(tree: ast.AST) -> set[str]:
+    names = set(_stored(tree))
+    for node in ast.walk(tree):
+        if isinstance(node, ast.alias):
+            names.add(node.asname or node.name.partition(".")[0])
+        elif isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef):
+            names.add(node.name)
+    return names
+
+
+def _unbound(code: str) -> set[str]:
+    """Names that a statement reads before any has set them, as in `df = df.dropna()`."""
+    bound: set[str] = set()
+    unbound: set[str] = set()
+    for statement in _parse(code).body:
+        own = _bound(statement)
+        unbound |= _used(statement) - bound - (set() if isinstance(statement, ast.Assign) else own)
+        bound |= own
+    return unbound
