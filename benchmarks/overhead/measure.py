@@ -1,13 +1,14 @@
 """One run of one harness, measured at the model server and from outside."""
 
 import json
+import math
 import os
 import subprocess
 import sys
 import tempfile
 import time
 from collections.abc import Sequence
-from contextlib import suppress
+from contextlib import ExitStack
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
@@ -24,18 +25,15 @@ LONGEST_SECONDS = 900
 
 
 @dataclass(frozen=True)
-class Sample:
-    time: float
-    memory: int
-    disk: int
-
-
-@dataclass(frozen=True)
 class Measured:
     start_seconds: float
     seconds: float
     seen: Seen
-    samples: list[Sample]
+    memory: dict[float, int]
+    """Bytes, by the time of the sample."""
+
+    def peak_mb(self, until: float = math.inf) -> float:
+        return max(size for moment, size in self.memory.items() if moment <= until) / 1e6
 
 
 def measure(
@@ -43,56 +41,47 @@ def measure(
 ) -> Measured:
     """Each run gets an empty home and workspace. One that does not really do every step is an error."""
     harness = installed.harness
-    script = json.dumps(asdict(Script(steps, harness.shell_tool, harness.last_call, writes)))
-    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
-    with (
-        tempfile.TemporaryDirectory(prefix="overhead-") as scratch,
-        subprocess.Popen([sys.executable, "-I", model.__file__, script], text=True, **pipes) as server,
-    ):
-        address = f"http://127.0.0.1:{server.stdout.readline().strip()}"
+    with ExitStack() as cleanup:
+        scratch = cleanup.enter_context(tempfile.TemporaryDirectory(prefix="overhead-"))
         home, work, log = (Path(scratch, name) for name in ("home", "work", "log"))
         home.mkdir()
         work.mkdir()
+        script = Script(steps, harness.shell_tool, harness.last_call, writes, str(home) if writes else "")
+        server = cleanup.enter_context(_serve(script))
+        address = f"http://127.0.0.1:{server.stdout.readline().strip()}"
         tree = Tree(server.pid)
-        with log.open("wb") as output:
-            began = time.monotonic()
-            process = subprocess.Popen(
-                [*installed.command(f"{address}/v1", steps), *options],
-                cwd=work,
-                env=_environment(home, address) | harness.environment,
-                stdin=subprocess.DEVNULL,
-                stdout=output,
-                stderr=output,
-            )
-        try:
-            samples = _watch(process, tree, home if writes else None)
-        finally:
-            tree.end()
+        cleanup.callback(tree.end)
+        output = cleanup.enter_context(log.open("wb"))
+        began = time.monotonic()
+        process = subprocess.Popen(
+            [*installed.command(f"{address}/v1", steps), *options],
+            cwd=work,
+            env=_environment(home, address) | harness.environment,
+            stdin=subprocess.DEVNULL,
+            stdout=output,
+            stderr=output,
+        )
+        memory = _watch(process, tree)
         seconds, seen = time.monotonic() - began, Seen(**json.loads(server.communicate()[0]))
         if process.returncode != 0 or not seen.outputs == len(seen.step_seconds) == steps:
             raise click.ClickException(
                 f"{harness.name} returned the output of {seen.outputs} of {steps} steps, and its exit code was "
                 f"{process.returncode}. It ended with:\n{log.read_text(errors='replace')[-3000:]}"
             )
-    return Measured(seen.first_request - began, seconds, seen, samples)
+    return Measured(seen.first_request - began, seconds, seen, memory)
 
 
-def _watch(process: subprocess.Popen, tree: Tree, stored: Path | None) -> list[Sample]:
-    samples, deadline = [], time.monotonic() + LONGEST_SECONDS
+def _serve(script: Script) -> subprocess.Popen:
+    command = [sys.executable, "-I", model.__file__, json.dumps(asdict(script))]
+    return subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
+
+
+def _watch(process: subprocess.Popen, tree: Tree) -> dict[float, int]:
+    memory, deadline = {}, time.monotonic() + LONGEST_SECONDS
     while process.poll() is None and time.monotonic() < deadline:
-        samples.append(Sample(time.monotonic(), tree.peak_bytes(), _size(stored) if stored else 0))
+        memory[time.monotonic()] = tree.peak_bytes()
         time.sleep(SAMPLE_SECONDS)
-    return samples
-
-
-def _size(folder: Path) -> int:
-    total = 0
-    with suppress(OSError), os.scandir(folder) as entries:
-        for entry in entries:
-            with suppress(OSError):
-                is_folder = entry.is_dir(follow_symlinks=False)
-                total += _size(Path(entry)) if is_folder else entry.stat(follow_symlinks=False).st_size
-    return total
+    return memory
 
 
 def _environment(home: Path, server: str) -> dict[str, str]:

@@ -10,6 +10,7 @@ import time
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 
 GOAL = "Print the ledger one page at a time, and say when you have seen all of it. Reference: quince-4417."
 BYTES_A_TOKEN = 4
@@ -29,6 +30,8 @@ class Script:
     """How this harness is told that the work is done. None means a reply in prose."""
     writes: bool = False
     """Whether each step also changes a file."""
+    home: str = ""
+    """A folder whose size is taken after each tenth of the steps, while the harness waits."""
 
 
 @dataclass
@@ -40,6 +43,7 @@ class Seen:
     step_ends: list[float] = field(default_factory=list)
     step_seconds: list[float] = field(default_factory=list)
     """From a shell call to the next request for one, less the time spent in this server."""
+    disk_bytes: list[int] = field(default_factory=list)
     outputs: int = 0
     """Steps whose output came back in the next request."""
     summaries: int = 0
@@ -98,6 +102,8 @@ class Model:
             seen.step_seconds.append(self._waited)
             seen.step_ends.append(arrived)
             seen.outputs += str(_first_line(self._step) + LINES // 2).encode() in raw
+            if script.home and self._step == script.steps * (len(seen.disk_bytes) + 1) // 10:
+                seen.disk_bytes.append(_size(Path(script.home)))
         else:
             seen.first_bytes = len(raw)
         seen.goal_in_last = GOAL.encode() in raw
@@ -134,6 +140,10 @@ class Model:
 
 def _first_line(step: int) -> int:
     return 1_000_000 + step * LINES
+
+
+def _size(folder: Path) -> int:
+    return sum(path.stat().st_size for path in folder.rglob("*") if path.is_file() and not path.is_symlink())
 
 
 def _encode(request: dict, message: dict, usage: dict, number: int) -> tuple[str, str]:

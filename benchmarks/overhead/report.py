@@ -18,7 +18,7 @@ FIGURES: dict[str, tuple[Callable[[Measured], float], str]] = {
     STEP: (lambda run: fmean(run.seen.step_seconds) * 1000, ".1f"),
     "ms a step, first tenth": (lambda run: fmean(tenths(run.seen.step_seconds)[0]) * 1000, ".1f"),
     "ms a step, last tenth": (lambda run: fmean(tenths(run.seen.step_seconds)[-1]) * 1000, ".1f"),
-    MEMORY: (lambda run: max(sample.memory for sample in run.samples) / 1e6, ".0f"),
+    MEMORY: (Measured.peak_mb, ".0f"),
     FIRST: (lambda run: run.seen.first_bytes / 1000, ".1f"),
     "Sent in all, MB": (lambda run: run.seen.sent_bytes / 1e6, ".1f"),
     BILLED: (lambda run: run.seen.billed_tokens / 1000, ",.0f"),
@@ -68,12 +68,10 @@ def _targets(results: Results) -> Iterator[list[object]]:
 def long_run(run: Measured, window: int) -> Iterator[str]:
     seen = run.seen
     yield f"Milepost alone: {seen.outputs:,} steps that each rewrite a file, in a window of {window:,} tokens.\n"
-    ends = [part[-1] for part in tenths(seen.step_ends)]
-    samples = [min(run.samples, key=lambda sample: abs(sample.time - end)) for end in ends]
     rows = [
         ["ms a step", *(f"{fmean(part) * 1000:.1f}" for part in tenths(seen.step_seconds))],
-        ["Peak MB so far", *(f"{sample.memory / 1e6:.0f}" for sample in samples)],
-        ["Files on disk, MB", *(f"{sample.disk / 1e6:.1f}" for sample in samples)],
+        ["Peak MB so far", *(f"{run.peak_mb(part[-1]):.0f}" for part in tenths(seen.step_ends))],
+        ["Files on disk, MB", *(f"{size / 1e6:.1f}" for size in seen.disk_bytes)],
     ]
     yield from _table(["Tenth", *range(1, 11)], rows)
     yield (

@@ -7,20 +7,9 @@ from benchmarks.overhead.model import CACHE_BLOCK, PrefixCache
 
 
 def test_the_benchmark_still_drives_milepost_and_the_bare_loop():
-    options = [
-        "--only",
-        "milepost",
-        "--only",
-        "bare-loop",
-        "--steps",
-        "10",
-        "--runs",
-        "1",
-        "--long-steps",
-        "20",
-    ]
+    options = "--only milepost --only bare-loop --steps 10 --runs 1 --long-steps 80"
     done = subprocess.run(
-        [sys.executable, "-m", "benchmarks.overhead", *options],
+        [sys.executable, "-m", "benchmarks.overhead", *options.split()],
         cwd=Path(__file__).parents[2],
         capture_output=True,
         text=True,
