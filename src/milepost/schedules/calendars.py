@@ -16,7 +16,7 @@ from temporalio.client import ScheduleCalendarSpec, ScheduleIntervalSpec, Schedu
 from milepost.schedules.timing import Timing
 
 _DAY, _QUARTER = 86_400, 900
-_MOST_IN_REPEAT = 4
+_MOST_IN_REPEAT = 8
 
 
 def spec_of(timing: Timing, now: float) -> ScheduleSpec:
@@ -70,11 +70,11 @@ def _after_gaps(timing: Timing, cron: CronSim, changes: list[tuple[int, int]]) -
 
 
 def _in_repeats(timing: Timing, changes: list[tuple[int, int]]) -> Iterator[ScheduleIntervalSpec]:
-    """A calendar cannot name the first pass of a repeated hour. An interval from 1970 names any instant."""
+    """A calendar cannot tell the passes of a repeated hour apart. An interval from 1970 names any instant."""
     for instant, by in changes:
         time: int | None = instant + by - 1
         for _ in range(_MOST_IN_REPEAT):
-            if time and (time := timing.after(time)) and time < instant:
+            if time and (time := timing.after(time)) and time < instant - by:
                 yield ScheduleIntervalSpec(timedelta(seconds=time))
 
 
