@@ -8,6 +8,7 @@ import pytest
 from milepost.chat.outbox import undelivered
 from milepost.config.load import validate
 from milepost.engine.core import Engine
+from milepost.engine.housekeeping import collect
 from milepost.events import RunStopped
 from milepost.schedules.book import Book
 from milepost.schedules.firing import fire_due, run_id
@@ -147,6 +148,16 @@ async def test_a_zip_is_not_unpacked_twice(tmp_path):
     clock.add({"every": "1m"}, files=[tmp_path / "data.zip"])
     await clock.at(START + 60)
     assert clock.engine.state(clock.launched[0]).started.files == ("data.zip", "data")
+
+
+async def test_gc_spares_the_files_of_a_schedule_that_has_not_fired(tmp_path):
+    (tmp_path / "a.txt").write_text("1")
+    clock = Clockwork()
+    clock.add({"every": "1m"}, files=[tmp_path / "a.txt"])
+    await asyncio.sleep(0.05)
+    collect(clock.engine)
+    await clock.at(START + 60)
+    assert len(clock.launched) == 1
 
 
 async def test_a_removed_account_spends_nothing_more():

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import json
+import re
 import time
 from collections.abc import Iterable
 from contextlib import suppress
@@ -17,6 +19,7 @@ from milepost.store.snapshots import reachable
 from milepost.store.sqlite import SqliteStore
 
 _GRACE_SECONDS = 3600
+_DIGEST = re.compile(rb"\b[0-9a-f]{64}\b")
 
 
 def delete(engine: Engine, run: str) -> None:
@@ -42,7 +45,7 @@ def collect(engine: Engine) -> tuple[int, int]:
         starting or not isinstance(engine.store, SqliteStore) or any(run.status == "running" for run in runs)
     )
     spared_since = began - (_GRACE_SECONDS if busy else 0.02)
-    needed: set[str] = set()
+    needed = _named_in_records(engine)
     for run in runs:
         needed |= blobs_of(engine.blobs, engine.store.events(run.id))
     count = size = 0
@@ -64,6 +67,20 @@ def blobs_of(blobs: Blobs, log: Iterable[Event]) -> set[str]:
             found |= reachable(blobs, event.tree)
         elif isinstance(event, ToolFinished):
             found.update(filter(None, (event.blob, *(image.blob for image in event.images))))
+    return found
+
+
+def _named_in_records(engine: Engine) -> set[str]:
+    """Every blob that a record leads to, directly or through JSON blobs, whichever part wrote the record."""
+    store, found = engine.store, set[str]()
+    texts = [json.dumps(store.records(kind)).encode() for kind in store.record_kinds()]
+    while texts:
+        for digest in {match.decode() for match in _DIGEST.findall(texts.pop())} - found:
+            if engine.blobs.has(digest):
+                found.add(digest)
+                with engine.blobs.open(digest) as blob:
+                    if blob.read(1) == b"{":
+                        texts.append(blob.read())
     return found
 
 

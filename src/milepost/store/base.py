@@ -89,6 +89,8 @@ class Store(Protocol):
 
     def records(self, kind: str) -> dict[str, Json]: ...
 
+    def record_kinds(self) -> list[str]: ...
+
     def update_record(self, kind: str, key: str, change: Callable[[Json | None], Json | None]) -> Json | None:
         """Read, change and write one record atomically, across processes. Returning None deletes it.
 
