@@ -54,6 +54,15 @@ def cpu_seconds():
     return below(os.getpid()) / os.sysconf("SC_CLK_TCK")
 
 
+def wait_until_quiet():
+    """Chromium goes on starting up for a second or so after its first page, which is no part of opening a run."""
+    for _ in range(30):
+        before = cpu_seconds()
+        time.sleep(1)
+        if cpu_seconds() - before < 0.03:
+            return
+
+
 def reply(request):
     step = sum(message["role"] == "tool" for message in request["messages"])
     return shell(f"echo {step} > step{step}") if step < STEPS else done()
@@ -107,6 +116,7 @@ def seconds_to_open(served, runs):
         page.goto(served.accounts.sign_in_link("me", served.url))
         page.wait_for_selector(".run-row")
         for run in runs:
+            wait_until_quiet()
             before = cpu_seconds()
             page.goto(f"{served.url}/runs/{run}", wait_until="commit")
             yield page.evaluate(painted), cpu_seconds() - before
@@ -120,7 +130,7 @@ def main():
             idle = memory_mb(served)
             print(f"Idle memory: {idle:.0f} MB", flush=True)
 
-            runs = [long_run(engine_for(model)) for _ in range(3)]
+            runs = [long_run(engine_for(model)) for _ in range(5)]
             opening, cpu = map(statistics.median, zip(*seconds_to_open(served, runs), strict=True))
             print(
                 f"Opening {LONG:,} events: {opening:.2f} s, using {cpu:.2f} s of processor time", flush=True

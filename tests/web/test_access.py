@@ -151,7 +151,7 @@ def test_a_share_link_only_reads_hides_settings_and_ends_with_its_stream(idle, t
     assert visitor.get(f"{base}/files/a.txt").text == "hello"
     assert str(tmp_path) not in visitor.get(f"{base}/entries").text + visitor.get(f"{base}/overview").text
     assert visitor.post(f"{base}/messages", json={"text": "x"}).status_code == 404
-    assert visitor.get(f"{base}/events").status_code == 404
+    assert visitor.get(f"{base}/events").status_code == visitor.get(f"{base}/export").status_code == 404
     with visitor.stream("GET", f"{base}/stream") as stream:
         assert idle.api.delete(f"/api/v1/runs/{run}/shares/{share['id']}").status_code == 204
         stream.read()

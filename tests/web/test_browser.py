@@ -103,6 +103,12 @@ def test_upload_answer_deny_chart_download_and_fork(page):
             page.get_by_role("link", name="Download all").click()
         assert {"chart.png", "sales/q1.csv"} <= set(zipfile.ZipFile(download.value.path()).namelist())
 
+        press(page, "Export")
+        with page.expect_download() as download:
+            page.get_by_role("link", name="One HTML page").click()
+        assert "Chart the sales" in download.value.path().read_text()
+        press(page, "Close")
+
         page.get_by_label("Timeline").fill(before_chart)
         expect(page.locator(".tree")).not_to_contain_text("chart.png")
         press(page, "Fork from here")
@@ -179,6 +185,8 @@ def test_an_html_preview_cannot_reach_the_app_and_a_share_shows_only_its_run(pag
 def test_streamed_reasoning_shows_and_gives_way_to_the_stored_reply(page, idle):
     run = idle.begin()
     sign_in(page, idle, f"runs/{run}")
+    # Once the page is drawn, an event can reach it only through its stream.
+    expect(page.get_by_role("heading", name="Do it")).to_be_visible()
     idle.append(run, Notice(text="Connected"))
     expect(page.get_by_text("Connected")).to_be_visible()
     for text in ("First ", "<b>think</b>"):
@@ -194,7 +202,9 @@ def test_a_long_run_opens_at_its_end_and_pages_back(page, idle, tmp_path):
     run = idle.run_with(tmp_path, {})
     idle.append(run, *(Notice(text=f"Note {n}") for n in range(200)))
     sign_in(page, idle, f"runs/{run}")
-    expect(page.locator("[data-seq]")).to_have_count(120)
+    expect(page.locator("[data-seq]")).to_have_count(30)
+    press(page, "Show earlier steps")
+    expect(page.locator("[data-seq]")).to_have_count(150)
     press(page, "Show earlier steps")
     idle.append(run, Notice(text="From another process"))
     expect(page.locator("[data-seq]")).to_have_count(201)

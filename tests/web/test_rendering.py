@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from milepost.web import markup
-from milepost.web.app import STATIC
 from milepost.web.entries import call_html
+from milepost.web.shell import STATIC
 
 PIECES = [
     "<script>",
@@ -68,6 +68,14 @@ def test_previews_read_other_encodings_and_survive_damage(idle, tmp_path):
     assert "caf\\xe9.txt" in [file["path"] for file in idle.api.get(f"{base}/files").json()]
     assert idle.api.get(f"{base}/files/caf%5Cxe9.txt").text == "latin"
     assert idle.api.get(f"{base}/entries").status_code == idle.api.get(f"{base}/archive").status_code == 200
+
+
+def test_a_browser_keeps_only_the_current_scripts_and_never_the_page(idle):
+    page = idle.api.get("/runs/any")
+    script = re.search(r'src="(.+?)"', page.text)[1]
+    assert "immutable" in idle.api.get(script).headers["cache-control"]
+    for stale in (page, idle.api.get("/static/older/app.js")):
+        assert (stale.status_code, stale.headers["cache-control"]) == (200, "no-store")
 
 
 def test_no_text_lacks_its_chinese():

@@ -2,13 +2,20 @@
 
 import pytest
 
+from milepost.engine.state import RunState
 from milepost.events import RunResumed
+from milepost.reports.bundle import import_bundle
+from milepost.web.details import Outline
 from tests.support.runs import done, engine_for, milepost, model_options, plan, shell, text_of, wait_for
 from tests.support.scripted import ScriptedServer, call, hang
 from tests.support.served import Served, stored_events
 
 
-def test_a_stream_resumes_where_it_left_off_and_files_are_as_they_were():
+def described(state):
+    return state.seq, state.usage, state.elapsed, state.plan, state.checks, state.pending, state.stopped
+
+
+def test_a_stream_resumes_where_it_left_off_and_files_are_as_they_were(tmp_path):
     script = [plan("test -f a"), shell("echo one > a"), shell("echo two > a"), done("Made it.")]
     with ScriptedServer(script) as model, Served(*model_options(model)) as served:
         base = f"/api/v1/runs/{served.begin()}"
@@ -22,8 +29,16 @@ def test_a_stream_resumes_where_it_left_off_and_files_are_as_they_were():
         assert served.api.get(f"{base}/files/a?at={first}").text == "one\n"
         assert served.api.get(f"{base}/files/a").text == "two\n"
         assert served.api.get(base).json()["proofs"]["1"]["passed"]
+        engine = engine_for(model)
+        log = list(engine.store.events(events[0]["run"]))
+        for upto in range(1, len(log) + 1):
+            assert described(Outline.of(log[:upto])) == described(RunState.of(log[:upto]))
+        assert served.api.get(f"{base}/export?format=atif").json()["steps"]
+        (tmp_path / "run.zip").write_bytes(served.api.get(f"{base}/export?format=bundle").content)
         assert served.api.delete(base).status_code == 204
         assert served.api.get(base).status_code == 404
+        import_bundle(engine, tmp_path / "run.zip")
+        assert served.api.get(f"{base}/files/a").text == "two\n"
 
 
 def test_an_answer_keeps_the_kernel_and_a_limit_can_be_raised():

@@ -5,13 +5,11 @@ from __future__ import annotations
 from collections.abc import AsyncIterator, Callable
 from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager
 from importlib.metadata import version
-from pathlib import Path
 
 from fastapi import APIRouter, Depends, FastAPI, HTTPException, Request
 from fastapi.exceptions import RequestValidationError
-from fastapi.responses import FileResponse, JSONResponse
+from fastapi.responses import HTMLResponse, JSONResponse
 from fastapi.security import HTTPBearer
-from fastapi.staticfiles import StaticFiles
 from starlette.requests import ClientDisconnect
 
 from milepost import secrets
@@ -19,12 +17,11 @@ from milepost.errors import MilepostError, UsageError
 from milepost.store.base import RunBusy, UnknownRun
 from milepost.web.access import own_run, shared_run
 from milepost.web.guard import Guard
-from milepost.web.routes import account, knowledge, reading, runs, schedules, steering, viewing
+from milepost.web.routes import account, exporting, knowledge, reading, runs, schedules, steering, viewing
 from milepost.web.schemas import Problem
+from milepost.web.shell import STATIC, Assets, shell
 from milepost.web.site import Site
 from milepost.web.unattended import unattended
-
-STATIC = Path(__file__).with_name("static")
 
 
 @asynccontextmanager
@@ -74,7 +71,7 @@ def create_app(site: Site) -> FastAPI:
     )
     for router in API:
         api.include_router(router)
-    for router in (reading.router, steering.router):
+    for router in (reading.router, steering.router, exporting.router):
         api.include_router(router, prefix="/runs/{run}", dependencies=[Depends(own_run)])
     app.include_router(api, prefix="/api/v1")
 
@@ -87,7 +84,7 @@ def create_app(site: Site) -> FastAPI:
     for router in PUBLIC:
         pages.include_router(router)
     app.include_router(pages, include_in_schema=False)
-    app.mount("/static", StaticFiles(directory=STATIC))
+    app.mount("/static/{edition}", Assets(directory=STATIC))
     app.add_exception_handler(404, _page_or_not_found)
     return app
 
@@ -100,11 +97,11 @@ async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
         yield
 
 
-async def _page_or_not_found(request: Request, error: Exception) -> FileResponse | JSONResponse:
+async def _page_or_not_found(request: Request, error: Exception) -> HTMLResponse | JSONResponse:
     """Every page is the same shell, whose script reads the address."""
     is_data = request.url.path.startswith(("/api/", "/ui/", "/shared/", "/static/"))
     if request.method in ("GET", "HEAD") and not is_data:
-        return FileResponse(STATIC / "index.html")
+        return HTMLResponse(shell())
     detail = (
         error.detail if isinstance(error, HTTPException) else "There is no such route. See /openapi.json."
     )

@@ -9,24 +9,40 @@ from milepost.engine.budget import run_caps
 from milepost.engine.core import Engine
 from milepost.engine.plan import as_drafts
 from milepost.engine.state import RunState
-from milepost.events import InputRequested
+from milepost.events import Event, InputRequested
 from milepost.store.base import RunSummary
 from milepost.web.choices import shown_model
+from milepost.web.driver import Driver
 from milepost.web.schemas import RunDetail, RunRow
 
 _KEPT = 8
 
 
+class Outline(RunState):
+    """A run's state without its conversations, which take most of a fold's time and memory."""
+
+    def apply(self, event: Event) -> None:
+        if event.type not in ("model_replied", "tool_started", "tool_finished"):
+            return super().apply(event)
+        self._tick(event)
+        if event.type == "model_replied":
+            self.usage += event.usage
+        if thread := self.threads.get(event.thread or ""):
+            thread.apply(event)
+            # With no reply to join, results still close their calls but are not made into messages.
+            thread.reply = None
+
+
 class Details:
     """Keeps the states of the runs last asked about, so that a live page folds only the new events."""
 
-    def __init__(self, engine: Engine) -> None:
-        self._engine = engine
+    def __init__(self, engine: Engine, driver: Driver) -> None:
+        self._engine, self._driver = engine, driver
         self._states: dict[str, RunState] = {}
         self._lock = threading.Lock()
 
     def row(self, summary: RunSummary) -> RunRow:
-        row = RunRow.model_validate(summary, from_attributes=True)
+        row = RunRow.model_validate(self._driver.current(summary), from_attributes=True)
         if row.status == "running":
             last = self._engine.store.events(row.id, after=row.last_seq - 1)
             if any(isinstance(event, InputRequested) for event in last):
@@ -34,17 +50,22 @@ class Details:
         return row
 
     def of(self, run: str, at: int | None = None) -> RunDetail:
-        summary = self._engine.store.summary(run)
+        store = self._engine.store
+        summary = self._driver.current(store.summary(run))
         if at is not None and at < summary.last_seq:
-            state = self._engine.state(run, upto=at)
+            state = Outline.of(store.events(run, upto=at))
             return _describe(summary, state, state.stopped.status if state.stopped else "running")
         # Taken out while in use, so that two requests never fold into one state.
         with self._lock:
             kept = self._states.pop(run, None)
-        state = kept if kept and kept.seq <= summary.last_seq else self._engine.state(run, summary.last_seq)
-        for event in self._engine.store.events(run, after=state.seq, upto=summary.last_seq):
+        state = kept if kept and kept.seq <= summary.last_seq else Outline.of(store.events(run, upto=1))
+        for event in store.events(run, after=state.seq, upto=summary.last_seq):
             state.apply(event)
         detail = _describe(summary, state, summary.status)
+        if detail.pending:
+            # An answer waits in the inbox until a driver reads it, which on a busy fleet takes a while.
+            answered = {letter.get("answer", {}).get("request") for _, letter in store.letters(run)}
+            detail.pending = [asked for asked in detail.pending if asked.request not in answered]
         with self._lock:
             self._states[run] = state
             if len(self._states) > _KEPT:
@@ -53,7 +74,7 @@ class Details:
 
 
 def _describe(summary: RunSummary, state: RunState, status: str) -> RunDetail:
-    stopped = state.stopped
+    stopped = None if status == "queued" else state.stopped
     return RunDetail(
         id=summary.id,
         goal=summary.goal,

@@ -14,6 +14,7 @@ from fastapi.responses import StreamingResponse
 from milepost.events import Delta, Event, ModelReplied
 from milepost.launch import Launcher
 from milepost.store.base import Store, UnknownRun
+from milepost.web.driver import Driver
 
 _POLL_SECONDS = 0.5
 _GATHER_SECONDS = 0.03
@@ -39,8 +40,8 @@ class _Look:
 
 
 class Feeds:
-    def __init__(self, store: Store, launcher: Launcher) -> None:
-        self._store = store
+    def __init__(self, store: Store, launcher: Launcher, driver: Driver) -> None:
+        self._store, self._driver = store, driver
         self._listeners: dict[str, list[_Listener]] = {}
         self.closing = False
         launcher.subscribe(self._heard)
@@ -59,7 +60,7 @@ class Feeds:
         def look(seq: int) -> _Look | None:
             with suppress(UnknownRun):
                 if allowed():
-                    summary = self._store.summary(run)
+                    summary = self._driver.current(self._store.summary(run))
                     upto = max(seq, min(summary.last_seq, seq + _BATCH))
                     events = self._store.events(run, after=seq, upto=upto) if upto > seq else ()
                     frames = "".join(f"id: {event.seq}\ndata: {encode(event)}\n\n" for event in events)

@@ -21,6 +21,7 @@ _HEADERS = {
         "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; connect-src 'self'; "
         "frame-src 'self'; frame-ancestors 'none'; base-uri 'none'; form-action 'self'"
     ),
+    "Cache-Control": "no-store",
     "X-Content-Type-Options": "nosniff",
     "Referrer-Policy": "no-referrer",
     "Cross-Origin-Opener-Policy": "same-origin",
@@ -45,8 +46,7 @@ class Guard:
         async def send_guarded(message: Message) -> None:
             if message["type"] == "http.response.start":
                 headers = MutableHeaders(scope=message)
-                caching = "no-cache" if scope["path"].startswith("/static/") else "no-store"
-                for name, value in (_HEADERS | {"Cache-Control": caching}).items():
+                for name, value in _HEADERS.items():
                     headers.setdefault(name, value)
             await send(message)
 

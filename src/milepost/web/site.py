@@ -22,8 +22,8 @@ class Site:
         """Read once: a change to `[server]` takes a restart."""
         self.launcher = launcher or open_launcher(self.engine, patience=self.server.patience)
         self.driver = Driver(self.engine, self.launcher)
-        self.feeds = Feeds(self.engine.store, self.launcher)
-        self.details = Details(self.engine)
+        self.feeds = Feeds(self.engine.store, self.launcher, self.driver)
+        self.details = Details(self.engine, self.driver)
         self.accounts = Accounts(self.engine.store)
         self.attempts = Attempts()
 

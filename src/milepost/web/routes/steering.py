@@ -66,7 +66,7 @@ async def edit_plan(site: TheSite, run: TheRun, body: PlanEdit) -> None:
 @router.post("/stop", status_code=204)
 def stop_run(site: TheSite, run: TheRun) -> None:
     """Stop the run where it is. It can be resumed."""
-    site.engine.stop(run)
+    site.driver.stop(run)
 
 
 @router.post("/resume", status_code=204)

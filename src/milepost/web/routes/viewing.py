@@ -15,6 +15,7 @@ from milepost.web.routes.reading import INERT, Number, download_file
 
 router = APIRouter()
 _PAGE = 120
+_FIRST_PAGE = 30
 _MOST_DIFFS = 30
 _FRAMED = "frame-ancestors 'self'"
 _ISOLATED = (
@@ -36,10 +37,12 @@ def overview(site: TheSite, run: TheRun, at: At = None) -> Json:
 
 
 @router.get("/entries")
-def latest_entries(site: TheSite, run: TheRun, at: At = None) -> list[Json]:
+def latest_entries(site: TheSite, run: TheRun, at: At = None, more: bool = False) -> list[Json]:
+    """The events up to `at`. A long run gives only enough to fill a screen, until `more` is asked for."""
     last = site.engine.store.summary(run).last_seq
     upto = min(at or last, last)
-    return [entry(event) for event in site.engine.store.events(run, after=upto - _PAGE, upto=upto)]
+    count = _PAGE if more or upto <= _PAGE else _FIRST_PAGE
+    return [entry(event) for event in site.engine.store.events(run, after=upto - count, upto=upto)]
 
 
 @router.get("/stream")

@@ -64,7 +64,7 @@ function drawBar(me) {
   theme.ariaLabel = theme.title = t("Switch between light and dark");
   fill(
     document.getElementById("bar"),
-    h("a.brand", { href: "/" }, h("img", { src: "/static/logo.svg", alt: "" }), "Milepost"),
+    h("a.brand", { href: "/" }, h("img", { src: import.meta.resolve("./logo.svg"), alt: "" }), "Milepost"),
     h("nav", links),
     h(".row", button(language === "en" ? "中文" : "English", switchLanguage, "quiet"), theme),
   );

@@ -52,7 +52,7 @@ export class Activity {
 
   async loadEarlier() {
     const first = this.entries[0].seq;
-    const earlier = await get(this.view.address("entries", "", first - 1));
+    const earlier = await get(`${this.view.address("entries", "", first - 1)}&more=true`);
     this.follows = false;
     if (this.entries[0].seq === first) this.replace([...earlier, ...this.entries]);
   }
@@ -73,7 +73,7 @@ export class Activity {
   drawStatus() {
     const { at, run } = this.view;
     this.status.hidden = Boolean(at) || !["running", "queued"].includes(run.status);
-    this.status.textContent = this.note || t("Working…");
+    this.status.textContent = this.note || (run.status === "queued" ? t("Waiting for a free worker…") : t("Working…"));
     // A milestone can start before the plan that names it has been fetched.
     for (const title of this.list.querySelectorAll("[data-milestone]:empty")) {
       title.textContent = run.plan.find(({ id }) => id === title.dataset.milestone)?.title ?? "";

@@ -1,4 +1,4 @@
-// Stop, resume, share, fork and delete.
+// Stop, resume, share, export, fork and delete.
 import { button, dialog, field, fill, h, navigate, secretBox } from "../dom.js";
 import { when } from "../format.js";
 import { get, post, remove } from "../http.js";
@@ -15,9 +15,21 @@ export function controls(view) {
   return h(
     ".row",
     !isGoing && button(t("Delete"), drop, "quiet"),
+    button(t("Export"), () => exportDialog(api)),
     button(t("Share"), () => share(api)),
     isGoing ? button(t("Stop"), () => post(`${api}/stop`)) : run.status !== "done" && button(t("Resume"), resume, "primary"),
   );
+}
+
+function exportDialog(api) {
+  const choice = (format, name, use) =>
+    h("a.choice", { href: `${api}/export?format=${format}`, download: true }, h("b", name), h("small", use));
+  dialog(t("Export"), [
+    h("p.muted", t("Keys, and text that looks like one, are removed.")),
+    choice("html", t("Report"), t("One HTML page with the result, plan, steps and changes")),
+    choice("bundle", t("Bundle"), t("The log and every file, for milepost import on another machine")),
+    choice("atif", t("Trajectory"), t("ATIF JSON, for evaluation and training tools")),
+  ]);
 }
 
 function raiseLimits({ api, run }) {
