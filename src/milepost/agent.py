@@ -103,8 +103,7 @@ class Agent:
         **options: Any,
     ) -> Result:
         """Continue a run with its own settings, changed by `options`."""
-        run = self._engine.store.resolve(run)
-        self._engine.reply(run, message=message, answer=answer, approved=approve_pending)
+        run = self._reply(run, message, answer, approve_pending, overrides(**options))
         return self._finish(run, overrides(**options))
 
     async def aresume(
@@ -116,8 +115,7 @@ class Agent:
         approve_pending: bool | None = None,
         **options: Any,
     ) -> Result:
-        run = self._engine.store.resolve(run)
-        self._engine.reply(run, message=message, answer=answer, approved=approve_pending)
+        run = self._reply(run, message, answer, approve_pending, overrides(**options))
         return self._result(await self._engine.advance(run, changes=overrides(**options)))
 
     def _create(self, task: str, files: Paths, workspace: str | Path | None, checks: Sequence[str]) -> str:
@@ -129,6 +127,19 @@ class Agent:
             changes=self._changes,
             project=Path.cwd(),
         )
+
+    def _reply(
+        self,
+        run: str,
+        message: str | None,
+        answer: str | None,
+        approved: bool | None,
+        changes: dict[str, Any],
+    ) -> str:
+        run = self._engine.store.resolve(run)
+        self._engine.vet(run, changes)
+        self._engine.reply(run, message=message, answer=answer, approved=approved)
+        return run
 
     def _finish(self, run: str, changes: dict[str, Any]) -> Result:
         for event in _in_thread(

@@ -299,6 +299,8 @@ class SnapshotTaken(BaseEvent):
     """Up to 100 of the paths that differ from the snapshot before."""
     outside: bool = False
     """The changes were made while the run was stopped, so they are not the run's."""
+    uncertain: bool = False
+    """The changes were seen between calls or after a crash, so they may be the user's or the run's."""
 
 
 class Notice(BaseEvent):

@@ -103,3 +103,17 @@ def test_a_person_at_a_terminal_can_say_yes_no_edit_and_guide(tmp_path):
 def test_short_crash_drill():
     totals = drill(kills=12, seed=3)
     assert totals["kills"] == 12 and totals["effects"] > 0
+
+
+def test_undo_after_a_crash_loses_neither_the_users_edit_nor_a_deleted_file(tmp_path):
+    (tmp_path / "thesis").write_text("original")
+    with ScriptedServer([shell("rm thesis; touch go; sleep 1000")]) as server:
+        process = start(server, tmp_path)
+        wait_for((tmp_path / "go").exists)
+        process.kill()
+        process.communicate()
+    (tmp_path / "mine").touch()
+    assert "thesis (the change may be yours" in milepost("undo", "last").out
+    assert (tmp_path / "mine").exists()
+    milepost("undo", "last", "--force")
+    assert (tmp_path / "thesis").read_text() == "original"

@@ -136,7 +136,7 @@ async def test_undo_keeps_what_the_user_changed_after_the_run_and_between_its_pa
         engine.send(run, "More")
         stopped = await engine.advance(run)
     (tmp_path / "later").write_text("user")
-    report = undo(engine, run)
+    report, _ = undo(engine, run)
     assert stopped.files == ("edited", "later", "more", "new")
     assert {file.name: file.read_text() for file in tmp_path.iterdir()} == {
         "edited": "original",
@@ -181,3 +181,47 @@ def test_creating_a_named_run_twice_makes_one_even_after_a_half_made_try():
     assert engine.create("First", run="once") == engine.create("Second", run="once") == "once"
     assert [run.goal for run in engine.store.runs()] == ["First"]
     assert not (engine.folder("once") / "workspace" / "litter").exists()
+
+
+async def test_undo_leaves_what_changed_between_calls_unless_forced(tmp_path):
+    def edit(event):
+        if event.type == "model_replied":
+            (tmp_path / "thesis").write_text("mine")
+
+    with ScriptedServer([shell("touch made"), done()]) as server:
+        engine = engine_for(server, plan={"enabled": False})
+        await engine.advance(run := engine.create("Go", workspace=tmp_path), listener=edit)
+    assert undo(engine, run)[1] == ["thesis"] == [file.name for file in tmp_path.iterdir()]
+    undo(engine, run, force=True)
+    assert not list(tmp_path.iterdir())
+
+
+async def test_the_users_checks_run_again_when_the_files_have_changed_since(tmp_path):
+    with ScriptedServer([shell("touch a"), done()]) as server:
+        engine = engine_for(server, plan={"enabled": False})
+        run = engine.create("Go", workspace=tmp_path, checks=["test -f a"])
+        assert (await engine.advance(run)).verified
+        undo(engine, run)
+        assert not (await engine.advance(run)).verified
+
+
+@pytest.mark.parametrize("planner", [say("It was 42."), call("revise_plan", reason="Nothing to add")])
+async def test_a_follow_up_that_needs_no_new_plan_is_answered(planner):
+    with ScriptedServer([plan(None), done("42"), planner, say("Still 42.")]) as server:
+        engine = engine_for(server)
+        await engine.advance(run := engine.create("Go"))
+        engine.send(run, "What was it?")
+        stopped = await engine.advance(run)
+    assert (stopped.status, stopped.answer) == ("done", "Still 42.")
+
+
+def test_a_refused_resume_or_fork_leaves_nothing_behind():
+    with ScriptedServer([]) as server:
+        engine = engine_for(server)
+    run = engine.create("Go")
+    assert milepost("resume", run, "--message", "Pay", "--model", "nope/x").code == 2
+    assert milepost("fork", run, "--at", 2, "--model", "nope/x").code == 2
+    assert not engine.store.letters(run) and len(engine.store.runs()) == 1
+    for unsafe in (engine.folder(run) / "workspace", engine.home.parent, ""):
+        with pytest.raises(UsageError):
+            engine.create("Go", workspace=unsafe)

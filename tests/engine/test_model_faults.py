@@ -71,7 +71,7 @@ async def test_a_tool_that_raises_or_floods_does_not_end_the_run():
     def moody(flood: bool) -> str:
         if flood:
             return "".join(f"line {n}\n" for n in range(1, 30_000))
-        raise KeyError("gone")
+        raise SystemExit("gone")
 
     script = [
         call("moody", flood=False),
@@ -82,7 +82,7 @@ async def test_a_tool_that_raises_or_floods_does_not_end_the_run():
     with ScriptedServer(script) as server:
         engine = engine_for(server, [moody], plan=NO_PLAN)
         stopped = await engine.advance(engine.create("Go"))
-    assert "KeyError" in last_text(server.requests[1])
+    assert "SystemExit: gone" in last_text(server.requests[1])
     assert len(last_text(server.requests[2])) < 17_000
     assert "line 15000" in last_text(server.requests[3])
     assert [event.outcome for event in of_type(engine, stopped.run, "tool_finished")] == [

@@ -4,6 +4,7 @@ import asyncio
 
 import pytest
 
+from milepost.engine.state import RunState
 from milepost.errors import UsageError
 from milepost.events import InputAnswered
 from tests.support.runs import done, engine_for, last_text, of_type, plan, shell, text_of
@@ -156,3 +157,18 @@ async def test_editing_the_plan_in_mid_run_keeps_the_active_milestone():
         stopped = await engine.advance(engine.create("Go"), listener=edit)
     assert [m.title for m in engine.state(stopped.run).plan] == ["Step 1", "Instead"]
     assert stopped.status == "done"
+
+
+async def test_time_at_a_prompt_is_not_counted_even_when_it_ends_in_a_stop():
+    with ScriptedServer([shell("true")]) as server:
+        engine = engine_for(server, **ASKING)
+        await engine.advance(run := engine.create("Go"))
+    *before, stop = engine.store.events(run)
+    assert RunState.of([*before, stop.model_copy(update={"time": "2099-01-01T00:00:00+00:00"})]).elapsed < 600
+
+
+async def test_resuming_with_approve_never_settles_what_was_waiting():
+    with ScriptedServer([shell("touch a"), done()]) as server:
+        engine = engine_for(server, **ASKING)
+        await engine.advance(run := engine.create("Go"))
+        assert (await engine.advance(run, changes={"approve": "never"})).files == ("a",)

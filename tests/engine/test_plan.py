@@ -25,8 +25,18 @@ def test_deleting_a_failed_milestone_does_not_hide_its_check():
     plan = plans.update(
         make({"title": "A", "check": "hard"}, {"title": "B", "check": "easy"}), "1", status="failed"
     )
-    (rest,) = change(plan, action="delete", id="1")
-    assert (rest.id, rest.failed_check) == ("2", "hard")
+    dropped, rest = change(plan, action="delete", id="1")
+    assert (dropped.status, dropped.failed_check, rest.failed_check) == ("unverified", "hard", None)
+
+
+def test_sending_the_whole_plan_again_does_not_repeat_finished_work():
+    drafts = [{"title": "A", "check": "a"}, {"title": "B", "check": "b"}]
+    plan = plans.update(plans.update(make(*drafts), "1", status="verified"), "2", status="failed")
+    again = plans.reopen(plan, plans.replace_open(plan, plans.read_drafts(drafts), ["1", "2"]))
+    assert [(m.title, m.status, m.failed_check) for m in again] == [
+        ("A", "verified", None),
+        ("B", "pending", None),
+    ]
 
 
 def test_a_finished_milestone_cannot_be_changed():

@@ -24,10 +24,7 @@ class LiveView(PlainView):
         self._step, self._streamed, self._since = "Starting", "", time.monotonic()
         self._spinner = Spinner("dots")
         self._console = Console(stderr=True, highlight=False)
-        self._live = Live(
-            console=self._console, get_renderable=self._panel, transient=True, refresh_per_second=8
-        )
-        self._live.start()
+        self._live = self._begin()
 
     def __call__(self, event: Event | Delta) -> None:
         if isinstance(event, Delta):
@@ -49,7 +46,13 @@ class LiveView(PlainView):
         try:
             yield
         finally:
-            self._live.start()
+            # The old one remembers its height, and would erase that many lines of the prompt.
+            self._live = self._begin()
+
+    def _begin(self) -> Live:
+        live = Live(console=self._console, get_renderable=self._panel, transient=True, refresh_per_second=8)
+        live.start()
+        return live
 
     def close(self) -> None:
         self._live.stop()

@@ -141,6 +141,6 @@ def _next_step(state: RunState, stopped: events.RunStopped) -> str:
     if stopped.status == "waiting":
         asks = any(request.kind == "question" for request in state.pending)
         return " --answer TEXT" if asks else " --approve-pending (or --deny-pending)"
-    if stopped.status == "done":
+    if stopped.status in ("done", "limit"):
         return ""
     return " --message TEXT" if state.setback and not (state.current and not state.current.finished) else " "

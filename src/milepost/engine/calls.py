@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import time
+from contextlib import nullcontext
 from dataclasses import asdict
 from itertools import groupby
 
@@ -61,7 +62,7 @@ async def attempt(tool: Tool, arguments: Json, context: ToolContext) -> ToolResu
         return await tool.run(arguments, context)
     except OwnershipLost:
         raise
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         text = str(error) if isinstance(error, MilepostError) else f"{type(error).__name__}: {error}"
         return ToolResult(text, ok=False)
 
@@ -102,11 +103,10 @@ class _Step:
             return self._finish("unknown", ToolResult(_UNKNOWN))
         if tool is None or self.request.problem:
             return self._finish("error", ToolResult(self._complaint(), data={"invalid": True}))
-        began = time.monotonic()
-        result = await attempt(tool, arguments, self.context)
-        seconds = round(time.monotonic() - began, 3)
-        if not tool.read_only:
-            await run.snapshot()
+        async with nullcontext() if tool.read_only else run.acting():
+            began = time.monotonic()
+            result = await attempt(tool, arguments, self.context)
+            seconds = round(time.monotonic() - began, 3)
         preface = "" if edited is None else f"The user changed the arguments to {edited}.\n"
         preface += f"The user says: {answer.text}\n" if answer and answer.text else ""
         return self._finish("ok" if result.ok else "error", result, preface, seconds)

@@ -16,9 +16,9 @@ async def run_check(
     run: Run, command: str, phase: Literal["before", "after", "gate"], thread: Thread | None = None
 ) -> CheckRan:
     timeout = run.settings.plan.check_timeout
-    result = await run.sandbox.run(command, timeout=timeout, max_output=3000)
+    async with run.acting():
+        result = await run.sandbox.run(command, timeout=timeout, max_output=3000)
     ending = f"Timed out after {timeout:g} seconds." if result.timed_out else f"Exit code {result.exit_code}."
-    await run.snapshot()
     return run.emit(
         CheckRan(
             thread=thread.id if thread else None,

@@ -33,6 +33,18 @@ from milepost.tools.base import Tool
 from milepost.tools.plugins import check_sources, describe_sources
 
 MAX_TEXT = 200_000
+_OWN_FOLDERS = (
+    "runs",
+    "blobs",
+    "locks",
+    "memory",
+    "skills",
+    "toolbox",
+    "users",
+    "prompts",
+    "workers",
+    "chat",
+)
 
 
 class Engine:
@@ -78,7 +90,7 @@ class Engine:
             action=action,
         )
         self._check(settings)
-        in_place = self.claim_folder(workspace) if workspace else None
+        in_place = None if workspace is None else self.claim_folder(workspace)
         with file_lock(self.home / "locks" / "create") if run else nullcontext():
             if run and self.exists(run):
                 return run
@@ -153,6 +165,12 @@ class Engine:
         finally:
             writer.release()
 
+    def vet(self, run: str, changes: Json) -> None:
+        """Raise now what `advance` would, so that a refused command leaves no message or fork behind."""
+        settings = self.settings_of(self.state(run), changes)
+        if not settings.fleet.temporal:
+            self._check(settings)
+
     def send(self, run: str, text: str) -> None:
         """Steer the run's next step or, once it has finished, give it a follow-up for the next `advance`."""
         text = _text(text, "message")
@@ -183,6 +201,8 @@ class Engine:
             raise UsageError(f"Run {run} has no open question. Send guidance with --message.")
         if approved is not None and not approvals:
             raise UsageError(f"Run {run} is not waiting for an approval. Resume it without deciding one.")
+        if questions and answer is None:
+            answer, message = message, None
         if message is not None:
             self.send(run, message)
         if answer is not None:
@@ -262,6 +282,12 @@ class Engine:
     def claim_folder(self, chosen: str | Path) -> Path:
         """A user's folder to work on in place. It must not expose Milepost's own store to the model."""
         folder = Path(chosen).expanduser().resolve()
+        if not str(chosen).strip():
+            raise UsageError("The workspace's name is empty. Name a folder, or leave the option out.")
+        if any(folder.is_relative_to(self.home / name) for name in _OWN_FOLDERS):
+            raise UsageError(
+                f"{folder} is Milepost's own, and may be cleared. Hand it in with --file instead."
+            )
         if self.home.is_relative_to(folder):
             raise UsageError(
                 f"The workspace {folder} contains Milepost's own data ({self.home}). Use a subfolder."

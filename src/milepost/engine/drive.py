@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import errno
+from datetime import UTC, datetime
 
 from milepost.engine import people
 from milepost.engine.briefing import restart_note
@@ -40,7 +41,16 @@ async def drive(run: Run, changed_settings: Json) -> RunStopped:
             Verdict("failed", reason=f"A fault in Milepost: {error!r}. The run can be resumed."),
             error,
         )
-    stopped = await _stop(run, verdict)
+    try:
+        stopped = await _stop(run, verdict)
+    except MilepostError as error:
+        if not isinstance(error, OwnershipLost):
+            # The log cannot be written, as on a full disk, but whoever listens is still owed the stop.
+            last = {"run": run.state.id, "seq": run.state.seq + 1, "time": datetime.now(UTC).isoformat()}
+            run.listener(
+                RunStopped(status="failed", reason=str(error), usage=run.state.usage).model_copy(update=last)
+            )
+        raise
     await _pass_on(run, stopped, first)
     if raised:
         raise raised
@@ -64,11 +74,9 @@ async def _work(run: Run, changed_settings: Json) -> Verdict:
     state = run.state
     if state.begun or changed_settings:
         threads = [thread for thread in state.threads.values() if not thread.finished and thread.steps]
-        cut_off = any(call.started and not call.finished for t in threads for call in t.calls.values())
-        # After a crash, or with a call cut off, changes since the last snapshot may be the run's own.
-        outside = not state.begun or state.stopped is not None or not cut_off
+        crashed = state.begun and state.stopped is None
         run.emit(RunResumed(settings=changed_settings))
-        await run.snapshot(outside=outside)
+        await run.snapshot(outside=not crashed, uncertain=crashed)
         for thread in threads:
             acted = thread.calls or (thread.reply is None and not thread.ending)
             if acted and thread.started.role != "planner" and thread.last_note != restart_note(run):
@@ -81,7 +89,7 @@ async def _stop(run: Run, verdict: Verdict) -> RunStopped:
     state = run.state
     await run.cleanup.aclose()
     try:
-        await run.snapshot()
+        await run.snapshot(uncertain=not run.actions)
     except (OSError, MilepostError) as error:
         run.notify(f"The last snapshot could not be taken: {error}", warning=True)
     run.budget.book()

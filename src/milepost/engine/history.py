@@ -8,8 +8,8 @@ from pathlib import Path
 
 from milepost.engine.core import Engine, new_id
 from milepost.errors import UsageError
-from milepost.events import Event, ModelReplied, RunStarted, RunStopped, Usage
-from milepost.store.snapshots import UndoReport, restore
+from milepost.events import Event, ModelReplied, RunStarted, RunStopped, SnapshotTaken, Usage
+from milepost.store.snapshots import Snapshots, UndoReport, changes, restore
 from milepost.store.snapshots import undo as undo_span
 
 
@@ -23,7 +23,7 @@ def fork(
     # The second event is the first snapshot, without which there would be no files.
     at = max(at, 2)
     state, new = engine.state(run, upto=at), new_id()
-    in_place = engine.claim_folder(workspace) if workspace else None
+    in_place = None if workspace is None else engine.claim_folder(workspace)
     if in_place and any(in_place.iterdir()):
         raise UsageError(f"{in_place} is not empty, and a fork would overwrite it. Name a new folder.")
     started = state.started.model_copy(
@@ -41,16 +41,25 @@ def fork(
     return new
 
 
-def undo(engine: Engine, run: str) -> UndoReport:
-    """Put the workspace back as it was, leaving every path that someone else has changed since."""
+def undo(engine: Engine, run: str, *, force: bool = False) -> tuple[UndoReport, list[str]]:
+    """Put the workspace back as it was, leaving every path that someone else has changed since.
+
+    Also returns the paths left because their change may have been the user's; `force` undoes those too.
+    """
     writer = engine.store.claim(run)
     try:
-        state, total = engine.state(run), UndoReport()
-        for before, after in reversed(state.spans):
-            report = undo_span(engine.blobs, before, after, engine.ready_workspace(state))
-            for name, paths in vars(report).items():
+        state, total, doubtful = engine.state(run), UndoReport(), set[str]()
+        folder = engine.ready_workspace(state)
+        if state.stopped is None and (now := Snapshots(engine.blobs, folder).take()) != state.tree:
+            # The driver died, and never saw what its last call did.
+            state.apply(writer.append(SnapshotTaken(tree=now, uncertain=bool(state.started.workspace))))
+        for position, (before, after) in reversed(list(enumerate(state.spans))):
+            if position in state.uncertain and not force:
+                doubtful.update(change.path for change in changes(engine.blobs, before, after))
+                continue
+            for name, paths in vars(undo_span(engine.blobs, before, after, folder)).items():
                 setattr(total, name, sorted({*getattr(total, name), *paths}))
-        return total
+        return total, sorted(doubtful)
     finally:
         writer.release()
 

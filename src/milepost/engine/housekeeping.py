@@ -27,10 +27,12 @@ def delete(engine: Engine, run: str) -> None:
     from milepost.memory import Memory
 
     started = engine.state(run, upto=1).started
+    if engine.store.summary(run).status != "running":
+        # On a full disk, the database can be written only once this has made room.
+        remove_tree(engine.folder(run))
     engine.store.delete(run)
     with suppress(UsageError):  # The run may never have reached the archive.
         Memory(started.owner, started.project, engine.settings).forget(run)
-    remove_tree(engine.folder(run))
 
 
 def collect(engine: Engine) -> tuple[int, int]:

@@ -24,8 +24,9 @@ async def answer_to(run: Run, name: str) -> InputAnswered:
     state = run.state
     async with run.asking:
         read_inbox(run)
-        if name not in state.answers and state.requests[name].kind == "approval" and state.preapproved:
-            run.emit(InputAnswered(request=name, next_calls=state.preapproved - 1))
+        covered = state.preapproved or run.settings.approve == "never"
+        if name not in state.answers and state.requests[name].kind == "approval" and covered:
+            run.emit(InputAnswered(request=name, next_calls=max(0, state.preapproved - 1)))
         if name not in state.answers:
             run.waiting += 1
             try:

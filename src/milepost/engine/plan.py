@@ -84,6 +84,14 @@ def update(plan: Plan, milestone_id: str, **fields: object) -> Plan:
 
 def replace_open(plan: Plan, drafts: Sequence[Draft], used: Collection[str]) -> Plan:
     """Keep what is finished or being worked on, and put the drafts after it."""
+    if any(m.status == "failed" for m in plan):
+        # After a failure, models often send the whole plan again. What is finished must not be done twice.
+        finished = [(m.title, m.check) for m in leaves(plan) if m.status in FINISHED]
+        drafts = [
+            draft
+            for draft in drafts
+            if draft.milestones or (draft.title, draft.check or None) not in finished
+        ]
     kept = [m.id for m in leaves(plan) if m.status in (*FINISHED, "active")]
     rest = tuple(m for m in plan if any(_within(leaf, m.id) for leaf in kept))
     return _roll_up((*rest, *_grow(drafts, None, set(used))))
@@ -97,16 +105,27 @@ def revise(plan: Plan, changes: Sequence[Change], used: Collection[str]) -> Plan
 
 
 def reopen(old: Plan, new: Plan) -> Plan:
-    """Make failed milestones pending again, and mark where a failed check was changed or dropped."""
+    """Make failed milestones pending again, and keep in sight any failed check that was changed or dropped."""
     for failed in (m for m in leaves(old) if m.status == "failed"):
-        survives = any(m.id == failed.id for m in new)
-        if survives:
-            new = update(new, failed.id, status="pending")
-        remaining = open_leaves(new)
-        if failed.check and remaining and all(m.check != failed.check for m in remaining):
-            heir = failed.id if survives else remaining[0].id
+        added = [m.id for m in open_leaves(new) if all(m.id != known.id for known in old)]
+        if any(m.id == failed.id for m in new):
+            new, heir = update(new, failed.id, status="pending"), failed.id
+        elif added:
+            heir = added[0]
+        else:
+            new = _with_dropped(old, new, failed)
+            continue
+        if failed.check and all(m.check != failed.check for m in open_leaves(new)):
             new = update(new, heir, failed_check=failed.failed_check or failed.check)
     return new
+
+
+def _with_dropped(old: Plan, new: Plan, failed: Milestone) -> Plan:
+    """A failure that was deleted with nothing in its place stays, unverified, so the run cannot pass as proved."""
+    revised = {m.id: m for m in new}
+    plan = tuple(revised.get(m.id, m) for m in old if m.id in revised or _within(failed.id, m.id))
+    title = f"{failed.title} (dropped after it failed)"
+    return update(plan, failed.id, status="unverified", title=title, check=None, failed_check=failed.check)
 
 
 def validate(plan: Plan, limits: PlanSettings, profiles: Collection[str]) -> Plan:

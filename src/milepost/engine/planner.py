@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from milepost.engine import briefing, dispatch
+from milepost.engine import briefing, dispatch, stuck
 from milepost.engine import plan as plans
 from milepost.engine.context import CallContext, Role
 from milepost.engine.inner import converse
@@ -72,7 +72,7 @@ async def make_plan(run: Run) -> ThreadFinished | None:
     )
 
     async def on_prose(text: str) -> Ending | str:
-        if thread.steps > 1:
+        if _only_a_message(run) or list(thread.turns).count(stuck.TALK) > 1:
             return Ending("failed", text)
         return f"Reply by calling {'revise_plan' if state.plan else 'plan'}."
 
@@ -85,6 +85,8 @@ async def make_plan(run: Run) -> ThreadFinished | None:
         run.emit(PlanChanged(thread=thread.id, milestones=milestones, reason=finished.summary))
     elif not state.plan and not result:
         skip_planning(run, thread, "The planner gave no plan, so the goal is one milestone.")
+    elif _only_a_message(run) and not result:
+        run.emit(PlanChanged(thread=thread.id, milestones=_with_follow_up(run, state.plan)))
     else:
         return finished
     return None
@@ -98,6 +100,16 @@ def skip_planning(run: Run, planner: Thread | None = None, reason: str = "") -> 
     )
 
 
+def _only_a_message(run: Run) -> bool:
+    """The work was finished, and the planner is back only because the user has said more."""
+    return bool(run.state.plan) and not plans.open_leaves(run.state.plan)
+
+
+def _with_follow_up(run: Run, plan: plans.Plan) -> plans.Plan:
+    reply = plans.Draft(title="Follow up", goal="Answer the user's latest message, or do what it asks.")
+    return plans.replace_open(plan, [reply], run.state.used_ids)
+
+
 def _revision_facts(run: Run) -> Json:
     state = run.state
     return {
@@ -109,6 +121,8 @@ def _revision_facts(run: Run) -> Json:
 
 def _propose(run: Run, plan: plans.Plan, reason: str) -> ToolResult:
     """The plan travels in the result, so a crash cannot apply a revision twice."""
+    if _only_a_message(run) and not plans.open_leaves(plan):
+        plan = _with_follow_up(run, plan)
     plan = plans.validate(
         plans.reopen(run.state.plan, plan), run.settings.plan, dispatch.profiles(run.settings)
     )

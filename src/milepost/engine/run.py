@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Awaitable, Callable, Sequence
-from contextlib import AbstractAsyncContextManager, AsyncExitStack
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar, cast
@@ -46,6 +46,8 @@ class Run:
     """Seconds to wait for an answer through the inbox before stopping as `waiting`."""
     cleanup: AsyncExitStack
     waiting: int = 0
+    actions: int = 0
+    """Actions in progress, or cut off before their snapshot."""
     failed_summaries: int = 0
     asking: asyncio.Lock = field(default_factory=asyncio.Lock)
     _snapshotting: asyncio.Lock = field(default_factory=asyncio.Lock)
@@ -70,7 +72,18 @@ class Run:
             name, folder=self.settings.prompts, network=network, context=self.state.started.context, **values
         )
 
-    async def snapshot(self, *, outside: bool = False) -> None:
+    @asynccontextmanager
+    async def acting(self) -> AsyncIterator[None]:
+        """Around anything that may change files. In the user's folder, what changed before is kept apart."""
+        if self.state.started.workspace and not self.actions:
+            await self.snapshot(uncertain=True)
+        self.actions += 1
+        yield
+        await self.snapshot()
+        self.actions -= 1
+
+    async def snapshot(self, *, outside: bool = False, uncertain: bool = False) -> None:
+        uncertain = uncertain and bool(self.state.started.workspace)
         async with self._snapshotting:
             if self._scan and not self._scan.done():
                 # A cancelled step leaves its scan running in a thread, and two must not overlap.
@@ -79,7 +92,7 @@ class Run:
             tree = await asyncio.shield(self._scan)
             if tree != self.state.tree:
                 changed = tuple(change.path for change in changes(self.blobs, self.state.tree, tree)[:100])
-                self.emit(SnapshotTaken(tree=tree, changed=changed, outside=outside))
+                self.emit(SnapshotTaken(tree=tree, changed=changed, outside=outside, uncertain=uncertain))
 
     async def resource(self, key: str, opener: Callable[[], AbstractAsyncContextManager[T]]) -> T:
         async with self._opening.setdefault(key, asyncio.Lock()):

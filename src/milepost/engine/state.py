@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -91,6 +92,8 @@ class RunState:
 
     spans: list[tuple[str, str]] = field(default_factory=list)
     """First and last snapshot of each stretch in which only the run changed the workspace."""
+    uncertain: set[int] = field(default_factory=set)
+    """The positions of the spans whose changes may have been the user's instead."""
 
     @classmethod
     def of(cls, events: Iterable[Event]) -> RunState:
@@ -169,21 +172,31 @@ class RunState:
                 self.requests[event.request] = event
             case InputAnswered():
                 self._answered(event)
-            case SnapshotTaken() if event.outside or not self.spans:
-                self.spans.append((event.tree, event.tree))
             case SnapshotTaken():
-                self.spans[-1] = (self.spans[-1][0], event.tree)
+                self._snapshot(event)
         if thread:
             thread.apply(event)
 
     def _tick(self, event: Event) -> None:
         now = datetime.fromisoformat(event.time).timestamp()
-        if self.begun and not isinstance(event, RunResumed | InputAnswered):
+        waiting = len(self.requests) > len(self.answers) and self.pending
+        if self.begun and not waiting and not isinstance(event, RunResumed):
             self.elapsed += max(0.0, now - self.clock)
         if event.seq == self.started.forked_at:
             self.elapsed = 0.0
         self.begun |= not isinstance(event, SnapshotTaken)
         self.seq, self.clock = event.seq, now
+
+    def _snapshot(self, event: SnapshotTaken) -> None:
+        if event.uncertain and self.tree:
+            self.uncertain.add(len(self.spans))
+            self.spans.append((self.tree, event.tree))
+        if event.outside:
+            self.gates.clear()
+        if event.outside or event.uncertain or not self.spans:
+            self.spans.append((event.tree, event.tree))
+        else:
+            self.spans[-1] = (self.spans[-1][0], event.tree)
 
     def _told(self, text: str) -> None:
         """A person's word gives a run that had run out of ideas a fresh start."""
@@ -239,7 +252,10 @@ class RunState:
     def _called(self, event: ToolFinished, thread: Thread) -> None:
         call = thread.calls[event.call]
         assert isinstance(call.started, ToolStarted)
-        self.past_calls[call.request.id] = self.past_calls[event.call] = (call.started.seq, event.seq)
+        self.past_calls[event.call] = (call.started.seq, event.seq)
+        # A server's id must not hide a label that is spelt the same.
+        if not re.fullmatch(r"c\d+", call.request.id):
+            self.past_calls[call.request.id] = self.past_calls[event.call]
         self.tainted |= event.untrusted
         self.sources.update(dict.fromkeys(event.sources))
 

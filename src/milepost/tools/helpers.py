@@ -9,7 +9,8 @@ async def ask_human(context: ToolContext, question: str) -> str:
     return await context.ask(question)
 
 
-@tool(risk="low", resumable=True, concurrent=True)
+# Read-only itself: each of the sub-agent's calls takes its own snapshot.
+@tool(risk="low", read_only=True, resumable=True, concurrent=True)
 async def task(
     context: ToolContext, prompt: str, resume: str | None = None, fork: bool = False
 ) -> ToolResult:

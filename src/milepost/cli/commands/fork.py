@@ -29,5 +29,8 @@ def command(
     from milepost.engine.history import fork
 
     engine = open_engine(config)
-    new = fork(engine, engine.store.resolve(run), at, message=message, workspace=workspace)
-    drive(engine, new, as_json=as_json, changes=overrides(**options))
+    run, changes = engine.store.resolve(run), overrides(**options)
+    engine.vet(run, changes)
+    drive(
+        engine, fork(engine, run, at, message=message, workspace=workspace), as_json=as_json, changes=changes
+    )

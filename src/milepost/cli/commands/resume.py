@@ -32,10 +32,14 @@ def command(
     engine = open_engine(config)
     run = engine.store.resolve(run)
     approved = approve_pending if approve_pending or deny_pending else None
+    changes, says = overrides(**options), (message, answer, approved) != (None, None, None)
+    elsewhere = says and engine.store.summary(run).status == "running"
+    if elsewhere and changes:
+        raise click.UsageError(f"Run {run} is running, so its settings cannot change. Stop it first.")
+    if says and not elsewhere:
+        engine.vet(run, changes)
     engine.reply(run, message=message, answer=answer, approved=approved)
-    if (message, answer, approved) != (None, None, None) and engine.store.summary(run).status == "running":
-        click.echo(
-            f"Run {run} is running in another process. It will read this before its next step.", err=True
-        )
-        return
-    drive(engine, run, as_json=as_json, changes=overrides(**options))
+    if elsewhere:
+        click.echo(f"Run {run} is running elsewhere. It will read this before its next step.", err=True)
+    else:
+        drive(engine, run, as_json=as_json, changes=changes)
