@@ -73,12 +73,12 @@ class Installed:
     python: Path
     version: str
 
-    def command(self, url: str, steps: int) -> list[str]:
+    def command(self, url: str, model: str, steps: int) -> list[str]:
         if self.harness is MILEPOST:
             # The limit leaves room for the plan and for summaries.
-            options = ["--model", "openai/scripted", "--base-url", url, "--max-steps", str(2 * steps + 10)]
+            options = ["--model", f"openai/{model}", "--base-url", url, "--max-steps", str(2 * steps + 10)]
             return [str(self.python), "-m", "milepost", "run", GOAL, *options]
-        return [str(self.python), str(DRIVERS / self.harness.driver), url, GOAL, str(steps + 10)]
+        return [str(self.python), str(DRIVERS / self.harness.driver), url, model, GOAL, str(steps + 10)]
 
 
 def install(harness: Harness, folder: Path, newer_python: str) -> Installed:

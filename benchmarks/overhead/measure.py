@@ -37,7 +37,7 @@ class Measured:
 
 
 def measure(
-    installed: Installed, steps: int, *, options: Sequence[str] = (), writes: bool = False
+    installed: Installed, name: str, steps: int, *, options: Sequence[str] = (), writes: bool = False
 ) -> Measured:
     """Each run gets an empty home and workspace. One that does not really do every step is an error."""
     harness = installed.harness
@@ -54,7 +54,7 @@ def measure(
         output = cleanup.enter_context(log.open("wb"))
         began = time.monotonic()
         process = subprocess.Popen(
-            [*installed.command(f"{address}/v1", steps), *options],
+            [*installed.command(f"{address}/v1", name, steps), *options],
             cwd=work,
             env=_environment(home, address) | harness.environment,
             stdin=subprocess.DEVNULL,

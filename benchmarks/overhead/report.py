@@ -41,8 +41,8 @@ def machine() -> str:
     )
 
 
-def comparison(results: Results, versions: dict[str, str], steps: int) -> Iterator[str]:
-    yield f"A scripted loopback model, {steps} shell steps with 2 KB of output each. Medians over the runs.\n"
+def comparison(results: Results, versions: dict[str, str], model: str, steps: int) -> Iterator[str]:
+    yield f"A scripted loopback model named `{model}`; {steps} shell steps of 2 KB each; medians over the runs.\n"
     rows = [[label, *(_shown(runs, label) for runs in results.values())] for label in FIGURES]
     rows.append(["Runs", *(len(runs) for runs in results.values())])
     rows.append(["Version", *(versions[name] for name in results)])

@@ -6,14 +6,14 @@ import sys
 from http.client import HTTPConnection
 from urllib.parse import urlsplit
 
-url, goal, most_steps = sys.argv[1:]
+url, name, goal, most_steps = sys.argv[1:]
 parameters = {"type": "object", "properties": {"command": {"type": "string"}}, "required": ["command"]}
 tool = {"name": "shell", "description": "Run a bash command.", "parameters": parameters}
 messages = [{"role": "user", "content": goal}]
 connection = HTTPConnection(urlsplit(url).netloc)
 
 for _ in range(int(most_steps)):
-    request = {"model": "scripted", "messages": messages, "tools": [{"type": "function", "function": tool}]}
+    request = {"model": name, "messages": messages, "tools": [{"type": "function", "function": tool}]}
     connection.request("POST", "/v1/chat/completions", json.dumps(request).encode())
     messages.append(reply := json.load(connection.getresponse())["choices"][0]["message"])
     if not reply.get("tool_calls"):

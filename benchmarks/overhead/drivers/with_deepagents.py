@@ -6,9 +6,9 @@ from deepagents import create_deep_agent
 from deepagents.backends import LocalShellBackend
 from langchain_openai import ChatOpenAI
 
-url, goal, _ = sys.argv[1:]
+url, name, goal, _ = sys.argv[1:]
 agent = create_deep_agent(
-    model=ChatOpenAI(model="scripted", base_url=url),
+    model=ChatOpenAI(model=name, base_url=url),
     backend=LocalShellBackend(root_dir=".", inherit_env=True),
 )
 agent.invoke({"messages": [{"role": "user", "content": goal}]})

@@ -7,11 +7,11 @@ from minisweagent.config import get_config_from_spec
 from minisweagent.environments.local import LocalEnvironment
 from minisweagent.models.litellm_model import LitellmModel
 
-url, goal, most_steps = sys.argv[1:]
+url, name, goal, most_steps = sys.argv[1:]
 config = get_config_from_spec("mini.yaml")
 config["model"]["model_kwargs"]["api_base"] = url
 agent = DefaultAgent(
-    LitellmModel(model_name="openai/scripted", **config["model"]),
+    LitellmModel(model_name=f"openai/{name}", **config["model"]),
     LocalEnvironment(**config["environment"]),
     **config["agent"] | {"step_limit": int(most_steps)},
 )

@@ -7,8 +7,8 @@ from pydantic_ai import Agent, UsageLimits
 from pydantic_ai.models.openai import OpenAIChatModel
 from pydantic_ai.providers.openai import OpenAIProvider
 
-url, goal, most_steps = sys.argv[1:]
-agent = Agent(OpenAIChatModel("scripted", provider=OpenAIProvider(base_url=url)))
+url, name, goal, most_steps = sys.argv[1:]
+agent = Agent(OpenAIChatModel(name, provider=OpenAIProvider(base_url=url)))
 
 
 @agent.tool_plain

@@ -17,6 +17,6 @@ def shell(command: str) -> str:
     return done.stdout + done.stderr
 
 
-url, goal, most_steps = sys.argv[1:]
-model = OpenAIModel(model_id="scripted", api_base=url)
+url, name, goal, most_steps = sys.argv[1:]
+model = OpenAIModel(model_id=name, api_base=url)
 ToolCallingAgent(tools=[shell], model=model, max_steps=int(most_steps)).run(goal)
