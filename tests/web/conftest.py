@@ -5,6 +5,7 @@ import threading
 import pytest
 
 from milepost.config.load import validate
+from milepost.web import accounts
 from milepost.web.server import Server, listen
 from milepost.web.site import Site
 from tests.support.served import Served
@@ -63,7 +64,9 @@ class IdleServed(Served):
 
 
 @pytest.fixture
-def idle():
+def idle(monkeypatch):
+    # At its real cost, each try of a password takes a quarter of a second.
+    monkeypatch.setattr(accounts, "_SCRYPT", accounts._SCRYPT | {"n": 16})
     with IdleServed() as served:
         yield served
 
@@ -76,13 +79,13 @@ def browser():
     expect.set_options(timeout=60_000)
     with sync_playwright() as playwright:
         program = shutil.which("chromium") or shutil.which("chromium-browser")
-        yield playwright.chromium.launch(executable_path=program)
+        yield playwright.chromium.launch(executable_path=program, args=["--disable-gpu"])
 
 
 @pytest.fixture
 def page(browser):
     """Fails the test on any error in the app's scripts."""
-    context, errors = browser.new_context(locale="en-GB"), []
+    context, errors = browser.new_context(locale="en-GB", reduced_motion="reduce"), []
     context.set_default_timeout(60_000)
     page = context.new_page()
     page.on("pageerror", lambda error: errors.append(error))

@@ -80,6 +80,7 @@ def test_upload_answer_deny_chart_download_and_fork(page):
 
         expect(page.locator(".plan .active")).to_contain_text("Step 1")
         page.get_by_label("Your answer").fill("The year 2031")
+        expect(page.get_by_label("Send guidance")).to_be_hidden()
         press(page, "Answer")
         card = page.locator(".request")
         expect(card).to_contain_text("rm -rf sales")
@@ -177,6 +178,9 @@ def test_an_html_preview_cannot_reach_the_app_and_a_share_shows_only_its_run(pag
         visitor.get_by_role("link", name="bad.xlsx").click()
         expect(visitor.get_by_text("无法预览")).to_be_visible()
         expect(visitor.locator("main button:enabled:visible")).to_have_count(0)
+        expect(visitor.locator("aside")).to_be_hidden()
+        visitor.get_by_role("link", name="计划").click()
+        expect(visitor.locator("aside")).to_be_visible()
         assert visitor.evaluate("document.documentElement.scrollWidth") <= 375
         press(page, "Revoke")
         expect(visitor.get_by_text("链接已被撤销")).to_be_visible()

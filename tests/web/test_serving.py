@@ -3,7 +3,7 @@
 import pytest
 
 from milepost.engine.state import RunState
-from milepost.events import RunResumed
+from milepost.events import InputRequested, RunResumed, RunStopped
 from milepost.reports.bundle import import_bundle
 from milepost.web.details import Outline
 from tests.support.runs import done, engine_for, milepost, model_options, plan, shell, text_of, wait_for
@@ -79,6 +79,15 @@ def test_a_restart_resumes_only_what_the_server_was_driving(kill):
         runs = {run["id"]: (run["status"], run["last_seq"]) for run in served.api.get("/api/v1/runs").json()}
         assert runs[stopped] == ("interrupted", before)
         assert runs[crashed_command] == ("interrupted", 3)
+
+
+def test_the_list_still_shows_an_open_question_after_a_restart(idle):
+    writer = idle.store.claim(idle.begin())
+    writer.append(InputRequested(request="", kind="question", text="Which?"))
+    writer.append(RunStopped(status="interrupted"))
+    writer.append(RunResumed())
+    assert idle.api.get("/api/v1/runs").json()[0]["status"] == "waiting"
+    writer.release()
 
 
 def test_a_broken_config_keeps_the_last_good_one_and_a_busy_port_is_explained(home):

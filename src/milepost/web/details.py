@@ -9,13 +9,16 @@ from milepost.engine.budget import run_caps
 from milepost.engine.core import Engine
 from milepost.engine.plan import as_drafts
 from milepost.engine.state import RunState
-from milepost.events import Event, InputRequested
+from milepost.events import Event
 from milepost.store.base import RunSummary
 from milepost.web.choices import shown_model
 from milepost.web.driver import Driver
 from milepost.web.schemas import RunDetail, RunRow
 
 _KEPT = 8
+_RECENT = 12
+_ASIDES = ("run_stopped", "run_resumed", "snapshot_taken", "message_added", "user_message", "notice")
+"""What a restart or a message logs while a question stays open."""
 
 
 class Outline(RunState):
@@ -44,8 +47,8 @@ class Details:
     def row(self, summary: RunSummary) -> RunRow:
         row = RunRow.model_validate(self._driver.current(summary), from_attributes=True)
         if row.status == "running":
-            last = self._engine.store.events(row.id, after=row.last_seq - 1)
-            if any(isinstance(event, InputRequested) for event in last):
+            recent = self._engine.store.events(row.id, after=row.last_seq - _RECENT)
+            if [event.type for event in recent if event.type not in _ASIDES][-1:] == ["input_requested"]:
                 row.status = "waiting"
         return row
 

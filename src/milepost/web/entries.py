@@ -29,7 +29,7 @@ _FIELDS = {
     "model_changed": {"model"},
     "tool_started": {"call", "name", "risk"},
     "tool_finished": {"call", "name", "outcome", "seconds"},
-    "input_requested": {"kind"},
+    "input_requested": {"kind", "request"},
     "input_answered": {"approved", "text"},
     "snapshot_taken": {"changed", "outside"},
     "notice": {"text", "level"},

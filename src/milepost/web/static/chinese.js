@@ -200,6 +200,7 @@ export default {
   "The server failed ({0}). Its log says why.": "服务器出错（{0}），原因见其日志。",
   "There is no such page.": "页面不存在。",
   "There is no such run. Check its id.": "任务不存在，请检查编号。",
+  "This is the run as it was earlier. Press Latest to return.": "这是任务较早时的状态。点击“回到最新”即可返回。",
   "This link has been revoked, or is incomplete. Ask for a new one.": "链接已被撤销或不完整，请索取新链接。",
   "This link has been used or has expired. Get a new one with: milepost account link": "链接已使用或已过期。获取新链接：milepost account link",
   "This page cannot be shown": "无法显示此页面",

@@ -38,7 +38,7 @@ function row(run) {
     { href: `/runs/${run.id}` },
     h("span.clip", run.goal.slice(0, 300)),
     statusChip(run),
-    h("span.muted.figure", money(run.usage.cost)),
+    h("span.muted.figure", run.usage.cost == null ? "–" : money(run.usage.cost)),
     h("span.muted.figure", when(run.started)),
   );
 }

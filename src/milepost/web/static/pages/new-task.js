@@ -34,10 +34,12 @@ export function newTask(me) {
     review: t("Let me review the plan"),
     none: t("No plan"),
   });
+  const model = h("span.grow.muted.clip.model", me.models[0]);
+  const nameModel = (event) => fill(model, event.target.value || me.models[0]);
   const options = h(
     ".options",
     { hidden: true },
-    field(t("Model"), h("input", { name: "model", list: "models", placeholder: me.models[0] })),
+    field(t("Model"), h("input", { name: "model", list: "models", placeholder: me.models[0], oninput: nameModel })),
     h("datalist", { id: "models" }, me.models.map((value) => h("option", { value }))),
     field(t("Ask me"), approve),
     field(t("Planning"), planning),
@@ -73,7 +75,7 @@ export function newTask(me) {
 
   const more = button(t("Options"), () => (more.ariaExpanded = !(options.hidden = !options.hidden)));
   more.ariaExpanded = false;
-  const buttons = h(".row", button(t("Add files"), () => picker.click()), more, h("span.grow.muted.clip.model", me.models[0]), submit(t("Start")));
+  const buttons = h(".row", button(t("Add files"), () => picker.click()), more, model, submit(t("Start")));
   const element = form("card.stack.new-task", start, goal, picker, chosen, options, buttons);
   element.addEventListener("dragover", (event) => (event.preventDefault(), element.classList.add("dropping")));
   element.addEventListener("dragleave", () => element.classList.remove("dropping"));

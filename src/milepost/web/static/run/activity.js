@@ -10,13 +10,13 @@ export class Activity {
     this.list = h("ol.entries");
     this.drafts = h(".stack.tight");
     this.status = h("p.working.muted");
-    this.earlier = button(t("Show earlier steps"), () => this.loadEarlier());
-    this.element = h(".stack", this.earlier, this.list, this.drafts, this.status);
+    this.earlier = h("li.stack", button(t("Show earlier steps"), () => this.loadEarlier()));
+    this.element = h(".stack", this.list, this.drafts, this.status);
   }
 
   replace(entries) {
     Object.assign(this, { entries: [], last: 0, calls: new Map(), delegated: new Set(), writing: new Map(), note: "" });
-    fill(this.list);
+    fill(this.list, this.earlier);
     fill(this.drafts);
     entries.forEach((entry) => this.add(entry));
     this.earlier.hidden = entries[0].seq === 1;
@@ -54,7 +54,10 @@ export class Activity {
     const first = this.entries[0].seq;
     const earlier = await get(`${this.view.address("entries", "", first - 1)}&more=true`);
     this.follows = false;
-    if (this.entries[0].seq === first) this.replace([...earlier, ...this.entries]);
+    if (this.entries[0].seq !== first) return;
+    this.replace([...earlier, ...this.entries]);
+    this.drawStatus();
+    this.earlier.firstChild.focus({ preventScroll: true });
   }
 
   stream({ kind, text, thread }) {
@@ -71,9 +74,13 @@ export class Activity {
   }
 
   drawStatus() {
-    const { at, run } = this.view;
+    const { api, at, run } = this.view;
     this.status.hidden = Boolean(at) || !["running", "queued"].includes(run.status);
     this.status.textContent = this.note || (run.status === "queued" ? t("Waiting for a free worker…") : t("Working…"));
+    // While a question is open, its card shows it.
+    for (const question of this.list.querySelectorAll("[data-request]")) {
+      question.parentNode.hidden = Boolean(api) && !at && run.pending.some(({ request }) => request === question.dataset.request);
+    }
     // A milestone can start before the plan that names it has been fetched.
     for (const title of this.list.querySelectorAll("[data-milestone]:empty")) {
       title.textContent = run.plan.find(({ id }) => id === title.dataset.milestone)?.title ?? "";

@@ -25,7 +25,7 @@ const KINDS = {
   model_changed: (entry) => note(t("Switched to {0}", entry.model)),
   compacted: () => note(t("The conversation was shortened")),
   notice: (entry) => (entry.level === "warning" ? h("p.banner", entry.text) : note(entry.text)),
-  input_requested: (entry, view) => entry.html && h(".outcome", chip("plain", t("Question")), rendered(entry.html, view)),
+  input_requested: (entry, view) => entry.html && h(".outcome", { "data-request": entry.request }, chip("plain", t("Question")), rendered(entry.html, view)),
   input_answered: (entry) => h("p.text.mine", entry.approved ? entry.text || t("Approved") : `${t("Denied")} ${entry.text}`),
 
   model_replied(entry, view) {
@@ -55,7 +55,8 @@ const KINDS = {
         change.html && rendered(change.html),
       ]);
     const label = entry.outside ? t("Changed while stopped: {0}", entry.changed.join(", ")) : t("Changed: {0}", entry.changed.join(", "));
-    return entry.changed.length > 0 && lazyDetails(h("span.clip", label), diffs);
+    // Every Python call adds itself to the notebook, which is no news.
+    return entry.changed.some((path) => entry.outside || path !== "notebook.ipynb") && lazyDetails(h("span.clip", label), diffs);
   },
 
   run_stopped(entry, view) {

@@ -27,21 +27,23 @@ export default async function runPage({ me, match, signal }) {
   };
   const [run, entries] = await Promise.all([get(view.address("overview")), get(view.address("entries"))]);
   view.run = run;
-  document.title = `${run.goal.slice(0, 60)} · Milepost`;
 
   const [head, plan, spend] = [h(".run-head"), h("section.card.stack"), h("section.card.stack.tight")];
   const [activity, files, requests] = [new Activity(view), new Files(view), new Requests(view)];
   const offline = h("p.banner", { hidden: true }, t("The connection is lost. Reconnecting; nothing will be missed."));
   const timeline = new Timeline(view, () => travel());
   const composer = me && messageBox(view);
-  const tabs = { activity: h("a", { href: "#activity" }, t("Activity")), files: h("a", { href: "#files" }, t("Files")) };
-  const story = h(".stack", activity.element, requests.element, composer);
+  const tab = (name, label) => h("a", { href: `#${name}` }, label);
+  // Only a narrow screen has the plan as a tab; a wide one shows it at the side.
+  const tabs = { activity: tab("activity", t("Activity")), files: tab("files", t("Files")), plan: tab("plan", t("Plan")) };
+  const past = h("p.banner", t("This is the run as it was earlier. Press Latest to return."));
+  const story = h(".stack.story", activity.element, requests.element, composer);
   const page = h(
     ".run",
     offline,
     head,
     h("aside.stack", plan, spend),
-    h(".work.stack", h(".toolbar", h("nav.tabs", tabs.activity, tabs.files), timeline.element), story, files.element),
+    h(".work.stack", h(".toolbar", h("nav.tabs", Object.values(tabs)), timeline.element, past), story, files.element),
   );
 
   const drawn = new Map();
@@ -58,7 +60,10 @@ export default async function runPage({ me, match, signal }) {
     requests.draw();
     timeline.draw();
     activity.drawStatus();
-    if (composer) composer.hidden = Boolean(view.at);
+    past.hidden = !view.at;
+    // An answer typed into the wrong box would leave the question open.
+    if (composer) composer.hidden = Boolean(view.at) || run.pending.some(({ kind }) => kind === "question");
+    if (!signal.aborted) document.title = `${run.status === "waiting" ? `${t("Needs you")} · ` : ""}${run.goal.slice(0, 60)} · Milepost`;
   }
 
   const refresh = coalesced(async () => {
@@ -87,8 +92,9 @@ export default async function runPage({ me, match, signal }) {
   }, 60);
 
   function showTab() {
-    const [, tab, path] = location.hash.match(/^#(files)(?:\/(.*))?/) ?? [null, "activity"];
+    const [, tab, path] = location.hash.match(/^#(files|plan)(?:\/(.*))?/) ?? [null, "activity"];
     for (const [name, link] of Object.entries(tabs)) link.ariaCurrent = name === tab ? "page" : null;
+    page.dataset.tab = tab;
     story.hidden = tab === "files";
     if (story.hidden && page.isConnected) scrollTo(0, Math.min(scrollY, story.parentNode.offsetTop));
     files.show(tab === "files", path && decodeURIComponent(path));
@@ -149,7 +155,7 @@ class Timeline {
     this.position = h("small.figure");
     this.back = button(t("Latest"), () => move(Infinity), "quiet");
     const fork = view.api && button(t("Fork from here"), () => forkDialog(view, +this.slider.value));
-    this.element = h(".timeline.row", this.slider, this.position, this.back, fork);
+    this.element = h(".timeline.row", h("small.name", { "aria-hidden": "true" }, t("Timeline")), this.slider, this.position, this.back, fork);
   }
 
   extend(seq) {
