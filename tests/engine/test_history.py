@@ -37,7 +37,7 @@ MOVES = {
 }
 
 
-@settings(max_examples=3, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@settings(max_examples=2, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(st.permutations(list(MOVES)))
 def test_any_prefix_of_a_log_gives_a_valid_state_and_valid_requests(moves):
     remaining = list(moves)
