@@ -32,12 +32,20 @@ class IdleLauncher:
         pass
 
 
-class IdleServed(Served):
+class ThreadServed(Served):
     """The app on a thread of the test's own process, which starts faster than the command."""
 
+    def __init__(self, model=None):
+        """With a scripted `model`, runs are really advanced."""
+        super().__init__()
+        self.model = model
+
     def start(self):
-        settings = validate({"model": "manual", "server": {"port": 0, "max_upload_mb": 1}}, "test")
-        self.site = Site(lambda: settings, IdleLauncher())
+        values = {"model": "manual", "server": {"port": 0, "max_upload_mb": 1}}
+        if self.model:
+            values["model"] = {"name": "openai/scripted", "base_url": self.model.url}
+        settings = validate(values, "test")
+        self.site = Site(lambda: settings, None if self.model else IdleLauncher())
         listener = listen(self.site)
         self.url = f"http://127.0.0.1:{self.site.server.port}"
         self.server = Server(self.site)
@@ -67,8 +75,13 @@ class IdleServed(Served):
 def idle(monkeypatch):
     # At its real cost, each try of a password takes a quarter of a second.
     monkeypatch.setattr(accounts, "_SCRYPT", accounts._SCRYPT | {"n": 16})
-    with IdleServed() as served:
+    with ThreadServed() as served:
         yield served
+
+
+@pytest.fixture
+def serve():
+    return ThreadServed
 
 
 @pytest.fixture(scope="module")
@@ -82,13 +95,20 @@ def browser():
         yield playwright.chromium.launch(executable_path=program, args=["--disable-gpu"])
 
 
+@pytest.fixture(scope="module")
+def window(browser):
+    """A new window costs Chromium a second. Tests can share one, since each has a port and a cookie of its own."""
+    with browser.new_context(locale="en-GB", reduced_motion="reduce") as context:
+        context.set_default_timeout(60_000)
+        context.new_page()
+        yield context
+
+
 @pytest.fixture
-def page(browser):
+def page(window):
     """Fails the test on any error in the app's scripts."""
-    context, errors = browser.new_context(locale="en-GB", reduced_motion="reduce"), []
-    context.set_default_timeout(60_000)
-    page = context.new_page()
+    page, errors = window.new_page(), []
     page.on("pageerror", lambda error: errors.append(error))
     yield page
-    context.close()
+    page.close()
     assert not errors

@@ -138,7 +138,7 @@ def test_an_open_page_loses_and_doubles_nothing_when_the_server_is_killed(page):
         assert live == shown_events(page) == sorted(set(live))
 
 
-def test_the_plan_can_be_edited_and_the_run_stopped_and_steered(page):
+def test_the_plan_can_be_edited_and_the_run_stopped_and_steered(page, serve):
     steered = threading.Event()
 
     def reply(request):
@@ -146,7 +146,7 @@ def test_the_plan_can_be_edited_and_the_run_stopped_and_steered(page):
             steered.set()
         return plan("true") if model.count == 1 else done("Briefly.") if steered.is_set() else hang()
 
-    with ScriptedServer(reply) as model, Served(*model_options(model)) as served:
+    with ScriptedServer(reply) as model, serve(model) as served:
         sign_in(page, served, f"runs/{served.begin(review_plan=True)}")
         press(page.locator(".request"), "Edit")
         page.get_by_label("Title").fill("My own step")

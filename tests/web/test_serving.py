@@ -1,4 +1,4 @@
-"""The real command, engine and sandbox, with a scripted model."""
+"""The real engine and sandbox, with a scripted model."""
 
 import pytest
 
@@ -15,9 +15,9 @@ def described(state):
     return state.seq, state.usage, state.elapsed, state.plan, state.checks, state.pending, state.stopped
 
 
-def test_a_stream_resumes_where_it_left_off_and_files_are_as_they_were(tmp_path):
+def test_a_stream_resumes_where_it_left_off_and_files_are_as_they_were(serve, tmp_path):
     script = [plan("test -f a"), shell("echo one > a"), shell("echo two > a"), done("Made it.")]
-    with ScriptedServer(script) as model, Served(*model_options(model)) as served:
+    with ScriptedServer(script) as model, serve(model) as served:
         base = f"/api/v1/runs/{served.begin()}"
         events = stored_events(served.api.get(f"{base}/events").text)
         assert [event["seq"] for event in events] == list(range(1, len(events) + 1))
@@ -41,14 +41,14 @@ def test_a_stream_resumes_where_it_left_off_and_files_are_as_they_were(tmp_path)
         assert served.api.get(f"{base}/files/a").text == "two\n"
 
 
-def test_an_answer_keeps_the_kernel_and_a_limit_can_be_raised():
+def test_an_answer_keeps_the_kernel_and_a_limit_can_be_raised(serve):
     script = [
         call("python", code="x = 41"),
         call("ask_human", question="Go on?"),
         call("python", code="x + 1"),
         done(),
     ]
-    with ScriptedServer(script) as model, Served(*model_options(model)) as served:
+    with ScriptedServer(script) as model, serve(model) as served:
         run = served.begin(plan=False, max_steps=3)
         base, (asked,) = f"/api/v1/runs/{run}", served.until(run, "waiting")["pending"]
         assert served.api.get("/api/v1/runs").json()[0]["status"] == "waiting"
