@@ -51,7 +51,7 @@ async def _compact(
 ) -> None:
     protected = thread.fixed + weigh(thread.pinned)
     room = max(limit - protected, limit // 4)
-    keep = _latest_turns(thread.messages, room // 4) if keep_latest else 0
+    keep = _latest_turns(thread.messages, room // 10) if keep_latest else 0
     event = Compacted(thread=thread.id, method="stubs", keep=keep, window=real)
     stubbed = thread.compacted(event)
     old = len(stubbed) - keep

@@ -8,6 +8,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, Literal
 
+import pydantic_core
+
 from milepost.events import Delta, Json, Message, ToolCall, Usage
 from milepost.models.base import OnDelta, Request
 from milepost.models.endpoint import Endpoint
@@ -19,7 +21,11 @@ _ENCODER = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"))
 
 
 def to_json(value: Any) -> str:
-    return _ENCODER.encode(value)
+    try:
+        # Several times faster than the standard encoder, and every step encodes the whole conversation.
+        return pydantic_core.to_json(value).decode()
+    except ValueError:  # A lone surrogate, or very deep nesting.
+        return _ENCODER.encode(value)
 
 
 @dataclass(slots=True)
