@@ -11,3 +11,12 @@ class UsageError(MilepostError):
     """Wrong input, options or configuration."""
 
     exit_code = 2
+
+
+class MissingExtra(UsageError):
+    """`who_needs` starts the sentence, as in "Notices need"."""
+
+    def __init__(self, who_needs: str, extra: str) -> None:
+        super().__init__(
+            f"{who_needs} the '{extra}' extra. In Milepost's folder, run: pip install \".[{extra}]\""
+        )

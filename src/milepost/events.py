@@ -311,6 +311,11 @@ class Notice(BaseEvent):
     level: Literal["info", "warning"] = "info"
 
 
+# The reasons of an `interrupted` stop. Code tells stored stops apart by them, so never reword one.
+CANCELLED = "Interrupted."
+STOPPED_ON_REQUEST = "Stopped on request."
+
+
 class RunStopped(BaseEvent):
     type: Literal["run_stopped"] = "run_stopped"
     status: RunStatus

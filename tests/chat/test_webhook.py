@@ -9,8 +9,8 @@ import pytest
 
 from milepost.chat import pairing
 from milepost.chat.admission import drops
+from tests.support.ports import free_port
 from tests.support.runs import done, shell
-from tests.support.services import free_port
 
 SECRET = "dummy-webhook-secret-0123456789"
 

@@ -10,9 +10,10 @@ from pathlib import Path
 
 import pytest
 
+from tests.support.ports import free_port
 from tests.support.runs import COMMAND, done, last_text, milepost, model_options, shell, text_of, wait_for
 from tests.support.scripted import ScriptedServer, call, hang
-from tests.support.services import PASSWORD, free_port
+from tests.support.services import PASSWORD
 
 pytestmark = pytest.mark.xdist_group("fleet")
 

@@ -45,7 +45,7 @@ def test_a_failed_build_leaves_nothing_that_looks_finished(tmp_path, monkeypatch
     with pytest.raises(SandboxError, match="Cannot build") as caught:
         environment.ensure(told.append)
     assert "\n" not in str(caught.value) and len(told) == 1
-    assert [path.suffix for path in (tmp_path / "sandbox").iterdir()] == [".lock"]
+    assert list((tmp_path / "sandbox").iterdir()) == []
 
 
 def test_runs_that_start_togetherbuild_once(tmp_path):

@@ -6,8 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from milepost.errors import MilepostError
+from milepost.locks import file_lock
 from milepost.store.blobs import FolderBlobs
-from milepost.store.locks import file_lock
 from tests.support.folders import build, contents
 
 

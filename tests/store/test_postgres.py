@@ -20,8 +20,9 @@ from milepost.store.postgres_pool import Database
 from milepost.store.s3 import S3Blobs
 from milepost.store.snapshots import Snapshots, restore
 from milepost.store.sqlite import SqliteStore
+from tests.support.ports import free_port
 from tests.support.runs import milepost, wait_for
-from tests.support.services import PASSWORD, free_port
+from tests.support.services import PASSWORD
 
 
 @pytest.fixture

@@ -1,13 +1,14 @@
 """A real llama-server on a free loopback port, with a model small enough for CI."""
 
 import shutil
-import socket
 import subprocess
 import tempfile
 import time
 from contextlib import contextmanager, suppress
 
 import httpx2
+
+from tests.support.ports import free_port
 
 CHECKPOINT = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
@@ -20,9 +21,7 @@ def llama_server(*options, window=1024):
     program = shutil.which("llama-server")
     assert program, "llama-server is not on PATH. Run the tests with scripts/test, which installs it."
     weights = fetch_gguf(CHECKPOINT, on_status=print)
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        port = probe.getsockname()[1]
+    port = free_port()
     address = ["--host", "127.0.0.1", "--port", str(port)]
     sizes = ["--ctx-size", str(window), "--parallel", "1", "--threads", "1"]
     with tempfile.TemporaryFile("w+", errors="replace") as log:

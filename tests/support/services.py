@@ -13,13 +13,9 @@ from pathlib import Path
 
 import psycopg
 
+from tests.support.ports import free_port
+
 PASSWORD = "dummy-database-password"
-
-
-def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
 
 
 def program(name):

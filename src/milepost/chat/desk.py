@@ -13,11 +13,11 @@ from milepost import secrets
 from milepost.chat import admission, outbox, pairing, wording
 from milepost.chat.base import Channel, Incoming, Outgoing, Undelivered
 from milepost.chat.watcher import RUNS
+from milepost.disk import remove_tree
 from milepost.engine.core import Engine
 from milepost.errors import MilepostError, UsageError
 from milepost.events import InputAnswered, InputRequested, Json
 from milepost.store.base import StoreUnavailable
-from milepost.store.removal import remove_tree
 
 _BUTTON = re.compile(r"(yes|no|answer|more):([0-9a-f]{12}):([0-9]{1,9})")
 _COMMAND = re.compile(r"/([a-z]+)(?:@\w+)?(?:\s+(.*))?", re.DOTALL)

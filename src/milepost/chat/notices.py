@@ -12,7 +12,7 @@ from milepost.chat.base import Outgoing, Undelivered, credential
 from milepost.chat.pairing import owner_of
 from milepost.config.chat import NoticeSettings, Occasion
 from milepost.engine.core import Engine
-from milepost.errors import UsageError
+from milepost.errors import MissingExtra, UsageError
 
 _LONGEST = 1500
 # Slack, Feishu and Discord read <!channel>, <at ...> and @everyone even in plain text.
@@ -38,9 +38,7 @@ class Notifier:
         try:
             import apprise
         except ModuleNotFoundError:
-            raise UsageError(
-                'Notices need the chat extra. In Milepost\'s folder, run: pip install ".[chat]"'
-            ) from None
+            raise MissingExtra("Notices need", "chat") from None
 
         self.name = _name(settings)
         # Apprise's log quotes parts of URLs, which are credentials.

@@ -16,7 +16,7 @@ from milepost.chat.watcher import Watcher
 from milepost.config.chat import ChatSettings
 from milepost.engine.core import Engine
 from milepost.errors import MilepostError
-from milepost.store.locks import file_lock
+from milepost.locks import file_lock
 
 _log = logging.getLogger("milepost")
 

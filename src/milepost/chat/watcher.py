@@ -14,7 +14,7 @@ from milepost.chat.notices import announce
 from milepost.engine.core import Engine
 from milepost.engine.state import RunState
 from milepost.errors import MilepostError
-from milepost.events import InputRequested, Json, RunStopped
+from milepost.events import CANCELLED, InputRequested, Json, RunStopped
 from milepost.store.base import RunSummary, StoreUnavailable, UnknownRun
 
 RUNS = "chat-run"
@@ -107,7 +107,7 @@ class Watcher:
             announce(
                 self._engine, key, "finished" if stop.status == "done" else "failed", owner, title, text, run
             )
-        elif stop.reason == "Interrupted.":  # By a shut-down, after which the run is resumed.
+        elif stop.reason == CANCELLED:  # By a shut-down, after which the run is resumed.
             return
         if place := self._place(state):
             channel, to, sent_tree = place

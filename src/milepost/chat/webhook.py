@@ -8,12 +8,10 @@ import hmac
 import json
 import logging
 import re
-import threading
 import time
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import ExitStack
 from email.message import Message as Headers
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Literal
 
 import httpx2
@@ -24,6 +22,7 @@ from milepost.chat.base import Attachment, Incoming, Outgoing, Receive, Undelive
 from milepost.config.chat import WebhookSettings
 from milepost.errors import UsageError
 from milepost.events import Json
+from milepost.http_thread import QuietHandler, in_background, listen
 
 _TOLERANCE_SECONDS = 300
 _LARGEST_BODY = 30 << 20
@@ -65,7 +64,7 @@ class Webhook:
         if len(self._secret) < 16:
             raise UsageError(f"{settings.secret_env} is too short. Make one with: openssl rand -hex 32")
         self._http = httpx2.AsyncClient(timeout=60)
-        self._server: ThreadingHTTPServer | None = None
+        self._serving = ExitStack()
 
     async def open(self, receive: Receive) -> None:
         loop, host, port = asyncio.get_running_loop(), self._settings.host, self._settings.port
@@ -80,18 +79,11 @@ class Webhook:
                 return 202, {"accepted": True}
             return status or (200 if reason == DUPLICATE else 403), {"accepted": False, "reason": reason}
 
-        try:
-            self._server = ThreadingHTTPServer((host, port), _handler(respond))
-        except OSError as error:
-            raise UsageError(
-                f"Cannot listen on {host}:{port}: {error.strerror}. Choose another chat.webhook.port."
-            ) from None
-        threading.Thread(target=self._server.serve_forever, args=(0.1,), daemon=True).start()
+        server = listen(host, port, _handler(respond), setting="chat.webhook.port")
+        self._serving.enter_context(in_background(server))
 
     async def close(self) -> None:
-        if self._server:
-            await asyncio.to_thread(self._server.shutdown)
-            self._server.server_close()
+        await asyncio.to_thread(self._serving.close)
         await self._http.aclose()
 
     async def send(self, key: str, to: str, message: Outgoing, content: bytes | None) -> None:
@@ -146,13 +138,9 @@ class Webhook:
         return "timestamp over 5 minutes off" if abs(time.time() - int(stamp)) > _TOLERANCE_SECONDS else ""
 
 
-def _handler(respond: Callable[[Headers, bytes | None], tuple[int, Json]]) -> type[BaseHTTPRequestHandler]:
-    class Handler(BaseHTTPRequestHandler):
+def _handler(respond: Callable[[Headers, bytes | None], tuple[int, Json]]) -> type[QuietHandler]:
+    class Handler(QuietHandler):
         timeout = 30
-
-        def handle(self) -> None:
-            with suppress(ConnectionError):
-                super().handle()
 
         def do_POST(self) -> None:
             length = str(self.headers.get("Content-Length", ""))
@@ -163,14 +151,6 @@ def _handler(respond: Callable[[Headers, bytes | None], tuple[int, Json]]) -> ty
             except Exception as error:
                 logging.getLogger("milepost").warning("A webhook message was not handled: %r", error)
                 status, answer = 503, {"accepted": False, "reason": "not handled; send it again"}
-            content = json.dumps(answer).encode()
-            self.send_response(status)
-            self.send_header("Content-Type", "application/json")
-            self.send_header("Content-Length", str(len(content)))
-            self.end_headers()
-            self.wfile.write(content)
-
-        def log_message(self, format: str, *args: object) -> None:
-            pass
+            self.answer(status, "application/json", json.dumps(answer).encode())
 
     return Handler

@@ -12,10 +12,11 @@ from rich.rule import Rule
 from rich.spinner import Spinner
 from rich.text import Text
 
-from milepost.cli.text import bill, brief, event_lines, plan_lines, printable
+from milepost.cli.text import bill, event_lines, plan_lines, printable
 from milepost.cli.views import PlainView
 from milepost.engine.state import RunState
 from milepost.events import Delta, Event, ToolStarted
+from milepost.text import brief
 
 
 class LiveView(PlainView):

@@ -10,7 +10,7 @@ from pathlib import Path
 import click
 
 from milepost.cli import commands
-from milepost.errors import MilepostError
+from milepost.errors import MilepostError, MissingExtra
 
 _EXTRAS = {
     "fastapi": "web",
@@ -62,7 +62,7 @@ def main() -> None:
     except ModuleNotFoundError as error:
         if (extra := _EXTRAS.get((error.name or "").partition(".")[0])) is None:
             raise
-        _fail(f"This needs the '{extra}' extra. In Milepost's folder, run: pip install \".[{extra}]\"", 2)
+        _fail(str(MissingExtra("This needs", extra)), MissingExtra.exit_code)
     except OSError as error:
         if os.environ.get("MILEPOST_DEBUG"):
             raise

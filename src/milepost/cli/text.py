@@ -11,6 +11,7 @@ from pathlib import Path
 from milepost import events
 from milepost.engine import plan as plans
 from milepost.engine.state import RunState
+from milepost.text import brief
 
 Line = tuple[str, str]
 """Text and its colour, which may be empty."""
@@ -29,11 +30,6 @@ _LISTED_FILES = 30
 def printable(text: str) -> str:
     """Nothing that a model or a file wrote may steer the terminal."""
     return _CONTROL.sub("", text)
-
-
-def brief(text: str, width: int = 110) -> str:
-    flat = " ".join(text[: width * 20].split())
-    return flat if len(flat) <= width else f"{flat[: width - 1]}…"
 
 
 def bill(usage: events.Usage) -> str:

@@ -15,13 +15,14 @@ from milepost.config.model import Price
 from milepost.config.run import Limits
 from milepost.engine.halt import Halt
 from milepost.engine.state import RunState
-from milepost.events import Json, Usage
+from milepost.events import Json, RunStopped, Usage
 from milepost.store.base import Store
 
 Amounts = dict[str, float]
 Rates = tuple[float, float]
 """Dollars for a token of input, and of output."""
 _LEAST_OUTPUT = 64
+_DAILY_LIMIT = "daily limit"  # Stored stops are recognised by these words.
 _TOKENS_PER_STEP = 40_000
 
 
@@ -153,9 +154,13 @@ def _fit(caps: Amounts, spent: Amounts, ceiling: int, wanted: int, rates: Rates,
     return int(min(wanted, room[tightest]))
 
 
+def is_daily_limit(stop: RunStopped) -> bool:
+    return stop.status == "limit" and _DAILY_LIMIT in stop.reason
+
+
 def _reached(what: str, caps: Amounts, *, daily: bool) -> Halt:
     cap = {"cost": f"${caps[what]:g}", "time": f"{caps[what]:g} seconds"}.get(
         what, f"{caps[what]:,.0f} {what}"
     )
     fix = f"Resume tomorrow, or raise limits.daily_{what}" if daily else f"Resume with a higher --max-{what}"
-    return Halt("limit", f"Going on could pass the {'daily' if daily else 'run'} limit of {cap}. {fix}.")
+    return Halt("limit", f"Going on could pass the {_DAILY_LIMIT if daily else 'run limit'} of {cap}. {fix}.")

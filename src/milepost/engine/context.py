@@ -14,7 +14,7 @@ from milepost.engine.run import Run
 from milepost.events import InputRequested, RunStarted, ThreadFinished, ToolFinished, ToolStarted
 from milepost.sandbox.base import Sandbox
 from milepost.store.base import Blobs, Store
-from milepost.tools.base import Delegation, Ending, Tool, ToolError
+from milepost.tools.base import NO_ANSWER, Delegation, Ending, Tool, ToolError
 
 T = TypeVar("T")
 
@@ -96,7 +96,7 @@ class CallContext:
             self.run,
             InputRequested(thread=self.thread, request=name, kind="question", text=question, call=self.call),
         )
-        return (await people.answer_to(self.run, name)).text or "The user gave no answer."
+        return (await people.answer_to(self.run, name)).text or NO_ANSWER
 
     async def delegate(self, delegation: Delegation) -> ThreadFinished:
         if self.role.delegate is None:

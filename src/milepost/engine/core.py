@@ -12,22 +12,22 @@ from pathlib import Path
 from milepost import secrets
 from milepost.config import HOST_SECTIONS, Settings, paths
 from milepost.config.load import merge, overlay, validate
+from milepost.disk import remove_tree
 from milepost.engine import dispatch, people
 from milepost.engine.budget import Budget
 from milepost.engine.drive import drive
 from milepost.engine.roster import Roster
 from milepost.engine.run import Listener, Person, Run, without_secrets
 from milepost.engine.state import RunState
-from milepost.errors import UsageError
+from milepost.errors import MissingExtra, UsageError
 from milepost.events import Delta, InputAnswered, Json, RunStarted, RunStopped, SnapshotTaken, ToolCall
+from milepost.locks import file_lock
 from milepost.memory import standing_context
 from milepost.models import default_model_name
 from milepost.sandbox import open_sandbox
 from milepost.sandbox.base import SandboxSpec
 from milepost.store.base import Blobs, Store, UnknownRun
-from milepost.store.locks import file_lock
 from milepost.store.opening import open_blobs, open_store
-from milepost.store.removal import remove_tree
 from milepost.store.snapshots import Snapshots, restore
 from milepost.tools.base import Tool
 from milepost.tools.plugins import check_sources, describe_sources
@@ -312,9 +312,7 @@ class Engine:
         for profile in settings.profiles.values():
             dispatch.built_in_tools(settings, [name for name in profile.tools or () if name not in own])
         if settings.telemetry.endpoint and not find_spec("opentelemetry"):
-            raise UsageError(
-                'Telemetry needs the otel extra. In Milepost\'s folder, run: pip install ".[otel]"'
-            )
+            raise MissingExtra("Telemetry needs", "otel")
         if settings.prompts and not Path(settings.prompts).is_dir():
             raise UsageError(
                 f"The prompts folder {settings.prompts} does not exist. Make it, or drop the setting."

@@ -13,7 +13,7 @@ from milepost.engine.halt import Halt
 from milepost.engine.outer import Verdict, pursue
 from milepost.engine.run import Run
 from milepost.errors import MilepostError
-from milepost.events import Delta, Json, MessageAdded, RunResumed, RunStopped
+from milepost.events import CANCELLED, Delta, Json, MessageAdded, RunResumed, RunStopped
 from milepost.store.base import OwnershipLost
 
 _WATCH_SECONDS = 0.1
@@ -28,7 +28,7 @@ async def drive(run: Run, changed_settings: Json) -> RunStopped:
     except Halt as halt:
         verdict = Verdict(halt.status, reason=halt.reason)
     except asyncio.CancelledError as cancel:
-        verdict, raised = Verdict("interrupted", reason="Interrupted."), cancel
+        verdict, raised = Verdict("interrupted", reason=CANCELLED), cancel
     except OwnershipLost:
         raise
     except MilepostError as error:

@@ -9,12 +9,12 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
+from milepost.disk import remove_tree
 from milepost.engine.core import Engine
 from milepost.errors import UsageError
 from milepost.events import Event, SnapshotTaken, ToolFinished
 from milepost.store.base import Blobs
 from milepost.store.blobs import FolderBlobs
-from milepost.store.removal import remove_tree
 from milepost.store.snapshots import reachable
 from milepost.store.sqlite import SqliteStore
 

@@ -11,7 +11,7 @@ from milepost.engine.dispatch import profiles
 from milepost.engine.halt import Halt
 from milepost.engine.run import Run
 from milepost.engine.state import RunState
-from milepost.events import InputAnswered, InputRequested, Json, PlanChanged, UserMessage
+from milepost.events import STOPPED_ON_REQUEST, InputAnswered, InputRequested, Json, PlanChanged, UserMessage
 
 
 def request(run: Run, wanted: InputRequested) -> None:
@@ -61,7 +61,7 @@ def read_inbox(run: Run) -> None:
             _log_letter(run, letter, content)
         run.store.discard(run.state.id, letter)
         if content["kind"] == "stop":
-            raise Halt("interrupted", "Stopped on request.")
+            raise Halt("interrupted", STOPPED_ON_REQUEST)
 
 
 def edited_plan(state: RunState, settings: Settings, milestones: object) -> plans.Plan:

@@ -7,12 +7,12 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from milepost.config.sandbox import SandboxSettings
+from milepost.disk import remove_tree
 from milepost.errors import MilepostError, UsageError
 from milepost.evals.pages import serving, with_site
 from milepost.evals.tasks import Check, Task
 from milepost.sandbox import open_sandbox
 from milepost.sandbox.base import CommandResult, SandboxSpec
-from milepost.store.removal import remove_tree
 from milepost.store.workspace import add_inputs
 
 _PREPARING_SECONDS = 600

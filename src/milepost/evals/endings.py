@@ -1,5 +1,6 @@
 """Tells a run that can be scored from one that was cut short."""
 
+from milepost.engine.budget import is_daily_limit
 from milepost.engine.state import RunState
 
 
@@ -8,7 +9,7 @@ def had_its_chance(state: RunState) -> bool:
     if state.stopped is None or state.stopped.status in ("waiting", "interrupted"):
         return False
     if state.stopped.status == "limit":
-        return "daily limit" not in state.stopped.reason
+        return not is_daily_limit(state.stopped)
     if state.stopped.status == "failed":
         # A fault cuts a conversation off, or comes before the first; giving up finishes one.
         return bool(state.current.finished if state.current else state.setback)

@@ -1,13 +1,13 @@
 """Serves a task's pages on loopback for as long as the task runs."""
 
 import mimetypes
-import threading
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from contextlib import contextmanager
+from http.server import ThreadingHTTPServer
 from urllib.parse import unquote
 
 from milepost.errors import MilepostError
+from milepost.http_thread import QuietHandler, in_background
 
 
 @contextmanager
@@ -17,25 +17,15 @@ def serving(pages: dict[str, str], port: int = 0) -> Iterator[str]:
         yield ""
         return
 
-    class Handler(BaseHTTPRequestHandler):
+    class Handler(QuietHandler):
         def do_GET(self) -> None:
             name = unquote(self.path.partition("?")[0]).strip("/")
             name = name if name in pages else f"{name}/index.html".lstrip("/")
-            with suppress(ConnectionError):
-                if name not in pages:
-                    self.send_error(404)
-                    return
-                body = pages[name].encode()
-                self.send_response(200)
-                self.send_header(
-                    "Content-Type", f"{mimetypes.guess_type(name)[0] or 'text/html'}; charset=utf-8"
-                )
-                self.send_header("Content-Length", str(len(body)))
-                self.end_headers()
-                self.wfile.write(body)
-
-        def log_message(self, format: str, *args: object) -> None:
-            pass
+            if name in pages:
+                media_type = mimetypes.guess_type(name)[0] or "text/html"
+                self.answer(200, f"{media_type}; charset=utf-8", pages[name].encode())
+            else:
+                self.send_error(404)
 
     try:
         server = ThreadingHTTPServer(("127.0.0.1", port), Handler)
@@ -43,12 +33,8 @@ def serving(pages: dict[str, str], port: int = 0) -> Iterator[str]:
         raise MilepostError(
             f"Cannot serve the task's pages on port {port}: {error.strerror}. Free the port."
         ) from None
-    with server:
-        threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
-        try:
-            yield f"127.0.0.1:{server.server_port}"
-        finally:
-            server.shutdown()
+    with in_background(server):
+        yield f"127.0.0.1:{server.server_port}"
 
 
 def with_site(text: str, host: str) -> str:

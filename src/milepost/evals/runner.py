@@ -24,7 +24,7 @@ from milepost.evals.pages import serving, with_site
 from milepost.evals.results import Header, Result, Results
 from milepost.evals.tasks import Suite, Task
 from milepost.events import Delta, Event, Json
-from milepost.store.locks import file_lock
+from milepost.locks import file_lock
 
 _UNATTENDED = {"approve": "never", "questions": False, "plan": {"review": False}, "memory": {"learn": False}}
 _FAULTS_IN_A_ROW = 3

@@ -11,14 +11,14 @@ from functools import reduce
 from pathlib import Path
 
 from milepost.config.load import merge
+from milepost.disk import remove_tree
 from milepost.engine.core import Engine
 from milepost.engine.state import RunState
 from milepost.errors import MilepostError
-from milepost.events import Delta, Event, Notice, ThreadStarted, ToolFinished, ToolStarted
+from milepost.events import STOPPED_ON_REQUEST, Delta, Event, Notice, ThreadStarted, ToolFinished, ToolStarted
 from milepost.fleet import sharing
 from milepost.fleet.entries import append, log_stop
 from milepost.fleet.metrics import Metrics
-from milepost.fleet.scratch import remove
 from milepost.fleet.workflow import Order
 from milepost.store.base import OwnershipLost, RunBusy, Store, UnknownRun
 from milepost.store.postgres import AttemptStore, PostgresStore
@@ -57,7 +57,7 @@ class Attempt:
                         self.abandon()
                     self._advance(self._store, retry)
             finally:
-                remove(self._folder)
+                remove_tree(self._folder, ignore_errors=True)
 
     def abandon(self) -> None:
         """End the attempt at its next look at the store, without logging anything. Safe from any thread."""
@@ -86,7 +86,7 @@ class Attempt:
             return
         if retry and any(content["kind"] == "stop" for _, content in store.letters(self._run)):
             # The engine would drop this letter as stale, but it was meant for the attempt that was lost.
-            log_stop(store, state, "interrupted", "Stopped on request.")
+            log_stop(store, state, "interrupted", STOPPED_ON_REQUEST)
             return
         changes = reduce(merge, (wake.changes for wake in self._order.wakes))
         try:

@@ -13,10 +13,9 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from milepost.disk import private_folder, remove_tree, write_whole
 from milepost.errors import MilepostError
-from milepost.fleet.scratch import remove
 from milepost.store.base import Blobs
-from milepost.store.disk import private_folder
 
 _FOLDERS = ("memory", "skills")
 _FILES = ("persona.md", "preferences.md")
@@ -76,10 +75,7 @@ class Belongings:
         if is_tool(item):
             self._place_tool(path, blob)
         elif blob:
-            private_folder(path.parent)
-            draft = path.with_name(f".{uuid.uuid4().hex}.tmp")
-            draft.write_bytes(self._blobs.get(blob))
-            draft.replace(path)
+            write_whole(path, self._blobs.get(blob))
         else:
             path.unlink(missing_ok=True)
 
@@ -103,7 +99,7 @@ class Belongings:
                 f"The shared tool {path.name} is damaged. Remove it and add it again."
             ) from error
         finally:
-            remove(staging)
+            remove_tree(staging, ignore_errors=True)
 
 
 def _files(top: Path) -> Iterator[Path]:

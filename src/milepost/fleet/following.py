@@ -9,7 +9,7 @@ from contextlib import suppress
 from milepost.engine.core import Engine
 from milepost.engine.run import Listener, Person
 from milepost.errors import UsageError
-from milepost.events import Delta, Json, RunStopped
+from milepost.events import CANCELLED, Delta, Json, RunStopped
 from milepost.fleet.entries import log_stop
 from milepost.fleet.launcher import FleetLauncher
 from milepost.fleet.local_copy import LocalCopy
@@ -151,7 +151,7 @@ class _Follower:
         self._relay()
         if not self._held or self._held.status == "waiting":
             with suppress(RunBusy):
-                log_stop(store, self._state, "interrupted", "Interrupted.")
+                log_stop(store, self._state, "interrupted", CANCELLED)
                 store.discard(self._run, letter)
             self._relay()
 

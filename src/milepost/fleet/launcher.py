@@ -13,7 +13,7 @@ from temporalio.service import RPCError
 from milepost.engine.core import Engine
 from milepost.engine.run import Listener
 from milepost.errors import MilepostError, UsageError
-from milepost.events import Json, RunStarted
+from milepost.events import CANCELLED, Json, RunStarted
 from milepost.fleet.connection import connect, temporal_errors
 from milepost.fleet.sharing import share
 from milepost.fleet.workflow import Order, RunWorkflow, Wake, workflow_id
@@ -63,7 +63,7 @@ class FleetLauncher:
         """Take the run off the queue, so that no worker picks it up later."""
         with suppress(RPCError):
             handle = (await self._connected()).get_workflow_handle(workflow_id(run))
-            await handle.terminate(reason="Interrupted.", rpc_timeout=timedelta(seconds=5))
+            await handle.terminate(reason=CANCELLED, rpc_timeout=timedelta(seconds=5))
 
     def subscribe(self, listener: Listener) -> Callable[[], None]:
         """Nothing runs in this process, so there are no deltas. Events are read from the store."""

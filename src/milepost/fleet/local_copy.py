@@ -5,12 +5,12 @@ from __future__ import annotations
 import json
 from contextlib import suppress
 
+from milepost.disk import numbered
 from milepost.engine.core import Engine
 from milepost.engine.state import RunState
 from milepost.events import SnapshotTaken
 from milepost.fleet.entries import append
 from milepost.store.base import RunBusy
-from milepost.store.disk import numbered
 from milepost.store.snapshots import Snapshots, changes, restore
 
 

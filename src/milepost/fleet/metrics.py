@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from prometheus_client import (
     CONTENT_TYPE_LATEST,
@@ -17,8 +15,8 @@ from prometheus_client import (
     generate_latest,
 )
 
-from milepost.errors import UsageError
 from milepost.events import Delta, Event, ModelReplied, RunStopped, ToolFinished
+from milepost.http_thread import QuietHandler, in_background, listen
 
 _SECONDS = (0.1, 0.5, 1, 2.5, 5, 10, 30, 60, 300, 1800)
 
@@ -61,7 +59,7 @@ class Metrics:
 def serving(host: str, port: int, metrics: Metrics, problem: Callable[[], str]) -> Iterator[str]:
     """Serve /metrics and /health, and give the address. `problem` is empty while all is well."""
 
-    class Handler(BaseHTTPRequestHandler):
+    class Handler(QuietHandler):
         timeout = 10
 
         def do_GET(self) -> None:
@@ -73,24 +71,8 @@ def serving(host: str, port: int, metrics: Metrics, problem: Callable[[], str]) 
                 status, body = 503 if found else 200, f"{found or 'ok'}\n".encode()
             else:
                 status, body = 404, b"There are /health and /metrics.\n"
-            self.send_response(status)
-            self.send_header("Content-Type", media_type)
-            self.send_header("Content-Length", str(len(body)))
-            self.end_headers()
-            self.wfile.write(body)
+            self.answer(status, media_type, body)
 
-        def log_message(self, format: str, *args: object) -> None:
-            pass
-
-    try:
-        server = ThreadingHTTPServer((host, port), Handler)
-    except OSError as error:
-        raise UsageError(
-            f"Cannot listen on {host}:{port}: {error.strerror}. Choose another --port."
-        ) from None
-    with server:
-        threading.Thread(target=server.serve_forever, args=(0.1,), daemon=True).start()
-        try:
-            yield f"http://{host}:{server.server_port}"
-        finally:
-            server.shutdown()
+    server = listen(host, port, Handler, setting="--port")
+    with in_background(server):
+        yield f"http://{host}:{server.server_port}"

@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-import os
-import shutil
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 
-from milepost.store.disk import private_folder
-from milepost.store.locks import file_lock, is_locked
+from milepost.disk import private_folder, remove_tree
+from milepost.locks import file_lock, is_locked
 
 
 @contextmanager
@@ -22,19 +20,9 @@ def scratch_folder(home: Path) -> Iterator[Path]:
     with file_lock(folder.with_suffix(".lock")):
         for other in root.iterdir():
             if other.is_dir() and not is_locked(other.with_suffix(".lock")):
-                remove(other)
+                remove_tree(other, ignore_errors=True)
         private_folder(folder)
         try:
             yield folder
         finally:
-            remove(folder)
-
-
-def remove(folder: Path) -> None:
-    """Delete a tree, even where a run has made its folders read-only."""
-    for parent, folders, _ in os.walk(folder):
-        for inner in (Path(parent, name) for name in folders):
-            if not inner.is_symlink():
-                with suppress(OSError):
-                    inner.chmod(0o700)
-    shutil.rmtree(folder, ignore_errors=True)
+            remove_tree(folder, ignore_errors=True)

@@ -18,12 +18,13 @@ from pathlib import Path
 from urllib.parse import unquote
 
 from milepost.config import paths
+from milepost.disk import write_whole
 from milepost.engine.core import Engine
 from milepost.errors import MilepostError
 from milepost.events import Json
 from milepost.fleet.belongings import Belongings
+from milepost.locks import file_lock
 from milepost.store.base import Blobs, Store
-from milepost.store.locks import file_lock
 
 Items = dict[str, str]
 _KIND = "belongings"
@@ -86,9 +87,7 @@ def _exchange_once(store: Store, blobs: Blobs, owner: str, root: Path) -> bool:
             merged[item], stamps[item] = ours.get(item, ""), "stale"
             latest = latest | {"list": ""}
     kept = {item: stamp for item, stamp in stamps.items() if stamp}
-    draft = marker.with_suffix(".tmp")
-    draft.write_text(json.dumps({"v": 1, "record": latest, "items": merged, "stamps": kept}))
-    draft.replace(marker)
+    write_whole(marker, json.dumps({"v": 1, "record": latest, "items": merged, "stamps": kept}).encode())
     return True
 
 

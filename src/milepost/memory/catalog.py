@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import asyncio
 
-from milepost.memory import files
 from milepost.memory.skill_files import write_files
 from milepost.memory.skills import Skill, Skills
+from milepost.text import brief
 from milepost.tools.base import Tool, ToolContext, ToolError, ToolResult, tool
 
 _FILES_NAMED = 40
@@ -39,7 +39,7 @@ async def load_skill(context: ToolContext, name: str) -> ToolResult:
     active = _active(context)
     skill = next((skill for skill in active if skill.name == name.strip()), None)
     if skill is None:
-        raise ToolError(f"There is no active skill {files.one_line(name, 70)!r}. {_choices(active)}")
+        raise ToolError(f"There is no active skill {brief(name, 70)!r}. {_choices(active)}")
     contents = await asyncio.to_thread(_skills(context).contents, skill)
     others = [path for path in contents if path != "SKILL.md"]
     where = ""

@@ -18,6 +18,7 @@ from milepost.prompts import render
 from milepost.sandbox import open_sandbox
 from milepost.sandbox.base import CommandResult, SandboxSpec
 from milepost.store.base import Store, UnknownRun
+from milepost.text import brief
 from milepost.tools.base import Delegation, Ending, Rating, Tool, ToolContext, ToolError, ToolResult, tool
 
 _ATTEMPTS = 6
@@ -161,7 +162,7 @@ def _draft(
             raise ToolError(f"{path[:80]!r} cannot name a file. Use a plain relative path, such as run.py.")
     command = "\n".join(f"    {line}" for line in validation.splitlines())
     body = f"## Steps\n\n{steps.strip()}\n\n## Validation\n\nRun in this skill's folder:\n\n{command}"
-    fields = {"name": name, "description": texts.one_line(trigger, 1024), "metadata": {"v": "1", "run": run}}
+    fields = {"name": name, "description": brief(trigger, 1024), "metadata": {"v": "1", "run": run}}
     contents = {"SKILL.md": texts.join(fields, body), **extras}
     if len(contents) > 50 or sum(map(len, contents.values())) > texts.LONGEST // 4:
         raise ToolError("The skill is too large. Keep the method and one small sample.")

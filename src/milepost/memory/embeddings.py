@@ -89,7 +89,7 @@ def fetch(settings: MemorySettings) -> None:
         raise UsageError(f"The folder {name} does not exist. Correct memory.embedding_model.")
     from huggingface_hub import snapshot_download
 
-    from milepost.store.locks import file_lock
+    from milepost.locks import file_lock
 
     known = _described(name)
     weights = [known["model_file"], *known["additional_files"]] if known else [_OWN_MODEL_FILE]

@@ -14,8 +14,8 @@ from typing import Any
 
 from milepost import secrets
 from milepost.config import Settings
+from milepost.disk import disk_errors, write_whole
 from milepost.errors import UsageError
-from milepost.store.disk import disk_errors, private_folder
 from milepost.store.nofollow import open_file, open_folder
 
 LONGEST = 200_000
@@ -34,11 +34,6 @@ def now() -> str:
 
 def digest(text: str) -> str:
     return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:10]
-
-
-def one_line(text: str, width: int) -> str:
-    flat = " ".join(text[: width * 20].split())
-    return flat if len(flat) <= width else f"{flat[: width - 1]}…"
 
 
 def without_secrets(text: str) -> str:
@@ -134,12 +129,5 @@ def read_inside(root: Path, path: str, limit: int = LONGEST) -> bytes | None:
 
 
 def write(path: Path, data: str | bytes) -> None:
-    """A reader sees the old file or the new one, never a part."""
-    draft = path.with_name(f".{os.urandom(6).hex()}.tmp")
     with disk_errors(f"write {path}"):
-        private_folder(path.parent)
-        try:
-            draft.write_bytes(data.encode(errors="replace") if isinstance(data, str) else data)
-            draft.replace(path)
-        finally:
-            draft.unlink(missing_ok=True)
+        write_whole(path, data.encode(errors="replace") if isinstance(data, str) else data)

@@ -13,10 +13,10 @@ from pathlib import Path
 from typing import TypeVar
 
 from milepost.config.memory import MemorySettings
+from milepost.disk import private_folder
 from milepost.memory import embeddings, entries, files, keywords
 from milepost.memory.entries import Entry
 from milepost.memory.ranking import fuse
-from milepost.store.disk import private_folder
 
 T = TypeVar("T")
 

@@ -9,12 +9,12 @@ from pathlib import Path
 from typing import Literal
 
 from milepost.config import Settings, paths
+from milepost.disk import disk_errors
 from milepost.errors import MilepostError, UsageError
 from milepost.events import ToolFinished, ToolStarted
 from milepost.memory import entries, files
 from milepost.memory.entries import ARCHIVE, USER, Entry
 from milepost.store.base import Store, UnknownRun
-from milepost.store.disk import disk_errors
 
 LONGEST_ENTRY = 4000
 

@@ -15,6 +15,7 @@ from milepost.errors import UsageError
 from milepost.memory import files
 from milepost.sandbox.base import Sandbox
 from milepost.store.nofollow import names_in
+from milepost.text import brief
 
 NAME = re.compile(r"\w[\w.-]{0,63}")
 _MOST_FILES = 200
@@ -67,7 +68,7 @@ def parse(text: str) -> tuple[str, str]:
         # Many published skills have an unquoted colon in their description.
         fields = files.flat_fields(front_matter)
     description = fields.get("description") if isinstance(fields, dict) else None
-    return files.one_line(description if isinstance(description, str) else body, 1024), body
+    return brief(description if isinstance(description, str) else body, 1024), body
 
 
 async def write_files(sandbox: Sandbox, folder: str, contents: Mapping[str, bytes]) -> None:

@@ -8,8 +8,8 @@ from dataclasses import asdict, dataclass, field, fields
 from pathlib import Path
 from typing import Literal
 
+from milepost.disk import disk_errors, private_folder
 from milepost.memory import files
-from milepost.store.disk import disk_errors, private_folder
 
 Status = Literal["active", "unreviewed", "retired", "absent"]
 

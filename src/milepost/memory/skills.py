@@ -11,12 +11,13 @@ from pathlib import Path
 from typing import Literal
 
 from milepost.config import Settings, paths
+from milepost.disk import disk_errors
 from milepost.errors import UsageError
+from milepost.locks import file_lock
 from milepost.memory import files, skill_files, skill_history
 from milepost.memory.skill_files import SkillFolder
 from milepost.memory.skill_history import Record, Status
-from milepost.store.disk import disk_errors
-from milepost.store.locks import file_lock
+from milepost.text import brief
 
 Source = Literal["project", "learned", "home"]
 _MOST_SKILLS = 500
@@ -113,7 +114,7 @@ class Skills:
 
     def reject(self, name: str, *, run: str, reason: str) -> None:
         with self._changing(name, "learned") as ledger:
-            skill_history.append(ledger, Record("rejected", run=run, detail=files.one_line(reason, 200)))
+            skill_history.append(ledger, Record("rejected", run=run, detail=brief(reason, 200)))
 
     def record_use(self, name: str, version: str, *, run: str, succeeded: bool) -> None:
         """Note how a run that loaded the skill ended, and retire the skill if it keeps failing."""

@@ -16,6 +16,7 @@ from milepost.memory.entries import Entry
 from milepost.memory.notes import Memory
 from milepost.memory.skills import Skills
 from milepost.prompts import render
+from milepost.text import brief
 
 INDEX_LINES = 30
 _LINE = 160
@@ -50,7 +51,7 @@ def _index(memory: Memory) -> list[str]:
     """The latest trusted entries. The project's come first, but leave a third of the lines to the user's."""
     own, *others = (_latest(memory, scope) for scope in memory.scopes)
     project = others[0][: INDEX_LINES - min(len(own), INDEX_LINES // 3)] if others else []
-    return [f"{e.layer}: {files.one_line(e.text, _LINE)}" for e in (project + own)[:INDEX_LINES]]
+    return [f"{e.layer}: {brief(e.text, _LINE)}" for e in (project + own)[:INDEX_LINES]]
 
 
 def _latest(memory: Memory, scope: str) -> list[Entry]:
@@ -82,7 +83,7 @@ def _skill_lines(skills: Skills) -> list[str]:
     lines: list[str] = []
     room = _SKILLS_ROOM
     for skill in sorted(active, key=lambda skill: skill.source != "project"):
-        line = f"{skill.name}: {files.one_line(skill.description, 250)}"
+        line = f"{skill.name}: {brief(skill.description, 250)}"
         if (room := room - len(line)) < 0:
             return [*lines, f"({len(active) - len(lines)} more: search them with the tool find_skills)"]
         lines.append(line)

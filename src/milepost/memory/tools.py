@@ -9,6 +9,7 @@ from milepost.events import ToolFinished
 from milepost.memory import files
 from milepost.memory.entries import Entry
 from milepost.memory.notes import Memory
+from milepost.text import brief
 from milepost.tools.base import ToolContext, ToolError, ToolResult, tool
 
 _NOT_EVIDENCE = ("remember", "recall", "submit", "plan", "revise_plan")
@@ -57,7 +58,7 @@ def _memory(context: ToolContext) -> Memory:
 def _proof(context: ToolContext, evidence: str) -> ToolFinished:
     fix = "Nothing was stored. Give the label of a successful call that showed it, or make such a call first."
     if (past := context.past_call(evidence)) is None:
-        raise ToolError(f"This run has no finished call {files.one_line(evidence, 60)!r}. {fix}")
+        raise ToolError(f"This run has no finished call {brief(evidence, 60)!r}. {fix}")
     started, finished = past
     name = started.arguments.get("name") if started.name == "call_tool" else started.name
     if name in _NOT_EVIDENCE:

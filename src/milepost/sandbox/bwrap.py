@@ -13,8 +13,9 @@ from milepost.config.sandbox import SandboxSettings
 from milepost.errors import UsageError
 from milepost.sandbox import environment
 from milepost.sandbox.backend import GUEST, Finding, Launch, helper_command
-from milepost.sandbox.base import Mount, SandboxError, SandboxSpec
+from milepost.sandbox.base import Mount, SandboxSpec
 from milepost.sandbox.cgroup import Cgroup
+from milepost.sandbox.layout import OWN, PATH, etc_files, refuse_link
 from milepost.sandbox.variables import certificates, guest_environment
 
 _ISOLATION = (
@@ -32,8 +33,6 @@ _ETC = (
     *("chromium", "chromium.d", "java*", "R", "texmf", "libreoffice", "ImageMagick*", "python3*"),
     "debian_version",
 )
-_PATH = ("/usr/local/bin", "/usr/bin", "/bin", "/usr/local/sbin", "/usr/sbin", "/sbin")
-_OWN = "/opt/milepost"
 _OR_NONE = "To run commands on this machine unprotected instead, pass --sandbox none."
 
 
@@ -52,12 +51,12 @@ class Bubblewrap:
         argv = [program, *_ISOLATION, *_KERNEL]
         argv += ["--size", str(memory // 2)] if _knows_size(program) else []
         argv += ["--tmpfs", "/dev/shm", "--bind", str(state / "tmp"), "/tmp"]
-        variables = guest_environment("/state", [f"{_OWN}/packages/bin", f"{_OWN}/bin", *_PATH])
+        variables = guest_environment("/state", list(PATH))
         if spec.system:
             argv += _own_system(spec.system)
             # The system has certificates of its own at the host's paths, and packages may rewrite them.
             for name, path in certificates().items():
-                variables[name] = f"{_OWN}/certificates/{name}"
+                variables[name] = f"{OWN}/certificates/{name}"
                 argv += ["--ro-bind", path, variables[name]]
         else:
             argv += [*_host_system(), *_own_etc(scratch)]
@@ -68,7 +67,7 @@ class Bubblewrap:
             (base.uv, "bin/uv"),
             (proxy, "proxy.sock"),
         ):
-            argv += ["--ro-bind", str(source), f"{_OWN}/{target}"]
+            argv += ["--ro-bind", str(source), f"{OWN}/{target}"]
         workspace = spec.workspace.resolve()
         argv += ["--bind", str(state / "private"), "/state", "--bind", str(workspace), "/workspace"]
         for private in (paths.home().resolve(), paths.cache().resolve()):
@@ -79,7 +78,7 @@ class Bubblewrap:
             argv += ["--bind" if mount.writable else "--ro-bind", str(mount.source.resolve()), mount.target]
         _refuse_planted_links(argv)
         argv += ["--remount-ro", "/dev", "--remount-ro", "/"]
-        argv += helper_command(str(base.python), f"{_OWN}/milepost_guest")
+        argv += helper_command(str(base.python), f"{OWN}/milepost_guest")
 
         cgroup = Cgroup(spec.settings.memory_mb, spec.settings.processes)
         cleanup.callback(cgroup.remove)
@@ -91,9 +90,9 @@ class Bubblewrap:
             workspace="/workspace",
             state="/state",
             environment=variables,
-            proxy=f"{_OWN}/proxy.sock",
-            packages=f"{_OWN}/packages",
-            matplotlib=f"{_OWN}/matplotlib",
+            proxy=f"{OWN}/proxy.sock",
+            packages=f"{OWN}/packages",
+            matplotlib=f"{OWN}/matplotlib",
             rlimits=rlimits,
         )
 
@@ -154,11 +153,7 @@ def _refuse_planted_links(argv: list[str]) -> None:
             continue
         source, target = Path(argv[at + 1]), Path(argv[at + 2])
         for inside, outside in folders.items():
-            if (
-                inside in target.parents
-                and (point := outside / target.relative_to(inside)) != point.resolve()
-            ):
-                raise SandboxError(f"Cannot mount {target}: {point} leads through a link. Remove the link.")
+            refuse_link(target, inside=inside, outside=outside)
         # A stored system is read-only now, but was written from inside.
         if option == "--bind" or (source != target and source.is_dir()):
             folders[target] = source
@@ -169,14 +164,8 @@ def _cover(folder: Path) -> list[str]:
 
 
 def _own_etc(scratch: Path) -> list[str]:
-    user, group = os.getuid(), os.getgid()
-    name = "user" if user else "root"
-    files = {
-        "passwd": f"{name}:x:{user}:{group}::/state/home:/bin/bash\nnobody:x:65534:65534::/:/bin/false\n",
-        "group": f"{name}:x:{group}:\nnogroup:x:65534:\n",
-        "hosts": "127.0.0.1 localhost sandbox\n::1 ip6-localhost\n",
-        "nsswitch.conf": "passwd: files\ngroup: files\nhosts: files\n",
-    }
+    files = etc_files(os.getuid(), os.getgid())
+    files["nsswitch.conf"] = "passwd: files\ngroup: files\nhosts: files\n"
     argv = []
     for file, text in files.items():
         (scratch / file).write_text(text)

@@ -17,6 +17,7 @@ from milepost.sandbox import environment
 from milepost.sandbox.backend import GUEST, Finding, Launch, helper_command
 from milepost.sandbox.base import Mount, SandboxError, SandboxSpec
 from milepost.sandbox.image import ensure_image, image_name, is_present
+from milepost.sandbox.layout import OWN, PATH, SYSTEM_PATH, etc_files, refuse_link
 from milepost.sandbox.runtime import Runtime, find_runtime
 from milepost.sandbox.variables import CERTIFICATE_FILES, certificate_bundle, guest_environment
 
@@ -30,8 +31,6 @@ _LIFETIME = (
     # An engine would otherwise keep a copy of all that crosses the pipe.
     *("--log-driver", "none"),
 )
-_PATH = ("/usr/local/bin", "/usr/bin", "/bin", "/usr/local/sbin", "/usr/sbin", "/sbin")
-_OWN = "/opt/milepost"
 _FIXES = {
     "docker": "Install Docker and start it; `docker info` must work without sudo.",
     "podman": "Install Podman; `podman info` must work. On macOS, run `podman machine start`.",
@@ -59,23 +58,31 @@ class Container:
         for mount in _mounts(spec, _shared_files(runtime, bundle)):
             argv += ["--mount", _mount_option(mount)]
         # `env -i` drops what engines add by themselves, such as the host's proxy and its password.
-        argv += ["--workdir", "/", "--entrypoint", "/usr/bin/env", image, "-i", f"PATH={':'.join(_PATH)}"]
-        argv += helper_command("python3", f"{_OWN}/host/milepost_guest")
+        argv += [
+            "--workdir",
+            "/",
+            "--entrypoint",
+            "/usr/bin/env",
+            image,
+            "-i",
+            f"PATH={':'.join(SYSTEM_PATH)}",
+        ]
+        argv += helper_command("python3", f"{OWN}/host/milepost_guest")
         cleanup.callback(_remove, runtime, name)
 
-        variables = guest_environment("/state", [f"{_OWN}/packages/bin", f"{_OWN}/bin", *_PATH])
+        variables = guest_environment("/state", list(PATH))
         for variable in (*CERTIFICATE_FILES, "SSL_CERT_DIR"):
             variables.pop(variable, None)
         if bundle:
-            variables |= dict.fromkeys(CERTIFICATE_FILES, f"{_OWN}/host/certificates.pem")
+            variables |= dict.fromkeys(CERTIFICATE_FILES, f"{OWN}/host/certificates.pem")
         return Launch(
             argv=argv,
             workspace="/workspace",
             state="/state",
             environment=variables,
             proxy=None,
-            packages=f"{_OWN}/packages",
-            matplotlib=f"{_OWN}/matplotlib",
+            packages=f"{OWN}/packages",
+            matplotlib=f"{OWN}/matplotlib",
             rlimits=rlimits,
             host_environment=dict(os.environ),
         )
@@ -123,15 +130,8 @@ def _describe_limits(runtime: Runtime, settings: SandboxSettings) -> Finding:
 
 def _shared_files(runtime: Runtime, bundle: str) -> Path:
     """The helper and what it needs, copied to the cache: a virtual machine may not see where we are installed."""
-    user, group = runtime.user
-    name = "user" if user else "root"
     files = {f"milepost_guest/{file.relative_to(GUEST)}": file.read_bytes() for file in GUEST.rglob("*.py")}
-    texts = {
-        "passwd": f"{name}:x:{user}:{group}::/state/home:/bin/bash\nnobody:x:65534:65534::/:/bin/false\n",
-        "group": f"{name}:x:{group}:\nnogroup:x:65534:\n",
-        "hosts": "127.0.0.1 localhost sandbox\n::1 ip6-localhost\n",
-        "certificates.pem": bundle,
-    }
+    texts = etc_files(*runtime.user) | {"certificates.pem": bundle}
     files |= {file: text.encode() for file, text in texts.items()}
 
     def write(folder: Path) -> None:
@@ -149,7 +149,7 @@ def _mounts(spec: SandboxSpec, shared: Path) -> list[Mount]:
     state, workspace = spec.state.resolve(), spec.workspace.resolve()
     (state / "tmp").mkdir(exist_ok=True)
     mounts = [
-        Mount(shared, f"{_OWN}/host"),
+        Mount(shared, f"{OWN}/host"),
         *(Mount(shared / file, f"/etc/{file}") for file in ("passwd", "group", "hosts")),
         Mount(state / "tmp", "/tmp", writable=True),
         Mount(state / "private", "/state", writable=True),
@@ -167,12 +167,7 @@ def _mounts(spec: SandboxSpec, shared: Path) -> list[Mount]:
             covered.append(private)
     for mount in spec.mounts:
         for outer in mounts:
-            if Path(outer.target) in Path(mount.target).parents:
-                point = outer.source / Path(mount.target).relative_to(outer.target)
-                if point != point.resolve():
-                    raise SandboxError(
-                        f"Cannot mount {mount.target}: {point} leads through a link. Remove the link."
-                    )
+            refuse_link(Path(mount.target), inside=Path(outer.target), outside=outer.source)
         mounts.append(Mount(mount.source.resolve(), mount.target, mount.writable))
     # An engine refuses two mounts on one point; the later one counts.
     return list({mount.target: mount for mount in mounts}.values())

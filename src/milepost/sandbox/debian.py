@@ -3,18 +3,18 @@
 from __future__ import annotations
 
 import asyncio
-import fcntl
 import hashlib
 import platform
 import re
 import shutil
 import subprocess
 import tempfile
-from collections.abc import Callable
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
 from pathlib import Path
-from typing import IO
 
 from milepost.config import paths
+from milepost.locks import file_lock
 from milepost.sandbox.base import SandboxError
 from milepost.sandbox.variables import without_credentials
 from milepost.secrets import redact
@@ -94,8 +94,7 @@ async def _archive(on_status: Callable[[str], None]) -> Path:
         )
     on_status("Making a Debian root for apt-get (once; a few minutes and 300 MB)")
     archive.parent.mkdir(parents=True, exist_ok=True)
-    with archive.with_suffix(".lock").open("w") as lock:
-        await _take(lock)
+    async with _polled_lock(archive.with_suffix(".lock")):
         if not archive.exists():
             for abandoned in archive.parent.glob(f"{archive.stem}.partial-*"):
                 shutil.rmtree(abandoned, ignore_errors=True)
@@ -109,13 +108,15 @@ async def _archive(on_status: Callable[[str], None]) -> Path:
     return archive
 
 
-async def _take(lock: IO[str]) -> None:
+@asynccontextmanager
+async def _polled_lock(path: Path) -> AsyncIterator[None]:
     """Polled, so that a run can be stopped while another makes the root."""
     while True:
-        try:
-            return fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            await asyncio.sleep(0.5)
+        with file_lock(path, wait=False) as held:
+            if held:
+                yield
+                return
+        await asyncio.sleep(0.5)
 
 
 async def _run(*argv: str | Path) -> None:

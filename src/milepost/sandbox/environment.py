@@ -1,6 +1,5 @@
 """The base Python environment: built once, shared read-only by every sandbox."""
 
-import fcntl
 import hashlib
 import os
 import shutil
@@ -13,6 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from milepost.config import paths
+from milepost.locks import file_lock
 from milepost.sandbox.backend import Finding
 from milepost.sandbox.base import SandboxError
 from milepost.sandbox.variables import build_environment
@@ -112,8 +112,7 @@ def digest(*parts: object) -> str:
 @contextmanager
 def locked(path: Path) -> Iterator[None]:
     path.parent.mkdir(parents=True, exist_ok=True)
-    with path.with_suffix(".lock").open("w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
+    with file_lock(path.with_suffix(".lock")):
         yield
 
 

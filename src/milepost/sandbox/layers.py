@@ -13,6 +13,7 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 from milepost.config.sandbox import SandboxSettings
+from milepost.disk import write_whole
 from milepost.errors import UsageError
 from milepost.sandbox.backend import Finding, Launch, choose_backend
 from milepost.sandbox.base import Mount, Sandbox, SandboxError, SandboxSpec
@@ -47,9 +48,7 @@ class Layer:
         return Needs(stored["backend"], stored["python"])
 
     def set_needs(self, needs: Needs) -> None:
-        partial = self.folder / "layer.partial"
-        partial.write_text(json.dumps({"v": 1, **asdict(needs)}))
-        partial.replace(self.folder / "layer.json")
+        write_whole(self.folder / "layer.json", json.dumps({"v": 1, **asdict(needs)}).encode())
 
 
 def backend_kind(settings: SandboxSettings) -> str:

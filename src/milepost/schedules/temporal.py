@@ -17,11 +17,11 @@ from temporalio.common import RetryPolicy
 from temporalio.exceptions import ApplicationError, ApplicationErrorCategory
 from temporalio.service import RPCError, RPCStatusCode
 
+from milepost.disk import remove_tree
 from milepost.engine.core import Engine
 from milepost.fleet.connection import temporal_errors
 from milepost.fleet.host import Duty, Host
 from milepost.fleet.launcher import FleetLauncher
-from milepost.fleet.scratch import remove
 from milepost.schedules.book import Book, Schedule, UnknownSchedule
 from milepost.schedules.calendars import spec_of
 from milepost.schedules.firing import fire
@@ -54,7 +54,8 @@ def duty(host: Host) -> Duty:
             await launcher.launch(run)
         finally:
             await launcher.close()
-        await asyncio.to_thread(remove, engine.folder(run))  # Workers start from the snapshot.
+        # Workers start from the snapshot.
+        await asyncio.to_thread(remove_tree, engine.folder(run), ignore_errors=True)
 
     @activity.defn(name=_FIRE)
     async def fire_due(name: str) -> None:

@@ -12,9 +12,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO
 
+from milepost.disk import chunks, disk_errors, private_folder, shown
 from milepost.errors import MilepostError
 from milepost.store.base import BlobInfo
-from milepost.store.disk import chunks, disk_errors, private_folder, shown
 
 DIGEST = re.compile("[0-9a-f]{64}")
 

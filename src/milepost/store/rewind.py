@@ -13,9 +13,9 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from milepost.disk import chunks, disk_errors
 from milepost.store.base import Blobs
 from milepost.store.blobs import damaged
-from milepost.store.disk import chunks, disk_errors
 from milepost.store.nofollow import names_in, open_file, open_folder
 from milepost.store.scan import CACHES, LeftOut
 from milepost.store.trees import Entry, Listing, changes, children, differences, list_tree, read_listing

@@ -13,10 +13,10 @@ from botocore.config import Config  # type: ignore[import-untyped]
 from botocore.exceptions import BotoCoreError, ClientError  # type: ignore[import-untyped]
 
 from milepost import secrets
+from milepost.disk import CHUNK, chunks, disk_errors
 from milepost.errors import MilepostError, UsageError
 from milepost.store.base import BlobInfo
 from milepost.store.blobs import DIGEST, damaged
-from milepost.store.disk import CHUNK, chunks, disk_errors
 
 _MISSING = ("404", "NoSuchKey", "NotFound")
 

@@ -12,8 +12,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from milepost.config import paths
+from milepost.disk import CHUNK, chunks, disk_errors
 from milepost.store.base import Blobs
-from milepost.store.disk import CHUNK, chunks, disk_errors
 from milepost.store.nofollow import names_in, open_file, open_folder
 from milepost.store.trees import MAX_DEPTH, Entry, Listing, write_listing
 

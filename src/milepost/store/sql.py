@@ -13,6 +13,7 @@ from typing import Any, TypeVar
 
 from pydantic_core import to_jsonable_python
 
+from milepost.disk import shown
 from milepost.errors import MilepostError, UsageError
 from milepost.events import (
     Event,
@@ -26,7 +27,6 @@ from milepost.events import (
     parse_event,
 )
 from milepost.store.base import E, OwnershipLost, RunBusy, RunSummary, UnknownRun, Writer
-from milepost.store.disk import shown
 
 PAGE = 200
 T = TypeVar("T")

@@ -8,9 +8,9 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
+from milepost.disk import disk_errors, private_folder, shown
 from milepost.errors import MilepostError
-from milepost.store.disk import disk_errors, private_folder, shown
-from milepost.store.locks import file_lock, is_locked
+from milepost.locks import file_lock, is_locked
 from milepost.store.sql import Query, Row, SqlStore, T, busy
 from milepost.store.sqlite_schema import MIGRATIONS, migrate, schema_version
 

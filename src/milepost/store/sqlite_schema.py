@@ -4,8 +4,8 @@ import sqlite3
 from collections.abc import Sequence
 from pathlib import Path
 
+from milepost.disk import shown
 from milepost.errors import MilepostError
-from milepost.store.disk import shown
 
 MIGRATIONS: list[Sequence[str]] = [
     (

@@ -12,8 +12,8 @@ from pathlib import Path
 from typing import BinaryIO
 
 from milepost.config import paths
+from milepost.disk import CHUNK, chunks, disk_errors, numbered, shown
 from milepost.errors import UsageError
-from milepost.store.disk import CHUNK, chunks, disk_errors, numbered, shown
 from milepost.store.nofollow import open_file, open_folder
 
 

@@ -13,8 +13,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from milepost.disk import chunks, numbered, shown
 from milepost.errors import UsageError
-from milepost.store.disk import chunks, numbered, shown
 
 MAX_ENTRIES = 50_000
 MAX_BYTES = 4 << 30

@@ -7,9 +7,10 @@ import re
 import shlex
 from pathlib import Path
 
+from milepost.disk import remove_tree
 from milepost.errors import UsageError
 from milepost.sandbox.layers import REPOSITORY, TOP, VENV
-from milepost.toolbox.mirror import delete, mirror
+from milepost.toolbox.mirror import mirror
 from milepost.toolbox.shelf import StoredTool, Toolbox
 from milepost.toolbox.workshop import REPOSITORY_ON_PATH
 
@@ -22,7 +23,7 @@ def export(toolbox: Toolbox, name: str, folder: Path) -> Path:
     try:
         mirror(files, folder / "tool", without=("venv", "python"))
     except BaseException:
-        delete(folder / "tool")
+        remove_tree(folder / "tool")
         raise
     (folder / "requirements.txt").write_text(
         "".join(f"{line}\n" for line in tool.requirements), encoding="utf-8"

@@ -1,4 +1,4 @@
-"""Copying and deleting folders that a sandbox wrote, without following their links."""
+"""Copying folders that a sandbox wrote, without following their links."""
 
 from __future__ import annotations
 
@@ -59,14 +59,3 @@ def _link(existing: str, new: str, wanted: os.stat_result) -> bool:
             os.link(existing, new, follow_symlinks=False)
             return True
     return False
-
-
-def delete(folder: Path) -> None:
-    """Remove a folder if it is there, also where a tool has made parts of it read-only."""
-    shutil.rmtree(folder, ignore_errors=True)
-    if folder.exists():
-        for parent, names, _ in os.walk(folder):
-            for inner in (Path(parent, name) for name in names):
-                if not inner.is_symlink():
-                    inner.chmod(0o700)
-        shutil.rmtree(folder)

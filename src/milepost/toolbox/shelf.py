@@ -23,12 +23,11 @@ from typing import TYPE_CHECKING, Literal
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from milepost.config import Settings, paths
+from milepost.disk import private_folder, remove_tree
 from milepost.errors import MilepostError, UsageError
+from milepost.locks import file_lock
 from milepost.sandbox.base import CommandResult, Mount, Sandbox, SandboxSpec
 from milepost.secrets import redact
-from milepost.store.disk import private_folder
-from milepost.store.locks import file_lock
-from milepost.toolbox.mirror import delete
 
 if TYPE_CHECKING:
     from milepost.config.sandbox import SandboxSettings
@@ -130,14 +129,14 @@ class Toolbox:
         for other in filter(Path.is_dir, builtins.list(top.iterdir())):
             with file_lock(other.with_suffix(".lock"), wait=False) as abandoned:
                 if abandoned:
-                    delete(other)
+                    remove_tree(other)
         folder = top / uuid.uuid4().hex
         with file_lock(folder.with_suffix(".lock")):
             folder.mkdir()
             try:
                 yield folder
             finally:
-                delete(folder)
+                remove_tree(folder)
 
     def check_name(self, name: str, source: str) -> None:
         if not NAME.fullmatch(name):
@@ -184,7 +183,7 @@ async def fresh_sandbox(
         yield sandbox
     finally:
         await sandbox.close()
-        delete(state)
+        remove_tree(state)
 
 
 def add_experience(folder: Path, text: str, kind: Literal["note", "use"] = "note") -> None:

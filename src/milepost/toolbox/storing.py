@@ -8,10 +8,10 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from milepost.config import Settings
+from milepost.disk import remove_tree
 from milepost.sandbox.base import CommandResult, Sandbox
 from milepost.sandbox.layers import REPOSITORY, VENV
 from milepost.secrets import redact
-from milepost.toolbox.mirror import delete
 from milepost.toolbox.shelf import StoredTool, Toolbox, add_experience, fresh_sandbox
 from milepost.toolbox.workshop import BASE_PACKAGES, Workshop
 from milepost.tools.base import ToolError
@@ -72,7 +72,7 @@ async def try_out(layer: Path, smoke_test: str, settings: Settings) -> CommandRe
         async with fresh_sandbox(layer, workspace, offline) as sandbox:
             return await _smoke(sandbox, smoke_test, settings.toolbox.timeout)
     finally:
-        await asyncio.to_thread(delete, workspace)
+        await asyncio.to_thread(remove_tree, workspace)
 
 
 async def _smoke(sandbox: Sandbox, command: str, timeout: float) -> CommandResult:

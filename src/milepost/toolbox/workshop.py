@@ -7,11 +7,12 @@ import shlex
 import uuid
 from pathlib import Path
 
+from milepost.disk import remove_tree, write_whole
 from milepost.sandbox.base import SandboxSpec
 from milepost.sandbox.layers import REPOSITORY, VENV, Layer, Needs, backend_kind, open_layer
 from milepost.toolbox.clone import Origin, clone
 from milepost.toolbox.github import github_of
-from milepost.toolbox.mirror import delete, mirror
+from milepost.toolbox.mirror import mirror
 from milepost.toolbox.pythons import find_python
 from milepost.toolbox.shelf import StoredTool, Toolbox
 from milepost.toolbox.sources import Source
@@ -62,7 +63,7 @@ class Workshop:
     async def prepare(self, source: Source) -> None:
         """Clone, and make a virtual environment. What a killed attempt left is thrown away."""
         kind = backend_kind(self.settings.sandbox)
-        await asyncio.to_thread(delete, self.folder)
+        await asyncio.to_thread(remove_tree, self.folder)
         origin = await clone(source, self.layer.files / "repo", await github_of(self.context), self.settings)
         self.context.notify(f"Setting up {origin.source} at commit {origin.commit[:12]}.")
         for name in ("bin", "data"):
@@ -79,8 +80,7 @@ class Workshop:
                 raise
             self.context.notify(f"Python {wanted} is not to be had here; trying the default.", warning=True)
             await self.use_python("")
-        (partial := self.folder / "origin.partial").write_text(origin.model_dump_json(), encoding="utf-8")
-        partial.replace(self.folder / "origin.json")
+        write_whole(self.folder / "origin.json", origin.model_dump_json().encode())
 
     async def survey(self) -> dict[str, str]:
         found: dict[str, str] = await self.sandbox.call("repository", "survey", {}, timeout=120)
@@ -152,7 +152,7 @@ class Workshop:
         (self.folder / "checkpoints").mkdir(exist_ok=True)
         partial.rename(self.folder / "checkpoints" / f"{number:06}-{call}")
         for old in earlier[: 1 - _CHECKPOINTS]:
-            delete(old.rename(self._scratch()))
+            remove_tree(old.rename(self._scratch()))
 
     async def roll_back(self, checkpoint: Path) -> None:
         async with self._changing:
@@ -165,7 +165,7 @@ class Workshop:
         if self.layer.folder.exists():
             self.layer.folder.rename(broken)
         restored.rename(self.layer.folder)
-        delete(broken)
+        remove_tree(broken)
 
     async def copy_layer(self, target: Path) -> None:
         """By hard links where it can be, so the copy must be dropped if set-up goes on."""
@@ -176,7 +176,7 @@ class Workshop:
     async def discard(self) -> None:
         await self.sandbox.close()
         (self.folder / "origin.json").unlink(missing_ok=True)
-        await asyncio.to_thread(delete, self.folder)
+        await asyncio.to_thread(remove_tree, self.folder)
 
     def _scratch(self) -> Path:
         return self.folder / f"partial-{uuid.uuid4().hex}"

@@ -32,6 +32,9 @@ from milepost.store.base import Blobs, Store
 
 T = TypeVar("T")
 
+NO_ANSWER = "The user gave no answer."
+"""What `ToolContext.ask` gives for an empty answer."""
+
 
 class ToolError(MilepostError):
     """Goes back to the model as the call's result."""

@@ -9,7 +9,7 @@ from uv import find_uv_bin
 
 from milepost.config import paths
 from milepost.engine.catalog import call_tool, find_tools
-from milepost.store.locks import file_lock
+from milepost.locks import file_lock
 from tests.support.context import open_context
 from tests.support.mcp_servers import mcp_file
 

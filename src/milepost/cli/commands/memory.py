@@ -106,7 +106,8 @@ def approve(entry_id: str, config: str | None) -> None:
 @config_option
 def forget(entry_id: str, config: str | None) -> None:
     """Delete an entry."""
-    from milepost.cli.text import brief, printable
+    from milepost.cli.text import printable
+    from milepost.text import brief
 
     entry = _open(config).forget(entry_id)
     click.echo(printable(f"Forgot {entry.id}: {brief(entry.text)}"))
@@ -134,7 +135,8 @@ def _open(config: str | None, project: Path | None = None) -> Memory:
 def _print(entries: list[Entry], as_json: bool, when_empty: str) -> None:
     import json
 
-    from milepost.cli.text import brief, printable
+    from milepost.cli.text import printable
+    from milepost.text import brief
 
     if as_json:
         click.echo(json.dumps([vars(entry) for entry in entries], ensure_ascii=False))

@@ -13,7 +13,8 @@ def command(search: str, limit: int, config: str | None, as_json: bool) -> None:
     import json
     from datetime import datetime
 
-    from milepost.cli.text import brief, printable
+    from milepost.cli.text import printable
+    from milepost.text import brief
 
     runs = open_engine(config).store.runs(search=search, limit=limit)
     if not runs and not as_json:

@@ -122,8 +122,9 @@ def _change(verb: str, name: str, config: str | None) -> Any:
 
 
 def _show(schedule: Schedule, as_json: bool = False) -> None:
-    from milepost.cli.text import brief, printable
+    from milepost.cli.text import printable
     from milepost.schedules.view import ScheduleView
+    from milepost.text import brief
 
     if as_json:
         return click.echo(ScheduleView.of(schedule).model_dump_json())

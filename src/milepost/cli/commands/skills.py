@@ -21,7 +21,7 @@ def command() -> None:
 @json_option
 def list_(config: str | None, as_json: bool) -> None:
     """List skills, with how many of the runs that used each one succeeded."""
-    from milepost.cli.text import brief
+    from milepost.text import brief
 
     skills = _open(config).list()
     lines = [

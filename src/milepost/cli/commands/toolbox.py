@@ -51,7 +51,8 @@ def list_(as_json: bool) -> None:
     """List the stored tools."""
     import json
 
-    from milepost.cli.text import brief, printable
+    from milepost.cli.text import printable
+    from milepost.text import brief
     from milepost.toolbox import Toolbox
 
     tools = Toolbox().list()

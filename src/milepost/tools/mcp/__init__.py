@@ -8,7 +8,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from milepost.config import Settings
-from milepost.errors import UsageError
+from milepost.errors import MissingExtra
 from milepost.tools.base import Tool, ToolContext
 from milepost.tools.mcp.servers import Server, read_servers
 from milepost.tools.outside import in_workspace, refuse_if_edited
@@ -29,9 +29,7 @@ def check(file: str) -> None:
 
 def _require_sdk() -> None:
     if find_spec("mcp") is None:
-        raise UsageError(
-            "MCP servers need the 'mcp' extra. In Milepost's folder, run: pip install \".[mcp]\""
-        )
+        raise MissingExtra("MCP servers need", "mcp")
 
 
 async def _load(name: str, server: Server, file: str, context: ToolContext) -> list[Tool]:

@@ -9,10 +9,11 @@ from contextlib import suppress
 from typing import Any
 
 from milepost.events import Json
+from milepost.tools.base import NO_ANSWER
 
 _YES = ("yes", "y", "true", "ok", "accept", "是", "好", "同意")
 _NO = ("no", "n", "false", "否", "不")
-_DECLINED = ("", "decline", "cancel", "拒绝", "取消", "the user gave no answer")
+_DECLINED = ("", "decline", "cancel", "拒绝", "取消", NO_ANSWER.lower().rstrip("."))
 
 
 def question(server: str, message: str, schema: Json) -> str:

@@ -1,10 +1,11 @@
-"""Small file helpers that the rest of the store shares."""
+"""Small helpers for files and folders on the host."""
 
 import errno
 import itertools
 import os
+import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO
 
@@ -26,6 +27,36 @@ def private_folder(path: Path) -> None:
     if not path.is_dir():
         private_folder(path.parent)
         path.mkdir(mode=0o700, exist_ok=True)
+
+
+def write_whole(path: Path, data: bytes) -> None:
+    """A reader sees the old file or the new one, never a part."""
+    private_folder(path.parent)
+    draft = path.with_name(f".{os.urandom(8).hex()}.tmp")
+    try:
+        draft.write_bytes(data)
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def remove_tree(folder: Path, *, ignore_errors: bool = False) -> None:
+    """Remove a folder if it is there, even where a sandbox has locked parts of it. Links are not followed."""
+    shutil.rmtree(folder, ignore_errors=True)
+    if not folder.exists():
+        return
+    if not folder.is_symlink():
+        _unlock(folder)
+        for parent, names, _ in os.walk(folder):
+            for name in names:
+                _unlock(Path(parent, name))
+    shutil.rmtree(folder, ignore_errors=ignore_errors)
+
+
+def _unlock(folder: Path) -> None:
+    with suppress(OSError):
+        if not folder.is_symlink():
+            folder.chmod(0o700)
 
 
 def shown(name: str | os.PathLike[str]) -> str:

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from milepost.store.disk import private_folder
+from milepost.disk import private_folder
 
 _held: set[FileLock] = set()
 
