@@ -19,7 +19,9 @@ def render(name: str, /, *, folder: str | None = None, **values: Any) -> str:
     try:
         return _environment(folder, paths.home()).get_template(file).render(values).strip()
     except jinja2.TemplateError as error:
-        raise UsageError(f"The prompt template {file} is broken: {error}. Mend or remove your copy.") from error
+        raise UsageError(
+            f"The prompt template {file} is broken: {error}. Mend or remove your copy."
+        ) from error
 
 
 @cache

@@ -9,7 +9,7 @@ from dataclasses import replace
 
 from milepost.engine.core import Engine
 from milepost.errors import MilepostError
-from milepost.events import Delta, Event, Json, RunResumed, RunStopped
+from milepost.events import CANCELLED, STOPPED_ON_REQUEST, Delta, Event, Json, RunResumed, RunStopped
 from milepost.launch import Launcher
 from milepost.store.base import OwnershipLost, RunBusy, RunSummary, UnknownRun
 
@@ -37,7 +37,7 @@ class Driver:
 
             # No worker may come to read a letter. One that does come leaves a run that has stopped since.
             with suppress(RunBusy, OwnershipLost):
-                log_stop(self._store, self._engine.state(run), "interrupted", "Stopped on request.")
+                log_stop(self._store, self._engine.state(run), "interrupted", STOPPED_ON_REQUEST)
                 return self._note(run, None)
         self._engine.stop(run)
 
@@ -86,7 +86,7 @@ class Driver:
         if isinstance(event, RunResumed):
             self._note(event.run, {"v": 1})
         elif isinstance(event, RunStopped):
-            ours = self._closing and event.reason == "Interrupted."
+            ours = self._closing and event.reason == CANCELLED
             self._note(event.run, {"v": 1, "shut_down_at": event.seq} if ours else None)
 
     def _note(self, run: str, note: Json | None) -> None:
