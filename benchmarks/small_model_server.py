@@ -5,6 +5,7 @@ Like llama.cpp's own server, it takes stop strings and a grammar.
 
 import ctypes
 import json
+import re
 import threading
 from collections import OrderedDict
 from collections.abc import Iterator
@@ -52,7 +53,7 @@ class ModelServer(HTTPServer):
             system,
             [Message(role=role, text=text) for role, text in turns],
             max_output=min(body.get("max_tokens") or self.max_output, self.max_output),
-            steering=Steering(stop=tuple(body.get("stop") or ()), grammar=body.get("grammar", "")),
+            steering=_steering(body),
         )
         reply = self._slot(system).complete(Job(request, 0, lambda delta: None, threading.Event()))
         self.ledger.append(reply.usage)
@@ -64,6 +65,14 @@ class ModelServer(HTTPServer):
         if len(self._slots) > SLOTS:
             self._slots.popitem(last=False)
         return self._slots[system]
+
+
+def _steering(body: Json) -> Steering:
+    """A grammar that only fixes the reply's start is read in one piece, and counts as input."""
+    stop, grammar = tuple(body.get("stop") or ()), body.get("grammar", "")
+    if fixed := re.fullmatch(r'root ::= "([^"]*)" \[\^\\x00\]\*', grammar):
+        return Steering(re.sub(r"\\x(..)", lambda code: chr(int(code[1], 16)), fixed[1]), stop)
+    return Steering(stop=stop, grammar=grammar)
 
 
 def _text(content: str | list[Json]) -> str:

@@ -124,3 +124,10 @@ def test_a_notebook_survives_a_cut_write_and_an_editor_and_spares_other_runs(tmp
     Notebook(tmp_path, ["r2"]).add("other", [])
     assert sources(path) == ["one", "three", "four"]
     assert sources(tmp_path / "notebook-2.ipynb") == ["other"]
+
+
+async def test_a_wrong_name_is_answered_with_the_real_ones(context):
+    await say(context, "import pandas as pd, math\nsales = pd.DataFrame({'Net Cost': [1], 'City': ['a']})")
+    assert "['Net Cost', 'City']. Did you mean 'Net Cost'?" in await say(context, "sales['netcost']")
+    assert "columns" not in await say(context, "{}['netcost'], sales")
+    assert "sqrt" in await say(context, "math.squareroot(2)")

@@ -97,6 +97,15 @@ def column_hint(error: BaseException, variables: dict[str, Any]) -> list[str]:
     return hints[:2]
 
 
+def attribute_hint(error: BaseException) -> list[str]:
+    """After a function that a module lacks, the nearest that it has."""
+    if not isinstance(error, AttributeError) or not isinstance(error.obj, ModuleType) or not error.name:
+        return []
+    public = [name for name in vars(error.obj) if not name.startswith("_")]
+    close = difflib.get_close_matches(error.name, public, n=4, cutoff=0.5)
+    return [f"Similar names in {error.obj.__name__}: {', '.join(close)}."] if close else []
+
+
 def _send_in_pieces(stream: Any) -> None:
     """ipykernel sends all that was printed in a fifth of a second as one message, however large."""
     write, waiting = stream.write, 0
@@ -128,7 +137,7 @@ def load_ipython_extension(shell: Any) -> None:
         if isinstance(error, SystemExit) and not error.code:
             return
         if isinstance(error, BaseException):
-            lines = short_traceback(error, shell) + column_hint(error, shell.user_ns)
+            lines = short_traceback(error, shell) + column_hint(error, shell.user_ns) + attribute_hint(error)
         show(kind, error, lines)
 
     shell._showtraceback = show_briefly

@@ -84,7 +84,7 @@ async def test_code_cut_off_by_the_limit_is_not_run():
     assert not (await ask(Says("```python\nshutil.rmtree('build", "length"), [TASK])).calls
 
 
-async def test_a_loop_that_was_cut_off_is_not_shown_again_in_full():
+async def test_a_loop_that_was_cut_off_is_not_shown_again():
     inner = Says("x")
     await ask(inner, [TASK, *then("```python\n" + "x = 1\n" * 500, "It was cut off.")])
     assert sum(len(turn.text) for turn in inner.request.messages) < 1000
@@ -135,3 +135,10 @@ async def test_a_follow_up_is_not_held_to_the_first_format():
 async def test_a_format_in_a_file_is_not_the_users():
     task = Message(role="user", text="a.txt begins:\nOutput format: @x[number]\n\nTask: What is the total?")
     assert (await ask(Says("It is 42."), after("42", task))).text == "It is 42."
+
+
+async def test_a_failed_script_is_not_there_to_be_copied():
+    inner = Says("x")
+    await ask(inner, after("Cell line 1: print(6 * 7)\nTypeError: no", is_error=True))
+    (turn,) = inner.request.messages
+    assert "TypeError: no" in turn.text and "6 * 7" not in turn.text

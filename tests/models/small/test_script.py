@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from milepost.models.small.script import completed, opening_of, split_reply
+from milepost.models.small.script import completed, opening_of, sparing_rows, split_reply
 
 OPENING = 'import pandas as pd\ndf = pd.read_csv("a.csv")'
 
@@ -54,3 +54,20 @@ def test_code_quoted_from_a_file_is_never_the_opening():
 @given(st.text())
 def test_any_reply_keeps_its_code(code):
     assert code in completed(code, OPENING)
+
+
+@pytest.mark.parametrize(
+    ("goal", "ending", "rows_spared"),
+    [
+        ("Mean age. Ignore null values.", "", True),
+        ("Mean age. Do not remove outliers.", "", True),
+        ("Remove rows with gaps, then give the mean age.", "", False),
+        ("删除有缺失值的行，再求平均年龄", "", False),
+        ("Mean age.", "df.to_csv('b.csv')", False),
+    ],
+)
+def test_a_habitual_dropna_does_not_lose_rows_over_other_columns(goal, ending, rows_spared):
+    code = f"df = df.dropna()\nprint('mean', df['Age'].mean())\n{ending}"
+    narrowed = code.replace("dropna()", "dropna(subset=df.columns.intersection(['Age']))")
+    task = f'Columns:\n"Age": int\n"Note": str\n\nTask: {goal}'
+    assert sparing_rows(code, task) == (narrowed if rows_spared else code)

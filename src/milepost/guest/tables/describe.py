@@ -60,9 +60,10 @@ def describe_plainly(table: Table, budget: int) -> str:
 
 
 def _with_categories(columns: list[Column]) -> list[str]:
-    """Text is filtered by its exact values, so a few of them are worth showing."""
+    """Text is filtered by its exact values, so a short account of them is worth showing."""
     return [
-        f"{literal(c.name)}: {c.type}" + (f" ({c.detail})" if c.type == "str" and c.detail else "")
+        f"{literal(c.name)}: {c.type}"
+        + (f" ({c.detail})" if c.type == "str" and 0 < len(c.detail) <= 70 else "")
         for c in columns
     ]
 

@@ -58,6 +58,7 @@ class Runtime:
                 # Writing is bound by memory, and slows down on hyperthreads.
                 n_threads=max(min(cores, 4), cores // 2),
                 n_threads_batch=cores,
+                flash_attn=True,
                 verbose=False,
             )
         except (ValueError, RuntimeError, jinja2.TemplateError) as error:

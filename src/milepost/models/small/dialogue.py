@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
-from milepost.events import Message, ToolCall
+from milepost.events import Json, Message, ToolCall
 from milepost.models.base import NOTHING_PRINTED
 from milepost.models.small.filling import could_fill
 from milepost.models.small.form import Form, find_form
@@ -14,13 +14,13 @@ from milepost.models.small.script import CLOSE, OPEN, opening_of
 from milepost.prompts import render
 
 Stage = Literal["start", "error", "silent", "lacking", "printed"]
-_CUT_OFF_SHOWN = 300
 
 
 @dataclass
 class Dialogue:
     """`turns` strictly alternate, and each of the user's ends by saying what to write next."""
 
+    task: str
     opening: str
     form: Form | None
     turns: list[Message] = field(default_factory=list)
@@ -35,12 +35,13 @@ class Dialogue:
     def of(cls, messages: Sequence[Message]) -> Dialogue:
         task, *rest = messages
         # A format that one of the files speaks of is not the user's.
-        dialogue = cls(opening_of(task.text), find_form(task.text.partition("\n\nTask: ")[2] or task.text))
+        form = find_form(task.text.partition("\n\nTask: ")[2] or task.text)
+        dialogue = cls(task.text, opening_of(task.text), form)
         if dialogue.opening:
-            question, _, script = render("local_example").partition("\n---\n")
-            dialogue._add("user", question)
-            dialogue._add("assistant", script)
-        dialogue._add("user", render("local_task", task=task.text, form=dialogue.form), task)
+            for number, text in enumerate(render("local_example").split("\n---\n")):
+                dialogue._add("assistant" if number % 2 else "user", text)
+        text = task.text.replace(form.template, form.in_words()) if form else task.text
+        dialogue._add("user", render("local_task", task=text, form=form), task)
         for message in rest:
             if message.role == "assistant":
                 dialogue._reply(message)
@@ -54,8 +55,9 @@ class Dialogue:
         texts = [message.text]
         if not message.calls and self.stage != "printed":
             # It was cut off, most often in a loop, which the model would take up again.
-            texts, self.failures = [f"{message.text[:_CUT_OFF_SHOWN]} ..."], self.failures + 1
-        elif all(call.name == "submit" for call in message.calls):
+            self.stage, self.tried, self.failures = "start", True, self.failures + 1
+            return
+        if all(call.name == "submit" for call in message.calls):
             # Whatever follows an answer starts afresh.
             self.form, self.failures = None, 0
         for call in message.calls:
@@ -66,6 +68,7 @@ class Dialogue:
 
     def _remark(self, message: Message) -> None:
         self.form = find_form(message.text) or self.form
+        self.task += f"\n{message.text}"
         self._add("user", message.text, message)
 
     def _result(self, call: ToolCall, message: Message) -> None:
@@ -78,10 +81,16 @@ class Dialogue:
             self.stage = "silent"
         else:
             self.stage = "lacking" if self.form and not could_fill(self.form, self.output) else "printed"
-        self.failures += self.stage != "printed"
-        self._add(
-            "user", render("local_result", stage=self.stage, output=self.output, form=self.form), message
-        )
+        if self.stage != "printed":
+            self.failures += 1
+            # Shown its own failed script, a small model writes it again word for word.
+            if self.turns[-1].role == "assistant":
+                self.turns.pop()
+        lines = self.output.splitlines()
+        scripted = [line.strip() for line in self.code.splitlines() if len(line.strip()) > 10]
+        error = "\n".join(line for line in lines if not any(code in line for code in scripted))
+        values: Json = {"stage": self.stage, "output": self.output, "error": error, "failures": self.failures}
+        self._add("user", render("local_result", form=self.form, **values), message)
 
     def _add(self, role: Literal["user", "assistant"], text: str, source: Message | None = None) -> None:
         text, images = text.strip(), source.images if source else ()

@@ -70,10 +70,10 @@ def _numbers(text: str) -> list[str]:
 
 
 def _labelled(blank: Blank, text: str) -> str:
-    """What follows the blank's name in `name: value`, `name = value` or `@name[value]`, the last time."""
+    """What follows the blank's name in `name: value`, `name 12` or `@name[value]`, the last time."""
     for label in (blank.name, blank.placeholder):
         name = "[ _-]".join(map(re.escape, re.split("[ _-]", label)))
-        pattern = rf"(?:@{name}\[(.*?)\]|^[ \t]*{name}[ \t]*[:=：][ \t]*(.+))"
+        pattern = rf"(?:@{name}\[(.*?)\]|^[ \t@]*{name}(?:[ \t]*[:=：][ \t]*|[ \t]+(?=-?\d))(.+))"
         if label and (found := re.findall(pattern, text, re.I | re.M)):
             return "".join(found[-1])
     return ""

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 _CUE = re.compile(
     r"(?:^|[.\n] ?|\b(?:this|following|exact) )(?:format|template)\s*[:：]"
     r"|\b(?:answer|reply|respond|response|output|result)s?\b[^.:\n]{0,40}?"
-    r"(?:\b(?:(?:form|format|template)\b[^.:\n]{0,20}|as|like|with|follows|this)[:：]|\bin the (?:form|format)\b(?: of\b)?)"
+    r"(?:\b(?:(?:form|format|template)\b[^.:\n]{0,20}|as|like|with|follows|this)[:：]"
+    r"|\bin the (?:form|format)\b(?: of\b)?)"
     r"|(?:(?:回答|答案|输出|结果|以下|如下)[^。:：\n]{0,6}|^|[。，\n])(?:格式|模板)[^。:：\n]{0,10}[:：]",
     re.I,
 )
@@ -47,6 +48,19 @@ class Form:
     template: str
     blanks: tuple[Blank, ...]
     after: str
+
+    def in_words(self) -> str:
+        """The blanks as a list. Shown the template, a small model tries to write it as code."""
+        return ", ".join(
+            b.name if b.placeholder in ("", b.name) else f"{b.name} ({b.placeholder})" for b in self.blanks
+        )
+
+    def wanted(self) -> str:
+        """What a script has to print."""
+        return ", ".join(
+            f"{b.name} ({' or '.join(map(_in_quotes, b.options))})" if b.options else b.name
+            for b in self.blanks
+        )
 
     def filled(self, values: list[str]) -> str:
         return "".join(b.before + value for b, value in zip(self.blanks, values, strict=True)) + self.after
@@ -131,6 +145,10 @@ def _remarks_on(own: set[str], labels: set[str], text: str) -> list[str]:
         for subjects, remark in zip(parts[1::2], parts[2::2], strict=True)
         if own & {found.strip("\"'“”`<>") for found in re.findall(label, subjects)} or subjects in own
     ]
+
+
+def _in_quotes(text: str) -> str:
+    return f'"{text}"'
 
 
 def _quoted(text: str) -> list[str]:
