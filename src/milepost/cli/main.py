@@ -64,8 +64,6 @@ def main() -> None:
             raise
         _fail(str(MissingExtra("This needs", extra)), MissingExtra.exit_code)
     except OSError as error:
-        if os.environ.get("MILEPOST_DEBUG"):
-            raise
         _fail(f"{error}. Check the path, its permissions and the free disk space.", 1)
 
 

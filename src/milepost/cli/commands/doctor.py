@@ -13,7 +13,15 @@ if TYPE_CHECKING:
     from milepost.config import Settings
 
 Row = tuple[str, bool, str]
-_EXTRAS = {"local": "llama_cpp", "web": "fastapi", "mcp": "mcp", "fleet": "temporalio"}
+_EXTRAS = {
+    "local": "llama_cpp",
+    "web": "fastapi",
+    "mcp": "mcp",
+    "embeddings": "fastembed",
+    "chat": "apprise",
+    "fleet": "temporalio",
+    "otel": "opentelemetry",
+}
 _LOW_DISK = 2**30
 
 

@@ -2,7 +2,7 @@
 
 from importlib.util import find_spec
 
-from milepost.errors import MilepostError, UsageError
+from milepost.errors import MilepostError, MissingExtra
 
 
 class DownloadRefused(MilepostError):
@@ -11,8 +11,5 @@ class DownloadRefused(MilepostError):
 
 def require(*modules: str) -> None:
     """Refuses when a library of the `local` extra is missing."""
-    if missing := [name for name in modules if find_spec(name) is None]:
-        raise UsageError(
-            f"The embedded model needs {', '.join(missing)}: run pip install 'milepost[local]', "
-            "or choose another model with --model."
-        )
+    if not all(map(find_spec, modules)):
+        raise MissingExtra("The embedded model needs", "local")
