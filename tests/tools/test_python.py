@@ -130,4 +130,5 @@ async def test_a_wrong_name_is_answered_with_the_real_ones(context):
     await say(context, "import pandas as pd, math\nsales = pd.DataFrame({'Net Cost': [1], 'City': ['a']})")
     assert "['Net Cost', 'City']. Did you mean 'Net Cost'?" in await say(context, "sales['netcost']")
     assert "columns" not in await say(context, "{}['netcost'], sales")
+    assert "Did you mean" not in await say(context, "sales['Net Cost 2']")
     assert "sqrt" in await say(context, "math.squareroot(2)")

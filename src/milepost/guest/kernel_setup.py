@@ -91,7 +91,10 @@ def column_hint(error: BaseException, variables: dict[str, Any]) -> list[str]:
             if str(error.args[0]) in map(str, columns.values()):
                 continue
             shown = f"{list(table.columns[:40])}"[:1000] + " ..." * (len(columns) > 40)
-            close = difflib.get_close_matches(str(error.args[0]).lower()[:200], columns, n=1)
+            wrong = str(error.args[0]).lower()[:200]
+            # "sales 2024" is close to "sales 2023", and is another column.
+            alike = [column for column in columns if re.findall(r"\d+", column) == re.findall(r"\d+", wrong)]
+            close = difflib.get_close_matches(wrong, alike, n=1)
             guess = f" Did you mean {columns[close[0]]!r}?" if close else ""
             hints.append(f"The columns of {name} are {shown}.{guess}")
     return hints[:2]

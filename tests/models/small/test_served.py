@@ -53,7 +53,7 @@ async def test_steering_that_ends_a_reply_in_its_reasoning_is_dropped(connect):
 async def test_a_wrong_column_is_mended_and_the_format_is_filled(tmp_path):
     (tmp_path / "a.csv").write_text("City,Net Cost\nOslo,1.111\nLima,2.222\nOslo,3.333\n")
     script = [
-        say('```python\ntotal = df["net_cost"].sum()\n```'),
+        say('```python\ntotal = df["NetCosts"].sum()\n```'),
         say('```python\ndf["Net Cost"].sum()\npass\n```'),
         say('```python\ntotal = np.sum(df["Net Cost"])\n```'),
     ]

@@ -12,7 +12,8 @@ from milepost.models.base import Model, ModelInfo, OnDelta, Reply, Request, Stee
 from milepost.models.small import filling
 from milepost.models.small.dialogue import Dialogue
 from milepost.models.small.form import Form
-from milepost.models.small.script import CLOSE, OPEN, completed, does_something, sparing_rows, split_reply
+from milepost.models.small.habits import mended
+from milepost.models.small.script import CLOSE, OPEN, completed, does_something, split_reply
 
 _MOST_SCRIPTS = 6
 # With the line's end, so that an opening fence after prose does not stop the reply.
@@ -83,7 +84,7 @@ def _read(text: str, dialogue: Dialogue) -> tuple[str, ToolCall | None]:
     prose, code = split_reply(text)
     if not code and dialogue.stage != "printed" and does_something(prose):
         prose, code = "", prose
-    code = code and completed(sparing_rows(code, dialogue.task), dialogue.opening)
+    code = code and completed(mended(code, dialogue.task), dialogue.opening)
     if dialogue.stage == "printed":
         if not code and prose:
             return prose, None

@@ -18,12 +18,6 @@ _IMPORTS = {
     **{name: f"import {name}" for name in ("csv", "json", "math", "os", "re", "statistics")},
 }
 _MOST_PRINTS = 6
-_DROP_ALL = re.compile(r"(?<![\w.])df\.dropna\((inplace=True)?\)")
-_ASKS_TO_DROP = re.compile(
-    r"(?<!not )\b(?:drop|remov|delet|discard|clean)|\b(?:any|all) (?:missing|null|columns?)|\bcomplete\b"
-    r"|删|去除|去掉|剔除|清洗|完整",
-    re.I,
-)
 
 
 def split_reply(text: str) -> tuple[str, str]:
@@ -51,20 +45,6 @@ def completed(code: str, opening: str = "") -> str:
         code = f"{opening}\n{code}"
     imports = [_IMPORTS[name] for name in sorted(_unbound(code) & _IMPORTS.keys())]
     return "\n".join([*imports, code, *_missing_prints(_parse(code), _bound(_parse(opening)))])
-
-
-def sparing_rows(code: str, task: str) -> str:
-    """Narrows `df.dropna()` to the columns in use, unless the task may mean it or the script saves a file.
-
-    Small models write it out of habit, and one sparse column then takes most of the rows with it, silently.
-    """
-    constants = (node.value for node in ast.walk(_parse(code)) if isinstance(node, ast.Constant))
-    used = sorted({value for value in constants if isinstance(value, str) and f'\n"{value}": ' in task})
-    if not used or _ASKS_TO_DROP.search(task) or re.search(r"\.to_(?:csv|excel|json|parquet)\(", code):
-        return code
-    # Columns that were renamed or left out by then are no longer there to look at.
-    subset = f"subset=df.columns.intersection({used!r})"
-    return _DROP_ALL.sub(lambda call: f"df.dropna({', '.join(filter(None, [subset, call[1]]))})", code)
 
 
 def _missing_prints(tree: ast.Module, loaded: set[str]) -> list[str]:
