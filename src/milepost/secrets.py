@@ -1,5 +1,6 @@
 """Keeps keys out of logs, exports, errors and memory."""
 
+import json
 import os
 import re
 from typing import Any
@@ -35,6 +36,11 @@ def redact(text: str, *, by_shape: bool = False) -> str:
     for secret in _known:
         text = text.replace(secret, MASK)
     return _SECRET_SHAPE.sub(MASK, text) if by_shape else text
+
+
+def in_json(text: str) -> bool:
+    """Whether JSON text holds a known secret. Much quicker than redacting to find out."""
+    return any(json.dumps(secret, ensure_ascii=False)[1:-1] in text for secret in _known)
 
 
 def redact_json(value: Any, *, by_shape: bool = False) -> Any:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
-from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager
+from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar, cast
@@ -102,6 +102,8 @@ class Run:
 
 
 def without_secrets(event: E) -> E:
-    fields = event.model_dump()
-    clean = secrets.redact_json(fields)
-    return cast(E, type(event).model_validate(clean))
+    # Text that UTF-8 cannot hold fails here, and is mended below.
+    with suppress(ValueError):
+        if not secrets.in_json(event.model_dump_json()):
+            return event
+    return cast(E, type(event).model_validate(secrets.redact_json(event.model_dump())))

@@ -57,16 +57,27 @@ def _messages(system: str, turns: Iterable[Turn], endpoint: Endpoint) -> list[Js
     held: list[str] = []
     for turn in turns:
         if turn.message.role == "tool":
-            call_id = turn.call_id(turn.message.call)
-            messages.append({"role": "tool", "tool_call_id": call_id, "content": turn.text or EMPTY})
-            held += turn.image_urls
-            continue
-        if held:
+            held += turn.image_urls if turn.images else ()
+        elif held:
             messages.append(_user("Images from the results above:", held))
             held = []
-        is_user = turn.message.role == "user"
-        messages.append(_user(turn.text or EMPTY, turn.image_urls) if is_user else _assistant(turn, endpoint))
+        turn.built = turn.built or _message(turn, endpoint)
+        messages.append(turn.built)
     return [*messages, _user("Images from the results above:", held)] if held else messages
+
+
+def _message(turn: Turn, endpoint: Endpoint) -> Json:
+    if turn.message.role == "tool":
+        return {
+            "role": "tool",
+            "tool_call_id": turn.call_id(turn.message.call),
+            "content": turn.text or EMPTY,
+        }
+    return (
+        _user(turn.text or EMPTY, turn.image_urls)
+        if turn.message.role == "user"
+        else _assistant(turn, endpoint)
+    )
 
 
 def _user(text: str, image_urls: list[str]) -> Json:

@@ -13,7 +13,7 @@ from milepost.models.endpoint import Endpoint
 from milepost.models.presets import SEES_IMAGES
 from milepost.models.pricing import Pricing
 from milepost.models.small import small_by_name
-from milepost.models.wire import Reader, Turn, to_json, turns
+from milepost.models.wire import Reader, Turn, Turns, to_json
 
 if TYPE_CHECKING:
     from milepost.models.transport import Transport
@@ -41,6 +41,7 @@ class RemoteModel:
         self._small = bool(small_by_name(endpoint.model)) if small is None else small
         vision = endpoint.settings.vision
         self._vision = bool(re.search(SEES_IMAGES, endpoint.model.lower())) if vision is None else vision
+        self._turns = Turns(endpoint, self._vision)
 
     @property
     def info(self) -> ModelInfo:
@@ -94,7 +95,7 @@ class RemoteModel:
     async def _ask(self, request: Request, on_delta: OnDelta) -> Reply:
         endpoint = self._endpoint
         build, new_reader = _FORMATS[endpoint.wire_format]
-        body = build(request, turns(request, endpoint, self._vision), endpoint)
+        body = build(request, self._turns.of(request), endpoint)
         data = to_json(body | (endpoint.settings.extra_body or {})).encode(errors="replace")
         try:
             reader = await self._connect().send(data, new_reader, on_delta)

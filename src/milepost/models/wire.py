@@ -4,7 +4,6 @@ import base64
 import json
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -38,6 +37,8 @@ class Turn:
     """Media types and base64 data."""
     own: bool
     """This model wrote the message, or the call that it answers."""
+    built: Json | None = None
+    """The wire format's own form of it, kept for the next request."""
 
     @property
     def raw(self) -> Json:
@@ -53,22 +54,40 @@ class Turn:
         return call.id if self.own else re.sub(r"[^A-Za-z0-9_-]", "_", call.label or call.id)
 
 
-def turns(request: Request, endpoint: Endpoint, vision: bool) -> Iterator[Turn]:
-    own = False
-    for message in request.messages:
-        if message.role == "assistant":
-            own = message.model == endpoint.name
+class Turns:
+    """Makes the turns of a request. Each request repeats the last one's messages, so their turns are kept."""
+
+    def __init__(self, endpoint: Endpoint, vision: bool) -> None:
+        self._name, self._vision = endpoint.name, vision
+        self._last: list[Turn] = []
+
+    def of(self, request: Request) -> list[Turn]:
+        same = 0
+        for turn, message in zip(self._last, request.messages, strict=False):
+            if turn.message is not message:
+                break
+            same += 1
+        turns = self._last[:same]
+        for message in request.messages[same:]:
+            own = (
+                message.model == self._name if message.role == "assistant" else bool(turns and turns[-1].own)
+            )
+            turns.append(self._turn(message, request, own))
+        self._last = turns
+        return turns
+
+    def _turn(self, message: Message, request: Request, own: bool) -> Turn:
         text, images = message.text, []
         for image in message.images:
             try:
-                data = request.read_blob(image.blob) if vision else None
+                data = request.read_blob(image.blob) if self._vision else None
             except (KeyError, OSError):
                 data = None
             if data:
                 images.append((image.media_type, base64.b64encode(data).decode()))
             else:
                 text += f"\n[An image is not shown: {image.name or image.media_type}]"
-        yield Turn(message, text, images, own)
+        return Turn(message, text, images, own)
 
 
 class StreamError(Exception):
