@@ -142,3 +142,12 @@ async def test_a_failed_script_is_not_there_to_be_copied():
     await ask(inner, after("Cell line 1: print(6 * 7)\nTypeError: no", is_error=True))
     (turn,) = inner.request.messages
     assert "TypeError: no" in turn.text and "6 * 7" not in turn.text
+
+
+@pytest.mark.parametrize(
+    ("task", "chinese"), [("哪个地区的 revenue 最高？", True), ("What is the mean 销量?", False)]
+)
+async def test_the_answer_is_asked_for_in_the_tasks_language(task, chinese):
+    inner = Says("x")
+    await ask(inner, after("42", Message(role="user", text=task)))
+    assert ("中文" in inner.request.messages[-1].text) == chinese

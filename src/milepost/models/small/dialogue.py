@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal
@@ -23,6 +24,7 @@ class Dialogue:
     task: str
     opening: str
     form: Form | None
+    chinese: bool
     turns: list[Message] = field(default_factory=list)
     stage: Stage = "start"
     code: str = ""
@@ -35,8 +37,9 @@ class Dialogue:
     def of(cls, messages: Sequence[Message]) -> Dialogue:
         task, *rest = messages
         # A format that one of the files speaks of is not the user's.
-        form = find_form(task.text.partition("\n\nTask: ")[2] or task.text)
-        dialogue = cls(task.text, opening_of(task.text), form)
+        goal = task.text.partition("\n\nTask: ")[2] or task.text
+        form = find_form(goal)
+        dialogue = cls(task.text, opening_of(task.text), form, chinese=_is_chinese(goal))
         if dialogue.opening:
             for number, text in enumerate(render("local_example").split("\n---\n")):
                 dialogue._add("assistant" if number % 2 else "user", text)
@@ -90,7 +93,7 @@ class Dialogue:
         scripted = [line.strip() for line in self.code.splitlines() if len(line.strip()) > 10]
         error = "\n".join(line for line in lines if not any(code in line for code in scripted))
         values: Json = {"stage": self.stage, "output": self.output, "error": error, "failures": self.failures}
-        self._add("user", render("local_result", form=self.form, **values), message)
+        self._add("user", render("local_result", form=self.form, chinese=self.chinese, **values), message)
 
     def _add(self, role: Literal["user", "assistant"], text: str, source: Message | None = None) -> None:
         text, images = text.strip(), source.images if source else ()
@@ -98,3 +101,9 @@ class Dialogue:
             last = self.turns.pop()
             text, images = f"{last.text}\n\n{text}", last.images + images
         self.turns.append(Message(role=role, text=text, images=images))
+
+
+def _is_chinese(text: str) -> bool:
+    """Mostly Han characters, and no kana. Only an instruction in Chinese gets an answer in Chinese."""
+    han, words = re.findall(r"[\u4e00-\u9fff]", text), re.findall(r"[A-Za-z]+", text)
+    return len(han) > 2 * len(words) and not re.search(r"[\u3040-\u30ff]", text)
