@@ -102,11 +102,13 @@ def kill_family(leader: int) -> None:
     for _ in range(100):
         if not (family := _family(leader)):
             return
-        for pid in family:
-            try:
-                os.kill(pid, signal.SIGKILL)
-            except OSError:
-                continue
+        # All are stopped first, or a shell could see its child die and go on to its next command.
+        for number in (signal.SIGSTOP, signal.SIGKILL):
+            for pid in family:
+                try:
+                    os.kill(pid, number)
+                except OSError:
+                    continue
         time.sleep(0.005)
 
 
