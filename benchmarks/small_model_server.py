@@ -25,7 +25,7 @@ SLOTS = 3
 
 
 def four_bits(weights: Path) -> Path:
-    """A Q4_0 copy beside the Q8_0 weights, made once. Two cores need it to finish within the hour."""
+    """A Q4_0 copy beside the Q8_0 weights, made once. It runs about twice as fast on a CPU."""
     target = weights.with_suffix(".q4_0.gguf")
     if not target.exists():
         options, partial = llama_cpp.llama_model_quantize_default_params(), target.with_suffix(".partial")
