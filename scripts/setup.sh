@@ -74,7 +74,7 @@ need_python_packages() {
 need_embedded_model() {
   if ! "$venv/bin/python" -c 'import importlib.util as u, sys; sys.exit(not u.find_spec("llama_cpp"))'; then
     need_programs c++:g++ make
-    say "Compiling the embedded model's runtime, once. On two cores this takes about eight minutes."
+    say "Compiling the embedded model's runtime, once. On two cores this takes about nine minutes."
   fi
   need_python_packages -e '.[local]'
 }

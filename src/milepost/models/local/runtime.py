@@ -4,6 +4,7 @@ import codecs
 import ctypes
 import json
 import random
+import weakref
 from collections.abc import Callable, Iterator
 from contextlib import nullcontext
 from dataclasses import dataclass
@@ -67,6 +68,8 @@ class Runtime:
                 f"llama.cpp cannot load {file}: it is damaged, too large for the memory, or of a newer kind. "
                 "Download it again, lower --context-window, or upgrade llama-cpp-python.",
             ) from error
+        # Freeing logs through our callback, so it must not be left until the interpreter is torn down.
+        weakref.finalize(self, self._llama.close)
         metadata = self._llama.metadata
         if not (template := metadata.get("tokenizer.chat_template")):
             raise ModelError("request", f"{file} has no chat template: use the model's instruct version.")
