@@ -31,7 +31,7 @@ def _drop_log(level: int, text: bytes, data: object) -> None:
     """llama.cpp's own log would garble the terminal view."""
 
 
-def _silence() -> None:
+def silence() -> None:
     llama_cpp.llama_log_set(_drop_log, ctypes.c_void_p(0))
     # To be quiet, the library points the whole process's stdout at /dev/null while it loads,
     # which would swallow the events that other threads print meanwhile.
@@ -48,8 +48,8 @@ class Job:
 
 
 class Runtime:
-    def __init__(self, file: Path, window: int) -> None:
-        _silence()
+    def __init__(self, file: Path, window: int, **options: Any) -> None:
+        silence()
         cores = this_machine().cores
         try:
             self._llama: Any = llama_cpp.Llama(
@@ -59,8 +59,10 @@ class Runtime:
                 # Writing is bound by memory, and slows down on hyperthreads.
                 n_threads=max(min(cores, 4), cores // 2),
                 n_threads_batch=cores,
-                flash_attn=True,
+                # On a CPU it slows writing, and more so the longer the prompt.
+                flash_attn=llama_cpp.llama_supports_gpu_offload(),
                 verbose=False,
+                **options,
             )
         except (ValueError, RuntimeError, jinja2.TemplateError) as error:
             raise ModelError(
