@@ -14,14 +14,17 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
 import llama_cpp
+import numpy as np
+from numpy.typing import NDArray
 
 from milepost.errors import MilepostError
 from milepost.events import Json, Message, Usage
 from milepost.models.base import ModelError, Reply, Request, Steering
-from milepost.models.local.runtime import Job, Runtime
+from milepost.models.local.runtime import Job, Runtime, silence
 
 WINDOW = 8192
 SLOTS = 3
+_MATCHED, _GUESSED = 4, 7
 
 
 def four_bits(weights: Path) -> Path:
@@ -30,6 +33,7 @@ def four_bits(weights: Path) -> Path:
     if not target.exists():
         options, partial = llama_cpp.llama_model_quantize_default_params(), target.with_suffix(".partial")
         options.ftype, options.allow_requantize = llama_cpp.LLAMA_FTYPE_MOSTLY_Q4_0, True
+        silence()
         if llama_cpp.llama_model_quantize(bytes(weights), bytes(partial), ctypes.byref(options)):
             raise MilepostError(f"Cannot write {target}: make room for 1 GB.")
         partial.replace(target)
@@ -61,10 +65,19 @@ class ModelServer(HTTPServer):
 
     def _slot(self, system: str) -> Runtime:
         """A cache for each system text, so that a side request does not cost a harness its long prefix."""
-        self._slots[system] = self._slots.pop(system, None) or Runtime(self.weights, WINDOW)
+        self._slots[system] = self._slots.pop(system, None) or Runtime(
+            self.weights, WINDOW, logits_all=True, draft_model=_copied
+        )
         if len(self._slots) > SLOTS:
             self._slots.popitem(last=False)
         return self._slots[system]
+
+
+def _copied(tokens: NDArray[np.intc]) -> NDArray[np.intc]:
+    """Guesses that a repeated passage goes on as before. The model checks each guess, so only time changes."""
+    earlier = np.lib.stride_tricks.sliding_window_view(tokens[:-1], _MATCHED)
+    ends = np.flatnonzero((earlier == tokens[-_MATCHED:]).all(axis=1)) + _MATCHED
+    return tokens[ends[-1] :][:_GUESSED] if len(ends) else tokens[:0]
 
 
 def _steering(body: Json) -> Steering:
