@@ -36,6 +36,18 @@ def answer(task, output, reply=""):
         ("Output format: @ids[id1, id2, ...]", "ids: ['a', 'b']", "@ids[a, b]"),
         ("Output format: @ids[id1, id2, ...]", "ids: []", "@ids[]"),
         ("Output format: @code[text]", "code: 007", "@code[007]"),
+        ("Give @low[a] @high[b] @top[c]", "low: 1.5 , high: 2 top: Li", "@low[1.5] @high[2] @top[Li]"),
+        ("Give @low[a] @high[b]", "low (a): 1.5\nhigh (b): 2", "@low[1.5] @high[2]"),
+        ("Give @mean[a] @log_mean[b]", "log_mean: 1, mean: 2", "@mean[2] @log_mean[1]"),
+        ("Give @city[name]", "city: 29    San Jose\nName: city, dtype: str", "@city[San Jose]"),
+        ("Give @total[number]", "7    12.5\ndtype: float64", "@total[12.5]"),
+        ("Give @day[date]", "day: 9   2024-08-11\nName: d, dtype: datetime64[us]", "@day[2024-08-11]"),
+        ("Give @p[number]", "/tmp/a.py:12: RuntimeWarning: 3 are few\n  p = f(x, 2)\n0.5", "@p[0.5]"),
+        ('Give @even[e] where "e" is a boolean.', "even: False", "@even[False]"),
+        ('Give @even[e] where "e" is a boolean, yes or no.', "Even? No.", "@even[no]"),
+        ("Give @day[date]", "day: 2024-08-11 00:00:00", "@day[2024-08-11]"),
+        ("Give @day[date]", "day: 2024-08-11T00:00:00.000", "@day[2024-08-11]"),
+        ("Give @day[date]", "day: 2024-08-11 00:00:30", "@day[2024-08-11 00:00:30]"),
     ],
 )
 def test_the_template_is_kept_and_the_values_are_the_printed_ones(task, output, filled):
@@ -72,6 +84,10 @@ def test_the_model_only_chooses_among_printed_numbers(reply, filled):
 def test_a_name_that_was_not_printed_is_refused():
     assert answer("Give @top[name]", "North 3\nSouth 2", "@top[North]") == "@top[North]"
     assert answer("Give @top[name]", "North 3\nSouth 2", "@top[West]") is None
+
+
+def test_one_row_of_a_longer_series_is_not_taken_for_the_answer():
+    assert answer("Give @city[name]", "city: 3    Oslo\n9    Lund\nName: city, dtype: str") is None
 
 
 PIECES = st.lists(

@@ -2,6 +2,7 @@
 
 import re
 from decimal import ROUND_HALF_UP, Context, Decimal
+from itertools import pairwise
 
 from milepost.models.grammar import literal
 from milepost.models.small.form import Blank, Form
@@ -10,7 +11,11 @@ _NUMBER = re.compile(
     r"(?<![\w.])-?(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+)(?:\.\d+)?(?:[eE][-+]?\d{1,3})?(?!\w|\.\d)", re.ASCII
 )
 _NUMPY = re.compile(r"\bnp\.\w+\(([^()]*)\)")
-_FOOTER = re.compile(r"^(?:(?:Name|Length): .*)?dtype: \w+$", re.M)
+_FOOTER = re.compile(r"^(?:(?:Name|Length): .*)?dtype: \S+$", re.M)
+_SERIES = re.compile(rf"^([^:：\n]*[:：] )?((?:\d+ {{3}}.+\n){{1,100}}){_FOOTER.pattern}", re.M)
+_WARNING = re.compile(r"^.*:\d+: \w*Warning: .*\n?(?:  .*\n?)?", re.M)
+_MIDNIGHT = re.compile(r"(?<=\d{4}-\d\d-\d\d)[ T]00:00:00(?:\.0+)?(?![.+\d])")
+_AFTER_LABEL = r"(?: \([^()\n]*\))?[ \t]*[:=：]"
 _NOTHING = ("nan", "none", "<na>", "nat", "")
 _MOST_NUMBERS = 40
 _LONGEST_VALUE = 200
@@ -18,7 +23,7 @@ _LONGEST_VALUE = 200
 
 def from_output(form: Form, output: str) -> list[str | None]:
     """For each blank, the value that the output leaves no doubt about."""
-    output = _tidy(output)
+    output = _a_line_each(form, _tidy(output))
     values = [_held(blank, _labelled(blank, output), output) for blank in form.blanks]
     if values == [None]:
         blank = form.blanks[0]
@@ -58,7 +63,31 @@ def grammar(form: Form, output: str) -> str:
 
 
 def _tidy(output: str) -> str:
-    return _FOOTER.sub("", _NUMPY.sub(r"\1", output)).strip()
+    """Without warnings, and without what numpy and pandas print around a value."""
+    output = _SERIES.sub(_without_index, _NUMPY.sub(r"\1", _WARNING.sub("", output)))
+    return _MIDNIGHT.sub("", _FOOTER.sub("", output)).strip()
+
+
+def _without_index(series: re.Match[str]) -> str:
+    """Several rows are moved off their label's line, where the first would pass for the value."""
+    label, rows = series[1] or "", series[2].splitlines()
+    return label + rows[0].split(maxsplit=1)[-1] if len(rows) == 1 else "\n".join([label.strip(), *rows])
+
+
+def _a_line_each(form: Form, output: str) -> str:
+    """Splits `low: 1, high: 2`, so that one value does not swallow the next."""
+    names = "|".join(_spellings(blank.name) for blank in form.blanks)
+    labels = re.compile(rf"(?<!\w)(?:{names}){_AFTER_LABEL}", re.I)
+    lines = []
+    for line in output.splitlines():
+        starts = [label.start() for label in labels.finditer(line)] if labels.match(line.lstrip()) else []
+        for start, end in pairwise([0, *starts[1:], None]):
+            lines.append(line[start:end].rstrip(" ,;，；") if end else line[start:])
+    return "\n".join(lines)
+
+
+def _spellings(label: str) -> str:
+    return "[ _-]".join(map(re.escape, re.split("[ _-]", label)))
 
 
 def _loosely(text: str) -> str:
@@ -72,8 +101,8 @@ def _numbers(text: str) -> list[str]:
 def _labelled(blank: Blank, text: str) -> str:
     """What follows the blank's name in `name: value`, `name 12` or `@name[value]`, the last time."""
     for label in (blank.name, blank.placeholder):
-        name = "[ _-]".join(map(re.escape, re.split("[ _-]", label)))
-        pattern = rf"(?:@{name}\[(.*?)\]|^[ \t@]*{name}(?:[ \t]*[:=：][ \t]*|[ \t]+(?=-?\d))(.+))"
+        name = _spellings(label)
+        pattern = rf"(?:@{name}\[(.*?)\]|^[ \t@]*{name}(?:{_AFTER_LABEL}[ \t]*|[ \t]+(?=-?\d))(.+))"
         if label and (found := re.findall(pattern, text, re.I | re.M)):
             return "".join(found[-1])
     return ""

@@ -27,6 +27,7 @@ _NUMERIC = re.compile(
     r"\b(?:number|float|integer|int|decimal|count|percentage)s?\b|数字|数值|整数|小数", re.I
 )
 _TEXTUAL = re.compile(r"\b(?:string|list|text|name|date)s?\b|\.\.\.|名称|列表|字符串|日期", re.I)
+_BARE_OPTIONS = re.compile(r"\b(true|yes) or (false|no)\b|\bbool(?:ean)?\b(?!.* or )", re.I)
 _LONGEST_GAP = 60
 _MOST_BLANKS = 20
 
@@ -129,6 +130,8 @@ def _described(before: str, placeholder: str, found: list[tuple[str, str]], text
     if len(options) < 2 or not re.search(r"\b(?:or|either|one of)\b|或", remarks):
         slashed = re.search(r"(?:\A|\()(\w[\w -]*(?:[/|]\w[\w -]*)+)(?:\Z|\))", placeholder)
         options = re.split(r"[/|]", slashed[1]) if slashed else []
+    if not options and (pair := _BARE_OPTIONS.search(remarks)):
+        options = list(pair.groups()) if pair[1] else ["True", "False"]
     numeric = bool(_NUMERIC.search(remarks)) and not options and not _TEXTUAL.search(remarks)
     asked = _places(remarks) or _places(text) or _places(task)
     places = asked.pop() if len(asked) == 1 else None
