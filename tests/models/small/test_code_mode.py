@@ -151,3 +151,15 @@ async def test_the_answer_is_asked_for_in_the_tasks_language(task, chinese):
     inner = Says("x")
     await ask(inner, after("42", Message(role="user", text=task)))
     assert ("中文" in inner.request.messages[-1].text) == chinese
+
+
+async def test_a_script_begins_with_the_method_asked_for_and_differently_after_each_failure():
+    task = Message(
+        role="user", text="```python\ndf = load()\n```\n\nTask: Run a Shapiro-Wilk test. Give @p[p]"
+    )
+    inner, failure, starts = Says("x"), after("NameError: x", is_error=True)[1:], []
+    for failures in range(3):
+        await ask(inner, [task, *failure * failures])
+        starts.append(inner.request.steering.start)
+    assert all(start.startswith("```python\ndf = load()\n") for start in starts)
+    assert "stats.shapiro" in starts[0] and len(set(starts)) == 3

@@ -13,7 +13,7 @@ from milepost.models.small import filling
 from milepost.models.small.dialogue import Dialogue
 from milepost.models.small.form import Form
 from milepost.models.small.habits import mended
-from milepost.models.small.script import CLOSE, OPEN, completed, does_something, split_reply
+from milepost.models.small.script import CLOSE, completed, does_something, split_reply
 
 _MOST_SCRIPTS = 6
 # With the line's end, so that an opening fence after prose does not stop the reply.
@@ -51,8 +51,7 @@ class CodeMode:
             summary = f"No script gave the answer in {dialogue.failures} tries. The last one gave:\n"
             return self._unasked("", _call("submit", status="failed", summary=summary + dialogue.output))
         else:
-            start = OPEN + (f"{dialogue.opening}\n" if dialogue.opening else "")
-            steering = Steering(start, _END_OF_BLOCK, vary=dialogue.tried)
+            steering = Steering(dialogue.script_start(), _END_OF_BLOCK, vary=dialogue.tried)
         reply = await self._inner.complete(replace(plain, steering=steering), on_delta)
         if reply.stop != "end" or reply.message.calls or reply.discarded:
             return reply

@@ -9,6 +9,7 @@ from typing import Literal
 
 from milepost.events import Json, Message, ToolCall
 from milepost.models.base import NOTHING_PRINTED
+from milepost.models.small.examples import examples_for, lead_of
 from milepost.models.small.filling import could_fill
 from milepost.models.small.form import Form, find_form
 from milepost.models.small.script import CLOSE, OPEN, opening_of
@@ -26,6 +27,7 @@ class Dialogue:
     form: Form | None
     chinese: bool
     turns: list[Message] = field(default_factory=list)
+    lead: str = ""
     stage: Stage = "start"
     code: str = ""
     """The last script, and in `output` what came of it."""
@@ -41,7 +43,9 @@ class Dialogue:
         form = find_form(goal)
         dialogue = cls(task.text, opening_of(task.text), form, chinese=_is_chinese(goal))
         if dialogue.opening:
-            for number, text in enumerate(render("local_example").split("\n---\n")):
+            examples = examples_for(goal)
+            dialogue.lead = lead_of(examples[-1])
+            for number, text in enumerate(examples):
                 dialogue._add("assistant" if number % 2 else "user", text)
         text = task.text.replace(form.template, form.in_words()) if form else task.text
         dialogue._add("user", render("local_task", task=text, form=form), task)
@@ -53,6 +57,14 @@ class Dialogue:
             elif not message.call or message.is_error:
                 dialogue._remark(message)
         return dialogue
+
+    def script_start(self) -> str:
+        """It differs after each failure, since the same beginning would bring the same script."""
+        if not self.opening:
+            return OPEN
+        names = ", ".join(blank.name for blank in self.form.blanks) if self.form else "the result"
+        leads = (self.lead, f"# Compute {names}\n", "")
+        return f"{OPEN}{self.opening}\n{leads[self.failures % len(leads)]}"
 
     def _reply(self, message: Message) -> None:
         texts = [message.text]
@@ -72,6 +84,8 @@ class Dialogue:
     def _remark(self, message: Message) -> None:
         self.form = find_form(message.text) or self.form
         self.task += f"\n{message.text}"
+        # The example's method was for the first task.
+        self.lead = ""
         self._add("user", message.text, message)
 
     def _result(self, call: ToolCall, message: Message) -> None:
