@@ -2,29 +2,18 @@
 
 from dataclasses import replace
 
-from milepost.config.model import Price
 from milepost.events import Delta, Usage
 from milepost.models.arguments import JSON_CALL_PREFIX
-from milepost.models.base import Model, ModelInfo, OnDelta, Reply, Request, estimate_tokens
+from milepost.models.base import Model, OnDelta, Reply, Request, Wrapper, estimate_tokens
 from milepost.models.failures import ToolsUnsupported
 from milepost.models.remote import conversation_text, tools_text
 
 
-class AutoMode:
+class AutoMode(Wrapper):
     def __init__(self, native: Model, *, watch_usage: bool) -> None:
-        self._native = native
+        super().__init__(native)
         self._json: Model | None = None
         self._in_doubt = watch_usage
-
-    @property
-    def info(self) -> ModelInfo:
-        return self._native.info
-
-    def price(self) -> Price | None:
-        return self._native.price()
-
-    async def close(self) -> None:
-        await self._native.close()
 
     async def complete(self, request: Request, on_delta: OnDelta) -> Reply:
         if self._in_doubt:
@@ -32,7 +21,7 @@ class AutoMode:
         if self._json:
             return await self._json.complete(request, on_delta)
         try:
-            reply = await self._native.complete(request, on_delta)
+            reply = await self._inner.complete(request, on_delta)
         except ToolsUnsupported:
             on_delta(Delta(kind="status", text=f"{self.info.name} takes no tools. Using JSON mode."))
             return await self._switch().complete(request, on_delta)
@@ -56,7 +45,7 @@ class AutoMode:
     def _switch(self) -> Model:
         from milepost.models.json_mode import JsonMode
 
-        self._json = JsonMode(self._native)
+        self._json = JsonMode(self._inner)
         return self._json
 
 

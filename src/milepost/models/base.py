@@ -96,6 +96,23 @@ class Model(Protocol):
     async def close(self) -> None: ...
 
 
+class Wrapper:
+    """The base of a model that changes only how another one is asked."""
+
+    def __init__(self, inner: Model) -> None:
+        self._inner = inner
+
+    @property
+    def info(self) -> ModelInfo:
+        return self._inner.info
+
+    def price(self) -> Price | None:
+        return self._inner.price()
+
+    async def close(self) -> None:
+        await self._inner.close()
+
+
 def estimate_tokens(text: str) -> int:
     """A typical count: four ASCII characters a token, and one token for any other character."""
     if text.isascii():

@@ -6,10 +6,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from milepost.config.model import Price
 from milepost.events import Delta, Json, Message, ToolCall, ToolSpec
 from milepost.models.arguments import DECODER, JSON_CALL_PREFIX, new_call_id, read_call
-from milepost.models.base import Model, ModelInfo, OnDelta, Reply, Request
+from milepost.models.base import OnDelta, Reply, Request, Wrapper
 from milepost.models.sloppy_json import read_object
 from milepost.prompts import render
 
@@ -18,20 +17,7 @@ _OBJECT_START = re.compile(r"""\{\s*["']?(?:thought|command)["']?\s*:""")
 _THOUGHT = re.compile(r'\s*\{\s*"thought"\s*:\s*"((?:[^"\\]|\\[^u]|\\u[0-9a-fA-F]{4})*)(")?', re.DOTALL)
 
 
-class JsonMode:
-    def __init__(self, inner: Model) -> None:
-        self._inner = inner
-
-    @property
-    def info(self) -> ModelInfo:
-        return self._inner.info
-
-    def price(self) -> Price | None:
-        return self._inner.price()
-
-    async def close(self) -> None:
-        await self._inner.close()
-
+class JsonMode(Wrapper):
     async def complete(self, request: Request, on_delta: OnDelta) -> Reply:
         plain = replace(request, messages=_as_text(request.messages), tools=())
         if not request.tools:

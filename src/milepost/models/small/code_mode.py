@@ -5,10 +5,9 @@ Small models write far better Python in a plain fence than inside a JSON string.
 
 from dataclasses import replace
 
-from milepost.config.model import Price
 from milepost.events import Delta, Json, Message, ToolCall, Usage
 from milepost.models.arguments import JSON_CALL_PREFIX, new_call_id
-from milepost.models.base import Model, ModelInfo, OnDelta, Reply, Request, Steering
+from milepost.models.base import Model, OnDelta, Reply, Request, Steering, Wrapper
 from milepost.models.small import filling
 from milepost.models.small.dialogue import Dialogue
 from milepost.models.small.form import Form
@@ -20,22 +19,12 @@ _MOST_SCRIPTS = 6
 _END_OF_BLOCK = (f"{CLOSE}\n",)
 
 
-class CodeMode:
+class CodeMode(Wrapper):
     """Accepts no answer until code has printed something. Other sets of tools go to `otherwise`."""
 
     def __init__(self, inner: Model, otherwise: Model) -> None:
-        self._inner = inner
+        super().__init__(inner)
         self._otherwise = otherwise
-
-    @property
-    def info(self) -> ModelInfo:
-        return self._inner.info
-
-    def price(self) -> Price | None:
-        return self._inner.price()
-
-    async def close(self) -> None:
-        await self._inner.close()
 
     async def complete(self, request: Request, on_delta: OnDelta) -> Reply:
         tools = {tool.name for tool in request.tools}
