@@ -75,6 +75,7 @@ class ModelServer(HTTPServer):
 
 def _copied(tokens: NDArray[np.intc]) -> NDArray[np.intc]:
     """Guesses that a repeated passage goes on as before. The model checks each guess, so only time changes."""
+    # The library's LlamaPromptLookupDecoding guesses even from one token; on a CPU a wrong guess is dear.
     earlier = np.lib.stride_tricks.sliding_window_view(tokens[:-1], _MATCHED)
     ends = np.flatnonzero((earlier == tokens[-_MATCHED:]).all(axis=1)) + _MATCHED
     return tokens[ends[-1] :][:_GUESSED] if len(ends) else tokens[:0]
