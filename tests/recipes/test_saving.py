@@ -1,9 +1,11 @@
+import platform
 from pathlib import Path
 
 import pytest
 
 from milepost import MilepostError
 from milepost.recipes.shelf import Shelf
+from milepost.sandbox.environment import LOCK
 from tests.recipes.kitchen import (
     ADD,
     LOAD,
@@ -31,6 +33,12 @@ def test_dead_ends_and_checks_that_hold_last_months_values_are_dropped(saved, sh
     assert list(recipe.checks) == ["1.py"] == list(recipe.manifest.proving)
     dropped = [doubt.text for doubt in saved[1].proof.doubts if doubt.kind == "check_dropped"]
     assert len(dropped) == 2 and "1,245" in dropped[0] and "wc -l" in dropped[1]
+
+
+def test_a_recipe_records_the_versions_that_it_was_proved_on(saved, shelf):
+    locked = [line for line in LOCK.read_text().splitlines() if line.startswith(("pandas==", "openpyxl=="))]
+    proved_on = shelf.get("sales").manifest.proved_on
+    assert len(locked) == 2 and {f"python=={platform.python_version()}", *locked} <= set(proved_on)
 
 
 def test_typed_figures_and_findings_are_rewritten_and_commentary_is_never_last_months(tmp_path):

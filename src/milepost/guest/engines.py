@@ -56,11 +56,18 @@ def system() -> dict[str, str]:
     return {"python": "{}.{}".format(*sys.version_info), "machine": platform.machine(), "release": release}
 
 
+def lock(name: str) -> Path:
+    """The versions of an engine's Python packages, written by scripts/lock."""
+    return Path(__file__).with_name("locks") / f"{name}.lock"
+
+
 def folder_name(name: str, system: dict[str, str]) -> str:
     import hashlib
 
     engine = ENGINES[name]
-    key = engine.packages, system["machine"], system["release" if engine.from_debian else "python"]
+    # Debian withdraws a version when it mends it, so there the system's release is what holds it still.
+    contents = engine.packages if engine.from_debian else lock(name).read_text()
+    key = contents, system["machine"], system["release" if engine.from_debian else "python"]
     return f"{name}-{hashlib.sha256(repr(key).encode()).hexdigest()[:16]}"
 
 

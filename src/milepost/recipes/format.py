@@ -156,6 +156,8 @@ class Manifest(Part):
     inputs: dict[Key, Input] = {}
     pages: dict[str, Shape] = {}
     """The tables on each page that the script fetches."""
+    proved_on: tuple[str, ...] = ()
+    """Python and each package, as name==version, in the sandbox where this version passed its trial."""
 
 
 class Recipe(Part):

@@ -131,7 +131,9 @@ class Repair:
             inputs[key] = inputs[key].but(shapes=(*inputs[key].shapes, *marked[key].shapes))
         told = brief(f"repaired: {' '.join(change.text for change in self.changes)}", 300)
         pages = expected_pages(trial.answers, code)
-        recipe = recipe.declaring(inputs=inputs, pages=pages, proving=trial.proving, note=told)
+        recipe = recipe.declaring(
+            inputs=inputs, pages=pages, proving=trial.proving, note=told, proved_on=trial.versions
+        )
         gave = {file: outcome.figures_in(file) for file in (*sample.case.figures, "")}
         return self._shelf.store(
             self.name, recipe, Sample(sample.inputs, sample.case.but(figures=gave, answers=trial.answers))

@@ -246,6 +246,7 @@ class _Saver:
             "figures": main,
             "proving": trial.proving,
             "outputs": outputs,
+            "proved_on": trial.versions,
         }
         recipe = recipe.model_copy(update={"checks": checks}).declaring(
             **declared,

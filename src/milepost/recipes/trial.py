@@ -43,6 +43,7 @@ class Trial:
     proving: tuple[str, ...] = ()
     shapes: dict[str, Shape] = field(default_factory=dict)
     answers: dict[str, str] = field(default_factory=dict)
+    versions: tuple[str, ...] = ()
     unaltered: bool = False
     """It fetches its data by itself, so no other data could be tried."""
 
@@ -102,6 +103,7 @@ async def try_out(
         if trial.faults:
             return trial
         trial.shapes, trial.answers = plain.shapes, plain.server.answers
+        trial.versions = tuple(await plain.bench.call("versions"))
         facts = staleness.Facts(recipe.manifest.goal, list(plain.shapes.values()), plain.outcome, shown)
         for name, text in plain.recipe.work.items():
             bound = staleness.row_numbers(text, facts)

@@ -154,7 +154,7 @@ def _describe_limits(runtime: Runtime, settings: SandboxSettings) -> Finding:
 
 def _shared_files(runtime: Runtime, bundle: str) -> Path:
     """The helper and what it needs, copied to the cache: a virtual machine may not see where we are installed."""
-    own = [*GUEST.rglob("*.py"), *GUEST.rglob("*.typ")]
+    own = [*GUEST.rglob("*.py"), *GUEST.rglob("*.typ"), *GUEST.rglob("*.lock")]
     files = {f"milepost_guest/{file.relative_to(GUEST)}": file.read_bytes() for file in own}
     library = Path(charset_normalizer.__file__).parent
     files |= {

@@ -19,7 +19,8 @@ from milepost.sandbox.base import SandboxError
 from milepost.sandbox.variables import build_environment
 from milepost.secrets import redact
 
-PACKAGE_LIST = Path(__file__).with_name("environment.txt")
+LOCK = Path(__file__).with_name("environment.lock")
+"""Written by scripts/lock from environment.txt."""
 
 # A sandbox cannot cache bytecode here. The packages' own tests, which are much of the source, are never imported.
 COMPILING = """
@@ -55,7 +56,7 @@ def ensure(on_status: Callable[[str], None]) -> BaseEnvironment:
     matplotlib = packages.with_name(f"fonts-{digest(packages, stamps, MATPLOTLIB_SETUP)}")
 
     def install(folder: Path) -> None:
-        options: list[str | Path] = ["--python", python, "--target", folder, "--requirement", PACKAGE_LIST]
+        options: list[str | Path] = ["--python", python, "--target", folder, "--requirement", LOCK]
         _run([uv, "pip", "install", *options], folder, build_environment())
         _run([python, "-S", "-I", "-c", COMPILING], folder, {})
         _make_scripts_portable(folder / "bin")
@@ -112,7 +113,7 @@ def _python() -> Path:
 
 
 def _packages_folder() -> Path:
-    key = digest(PACKAGE_LIST.read_text(), sysconfig.get_config_var("SOABI"))
+    key = digest(LOCK.read_text(), sysconfig.get_config_var("SOABI"))
     return paths.cache() / "sandbox" / f"packages-{key}"
 
 

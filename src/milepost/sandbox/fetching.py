@@ -8,7 +8,7 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from milepost.guest.engines import ENGINES, folder_name
+from milepost.guest.engines import ENGINES, folder_name, lock
 from milepost.sandbox.backend import Launch
 from milepost.sandbox.base import SandboxError
 from milepost.sandbox.environment import build_once, engines_folder
@@ -33,13 +33,12 @@ def fetch(name: str, system: dict[str, str], launch: Launch, on_status: Callable
         on_status(f"Fetching {engine.title} (once; about {engine.megabytes} MB on disk)")
         if engine.from_debian:
             (folder / "certificates.pem").write_text(certificate_bundle())
-            argv = [*launch.on_its_system(folder), "sh", "-c", _SCRIPT.read_text(), "sh"]
+            argv = [*launch.on_its_system(folder), "sh", "-c", _SCRIPT.read_text(), "sh", *engine.packages]
         else:
             argv = [find_uv_bin(), "pip", "install", "--target", ".", "--only-binary", ":all:"]
             argv += ["--python-version", python, "--python-platform", f"{machine}-manylinux_2_28"]
-            # Its one requirement that has no wheel is pure Python.
-            argv += ["--no-binary", "antlr4-python3-runtime", "--python", os.path.realpath(sys.executable)]
-        _run([*argv, *engine.packages], folder, lambda spent: on_status(f"Fetching {engine.title}: {spent}"))
+            argv += ["--python", os.path.realpath(sys.executable), "--requirement", str(lock(name))]
+        _run(argv, folder, lambda spent: on_status(f"Fetching {engine.title}: {spent}"))
 
     try:
         build_once(engines_folder() / folder_name(name, system), build)

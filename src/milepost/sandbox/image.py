@@ -49,17 +49,23 @@ def ensure_image(runtime: Runtime, settings: SandboxSettings, on_status: Callabl
 
 
 def _files(settings: SandboxSettings) -> dict[str, str]:
-    chosen = settings.image_python_packages
-    packages = environment.PACKAGE_LIST.read_text() if chosen is None else "\n".join(("pip", *chosen))
+    chosen, lock = settings.image_python_packages, environment.LOCK.read_text()
     return {
         "Containerfile": CONTAINERFILE.read_text(),
-        "requirements.txt": packages,
+        "requirements.txt": lock if chosen is None else "\n".join(("pip", *chosen)),
+        "versions.txt": lock,
         "list_fonts.py": environment.MATPLOTLIB_SETUP,
     }
 
 
 def _arguments(settings: SandboxSettings) -> dict[str, str]:
-    return {"BASE_IMAGE": settings.base_image, "SYSTEM_PACKAGES": " ".join(settings.image_system_packages)}
+    from importlib.metadata import version
+
+    return {
+        "BASE_IMAGE": settings.base_image,
+        "SYSTEM_PACKAGES": " ".join(settings.image_system_packages),
+        "UV_VERSION": version("uv"),
+    }
 
 
 def _build(runtime: Runtime, settings: SandboxSettings, name: str) -> None:

@@ -1,5 +1,4 @@
 import json
-from urllib.parse import parse_qs
 
 import pytest
 from pydantic import ValidationError
@@ -30,10 +29,11 @@ async def search(web, site, service, body, **answer):
 
 
 async def test_keyless_search_asks_only_its_endpoint(web, site):
-    page = '<div class="result__body"><h2>Tea &amp; kettles</h2><a href="https://tea.example/a">All about 茶</a></div>'
+    link = "//duckduckgo.com/l/?uddg=https%3A%2F%2Ftea.example%2Fa&amp;rut=1"
+    page = f'<div class="result__body"><h2>Tea &amp; kettles</h2><a href="{link}">All about 茶</a></div>'
     output, asked = await search(web, site, "keyless", f"<body>{page}</body>")
     assert output == LISTING
-    assert parse_qs(asked.body.decode()) == {"q": ["茶 & kettles"], "l": ["cn-zh"], "df": ["w"]}
+    assert asked.fields == {"q": "茶 & kettles", "l": "cn-zh", "df": "w"}
 
 
 async def test_a_keyless_engine_that_turns_us_away_is_not_read_as_no_hits(web, site):

@@ -231,7 +231,9 @@ def workbook(path: Path) -> Iterator[str]:
         yield f"[Cells with errors, shown empty below: {', '.join(errors[:10])}{', ...' * (len(errors) > 10)}]"
     for name in book.sheet_names:
         yield f"[Sheet {name}]"
-        yield from _table(map(cell_text, row) for row in book.get_sheet_by_name(name).to_python())
+        yield from _table(
+            map(cell_text, row) for row in book.get_sheet_by_name(name, load_merged_cells=False).to_python()
+        )
 
 
 @_reader

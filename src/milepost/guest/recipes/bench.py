@@ -24,6 +24,15 @@ def use_packages(folder: str) -> None:
     os.environ["PATH"] = f"{folder}/bin:{os.environ['PATH']}"
 
 
+def versions() -> list[str]:
+    from importlib.metadata import distributions
+    from platform import python_version
+
+    # Of two copies, the first on the path is the one that is imported.
+    found = {each.name.lower(): each.version for each in reversed(list(distributions())) if each.name}
+    return [f"python=={python_version()}", *(f"{name}=={found[name]}" for name in sorted(found))]
+
+
 def clear(folder: str) -> None:
     shutil.rmtree(folder, ignore_errors=True)
 

@@ -121,7 +121,9 @@ def _workbook(path: Path) -> Json:
     with path.open("rb") as stream:
         book = CalamineWorkbook.from_filelike(stream)
     sheets = {
-        name: book.get_sheet_by_name(name).to_python(skip_empty_area=False, nrows=_MOST_ROWS)
+        name: book.get_sheet_by_name(name, load_merged_cells=False).to_python(
+            skip_empty_area=False, nrows=_MOST_ROWS
+        )
         for name in {shape["sheet"] for shape in shapes}
     }
     main = next((shape for shape in shapes if shape["default"]), shapes[0])["sheet"]

@@ -57,6 +57,17 @@ def _open(data: bytes) -> tuple[Any, bytes]:
         raise _damaged(error) from None
 
 
+def _load(book: Any, name: str) -> tuple[Any, list[Any]]:
+    """A sheet and its merged ranges, which calamine cannot give for an .ods file."""
+    from python_calamine import MergedCellsNotSupported
+
+    try:
+        sheet = book.get_sheet_by_name(name, load_merged_cells=True)
+    except MergedCellsNotSupported:
+        return book.get_sheet_by_name(name, load_merged_cells=False), []
+    return sheet, sheet.merged_cell_ranges
+
+
 def _damaged(error: Exception) -> Refusal:
     return Refusal(
         f"it is damaged, has a password or is not a workbook ({error}). Ask for it to be saved again."
@@ -92,9 +103,11 @@ class Workbook:
         about = [sheet for sheet in book.sheets_metadata if str(sheet.typ).endswith("WorkSheet")]
         self.hidden = {sheet.name for sheet in about if not str(sheet.visible).endswith(".Visible")}
         try:
-            self._sheets = {sheet.name: book.get_sheet_by_name(sheet.name) for sheet in about}
+            loaded = {sheet.name: _load(book, sheet.name) for sheet in about}
         except CalamineError as error:
             raise _damaged(error) from None
+        self._sheets = {name: sheet for name, (sheet, _) in loaded.items()}
+        self._merges = {name: merges for name, (_, merges) in loaded.items()}
         self.names: list[str] = list(self._sheets)
         self.listing = ", ".join(
             f"{literal(name)} ({sheet.height}x{sheet.width} cells{', hidden' * (name in self.hidden)})"
@@ -131,7 +144,7 @@ class Workbook:
             raise Refusal(f"the sheet {literal(name)} spans over {_MOST_CELLS:,} cells. Read it with python.")
         cells, notes, warnings = self._cells(name)
         rows = [list(map(cell_text, row)) for row in cells]
-        merges = sheet.merged_cell_ranges or ()
+        merges = self._merges[name]
         spans: dict[int, dict[int, int]] = {}
         for (top, left), (_, right) in merges:
             if right > left:
@@ -162,7 +175,8 @@ class Workbook:
                 f"The workbook has formulas with no saved values, which stay unknown: {calculation.refusal}"
             )
             return cells, [], [f"{cause}. Ask for it to be opened and saved again."]
-        fresh, count = self._calculated.get_sheet_by_name(name).to_python(skip_empty_area=False), 0
+        calculated = self._calculated.get_sheet_by_name(name, load_merged_cells=False)
+        fresh, count = calculated.to_python(skip_empty_area=False), 0
         width = max(map(len, [*cells[:1], *fresh[:1]]), default=0)
         cells += [[] for _ in fresh[len(cells) :]]
         for row in cells:
