@@ -56,6 +56,8 @@ class Kernel:
                 env=environment,
                 start_new_session=True,
             )
+        self.payload: list[dict[str, Any]] = []
+        """What came with the reply to the last request."""
         self.client = BlockingKernelClient(connection_file=connection)
         self.client.load_connection_file()
         try:
@@ -84,9 +86,13 @@ class Kernel:
     def alive(self) -> bool:
         return self.process.poll() is None
 
-    def run(self, code: str, cell: Cell, timeout: float) -> str:
-        """Run a cell and say how it ended: `finished`, `interrupted`, `killed` or `died`."""
-        request = self.client.execute(code, allow_stdin=False, stop_on_error=False)
+    def run(self, code: str, cell: Cell | None, timeout: float) -> str:
+        """Run a cell and say how it ended: `finished`, `interrupted`, `killed` or `died`.
+
+        With no `cell` it runs silently.
+        """
+        self.payload = []
+        request = self.client.execute(code, silent=cell is None, allow_stdin=False, stop_on_error=False)
         with suppress(KeyboardInterrupt):
             if self.follow(request, cell, time.monotonic() + timeout):
                 return "finished"
@@ -95,7 +101,7 @@ class Kernel:
         self._signal(signal.SIGINT)
         return "interrupted" if self.follow(request, cell, time.monotonic() + GRACE) else "killed"
 
-    def follow(self, request: str, cell: Cell, deadline: float) -> bool:
+    def follow(self, request: str, cell: Cell | None, deadline: float) -> bool:
         """Pass a request's output to `cell`. False when time ran out or the kernel died first."""
         replied = False
         while time.monotonic() < deadline:
@@ -110,16 +116,19 @@ class Kernel:
             if message["parent_header"].get("msg_id") != request:
                 continue
             if message["content"].get("execution_state") == "idle":
-                self._replied(request)
+                if not replied:
+                    self._replied(request, patience=1)
                 return True
-            cell.take(message["msg_type"], message["content"])
+            if cell:
+                cell.take(message["msg_type"], message["content"])
         return False
 
-    def _replied(self, request: str) -> bool:
-        channel = self.client.shell_channel
-        while channel.msg_ready():
-            if channel.get_msg(timeout=0)["parent_header"].get("msg_id") == request:
-                return True
+    def _replied(self, request: str, patience: float = 0) -> bool:
+        with suppress(Empty):
+            while reply := self.client.shell_channel.get_msg(timeout=patience):
+                if reply["parent_header"].get("msg_id") == request:
+                    self.payload = reply["content"].get("payload", [])
+                    return True
         return False
 
     def _signal(self, number: int) -> None:
@@ -144,13 +153,34 @@ def _discard_kernel() -> None:
     _kernel = None
 
 
-def execute(code: str, timeout: float, budget: int, runs: list[str]) -> dict[str, Any]:
-    """Run one cell and add it to the notebook. `fresh` says that a new kernel had to be started for it."""
-    global _kernel, _notebook
+def _live_kernel() -> tuple[Kernel, bool]:
+    """The kernel, and whether it had to be started."""
+    global _kernel
     if _kernel and not _kernel.alive:
         _discard_kernel()
     fresh = _kernel is None
-    kernel = _kernel = _kernel or Kernel()
+    _kernel = _kernel or Kernel()
+    return _kernel, fresh
+
+
+def evaluate(expressions: list[str], timeout: float) -> list[dict[str, Any]]:
+    """The value of each expression, with no output and no entry in the notebook. `timeout` is for them all."""
+    kernel, _ = _live_kernel()
+    module = f"__import__('importlib').import_module('{__package__}.evaluating')"
+    ending = kernel.run(f"{module}.evaluate({expressions!r})", None, timeout)
+    if ending in ("killed", "died"):
+        _discard_kernel()
+    answers = [each["answer"] for each in kernel.payload if each["source"] == "value"]
+    error = (
+        "RuntimeError: the kernel died" if ending == "died" else f"TimeoutError: no value in {timeout:g} s"
+    )
+    return answers + [{"value": None, "error": error, "record": {}}] * (len(expressions) - len(answers))
+
+
+def execute(code: str, timeout: float, budget: int, runs: list[str]) -> dict[str, Any]:
+    """Run one cell and add it to the notebook. `fresh` says that a new kernel had to be started for it."""
+    global _notebook
+    kernel, fresh = _live_kernel()
     # In a repository they would be litter.
     notes = Path(os.environ.get("MILEPOST_NOTES") or Path.cwd())
     notes.mkdir(exist_ok=True)
