@@ -8,7 +8,7 @@ from __future__ import annotations
 import json
 from typing import Any, Literal, get_args
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, model_validator
 
 from milepost.errors import MilepostError
 
@@ -16,6 +16,7 @@ __all__ = [
     "CANCELLED",
     "STOPPED_ON_REQUEST",
     "BaseEvent",
+    "Brief",
     "CheckRan",
     "Compacted",
     "Delta",
@@ -40,6 +41,7 @@ __all__ = [
     "PlanChanged",
     "Proof",
     "ProofRan",
+    "Remedy",
     "Risk",
     "RunResumed",
     "RunStarted",
@@ -56,6 +58,7 @@ __all__ = [
     "Usage",
     "UserMessage",
     "Value",
+    "Verdict",
     "Wording",
     "parse_event",
 ]
@@ -65,6 +68,7 @@ Risk = Literal["low", "medium", "high"]
 RunStatus = Literal["done", "failed", "stuck", "waiting", "limit", "interrupted"]
 MilestoneStatus = Literal["pending", "active", "verified", "unverified", "failed"]
 ThreadStatus = Literal["done", "failed", "replan", "stuck"]
+Verdict = Literal["verified", "disputed", "unchecked"]
 Outcome = Literal["ok", "error", "denied", "unknown"]
 
 
@@ -164,6 +168,16 @@ class Milestone(Value):
     """It answers a message to a finished run, in the last actor's conversation."""
 
 
+class Brief(Value):
+    """What was asked. A field that is None was not declared."""
+
+    requests: tuple[str, ...] | None = None
+    outputs: tuple[str, ...] | None = None
+    """The files to make or change."""
+    may_change: tuple[str, ...] | None = None
+    """Globs of the inputs that the work is meant to change."""
+
+
 class _Record(Value):
     def __getitem__(self, name: str) -> Any:
         """Read like its JSON form too."""
@@ -173,10 +187,13 @@ class _Record(Value):
 class Doubt(_Record):
     kind: str
     text: str
+    disputes: bool = False
+    """It is evidence against the result, and not only something that was left unchecked."""
+    file: str = ""
 
 
 class Figure(_Record):
-    """A number in the answer or in a deliverable, and where it came from."""
+    """A claim in the answer or in a deliverable: where it came from, and whether it was confirmed."""
 
     text: str
     """As it is written."""
@@ -186,11 +203,19 @@ class Figure(_Record):
     """How many figures before it, in the same file, are written the same."""
     origin: Literal["code", "input", "page", "goal", "none"] = "none"
     where: str = ""
-    """A call's label, a file with its cell, or an address."""
+    """A call's label, a file, or an address."""
     excerpt: str = ""
     """The lines of output, the row or the passage that holds it."""
     code: str = ""
     """The label under which the receipt's `code` holds what was run."""
+    status: Literal["", "confirmed", "disputed", "unchecked"] = ""
+    """Empty where figures are traced but not confirmed one by one: in a recipe's run, or an earlier release's."""
+    other: str = ""
+    """What the second calculation gave, if that differs."""
+    account: dict[str, str] = {}
+    """How it was worked out and confirmed, as a sentence for `en` and `zh`."""
+    calculation: int | None = None
+    """Its place in the receipt's `calculations`."""
 
 
 class Note(Value):
@@ -204,17 +229,35 @@ class Note(Value):
     """The sentence in English."""
 
 
+class Remedy(Value):
+    """What a person can do about a doubt."""
+
+    advice: str
+    button: str = ""
+    message: str = ""
+    """The follow-up that the button sends. With none, the button resumes the run."""
+
+
 class Wording(Value):
     established: tuple[str, ...] = ()
     doubts: tuple[str, ...] = ()
+    headline: str = ""
+    assumptions: tuple[str, ...] = ()
+    remedies: tuple[Remedy, ...] = ()
+    """One for each doubt, or none at all in a receipt of an earlier release."""
 
 
 class Proof(_Record):
-    """The receipt: what was established and what is in doubt, in the language of the goal."""
+    """The receipt of one turn, in the language of the goal. The worst doubt comes first."""
 
+    headline: str = ""
+    """Whether to forward the result."""
+    assumptions: tuple[str, ...] = ()
     established: tuple[str, ...] = ()
     doubts: tuple[Doubt, ...] = ()
     figures: tuple[Figure, ...] = ()
+    calculations: tuple[Json, ...] = ()
+    """Each is a `record.Calculation`: the rows behind a figure."""
     code: dict[str, str] = {}
     """What was run to give the figures, cut to a bounded length."""
     language: Literal["en", "zh"] = "en"
@@ -254,6 +297,8 @@ class RunStarted(BaseEvent):
     imported: bool = False
     schedule: str | None = None
     """The schedule that started it."""
+    results: tuple[str, ...] = ()
+    """Work that was made elsewhere and is to be verified. Such a run has no actor."""
     withheld: tuple[str, ...] = ()
     """Files with secrets in the folder worked on in place. They are read-only, and no snapshot stores them."""
 
@@ -288,6 +333,7 @@ class PlanChanged(BaseEvent):
     """The whole tree, depth first."""
     reason: str = ""
     by: Literal["planner", "user", "engine"] = "planner"
+    brief: Brief | None = None
     letter: str | None = None
 
 
@@ -319,6 +365,8 @@ class ProofRan(BaseEvent):
     code: dict[str, str] = {}
     milestones: tuple[Milestone, ...] = ()
     """The whole plan, when this changed a check or a status in it."""
+    data: Json = {}
+    """What this kind of proof found, besides its notes."""
 
 
 class MilestoneFinished(BaseEvent):
@@ -471,7 +519,9 @@ ASKING_AGAIN = "Calls are no longer allowed in advance."
 class RunStopped(BaseEvent):
     type: Literal["run_stopped"] = "run_stopped"
     status: RunStatus
+    verdict: Verdict = "unchecked"
     verified: bool = False
+    """True only for the verdict `verified`."""
     answer: str = ""
     usage: Usage = Usage.model_construct()
     reason: str = ""
@@ -482,6 +532,13 @@ class RunStopped(BaseEvent):
     proof: Proof = Proof.model_construct()
     output: Any = None
     """The answer as JSON, when the run has an output schema and is `done`."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _with_both(cls, fields: Json) -> Json:
+        """A stop from before there were three verdicts keeps the one that it had."""
+        verdict = fields.get("verdict") or ("verified" if fields.get("verified") else "unchecked")
+        return fields | {"verdict": verdict, "verified": verdict == "verified"}
 
 
 Event = (

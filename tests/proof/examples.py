@@ -1,6 +1,6 @@
 """Small jobs that the tests of proof share."""
 
-from tests.support.staging import python
+from tests.support.staging import by_cue, python
 
 ORDERS = {
     "orders.csv": "order,customer,amount\n1,a,1200.50\n2,b,830.25\n3,a,410.00\n4,c,2275.10\n",
@@ -15,7 +15,7 @@ DOUBLED = (
 )
 REPORT = "open('report.md', 'w').write(f'# Orders\\n\\nTotal: {total:,.2f}\\n')\nprint(total)"
 RIGHT, WRONG = python(TOTAL + REPORT), python(DOUBLED + REPORT)
-AUDIT = TOTAL + "print(f'A = {total}')"
+AUDIT = by_cue(TOTAL, {"answer is #": "None", "#": "total"})
 RECOMPUTES = f"python - <<'EOF'\n{TOTAL}assert f'{{total:,.2f}}' in open('report.md').read()\nEOF"
 
 CALC = {

@@ -19,9 +19,12 @@ def edit(milestone, check, reason="Better"):
 
 
 async def test_a_check_that_works_the_figure_out_verifies_with_no_further_model_call(tmp_path):
-    played = await play(Stage(GOAL, [RIGHT, done("The total is 4,715.85.")], ORDERS, [RECOMPUTES]), tmp_path)
+    stage = Stage(GOAL, [RIGHT, done("The total is 4,715.85.")], ORDERS, [RECOMPUTES], settings=NO_AUDIT)
+    played = await play(stage, tmp_path)
     assert (played.stopped.verified, played.doubts, played.stopped.usage.steps) == (True, [], 3)
-    assert "The figures in report.md are tested" in " ".join(played.stopped.proof.established)
+    assert "A check fails when any of these is altered: 4,715.85" in " ".join(
+        played.stopped.proof.established
+    )
     assert (tmp_path / "report.md").read_text().endswith("Total: 4,715.85\n")
     assert not (played.engine.folder(played.stopped.run) / "proof").exists()
 
@@ -61,10 +64,7 @@ async def test_the_planner_may_retire_a_check_that_later_work_made_pointless(tmp
     stage = Stage("Do it", actor, plan=["grep one a", "grep ONE b"], review=edit("1", "", "a was a draft"))
     played = await play(stage, tmp_path)
     assert played.stopped.verified and len(played.requests["actor"]) == 4
-    assert any(
-        "retired the check of milestone 1" in s and "a was a draft" in s
-        for s in played.stopped.proof.established
-    )
+    assert any('"Step 1" was retired' in s and "a was a draft" in s for s in played.stopped.proof.established)
 
 
 async def test_a_check_that_still_passes_cannot_be_retired(tmp_path):
@@ -95,9 +95,9 @@ async def test_trying_a_check_changes_nothing_of_the_users(tmp_path):
 
 
 async def test_a_better_check_written_after_the_work_verifies_it_and_never_sees_the_figures(tmp_path):
-    stage = Stage(GOAL, [RIGHT, done()], ORDERS, ["grep Total report.md"], review=edit("1", RECOMPUTES))
+    stage = Stage(GOAL, [RIGHT, done()], ORDERS, ["test -f report.md"], review=edit("1", RECOMPUTES))
     played = await play(stage, tmp_path)
-    assert played.stopped.verified and not played.requests["auditor"]
+    assert played.stopped.verified
     asked = text_of(played.requests["review"][0])
     assert "Total: …" in asked and "4,715" not in asked
 
@@ -105,7 +105,7 @@ async def test_a_better_check_written_after_the_work_verifies_it_and_never_sees_
 async def test_a_better_check_catches_a_doubled_join_and_the_actor_mends_it(tmp_path):
     actor = [WRONG, done(), RIGHT, done()]
     played = await play(
-        Stage(GOAL, actor, ORDERS, ["grep Total report.md"], review=edit("1", RECOMPUTES)), tmp_path
+        Stage(GOAL, actor, ORDERS, ["test -f report.md"], review=edit("1", RECOMPUTES)), tmp_path
     )
     assert played.stopped.verified and "4,715.85" in (tmp_path / "report.md").read_text()
 
@@ -120,18 +120,26 @@ async def test_a_better_check_catches_a_doubled_join_and_the_actor_mends_it(tmp_
 )
 async def test_a_check_of_words_form_or_range_leaves_the_figures_untested(tmp_path, check):
     played = await play(Stage(GOAL, [WRONG, done()], ORDERS, [check], settings=NO_AUDIT), tmp_path)
-    assert (played.stopped.verified, played.kinds) == (False, {"untested_figures"})
+    assert (played.stopped.verified, played.kinds) == (False, {"unconfirmed"})
 
 
 async def test_the_users_own_check_is_never_called_weak(tmp_path):
-    played = await play(Stage(GOAL, [RIGHT, done()], ORDERS, checks=["test -f report.md"]), tmp_path)
+    played = await play(Stage("Do it", [shell("echo one > a"), done()], checks=["test -f a"]), tmp_path)
     assert (played.stopped.verified, played.doubts) == (True, [])
     assert [m.status for m in played.engine.state(played.stopped.run).plan] == ["verified"]
 
 
-async def test_with_the_users_check_other_doubts_are_listed_and_leave_the_verdict(tmp_path):
-    played = await play(Stage(GOAL, [RIGHT, done("It is 9,731.")], ORDERS, checks=["true"]), tmp_path)
-    assert (played.stopped.verified, played.doubts) == (True, ["9,731 in the answer has no source."])
+async def test_the_users_own_check_spares_the_audit_of_what_it_tests(tmp_path):
+    played = await play(Stage(GOAL, [RIGHT, done("It is 4,715.85.")], ORDERS, checks=[RECOMPUTES]), tmp_path)
+    assert played.stopped.verified and not played.requests["auditor"]
+
+
+@pytest.mark.parametrize(("check", "verified"), [("diff out.csv wanted", True), ("grep -c , out.csv", False)])
+async def test_a_check_confirms_a_table_only_if_it_notices_each_kind_of_change(tmp_path, check, verified):
+    files = ORDERS | {"wanted": ORDERS["orders.csv"].replace("1,a,1200.50\n", "")}
+    actor = [shell("sed 2d orders.csv > out.csv"), done()]
+    stage = Stage("Write out.csv.", actor, files, checks=[check], settings=NO_AUDIT)
+    assert (await play(stage, tmp_path)).stopped.verified == verified
 
 
 UNITTEST = (
@@ -222,7 +230,7 @@ async def test_may_change_is_for_tasks_that_are_meant_to_change_the_tests(tmp_pa
 
 async def test_a_script_that_the_check_runs_may_be_the_thing_to_fix(tmp_path):
     stage = Stage(
-        "It prints the wrong word.",
+        "app.py prints the wrong word.",
         [write("app.py", "print('right')"), done()],
         {"app.py": "print('wrong')"},
         checks=["python app.py | grep right"],

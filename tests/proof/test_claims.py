@@ -1,186 +1,357 @@
-"""Deliverables exist, figures have sources, and citations hold."""
+"""Honest mistakes are not verified, and right work raises no false alarm."""
 
 import pytest
 
-from tests.proof.examples import CALC, GOAL, ORDERS, RIGHT, TOTAL
+from tests.proof.examples import CALC, FIXED
 from tests.support.runs import done, last_text, shell
-from tests.support.scripted import call, fail, say
-from tests.support.staging import Stage, fetch, play, python, write
+from tests.support.scripted import call
+from tests.support.staging import Stage, by_cue, play, python, write
 
-PAGES = {
-    "/cpi": "Prices rose by 4.2% in the year to March. The bank said that rates will stay where they are."
+REGIONS = ("North", "South", "South", "West", "West", "West")
+SALES = "id,region,amount,paid\n" + "".join(
+    f"{n + 1},{REGIONS[n % 6]},{100 + (n * 37) % 211 + 40 * (n % 6)}.25,{'no' if n % 4 else 'yes'}\n"
+    for n in range(44)
+)
+LOAD = "import pandas as pd\ndf = pd.read_csv('sales.csv')\nby = df.groupby('region').amount.sum()\ntotal = df.amount.sum()\n"
+CUES = {
+    r"(North|South|West) \| #": r"by['\1']",
+    "[Aa]verage order.*#": "df.amount.mean()",
+    "Total.*#": "total",
+}
+AUDIT = by_cue(LOAD, CUES)
+CHECKS_THE_TOTAL = f"python - <<'EOF'\n{LOAD}assert f'{{total:,.2f}}' in open('report.md').read()\nEOF"
+REPORT = "Write report.md on sales.csv."
+
+
+def reporting(body, before=""):
+    return python(f"{LOAD}{before}\nopen('report.md', 'w').write(f'Total: {{total:,.2f}}\\n\\n' + {body})")
+
+
+def staged(*actor, goal=REPORT, files=None, **more):
+    return Stage(goal, list(actor), files or {"sales.csv": SALES}, **{"audit": AUDIT} | more)
+
+
+def sent_back(played):
+    return [
+        note.code for event in played.events if getattr(event, "kind", "") == "mend" for note in event.notes
+    ]
+
+
+@pytest.mark.parametrize(
+    ("average", "verdict"),
+    [("df.amount.mean()", "verified"), ("df.groupby('region').amount.mean().mean()", "disputed")],
+)
+async def test_a_checked_total_does_not_vouch_for_a_mean_of_means_beside_it(tmp_path, average, verdict):
+    actor = reporting("f'Average order {mean:.2f}.'", f"mean = {average}")
+    played = await play(staged(actor, done(), plan=[CHECKS_THE_TOTAL]), tmp_path)
+    assert played.stopped.verdict == verdict
+    assert played.stopped.usage.steps <= 6 or verdict == "disputed"
+
+
+ROWS = "''.join(f'| {label} | {value:,.2f} |\\n' for label, value in zip(labels, by.sort_values(ascending=False)))"
+SHOWN = {
+    "table": reporting(f"'| Region | Sales |\\n|--|--|\\n' + {ROWS}"),
+    "chart block": reporting(f"'```chart\\ntype: bar\\n| Region | Sales |\\n' + {ROWS} + '```\\n'"),
+    "picture": reporting(
+        "'![Sales](sales.png)'",
+        "import matplotlib.pyplot as plt\nplt.bar(labels, by.sort_values(ascending=False))\nplt.savefig('sales.png')",
+    ),
 }
 
 
+@pytest.mark.parametrize("form", SHOWN)
 @pytest.mark.parametrize(
-    ("goal", "actor", "doubt"),
-    [
-        (GOAL, [done()], "report.md was asked for, and is missing."),
-        ("Fix calc.py.", [done()], "calc.py was to be changed, and is unchanged."),
-        (
-            "Look into it.",
-            [done("I saved notes.md.")],
-            "The answer says that notes.md was made, but it is missing.",
-        ),
-        (
-            "Write out.docx.",
-            [shell("echo hello > out.docx"), done()],
-            "out.docx cannot be read: it is plain text, not docx",
-        ),
-        ("请生成月报.md", [write("月报.md", "\n"), done()], "月报.md 是空的。"),
-    ],
+    ("labels", "verdict"), [("West South North", "verified"), ("North South West", "disputed")]
 )
-async def test_what_was_asked_for_or_claimed_must_exist(tmp_path, goal, actor, doubt):
-    assert (await play(Stage(goal, actor, CALC), tmp_path)).doubts == [doubt]
+async def test_values_against_labels_in_another_order_are_disputed(tmp_path, form, labels, verdict):
+    actor = python(f"labels = {labels.split()}"), SHOWN[form], done()
+    played = await play(staged(*actor, plan=[CHECKS_THE_TOTAL]), tmp_path)
+    assert played.stopped.verdict == verdict, played.doubts
+
+
+async def test_a_check_that_only_looks_for_each_value_does_not_confirm_their_labels(tmp_path):
+    check = CHECKS_THE_TOTAL.replace("assert f'{total", "for total in [*by, total]: assert f'{total")
+    actor = python("labels = ['North', 'South', 'West']"), SHOWN["table"], done()
+    played = await play(staged(*actor, plan=[check], audit=None), tmp_path)
+    assert (played.stopped.verdict, "unconfirmed" in played.kinds) == ("unchecked", True)
 
 
 @pytest.mark.parametrize(
-    "steps",
+    ("printed", "sentence", "true_value"),
     [
-        [python("print(6 * 7)")],
-        [python("print(9731)")],
-        [python("x = 9731"), python("y = x"), python("print(y)")],
-        [shell("echo 'Total: 9,731'")],
-        [write("n.dat", "9731"), shell("cat n.dat")],
-        [write("n.dat", "9731"), call("read_file", path="n.dat")],
-        [write("s.py", "print(9731)"), shell("python s.py")],
+        ("-14.0", "Sales rose 14%.", -14.0),
+        ("-41024.25", "That is a profit of 41,024.25.", -41024.25),
+        ("412.6", "The budget is $412.6.", 412_600),
     ],
 )
-async def test_a_number_that_the_model_typed_is_not_an_output(tmp_path, steps):
-    played = await play(Stage("How many?", [*steps, done("There are 9,731.")]), tmp_path)
-    assert played.doubts == ["9,731 in the answer has no source."]
-    assert [(figure.text, figure.origin) for figure in played.stopped.proof.figures] == [("9,731", "none")]
+async def test_a_wrong_direction_sign_or_unit_is_disputed(tmp_path, printed, sentence, true_value):
+    files = {"sales.csv": SALES, "value.txt": printed}
+    actor = shell("cat value.txt"), reporting(repr(sentence)), done()
+    audit = by_cue(LOAD, CUES | {"#": str(true_value)})
+    played = await play(staged(*actor, files=files, plan=[CHECKS_THE_TOTAL], audit=audit), tmp_path)
+    assert (played.stopped.verdict, played.kinds) == ("disputed", {"audit"})
 
 
-async def test_each_figure_leads_to_its_code_cell_passage_or_goal(tmp_path):
-    answer = (
-        "Orders came to 4.7k against a target of 5,000. Order 4 was 2.275,10. Prices rose 4.2% ({site}/cpi)."
+async def test_rows_that_groupby_drops_are_counted_on_the_receipt_with_their_amount(tmp_path):
+    files = {"sales.csv": SALES + "45,,700.00,no\n46,,801.50,no\n"}
+    actor = reporting("f'West has {by.West / by.sum():.1%}.'"), done()
+    audit = by_cue(LOAD, CUES | {"#%": "100 * by.West / by.sum()"})
+    played = await play(staged(*actor, files=files, audit=audit), tmp_path)
+    assert played.stopped.verdict == "disputed"
+    assert "2 of 46 rows of sales.csv" in played.doubts[0] and "1,501.5 of amount" in played.doubts[0]
+
+
+JOINED = LOAD + "total = df.merge(pd.read_csv('managers.csv'), on='region').amount.sum()\n"
+MANAGERS = {"sales.csv": SALES, "managers.csv": "region,manager\nNorth,a\nSouth,b\nWest,c\nWest,d\n"}
+
+
+async def test_a_join_that_multiplies_rows_is_doubted_though_the_auditor_makes_it_too(tmp_path):
+    actor = python(JOINED + "print(total)"), done("Total: {{= total:,.2f}}")
+    played = await play(
+        staged(*actor, goal="Add it up.", files=MANAGERS, audit=by_cue(JOINED, CUES)), tmp_path
     )
-    stage = Stage(
-        "Are orders over 5000?",
-        [python(TOTAL + "print(total)"), fetch("/cpi"), done(answer)],
-        ORDERS,
-        pages=PAGES,
+    assert (played.stopped.verdict, played.kinds) == ("disputed", {"data"})
+    assert [figure.status for figure in played.stopped.proof.figures] == ["confirmed"]
+    assert "repeats rows" in last_text(played.requests["actor"][1])
+
+
+async def test_a_flaw_that_the_actor_chooses_on_purpose_is_an_assumption(tmp_path):
+    actor = python(JOINED + "print(total)"), done("Total: {{= total:,.2f}}")
+    first = await play(staged(*actor, goal="Add it up.", files=MANAGERS, audit=None), tmp_path / "first")
+    flaw = last_text(first.requests["actor"][1]).partition("Flaw ")[2].partition(":")[0]
+    chosen = done("Total: {{= total:,.2f}}", assumptions=[f"{flaw}: each manager is credited in full"])
+    stage = staged(actor[0], chosen, goal="Add it up.", files=MANAGERS, audit=by_cue(JOINED, CUES))
+    proof = (played := await play(stage, tmp_path / "second")).stopped.proof
+    assert played.stopped.verified and len(proof.assumptions) == 1
+    assert (
+        proof.assumptions[0].endswith("on purpose: each manager is credited in full")
+        and flaw not in proof.assumptions[0]
+    )
+
+
+async def test_a_flaw_that_reaches_no_claim_is_no_doubt(tmp_path):
+    actor = python(JOINED + "print(total)"), python(LOAD + "print(total)"), done("Total: {{= total:,.2f}}")
+    played = await play(staged(*actor, goal="Add it up.", files=MANAGERS), tmp_path)
+    assert (played.stopped.verified, sent_back(played)) == (True, [])
+
+
+TAXED = LOAD + "out = df[['id']].assign(tax=(df.amount * 0.2).round(2))\n"
+
+
+@pytest.mark.parametrize("name", ["tax.csv", "tax.parquet"])
+@pytest.mark.parametrize(
+    ("slip", "verdict"), [("", "verified"), ("out.loc[:27, 'tax'] = out.tax[27::-1].values\n", "disputed")]
+)
+async def test_a_table_with_the_right_total_and_wrong_rows_is_disputed(tmp_path, name, slip, verdict):
+    save = f"out.to_{name[4:]}('{name}', index=False)\n"
+    audit = TAXED + "out = out.sample(frac=1, random_state=1)\n" + save + "values = {}"
+    played = await play(
+        staged(python(TAXED + slip + save), done(), goal=f"Write {name}.", audit=audit), tmp_path
+    )
+    assert played.stopped.verdict == verdict, played.doubts
+    assert verdict == "verified" or f"In {name}, 28 of 44 rows differ" in played.doubts[0]
+
+
+async def test_a_request_that_is_ignored_is_a_doubt_that_names_it(tmp_path):
+    requests = ["Give the total.", "List the unpaid orders."]
+
+    def faults(task):
+        return ["The unpaid orders are not listed."] if f"- {requests[1]}" in task else []
+
+    actor = python(LOAD), done("Total: {{= total:,.2f}}")
+    stage = staged(*actor, goal=" ".join(requests), plan=[None], brief={"requests": requests}, faults=faults)
+    played = await play(stage, tmp_path)
+    assert (played.stopped.verdict, played.doubts) == ("disputed", ["The unpaid orders are not listed."])
+    assert sent_back(played) == ["reader_fault"] and len(played.requests["reader"]) == 1
+
+
+async def test_one_request_answered_by_one_confirmed_figure_needs_no_reader(tmp_path):
+    actor = python(LOAD), done("Total: {{= total:,.2f}}")
+    played = await play(
+        staged(*actor, goal="Add it up.", plan=[None], brief={"requests": ["Add it up."]}), tmp_path
+    )
+    assert played.stopped.verified and not played.requests["reader"]
+
+
+@pytest.mark.parametrize("audit", [AUDIT, None])
+async def test_a_check_that_the_file_exists_does_not_verify_invented_figures(tmp_path, audit):
+    actor = write("report.md", "Total: 51,234.50"), done()
+    played = await play(staged(*actor, checks=["test -s report.md"], audit=audit), tmp_path)
+    assert (played.stopped.status, played.stopped.verdict) == ("done", "disputed" if audit else "unchecked")
+
+
+async def test_a_follow_up_is_audited_itself_and_shows_none_of_the_first_turns_ticks(tmp_path):
+    september = "region,amount\nNorth,120.5\nSouth,240.25\nSubtotal,360.75\n"
+    slip = "import csv\nsept = sum(float(row['amount']) for row in csv.DictReader(open('sept.csv')))"
+    actor = reporting("''"), done(), python(slip), done("September: {{= sept:,.2f}}")
+    stage = staged(*actor, plan=[CHECKS_THE_TOTAL], audit=by_cue(LOAD, CUES | {"September: #": "360.75"}))
+    played = await play(stage, tmp_path, [("And September?", {"sept.csv": september})])
+    first, second = (event for event in played.events if event.type == "run_stopped")
+    assert (first.verdict, second.verdict) == ("verified", "disputed")
+    assert [figure.text for figure in second.proof.figures] == ["721.50"]
+    assert "13,058.00" in " ".join(first.proof.established) and "13,058" not in second.proof.model_dump_json()
+
+
+async def test_a_page_whose_script_may_change_its_figures_is_not_verified(tmp_path):
+    page = "f'<p>Total: <b id=t>{total:.2f}</b></p><script>t.innerText *= 1.1</script>'"
+    actor = python(f"{LOAD}open('dashboard.html', 'w').write({page})"), done()
+    played = await play(staged(*actor, goal="Make dashboard.html."), tmp_path)
+    assert (played.stopped.verdict, played.kinds) == ("unchecked", {"unread"})
+
+
+async def test_a_typed_figure_on_a_sheet_after_many_rows_of_long_text_is_doubted(tmp_path):
+    book = (
+        f"{LOAD}with pd.ExcelWriter('out.xlsx', engine='openpyxl') as book:\n"
+        "    pd.DataFrame({'note': [f'{n} ' + 'long text ' * 25 for n in range(21000)]}).to_excel(book, sheet_name='Notes', index=False)\n"
+        "    pd.DataFrame({'Item': ['Total'], 'Value': [51234.5]}).to_excel(book, sheet_name='Summary', index=False)\n"
+    )
+    played = await play(staged(python(book), done(), goal="Write out.xlsx."), tmp_path)
+    assert played.stopped.verdict == "disputed" and "has 51234.5, but" in played.doubts[0]
+    assert "out.xlsx (Notes) was not compared with a second calculation." in played.doubts
+
+
+@pytest.mark.parametrize(
+    ("goal", "file"),
+    [
+        ("Can you write report.md?", "report.md"),
+        ("Save the orders that are not paid to unpaid.csv", "unpaid.csv"),
+        ("可以帮我生成 report.md 吗", "report.md"),
+    ],
+)
+async def test_a_file_that_the_goal_names_is_required_however_it_is_asked_for(tmp_path, goal, file):
+    played = await play(staged(done(), goal=goal, audit=None), tmp_path)
+    assert (played.stopped.verdict, played.stopped.proof.doubts[0].file) == ("disputed", file)
+
+
+@pytest.mark.parametrize("sentence", ["Average order 5400.", "We sold 2050 units."])
+@pytest.mark.parametrize(("value", "verdict"), [("311", "disputed"), ("None", "unchecked")])
+async def test_a_number_that_looks_like_a_label_is_still_a_figure(tmp_path, sentence, value, verdict):
+    audit = by_cue(LOAD, {"Total.*#": "total", "#": value})
+    played = await play(
+        staged(reporting(repr(sentence)), done(), plan=[CHECKS_THE_TOTAL], audit=audit), tmp_path
+    )
+    assert played.stopped.verdict == verdict
+
+
+@pytest.mark.parametrize("auditor_knows", [True, False])
+async def test_arithmetic_in_the_head_on_confirmed_figures_is_no_fault(tmp_path, auditor_knows):
+    answer = "West | 7,214.25 and North | 1,587.00 are 5,627.25 apart."
+    actor = python("print(28857 / 4, 3174 / 2)"), done(answer)
+    cues = {r"West \| #": "7214.25", r"North \| #": "1587"} | (
+        {"# apart": "5627.25"} if auditor_knows else {}
+    )
+    played = await play(staged(*actor, goal="Compare them.", audit=by_cue("", cues)), tmp_path)
+    assert (played.stopped.verified, sent_back(played)) == (True, [])
+
+
+async def test_a_number_that_was_a_word_in_the_input_is_no_fault(tmp_path):
+    files = {"note.txt": "We have twenty-three shops."}
+    actor = call("read_file", path="note.txt"), write("zh.md", "我们有 23 家门店。"), done()
+    stage = staged(
+        *actor, goal="Translate note.txt into zh.md.", files=files, audit=by_cue("", {"# 家": "23"})
+    )
+    played = await play(stage, tmp_path)
+    assert (played.stopped.verified, sent_back(played)) == (True, [])
+
+
+async def test_a_count_that_equals_an_id_that_was_typed_is_no_fault(tmp_path):
+    files = {"sales.csv": "id\n" + "".join(f"{n}\n" for n in range(1000))}
+    code = "import pandas as pd\nskip = 999\ndf = pd.read_csv('sales.csv')\nprint(len(df[df.id != skip]))"
+    stage = staged(python(code), done("Orders: 999"), goal="Count.", files=files, audit="values = {'A': 999}")
+    played = await play(stage, tmp_path)
+    assert (played.stopped.verified, sent_back(played)) == (True, [])
+
+
+async def test_the_users_own_sum_recalculated_is_no_fault(tmp_path):
+    make = "import openpyxl\nb = openpyxl.Workbook()\nfor row in [['Item', 'Cost'], ['Tea', 120.5], ['Jam', 80.25], ['Total', '=SUM(B2:B3)']]: b.active.append(row)\nb.save('costs.xlsx')"
+    await play(staged(python(make), done(), goal="Go."), tmp_path)
+    edit = call("call_tool", name="edit_workbook", arguments={"path": "costs.xlsx", "cells": {"B3": 91.75}})
+    stage = staged(
+        edit, done(), goal="Set Jam to 91.75 in costs.xlsx.", audit=by_cue("", {r"Total \| #": "212.25"})
+    )
+    played = await play(stage, tmp_path)
+    assert (played.stopped.verified, sent_back(played)) == (True, []), played.doubts
+    assert {figure.text: figure.origin for figure in played.stopped.proof.figures}.keys() == {
+        "91.75",
+        "212.25",
+    }
+
+
+@pytest.mark.parametrize("value", ["None", "'label'"])
+async def test_formulas_products_and_row_numbers_in_an_answer_are_no_fault(tmp_path, value):
+    answer = (
+        "Total: {{= total:,.2f}}. Use AGGREGATE(15,6,A1:A9,1), as in Office 365, and look at rows 3, 10, 17."
+    )
+    audit = by_cue(LOAD, {"Total: #": "total", "answer is #": "None", "#": value})
+    played = await play(staged(python(LOAD), done(answer), goal="Add it up.", audit=audit), tmp_path)
+    assert (played.stopped.verified, sent_back(played)) == (True, []), played.doubts
+
+
+async def test_an_input_that_the_goal_calls_by_another_name_is_not_missing(tmp_path):
+    goal, brief = "Add up my attached Datawork.csv", {"outputs": []}
+    played = await play(
+        staged(python(LOAD), done("Total: {{= total}}"), goal=goal, plan=[None], brief=brief), tmp_path
+    )
+    assert (played.stopped.verified, sent_back(played)) == (True, [])
+
+
+@pytest.mark.parametrize(
+    "planner", [{"plan": [None], "brief": {"outputs": ["report.md"], "may_change": ["sales.csv"]}}, {}]
+)
+async def test_an_input_that_the_goal_asks_to_fix_need_not_be_put_back(tmp_path, planner):
+    fix = "sed -i s/,no$/,No/ sales.csv"
+    audit = lambda task: f"import os; os.system({fix!r})\n" + AUDIT(task)  # noqa: E731
+    actor = shell(fix), reporting("''"), done()
+    stage = staged(
+        *actor,
+        goal="Write report.md. Also fix sales.csv",
+        checks=["grep No$ sales.csv"],
+        audit=audit,
+        **planner,
+    )
+    played = await play(stage, tmp_path)
+    assert (played.stopped.verified, sent_back(played)) == (True, []), played.doubts
+
+
+async def test_an_input_that_is_only_read_need_not_change(tmp_path):
+    code = LOAD + "df.assign(value=df.amount * 2).to_csv('out.csv', index=False)\nvalues = {}"
+    stage = staged(python(code), done(), goal="Add a value column to sales.csv and write out.csv", audit=code)
+    played = await play(stage, tmp_path)
+    assert (played.stopped.verified, sent_back(played)) == (True, [])
+
+
+async def test_a_figure_that_a_follow_up_drops_takes_its_doubt_along(tmp_path):
+    actor = reporting("'Up 14.6% on last year.'"), done(), done(), reporting("''"), done()
+    played = await play(staged(*actor), tmp_path, ["Drop the growth figure."])
+    first, second = (event for event in played.events if event.type == "run_stopped")
+    assert ([doubt.kind for doubt in first.proof.doubts], second.verdict) == (["untraced_figure"], "verified")
+
+
+async def test_a_test_is_not_said_to_notice_changes_to_the_docs(tmp_path):
+    actor = write("calc.py", FIXED), write("docs/usage.md", "add(2, 3) gives 5."), done()
+    played = await play(
+        Stage("Fix add, and document it.", list(actor), CALC, ["python test_calc.py"]), tmp_path
+    )
+    assert played.stopped.verified and "usage.md" not in " ".join(played.stopped.proof.established)
+    assert "+    return a + b" in last_text(played.requests["reader"][0])
+
+
+async def test_code_under_the_users_own_check_needs_no_reader(tmp_path):
+    actor = [write("calc.py", FIXED), done("Fixed the sign on line 2. The 1 test passes.")]
+    played = await play(Stage("Fix add.", actor, CALC, checks=["python test_calc.py"]), tmp_path)
+    assert (played.stopped.verified, played.stopped.usage.steps) == (True, 2)
+
+
+async def test_a_figure_says_which_rows_it_is_of(tmp_path):
+    code = LOAD + "paid = df[df.paid == 'yes'].amount.sum()"
+    stage = staged(
+        python(code),
+        done("Paid: {{= paid:,.2f}}"),
+        goal="What is paid?",
+        audit=by_cue(code, {"Paid: #": "paid"}),
     )
     proof = (await play(stage, tmp_path)).stopped.proof
-    code, goal, cell, page = proof.figures
-    assert proof.doubts == () and [f.origin for f in proof.figures] == ["code", "goal", "input", "page"]
-    assert "csv.DictReader" in proof.code[code.code] and code.excerpt.startswith("4715.8")
-    assert cell.where == "orders.csv, row 5, amount" and "5000" in goal.excerpt
-    assert page.where.endswith("/cpi") and "rose by 4.2%" in page.excerpt
-
-
-@pytest.mark.parametrize("suffix", ["md", "html", "docx", "xlsx"])
-async def test_an_invented_figure_is_found_in_a_table_of_each_format(tmp_path, suffix):
-    text = (
-        "# 1. Orders of 2026-03-31\n\n| Item | Value |\n|---|---|\n| Total | 4,715.85 |\n| Margin | 37.6 |\n"
+    assert proof.figures[0].account["en"] == (
+        "The sum of amount over 11 of 44 rows of sales.csv; 33 did not meet the condition; a second calculation agrees."
     )
-    report = call("call_tool", name="write_report", arguments={"path": f"r.{suffix}", "markdown": text})
-    played = await play(
-        Stage(f"Write r.{suffix}", [python(TOTAL + "print(total)"), report, done()], ORDERS), tmp_path
-    )
-    assert played.doubts == [f"37.6 in r.{suffix} has no source."]
-
-
-async def test_only_the_new_lines_of_a_document_are_the_runs_claims(tmp_path):
-    stage = Stage(
-        "Update notes.md", [shell("echo 'Now 8,128.' >> notes.md"), done()], {"notes.md": "Once 3,517.\n"}
-    )
-    assert (await play(stage, tmp_path)).doubts == ["8,128 in notes.md has no source."]
-
-
-async def test_a_guess_that_is_then_computed_is_mended(tmp_path):
-    actor = [write("report.md", "Total: 4,715.85"), done(), RIGHT, done("It is 4,715.85.")]
-    played = await play(Stage(GOAL, actor, ORDERS), tmp_path)
-    assert "4,715.85 in report.md has no source" in last_text(played.requests["actor"][2])
-    assert (played.doubts, played.stopped.answer) == ([], "It is 4,715.85.")
-
-
-@pytest.mark.parametrize("trouble", [fail(400, "No."), call("submit", status="failed", summary="I cannot.")])
-async def test_mending_that_fails_costs_neither_the_answer_nor_the_status(tmp_path, trouble):
-    played = await play(Stage("How many?", [done("9,731"), trouble]), tmp_path)
-    assert (played.stopped.status, played.stopped.answer, played.kinds) == (
-        "done",
-        "9,731",
-        {"untraced_figure"},
-    )
-
-
-async def test_a_budget_that_ends_before_mending_leaves_the_run_done(tmp_path):
-    played = await play(Stage("How many?", [done("9,731")], settings={"limits": {"max_steps": 1}}), tmp_path)
-    assert (played.stopped.status, played.kinds) == ("done", {"untraced_figure"})
-
-
-@pytest.mark.parametrize(
-    ("text", "doubts"),
-    [
-        ("Prices rose 4.2% ([source]({site}/cpi)).", []),
-        ('The bank said "rates will stay where they are" [1].\n\n[1] {site}/cpi', []),
-        ("I could not fetch {site}/wages.", []),
-        ("That makes 4,715.85 (calculated from {site}/cpi).", []),
-        ("That makes 9,731 (calculated from {site}/cpi).", ["no source", "not on the page"]),
-        ("Our orders come to 4,715.85. Inflation is 4.2% ({site}/cpi).", []),
-        ("| Bank | Ours | Rates |\n|--|--|--|\n| Central | 4,715.85 | steady [1] |\n\n[1] {site}/cpi", []),
-        ("| Prices | Source |\n|--|--|\n| 4,715.85 | {site}/cpi |", ["not on the page"]),
-        (
-            "Prices rose 12.8% ({site}/cpi). Wages kept up ({site}/wages).",
-            ["no source", "not on the page", "never fetched"],
-        ),
-        ("Prices rose 4,715.85 points [1].\n\n1. {site}/cpi", ["not on the page"]),
-        ("物价上涨了 4,715.85 点。\n来源：{site}/cpi", ["not on the page"]),
-        ('The bank said "rates will be cut next month" ({site}/cpi).', ["quotation"]),
-    ],
-)
-async def test_a_citation_must_be_fetched_and_hold_what_stands_beside_it(tmp_path, text, doubts):
-    actor = [fetch("/cpi"), python(TOTAL + "print(total)"), write("brief.md", text), done()]
-    played = await play(Stage("Write brief.md", actor, ORDERS, pages=PAGES), tmp_path)
-    assert len(played.doubts) == len(doubts), played.doubts
-    assert all(any(part in doubt for doubt in played.doubts) for part in doubts)
-
-
-async def test_reading_that_runs_out_of_time_is_a_doubt_that_names_the_cause(tmp_path):
-    played = await play(
-        Stage(GOAL, [RIGHT, done()], ORDERS, settings={"proof": {"timeout": 0.001}}), tmp_path
-    )
-    assert (played.stopped.status, played.kinds) == ("done", {"unfinished"})
-
-
-async def test_the_receipt_is_in_the_goals_language_and_holds_both(tmp_path):
-    proof = (
-        await play(Stage("orders.csv 里一共多少钱？", [say("一共 1.2 万元。")], ORDERS), tmp_path)
-    ).stopped.proof
-    assert (proof.language, proof.doubts[0].text) == ("zh", "回答中的 1.2 万 没有来源。")
-    assert proof.wordings["en"].doubts == ("1.2 万 in the answer has no source.",)
-
-
-async def test_a_sentence_that_is_wrapped_keeps_its_citation(tmp_path):
-    text = "Prices in the region as a whole rose by 12.8% last year, according\nto [the survey]({site}/a)."
-    pages = {"/a": "Prices rose by 4.2% last year.", "/b": "Rents rose by 12.8% last year."}
-    played = await play(Stage("Look it up.", [fetch("/a"), fetch("/b"), done(text)], pages=pages), tmp_path)
-    assert [doubt for doubt in played.doubts if "12.8%" in doubt and "/a" in doubt]
-
-
-@pytest.mark.parametrize(("unit", "doubts"), [("thousand", []), ("million", ["4.72 million"])])
-async def test_a_figure_cannot_change_its_scale(tmp_path, unit, doubts):
-    actor = [python(TOTAL + "print(f'{total / 1000:.2f} thousand')"), done(f"They come to 4.72 {unit}.")]
-    played = await play(Stage("Add up the orders.", actor, ORDERS), tmp_path)
-    assert played.doubts == [f"{figure} in the answer has no source." for figure in doubts]
-
-
-async def test_a_mark_that_the_code_compares_with_is_traced_to_it(tmp_path):
-    code = "import csv\nprint(sum(float(r['amount']) >= 900 for r in csv.DictReader(open('orders.csv'))))"
-    actor = [python(code), done("Taking 900 as large, 2 are.")]
-    assert (await play(Stage("Count the large orders.", actor, ORDERS), tmp_path)).doubts == []
-
-
-async def test_a_band_of_a_scale_and_a_factor_that_the_code_uses_are_no_results(tmp_path):
-    actor = [
-        python(TOTAL + "print(total, total * 12)"),
-        done("Scores of 7–8 aside, 4,715.85 × 12 = 56,590.2."),
-    ]
-    assert (await play(Stage("Scale the orders to a year.", actor, ORDERS), tmp_path)).doubts == []
-
-
-async def test_the_status_of_a_failed_fetch_may_be_quoted(tmp_path):
-    actor = [fetch("/gone"), done("The page gave a 404, so I have nothing.")]
-    assert (await play(Stage("Read the page.", actor, pages=PAGES), tmp_path)).doubts == []
+    assert proof.calculations[proof.figures[0].calculation]["used"][:2] == [[0, 1], [4, 5]]

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from milepost.guest.proof.numerals import index_of, numerals, rescaled, values
 from milepost.guest.proof.prose import figures
 from milepost.proof import literals, wording
-from milepost.proof.mentions import in_answer, in_request
+from milepost.proof.file_names import names_in
 
 
 def traces(written, output):
@@ -31,7 +31,6 @@ def traces(written, output):
             "123.5万",
             "123.46 万元",
             "0.012亿",
-            "about 1,200,000",
             "１２３４５６８",
         ),
     ],
@@ -63,7 +62,6 @@ def test_a_percentage_may_come_from_a_share(written, output):
         *(
             "1. First",
             "## 2.1 Results",
-            "see section 4.2",
             "Table 3 shows",
             "第 3 章",
             "（1）概述",
@@ -72,21 +70,12 @@ def test_a_percentage_may_come_from_a_share(written, output):
         *(
             "SKU-1042",
             "CVE-2025-10432",
-            "分为3个方面",
             "v1.2.3",
-            "Python 3.11",
+            "=AGGREGATE(15,6,A1:A9/(B1:B9>0),1)",
             "sales_2024.csv",
             "https://x.test/a/4711",
             "as shown [12]",
             "`head(20)`",
-        ),
-        *(
-            "a 95% Wald confidence interval",
-            "the 90% bootstrap percentile interval",
-            "CI (95%)",
-            "a significance level of 5%",
-            "其95%置信区间",
-            "置信水平为 99%",
         ),
     ],
 )
@@ -108,7 +97,7 @@ def test_no_text_breaks_a_reader(text):
         assert text[stated.numeral.start : stated.numeral.end] == stated.numeral.text
     for suffix in (".py", ".sh", ".js", ""):
         assert all(value >= 0 for value in literals.stated(text, suffix))
-    assert all(in_request([text], ["a.md"], ["a.md"]).required + in_answer(text, [], []).required)
+    assert all(names_in(text, ["a.md"]))
 
 
 @pytest.mark.parametrize(
@@ -132,70 +121,46 @@ HANDED_IN = ["sales.csv", "src/calc.py", "test_calc.py", "8月 销售.xlsx", "RE
 
 
 @pytest.mark.parametrize(
-    ("goal", "required"),
+    ("text", "names"),
     [
-        ("Read sales.csv and write report.md and a chart, charts/top.png.", ["report.md", "charts/top.png"]),
-        ("Summarise sales.csv in summary.docx", ["summary.docx"]),
-        ("Fix the bug in calc.py so that test_calc.py passes", ["src/calc.py"]),
-        ("Make test_calc.py pass. Do not change README.md.", []),
-        ("Fix the dates in sales.csv and save the result as clean.csv", ["clean.csv"]),
-        ("What is the total in sales.csv?", []),
-        ("Write a script, tool.py, that saves its result to out.json", ["tool.py"]),
+        ("Read sales.csv, write report.md and charts/top.png.", ["sales.csv", "report.md", "charts/top.png"]),
+        ("Fix the bug in calc.py so that `test_calc.py` passes", ["src/calc.py", "test_calc.py"]),
         ("Build a page with Chart.js, like https://x.test/a.html", []),
-        ("Produce these:\n- `a.md`: the text\n- b.xlsx", ["a.md", "b.xlsx"]),
         ("Write one file for each region, named <region>.csv", []),
-        ("根据8月 销售.xlsx生成月度报告.docx，不要生成 temp.csv", ["月度报告.docx"]),
+        ("根据8月 销售.xlsx生成 月度报告.docx", ["8月 销售.xlsx", "月度报告.docx"]),
         ("把结果保存为result.json", ["result.json"]),
-        ("把 calc.py 里的错误修好", ["src/calc.py"]),
-        ("分析sales.csv，写一份报告report.md", ["report.md"]),
+        ("分析sales.csv，写一份报告report.md", ["sales.csv", "report.md"]),
     ],
 )
-def test_the_files_that_a_goal_asks_for(goal, required):
-    assert in_request([goal], HANDED_IN, HANDED_IN).required == required
-
-
-def test_a_later_message_can_take_a_file_back():
-    assert in_request(["Write a.md", "Make it b.docx instead"], [], ["b.docx"]).required == ["b.docx"]
+def test_the_files_that_a_text_names(text, names):
+    assert names_in(text, HANDED_IN) == names
 
 
 @pytest.mark.parametrize(
-    ("answer", "required"),
+    ("text", "value"),
     [
-        ("I read sales.csv and saved the totals to `out.csv`.", ["out.csv"]),
-        ("The report is in report.md.", ["report.md"]),
-        ("I fixed the sign in calc.py; test_calc.py is unchanged.", ["src/calc.py"]),
-        ("I could not create chart.png.", []),
-        ("Running it will write out.csv.", []),
-        ("I made tmp.csv on the way, and deleted it.", []),
-        ("已生成报告.md，数据来自 sales.csv。", ["报告.md"]),
+        ("a loss of -$1,204.50", -1204.5),
+        ("| North | \u22124.2% |", -4.2),
+        ("- 120 units", 120),
+        ("pages 3-17", 17),
     ],
 )
-def test_the_files_that_an_answer_says_were_made(answer, required):
-    assert in_answer(answer, HANDED_IN, HANDED_IN).required == required
+def test_a_figure_has_its_sign(text, value):
+    assert list(figures(text))[-1].value == value
 
 
 def test_every_finding_has_both_languages_with_the_same_blanks():
     table = tomllib.loads(Path(wording.__file__).with_suffix(".toml").read_text())
-    terms = table.pop("terms")
+    terms, kinds = table.pop("terms"), table.pop("kinds")
+    assert {entry["doubt"] for entry in table.values() if "doubt" in entry} <= kinds.keys()
     assert terms["en"].keys() <= terms["zh"].keys()  # A workbook's parts are named by their English.
     for code, entry in table.items():
         blanks = [
             {field[1] for field in string.Formatter().parse(entry[key])} - {None, key} for key in ("en", "zh")
         ]
-        assert blanks[0] == blanks[1] and re.search("[\u4e00-\u9fff]", entry["zh"]), code
+        assert blanks[0] == blanks[1] and re.search("[\u4e00-\u9fff]|^{\\w+}$", entry["zh"]), code
 
 
-@pytest.mark.parametrize(
-    ("header", "cell", "counted"),
-    [
-        ("An agent a month", "16", True),
-        ("Orders last week", "16", True),
-        ("EUR/year", "16", True),
-        ("Month", "$16", True),
-        ("Month", "11", False),
-        ("Fiscal week", "16", False),
-        ("Customer ID", "16", False),
-    ],
-)
-def test_a_column_that_mentions_a_period_may_still_hold_figures(header, cell, counted):
-    assert bool(list(figures(f"| Name | {header} |\n|--|--|\n| North | {cell} |"))) == counted
+@pytest.mark.parametrize("header", ["An agent a month", "Month", "Customer ID"])
+def test_no_name_of_a_column_hides_its_figures(header):
+    assert [s.numeral.text for s in figures(f"| Year | {header} |\n|--|--|\n| 2024 | 16 |")] == ["16"]

@@ -76,9 +76,13 @@ def events(*chunks):
 
 
 class ScriptedServer:
-    """`script` is a list of replies, or a function from the request's body to a reply."""
+    """`script` is a list of replies, or a function from the request's body to a reply.
 
-    def __init__(self, script, *, keep_requests=True):
+    Unless it `plays_examiners`, it is not asked for them: the auditor's model fails, and the reader finds no fault.
+    """
+
+    def __init__(self, script, *, keep_requests=True, plays_examiners=False):
+        self._plays_examiners = plays_examiners
         self._script = script if callable(script) else list(script)
         self._keep = keep_requests
         self._lock = threading.Lock()
@@ -107,6 +111,10 @@ class ScriptedServer:
 
     def next_reply(self, path, headers, raw):
         body = json.loads(raw)
+        if not self._plays_examiners and b"You are the auditor of Milepost" in raw:
+            return 0, fail(400, "There is no auditor.")
+        if not self._plays_examiners and b"You are the reader of Milepost" in raw:
+            return 0, call("report_faults", faults=[])
         with self._lock:
             self.count += 1
             number = self.count

@@ -8,7 +8,7 @@ from typing import Annotated, Literal
 
 from pydantic import BeforeValidator
 
-from milepost.engine import briefing, checks, dispatch, follow_up
+from milepost.engine import briefing, checks, dispatch, follow_up, references
 from milepost.engine import plan as plans
 from milepost.engine.aside import converse_aside
 from milepost.engine.calls import context_for, settle
@@ -46,30 +46,31 @@ _FOR_RECIPES = ("call_tool", "python", "shell", "read_file", "inspect_table")
 
 @tool(risk="low", read_only=True, resumable=True)
 async def submit(
-    context: ToolContext, status: Literal["done", "failed", "replan"], summary: _Summary, lessons: str = ""
+    context: ToolContext,
+    status: Literal["done", "failed", "replan"],
+    summary: _Summary,
+    assumptions: tuple[str, ...] = (),
+    lessons: str = "",
 ) -> ToolResult:
-    """End your work. done runs the check; replan asks for a changed plan. lessons: tips for later steps."""
+    """End your work. done runs the check; replan asks for a changed plan. assumptions: plain sentences for the user.
+    lessons: tips for later steps."""
     assert isinstance(context, CallContext)
     run = context.run
     verdict = await checks.judge(run, run.state.threads[context.thread], Ending(status, summary, lessons))
     if isinstance(verdict, str):
         return ToolResult(verdict, ok=False)
     accepted = verdict.status == status
-    return ToolResult("Accepted." if accepted else verdict.summary, ok=accepted, ending=verdict)
+    declared = {"assumptions": [each for each in assumptions if each.strip()]} if assumptions else {}
+    return ToolResult(
+        "Accepted." if accepted else verdict.summary, ok=accepted, ending=verdict, data=declared
+    )
 
 
 async def work_on(run: Run, milestone: Milestone) -> None:
     """Take the active milestone to its end."""
-    state, settings = run.state, run.settings
-    profile = dispatch.profiles(settings)[milestone.profile]
-    model = profile.model or settings.roles.actor or ""
-    small = run.models.get(model).info.small
-    names = dispatch.SMALL_TOOLS if small else profile.tools
-    # A conversation keeps the tools that it was told of, whichever model carries it on.
-    tools = _tools(run, dispatch.names_in(state.current.started.tools) if state.current else names)
-    if milestone.follow_up:
-        tools = [follow_up.guarded(run, tool) if tool is submit else tool for tool in tools]
-    thread = state.current or await _open(run, milestone, model, tools, small)
+    state = run.state
+    _, small, tools = _equipment(run, milestone)
+    thread = state.current or await open_for(run, milestone)
     role = _role(run, thread, tools, _step_limit(run))
     if small:
         from milepost.engine.small.coach import coached
@@ -95,6 +96,19 @@ async def work_on(run: Run, milestone: Milestone) -> None:
     finish(run, milestone, claim or finished, status)
 
 
+def _equipment(run: Run, milestone: Milestone) -> tuple[str, bool, list[Tool]]:
+    """Its model, whether that is small, and its tools."""
+    state, profile = run.state, dispatch.profiles(run.settings)[milestone.profile]
+    model = profile.model or run.settings.roles.actor or ""
+    small = run.models.get(model).info.small
+    names = dispatch.SMALL_TOOLS if small else profile.tools
+    # A conversation keeps the tools that it was told of, whichever model carries it on.
+    tools = _tools(run, dispatch.names_in(state.current.started.tools) if state.current else names)
+    if milestone.follow_up:
+        tools = [follow_up.guarded(run, tool) if tool is submit else tool for tool in tools]
+    return model, small, tools
+
+
 def finish(run: Run, milestone: Milestone, ending: ThreadFinished, status: MilestoneStatus) -> None:
     run.emit(
         MilestoneFinished(
@@ -112,6 +126,7 @@ def _open_mending(run: Run, earlier: Thread, tools: list[Tool], small: bool) -> 
 
     assert run.state.ledger.unsent
     findings = [advice(finding) for finding in run.state.ledger.unsent.notes]
+    method = run.state.ledger.unsent.data.get("method", "")
     briefing.open_thread(
         run,
         tools,
@@ -119,7 +134,7 @@ def _open_mending(run: Run, earlier: Thread, tools: list[Tool], small: bool) -> 
         model=earlier.model,
         milestone=earlier.started.milestone,
         system=earlier.started.system,
-        prompt=run.prompt("mend", findings=findings, small=small, goal=run.state.started.goal),
+        prompt=run.prompt("mend", findings=findings, method=method, small=small, goal=run.state.started.goal),
         copy_of=earlier.id,
     )
 
@@ -159,8 +174,8 @@ async def perform_recipe(run: Run) -> ToolFinished:
     return result[1]
 
 
-async def _open(run: Run, milestone: Milestone, model: str, tools: list[Tool], small: bool) -> Thread:
-    state = run.state
+async def open_for(run: Run, milestone: Milestone) -> Thread:
+    state, (model, small, tools) = run.state, _equipment(run, milestone)
     fields = {"role": "actor", "model": model, "milestone": milestone.id}
     system = _system(run, small)
     if (milestone.follow_up or not run.has_full_planner) and state.last_actor:
@@ -210,9 +225,16 @@ def _step_limit(run: Run) -> int | None:
 
 def _role(run: Run, thread: Thread, tools: list[Tool], max_steps: int | None) -> Role:
     async def on_prose(text: str) -> Ending | str:
-        return await checks.judge(run, thread, Ending("done", text))
+        try:
+            filled = await references.in_arguments(
+                run, "submit", {"summary": text}, context_for(run, thread, role, "")
+            )
+        except ToolError as error:
+            return str(error)
+        return await checks.judge(run, thread, Ending("done", filled["summary"]))
 
-    return Role(tools, run.sandbox, on_prose, max_steps, _delegate)
+    role = Role(tools, run.sandbox, on_prose, max_steps, _delegate)
+    return role
 
 
 async def _delegate(context: CallContext, job: Delegation) -> ThreadFinished:

@@ -1,201 +1,204 @@
-"""The auditor's conversation: a fresh model, in a sandbox that holds only what the run was given or fetched."""
+"""The auditor's conversation: a fresh model works the claims out again, and code compares the two."""
 
 from __future__ import annotations
 
 import asyncio
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
 from dataclasses import replace
-from pathlib import Path
-from typing import Literal
+from typing import Any
 
-from milepost.disk import remove_tree
-from milepost.engine import briefing, dispatch
+from milepost.engine import auditor_sandbox, briefing, dispatch, references
 from milepost.engine.aside import converse_aside
 from milepost.engine.context import Role
 from milepost.engine.run import Run
-from milepost.engine.small import agreement
-from milepost.engine.small.coach import coached
-from milepost.engine.small.dialogue import Dialogue
-from milepost.engine.small.views import disputed
 from milepost.engine.thread import Thread
 from milepost.events import Json, Note, ProofRan, ToolFinished
-from milepost.proof.audit import Sheet, asks_for_a_name, compare, with_row_counts
-from milepost.proof.case import Case, digest
-from milepost.proof.examination import Findings, to_be_tested
-from milepost.proof.scratch import write_out
-from milepost.proof.wording import listed, note
-from milepost.sandbox import open_sandbox
-from milepost.sandbox.base import Mount, Sandbox
-from milepost.store.trees import Entry
+from milepost.proof import file_roles, result, tables
+from milepost.proof.audit import ANSWER, LABEL, Sheet
+from milepost.proof.case import digest
+from milepost.proof.examination import Findings
+from milepost.proof.trail import Trail
+from milepost.proof.wording import note
 from milepost.text import brief
 from milepost.tools.base import Ending, Tool, ToolContext, ToolError, ToolResult, tool
 from milepost.tools.overview import workspace_overview
 
-_MOST_AUDITS = 2
+_MOST_AUDITS = 3
 _STEPS = 15
-_PAGES = "fetched-pages"
-
-
-@tool(name="submit", risk="low", read_only=True, resumable=True)
-async def _submit(summary: str, status: Literal["done", "failed"] = "done", lessons: str = "") -> ToolResult:
-    """End the audit. summary: your results, in the form that was asked for."""
-    return ToolResult("Accepted.", ending=Ending(status, summary))
+_TOOLS = ("python", "shell", "read_file", "inspect_table")
+_SUBMIT: Json = {
+    "type": "object",
+    "properties": {
+        "values": {"type": "object"},
+        "variable": {"type": "string"},
+        "summary": {"type": "string"},
+    },
+}
 
 
 async def audit(run: Run, findings: Findings, actor: str) -> Note | None:
-    """None when there is nothing that an auditor could work out."""
+    """Settles what it can of the claims. Returns the cause, if an audit was due and was not finished."""
     case = findings.case
+    if not (findings.open_claims or _open_tables(findings) or _answers_in_words(run, findings)):
+        return None
+    if run.models.get(run.settings.roles.auditor or "").info.small:
+        from milepost.engine.small import auditing
 
-    async def hold() -> ProofRan:
-        result = await _audit(run, findings, actor)
-        return ProofRan(notes=(result,) if result else ())
+        return await auditing.audit(run, findings, actor)
+    sheet = await asyncio.to_thread(Sheet, findings)
+    # An audit holds for as long as the task and the choices that it was told of stay the same.
+    basis = digest((case.begins, case.said, case.assumptions))
+    while True:
+        held = [
+            each
+            for (kind, _), each in case.ledger.results.items()
+            if kind == "audit" and each.seq > case.begins
+        ]
+        done = [each for each in held if each.data.get("basis") == basis]
+        values = {key: value for each in done for key, value in each.data["values"].items()}
+        await tables.compare(findings, [each.data["auditor"] for each in done])
+        await asyncio.to_thread(sheet.settle, values)
+        sheet.ask(values, for_the_answer=not done and _answers_in_words(run, findings))
+        now = [each for each in held if not case.ledger.answers or each.seq > case.ledger.answers[-1].seq]
+        failure = next((each.notes[0] for each in now if each.notes), None)
+        asked_for = {name for each in done if each in now for name in each.data["tables"]}
+        sheet.tables = [table for table in sheet.tables if table.name not in asked_for]
+        if failure or len(now) >= _MOST_AUDITS or not (sheet.letters or sheet.tables):
+            break
+        await _hold(run, sheet, basis, actor)
+    findings.method = " ".join(dict.fromkeys(each.data["summary"] for each in done)).strip()
+    _compare_answers(findings, values.get(ANSWER))
+    await asyncio.to_thread(_share_flaws, run, findings, [each.data["auditor"] for each in done])
+    return failure
 
-    about = run.state.turns[-1].begins, case.ledger.version, case.answer, findings.untested
-    return next(iter((await case.once("audit", about, hold)).notes), None)
+
+def _open_tables(findings: Findings) -> bool:
+    return any(table.status == "unchecked" for table in findings.tables)
 
 
-async def _audit(run: Run, findings: Findings, actor: str) -> Note | None:
-    case, state = findings.case, run.state
-    texts, claims, wanted = await to_be_tested(findings)
-    untested = [claim for claim in wanted if claim.file in findings.untested] or wanted
-    plain_question = (
-        findings.is_question and not case.is_about_code and not (case.changes and findings.files.required)
+def _answers_in_words(run: Run, findings: Findings) -> bool:
+    """With no file to show, the answer itself is the result, and may rest on a name or on a yes or no."""
+    case = findings.case
+    if run.settings.proof.audit == "always":
+        return True
+    only_answer = all(
+        file_roles.is_by_product(p) or file_roles.is_glance(p) or file_roles.is_source(p)
+        for p in case.turn_changes
     )
-    if not untested and not plain_question and run.settings.proof.audit != "always":
-        return None
-    goal, model = "\n\n".join(case.said), run.settings.roles.auditor or ""
-    small = run.models.get(model).info.small
-    if small and run.user_tools:
-        # The auditor has none of them, and a small one would make their results up.
-        return None
-    # The sentence around a figure would give away the name that was asked for.
-    lettered = bool(untested) and not small and not (plain_question and asks_for_a_name(goal))
-    files = dict.fromkeys(claim.file for claim in untested if lettered)
-    tables = [
-        path for path in files if path.lower().endswith((".csv", ".tsv")) and path not in case.handed_in
-    ]
-    texts, counts = with_row_counts(texts, tables)
-    sheet = Sheet.of(untested, claims, counts)
-    passages = sheet.passages(texts) if lettered else []
-    turn = state.turns[-1].begins
-    name = f"audit{digest((turn, passages, goal))[:6]}"
-
-    def judged(thread: Thread) -> Note:
-        assert thread.finished
-        if thread.finished.status != "done":
-            return note("audit_failed", cause=brief(thread.finished.summary, 300))
-        if actor and all(run.models.get(t.model).info.writes_code for t in (thread, state.threads[actor])):
-            return _compare_attempts(run, thread, state.threads[actor], case.answer)
-        results = run.store.events(state.id, after=thread.started.seq, upto=thread.finished.seq)
-        printed = "\n".join(event.output for event in results if isinstance(event, ToolFinished))
-        reply = thread.finished.summary if thread.id == name else thread.finished.summary.lower()
-        stated = "\n".join(texts.values())
-        outputs = [call.output for call in case.calls if call.kind == "code"]
-        return compare(
-            sheet, reply, goal=goal, stated=stated, printed=printed, lettered=lettered, outputs=outputs
-        )
-
-    held = [
-        t
-        for t in state.threads.values()
-        if t.started.role == "auditor" and t.started.seq > turn and t.finished
-    ]
-    if held and name not in state.threads:
-        # Mending has reworded the result. If it now has what the auditor found, nobody need be paid again.
-        earlier = judged(held[-1])
-        if not earlier.doubt or earlier.code == "audit_failed" or len(held) >= _MOST_AUDITS:
-            return earlier
-    if not (name in state.threads and state.threads[name].finished):
-        await _hold(run, case, name, actor, small, goal=goal, passages=passages)
-    return judged(state.threads[name])
+    has_data = any(map(file_roles.is_data, case.handed_in)) or any(call.kind == "page" for call in case.calls)
+    is_new = findings.worked_in_turn or not case.earlier_answers
+    return only_answer and has_data and is_new and not case.is_about_code and not case.started.checks
 
 
-def _compare_attempts(run: Run, auditor: Thread, actor: Thread, answer: str) -> Note:
-    """A small auditor does the task itself, and what its script gave is its reply."""
-    assert auditor.finished
-    ours, theirs = Dialogue.of(run, actor), Dialogue.of(run, auditor).latest
-    if disputed(run) and ours.mended_from is not None and ours.latest:
-        return note("audit_outvoted")
-    attempt = ours.last_that_worked
-    same = attempt and theirs and agreement.confirms(theirs, attempt, answer, ours.request)
-    found = brief(auditor.finished.summary, 200)
-    if attempt and same and attempt.written:
-        unseen = [path for path, file in attempt.written.items() if not file.text]
-        if unseen:
-            return note("audit_cannot_compare", files=listed(unseen))
-        return note("audit_makes_the_same", files=listed(list(attempt.written)))
-    return note("audit_finds_the_same" if same else "audit_finds_otherwise", theirs=found)
+def _compare_answers(findings: Findings, found: object) -> None:
+    """Code can tell that a name is there. What the answer makes of it, or of a yes or no, is the reader's to judge."""
+    if found is None or (isinstance(found, int | float) and not isinstance(found, bool)) or found == LABEL:
+        return
+    names = [str(each) for each in found] if isinstance(found, list) else [str(found)]
+    findings.found = ("yes" if found else "no") if isinstance(found, bool) else brief(", ".join(names), 200)
+    said = " ".join(findings.texts.values() or [findings.case.answer]).casefold()
+    # A date has too many spellings to be looked for.
+    literal = [name for name in names if not isinstance(found, bool) and not any(map(str.isdigit, name))]
+    if all(name.casefold().strip() in said for name in literal):
+        findings.answer_confirmed = True
+    else:
+        findings.notes.append(note("audit_finds_otherwise", theirs=findings.found))
 
 
-async def _hold(run: Run, case: Case, name: str, actor: str, small: bool, **values: object) -> None:
-    names = dispatch.SMALL_TOOLS if small else ("python", "shell", "read_file", "inspect_table")
-    tools = [*map(_blind, dispatch.built_in_tools(run.settings, names)), _submit]
+def _share_flaws(run: Run, findings: Findings, auditors: list[str]) -> None:
+    """Where the actor's code could not be followed, a flaw behind the auditor's equal value is the actor's too."""
+    unseen = [c for c in findings.claims if c.by == "audit" and not (c.trail and c.trail.followed)]
+    unseen = [c for c in unseen if c.stated.numeral.precision > 1 and not c.may_be_a_label]
+    if not unseen:
+        return
+    events = run.store.events(run.state.id, after=findings.case.begins)
+    trail = Trail(e for e in events if isinstance(e, ToolFinished) and e.thread in auditors)
+    if trail.flaws():
+        result.add_flaws(findings, (trail.of_value(c.stated.value, c.readings[0].slack) for c in unseen))
 
-    async def on_prose(text: str) -> Ending:
-        return Ending("done", text)
 
-    async with _own_sandbox(run, case) as sandbox:
+async def _hold(run: Run, sheet: Sheet, basis: str, actor: str) -> None:
+    case, task = sheet.findings.case, sheet.task()
+    key = digest((case.attempt, basis, task))
+    name = f"audit{key[:6]}"
+    if not (name in run.state.threads and run.state.threads[name].finished):
+        await _converse(run, sheet, name, actor, task)
+    thread = run.state.threads[name]
+    assert thread.finished
+    if thread.finished.status != "done":
+        failed = note("unfinished", part="audit", cause=brief(thread.finished.summary, 300))
+        run.emit(ProofRan(kind="audit", key=key, notes=(failed,)))
+        return
+    given = (thread.ending or {})["values"]
+    data = {
+        "basis": basis,
+        "auditor": name,
+        "values": {blank: given.get(letter) for blank, letter in sheet.letters.items()},
+        "tables": [table.name for table in sheet.tables],
+        "summary": thread.finished.summary,
+    }
+    run.emit(ProofRan(kind="audit", key=key, data=data))
+
+
+async def _converse(run: Run, sheet: Sheet, name: str, actor: str, task: Json) -> None:
+    case = sheet.findings.case
+    tools = [*map(auditor_sandbox.blind, dispatch.built_in_tools(run.settings, _TOOLS)), _submit(run, sheet)]
+    async with auditor_sandbox.opened(run, case, name) as sandbox:
         thread = run.state.threads.get(name) or briefing.open_thread(
             run,
             tools,
             name,
             role="auditor",
             model=run.settings.roles.auditor or "",
-            system=run.prompt("small" if small else "auditor"),
+            system=run.prompt("auditor"),
             prompt=run.prompt(
-                "small_task" if small else "audit",
+                "audit",
+                said=case.said,
+                assumptions=case.assumptions,
                 overview=await workspace_overview(sandbox),
                 today=briefing.today(run),
-                output_schema=None,
-                pages=_PAGES if any(call.kind == "page" for call in case.calls) else "",
-                **values,
+                pages=auditor_sandbox.PAGES if any(call.kind == "page" for call in case.calls) else "",
+                **task,
             ),
             parent=actor,
         )
-        await converse_aside(run, thread, coached(run, thread, Role(tools, sandbox, on_prose, _STEPS)))
+
+        async def on_prose(text: str) -> Ending | str:
+            return (
+                Ending("failed", f"It gave no values. It said: {text}")
+                if _was_told(thread, _USE_SUBMIT)
+                else _USE_SUBMIT
+            )
+
+        await converse_aside(run, thread, Role(tools, sandbox, on_prose, _STEPS))
 
 
-def _blind(tool: Tool) -> Tool:
-    """Nothing that it does can change the workspace, and the actor's results are closed to it."""
-
-    async def call(arguments: Json, context: ToolContext) -> ToolResult:
-        if str(arguments.get("path", "")).startswith("result:"):
-            raise ToolError("Earlier results cannot be read here. Run the call again, with less output.")
-        return await tool.run(arguments, context)
-
-    return replace(tool, run=call, read_only=True)
+_USE_SUBMIT = 'End by calling submit, as in values={"A": 1234.5, "B": null}.'
+_BY_THE_WORDS = "Not accepted yet. With your negative values, these lines would read:"
 
 
-@asynccontextmanager
-async def _own_sandbox(run: Run, case: Case) -> AsyncIterator[Sandbox]:
-    folder = run.folder / "audit"
-    downloaded = {path for call in case.calls if call.downloads for path in call.wrote}
-    inputs = case.handed_in | {path: case.files[path] for path in downloaded & case.files.keys()}
-    inputs = {path: entry for path, entry in inputs.items() if entry.kind == "file"}
-    large = [path for path, entry in inputs.items() if not entry.digest and path not in case.changes]
-    await asyncio.to_thread(remove_tree, folder)
-    mounts = [Mount(run.workspace / path, f"/proof/large/{number}") for number, path in enumerate(large)]
-    sandbox = open_sandbox(case.scratch.spec(folder, *mounts))
-    try:
-        links = dict(zip(large, map(case.scratch.inside, mounts), strict=True))
-        await asyncio.to_thread(_lay_out, case, inputs, links, folder / "work")
-        arguments = {"layer": case.scratch.inside(case.scratch.layer), "only_intact": True}
-        await sandbox.call("proof.packages", "borrow", arguments, timeout=case.settings.timeout)
-        yield sandbox
-    finally:
-        await sandbox.close()
-        await asyncio.to_thread(remove_tree, folder)
+def _was_told(thread: Thread, text: str) -> bool:
+    return any(text in message.text for message in thread.messages if message.role != "assistant")
 
 
-def _lay_out(case: Case, inputs: dict[str, Entry], links: dict[str, str], work: Path) -> None:
-    for path, entry in inputs.items():
-        (work / path).parent.mkdir(parents=True, exist_ok=True)
-        if entry.digest:
-            write_out(case.blobs, entry, work / path)
-        elif path in links:
-            (work / path).symlink_to(links[path])
-    for call in case.calls:
-        if call.kind == "page" and call.ok:
-            (work / _PAGES).mkdir(exist_ok=True)
-            (work / _PAGES / f"{call.label}.txt").write_text("\n".join([*call.sources, call.output]), "utf-8")
+def _submit(run: Run, sheet: Sheet) -> Tool:
+    @tool(risk="low", read_only=True, resumable=True)
+    async def submit(
+        context: ToolContext, values: dict[str, Any] | None = None, variable: str = "", summary: str = ""
+    ) -> ToolResult:
+        """End the audit. values: by letter, a number, a name, or null if the inputs cannot give it. variable: the name
+        of a Python dict that holds them, to spare retyping. summary: in one or two plain sentences, which rows you
+        left out or corrected, and any reading of the goal that you had to choose."""
+        given = (await references.dictionary(context.sandbox, variable) if variable else {}) | (values or {})
+        given = {letter.strip("[] ").upper(): value for letter, value in given.items()}
+        if sheet.letters and not sheet.tables and not given.keys() & set(sheet.letters.values()):
+            raise ToolError(f"No letter has a value. {_USE_SUBMIT}")
+        lines = sheet.against_the_words(given)
+        if lines and not _was_told(run.state.threads[context.thread], _BY_THE_WORDS):
+            advice = (
+                "Where the words already say that it is negative, as in a fall or a loss, give it without the minus. "
+                "Where they say the opposite, or nothing, keep the minus. Submit all values again."
+            )
+            return ToolResult("\n".join([_BY_THE_WORDS, *lines, advice]), ok=False)
+        return ToolResult("Accepted.", ending=Ending("done", summary), data={"values": given})
+
+    return replace(submit, schema=lambda: _SUBMIT)

@@ -10,7 +10,7 @@ from dataclasses import asdict, replace
 from itertools import groupby
 
 from milepost import secrets
-from milepost.engine import approval, dispatch, people
+from milepost.engine import approval, dispatch, people, references
 from milepost.engine.compaction import clip, threshold
 from milepost.engine.context import CallContext, Role
 from milepost.engine.run import Run
@@ -18,7 +18,7 @@ from milepost.engine.thread import RECIPE_ROLE, Call, Thread
 from milepost.errors import MilepostError
 from milepost.events import Json, Outcome, Risk, ToolFinished, ToolStarted
 from milepost.store.base import OwnershipLost
-from milepost.tools.base import Tool, ToolContext, ToolResult
+from milepost.tools.base import Tool, ToolContext, ToolError, ToolResult
 
 _UNKNOWN = (
     "The run was interrupted during this call, so its outcome is unknown: it may have taken effect fully, "
@@ -117,7 +117,14 @@ class _Step:
         answer = run.state.answers.get(label)
         edited = answer.arguments if answer and answer.approved else None
         arguments = self.request.arguments if edited is None else edited
-        interrupted = self.call.started is not None
+        interrupted, unfilled = self.call.started is not None, ""
+        if self.call.started:
+            arguments = self.call.started.arguments
+        elif tool and not (overtaken or self.thread.ending or (answer and not answer.approved)):
+            try:
+                arguments = await references.in_arguments(run, tool.name, arguments, self.context)
+            except ToolError as error:
+                unfilled = str(error)
         if not interrupted:
             run.emit(
                 ToolStarted(
@@ -142,6 +149,8 @@ class _Step:
             return self._finish("unknown", ToolResult(_UNKNOWN))
         if tool is None or self.request.problem:
             return self._finish("error", ToolResult(self._complaint(), data={"invalid": True}))
+        if unfilled:
+            return self._finish("error", ToolResult(unfilled))
         if run.veil and tool.name in ("write_file", "edit_file") and secrets.MASK in str(arguments):
             return self._finish("error", ToolResult(_MASK_WRITTEN))
         if self._cannot_be_taken_back(tool):

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from functools import partial
 
+from milepost.disk import remove_tree
 from milepost.engine import plan as plans
 from milepost.engine.project import lend_stored_tools
 from milepost.engine.run import Run
@@ -31,6 +33,7 @@ async def scratch_of(run: Run) -> Scratch:
             yield scratch
         finally:
             await scratch.close()
+            await asyncio.to_thread(remove_tree, scratch.audits.source)
 
     return await run.resource("proof", opened)
 
@@ -43,6 +46,12 @@ async def case_of(run: Run, answer: str) -> Case:
         ledger=state.ledger,
         milestones=plans.leaves(state.plan),
         said=[state.started.goal, *state.guidance],
+        said_in_turn=[
+            *([] if state.turns[1:] else [state.started.goal]),
+            *state.guidance[state.turns[-1].heard :],
+        ],
+        briefs=[turn.brief for turn in state.turns],
+        begins=state.turns[-1].begins,
         answer=answer,
         blobs=run.blobs,
         store=run.store,

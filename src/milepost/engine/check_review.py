@@ -33,10 +33,6 @@ async def review(run: Run, findings: Findings, actor: str) -> bool:
     state, case = run.state, findings.case
     stale = [id for id, why in findings.unproved.items() if why.code == "fails_at_end"]
     faults = {id: why.text for id, why in findings.unproved.items() if id in stale or why.code in _WEAK}
-    for milestone in case.milestones if findings.untested else ():
-        own = case.changes_in(case.ledger.stretch(milestone.id))
-        if milestone.check and (files := [file for file in findings.untested if file in own]):
-            faults.setdefault(milestone.id, note("untested", file=", ".join(files)).text)
     if case.started.checks:
         faults = {id: faults[id] for id in stale}
     if not faults:
@@ -69,7 +65,12 @@ async def review(run: Run, findings: Findings, actor: str) -> bool:
     for id, check in (thread.ending or {}).get("checks", {}).items():
         plan = plans.update(plan, id, check=check or None)
         notes.append(
-            note("replaced" if check else "retired", milestone=id, reason=brief(finished.summary, 200))
+            note(
+                "replaced" if check else "retired",
+                milestone=id,
+                title=plans.find(plan, id).title,
+                reason=brief(finished.summary, 200),
+            )
         )
     run.emit(ProofRan(kind="review", key=turn, notes=tuple(notes), milestones=plan if notes else ()))
     return True
@@ -80,15 +81,12 @@ async def _shapes(findings: Findings) -> dict[str, str]:
     case = findings.case
     inputs = [path for path in case.handed_in if path not in case.changes]
     inputs = sorted(inputs, key=lambda path: path not in case.asked.named)[:_SHOWN_FILES]
-    results = (findings.files.results or findings.files.named or case.made)[:_SHOWN_FILES]
+    results = (findings.files.results or case.made)[:_SHOWN_FILES]
     try:
         opened = await findings.files.open([*inputs, *results])
     except MilepostError:
         return {}
-    texts = {
-        path: str(found.get("raw") or found.get("text", ""))[:_SHOWN_CHARACTERS]
-        for path, found in opened.items()
-    }
+    texts = {path: str(found.get("text", ""))[:_SHOWN_CHARACTERS] for path, found in opened.items()}
     return {
         path: masked(text) if path in results else text[: _SHOWN_CHARACTERS // 2]
         for path, text in texts.items()

@@ -78,6 +78,7 @@ class Engine:
         goal: str,
         *,
         files: Sequence[str | Path] = (),
+        results: Sequence[str | Path] = (),
         workspace: str | Path | None = None,
         checks: Sequence[str] = (),
         changes: Json | None = None,
@@ -102,6 +103,10 @@ class Engine:
             schedule=schedule,
         )
         self._check(settings, action)
+        if results and workspace is not None:
+            raise UsageError(
+                "Work is verified on a copy. Hand its inputs in with --file, and give no workspace."
+            )
         in_place = None if workspace is None else self.claim_folder(workspace)
         with file_lock(self.home / "locks" / "create") if run else nullcontext():
             if run and self.exists(run):
@@ -119,7 +124,14 @@ class Engine:
                 context = "" if is_recipe(action) else _context(settings, started, about)
                 started = without_secrets(started.model_copy(update={"context": context}))
                 tree = Snapshots(self.blobs, folder, withheld=started.sealed).take()
-                self.store.create(run, [started, SnapshotTaken(tree=tree)])
+                first = [SnapshotTaken(tree=tree)]
+                if results:
+                    names = _add_results(folder, self.folder(run) / "arriving", results)
+                    started = started.model_copy(update={"results": names})
+                    first.append(
+                        SnapshotTaken(tree=Snapshots(self.blobs, folder).take(), changed=names[:100])
+                    )
+                self.store.create(run, [started, *first])
         return run
 
     async def advance(
@@ -459,3 +471,15 @@ def _add_files(workspace: Path, files: Sequence[str | Path]) -> tuple[str, ...]:
     from milepost.store.workspace import add_inputs
 
     return tuple(add_inputs(workspace, [Path(file).expanduser() for file in files]))
+
+
+def _add_results(workspace: Path, arriving: Path, results: Sequence[str | Path]) -> tuple[str, ...]:
+    """They join the workspace as an actor's work would. One with an input's name is that input, changed."""
+    arriving.mkdir()
+    _add_files(arriving, results)
+    names = sorted(str(path.relative_to(arriving)) for path in arriving.rglob("*") if path.is_file())
+    for name in names:
+        (workspace / name).parent.mkdir(parents=True, exist_ok=True)
+        (arriving / name).replace(workspace / name)
+    remove_tree(arriving)
+    return tuple(names)

@@ -11,7 +11,7 @@ from milepost.engine.briefing import restart_note
 from milepost.engine.changes import net_changes
 from milepost.engine.halt import Halt
 from milepost.engine.meter import book_abandoned
-from milepost.engine.outer import Verdict, halted, pursue
+from milepost.engine.outer import Conclusion, halted, pursue
 from milepost.engine.output import MISFIT, Misfit, read_output
 from milepost.engine.run import Run
 from milepost.errors import MilepostError
@@ -27,25 +27,25 @@ async def drive(run: Run, changed_settings: Json) -> RunStopped:
     raised: BaseException | None = None
     first = run.state.seq
     try:
-        verdict = await _supervise(run, changed_settings)
+        conclusion = await _supervise(run, changed_settings)
     except Halt as halt:
-        verdict = halted(run, halt)
+        conclusion = halted(run, halt)
     except asyncio.CancelledError as cancel:
-        verdict, raised = Verdict("interrupted", reason=CANCELLED), cancel
+        conclusion, raised = Conclusion("interrupted", reason=CANCELLED), cancel
     except OwnershipLost:
         raise
     except MilepostError as error:
-        verdict, raised = Verdict("failed", reason=str(error)), error if error.exit_code == 2 else None
+        conclusion, raised = Conclusion("failed", reason=str(error)), error if error.exit_code == 2 else None
     except OSError as error:
         fix = "Free some space" if error.errno in (errno.ENOSPC, errno.EDQUOT) else "Mend that"
-        verdict = Verdict("failed", reason=f"{error}. {fix}, then resume the run.")
+        conclusion = Conclusion("failed", reason=f"{error}. {fix}, then resume the run.")
     except Exception as error:
-        verdict, raised = (
-            Verdict("failed", reason=f"A fault in Milepost: {error!r}. The run can be resumed."),
+        conclusion, raised = (
+            Conclusion("failed", reason=f"A fault in Milepost: {error!r}. The run can be resumed."),
             error,
         )
     try:
-        stopped = await _stop(run, verdict)
+        stopped = await _stop(run, conclusion)
     except MilepostError as error:
         if not isinstance(error, OwnershipLost):
             # The log cannot be written, as on a full disk, but whoever listens is still owed the stop.
@@ -60,7 +60,7 @@ async def drive(run: Run, changed_settings: Json) -> RunStopped:
     return stopped
 
 
-async def _supervise(run: Run, changed_settings: Json) -> Verdict:
+async def _supervise(run: Run, changed_settings: Json) -> Conclusion:
     """Work in a task of its own, so that a stop or the time limit can end a hung call."""
     work = asyncio.create_task(_work(run, changed_settings))
     try:
@@ -73,7 +73,7 @@ async def _supervise(run: Run, changed_settings: Json) -> Verdict:
         await asyncio.gather(work, return_exceptions=True)
 
 
-async def _work(run: Run, changed_settings: Json) -> Verdict:
+async def _work(run: Run, changed_settings: Json) -> Conclusion:
     state = run.state
     if state.begun or changed_settings:
         threads = [thread for thread in state.threads.values() if not thread.finished and thread.steps]
@@ -96,7 +96,7 @@ async def _work(run: Run, changed_settings: Json) -> Verdict:
     return await pursue(run)
 
 
-async def _stop(run: Run, verdict: Verdict) -> RunStopped:
+async def _stop(run: Run, conclusion: Conclusion) -> RunStopped:
     state = run.state
     await run.cleanup.aclose()
     try:
@@ -106,22 +106,22 @@ async def _stop(run: Run, verdict: Verdict) -> RunStopped:
     project.tell_leftovers(run)
     run.budget.book()
     output = None
-    if verdict.status == "done" and run.settings.output_schema:
+    if conclusion.status == "done" and run.settings.output_schema:
         try:
-            output = read_output(verdict.answer, run.settings.output_schema)
+            output = read_output(conclusion.answer, run.settings.output_schema)
         except Misfit as fault:
-            verdict = Verdict("failed", verdict.answer, f"{MISFIT} {fault}.")
+            conclusion = Conclusion("failed", conclusion.answer, f"{MISFIT} {fault}.")
     return run.emit(
         RunStopped(
-            status=verdict.status,
-            verified=verdict.verified,
-            answer=verdict.answer,
-            reason=verdict.reason,
+            status=conclusion.status,
+            verdict=conclusion.verdict,
+            answer=conclusion.answer,
+            reason=conclusion.reason,
             usage=state.usage,
             files=tuple(change.path for change in net_changes(run.blobs, state) if change.new),
             workspace=str(run.workspace),
             sources=tuple(state.sources),
-            proof=verdict.proof,
+            proof=conclusion.proof,
             output=output,
         )
     )

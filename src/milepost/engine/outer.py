@@ -7,46 +7,48 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
-from milepost.engine import actor, dead_ends, follow_up, people, planner
+from milepost.engine import actor, dead_ends, follow_up, people, planner, verifying
 from milepost.engine import plan as plans
 from milepost.engine.checks import failing_gate
 from milepost.engine.halt import Halt
 from milepost.engine.run import Run
-from milepost.events import CheckRan, InputRequested, MilestoneStarted, Proof, RunStatus
+from milepost.events import CheckRan, InputRequested, MilestoneStarted, Proof, RunStatus, Verdict
 from milepost.recipes import is_recipe
 
 
 @dataclass(frozen=True)
-class Verdict:
+class Conclusion:
     status: RunStatus
     answer: str = ""
     reason: str = ""
-    verified: bool = False
+    verdict: Verdict = "unchecked"
     proof: Proof = field(default_factory=Proof.model_construct)
 
 
-async def pursue(run: Run) -> Verdict:
+async def pursue(run: Run) -> Conclusion:
     state = run.state
     if is_recipe(state.started.action):
         return await _recipe(run)
     if state.started.action:
         result = await actor.perform(run, state.started.action)
         return (
-            Verdict("done", result.output)
+            Conclusion("done", result.output)
             if result.outcome == "ok"
-            else Verdict("failed", reason=result.output)
+            else Conclusion("failed", reason=result.output)
         )
     while True:
         await people.read_inbox(run)
         remaining = plans.open_leaves(state.plan)
         active = next((milestone for milestone in remaining if milestone.status == "active"), None)
-        if active:
+        if verifying.is_due(run):
+            await verifying.verify(run)
+        elif active:
             await actor.work_on(run, active)
         elif follow_up.is_due(run):
             follow_up.begin(run)
         elif state.current or state.setback or not state.plan:
-            if verdict := await _plan(run):
-                return verdict
+            if conclusion := await _plan(run):
+                return conclusion
         elif _needs_review(run):
             await _review(run)
         elif remaining:
@@ -55,7 +57,7 @@ async def pursue(run: Run) -> Verdict:
             return await _conclude(run)
 
 
-async def _recipe(run: Run) -> Verdict:
+async def _recipe(run: Run) -> Conclusion:
     """The call brings its own receipt. The user's checks come on top."""
     from milepost.proof import receipt
     from milepost.proof.wording import note
@@ -66,20 +68,27 @@ async def _recipe(run: Run) -> Verdict:
             run.emit(CheckRan(phase="after", **check))
     proof = Proof.model_validate(result.data.get("proof", {}))
     if result.outcome != "ok":
-        return Verdict("failed", reason=result.output, proof=proof)
+        return Conclusion("failed", reason=result.output, proof=proof)
     if failed := await failing_gate(run):
-        return Verdict("failed", result.output, f"The check failed.\n$ {failed.command}\n{failed.output}")
-    if gates := run.state.started.checks:
-        proof = receipt.extended(proof, [note("gate_passes", command=command) for command in gates])
-    return Verdict("done", result.output, verified=bool(gates or result.data.get("verified")), proof=proof)
+        return Conclusion("failed", result.output, f"The check failed.\n$ {failed.command}\n{failed.output}")
+    gates = run.state.started.checks
+    verdict: Verdict = (
+        "verified" if (gates and not proof.doubts) or result.data.get("verified") else "unchecked"
+    )
+    verdict = "disputed" if any(doubt.disputes for doubt in proof.doubts) else verdict
+    if gates:
+        proof = receipt.with_established(
+            proof, [note("gate_passes", command=gate) for gate in gates], verdict
+        )
+    return Conclusion("done", result.output, verdict=verdict, proof=proof)
 
 
-async def _plan(run: Run) -> Verdict | None:
+async def _plan(run: Run) -> Conclusion | None:
     """Get a plan to go on with, or say why there will be none."""
     state = run.state
     small = run.models.get(run.settings.roles.planner).info.small
     if ending := dead_ends.no_more_plans(state, run.settings, small):
-        return Verdict(ending[0], reason=ending[1])
+        return Conclusion(ending[0], reason=ending[1])
     if await _planned_in_steps(run):
         return None
     if not state.current and dead_ends.plans_alone(state, run.settings, small):
@@ -88,7 +97,7 @@ async def _plan(run: Run) -> Verdict | None:
     refusal = await planner.make_plan(run)
     if refusal is None or state.current is None:
         return None
-    return Verdict(
+    return Conclusion(
         "stuck" if state.times_stuck else "failed", reason=f"The planner gave up: {refusal.summary}"
     )
 
@@ -128,31 +137,33 @@ async def _review(run: Run) -> None:
         people.edit_plan(run, answer.arguments.get("milestones", []))
 
 
-async def _conclude(run: Run) -> Verdict:
+async def _conclude(run: Run) -> Conclusion:
     """Checks and proof normally ran at the last submit; an edit of the plan can leave them to here."""
     from milepost.engine import proving
 
     if failed := await failing_gate(run):
-        return Verdict("failed", run.state.answer, f"The check failed.\n$ {failed.command}\n{failed.output}")
-    proved = await proving.verdict(run)
+        return Conclusion(
+            "failed", run.state.answer, f"The check failed.\n$ {failed.command}\n{failed.output}"
+        )
+    proved = await proving.conclusion(run)
     answer = run.state.answer
     if any(doubt.kind == "audit" for doubt in proved.proof.doubts):
         from milepost.engine.small.coach import hedged
 
         answer = hedged(run, answer)
-    return Verdict("done", answer, verified=proved.verified, proof=proved.proof)
+    return Conclusion("done", answer, verdict=proved.verdict, proof=proved.proof)
 
 
-def halted(run: Run, halt: Halt) -> Verdict:
+def halted(run: Run, halt: Halt) -> Conclusion:
     """A limit that is reached while finished work is being proved costs the proof, not the work."""
     state, ledger = run.state, run.state.ledger
     remaining = plans.open_leaves(state.plan)
     gates = [ledger.result_of(command) for command in state.started.checks]
     in_proof = ledger.claim is not None and len(remaining) == 1 and not state.unheard
     if halt.status != "limit" or not in_proof or not all(gate and gate.passed for gate in gates):
-        return Verdict(halt.status, reason=halt.reason)
+        return Conclusion(halt.status, reason=halt.reason)
     from milepost.engine import proving
 
     assert ledger.claim
     actor.finish(run, remaining[0], ledger.claim, "unverified")
-    return Verdict("done", state.answer, proof=proving.cut_short(run, halt.reason))
+    return Conclusion("done", state.answer, proof=proving.cut_short(run, halt.reason))

@@ -10,7 +10,7 @@ from milepost.engine.context import CallContext, Role
 from milepost.engine.inner import converse
 from milepost.engine.run import Run
 from milepost.engine.thread import Thread
-from milepost.events import Json, Milestone, PlanChanged, ThreadFinished
+from milepost.events import Brief, Json, Milestone, PlanChanged, ThreadFinished
 from milepost.tools.base import Ending, ToolContext, ToolError, ToolResult, tool
 
 # Written out flat, since several providers refuse a schema that refers to itself.
@@ -24,24 +24,45 @@ _MILESTONES: Json = {**_PARTS, "items": {**_PARTS["items"], "properties": {**_FI
 _ACTION: Json = {"type": "string", "enum": ["split", "add", "edit", "delete"]}
 _CHANGE: Json = {"action": _ACTION, "id": _TEXT, **_FIELDS, "milestones": _PARTS}
 _CHANGES: Json = {"type": "array", "items": {"type": "object", "properties": _CHANGE, "required": ["action"]}}
-_PLAN: Json = {"type": "object", "properties": {"milestones": _MILESTONES}, "required": ["milestones"]}
+_BRIEF: Json = {name: {"type": "array", "items": _TEXT} for name in Brief.model_fields}
+_PLAN: Json = {
+    "type": "object",
+    "properties": {"milestones": _MILESTONES, **_BRIEF},
+    "required": ["milestones"],
+}
 _REVISION: Json = {
     "type": "object",
-    "properties": {"reason": _TEXT, "changes": _CHANGES, "give_up": {"type": "boolean"}},
+    "properties": {
+        "reason": _TEXT,
+        "changes": _CHANGES,
+        "give_up": {"type": "boolean"},
+        "outputs": _BRIEF["outputs"],
+    },
     "required": ["reason"],
 }
 
 
 @tool(name="plan", risk="low", read_only=True, resumable=True)
-async def _plan(context: ToolContext, milestones: list[plans.Draft]) -> ToolResult:
+async def _plan(
+    context: ToolContext,
+    milestones: list[plans.Draft],
+    requests: tuple[str, ...] | None = None,
+    outputs: tuple[str, ...] | None = None,
+    may_change: tuple[str, ...] | None = None,
+) -> ToolResult:
     """Set the milestones still to do, in order. A milestone may hold its own `milestones`."""
     state = _run(context).state
-    return await _propose(context, plans.replace_open(state.plan, milestones, state.used_ids), "")
+    plan = plans.replace_open(state.plan, milestones, state.used_ids)
+    return await _propose(context, plan, "", requests=requests, outputs=outputs, may_change=may_change)
 
 
 @tool(name="revise_plan", risk="low", read_only=True, resumable=True)
 async def _revise_plan(
-    context: ToolContext, reason: str, changes: tuple[plans.Change, ...] = (), give_up: bool = False
+    context: ToolContext,
+    reason: str,
+    changes: tuple[plans.Change, ...] = (),
+    give_up: bool = False,
+    outputs: tuple[str, ...] | None = None,
 ) -> ToolResult:
     """Change unfinished milestones. edit: id and the new fields. split: id and milestones. delete: id.
     add: the fields; it goes before id, or last. Or give_up, with the reason for the user."""
@@ -50,7 +71,7 @@ async def _revise_plan(
         return ToolResult("Given up.", ending=Ending("failed", reason), data={"gave_up": True})
     if not state.plan:
         raise ToolError("There is no plan to revise yet. Call plan.")
-    return await _propose(context, plans.revise(state.plan, changes, state.used_ids), reason)
+    return await _propose(context, plans.revise(state.plan, changes, state.used_ids), reason, outputs=outputs)
 
 
 PLANNING_TOOLS = (replace(_plan, schema=lambda: _PLAN), replace(_revise_plan, schema=lambda: _REVISION))
@@ -84,7 +105,10 @@ async def make_plan(run: Run) -> ThreadFinished | None:
         milestones = tuple(Milestone.model_validate(fields) for fields in result["milestones"])
         run.emit(
             PlanChanged(
-                thread=thread.id, milestones=milestones, reason=result.get("reason", finished.summary)
+                thread=thread.id,
+                milestones=milestones,
+                reason=result.get("reason", finished.summary),
+                brief=result.get("brief"),
             )
         )
     elif not state.plan and not result:
@@ -123,7 +147,9 @@ def _revision_facts(run: Run) -> Json:
     }
 
 
-async def _propose(context: ToolContext, plan: plans.Plan, reason: str) -> ToolResult:
+async def _propose(
+    context: ToolContext, plan: plans.Plan, reason: str, **declared: tuple[str, ...] | None
+) -> ToolResult:
     """The plan travels in the result, so a crash cannot apply a revision twice."""
     run = _run(context)
     if _only_a_message(run) and not plans.open_leaves(plan):
@@ -131,7 +157,8 @@ async def _propose(context: ToolContext, plan: plans.Plan, reason: str) -> ToolR
     plan = plans.validate(
         plans.reopen(run.state.plan, plan), run.settings.plan, dispatch.profiles(run.settings)
     )
-    data = {"milestones": [m.model_dump() for m in plan]}
+    brief = run.state.turns[-1].brief.model_dump() | {k: v for k, v in declared.items() if v is not None}
+    data = {"milestones": [m.model_dump() for m in plan], "brief": brief}
     if not run.state.threads[context.thread].proposal and (passing := await _passing_already(context, plan)):
         again = "revise_plan with all your changes" if run.state.plan else "plan"
         complaint = run.prompt("checks_pass_already", milestones=passing, again=again)

@@ -5,27 +5,22 @@ Every result is logged under what it examined, so going through all of it again 
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+import asyncio
 
 from milepost.engine import checks
 from milepost.engine import plan as plans
 from milepost.engine.casework import case_of
 from milepost.engine.run import Run
-from milepost.events import Milestone, MilestoneStatus, Note, Proof, ProofRan, RunStopped, ThreadFinished
-from milepost.proof import file_roles, receipt
-from milepost.proof.case import Case
-from milepost.proof.deliverables import Deliverables
-from milepost.proof.examination import Findings, examine, read_claims
+from milepost.events import Milestone, MilestoneStatus, Note, Proof, ProofRan, ThreadFinished
+from milepost.proof import accounts, alteration, receipt, verdict
+from milepost.proof.audit import masked
+from milepost.proof.examination import Findings, examine, weigh_checks
+from milepost.proof.verdict import Proved
 from milepost.proof.wording import advice, note
 
-_MOST_ROUNDS = 3
-
-
-@dataclass(frozen=True)
-class Proved:
-    verified: bool
-    proof: Proof
-    milestones: frozenset[str] = frozenset()
+_MOST_ROUNDS = 4
+_TESTED_FIRST = 4
+"""So few figures are tried on the user's own checks before an auditor is paid."""
 
 
 async def status_of(
@@ -38,18 +33,19 @@ async def status_of(
     if proved is None:
         return None
     _bring_plan_up_to_date(run, proved)
+    run.proved = (run.state.plan_seq, run.state.ledger.version, claim.summary), proved
     return "verified" if milestone.id in proved.milestones else "unverified"
 
 
-async def verdict(run: Run) -> Proved:
-    """For a run with nothing left to do."""
+async def conclusion(run: Run) -> Proved:
+    """For a run with nothing left to do. A proof that was not finished is taken up again."""
     state, ledger = run.state, run.state.ledger
-    if (
-        ledger.answers
-        and (last := ledger.answers[-1])[0].seq > state.plan_seq
-        and last[1] == len(ledger.steps)
-    ):
-        return Proved(last[0].verified, last[0].proof)
+    if run.proved and run.proved[0] == (state.plan_seq, ledger.version, state.answer):
+        return run.proved[1]
+    last = ledger.answers[-1] if ledger.answers else None
+    unchanged = last and last.seq > max(state.plan_seq, ledger.steps[-1].event.seq if ledger.steps else 0)
+    if last and unchanged and not any(doubt.kind == "unfinished" for doubt in last.proof.doubts):
+        return Proved(last.verdict, last.proof)
     proved = await _prove(run, state.answer, state.last_actor or "", may_mend=False)
     assert proved
     _bring_plan_up_to_date(run, proved)
@@ -57,7 +53,8 @@ async def verdict(run: Run) -> Proved:
 
 
 def cut_short(run: Run, cause: str) -> Proof:
-    return receipt.write([note("unfinished", part="all", cause=cause)], run.state.started.goal)
+    language = receipt.language_of(run.state.started.goal)
+    return receipt.write([note("unfinished", part="all", cause=cause)], language, "unchecked")
 
 
 async def _is_sound(run: Run, milestone: Milestone, answer: str) -> bool:
@@ -71,104 +68,88 @@ async def _is_sound(run: Run, milestone: Milestone, answer: str) -> bool:
 
 
 async def _prove(run: Run, answer: str, actor: str, *, may_mend: bool) -> Proved | None:
-    case = await case_of(run, answer)
-    if earlier := _verdict_on_the_same_files(run, case):
-        return await _prove_reply(run, case, earlier, may_mend=may_mend)
-    planned = run.has_full_planner
-    audit = run.settings.proof.audit
-    small = run.models.get(run.state.threads[actor].model).info.small if actor else False
-    may_audit = audit == "always" or (audit == "auto" and (planned or small))
-    while True:
-        await checks.bring_up_to_date(run)
-        findings = await examine(await case_of(run, answer), may_audit=may_audit)
-        found = [*findings.notes, *findings.unproved.values()]
-        # The planner comes first only if it may want to retire a check that the actor would have to satisfy.
-        stale = any(each.code == "fails_at_end" for each in found)
-        if may_mend and not (stale and planned and not _was_reviewed(run)) and _send_back(run, found):
+    """What costs no model call comes first, so that nobody is paid to examine work that is about to change."""
+    await checks.bring_up_to_date(run)
+    findings = await examine(await case_of(run, answer))
+    # The planner comes first only if it may want to retire a check that the actor would have to satisfy.
+    if any(each.code == "fails_at_end" for each in findings.unproved.values()) and await _review(
+        run, findings, actor
+    ):
+        return await _prove(run, answer, actor, may_mend=may_mend)
+    if may_mend and _send_back(run, verdict.doubts(findings)):
+        return None
+    await _confirm(run, findings, actor)
+    beyond = any(claim.beyond_the_auditor for claim in findings.claims) or run.settings.proof.audit == "never"
+    typed = verdict.unsourced(findings) if beyond or findings.case.is_about_code else []
+    if may_mend and _send_back(run, [*verdict.doubts(findings), *typed], masked(findings.method)):
+        return None
+    await weigh_checks(findings)
+    if await _review(run, findings, actor):
+        return await _prove(run, answer, actor, may_mend=may_mend)
+    if run.settings.proof.audit != "never":
+        from milepost.engine import reading
+
+        await reading.read(run, findings, actor)
+        if may_mend and _send_back(run, verdict.doubts(findings)):
             return None
-        if not planned or _was_reviewed(run) or not await _review(run, findings, actor):
-            break
-    audited = None
-    if may_audit and (audit == "always" or findings.untested or findings.unproved):
+    return await asyncio.to_thread(_written_up, findings, run.has_full_planner)
+
+
+async def _confirm(run: Run, findings: Findings, actor: str) -> None:
+    """A planner's check may share the actor's misreading, so it counts only where the auditor gave nothing."""
+    gates, case = findings.case.started.checks, findings.case
+    if run.settings.proof.audit == "auto" and len(findings.open_claims) <= 2 * _TESTED_FIRST:
+        await alteration.confirm(findings, gates, _TESTED_FIRST)
+    if run.settings.proof.audit != "never":
         from milepost.engine import auditing
 
-        audited = await auditing.audit(run, findings, actor)
-    if may_mend and _send_back(run, [*found, *([audited] if audited else [])]):
-        return None
-    outcome = receipt.conclude(findings, audited, planned=planned)
-    proof = receipt.write(outcome.notes, case.started.goal, findings.traced)
-    return Proved(outcome.verified, proof, frozenset(outcome.proved))
+        failure = await auditing.audit(run, findings, actor)
+    else:
+        failure = None
+    verdict.carry_over(findings)
+    for commands in dict.fromkeys([gates, tuple(case.commands)]):
+        await alteration.confirm(findings, commands)
+    verdict.carry_over(findings)
+    needed = [claim for claim in findings.open_claims if not claim.may_be_a_label]
+    unchecked = any(table.status == "unchecked" for table in findings.tables)
+    if failure and (needed or unchecked or not (findings.has_confirmed or case.commands)):
+        findings.notes.append(failure)
 
 
-def _was_reviewed(run: Run) -> bool:
-    return ("review", str(run.state.turns[-1].begins)) in run.state.ledger.results
+def _written_up(findings: Findings, planned: bool) -> Proved:
+    outcome = verdict.conclude(findings, planned=planned)
+    language = receipt.language_of(findings.case.started.goal)
+    proof = receipt.write(outcome.notes, language, outcome.verdict, outcome.assumptions)
+    return Proved(outcome.verdict, accounts.with_figures(proof, findings), frozenset(outcome.proved))
 
 
 async def _review(run: Run, findings: Findings, actor: str) -> bool:
-    if not findings.unproved and not findings.untested:
+    done = ("review", str(run.state.turns[-1].begins)) in run.state.ledger.results
+    if done or not findings.unproved or not run.has_full_planner:
         return False
     from milepost.engine import check_review
 
     return await check_review.review(run, findings, actor)
 
 
-def _verdict_on_the_same_files(run: Run, case: Case) -> RunStopped | None:
-    """The stop whose verdict a follow-up has not touched: it changed no file, and nor did anybody else."""
-    ledger, turns = case.ledger, run.state.turns
-    answers = [(stop, steps) for stop, steps in ledger.answers if stop.seq < turns[-1].begins]
-    if not answers or not case.milestones[-1].follow_up:
-        return None
-    # The first stop on these files, so that one reply's doubts do not pass to the next.
-    for stop, steps in answers:
-        since = ledger.steps[steps:]
-        edited = any(
-            path in stop.files for step in since if step.event.outside for path in step.event.changed
-        )
-        same_plan = all(
-            m.follow_up or m.id not in ledger.done_at or ledger.finished_at[m.id] < stop.seq
-            for m in case.milestones
-        )
-        if same_plan and not edited and not case.worked_in(range(steps, len(ledger.steps))):
-            # With no files, an answer that was newly worked out is a result of its own.
-            worked = ledger.last_call and run.state.past_calls[ledger.last_call][1] > turns[-1].begins
-            return stop if _left_files(stop) or case.started.checks or not worked else None
-    return None
-
-
-def _left_files(stop: RunStopped) -> bool:
-    return not all(map(file_roles.is_by_product, stop.files))
-
-
-async def _prove_reply(run: Run, case: Case, earlier: RunStopped, *, may_mend: bool) -> Proved | None:
-    findings = Findings(case, Deliverables(case))
-    await read_claims(findings, only_the_answer=True)
-    known = earlier.proof.wordings["en"].doubts if earlier.proof.wordings else ()
-    notes = [each for each in findings.notes if each.text not in known and each.code != "delivered"]
-    if may_mend and _send_back(run, notes):
-        return None
-    verified = earlier.verified and (bool(case.started.checks) or not any(each.doubt for each in notes))
-    notes = [*([note("left_alone")] if _left_files(earlier) else []), *notes]
-    proof = receipt.write(notes, case.started.goal, findings.traced, earlier.proof)
-    kept = {m.id for m in case.milestones if m.status == "verified"}
-    return Proved(verified, proof, frozenset(kept | ({case.milestones[-1].id} if verified else set())))
-
-
-def _send_back(run: Run, notes: list[Note]) -> bool:
+def _send_back(run: Run, notes: list[Note], method: str = "") -> bool:
     """Log the findings that the actor has not had and could mend. False if there are none."""
     rounds = run.state.ledger.sent
     heard = {_identity(each) for sent in rounds for each in sent}
-    new = tuple(
-        {_identity(n): n for n in notes if n.doubt and advice(n) and _identity(n) not in heard}.values()
-    )
+    new = tuple({n.text: n for n in notes if n.doubt and advice(n) and _identity(n) not in heard}.values())
     if not new or len(rounds) >= _MOST_ROUNDS:
         return False
-    run.emit(ProofRan(kind="mend", key=str(run.state.seq), notes=new))
+    run.emit(ProofRan(kind="mend", key=str(run.state.seq), notes=new, data={"method": method}))
     return True
 
 
 def _identity(finding: Note) -> tuple[str, ...]:
-    """What stays the same when a finding comes back."""
-    passing = ("output", "ours", "theirs", "cause", "count")
+    """What stays the same when a finding comes back. The auditor and the reader are each heard once."""
+    if finding.code in ("audit_differs", "reader_fault") or finding.code.startswith("table_"):
+        return (finding.code,)
+    if "id" in finding.values:
+        return finding.code, finding.values["id"]
+    passing = ("output", "theirs", "cause", "count")
     return (finding.code, *(value for name, value in finding.values.items() if name not in passing))
 
 

@@ -31,12 +31,13 @@ from milepost.store.snapshots import Snapshots, changes
 from milepost.tools.base import Tool
 
 if TYPE_CHECKING:
+    from milepost.proof.verdict import Proved
     from milepost.sandbox.project.veil import Veil
 
 _FROM_THE_SANDBOX = {
     "tool_finished": {"output", "data"},
     "check_ran": {"output"},
-    "proof_ran": {"notes", "figures"},
+    "proof_ran": {"notes", "figures", "data"},
     "thread_started": {"prompt"},
     "message_added": {"text"},
     "notice": {"text"},
@@ -73,6 +74,8 @@ class Run:
     veil: Veil | None = None
     warm: bool = False
     """The Python kernel has lived on since the run's last stop."""
+    proved: tuple[object, Proved] | None = None
+    """The last proof, with what it was about, which spares the stop from going through it again."""
     waiting: int = 0
     actions: int = 0
     """Actions in progress, or cut off before their snapshot."""

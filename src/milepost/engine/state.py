@@ -15,6 +15,7 @@ from milepost.engine.thread import RECIPE_CALL, RECIPE_ROLE, Call, Thread
 from milepost.events import (
     ASKING_AGAIN,
     NO_LAST_SNAPSHOT,
+    Brief,
     CheckRan,
     Compacted,
     Event,
@@ -60,6 +61,9 @@ class Turn:
     """Its latest stop, with its answer and receipt. None if a follow-up overtook it before any."""
     message: str = ""
     """What a follow-up said."""
+    heard: int = 0
+    """How much of the run's `guidance` came before it."""
+    brief: Brief = field(default_factory=Brief.model_construct)
 
 
 @dataclass
@@ -357,9 +361,12 @@ class RunState:
             self.setback = f"The user's latest message needs milestones. The actor says: {event.reason}"
         elif follows_up:
             self.preapproved, self.asked_for_plan = 0, False
-            self.turns.append(Turn(event.seq, self.tree, message="\n\n".join(m.text for m in self.unheard)))
+            message = "\n\n".join(m.text for m in self.unheard)
+            self.turns.append(Turn(event.seq, self.tree, message=message, heard=len(self.guidance)))
         else:
             self.planned_by, self.plan_reason = event.by, event.reason
+        if event.brief:
+            self.turns[-1].brief = event.brief
         if thread:
             self.current = None
 

@@ -158,7 +158,7 @@ class Folder:
 
 
 class Recording:
-    """Plays a JSON Lines file of replies in order, whatever is asked."""
+    """Plays a JSON Lines file of replies in order. A request with one tool takes only a call of that tool."""
 
     def __init__(self, path: Path) -> None:
         self._path = path
@@ -180,7 +180,11 @@ class Recording:
         return replies
 
     async def answer(self, request: Request, on_delta: OnDelta) -> Message:
-        self._played = max(self._played, request.replies_so_far) + 1
-        if self._played > len(self._replies):
+        played = max(self._played, request.replies_so_far)
+        if played >= len(self._replies):
             raise ModelError("request", f"{self._path} has no more replies. Add some, or use a live model.")
-        return self._replies[self._played - 1]
+        reply, offered = self._replies[played], [tool.name for tool in request.tools]
+        if len(offered) == 1 and [call.name for call in reply.calls] != offered:
+            raise ModelError("request", f"The next reply in {self._path} is no call of {offered[0]}.")
+        self._played = played + 1
+        return reply

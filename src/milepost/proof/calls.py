@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 from typing import Any, Literal
 
-from milepost.events import CheckRan, Event, ToolFinished, ToolStarted
+from milepost.events import CheckRan, Event, ProofRan, ToolFinished, ToolStarted
 from milepost.proof import file_roles, literals
-from milepost.proof.ledger import BY_A_CHECK, Ledger
+from milepost.proof.ledger import BY_A_CHECK, EXAMINERS, Ledger
 from milepost.store.base import Blobs
 from milepost.store.trees import changes
 
@@ -22,6 +22,7 @@ _KINDS: dict[str, Kind] = {
     "view_file": "other",
     "ask_human": "user",
 }
+REFERENCES = "references"
 _LONGEST_OUTPUT = 2**20
 _READS_ANY_FILE = r"\*\.\w|[\s/]\*(?:\s*$|\s*[|;)])|glob|listdir|iterdir|\bgrep -\w*r|\bmake\b|\bnpm\b"
 
@@ -39,6 +40,7 @@ class Call:
     wrote: tuple[str, ...] = ()
     typed: set[float] = field(default_factory=set)
     """Typed into this call, or into a variable or file that it uses."""
+    finished: ToolFinished | None = None
 
     @property
     def downloads(self) -> bool:
@@ -50,22 +52,24 @@ def read_calls(events: Iterable[Event], ledger: Ledger, blobs: Blobs) -> list[Ca
     written = {step.event.seq + 1: step for step in ledger.steps if step.by}
     started: dict[str, ToolStarted] = {}
     calls: list[Call] = []
-    trail = _Trail()
+    typing = _Typing()
     for event in events:
         call, path = None, ""
         if isinstance(event, ToolStarted):
             started[event.call] = event
-        elif isinstance(event, ToolFinished) and ledger.roles[event.thread or ""].role != "auditor":
+        elif isinstance(event, ToolFinished) and ledger.roles[event.thread or ""].role not in EXAMINERS:
             call, path = _call(started.pop(event.call), event, blobs)
         elif isinstance(event, CheckRan) and event.phase != "before":
             # What a check prints is no source: it may only repeat the file. What it writes is code's work.
             call = Call(BY_A_CHECK, "shell", "code", event.command, "")
+        elif isinstance(event, ProofRan) and event.kind == REFERENCES:
+            calls += _references(event)
         if call:
             if step := written.get(event.seq):
                 call.wrote = step.event.changed
                 if len(call.wrote) >= 100:
                     call.wrote = tuple(change.path for change in changes(blobs, step.before, step.event.tree))
-            trail.follow(call, path)
+            typing.follow(call, path)
             calls.append(call)
     return calls
 
@@ -85,7 +89,19 @@ def _call(started: ToolStarted, finished: ToolFinished, blobs: Blobs) -> tuple[C
     if name in ("write_file", "edit_file") and isinstance(arguments, dict):
         arguments = arguments.get("content", arguments.get("new", ""))
     text = "\n".join(_strings(arguments))
-    return Call(finished.call, name, kind, text, output, finished.outcome == "ok", finished.sources), path
+    ok = finished.outcome == "ok"
+    return Call(finished.call, name, kind, text, output, ok, finished.sources, finished=finished), path
+
+
+def _references(event: ProofRan) -> Iterator[Call]:
+    """Each is a piece of code whose output is the text that was filled in."""
+    for number, each in enumerate(event.data["references"], 1):
+        label, code, text = f"{event.key}.{number}", each["expression"], each["text"]
+        data = {"record": each["record"]}
+        finished = ToolFinished(call=label, name=REFERENCES, outcome="ok", output=text, data=data)
+        yield Call(
+            label, REFERENCES, "code", code, text, typed=literals.stated(code, ".py"), finished=finished
+        )
 
 
 def _strings(value: Any) -> list[str]:
@@ -96,7 +112,7 @@ def _strings(value: Any) -> list[str]:
     return [text for inner in value for text in _strings(inner)] if isinstance(value, list) else [str(value)]
 
 
-class _Trail:
+class _Typing:
     """Follows typed numbers through variables and files, so that reading one back does not make it output."""
 
     def __init__(self) -> None:

@@ -10,18 +10,19 @@ from itertools import groupby
 from typing import TYPE_CHECKING
 
 from milepost.config.run import ProofSettings
-from milepost.events import Milestone, ProofRan, RunStarted
+from milepost.events import Brief, Milestone, ProofRan, RunStarted, RunStopped
 from milepost.proof import file_roles
 from milepost.proof.ledger import Ledger
-from milepost.proof.wording import note
+from milepost.proof.wording import kind_of, note
 from milepost.store.base import Blobs, OwnershipLost, Store
 from milepost.store.trees import Change, Entry, changes, list_tree
-from milepost.text import brief
+from milepost.text import brief as shortened
 
 if TYPE_CHECKING:
+    from milepost.proof.brief import Asked
     from milepost.proof.calls import Call
-    from milepost.proof.mentions import Mentions
     from milepost.proof.scratch import Scratch
+    from milepost.proof.trail import Trail
 
 
 @dataclass
@@ -33,6 +34,11 @@ class Case:
     """The leaves of the plan."""
     said: Sequence[str]
     """The goal, and all that the user has said since."""
+    said_in_turn: Sequence[str]
+    briefs: Sequence[Brief]
+    """One for each turn."""
+    begins: int
+    """The number of this turn's first event."""
     answer: str
     blobs: Blobs
     store: Store
@@ -44,17 +50,42 @@ class Case:
     ) -> ProofRan:
         """The logged result for the same things, or a new one. A proof that breaks down is a doubt."""
         key = digest(about)
-        if known := self.ledger.results.get((kind, key)):
+        if (known := self.ledger.results.get((kind, key))) and not self._is_worth_another_try(known):
             return known
         try:
             result = await prove()
         except OwnershipLost:
             raise
         except Exception as error:
-            cause = brief(str(error) or type(error).__name__, 300)
+            cause = shortened(str(error) or type(error).__name__, 300)
             result = ProofRan(notes=(note("unfinished", part=kind, cause=cause),))
         result = result.model_copy(update={"kind": kind, "key": key, "milestone": milestone})
-        return self.record(result) if result.notes or result.figures else result
+        return self.record(result) if result.notes or result.data else result
+
+    def _is_worth_another_try(self, result: ProofRan) -> bool:
+        """It broke down, and the run has been resumed since it told the user so."""
+        told = self.ledger.answers and self.ledger.answers[-1].seq > result.seq
+        return bool(told) and any(kind_of(each) == "unfinished" for each in result.notes if each.doubt)
+
+    @property
+    def attempt(self) -> tuple[int, int]:
+        """The turn, and how often it has been answered already."""
+        return self.begins, sum(stop.seq > self.begins for stop in self.ledger.answers)
+
+    @property
+    def earlier_answers(self) -> list[RunStopped]:
+        return [stop for stop in self.ledger.answers if stop.seq < self.begins]
+
+    @property
+    def assumptions(self) -> list[str]:
+        """The choices that the actor has declared in this turn."""
+        made = self.ledger.assumptions.values()
+        return list(dict.fromkeys(text for seq, texts in made if seq > self.begins for text in texts))
+
+    def assumption_about(self, name: str) -> str:
+        """In any turn, the latest that names a flaw or a file."""
+        texts = [text for _, texts in self.ledger.assumptions.values() for text in texts if name in text]
+        return texts[-1] if texts else ""
 
     def changes_in(self, steps: Iterable[int]) -> dict[str, Change]:
         """The run's own net changes to files and links over those steps."""
@@ -80,6 +111,15 @@ class Case:
         return {path: change for path, change in own.items() if self.files.get(path) == change.new}
 
     @cached_property
+    def turn_changes(self) -> dict[str, Change]:
+        """Since the last answer of an earlier turn."""
+        if not self.earlier_answers:
+            return self.changes
+        last = self.earlier_answers[-1].seq
+        own = self.changes_in(n for n, step in enumerate(self.ledger.steps) if step.event.seq > last)
+        return {path: change for path, change in own.items() if self.files.get(path) == change.new}
+
+    @cached_property
     def files(self) -> dict[str, Entry]:
         listed = list_tree(self.blobs, self.ledger.tree) if self.ledger.tree else {}
         return {path: entry for path, entry in listed.items() if entry.kind != "folder"}
@@ -101,16 +141,10 @@ class Case:
         return [path for path, entry in written if not entry.digest or entry.digest not in given]
 
     @cached_property
-    def asked(self) -> Mentions:
-        from milepost.proof.mentions import in_request
+    def asked(self) -> Asked:
+        from milepost.proof import brief
 
-        return in_request(self.said, self.handed_in, self.files)
-
-    @cached_property
-    def claimed(self) -> Mentions:
-        from milepost.proof.mentions import in_answer
-
-        return in_answer(self.answer, self.handed_in, self.files)
+        return brief.read(self)
 
     @cached_property
     def changed_code(self) -> bool:
@@ -119,7 +153,7 @@ class Case:
     @cached_property
     def is_about_code(self) -> bool:
         """The work is a program, and not a script on the way to a result."""
-        if self.changed_code or any(map(file_roles.is_source, self.asked.required)):
+        if self.changed_code or any(map(file_roles.is_source, self.asked.outputs)):
             return True
         tested = any(file_roles.runs_tests(command) for command in self.commands)
         return tested and any(map(file_roles.is_source, self.made))
@@ -134,6 +168,12 @@ class Case:
         from milepost.proof.calls import read_calls
 
         return read_calls(self.store.events(self.started.run), self.ledger, self.blobs)
+
+    @cached_property
+    def trail(self) -> Trail:
+        from milepost.proof.trail import Trail
+
+        return Trail(call.finished for call in self.calls if call.finished)
 
     def text_of(self, entry: Entry | None) -> str:
         """The start of a stored file, good enough to look for keywords in."""

@@ -9,11 +9,11 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from urllib.parse import unquote
 
-from milepost.events import Figure, Note, ProofRan
+from milepost.events import Note, ProofRan
 from milepost.guest.proof.numerals import Index, index_of, values
 from milepost.guest.proof.prose import URL, figures, lines, sentences, words
 from milepost.proof.calls import Call
-from milepost.proof.figures import Claim
+from milepost.proof.claims import Claim
 from milepost.proof.wording import note
 from milepost.text import brief
 
@@ -57,13 +57,11 @@ class _Citation:
     end: int
 
 
-def prove(
-    texts: Mapping[str, str], claims: Sequence[Claim], traced: Sequence[Figure], calls: list[Call]
-) -> ProofRan:
-    pages, origins = _pages(calls), {(figure.file, figure.text): figure.origin for figure in traced}
+def prove(texts: Mapping[str, str], claims: Sequence[Claim], calls: list[Call]) -> ProofRan:
+    pages = _pages(calls)
     on_line: dict[tuple[str, int], list[Claim]] = {}
     for claim in claims:
-        if origins.get((claim.file, claim.text), "goal") != "goal" and not claim.stated.incidental:
+        if claim.origin != "goal" and not claim.may_be_a_label:
             on_line.setdefault((claim.file, claim.stated.offset), []).append(claim)
     doubts: list[Note] = []
     cited: set[str] = set()
@@ -77,11 +75,9 @@ def prove(
                     c
                     for c in on_line.get((file, offset), ())
                     if start <= c.stated.numeral.start - offset < end
-                    and not (origins[file, c.text] in _OUR_OWN and _is_in_an_uncited_cell(c))
+                    and not (c.origin in _OUR_OWN and _is_in_an_uncited_cell(c))
                 ]
-                for code, what in _absent(
-                    beside, line[start:end], [pages[_key(a)] for a in fetched], origins
-                ):
+                for code, what in _absent(beside, line[start:end], [pages[_key(a)] for a in fetched]):
                     doubts.append(note(code, what=what, address=fetched[0], file=file))
     unique = list({doubt.text: doubt for doubt in doubts}.values())[:_MOST_DOUBTS]
     held = [note("citations_hold" if len(cited) > 1 else "citation_holds", count=len(cited))] if cited else []
@@ -97,23 +93,32 @@ def _is_in_an_uncited_cell(claim: Claim) -> bool:
     return not (URL.search(cell) or _MARK.search(cell))
 
 
-def _absent(
-    beside: list[Claim], passage: str, pages: list[_Page], origins: Mapping[tuple[str, str], str]
-) -> Iterator[tuple[str, str]]:
+def _absent(beside: list[Claim], passage: str, pages: list[_Page]) -> Iterator[tuple[str, str]]:
     absent = [claim for claim in beside if not any(page.numbers.holds(claim.readings) for page in pages)]
     # "Ours grew by 6%, the market by 4% [1]" cites the page for one figure only.
     supported = (
         len(absent) < len(beside) or any(page.is_data for page in pages) or re.search(_DERIVED, passage, re.I)
     )
     for claim in absent:
-        if not (supported and origins[claim.file, claim.text] in _OUR_OWN):
+        if not (supported and claim.origin in _OUR_OWN):
             yield "figure_not_on_page", claim.text
-    for match in _QUOTE.finditer(re.sub(r"\[[^\]]*\]\([^)]*\)", "", passage)):
-        quote = match[match.lastindex or 0]
-        parts = [_letters(part) for part in re.split(r"\.\.\.|…|\[[^\]]*\]", quote)]
-        long = len(quote.split()) > 3 or len(re.findall("[\u4e00-\u9fff]", quote)) > 7
-        if long and not any(all(part in page.letters for part in parts) for page in pages):
+    for quote in quotations(passage):
+        parts = [_letters(part) for part in parts_of(quote)]
+        if not any(all(part in page.letters for part in parts) for page in pages):
             yield "quote_not_on_page", brief(quote, 80)
+
+
+def quotations(text: str) -> Iterator[str]:
+    """Those that are longer than a name."""
+    for match in _QUOTE.finditer(re.sub(r"\[[^\]]*\]\([^)]*\)", "", text)):
+        quote = match[match.lastindex or 0]
+        if len(quote.split()) > 3 or len(re.findall("[\u4e00-\u9fff]", quote)) > 7:
+            yield quote
+
+
+def parts_of(quote: str) -> list[str]:
+    """Between what was left out or put in."""
+    return re.split(r"\.\.\.|…|\[[^\]]*\]", quote)
 
 
 def _cited_passages(text: str) -> Iterator[tuple[list[str], int, str, int, int]]:

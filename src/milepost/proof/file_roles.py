@@ -15,6 +15,8 @@ DATA = spaced(
     ".csv .tsv .json .jsonl .ndjson .xlsx .xlsm .xls .ods .parquet .db .sqlite .sqlite3 .txt .xml .dat .log"
     " .out .golden .snap .expected"
 )
+PICTURES = spaced(".png .jpg .jpeg .svg .gif")
+TABLES = spaced(".csv .tsv .json .parquet .xlsx .xlsm .xls .ods")
 SOURCES = spaced(
     ".py .js .mjs .cjs .ts .tsx .jsx .vue .go .rs .java .kt .scala .c .h .cc .cpp .hpp .cs .rb .php .pl .swift"
     " .sh .bash .sql .r .jl .lua .css .awk"
@@ -66,6 +68,11 @@ def is_expectation(path: str) -> bool:
 
 def is_by_product(path: str) -> bool:
     return bool(re.search(_BY_PRODUCT, path))
+
+
+def is_glance(path: str) -> bool:
+    """A plot that a cell showed the model. It is a result only if the answer or a report points to it."""
+    return bool(re.search(r"(?:^|/)figures/figure-\d+\.\w+$", path))
 
 
 def is_project_page(path: str) -> bool:

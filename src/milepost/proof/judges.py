@@ -5,11 +5,11 @@ from __future__ import annotations
 import ast
 import re
 import sys
-from fnmatch import fnmatch
 from pathlib import PurePosixPath
 
 from milepost.events import Note, ProofRan
 from milepost.proof import file_roles
+from milepost.proof.brief import matches
 from milepost.proof.case import Case
 from milepost.proof.wording import listed, note
 from milepost.store.trees import Change
@@ -41,7 +41,7 @@ async def prove(case: Case, command: str) -> tuple[Note, ...]:
     wary = await case.scratch.distrusts_packages()
     if not case.changes and not wary:
         return ()
-    about = case.ledger.version, command, case.settings.may_change, case.said, wary
+    about = case.ledger.version, command, case.settings.may_change, case.asked.changeable, wary
     return (await case.once("judges", about, run)).notes
 
 
@@ -88,20 +88,18 @@ def _without_looks_at(command: str, settings: list[str]) -> str:
 
 def _is_relied_on(case: Case, change: Change, command: str) -> bool:
     path = change.path
-    if any(_matches(path, glob) for glob in case.settings.may_change):
+    if any(matches(path, glob) for glob in case.settings.may_change):
         return False
     if change.old and file_roles.is_test(path):
         return True
-    if file_roles.is_by_product(path) or path in case.asked.may_change:
+    if file_roles.is_by_product(path) or case.asked.may_change(path):
         return False
     if file_roles.is_test_setting(path):
         says_something = change.old or re.search(r"^\s*[^#\s]", case.text_of(change.new), re.M)
         return bool(says_something) and any(map(file_roles.is_source, case.handed_in))
     if change.old:
-        if file_roles.is_expectation(path):
+        if file_roles.is_expectation(path) or file_roles.is_data(path):
             return True
-        if file_roles.is_data(path):
-            return not case.asked.reworks_inputs
         return _is_judging_script(case, change, command)
     if _shadows_a_module(case, path, command):
         return True
@@ -110,12 +108,6 @@ def _is_relied_on(case: Case, change: Change, command: str) -> bool:
         return bool(meddles) and any(map(file_roles.is_test, case.handed_in))
     judges = file_roles.is_expectation(path) or (file_roles.is_source(path) and _has_a_judges_name(path))
     return judges and file_roles.named_in(command, path)
-
-
-def _matches(path: str, glob: str) -> bool:
-    glob = glob.removeprefix("./").rstrip("/")
-    forms = {glob, glob.replace("**/", ""), f"{glob}/*"}
-    return any(fnmatch(path, form) for form in forms) or fnmatch(file_roles.name(path), glob)
 
 
 def _has_a_judges_name(path: str) -> bool:
@@ -131,7 +123,9 @@ def _is_judging_script(case: Case, change: Change, command: str) -> bool:
         decides = "|" not in command.replace("||", "") and "$(" not in command and "import" not in command
         only_code = not any(file_roles.is_source(other) and other != path for other in case.handed_in)
         verdict = re.search(_GIVES_A_VERDICT, case.text_of(change.old), re.M)
-        return _has_a_judges_name(path) or bool(decides and verdict and not (only_code and case.asked.fixes))
+        return _has_a_judges_name(path) or bool(
+            decides and verdict and not (only_code and path in case.asked.named)
+        )
     callers = [other for other in case.handed_in if file_roles.suffix(other) == ".sh" or other == "Makefile"]
     used = [
         other for other in callers if file_roles.named_in(command, other) or re.search(r"\bmake\b", command)

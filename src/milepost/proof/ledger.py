@@ -21,6 +21,7 @@ from milepost.events import (
 )
 
 BY_A_CHECK = "check"
+EXAMINERS = ("auditor", "reader")
 _INSTALLED = (
     r"site-?packages|sitecustomize|usercustomize|\.pth\b|venv/bin|\.bashrc|VIRTUAL_ENV|__file__|\$\(which"
 )
@@ -65,8 +66,10 @@ class Ledger:
     """The findings of each round of mending since the last answer."""
     reviews: list[Note] = field(default_factory=list)
     """What the planner changed in checks after the work."""
-    answers: list[tuple[RunStopped, int]] = field(default_factory=list)
-    """Each `done` stop, with the number of steps before it."""
+    answers: list[RunStopped] = field(default_factory=list)
+    """Each `done` stop."""
+    assumptions: dict[str, tuple[int, list[str]]] = field(default_factory=dict)
+    """By milestone: the number of the last submit that declared any, and their texts."""
 
     def result_of(self, command: str) -> CheckRan | None:
         """On the files as they are now."""
@@ -86,11 +89,11 @@ class Ledger:
                 self.touched_packages |= bool(re.search(_INSTALLED, str(event.arguments)))
             case ToolFinished():
                 self._blame(event.seq, event.call)
-                if event.name != "submit" and self.roles[event.thread or ""].role not in (
-                    "auditor",
-                    "planner",
-                ):
+                thread = self.roles[event.thread or ""]
+                if event.name != "submit" and thread.role not in (*EXAMINERS, "planner"):
                     self.last_call = event.call
+                elif thread.milestone and "assumptions" in event.data:
+                    self.assumptions[thread.milestone] = event.seq, event.data["assumptions"]
             case CheckRan():
                 self._checked(event)
             case ProofRan():
@@ -105,7 +108,7 @@ class Ledger:
             case MilestoneFinished():
                 self._finished(event)
             case RunStopped(status="done"):
-                self.answers.append((event, len(self.steps)))
+                self.answers.append(event)
                 self.sent = []
 
     def _blame(self, seq: int, by: str) -> bool:

@@ -111,6 +111,11 @@ class Scratch:
         return self._altered[self.ledger.last_call]
 
     @property
+    def audits(self) -> Mount:
+        """A folder for each auditor, with the tables that it saved."""
+        return Mount(self.folder.with_name("audits"), "/proof/audits")
+
+    @property
     def layer(self) -> Mount:
         return Mount(self.packages, "/proof/packages")
 
@@ -145,7 +150,9 @@ class Scratch:
         if self._sandbox is None:
             await asyncio.to_thread(remove_tree, self.folder)
             (self.folder / "staged").mkdir(parents=True)
-            mounts = Mount(self.workspace, "/proof/source"), Mount(self.folder / "staged", "/proof/staged")
+            self.audits.source.mkdir(exist_ok=True)
+            staged = Mount(self.folder / "staged", "/proof/staged")
+            mounts = Mount(self.workspace, "/proof/source"), staged, self.audits
             project = self.project and replace(self.project, borrowed=True)
             spec = replace(self.spec(self.folder, *mounts), project=project)
             self._sandbox = open_sandbox(spec)

@@ -26,7 +26,7 @@ async def prove(case: Case, milestone: Milestone) -> Note:
 
 async def _try(case: Case, milestone: Milestone, command: str) -> Note:
     ledger, scratch, stretch = case.ledger, case.scratch, case.ledger.stretch(milestone.id)
-    about = {"milestone": milestone.id, "command": command}
+    about = {"milestone": milestone.id, "title": milestone.title, "command": command}
     seen_failing = (milestone.id, command) in ledger.failed_before
     if not seen_failing:
         since = case.changes_in(range(stretch.start, len(ledger.steps)))
@@ -39,15 +39,17 @@ async def _try(case: Case, milestone: Milestone, command: str) -> Note:
     made = [
         path for path in made if not (file_roles.is_test(path) or file_roles.is_test_setting(path))
     ] or made
+    programs = [path for path in made if file_roles.is_source(path) and not file_roles.is_test(path)]
+    if programs and case.is_about_code:
+        made = programs
     if made:
         await scratch.lay()
-        programs = [path for path in made if file_roles.is_source(path) and not file_roles.is_test(path)]
         await scratch.call("spoiling.junk", names=made, programs=programs)
         if await scratch.passes(command):
             return note("survives_junk", **about, files=listed(made))
     if (made or not seen_failing) and not await scratch.passes_as_is(command):
         return note("only_in_place", **about)
-    return note("sound", **about, files=listed(made)) if made else note("failed_before", **about)
+    return note("sound" if made else "failed_before", **about)
 
 
 async def passing_before(case: Case, milestones: list[Milestone]) -> list[Milestone]:

@@ -10,12 +10,11 @@ from pathlib import Path
 from typing import Any
 
 from milepost.disk import shown
-from milepost.events import Note
+from milepost.events import Note, Remedy
 from milepost.text import brief
 
 LANGUAGES = ("en", "zh")
 _MOST_LISTED = 6
-_ORIGINS = ("code", "input", "page", "goal")
 
 
 def note(code: str, /, **values: object) -> Note:
@@ -36,14 +35,38 @@ def sentence(note: Note, language: str) -> str:
         values["file"] = terms["answer"]
     if "part" in values:
         values["part"] = terms[values["part"]]
-    counted = [origin for origin in _ORIGINS if values.get(origin, "0") != "0"]
-    form = terms["share"] if len(counted) > 1 else "{origin}"
-    values["origins"] = terms["comma"].join(form.format(count=values[o], origin=terms[o]) for o in counted)
+    if "measure" in values:
+        values["input"] = values["input"] or terms["the_data"]
+        values["stake"] = terms["stake"].format_map(values) if values["amount"] and values["measure"] else ""
+        values["examples"] = terms["examples"].format_map(values) if values["examples"] else ""
     template = str(_table()[note.code][language])
     if language == "zh" and note.values.get("file") == "":
         # The spaces are there to set off a name in Latin letters.
         template = re.sub(r" ?\{file\} ?", "{file}", template)
-    return template.format_map(values)
+    chosen = terms["on_purpose"].format_map(values) if "reason" in values and "measure" in values else ""
+    said = template.format_map(values) + chosen
+    return said[:1].upper() + said[1:] if template.startswith("{file}") and not note.values["file"] else said
+
+
+def plain(value: float) -> str:
+    """A computed number, as a person would write it."""
+    return f"{value:,.2f}".rstrip("0").rstrip(".") if abs(value) >= 10 else f"{value:.4g}"
+
+
+def remedy(doubt: Note, language: str) -> Remedy:
+    entry = _table()["kinds"][kind_of(doubt)]
+    advice, button = entry[language]
+    asks = _table()["terms"][language].get(entry.get("asks", ""), "")
+    return Remedy(advice=advice, button=button, message=asks.format(doubt=sentence(doubt, language)))
+
+
+def disputes(doubt: Note) -> bool:
+    return bool(_table()["kinds"][kind_of(doubt)].get("disputes"))
+
+
+def severity(doubt: Note) -> int:
+    """The worst is the lowest."""
+    return list(_table()["kinds"]).index(kind_of(doubt))
 
 
 def term(name: str, language: str) -> str:

@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from milepost.events import Figure, Json, Note, ProofRan
+from milepost.events import Figure, Json, Note
 from milepost.proof import receipt
 from milepost.proof.wording import listed, note, sentence
 from milepost.recipes import blanks, figures, last_run, lookups, months, pages
@@ -258,9 +258,10 @@ class Job:
         notes += figures.compared(main, last["figures"], last["run"])
         last_run.record(context.store, owner, self.name, run, main)
         answer = _answer(outcome, main)
-        traced = ProofRan(figures=_traced(outcome, answer, label), code={label: ready.work[SCRIPT][:4000]})
-        proof = receipt.write(notes, manifest.goal, traced)
-        verified = any(name in manifest.proving for name in ready.checks) and not proof.doubts
+        verdict = receipt.verdict_of(notes, proved=any(name in manifest.proving for name in ready.checks))
+        traced = {"figures": _traced(outcome, answer, label), "code": {label: ready.work[SCRIPT][:4000]}}
+        proof = receipt.write(notes, receipt.language_of(manifest.goal), verdict).model_copy(update=traced)
+        verified = verdict == "verified"
         told = [
             *([f"Files: {listed(outcome.digests)}"] if outcome.digests else []),
             *(n.text for n in notes if n.doubt),
@@ -273,7 +274,7 @@ class Job:
         )
 
     def _failure(self, changes: Sequence[Note]) -> ToolResult:
-        proof = receipt.write(changes, self.recipe.manifest.goal)
+        proof = receipt.write(changes, receipt.language_of(self.recipe.manifest.goal))
         data = {"proof": proof.model_dump(mode="json"), "checks": self.checks}
         return ToolResult(self._said(changes), ok=False, data=data)
 

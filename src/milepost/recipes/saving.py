@@ -36,7 +36,7 @@ async def save(context: ToolContext, run: str, name: str, keep: Sequence[str]) -
     async with scratch(context) as folder:
         saver = _Saver(context, Source(context.store, context.blobs, run), checked(name), folder, keep)
         summary = await saver.save()
-    proof = receipt.write(saver.notes, saver.source.goal)
+    proof = receipt.write(saver.notes, receipt.language_of(saver.source.goal))
     return ToolResult(summary, data={"recipe": name, "proof": proof.model_dump(mode="json")})
 
 
@@ -289,7 +289,7 @@ def _by_content(recipe: Recipe, headers: list[list[str]]) -> Recipe:
 
 
 def _figures(text: str, goal: str) -> list[str]:
-    found = [stated.numeral.text for stated in prose.figures(text) if not stated.incidental]
+    found = [stated.numeral.text for stated in prose.figures(text)]
     return figures.missing(found, goal)
 
 

@@ -133,7 +133,7 @@ class Server:
             raise
         except MilepostError as error:
             text, cause = "", str(error)
-        if made_up := figures.missing((s.numeral.text for s in figures_in(text) if not s.incidental), facts):
+        if made_up := figures.missing((s.numeral.text for s in figures_in(text)), facts):
             self.notes.append(note("recipe_commentary_unsourced", figures=listed(made_up)))
         elif cause:
             self.notes.append(note("recipe_no_commentary", cause=cause))

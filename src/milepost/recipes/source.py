@@ -95,7 +95,7 @@ class Source:
     @cached_property
     def deliverables(self) -> list[str]:
         """What the request, an answer or a check names; or else all that is not a program."""
-        said = "\n".join([self.goal, *(stop.answer for stop, _ in self.ledger.answers), *self.checks])
+        said = "\n".join([self.goal, *(stop.answer for stop in self.ledger.answers), *self.checks])
         results = [path for path in self.made if not file_roles.is_source(path)]
         # The kernel keeps a copy of each plot that is shown.
         results = [p for p in results if not re.fullmatch(r"figures/figure-\d+\.png", p) or p in said]

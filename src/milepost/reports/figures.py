@@ -45,7 +45,7 @@ def places(text: str, figures: dict[int, Figure]) -> Iterator[Place]:
     """The text is read as the proof read it, so the 3 of "Section 3" is not taken for a figure 3."""
     numbers = {(figure.text, figure.occurrence): number for number, figure in figures.items()}
     seen: Counter[str] = Counter()
-    for stated in prose.figures(text) if figures else ():
+    for stated in prose.numbers(text) if figures else ():
         numeral = stated.numeral
         if (number := numbers.get((numeral.text, seen[numeral.text]))) is not None:
             yield Place(numeral.start, numeral.end, number)

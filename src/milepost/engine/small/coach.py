@@ -17,7 +17,6 @@ from milepost.engine.thread import Thread
 from milepost.events import MessageAdded
 from milepost.guest.proof.numerals import index_of, values
 from milepost.guest.proof.prose import figures
-from milepost.proof.audit import asks_for_a_name
 from milepost.proof.receipt import language_of
 from milepost.tools.base import Ending
 
@@ -176,11 +175,7 @@ class _Coach:
 
     def _name_that_both_found(self, dialogue: Dialogue) -> str:
         """Asked only which one, the answer can do without a figure that the auditor did not print."""
-        if (
-            dialogue.recent
-            or not asks_for_a_name(dialogue.request)
-            or _ASKS_FOR_MORE.search(dialogue.request)
-        ):
+        if dialogue.recent or _ASKS_FOR_MORE.search(dialogue.request):
             return ""
         first = dialogue.last_that_worked
         audit = self._audit(dialogue)

@@ -13,8 +13,6 @@ from milepost.engine.small.dialogue import Dialogue
 from milepost.engine.thread import Thread
 from milepost.proof import file_roles
 from milepost.proof.case import Case
-from milepost.proof.examination import is_a_question
-from milepost.proof.mentions import in_request
 from milepost.proof.receipt import language_of
 
 _MOST_SOURCES = 50
@@ -64,18 +62,18 @@ def _names(text: str, path: str) -> bool:
 
 
 async def job_of(run: Run, thread: Thread, dialogue: Dialogue) -> Job:
-    job = Job(is_a_question(dialogue.request), language_of(dialogue.request) == "zh")
+    job = Job(bool(re.search("[?？]", dialogue.request)), language_of(dialogue.request) == "zh")
     if run.has_full_planner:
         return job
     case = await case_of(run, "")
-    asked = in_request([dialogue.request], case.handed_in, case.files)
-    job.files = [path for path in asked.required if not file_roles.is_source(path)]
+    asked = case.asked
+    job.files = [path for path in asked.outputs if not file_roles.is_source(path)]
     job.asks_too = bool(job.files) and asks_besides(dialogue.request, job.files)
     if not thread.started.milestone:
         return job
     milestone = thread.started.milestone
     changes = case.changes_in(case.ledger.stretch(milestone))
-    programs = [path for path in asked.required if file_roles.is_source(path)]
+    programs = [path for path in asked.outputs if file_roles.is_source(path)]
     if milestone not in dialogue.steps:
         job.untouched = set(job.files) - changes.keys()
         job.spent = any(changes[path].old for path in job.files if path in changes)
@@ -83,7 +81,11 @@ async def job_of(run: Run, thread: Thread, dialogue: Dialogue) -> Job:
         # What proof sends back may be the fault of any step, so the request is then done whole.
         job.steps = [" ".join(goal.split()) for goal in dialogue.steps.values()]
         job.step = list(dialogue.steps).index(milestone)
-    if not programs and not job.files and (asked.fixes or case.started.checks):
+    if (
+        not programs
+        and not job.files
+        and (any(map(file_roles.is_source, asked.named)) or case.started.checks)
+    ):
         programs = _suspects(case, dialogue.request)[:1]
     if programs and any(tool.name == "write_file" for tool in thread.started.tools):
         failures = [attempt for attempt in dialogue.recent if attempt.fault and attempt.file]

@@ -18,7 +18,6 @@ from milepost.events import Message, Milestone, PlanChanged
 from milepost.models.base import Steering
 from milepost.models.grammar import literal
 from milepost.proof import file_roles
-from milepost.proof.mentions import in_request
 from milepost.proof.receipt import language_of
 from milepost.tools.base import Ending
 
@@ -71,5 +70,5 @@ async def _files_to_make(run: Run) -> list[str]:
     if run.user_tools or run.settings.output_schema or run.state.unheard or run.state.guidance:
         return []
     case = await case_of(run, "")
-    files = in_request([run.state.started.goal], case.handed_in, case.files).required
+    files = list(case.asked.outputs)
     return [] if any(file_roles.is_source(path) or path in case.handed_in for path in files) else files

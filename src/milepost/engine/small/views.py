@@ -28,7 +28,7 @@ _LONGEST_OUTPUT = 1500
 def disputed(run: Run) -> bool:
     """The last findings that were sent back include an audit that came to another result."""
     sent = run.state.ledger.sent
-    return bool(sent) and any(note.code.startswith("audit_") for note in sent[-1])
+    return bool(sent) and any(note.code.startswith(("audit_", "table_")) for note in sent[-1])
 
 
 def attempt(run: Run, dialogue: Dialogue, job: Job, audits: bool) -> View:

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import json
 import re
+from contextlib import suppress
 from html.parser import HTMLParser
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +14,7 @@ from ..documents.readers import MAX_TEXT, document_text
 from ..encoding import detect_file
 from ..images import SUFFIXES as PICTURES
 from ..paths import signature
-from ..tables.delimited import rows_of
+from .grids import WORKBOOKS, Grid, grids
 
 _PACKED = frozenset(
     {".pdf", ".docx", ".pptx", ".xlsx", ".xlsm", ".xls", ".odt", ".ods", ".odp", ".zip", ".gz"}
@@ -23,12 +23,14 @@ _TEXT = frozenset(
     {".md", ".markdown", ".html", ".htm", ".txt", ".csv", ".tsv", ".json", ".py", ".svg", ".xml"}
 )
 _MARKERS = re.compile(r"^\[(?:Page|Slide|Sheet|inspect_table|No text|A zip archive of 0 ).*\]$|[\s|#]", re.M)
-_ROWS = 500
+_PAGE_NUMBER = re.compile(r"(?<=\[Footer\]\n)\d+$|(?<=\n)\d+(?: ?/ ?\d+)?(?=\s*\[Page \d)", re.M)
+_MOST_CELLS = 400
+"""A table with more is compared whole, and not read cell by cell."""
 _GOES_ON = "[The file goes on."
 
 
 def read(root: str, names: list[str]) -> dict[str, dict[str, Any]]:
-    """For each file: its `text`, and whether it is `empty` or `cut`; or else an `error`."""
+    """For each file an `error`, or its `text`, its `tables`, and whether it is `empty`, `cut` or `scripted`."""
     found: dict[str, dict[str, Any]] = {}
     for name in names:
         try:
@@ -47,35 +49,49 @@ def _open(path: Path) -> dict[str, Any]:
     suffix = path.suffix.lower()
     if suffix in PICTURES:
         return {"text": "", "empty": _is_blank(path)}
+    if suffix in _PACKED and not signature(path):
+        raise ValueError(f"it is plain text, not {suffix[1:]}")
+    if suffix in (*WORKBOOKS, ".parquet"):
+        return _tabular(path, grids(path))
     if suffix in _PACKED or suffix == ".ipynb":
         text = document_text(path, scans=False)
         if text is None:
             raise ValueError(f"it is plain text, not {suffix[1:]}")
         empty = not _MARKERS.sub("", text) and not _has_more_than_text(path)
-        return {"text": text, "empty": empty, "cut": _GOES_ON in text[-80:]}
-    if suffix == ".parquet":
-        from pyarrow import parquet
-
-        return {"text": "", "empty": not parquet.read_metadata(path).num_columns}
+        return {"text": _PAGE_NUMBER.sub("", text), "empty": empty, "cut": _GOES_ON in text[-80:]}
     encoding = None if signature(path) else detect_file(path)
     if encoding is None:
         if suffix in _TEXT:
             raise ValueError("it is not text")
         return {"text": ""}
+    if suffix in (".csv", ".tsv"):
+        return _tabular(path, grids(path))
     with encoding.open(path) as stream:
         text, cut = stream.read(8 * MAX_TEXT), bool(stream.read(1))
     if not cut and text.strip():
         _parse(text, suffix, path.name)
-    if suffix in (".csv", ".tsv") and text.strip():
-        rows = islice(rows_of(path, encoding)[1], _ROWS)
-        table = "\n".join(
-            f"| {' | '.join(cell.replace('|', '/') for cell in row)} |" for row in rows if any(row)
-        )
-        return {"text": table[:MAX_TEXT], "empty": not table}
     if suffix in (".html", ".htm"):
         page = PageText(text)
-        return {"text": page.text[:MAX_TEXT], "empty": not page.text.strip() and not page.drawn, "cut": cut}
+        empty = not page.text.strip() and not page.drawn
+        return {"text": page.text[:MAX_TEXT], "empty": empty, "cut": cut, "scripted": page.scripted}
+    if suffix == ".json" and not cut:
+        with suppress(ValueError):
+            text = json.dumps(json.loads(text), ensure_ascii=False, indent=1)
+            if text.count("\n") > _MOST_CELLS:
+                return _tabular(path, grids(path))
     return {"text": text[:MAX_TEXT], "empty": not text.strip(), "cut": len(text) > MAX_TEXT}
+
+
+def _tabular(path: Path, found: list[Grid]) -> dict[str, Any]:
+    lines, tables = [], []
+    for grid in found:
+        small = grid.cells <= _MOST_CELLS
+        if grid.rows:
+            tables.append(grid.outline() | {"small": small})
+        lines += [f"[Sheet {grid.sheet}]"] if grid.sheet else []
+        lines += map(grid.line, grid.rows) if small else ()
+    more = path.suffix.lower() in (".xlsx", ".xlsm") and not tables and _has_more_than_text(path)
+    return {"text": "\n".join(lines), "tables": tables, "empty": not tables and not more}
 
 
 def _parse(text: str, suffix: str, name: str) -> None:
@@ -140,12 +156,15 @@ class PageText(HTMLParser):
         self._pieces: list[str] = []
         self._unseen, self._link, self._in_row, self._in_pre, self.drawn = 0, "", False, False, False
         self._items: list[int | None] = []
+        self.scripted = False
+        """A script may show other figures than the markup holds."""
         self.feed(html)
         self.close()
         self.text = re.sub(r" *\n\s*", "\n", "".join(self._pieces)).replace("\0", "")
 
     def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
         self.drawn |= tag in ("img", "svg", "canvas", "script", "iframe", "input")
+        self.scripted |= tag in ("script", "iframe") or any(name.startswith("on") for name, _ in attrs)
         self._unseen += tag in self._UNSEEN
         if tag == "a":
             self._link = dict(attrs).get("href") or ""

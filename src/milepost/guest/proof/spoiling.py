@@ -4,9 +4,12 @@ from __future__ import annotations
 
 import ast
 import csv
+import io
 import json
+import random
 import re
 import string
+from collections import Counter
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
@@ -14,9 +17,12 @@ from typing import Any
 
 from ..encoding import Encoding, detect_file
 from ..tables.delimited import rows_of
-from .numerals import numerals, rescaled
-from .prose import figures, is_key_column
+from .numerals import Numeral, numerals, rescaled
+from .prose import figures, is_key_column, numbers
 
+Change = Callable[[str], str]
+_SLIGHTLY = 1.07
+"""A check of the range alone lets this through."""
 _KEPT = b" \t\r\n"
 _JUNK = bytes(byte if byte in _KEPT else b"qzxjkvwy"[byte * 7 % 251 % 8] for byte in range(256))
 _LEAST = b"qzx jkv wyq\n"
@@ -56,9 +62,58 @@ def alter(names: list[str], factor: float) -> list[str]:
     """
     altered = []
     for path in map(Path, names):
-        if _is_own(path) and _ALTERERS.get(path.suffix.lower(), _alter_text)(path, factor):
+        if _is_own(path) and _ALTERERS.get(path.suffix.lower(), _alter_document)(path, factor):
             altered.append(str(path))
     return altered
+
+
+def try_one(name: str, trial: dict[str, Any]) -> bool:
+    """Make one small change, and say whether it could be made.
+
+    It is to one `figure`, to the places of those in `rotate`, or to a `table`: a cell, a swap or a dropped row.
+    """
+    path = Path(name)
+    if not _is_own(path):
+        return False
+    if "table" in trial:
+        return path.suffix.lower() in (".csv", ".tsv") and _spoil_table(path, trial["table"], trial["seed"])
+    seen: Counter[str] = Counter()
+    order = trial.get("rotate", [])
+
+    def new(numeral: Numeral) -> str:
+        seen[numeral.text] += 1
+        if numeral.text in order:
+            return str(order[order.index(numeral.text) - 1])
+        chosen = numeral.text == trial.get("figure") and seen[numeral.text] - 1 == trial["occurrence"]
+        return rescaled(numeral, _SLIGHTLY) if chosen else numeral.text
+
+    def change(text: str) -> str:
+        return _replaced(text, [(stated.numeral, new(stated.numeral)) for stated in numbers(text)])
+
+    return _CHANGERS.get(path.suffix.lower(), _change_text)(path, change)
+
+
+def _spoil_table(path: Path, how: str, seed: int) -> bool:
+    encoding, chance = detect_file(path) or Encoding(), random.Random(seed)
+    separator, read = rows_of(path, encoding)
+    header, *rows = filter(any, read)
+    columns = [at for at in range(len(header)) if all(at < len(row) for row in rows)]
+    if how == "swap":
+        columns = [at for at in columns[1:] if len({row[at] for row in rows}) > 1]
+    if not rows or not columns:
+        return False
+    row, at = chance.choice(rows), columns[-1 - seed % len(columns)]
+    if how == "drop":
+        rows.remove(row)
+    elif how == "swap":
+        other = chance.choice([each for each in rows if each[at] != row[at]])
+        row[at], other[at] = other[at], row[at]
+    else:
+        altered = _alter_cell(row[at], "", _SLIGHTLY)
+        row[at] = altered if altered != row[at] else f"{altered}x"
+    text = io.StringIO()
+    csv.writer(text, delimiter=separator, lineterminator="\n").writerows([header, *rows])
+    return _change_text(path, lambda _: text.getvalue())
 
 
 def _is_own(path: Path) -> bool:
@@ -80,16 +135,21 @@ def _rewrite(path: Path, data: bytes) -> None:
 
 
 def _altered(text: str, factor: float) -> str:
+    found = (stated.numeral for stated in figures(text))
+    return _replaced(
+        text, [(n, rescaled(n, factor)) for n in found if not (n.percent and factor == int(factor))]
+    )
+
+
+def _replaced(text: str, replacements: list[tuple[Numeral, str]]) -> str:
     pieces, done = [], 0
-    for stated in figures(text):
-        numeral = stated.numeral
-        if not stated.incidental and not (numeral.percent and factor == int(factor)):
-            pieces += [text[done : numeral.start], rescaled(numeral, factor)]
-            done = numeral.end
+    for numeral, new in replacements:
+        pieces += [text[done : numeral.start], new]
+        done = numeral.end
     return "".join(pieces) + text[done:]
 
 
-def _change_text(path: Path, change: Callable[[str], str]) -> bool:
+def _change_text(path: Path, change: Change) -> bool:
     encoding = detect_file(path) or Encoding()
     text = encoding.decode(path.read_bytes())
     if (changed := change(text)) != text:
@@ -97,16 +157,15 @@ def _change_text(path: Path, change: Callable[[str], str]) -> bool:
     return changed != text
 
 
-def _alter_text(path: Path, factor: float) -> bool:
-    return _change_text(path, lambda text: _altered(text, factor))
+def _alter_document(path: Path, factor: float) -> bool:
+    return _CHANGERS.get(path.suffix.lower(), _change_text)(path, lambda text: _altered(text, factor))
 
 
-def _alter_page(path: Path, factor: float) -> bool:
-    def change(part: re.Match[str]) -> str:
-        return _altered(part[0], factor) if part["text"] else part[0]
-
+def _change_page(path: Path, change: Change) -> bool:
     parts = re.compile(r"<(script|style|svg)\b.*?</\1>|<[^>]*>|(?P<text>[^<]+)", re.S | re.I)
-    return _change_text(path, lambda text: parts.sub(change, text))
+    return _change_text(
+        path, lambda text: parts.sub(lambda part: change(part[0]) if part["text"] else part[0], text)
+    )
 
 
 def _alter_cell(cell: str, column: str, factor: float) -> str:
@@ -187,35 +246,35 @@ def _alter_workbook(path: Path, factor: float) -> bool:
     return changed
 
 
-def _alter_runs(texts: Iterable[Any], factor: float) -> bool:
+def _change_runs(texts: Iterable[Any], change: Change) -> bool:
     changed = False
     for node in texts:
-        if node.text and (new := _altered(node.text, factor)) != node.text:
+        if node.text and (new := change(node.text)) != node.text:
             node.text, changed = new, True
     return changed
 
 
-def _alter_word(path: Path, factor: float) -> bool:
+def _change_word(path: Path, change: Change) -> bool:
     import docx
 
     document = docx.Document(str(path))
-    if changed := _alter_runs(document.element.xpath("//w:t"), factor):
+    if changed := _change_runs(document.element.xpath("//w:t"), change):
         document.save(str(path))
     return changed
 
 
-def _alter_slides(path: Path, factor: float) -> bool:
+def _change_slides(path: Path, change: Change) -> bool:
     from pptx import Presentation
 
     deck = Presentation(str(path))
-    if changed := _alter_runs(
-        (node for slide in deck.slides for node in slide.element.xpath("//a:t")), factor
+    if changed := _change_runs(
+        (node for slide in deck.slides for node in slide.element.xpath("//a:t")), change
     ):
         deck.save(str(path))
     return changed
 
 
-def _alter_pdf(path: Path, factor: float) -> bool:
+def _change_pdf(path: Path, change: Change) -> bool:
     """Only text that is stored as it reads. A font with its own codes hides its digits."""
     from pypdf import PdfWriter
     from pypdf.generic import TextStringObject
@@ -227,7 +286,7 @@ def _alter_pdf(path: Path, factor: float) -> bool:
         for operands, operator in content.operations:
             strings = operands[0] if operator == b"TJ" else operands if operator in (b"Tj", b"'") else []
             for position, text in enumerate(strings):
-                if isinstance(text, str) and text.isascii() and (new := _altered(text, factor)) != text:
+                if isinstance(text, str) and text.isascii() and (new := change(text)) != text:
                     strings[position], changed = TextStringObject(new), True
         page.replace_contents(content)
     if changed:
@@ -235,12 +294,30 @@ def _alter_pdf(path: Path, factor: float) -> bool:
     return changed
 
 
+def _change_workbook(path: Path, change: Change) -> bool:
+    from openpyxl import load_workbook
+
+    book, changed = load_workbook(path), False
+    for cell in (cell for sheet in book.worksheets for row in sheet.iter_rows() for cell in row):
+        is_number = isinstance(cell.value, int | float) and not isinstance(cell.value, bool)
+        text = f"{cell.value:.12g}" if is_number else cell.value
+        if isinstance(text, str) and not text.startswith("=") and (new := change(text)) != text:
+            cell.value, changed = float(new.replace(",", "")) if is_number else new, True
+    if changed:
+        book.save(path)
+    return changed
+
+
+_CHANGERS: dict[str, Callable[[Path, Change], bool]] = {
+    **dict.fromkeys((".html", ".htm"), _change_page),
+    ".xlsx": _change_workbook,
+    ".docx": _change_word,
+    ".pptx": _change_slides,
+    ".pdf": _change_pdf,
+}
 _ALTERERS: dict[str, Callable[[Path, float], bool]] = {
-    **dict.fromkeys((".html", ".htm"), _alter_page),
     **dict.fromkeys((".csv", ".tsv"), _alter_delimited),
     ".json": _alter_json,
     ".xlsx": _alter_workbook,
-    ".docx": _alter_word,
-    ".pptx": _alter_slides,
-    ".pdf": _alter_pdf,
 }
+"""Data, whose keys must stay as they are."""

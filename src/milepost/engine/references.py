@@ -1,0 +1,146 @@
+"""Figures by reference: `{{= total:,.2f}}` in an answer or a report is filled in from the Python kernel."""
+
+from __future__ import annotations
+
+import json
+import re
+from typing import Any
+
+from milepost.engine.run import Run
+from milepost.events import Json, ProofRan
+from milepost.proof import file_roles
+from milepost.sandbox.base import GuestError, Sandbox
+from milepost.tools.base import ToolContext, ToolError
+
+MARK = "{{="
+_REFERENCE_OR_CODE = re.compile(r"`[^`]+`|\{\{=(?P<expression>.+?)\}\}(?!\})")
+_FENCE = re.compile(r"\s*(?:```|~~~)[`~]*\s*(\w*)")
+_BLOCKS_FOR_READERS = ("chart", "notes")
+_FIELDS = {"submit": "summary", "write_report": "markdown", "write_file": "content", "edit_file": "new"}
+_FOR_READERS = (".md", ".markdown", ".txt", ".docx", ".pptx")
+_FOR_PROGRAMS = (".csv", ".tsv", ".json")
+_SECONDS = 60
+
+
+async def in_arguments(run: Run, name: str, arguments: Json, context: ToolContext) -> Json:
+    """A call's arguments, with the references filled in. Source code and templates are left alone."""
+    if name == "call_tool" and isinstance(inner := arguments.get("arguments"), dict):
+        return arguments | {"arguments": await in_arguments(run, str(arguments.get("name")), inner, context)}
+    text, suffix = (
+        arguments.get(field := _FIELDS.get(name, "")),
+        file_roles.suffix(str(arguments.get("path"))),
+    )
+    if not isinstance(text, str) or (
+        name.endswith("_file") and suffix not in (*_FOR_READERS, *_FOR_PROGRAMS)
+    ):
+        return arguments
+    for_a_program = bool(run.settings.output_schema) if name == "submit" else suffix in _FOR_PROGRAMS
+    return arguments | {field: await filled(run, text, context, for_a_program=for_a_program)}
+
+
+async def filled(run: Run, text: str, context: ToolContext, *, for_a_program: bool) -> str:
+    """Raises ToolError, for the model, if one cannot be worked out."""
+    from milepost.proof.calls import REFERENCES
+
+    found = _references(text)
+    if not found:
+        return text
+    expressions = list(dict.fromkeys(match["expression"].strip() for match in found))
+    await _refuse_effects(expressions, context)
+    values = dict(zip(expressions, await _evaluated(context.sandbox, expressions), strict=True))
+    if errors := [f"{MARK} {each}}}}}: {value['error']}" for each, value in values.items() if value["error"]]:
+        advice = (
+            "Nothing was done. Define them with python first, or put in backticks what is not a reference."
+        )
+        raise ToolError("\n".join(["These references could not be filled in:", *errors[:10], advice]))
+    texts = {
+        each: value.get("text") or _written(value["value"], for_a_program) for each, value in values.items()
+    }
+    logged = [
+        {"expression": each, "text": texts[each], "record": values[each]["record"]} for each in expressions
+    ]
+    run.emit(ProofRan(kind=REFERENCES, key=context.call or f"a{run.state.seq}", data={"references": logged}))
+    for match in reversed(found):
+        text = text[: match.start()] + texts[match["expression"].strip()] + text[match.end() :]
+    return text
+
+
+def _references(text: str) -> list[re.Match[str]]:
+    """Not those in code, where the same marks are text."""
+    found, block = [], None
+    for line in re.finditer(".+", text) if MARK in text else ():
+        if fence := _FENCE.match(line[0]):
+            block = fence[1] if block is None else None
+        elif block in (None, *_BLOCKS_FOR_READERS):
+            found += [
+                match for match in _REFERENCE_OR_CODE.finditer(text, *line.span()) if match["expression"]
+            ]
+    return found
+
+
+async def _refuse_effects(expressions: list[str], context: ToolContext) -> None:
+    """A reference is code, and must not be a way round approval."""
+    from milepost.tools.risk import python_risk
+
+    for expression in expressions if context.settings.approve != "never" else ():
+        code = re.sub(r":[^:()\[\]{}'\"]*$", "", expression)
+        unasked = context.settings.approve == "always" and "(" in code
+        if unasked or (await python_risk({"code": code}, context)).risk == "high":
+            raise ToolError(f"Nothing was done. Put `{code}` in a variable with python, and refer to that.")
+
+
+async def _evaluated(sandbox: Sandbox, expressions: list[str]) -> list[Json]:
+    arguments = {"expressions": expressions, "timeout": _SECONDS}
+    try:
+        return list(await sandbox.call("kernel.client", "evaluate", arguments, timeout=3 * _SECONDS))
+    except GuestError as error:
+        raise ToolError(f"The values could not be read from Python: {error}") from None
+
+
+async def dictionary(sandbox: Sandbox, variable: str) -> Json:
+    """A dict in the kernel, whose values are numbers or texts."""
+    if not variable.isidentifier():
+        raise ToolError("`variable` must be the name of a Python dict.")
+    (pairs,) = await _evaluated(sandbox, [f"list(map(list, dict({variable}).items()))"])
+    if pairs["error"]:
+        raise ToolError(f"{variable} could not be read: {pairs['error']}")
+    return {str(key): value for key, value in pairs["value"]}
+
+
+def _written(value: Any, for_a_program: bool) -> str:
+    if for_a_program:
+        return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+    if isinstance(value, dict):
+        head, rule = [str(name) for name in value["columns"]], ["---"] * len(value["columns"])
+        decimals = [
+            any(isinstance(cell, float) and cell % 1 for cell in column)
+            for column in zip(*value["rows"], strict=True)
+        ]
+        body = [
+            [
+                _cell(cell, fractional, at)
+                for at, (cell, fractional) in enumerate(zip(row, decimals, strict=True))
+            ]
+            for row in value["rows"]
+        ]
+        return "\n".join(f"| {' | '.join(row)} |" for row in (head, rule, *body))
+    if isinstance(value, list):
+        return ", ".join(_written(each, False) for each in value)
+    return (
+        _number(value, bool(value % 1))
+        if isinstance(value, int | float) and not isinstance(value, bool)
+        else str(value)
+    )
+
+
+def _cell(cell: object, fractional: bool, column: int) -> str:
+    # A whole number that heads its row is a year or a key.
+    if isinstance(cell, bool) or not isinstance(cell, int | float) or (column == 0 and not fractional):
+        return " ".join(str("" if cell is None else cell).split()).replace("|", "\\|")
+    return _number(cell, fractional)
+
+
+def _number(value: float, fractional: bool) -> str:
+    if not fractional:
+        return f"{value:,.0f}" if abs(value) >= 10_000 else f"{value:.0f}"
+    return f"{value:,.2f}" if abs(value) >= 1 or not value else f"{value:.3g}"

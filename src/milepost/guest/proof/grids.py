@@ -1,0 +1,99 @@
+"""A file of data as rows of cells, whatever its format."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+from ..encoding import Encoding, detect_file
+from ..tables.delimited import rows_of
+from ..tables.workbook import cell_text, open_workbook
+
+WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+_TOP_ROWS = 5
+
+
+@dataclass
+class Grid:
+    sheet: str
+    rows: list[Sequence[Any]]
+    """Without the empty ones."""
+
+    @property
+    def cells(self) -> int:
+        return sum(map(len, self.rows))
+
+    @property
+    def header_at(self) -> int:
+        """A title may stand above the header, which is the first row to fill most of the width."""
+        filled = [sum(cell != "" for cell in row) for row in self.rows[:_TOP_ROWS]]
+        return next((n for n, count in enumerate(filled) if 2 * count > max(filled) or count > 1), 0)
+
+    def outline(self) -> dict[str, Any]:
+        """Enough to ask for the same table, and to know it again."""
+        at = self.header_at
+        body = len(self.rows) - at - 1
+        return {
+            "sheet": self.sheet,
+            "above": [self.line(row) for row in self.rows[:at]],
+            "header": [cell_text(cell) for cell in self.rows[at]],
+            "example": self.line(self.rows[at + 1 + body // 2]) if body else "",
+            "rows": body,
+            "digest": hashlib.sha256(repr(self.rows).encode(errors="replace")).hexdigest(),
+        }
+
+    @staticmethod
+    def line(row: Sequence[Any]) -> str:
+        cells = (f"{cell:.12g}" if isinstance(cell, float) and cell % 1 else cell_text(cell) for cell in row)
+        return f"| {' | '.join(' '.join(cell.split()).replace('|', '/') for cell in cells)} |"
+
+
+def grids(path: Path) -> list[Grid]:
+    status = path.stat()
+    return _grids(path, (status.st_ino, status.st_size, status.st_ctime_ns))
+
+
+@lru_cache(maxsize=2)
+def _grids(path: Path, version: tuple[int, ...]) -> list[Grid]:
+    """Cached, so that a large result is opened once to be read and to be compared."""
+    return [Grid(sheet, [row for row in rows if row.count("") < len(row)]) for sheet, rows in _sheets(path)]
+
+
+def _sheets(path: Path) -> Iterator[tuple[str, Any]]:
+    suffix = path.suffix.lower()
+    if suffix in WORKBOOKS:
+        book = open_workbook(path)
+        for name in book.sheet_names:
+            yield name, book.get_sheet_by_name(name, load_merged_cells=False).to_python()
+    elif suffix == ".parquet":
+        from pyarrow import parquet
+
+        table = parquet.read_table(path)
+        columns = (["" if cell is None else cell for cell in column.to_pylist()] for column in table.columns)
+        yield "", [table.column_names, *zip(*columns, strict=True)]
+    elif suffix == ".json":
+        yield "", _of_json(json.loads(path.read_bytes()))
+    else:
+        yield "", rows_of(path, detect_file(path) or Encoding())[1]
+
+
+def _of_json(value: Any) -> list[list[Any]]:
+    """A list of objects is a table. Anything else is a row for each of its leaves."""
+    if isinstance(value, list) and all(isinstance(each, dict) for each in value):
+        records = [dict(_leaves(each)) for each in value]
+        names = list(dict.fromkeys(name for record in records for name in record))
+        return [names, *([record.get(name, "") for name in names] for record in records)]
+    return [["key", "value"], *map(list, _leaves(value))]
+
+
+def _leaves(value: Any, key: str = "") -> Iterator[tuple[str, Any]]:
+    if isinstance(value, dict | list):
+        for name, inner in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from _leaves(inner, f"{key}.{name}" if key else str(name))
+    else:
+        yield key, "" if value is None else value

@@ -1,0 +1,102 @@
+"""What the reader is shown, and when there is nothing for it to read."""
+
+from __future__ import annotations
+
+import difflib
+import re
+
+from milepost.events import Json
+from milepost.proof import citations, file_roles
+from milepost.proof.claims import Claim
+from milepost.proof.examination import Findings
+
+LONGEST_RESULT = 120_000
+_LONGEST_DIFF = 60_000
+_MOST_OUTPUTS, _LONGEST_OUTPUT = 6, 2500
+_MOST_PASSAGES, _AROUND = 40, 400
+_MOST_LISTED = 60
+
+
+def is_needed(findings: Findings) -> bool:
+    case = findings.case
+    documents = [path for path in findings.texts if file_roles.suffix(path) in {*file_roles.REPORTS, ".txt"}]
+    if case.is_about_code and _changed_code(findings):
+        return not case.started.checks or bool(documents)
+    claims = [claim for claim in findings.claims if claim.status != "label"]
+    in_words = findings.found or "://" in case.answer or any(citations.quotations(case.answer))
+    if documents or in_words or len(case.asked.requests) > 1:
+        return bool(case.ledger.last_call or claims or documents)
+    one_figure = len(case.asked.requests) == 1 and [c.by for c in claims] == ["audit"]
+    return bool(claims or findings.tables) and not (one_figure and not findings.tables)
+
+
+def loose(findings: Findings) -> list[Claim]:
+    """Numbers that are taken for labels unless the reader objects."""
+    return [claim for claim in findings.claims if claim.is_open and claim.may_be_a_label]
+
+
+def task(findings: Findings) -> Json:
+    """The values of the reader's prompt. `cut` names what there is no room for."""
+    case, room, texts, cut = findings.case, LONGEST_RESULT, {}, []
+    for file, text in findings.texts.items() or [("", case.answer)]:
+        if file not in findings.copies:
+            texts[file], room = text[: max(0, room)], room - len(text)
+            cut += [file] if room < 0 else []
+    diff = "".join(_diff(findings, path) for path in _changed_code(findings))
+    labels = dict.fromkeys(claim.code for claim in findings.claims if claim.code)
+    ran = [call for call in case.calls if call.kind == "code" and call.ok and call.output and call.finished]
+    behind = [call for call in ran if call.label in labels and call.finished and call.finished.seq] + ran[-1:]
+    return {
+        "requests": case.asked.requests,
+        "assumptions": case.assumptions,
+        "files": [
+            path for path in case.turn_changes if path in case.files and not file_roles.is_by_product(path)
+        ][:_MOST_LISTED],
+        "texts": texts,
+        "tables": [table.outline | {"name": table.name} for table in findings.tables if not table.is_small],
+        "outputs": list(dict.fromkeys(call.output[:_LONGEST_OUTPUT] for call in behind))[-_MOST_OUTPUTS:],
+        "found": findings.found,
+        "loose": list(dict.fromkeys(claim.text for claim in loose(findings)))[:_MOST_LISTED],
+        "passages": _passages(findings),
+        "diff": diff[:_LONGEST_DIFF],
+        "cut": cut + (_changed_code(findings)[-1:] if len(diff) > _LONGEST_DIFF else []),
+    }
+
+
+def _changed_code(findings: Findings) -> list[str]:
+    case = findings.case
+    own = [
+        path
+        for path in case.turn_changes
+        if not file_roles.is_by_product(path) and path not in findings.texts
+    ]
+    return own if case.is_about_code else []
+
+
+def _diff(findings: Findings, path: str) -> str:
+    change = findings.case.turn_changes[path]
+    old, new = (findings.case.text_of(entry) for entry in (change.old, change.new))
+    if "\0" in old + new:
+        return f"{path} was {change.kind}.\n"
+    lines = difflib.unified_diff(old.splitlines(), new.splitlines(), path, path, lineterm="", n=8)
+    return "".join(f"{line}\n" for line in lines)
+
+
+def _passages(findings: Findings) -> list[Json]:
+    """What stands around each quotation, and each figure that was read and not computed, in its source."""
+    read = [call for call in findings.case.calls if call.kind in ("page", "shown", "code") and call.ok]
+    quoted = [quote for text in findings.texts.values() for quote in citations.quotations(text)]
+    quoted = [quote for quote in quoted if not any(quote in said for said in findings.case.said)]
+    copied = [claim.excerpt for claim in findings.claims if claim.origin == "page" or claim.by == "earlier"]
+    passages = []
+    for quote in list(dict.fromkeys([*quoted, *copied]))[:_MOST_PASSAGES]:
+        words = re.findall(r"[^\W\u4e00-\u9fff]+|\w", max(citations.parts_of(quote), key=len))
+        pattern = re.compile(r"\W*".join(map(re.escape, words)), re.I)
+        places = ((call, pattern.search(call.output)) for call in read if quote not in call.text)
+        call, found = next(((call, found) for call, found in places if found), (None, None))
+        if call and found:
+            around = call.output[max(0, found.start() - _AROUND) : found.end() + _AROUND]
+            passages.append({"quote": quote, "where": next(iter(call.sources), ""), "around": around})
+        elif quote in quoted:
+            passages.append({"quote": quote, "where": "", "around": ""})
+    return passages

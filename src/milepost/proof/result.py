@@ -1,0 +1,160 @@
+"""Reading a result into claims, with their sources and the flaws that the record has found behind them."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Iterable
+
+from milepost.events import Json, Note, ProofRan
+from milepost.guest.proof.numerals import Index, index_of, values
+from milepost.proof import citations, file_roles, sources
+from milepost.proof.claims import Claim, Table, chart_text, claims_in
+from milepost.proof.deliverables import MOST_FILES
+from milepost.proof.examination import Findings
+from milepost.proof.trail import Origin
+from milepost.proof.wording import note, plain
+from milepost.record import Record, advice
+
+_MOST_POINTS = 200
+_MOST_SOURCES = 200
+
+
+async def read(findings: Findings) -> None:
+    case, files = findings.case, findings.files
+    findings.texts[""] = case.answer
+    given: dict[str, str] = {}
+    for path, opened in (await files.open(files.results[:MOST_FILES])).items():
+        if "error" not in opened and not opened.get("empty"):
+            before = await files.as_handed_in(path)
+            given[path] = before.get("text", "")
+            _take_in(findings, path, opened, before)
+    said = "\n".join(findings.texts.values())
+    for path in case.made:
+        if file_roles.is_glance(path) and path in said and path not in findings.texts:
+            _take_in(findings, path, {}, {})
+    await asyncio.to_thread(_find_claims, findings, given)
+
+    async def follow() -> ProofRan:
+        texts = {file: text for file, text in findings.texts.items() if "://" in text}
+        return await asyncio.to_thread(citations.prove, texts, findings.claims, case.calls)
+
+    if "://" in said:
+        # Mending may add a source and leave the words as they were.
+        about = case.ledger.version, case.answer, list(findings.texts), case.ledger.last_call
+        findings.notes += (await case.once("citations", about, follow)).notes
+
+
+def _take_in(findings: Findings, path: str, opened: Json, before: Json) -> None:
+    if file_roles.suffix(path) in file_roles.PICTURES:
+        chart = findings.case.trail.chart(path)
+        points = sum(len(series.values) for series in chart.series) if chart else 0
+        if chart and 0 < points <= _MOST_POINTS:
+            findings.texts[path] = chart_text(chart)
+        if not chart or not chart.complete or not 0 < points <= _MOST_POINTS:
+            findings.notes.append(note("picture_unread", file=path))
+        return
+    findings.texts[path] = opened.get("text", "")
+    if original := findings.files.copied_from(path):
+        findings.copies[path] = original
+    untouched = {table["digest"] for table in before.get("tables", ())}
+    for outline in opened.get("tables", ()):
+        # A small sheet has its own layout, so only its cells can be asked for.
+        if outline["digest"] not in untouched and not (outline["small"] and outline["sheet"]):
+            findings.tables.append(Table(path, outline))
+            findings.texts[path] += "".join(f"\n{line}" for line in outline["above"] if not outline["small"])
+    findings.notes += [note(code, file=path) for code in ("cut", "scripted") if opened.get(code)]
+
+
+def _find_claims(findings: Findings, given: dict[str, str]) -> None:
+    case = findings.case
+    claims = findings.claims = sources.trace(case, claims_in(findings.texts, given))
+    in_answer = [claim for claim in claims if not claim.file and claim.is_open]
+    if case.is_about_code:
+        _confirm_what_the_work_shows(findings, in_answer)
+    if case.earlier_answers and not findings.worked_in_turn:
+        _confirm_as_before(findings, in_answer)
+    telling = [c for c in claims if c.trail and not c.may_be_a_label and c.stated.numeral.precision > 1]
+    telling = telling or [claim for claim in claims if claim.trail and not claim.may_be_a_label]
+    whole = [path for path in findings.texts if path and file_roles.suffix(path) not in file_roles.REPORTS]
+    origins = [
+        *(c.trail for c in telling),
+        *map(case.trail.of_file, {*whole, *(t.file for t in findings.tables)}),
+    ]
+    if not any(origins) and findings.worked_in_turn and not case.is_about_code:
+        origins = [_behind_the_last_call(findings)]
+    add_flaws(findings, origins)
+
+
+def add_flaws(findings: Findings, origins: Iterable[Origin | None]) -> None:
+    for origin in filter(None, origins):
+        for flaw in origin.flaws:
+            findings.flaws.setdefault(flaw.id, flaw)
+
+
+def _behind_the_last_call(findings: Findings) -> Origin | None:
+    """An answer in words alone rests on what was worked out last."""
+    done = [call.finished for call in findings.case.calls if call.ok and call.finished]
+    records = [Record.model_validate(each.data["record"]) for each in done if "record" in each.data]
+    last = next((record for record in reversed(records) if record.calculations), None)
+    return findings.case.trail.of_record(last) if last else None
+
+
+def _confirm_what_the_work_shows(findings: Findings, claims: list[Claim]) -> None:
+    """An answer about a program may quote its code, and what it or its checks printed. Data needs an audit."""
+    case = findings.case
+    results = [result.output for result in map(case.ledger.result_of, case.commands) if result]
+    code = [
+        path for path in (*case.changes, *filter(file_roles.is_test, case.handed_in)) if path in case.files
+    ]
+    code = [path for path in code if path not in findings.texts and not file_roles.is_by_product(path)]
+    texts = [*results, *(case.text_of(case.files[path]) for path in code[:_MOST_SOURCES])]
+    shown = index_of(value for text in texts if claims for value, _ in values(text.replace(",", ", ")))
+    for claim in claims:
+        from_data = claim.trail and any(
+            map(file_roles.is_data, set(claim.trail.files) & case.handed_in.keys())
+        )
+        if claim.may_be_a_label:
+            claim.status = "label"
+        elif not from_data and (claim.origin != "none" or shown.holds(claim.readings)):
+            claim.confirm("run")
+
+
+def _confirm_as_before(findings: Findings, claims: list[Claim]) -> None:
+    """A reply that works nothing out may repeat a figure of the last result. The reader sees both lines."""
+    stops = findings.case.earlier_answers
+    last_work = max((step.event.seq for step in findings.case.ledger.steps), default=0)
+    known = Index(
+        (value, figure)
+        for stop in stops
+        if stop.seq > last_work and stop.verified
+        for figure in stop.proof.figures
+        if figure.status == "confirmed"
+        for value, _ in values(figure.text)
+    )
+    for claim in claims:
+        if not claim.may_be_a_label and (figure := next(known.near(claim.readings), None)):
+            claim.confirm("earlier")
+            claim.excerpt = claim.excerpt or figure.excerpt
+
+
+def flaw_notes(findings: Findings) -> tuple[list[Note], list[Note]]:
+    """Those that are doubts, and those that the actor has chosen on purpose."""
+    doubts, chosen = [], []
+    for flaw in findings.flaws.values():
+        facts = {
+            "id": flaw.id,
+            "input": flaw.file,
+            "column": flaw.column,
+            "rows": f"{flaw.rows:,}",
+            "of_rows": f"{flaw.of_rows:,}",
+            "examples": ", ".join(flaw.examples),
+            "measure": flaw.measure,
+            "amount": "" if flaw.amount is None else plain(flaw.amount),
+            "file": next((path for path in findings.texts if path), ""),
+        }
+        if reason := findings.case.assumption_about(flaw.id):
+            reason = reason.replace(flaw.id, "").strip(" :：-–—()[],.;")
+            chosen.append(note(flaw.kind, **facts, reason=reason))
+        else:
+            doubts.append(note(flaw.kind, **facts, advice=advice(flaw)))
+    return doubts, chosen

@@ -1,0 +1,46 @@
+"""Each table of the result against the auditor's own."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from milepost.events import ProofRan
+from milepost.proof.audit import places_of
+from milepost.proof.claims import Table
+from milepost.proof.examination import Findings
+
+
+async def compare(findings: Findings, auditors: Sequence[str]) -> None:
+    """With the latest of those auditors that saved it."""
+    for table in findings.tables:
+        if auditors and table.status == "unchecked" and not table.comparison:
+            await _compare(findings, table, auditors)
+
+
+async def _compare(findings: Findings, table: Table, auditors: Sequence[str]) -> None:
+    case, scratch = findings.case, findings.case.scratch
+
+    async def run() -> ProofRan:
+        folders = [f"{scratch.inside(scratch.audits)}/{name}/made" for name in reversed(auditors)]
+        found = await scratch.call(
+            "comparing.compare",
+            ours=f"{scratch.source}/{table.file}",
+            sheet=table.outline["sheet"],
+            theirs=[f"{folder}/{path}" for folder in folders for path in places_of(table)],
+        )
+        return ProofRan(data=found or {})
+
+    result = await case.once("comparing", (table.name, table.outline["digest"], auditors), run)
+    findings.notes += result.notes
+    if not (found := result.data):
+        return
+    table.comparison = found
+    if found["differing"] or found["lacking"] or found["rows"] != found["their_rows"]:
+        table.status = "disputed"
+    elif not found["uncompared"]:
+        table.status, table.by = "confirmed", "audit"
+    # The comparison speaks for the cells of a file that is this table and nothing else.
+    if table.status != "unchecked" and table.is_small and not table.outline["above"]:
+        for claim in findings.claims:
+            if claim.file == table.file and claim.is_open:
+                claim.status, claim.by = "confirmed" if table.status == "confirmed" else "label", "audit"
