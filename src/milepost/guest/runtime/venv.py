@@ -33,6 +33,8 @@ def make_venv(state: str, packages: str | None, matplotlib: str | None) -> None:
     for name in ("python", "python3", f"python{version}"):
         _link(f"{venv}/bin/{name}", sys.executable)
     _link(f"{site}/milepost_guest", _GUEST)
+    recording = "__import__('milepost_guest.record.start').record.start.in_script()"
+    _write(f"{site}/milepost-record.pth", f"import os; 'MILEPOST_RECORD' in os.environ and {recording}\n")
     if packages:
         _write(f"{site}/milepost-base.pth", f"import site; site.addsitedir({packages!a})\n")
         _write(f"{site}/milepost-spare.pth", f"import sys; sys.path.append({SPARE_LIBRARIES!a})\n")

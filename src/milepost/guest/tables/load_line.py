@@ -65,7 +65,7 @@ class LoadLine:
         load = "; ".join([call, *self.statements]) if plain and self._is_all_of_the_file() else ""
         first_rows = [[row[at] for at in self.used if at < len(row)] for row in scan.first_rows]
         table = Table(load, scan.rows, columns, first_rows, scan.examined, title=scan.header.title)
-        table.notes, table.warnings = self.notes, self.warnings
+        table.notes, table.warnings, table.totals = self.notes, self.warnings, len(scan.ledger.totals)
         return table
 
     def finish(self, frame: Any) -> Any:

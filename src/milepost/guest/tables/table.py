@@ -40,6 +40,8 @@ class Table:
     examined: int
     """How many rows the types, gaps and ranges come from."""
     estimated: bool = False
+    totals: int = 0
+    """How many rows were left out as totals."""
     sheets: str = ""
     notes: list[str] = field(default_factory=list)
     """What the load line already deals with."""
