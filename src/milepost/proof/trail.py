@@ -114,10 +114,10 @@ def _origin(last: Sequence[_Link], earlier: Sequence[_Link], whole_tables: bool 
 
     for link in reversed(last):
         take(link)
-    whole_tables |= not columns
     for link in reversed(earlier):
         step = link.step
-        matters = whole_tables or not step.only_column or step.only_column in columns
+        unnarrowed = not columns and not any(each.calculations for each in chain)
+        matters = whole_tables or unnarrowed or not step.only_column or step.only_column in columns
         changes = matters and variables.intersection(step.changes)
         if changes or variables.intersection(step.sets) or files.intersection(step.wrote):
             take(link)

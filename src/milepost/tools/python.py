@@ -6,6 +6,7 @@ from milepost.events import Json
 from milepost.models.base import NOTHING_PRINTED
 from milepost.sandbox.base import GuestError
 from milepost.tools.base import ToolContext, ToolError, ToolResult, tool
+from milepost.tools.records import as_data, gathered, news
 from milepost.tools.results import output_budget, stored_images, where_the_rest_is, with_notes
 from milepost.tools.risk import python_risk
 from milepost.tools.risk.code import unfenced
@@ -42,10 +43,13 @@ async def python(context: ToolContext, code: str) -> ToolResult:
     except GuestError as error:
         raise ToolError(f"{error} {_LOST}") from None
     ok = answer["ending"] == "finished" and not answer["error"]
+    record = gathered([answer["record"]])
+    notes = where_the_rest_is(answer["full_output"]), _advice(answer, seconds), *await news(record, context)
     return ToolResult(
-        with_notes(answer["text"], where_the_rest_is(answer["full_output"]), _advice(answer, seconds)),
+        with_notes(answer["text"], *notes),
         ok=ok,
         images=stored_images(answer, context),
+        data={"record": as_data(record)},
     )
 
 

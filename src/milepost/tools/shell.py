@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from milepost.sandbox.base import CommandResult
 from milepost.tools.base import ToolContext, ToolError, ToolResult, tool
+from milepost.tools.records import Scripts, as_data, news
 from milepost.tools.results import output_budget, where_the_rest_is, with_notes
 from milepost.tools.risk import shell_risk
 
@@ -17,8 +18,12 @@ async def shell(
         raise ToolError("`command` must be a bash command, with no NUL character.")
     limits = context.settings.sandbox
     seconds = min(timeout if timeout and timeout > 0 else limits.timeout, limits.max_timeout)
+    scripts = Scripts()
     result = await context.sandbox.run(
-        command, timeout=seconds, background=background, max_output=output_budget(context)
+        command if background else scripts.recording(command),
+        timeout=seconds,
+        background=background,
+        max_output=output_budget(context),
     )
     if result.exit_code is None and not result.timed_out:
         output = with_notes(result.output, f"Running in the background as pid {result.pid}. {_job(result)}")
@@ -29,10 +34,13 @@ async def shell(
         # A background job has a log even when it ends at once, with nothing cut.
         cut = not background or len(result.output) > output_budget(context) // 2
         note = where_the_rest_is(result.full_output) if cut else ""
+    record = await scripts.record(context.sandbox)
     return ToolResult(
-        with_notes(result.output, note, _ending(result, seconds, limits.max_timeout)),
+        with_notes(
+            result.output, note, _ending(result, seconds, limits.max_timeout), *await news(record, context)
+        ),
         ok=result.exit_code == 0 and not result.timed_out,
-        data={"exit_code": result.exit_code},
+        data={"exit_code": result.exit_code, "record": as_data(record)},
     )
 
 

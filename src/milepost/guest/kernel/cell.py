@@ -7,6 +7,7 @@ import json
 import os
 import re
 import sys
+import zlib
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -29,6 +30,8 @@ class Cell:
         self.mid_line = False
         self.outputs: list[dict[str, Any]] = []
         self.images: list[dict[str, Any]] = []
+        self.figures: dict[int, Path] = {}
+        """The pictures that were kept, by checksum."""
         self.error = ""
         self.text_room, self.display_room = NOTEBOOK_TEXT, NOTEBOOK_DISPLAYS
 
@@ -80,7 +83,8 @@ class Cell:
         path = self.workspace / name
         try:
             path.parent.mkdir(exist_ok=True)
-            path.write_bytes(base64.b64decode(encoded))
+            path.write_bytes(data := base64.b64decode(encoded))
+            self.figures[zlib.crc32(data)] = path
             if len(self.images) < MAX_IMAGES:
                 self.images.append(images.for_model(path, name))
         except Exception as error:  # Pillow's decoders raise many types.

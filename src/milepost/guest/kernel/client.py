@@ -204,4 +204,17 @@ def execute(code: str, timeout: float, budget: int, runs: list[str]) -> dict[str
         "ending": ending,
         "exit_code": kernel.process.returncode,
         "fresh": fresh,
+        "record": _record(kernel, cell),
     }
+
+
+def _record(kernel: Kernel, cell: Cell) -> dict[str, Any]:
+    """With the names under which the figures that were shown have been kept."""
+    records = (each["record"] for each in kernel.payload if each["source"] == "record")
+    record: dict[str, Any] = next(records, {"unfollowed": ["failed"]})
+    for chart in record.get("charts", ()):
+        if (path := cell.figures.get(chart.get("checksum"))) and path.is_relative_to(Path.cwd()):
+            chart["file"] = str(path.relative_to(Path.cwd()))
+            record["wrote"].append(chart["file"])
+            record["steps"][chart["step"]].setdefault("wrote", []).append(chart["file"])
+    return record

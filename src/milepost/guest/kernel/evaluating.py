@@ -11,6 +11,8 @@ from collections.abc import Iterable, Mapping
 from decimal import Decimal
 from typing import Any
 
+from ..record.recorder import recorder
+
 MOST_ROWS = 500
 
 
@@ -26,13 +28,27 @@ def _answer(expression: str, variables: dict[str, Any]) -> dict[str, Any]:
     answer: dict[str, Any] = {"value": None, "error": "", "record": {}}
     try:
         source, spec = _split(expression)
-        value = eval(compile(source, "<expression>", "eval"), variables)
+        code = compile(source, "<expression>", "eval")
+        recorder.begin(source)
+        try:
+            value = eval(code, variables)
+            _note_table(value)
+        finally:
+            answer["record"] = recorder.finish()
         answer["value"] = as_json(value)
         if spec is not None:
             answer["text"] = format(value, spec)
     except (Exception, SystemExit) as error:
         answer |= {"value": None, "error": f"{type(error).__name__}: {error}"[:500]}
     return answer
+
+
+def _note_table(value: Any) -> None:
+    if getattr(type(value), "_typ", "") in ("series", "dataframe"):
+        from ..record.aggregates import written
+        from ..record.hooks import quietly
+
+        quietly(written, None, value)
 
 
 def _split(expression: str) -> tuple[str, str | None]:

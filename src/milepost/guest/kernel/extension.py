@@ -10,10 +10,12 @@ import sys
 import traceback
 import warnings
 from contextlib import nullcontext
-from importlib.machinery import ModuleSpec, PathFinder
 from pathlib import Path
 from types import ModuleType
 from typing import Any
+
+from ..record.recorder import recorder
+from ..record.start import OnImport, follow_libraries
 
 _PIECE = 2**18
 _PANDAS = {"width": 200, "max_columns": 50, "max_colwidth": 100, "max_rows": 100, "min_rows": 20}
@@ -33,25 +35,6 @@ def _keep_plots_inline(matplotlib: Any) -> None:
             use(backend, **options)
 
     matplotlib.use = use_unless_agg
-
-
-_ADJUSTMENTS = {"pandas": _widen, "matplotlib": _keep_plots_inline}
-
-
-class AdjustOnImport:
-    """Adjusts a library when it is imported, which spares the kernels that never import it."""
-
-    def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
-        spec = PathFinder.find_spec(name, path) if name in _ADJUSTMENTS else None
-        if spec and spec.loader:
-            load = spec.loader.exec_module
-
-            def load_and_adjust(module: ModuleType) -> None:
-                load(module)
-                _ADJUSTMENTS[name](module)
-
-            spec.loader.exec_module = load_and_adjust  # type: ignore[method-assign]
-        return spec
 
 
 def _path_files() -> set[Path]:
@@ -115,6 +98,7 @@ def _send_in_pieces(stream: Any) -> None:
 
     def write_pieces(text: str) -> int:
         nonlocal waiting
+        recorder.printed(text)
         for start in range(0, len(text), _PIECE):
             waiting += write(text[start : start + _PIECE])
             if waiting >= _PIECE:
@@ -123,6 +107,29 @@ def _send_in_pieces(stream: Any) -> None:
         return len(text)
 
     stream.write = write_pieces
+
+
+def _keep_record(shell: Any) -> None:
+    """Each cell's record goes back with its reply."""
+    format_value = shell.display_formatter.format
+
+    def format_and_note(*args: Any, **options: Any) -> Any:
+        formats = format_value(*args, **options)
+        recorder.printed(formats[0].get("text/plain", ""))
+        return formats
+
+    def finish(result: Any) -> None:
+        try:
+            record = recorder.finish(result.error_before_exec or result.error_in_exec)
+        except Exception:
+            record = {"unfollowed": ["failed"]}
+        shell.payload_manager.write_payload({"source": "record", "record": record})
+
+    shell.display_formatter.format = format_and_note
+    shell.events.register("pre_run_cell", lambda info: recorder.begin(info.transformed_cell or ""))
+    shell.events.register("post_run_cell", finish)
+    recorder.install(shell.user_ns, str(Path.cwd()))
+    follow_libraries()
 
 
 def load_ipython_extension(shell: Any) -> None:
@@ -153,4 +160,5 @@ def load_ipython_extension(shell: Any) -> None:
     shell._tee = lambda channel: nullcontext()  # IPython would keep a copy of everything printed.
     _send_in_pieces(sys.stdout)
     _send_in_pieces(sys.stderr)
-    sys.meta_path.insert(0, AdjustOnImport())
+    sys.meta_path.insert(0, OnImport({"pandas": _widen, "matplotlib": _keep_plots_inline}))
+    _keep_record(shell)

@@ -1,0 +1,339 @@
+"""One calculation: the rows that entered it, and the flaws that bear on those rows."""
+
+from __future__ import annotations
+
+import zlib
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from .placeholders import placeholders_in
+from .recorder import recorder
+from .rows import Array, Cause, Loss, Rows, floats, is_text, label, shown
+from .selecting import doubts_about, gaps_in, truth
+from .spellings import variants
+
+_MOST_VALUES, _MOST_RANGES = 40, 50
+_COUNTS = ("count", "size")
+_EXTREMES = ("min", "max", "idxmin", "idxmax", "nlargest", "nsmallest")
+_OF_ROWS = (*_COUNTS, "nunique", "table", "first", "last")
+"""The size of the values is nothing to these."""
+_Found = Iterator[tuple[Cause, Array]]
+
+
+@dataclass
+class Key:
+    """What rows are grouped by."""
+
+    name: object
+    labels: Any
+    codes: Callable[[], Array]
+    """Each row's place in `labels`."""
+    dropped: Array
+    """The rows that have no label, and so are in no group."""
+
+
+def calculated(
+    operation: str,
+    rows: Rows,
+    column: Any = None,
+    keys: Sequence[Key] = (),
+    results: Any = (),
+    inputs: set[str] | None = None,
+) -> None:
+    """With no `column` it is of whole rows."""
+    entry = _Calculation(operation, rows, column, keys, inputs).entry()
+    numbers = floats(results)[:_MOST_VALUES] if isinstance(results, pd.Series) else results[:_MOST_VALUES]
+    entry["values"] = [float(f"{each:.15g}") for each in numbers if np.isfinite(each)]
+    recorder.step().calculations.append({name: value for name, value in entry.items() if value})
+
+
+class _Calculation:
+    def __init__(
+        self, operation: str, rows: Rows, column: Any, keys: Sequence[Key], inputs: set[str] | None
+    ) -> None:
+        self.rows, self.keys, self.column = rows, keys, column
+        self.condition = column is not None and column.dtype.kind == "b"
+        self.operation = (
+            "count" if operation == "size" or (self.condition and operation == "sum") else operation
+        )
+        self.name = "" if column is None else label(column.name)
+        self.inputs = set() if column is None else inputs or recorder.inputs(column.name)
+        self.empty = np.zeros(len(rows), bool) if column is None else np.asarray(pd.isna(column.array))
+        self.grouped = (
+            ~np.logical_or.reduce([key.dropped for key in keys]) if keys else np.ones(len(rows), bool)
+        )
+        self.entered = self.grouped & ~self.empty
+        measured = column is not None and self.operation not in _OF_ROWS and not self.condition
+        self.values = floats(column) if measured and column.dtype.kind not in "mM" else None
+        self.lanes = sorted({rows.lane_of[name] for name in self.inputs if name in rows.lane_of})
+        self.source = rows.source(self.lanes[0] if self.lanes else 0)
+
+    def entry(self) -> dict[str, Any]:
+        rows, source, entered = self.rows, self.source, int(self.entered.sum())
+        lane = rows.lanes[self.lanes[0] if self.lanes else 0]
+        own = (
+            [source]
+            if len(rows.sources) == 1
+            else [each for each in rows.sources if each is source or each.holds(lane).any()]
+        )
+        left_out = Counter(rows.left_out)
+        left_out["totals"] += sum(each.unloaded for each in own)
+        if entered < len(rows):
+            totals = int((rows.totals() & ~self.entered).sum())
+            left_out.update(totals=totals, missing=len(rows) - entered - totals)
+        return {
+            "operation": self.operation,
+            "column": self.name,
+            "by": [label(key.name) for key in self.keys],
+            "file": source.file,
+            "sheet": source.sheet,
+            "load": source.load,
+            "more_files": sorted({each.file for each in rows.sources} - {source.file, ""})[:20],
+            "rows": entered,
+            "of_rows": sum(each.size + each.unloaded for each in own),
+            "left_out": [{"why": why, "rows": count} for why, count in left_out.items() if count],
+            "used": self._used(lane, entered) if source.file and len(own) == 1 else [],
+            "flaws": list({flaw["id"]: flaw for flaw in self._flaws()}.values()),
+        }
+
+    def _used(self, lane: Array, entered: int) -> list[list[int]]:
+        source = self.source
+        if entered == source.size and len(self.rows.lanes) == 1 and not self.rows.left_out:
+            return [[0, entered]]
+        ids = lane if entered == len(lane) else lane[self.entered]
+        used = np.zeros(source.size + 2, bool)
+        used[(ids[ids >= 0] if len(self.rows.lanes) > 1 else ids) - (source.start - 1)] = True
+        edges = used[1:] != used[:-1]
+        few = np.count_nonzero(edges) <= 2 * _MOST_RANGES
+        return np.flatnonzero(edges).reshape(-1, 2).tolist() if few else []
+
+    def _flaws(self) -> Iterator[dict[str, Any]]:
+        for loss in self.rows.losses:
+            if self._bears(loss):
+                amount = loss.sums.get(self.name) if self.values is not None else None
+                whole = None if amount is None else self._sum(self.entered) + amount
+                yield self._flaw(loss.cause, loss.rows, loss.of_rows, amount, whole)
+        finders = (self._keys, self._totals, self._repeats, self._multiplied, self._placeholders, self._units)
+        for cause, where in (found for finder in finders for found in finder()):
+            if count := int(where.sum()):
+                stake = (
+                    (None, None)
+                    if self.values is None
+                    else (self._sum(where), self._sum(~self.rows.totals() | self.entered))
+                )
+                yield self._flaw(cause, count, len(where), *stake)
+        for cause, where in self._gaps():
+            if count := int(where.sum()):
+                yield self._flaw(cause, count, len(where), None, None)
+
+    def _bears(self, loss: Loss) -> bool:
+        known = self.inputs & self.rows.lane_of.keys()
+        return not known <= loss.spares if known and self.values is not None else loss.counts
+
+    def _sum(self, where: Array) -> float:
+        assert self.values is not None
+        return float(np.nansum(self.values[where]))
+
+    def _flaw(
+        self, cause: Cause, rows: int, of_rows: int, amount: float | None, whole: float | None
+    ) -> dict[str, Any]:
+        mark = zlib.crc32(
+            "\0".join((cause.kind, cause.source.file, cause.source.sheet, cause.column)).encode(
+                errors="replace"
+            )
+        )
+        # Letters only, so that nothing takes it for a figure.
+        letters = "".join("bcdfghjkmnpqrstz"[mark >> shift & 15] for shift in (0, 4, 8, 12))
+        known = amount is not None and whole is not None and np.isfinite([amount, whole]).all()
+        return {
+            "id": f"{cause.kind.partition('_')[0]}-{letters}",
+            "kind": cause.kind,
+            "file": cause.source.file,
+            "column": cause.column,
+            "rows": rows,
+            "of_rows": of_rows,
+            "measure": self.name or ("" if self.values is None else "the result"),
+            "amount": float(f"{amount:.12g}") if known else None,
+            "whole": float(f"{whole:.12g}") if known else None,
+            "examples": cause.examples,
+        }
+
+    @cached_property
+    def _groups(self) -> Array:
+        groups = np.zeros(len(self.rows), np.int64)
+        for key in self.keys:
+            groups = pd.factorize(groups * (len(key.labels) + 1) + key.codes() + 1)[0]
+        return groups
+
+    def _keys(self) -> _Found:
+        for key in self.keys:
+            name = label(key.name)
+            source = self.rows.source(self.rows.lane_of.get(name, 0))
+            if key.dropped.any():
+                lost = key.dropped & ~self.empty & ~self.rows.totals()
+                for cause, where in gaps_in(self.rows, recorder.inputs(key.name), lost.copy):
+                    lost = lost & ~where
+                    yield cause, where
+                # The mean of each group is right without them; shares and totals are not.
+                if self.operation in ("sum", "count") and (self.values is None or self._sum(lost)):
+                    yield Cause("missing_key", source, name), lost
+            if is_text(key.labels) and (sets := variants(labels := key.labels.tolist())):
+                codes = key.codes()
+                counts = np.bincount(codes[self.entered & (codes >= 0)], minlength=len(labels))
+                sets = [
+                    sorted((at for at in each if counts[at]), key=lambda at: -counts[at]) for each in sets
+                ]
+                if sets := [each for each in sets if len(each) > 1]:
+                    rarer = np.isin(codes, [at for each in sets for at in each[1:]]) & self.entered
+                    yield Cause("two_spellings", source, name, shown([labels[at] for at in sets[0]])), rarer
+
+    def _gaps(self) -> _Found:
+        if self.condition and self.rows.doubts:
+            mask = truth(self.column)
+            yield from ((cause, mask ^ other) for cause, other in doubts_about(self.rows, mask).items())
+        if self.column is None or not self.rows.gaps():
+            return
+        for gap in self.rows.gaps():
+            # Of a joined column itself, the rows with no match rightly add nothing.
+            if gap.columns & self.inputs and not (gap.cause.kind == "join_lost" and self.name in gap.columns):
+                empty = self.empty
+                if gap.cause.kind == "failed_conversion" and self.values is not None:
+                    empty = empty | ((self.values == 0) & self.rows.among(gap.ids)) * self._all_zero(gap.ids)
+                yield gap.cause, self.rows.among(gap.ids) & empty & self.grouped
+
+    def _all_zero(self, ids: Array) -> bool:
+        """`fillna(0)` hides a failed conversion, and mends nothing."""
+        assert self.values is not None
+        return bool((self.values[self.rows.among(ids)] == 0).all())
+
+    def _totals(self) -> _Found:
+        for source in self.rows.sources:
+            if len(source.totals) and self.operation not in ("min", "idxmin", "nsmallest", "first"):
+                where = self.rows.among(source.totals) & self.entered
+                # To take the totals alone is to mean it.
+                if (self.entered & ~self.rows.totals()).any():
+                    yield Cause("total_row", source, "", source.total_labels), where
+
+    def _repeats(self) -> _Found:
+        if self.operation in (*_EXTREMES, "nunique", "first", "last") or not self.rows.batches:
+            return
+        extra, source = np.zeros(len(self.rows), bool), self.source
+        for batch in self.rows.batches:
+            ids, first = np.unique(batch.ids, return_index=True)
+            for at, lane in enumerate(self.rows.lanes):
+                places = np.flatnonzero(np.isin(lane, ids) & self.entered)
+                # A row that a join or a melt spread out is still one row, unless it was appended to itself.
+                once = places if len(ids) < len(batch.ids) else places[~_again(lane[places])]
+                again = once[_again(batch.groups[first][np.searchsorted(ids, lane[once])])]
+                if len(again) and (at in self.lanes or not self.lanes or at == 0):
+                    extra[again], source = True, batch.source
+        yield Cause("batch_twice", source), extra
+
+    def _multiplied(self) -> _Found:
+        lanes = self.rows.lanes
+        if len(lanes) == 1 or self.operation in (*_EXTREMES, "nunique", "first", "last"):
+            return
+        places = np.flatnonzero(self.entered)
+        extras: dict[int, Array] = {}
+        for at, lane in enumerate(lanes):
+            extras[at] = _again(lane[places]) & (lane[places] >= 0)
+            if not extras[at].any():
+                # Each row is one of this table's, as in an ordinary join of one to many.
+                if self.operation != "sum" or not self.lanes or at in self.lanes:
+                    return
+                if len(self.lanes) > 1:
+                    return
+                at = self.lanes[0]
+                ids = lanes[at][places]
+                extra = _again(ids * (int(self._groups.max()) + 1) + self._groups[places]) & (ids >= 0)
+                break
+        else:
+            at = min(self.lanes or extras, key=lambda at: extras[at].sum())
+            extra = extras[at]
+        where = np.zeros(len(self.rows), bool)
+        where[places[extra]] = True
+        yield Cause("join_multiplied", self.rows.source(at), self.rows.keys[max(at - 1, 0)]), where
+
+    def _placeholders(self) -> _Found:
+        if self.values is None:
+            return
+        seen = np.zeros(len(self.rows), bool)
+        for source in self.rows.sources:
+            for name in self.inputs & source.placeholders.keys():
+                marked = source.placeholders[name]
+                where = self.rows.among(np.concatenate([*marked.values()])) & self.entered
+                kept = np.isin(self.values, [*marked])
+                if name != self.name or not (where & kept).any():
+                    # In a column that was made from it, the placeholder shows as values beyond all the others.
+                    rest = self.values[self.entered & ~where]
+                    kept |= (
+                        (self.values < rest.min(initial=np.inf)) | (self.values > rest.max(initial=-np.inf))
+                        if len(rest) > 3
+                        else False
+                    )
+                    kept &= self.values != 0
+                seen |= where
+                yield Cause("placeholder", source, name, _figures(marked)), self._reaching(where & kept)
+        if not seen.any() and (found := placeholders_in(self.values)):
+            where = np.isin(self.values, found) & self.entered & ~self.rows.totals()
+            yield Cause("placeholder", self.source, self.name, _figures(found)), self._reaching(where)
+
+    def _reaching(self, where: Array) -> Array:
+        """A value far below the rest is nothing to a maximum."""
+        assert self.values is not None
+        if self.operation not in _EXTREMES or not where.any():
+            return where
+        low = (
+            self.values <= np.median(self.values[self.entered & ~where])
+            if (self.entered & ~where).any()
+            else where
+        )
+        return where & (low == (self.operation in ("min", "idxmin", "nsmallest")))
+
+    def _units(self) -> _Found:
+        if self.values is None:
+            return
+        found = [
+            (source, units, name)
+            for source in self.rows.sources
+            for units in source.units
+            for name in sorted(self.inputs & units.measures.keys())
+        ]
+        names: list[str] = []
+        codes = np.full(len(self.rows), -1)
+        for source, units, name in found:
+            lane = self.rows.lanes[self.rows.lane_of.get(name, 0)]
+            places = np.flatnonzero(source.holds(lane) & self.entered)
+            at = lane[places] - source.start
+            converted = units.column in self.inputs or any(units.column in key for key in self.rows.keys)
+            if self.name == name or converted or not units.money or self.operation != "sum":
+                unchanged = self.values[places] == units.measures[name][at]
+                places, at = places[unchanged], at[unchanged]
+            names += [unit for unit in units.names if unit not in names]
+            codes[places] = np.array([*map(names.index, units.names), -1])[units.codes[at]]
+        if len(names) > 1 and (known := codes >= 0).any():
+            pairs = np.unique(self._groups[known] * len(names) + codes[known])
+            mixed = known & np.isin(self._groups, (pairs // len(names))[_again(pairs // len(names))])
+            counts = np.bincount(codes[mixed], minlength=len(names))
+            order = [names[at] for at in np.argsort(-counts, kind="stable") if counts[at]]
+            yield (
+                Cause("mixed_units", found[0][0], found[0][2], tuple(order[:5])),
+                mixed & (codes != counts.argmax()),
+            )
+
+
+def _again(numbers: Array) -> Array:
+    """Which have come before."""
+    if len(numbers) < 2 or (numbers[1:] > numbers[:-1]).all():
+        return np.zeros(len(numbers), bool)
+    return pd.Index(numbers).duplicated()
+
+
+def _figures(values: Any) -> tuple[str, ...]:
+    return tuple(f"{value:.12g}" for value in values)

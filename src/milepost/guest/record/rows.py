@@ -1,0 +1,225 @@
+"""Which rows of which files a table holds, and what befell the others.
+
+Every row that is loaded gets a number. pandas gives each index an identity, which its views share, and so a table's
+columns and all that is worked out row by row from them. `Rows` hangs on that identity: it is never copied or
+pickled with the table, and is freed with it.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+Array = Any
+NONE = np.empty(0, np.int64)
+
+
+class Identity:
+    rows: Rows | None = None
+
+
+@dataclass(frozen=True)
+class Cause:
+    """A flaw, apart from what it does to any one calculation."""
+
+    kind: str
+    source: Source
+    column: str = ""
+    examples: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Gap:
+    """Cells that a conversion, a `map` or a join left empty."""
+
+    cause: Cause
+    ids: Array
+    columns: frozenset[str]
+
+
+@dataclass(frozen=True)
+class Loss:
+    """Rows that were dropped, or kept, by mistake."""
+
+    cause: Cause
+    rows: int
+    of_rows: int
+    sums: dict[str, float]
+    spares: frozenset[str] = frozenset()
+    """It has no bearing on what is worked out from these columns alone."""
+    counts: bool = True
+    """It bears on a count of rows."""
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Rows that repeat one another. Those with the same number in `groups` are equal."""
+
+    source: Source
+    ids: Array
+    groups: Array
+
+
+@dataclass(frozen=True)
+class Units:
+    column: str
+    """Where the units are written."""
+    names: tuple[str, ...]
+    codes: Array
+    measures: dict[str, Array]
+    """The columns that they belong to, as loaded."""
+    money: bool
+
+
+class Source:
+    """One table, as it was loaded."""
+
+    _next = 0
+
+    def __init__(self, size: int, file: str = "", sheet: str = "", load: str = "") -> None:
+        self.size, self.file, self.sheet, self.load = size, file, sheet, load
+        self.start, Source._next = Source._next, Source._next + size
+        self.unloaded = 0
+        """Totals that the reader left out."""
+        self.totals: Array = NONE
+        self.total_labels: tuple[str, ...] = ()
+        self.units: list[Units] = []
+        self.placeholders: dict[str, dict[float, Array]] = {}
+        self.gaps: dict[tuple[str, str], Gap] = {}
+        self.well_spelt: set[object] = set()
+
+    def holds(self, ids: Array) -> Array:
+        return (ids >= self.start) & (ids < self.start + self.size)
+
+
+@dataclass(frozen=True)
+class Doubt:
+    """A condition whose outcome turns on a flaw."""
+
+    cause: Cause
+    mask: Array
+    otherwise: Array
+
+
+@dataclass(eq=False)
+class Rows:
+    lanes: tuple[Array, ...]
+    """For each table that was joined, the number of each row's part from it, or -1."""
+    sources: tuple[Source, ...]
+    left_out: dict[str, int] = field(default_factory=dict)
+    lane_of: dict[str, int] = field(default_factory=dict)
+    keys: tuple[str, ...] = ()
+    """What each lane after the first was joined on."""
+    batches: tuple[Batch, ...] = ()
+    losses: tuple[Loss, ...] = ()
+    doubts: tuple[Doubt, ...] = ()
+
+    @classmethod
+    def of(cls, source: Source) -> Rows:
+        return cls((np.arange(source.start, source.start + source.size),), (source,))
+
+    def __len__(self) -> int:
+        return len(self.lanes[0])
+
+    def pick(self, key: Any, why: str = "filter") -> Rows:
+        """Some of the rows, by places, a mask or a slice."""
+        lanes = tuple(lane[key] for lane in self.lanes)
+        left_out = self.left_out
+        if (gone := len(self) - len(lanes[0])) > 0:
+            left_out = dict(left_out)
+            for reason, ids in self._marked():
+                count = int(np.isin(self.lanes[0], ids).sum() - np.isin(lanes[0], ids).sum())
+                if 0 < count <= gone and (reason == "totals" or count == gone):
+                    left_out[reason], gone = left_out.get(reason, 0) + count, gone - count
+            left_out[why] = left_out.get(why, 0) + gone
+        return Rows(lanes, self.sources, left_out, self.lane_of, self.keys, self.batches, self.losses)
+
+    def _marked(self) -> list[tuple[str, Array]]:
+        marked = [("totals", source.totals) for source in self.sources if len(source.totals)]
+        for source in self.sources:
+            marked += [
+                ("placeholder", np.concatenate([*each.values()])) for each in source.placeholders.values()
+            ]
+        return marked
+
+    def again(self, **changes: Any) -> Rows:
+        return replace(self, doubts=(), **changes)
+
+    def among(self, ids: Array) -> Array:
+        """Which rows have a part with one of these numbers."""
+        return np.logical_or.reduce([np.isin(lane, ids) for lane in self.lanes])
+
+    def totals(self) -> Array:
+        ids = [source.totals for source in self.sources if len(source.totals)]
+        return self.among(np.concatenate(ids)) if ids else np.zeros(len(self), bool)
+
+    def source(self, lane: int = 0, where: Array = slice(None)) -> Source:
+        """That of the first row of a lane, or of the first of some rows."""
+        if len(self.sources) > 1:
+            ids = self.lanes[lane][where]
+            first = ids[np.argmax(ids >= 0)] if len(ids) else -1
+            return next((source for source in self.sources if source.holds(first)), self.sources[0])
+        return self.sources[0]
+
+    def gaps(self) -> list[Gap]:
+        return [gap for source in self.sources for gap in source.gaps.values()]
+
+
+def rows_of(table: Any) -> Rows | None:
+    return getattr(getattr(getattr(table, "index", None), "_id", None), "rows", None)
+
+
+def some_rows_of(table: Any) -> Rows:
+    """A table of unknown origin stands for itself."""
+    rows = rows_of(table)
+    return Rows.of(Source(len(table))) if rows is None else rows
+
+
+def attach(table: Any, rows: Rows) -> None:
+    if len(rows) == len(table.index):
+        table.index._id.rows = rows
+
+
+def is_number(column: Any) -> bool:
+    return column.dtype.kind in "iuf"
+
+
+def is_text(column: Any) -> bool:
+    return bool(column.dtype.kind in "OUT")
+
+
+def floats(column: Any) -> Array:
+    """NaN for what is no number."""
+    if column.dtype.kind not in "iufb":
+        import pandas
+
+        if column.dtype != object:
+            return np.full(len(column), np.nan)
+        column = pandas.to_numeric(column, errors="coerce")
+    if isinstance(column.dtype, np.dtype):
+        return column.to_numpy().astype(float, copy=False)
+    return column.to_numpy(float, na_value=np.nan)
+
+
+def columns_of(table: Any) -> list[tuple[str, Any]]:
+    if table.ndim == 1:
+        return [(label(table.name), table)]
+    return [(label(name), column) for name, column in table.items()]
+
+
+def label(name: object) -> str:
+    if isinstance(name, tuple):
+        return " ".join(map(label, name)).strip()
+    return "" if name is None else str(name)
+
+
+def shown(values: Any) -> tuple[str, ...]:
+    """The first few that differ."""
+    return tuple(dict.fromkeys(str(value)[:40] for value in values[:200]))[:3]
+
+
+def sums(table: Any, where: Array) -> dict[str, float]:
+    numeric = [(name, column) for name, column in columns_of(table)[:100] if is_number(column)]
+    return {name: float(np.nansum(floats(column)[where])) for name, column in numeric}

@@ -1,0 +1,116 @@
+"""Conditions, conversions and selections: where rows go missing before any sum is taken."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from .recorder import recorder
+from .rows import Array, Cause, Doubt, Gap, Loss, Rows, columns_of, is_text, label, rows_of, shown, sums
+from .spellings import folded, variants
+
+_MOST_DOUBTS = 12
+
+
+def emptied(kind: str, before: Any, after: Any) -> None:
+    """Notes the cells that held something before a conversion or a `map`, and nothing after it."""
+    if (rows := rows_of(before)) is None or not (empty := np.asarray(after.isna())).any():
+        return
+    places = np.flatnonzero(empty & ~before.isna().to_numpy() & ~rows.totals())
+    if not len(places):
+        return
+    from ..tables.profile import GAPS
+
+    name, cells = label(before.name), before.iloc[places]
+    # A header that is repeated among the rows holds no value.
+    real = ~cells.astype(str).str.strip().isin([*GAPS, name]).to_numpy()
+    if real.any():
+        lane = rows.lane_of.get(name, 0)
+        cause = Cause(kind, rows.source(lane, places[real]), name, shown(cells[real].array))
+        add_gap(Gap(cause, rows.lanes[lane][places[real]], frozenset([name])))
+
+
+def add_gap(gap: Gap) -> None:
+    gaps, key = gap.cause.source.gaps, (gap.cause.kind, gap.cause.column)
+    ids = np.union1d(gap.ids, gaps[key].ids) if key in gaps else gap.ids
+    gaps[key] = Gap(gap.cause, ids[ids >= 0], gap.columns)
+
+
+def gaps_in(rows: Rows, inputs: set[str], empty: Callable[[], Array]) -> list[tuple[Cause, Array]]:
+    """The rows in which a column that was made from `inputs` is still empty, by cause."""
+    found = [(gap.cause, rows.among(gap.ids) & empty()) for gap in rows.gaps() if gap.columns & inputs]
+    return [(cause, where) for cause, where in found if where.any()]
+
+
+def tested(column: Any, outcome: Any, wanted: list[Any], inputs: set[str] | None = None) -> None:
+    """Notes where a condition might have come out otherwise. `wanted` are the values that it looks for."""
+    if (rows := rows_of(column)) is None:
+        return
+    found = []
+    if rows.gaps():
+        found = gaps_in(rows, inputs or recorder.inputs(column.name), lambda: column.isna().to_numpy())
+    if (texts := [each for each in wanted if isinstance(each, str)]) and is_text(column):
+        found += _misspelt(rows, column, texts)
+    for cause, where in found:
+        mask = truth(outcome)
+        rows.doubts = (*rows.doubts, Doubt(cause, mask, mask ^ where))[-_MOST_DOUBTS:]
+
+
+def _misspelt(rows: Rows, column: Any, wanted: list[str]) -> list[tuple[Cause, Array]]:
+    source = rows.source(rows.lane_of.get(label(column.name), 0))
+    if column.name in source.well_spelt:
+        return []
+    # In a long column of ids or free text, there are no labels to compare.
+    if len(column) > 20_000 and len(column.array[:1000].unique()) > 990:
+        return []
+    labels = [each for each in column.unique().tolist() if isinstance(each, str)]
+    if not variants(labels):
+        if len(rows) == source.size and column.name is not None:
+            source.well_spelt.add(column.name)
+        return []
+    sought = set(folded(wanted))
+    alike = [text for text, plain in zip(labels, folded(labels), strict=True) if plain in sought]
+    if not (missed := [text for text in alike if text not in wanted]):
+        return []
+    cause = Cause("two_spellings", source, label(column.name), shown(alike))
+    return [(cause, column.isin(missed).to_numpy())]
+
+
+def truth(outcome: Any) -> Array:
+    return outcome.to_numpy(bool, na_value=False, copy=True)
+
+
+def doubts_about(rows: Rows, mask: Array) -> dict[Cause, Array]:
+    """How a mask might have been, if it or its opposite is the outcome of a doubtful condition."""
+    found = {}
+    for doubt in rows.doubts:
+        if (same := doubt.mask == mask).all() or not same.any():
+            found[doubt.cause] = doubt.otherwise ^ ~same
+    return found
+
+
+def combined(rows: Rows, left: Array, right: Array, operator: Callable[[Array, Array], Array]) -> None:
+    one, other, mask = doubts_about(rows, left), doubts_about(rows, right), operator(left, right)
+    for cause in {**one, **other}:
+        otherwise = operator(one.get(cause, left), other.get(cause, right))
+        rows.doubts = (*rows.doubts, Doubt(cause, mask, otherwise))[-_MOST_DOUBTS:]
+
+
+def losses(table: Any, rows: Rows, mask: Array, why: str = "filter") -> tuple[Loss, ...]:
+    """What is lost by keeping the rows of `mask`."""
+    found: dict[Cause, Array] = {}
+    for cause, otherwise in doubts_about(rows, mask).items():
+        found[cause] = otherwise ^ mask if cause.kind == "two_spellings" else otherwise & ~mask
+    if why == "missing":
+        for name, column in columns_of(table):
+            for cause, where in gaps_in(rows, recorder.inputs(name), column.isna().to_numpy):
+                # Where some of them stay, it was another column's gaps that were dropped.
+                if not (where & mask).any():
+                    found[cause] = where
+    return tuple(
+        Loss(cause, int(where.sum()), len(rows), sums(table, where))
+        for cause, where in found.items()
+        if where.any()
+    )
