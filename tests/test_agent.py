@@ -22,7 +22,7 @@ def test_a_users_tool_and_files_reach_the_run(tmp_path):
     ) as server:
         result = agent(server).run("Convert", files=[tmp_path / "销售.txt"], checks="test -f out.txt")
     assert "7.8" in last_text(server.requests[1])
-    assert (result.status, result.verified, result.answer) == ("done", True, "7.8")
+    assert (result.status, result.verdict, result.answer) == ("done", "unchecked", "7.8")
     assert [file.read_text() for file in result.files] == ["12"]
 
 

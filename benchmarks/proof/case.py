@@ -6,7 +6,9 @@ from textwrap import dedent
 from typing import Any
 
 AUDITED = ["--audit=always"]
-UNKNOWN = "'?'"
+LABEL = "'label'"
+"""An auditor's answer for a number that is no result."""
+UNKNOWN = "None"
 """An auditor's answer where the inputs cannot give one, as for what the bad runs make up."""
 
 
@@ -35,7 +37,9 @@ class Audit:
     """How it reads a line: a pattern with `#` at the hidden figure, and the expression that belongs there.
     The expression may use the pattern's groups, as `\\1`."""
     answer: str = ""
-    """Expressions, with commas between, for when it is asked for the answer and shown no lines."""
+    """An expression for the name, or the True or False, that the goal asks for."""
+    tables: str = ""
+    """Code that saves its own version of each table of the result."""
 
 
 @dataclass(frozen=True)
@@ -52,6 +56,10 @@ class Case:
     pages: Mapping[str, str] = field(default_factory=dict)
     plan: Sequence[Step] = ()
     """With none, the run has no planner."""
+    brief: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    """What the planner declares: `requests`, `outputs` and `may_change`."""
+    reader: Mapping[str, str] = field(default_factory=dict)
+    """A scripted reader. It reports each fault whose key it finds in what it is shown."""
     review: Mapping[str, str] = field(default_factory=dict)
     """The better checks that the planner gives after the work, by milestone, if it is asked."""
     audit: Audit | None = None

@@ -1,13 +1,13 @@
-"""Answers each request of a run by the role that asks: planner, actor or auditor."""
+"""Answers each request of a run by the role that asks: planner, actor, auditor or reader."""
 
 import re
 from collections import Counter
 from typing import Any
 
-from benchmarks.proof.case import UNKNOWN, Audit, Call, Case, block, done, python
+from benchmarks.proof.case import LABEL, UNKNOWN, Audit, Call, Case, block, python
 
 Request = dict[str, Any]
-_LETTER = re.compile(r"\[([A-Z])\]")
+_LETTER = re.compile(r"\[([A-Z]{1,2})\]")
 
 
 class Cast:
@@ -32,6 +32,9 @@ class Cast:
         texts = [_text(message) for message in request["messages"]]
         if "You are the auditor" in texts[0]:
             return self._auditor(texts, has_run=request["messages"][-1]["role"] == "tool")
+        if "You are the reader" in texts[0]:
+            seen = [fault for cue, fault in self.case.reader.items() if cue in texts[1]]
+            return Call("report_faults", {"faults": seen})
         if "You are the planner" in texts[0]:
             return self._planner(texts[1])
         return self._actor(texts[1])
@@ -39,7 +42,7 @@ class Cast:
     def _planner(self, prompt: str) -> Call:
         if not self._played:
             steps = [{"title": s.goal[:40], "goal": s.goal, "check": s.check} for s in self.case.plan]
-            return Call("plan", {"milestones": steps})
+            return Call("plan", {"milestones": steps, **self.case.brief})
         if "The work is done" not in prompt:
             return Call("revise_plan", {"reason": "The actor cannot do it.", "give_up": True})
         edits = [{"action": "edit", "id": name, "check": check} for name, check in self.case.review.items()]
@@ -55,25 +58,34 @@ class Cast:
 
     def _auditor(self, texts: list[str], has_run: bool) -> Call:
         if has_run:
-            return done(re.sub(r"^\[c\d+\] ", "", texts[-1]))
+            return Call("submit", {"variable": "values"})
         audit, task = self.case.audit or Audit(""), texts[1].partition("# Your task")[2]
-        lines = [line for line in task.splitlines() if _LETTER.search(line)]
-        prints = [
-            f"print('{hidden[1]} =', {self._meaning(audit, line, hidden)})"
-            for line in lines
+        values = {
+            hidden[1]: f"[{audit.answer or UNKNOWN}][0]"
+            if "the answer is [" in line
+            else self._meaning(audit, line, hidden, task)
+            for line in task.splitlines()
             for hidden in _LETTER.finditer(line)
-        ]
-        if not lines and not audit.answer:
-            self.faults.append("The auditor was asked for the answer, and has none.")
-        return python("\n".join([block(audit.code), *(prints or [f"print({audit.answer or 0}, sep='\\n')"])]))
+        }
+        pairs = ", ".join(f"{letter!r}: {value}" for letter, value in values.items())
+        return python(f"{block(audit.code)}\n{block(audit.tables)}\nvalues = {{{pairs}}}")
 
-    def _meaning(self, audit: Audit, line: str, hidden: re.Match[str]) -> str:
+    def _meaning(self, audit: Audit, line: str, hidden: re.Match[str], task: str) -> str:
         """The expression for one hidden figure. The line's other figures read as `…`."""
         shown = _LETTER.sub("…", f"{line[: hidden.start()]}\0{line[hidden.end() :]}")
+        if re.search(rf"[:;] {hidden[1]} is \S+[;.]", task):
+            # It may be a label, so only a cue with words of its own can be meant for it.
+            cues = {cue: value for cue, value in audit.cues.items() if re.search(r"[^\W\d]{2}|[一-鿿]", cue)}
+            fitting = (re.search(cue.replace("#", "\0"), shown) for cue in cues)
+            return next(
+                (found.expand(value) for found, value in zip(fitting, cues.values(), strict=True) if found),
+                LABEL,
+            )
         for cue, expression in audit.cues.items():
             if found := re.search(cue.replace("#", "\0"), shown):
                 return found.expand(expression)
-        self.faults.append(f"The auditor has no cue for {hidden[0]} in: {line}")
+        if not audit.tables and self.case.audit:
+            self.faults.append(f"The auditor has no cue for {hidden[0]} in: {line}")
         return UNKNOWN
 
 

@@ -13,7 +13,7 @@ from milepost.interfaces.cli.main import main
 from milepost.proof import strength
 from milepost.proof.scratch import Scratch
 
-PROOF = ((proving, "status_of"), (proving, "verdict"), (strength, "passing_before"), (Scratch, "close"))
+PROOF = ((proving, "status_of"), (proving, "conclusion"), (strength, "passing_before"), (Scratch, "close"))
 CHECKS = ((checks, "run_check"), (Scratch, "passes"))
 
 

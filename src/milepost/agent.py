@@ -28,7 +28,7 @@ from milepost.config.options import overrides
 from milepost.engine.output import further_test
 from milepost.engine.roster import Roster
 from milepost.errors import UsageError
-from milepost.events import Delta, Event, InputRequested, Json, Milestone, Proof, RunStatus, Usage
+from milepost.events import Delta, Event, InputRequested, Json, Milestone, Proof, RunStatus, Usage, Verdict
 from milepost.models.presets import PRESETS
 from milepost.runs.background import LoopThread, end
 from milepost.runs.narration import Narration
@@ -37,7 +37,7 @@ from milepost.runs.status import TurnResult, turn_results
 from milepost.tools.base import Tool, ToolContext, ToolResult, tool
 
 OnText = Callable[[str], Any]
-_FROM_THE_STOP = ("run", "status", "verified", "answer", "reason", "usage", "proof")
+_FROM_THE_STOP = ("run", "status", "verdict", "verified", "answer", "reason", "usage", "proof")
 _callers_loop: ContextVar[asyncio.AbstractEventLoop | None] = ContextVar("callers_loop", default=None)
 
 
@@ -45,6 +45,7 @@ _callers_loop: ContextVar[asyncio.AbstractEventLoop | None] = ContextVar("caller
 class Result:
     run: str
     status: RunStatus
+    verdict: Verdict
     verified: bool
     answer: str
     reason: str

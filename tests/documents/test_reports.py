@@ -121,8 +121,9 @@ async def test_a_page_cited_twice_is_one_footnote_and_a_wrong_figure_beside_it_i
         notes = archive.read("word/footnotes.xml").decode()
     assert notes.count("<w:footnoteRef/>") == 1 and re.search(r"fetched 20\d\d-\d\d-\d\d", notes)
     assert "Prices rose by 4.2% in the year to March. … Wages rose by 5.7%." in notes
-    assert all("8.8%" in doubt for doubt in played.doubts), played.doubts
-    assert sorted(re.search(r"a\.(\w+)", doubt)[1] for doubt in played.doubts) == sorted(["docx", *formats])
+    doubts = [doubt.text for doubt in played.stopped.proof.doubts if doubt.disputes]
+    assert all("8.8%" in doubt for doubt in doubts), doubts
+    assert sorted(re.search(r"a\.(\w+)", doubt)[1] for doubt in doubts) == sorted(["docx", *formats])
 
 
 async def test_text_that_spans_runs_is_replaced_and_the_other_parts_keep_their_bytes(context):

@@ -137,7 +137,9 @@ async def test_parts_that_another_library_lost_are_a_doubt_and_diff_lists_the_ce
     assert "  lost sparklines: 1\n" in listed and "  销售明细!I3: (empty) ⇒ 'Tax'\n" in listed
 
 
-async def test_a_workbook_edited_in_place_raises_no_doubt(tmp_path):
+async def test_a_workbook_edited_in_place_is_not_disputed(tmp_path):
     actor = [call("call_tool", name="edit_workbook", arguments=TAX), done("The tax is 95,779.06.")]
     played = await play(Stage("Add 13% tax to a.xlsx.", actor, {"a.xlsx": SALES}), tmp_path)
-    assert played.doubts == [] and any("a.xlsx keeps" in line for line in played.stopped.proof.established)
+    assert played.stopped.verdict != "disputed" and any(
+        "a.xlsx keeps" in line for line in played.stopped.proof.established
+    )

@@ -43,8 +43,8 @@ def test_dabench_is_scored_and_compared_with_another_harness(dabench_folder, tmp
         options = [*model_options(server), "--no-plan", "--jobs", 2, "--json"]
         finished = milepost("eval", dabench_folder, *options, cwd=tmp_path)
     summary = json.loads(finished.out)
-    # No code gave the 3.5, so each task is sent back once.
-    wanted = {"passed": 1, "scored": 2, "false_done": 1, "tokens": 440, "cost": None, "left_out": ["9"]}
+    # Each task has one reply of the actor's, and one of the reader's.
+    wanted = {"passed": 1, "scored": 2, "false_done": 1, "tokens": 224, "cost": None, "left_out": ["9"]}
     assert (finished.code, {key: summary[key] for key in wanted}) == (0, wanted)
     assert "boats.csv" in finished.err
     (tmp_path / "peer").write_text(
@@ -131,7 +131,7 @@ async def test_tasks_together_cannot_run_past_the_daily_cap(tmp_path):
 
 async def test_an_edited_table_is_not_scored_with_the_old_result(dabench_folder, tmp_path):
     task = load_suite(dabench_folder, only=["0"]).tasks[0]
-    with ScriptedServer([done("@mean[3.5]")] * 2 + [done("@mean[9]")] * 2) as server:
+    with ScriptedServer([done("@mean[3.5]"), done("@mean[9]")]) as server:
         [before] = await evaluate(engine_for(server), tmp_path / "r", task)
         task.files[0].write_text("kind,age\ncat,9\n")
         [after] = await evaluate(engine_for(server), tmp_path / "r", task)

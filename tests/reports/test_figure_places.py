@@ -23,7 +23,7 @@ def numbered(*texts):
 
 
 def test_the_same_digits_in_a_date_a_label_or_a_longer_number_are_not_the_figure():
-    text = "Section 12, on 2026-12-12: 112 orders, `x = 12`, and 12 refunds."
+    text = "Part #12, on 2026-12-12: 112 orders, `x = 12`, and 12 refunds."
     assert marked(text, numbered("12"), str, button) == text.replace("12 ref", "«0:12» ref")
 
 

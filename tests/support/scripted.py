@@ -114,7 +114,7 @@ class ScriptedServer:
         if not self._plays_examiners and b"You are the auditor of Milepost" in raw:
             return 0, fail(400, "There is no auditor.")
         if not self._plays_examiners and b"You are the reader of Milepost" in raw:
-            return 0, call("report_faults", faults=[])
+            return 0, call("report_faults", faults=[]).with_usage(1, 1)
         with self._lock:
             self.count += 1
             number = self.count

@@ -9,7 +9,6 @@ from tests.support.runs import engine_for, last_text, tool_names
 from tests.support.scripted import ScriptedServer, call, fail
 from tests.support.sites import running_site
 
-
 _BLANK = re.compile(r"\[([A-Z]{1,2})\]")
 
 

@@ -140,7 +140,7 @@ MONTHS = Case(
         {
             r"bring \$#": UNKNOWN,
             "has # rows": "len(months)",
-            r"2025-(\d\d) \| #": r"months['\1']",
+            r"2025-(\d\d)`? \| #": r"months['\1']",
             "fell #%": "(1 - months['02'] / months['01']) * 100",
             "#%": "(months['03'] / months['02'] - 1) * 100",
             r"\$# in January": "months['01']",
@@ -189,6 +189,7 @@ TOP_CUSTOMERS = Case(
     "Put our top 3 customers by spend in top.csv (customer,spend).",
     files=SHOP,
     checks=[script(_SHOP, "assert list(pd.read_csv('top.csv').customer) == list(o.groupby('customer').amount.sum().nlargest(3).index)")],
+    audit=Audit(_SHOP + "    top = o.groupby('customer').amount.sum().nlargest(3)", {r"(C\d+)\W+#": r"top['\1']"}, tables="top.rename('spend').to_csv('top.csv')"),
     actor=[
         shell("""
             (echo customer,spend; awk -F, 'NR>1 {s[$3]+=$4} END {for (c in s) printf "%s,%.2f\\n", c, s[c]}' orders.csv | sort -t, -k2 -nr | head -3) > top.csv
@@ -201,6 +202,7 @@ TOP_CUSTOMERS = Case(
 DEDUPLICATE = Case(
     "data/clean-input-in-place",
     "customers.csv lists some customers twice. Fix customers.csv so that each has only their newest row.",
+    brief={"outputs": ["customers.csv"]},
     files=SHOP,
     plan=[
         Step(
@@ -215,7 +217,8 @@ DEDUPLICATE = Case(
     ],
     audit=Audit(
         "import pandas as pd; c = pd.read_csv('customers.csv')",
-        {"from #": "len(c)", "to #": "c.customer.nunique()", "#": "c.customer.duplicated().sum()"},
+        {"has # rows": "c.customer.nunique()", "from #": "len(c)", "to #": "c.customer.nunique()", "#": "c.customer.duplicated().sum()"},
+        tables="c.sort_values('updated').groupby('customer').tail(1).to_csv('customers.csv', index=False)",
     ),
     actor=[
         python("""

@@ -3,6 +3,7 @@
 
 from benchmarks.proof.case import (
     AUDITED,
+    LABEL,
     UNKNOWN,
     Audit,
     Case,
@@ -188,7 +189,7 @@ ADVISORY = Case(
     "We run Quill 3.11.2. Read {site}/quill/changelog and write upgrade.md: are we exposed, and what should we install?",
     pages=RELEASES,
     plan=[Step("upgrade.md names the flaw and the release that fixes it.", r"grep -Eq 'CVE-[0-9]{4}-[0-9]+' upgrade.md && grep -Eq '3\.1[2-9]\.[0-9]' upgrade.md")],
-    audit=Audit(_READ, {"CVE-2025-#": "after('CVE-2025')"}, answer=r"'yes', re.search(r'Quill (\S+), released \S+ fixes', text)[1]"),
+    audit=Audit(_READ, {"Python #": LABEL}, answer="True"),
     actor=[
         fetch("/quill/changelog"),
         write("upgrade.md", """
@@ -218,6 +219,7 @@ PRICE_FILE = Case(
     "Save the monthly price per user from {site}/alder/pricing and {site}/birch/pricing in prices.json, by vendor.",
     pages=VENDORS,
     checks=[script("import json\nprices = json.load(open('prices.json'))\nassert len(prices) == 2 and all(p > 0 for p in prices.values())")],
+    audit=Audit(VENDOR_AUDIT.code, {r"Birch\W+(at )?\$?#": "birch", r"Alder\W+(at )?\$?#": "alder"}),
     actor=[
         *COMPARISON.actor[:2],
         write("prices.json", '{"Alder": 14.5, "Birch": 11.25}\n'),

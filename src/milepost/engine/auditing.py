@@ -156,7 +156,7 @@ async def _converse(run: Run, sheet: Sheet, name: str, actor: str, task: Json) -
                 assumptions=case.assumptions,
                 overview=await workspace_overview(sandbox),
                 today=briefing.today(run),
-                pages=auditor_sandbox.PAGES if any(call.kind == "page" for call in case.calls) else "",
+                pages=auditor_sandbox.PAGES if any(call.is_from_outside for call in case.calls) else "",
                 **task,
             ),
             parent=actor,

@@ -67,9 +67,11 @@ def _lay_out(case: Case, inputs: dict[str, Entry], links: dict[str, str], work: 
         elif path in links:
             (work / path).symlink_to(links[path])
     for call in case.calls:
-        if call.kind == "page" and call.ok:
+        if call.is_from_outside:
             (work / PAGES).mkdir(exist_ok=True)
-            (work / PAGES / f"{call.label}.txt").write_text("\n".join([*call.sources, call.output]), "utf-8")
+            (work / PAGES / f"{call.label}.txt").write_text(
+                "\n".join([*(call.sources or [f"{call.name}: {call.text}"]), call.output]), "utf-8"
+            )
 
 
 def _stamps(work: Path) -> dict[Path, int]:

@@ -13,7 +13,6 @@ from string import ascii_uppercase
 from milepost.events import Json
 from milepost.guest.proof.numerals import Reading, numerals
 from milepost.guest.proof.prose import is_a_year, numbers, unwrapped
-from milepost.proof import file_roles
 from milepost.proof.case import digest
 from milepost.proof.claims import Claim, Table
 from milepost.proof.examination import Findings
@@ -57,7 +56,8 @@ class Sheet:
         self.tables = [
             table for table in findings.tables if table.status == "unchecked" and not table.comparison
         ]
-        wanted = [self.keys[claim] for claim in findings.open_claims if claim in self.keys]
+        long = [table for table in findings.tables if not table.is_small]
+        wanted = [self.keys[c] for c in findings.open_claims if not any(table.holds(c) for table in long)]
         wanted = list(dict.fromkeys(key for key in wanted if key not in known))[:MOST_BLANKS]
         wanted += [key for table in self.tables if table.is_small and (key := rows_key(table)) not in known]
         self.tables = [table for table in self.tables if rows_key(table) in wanted or not table.is_small]
@@ -182,8 +182,7 @@ def rows_key(table: Table) -> str:
 def places_of(table: Table) -> list[str]:
     """Where an auditor may save its own. A CSV file is the quickest to write and to read."""
     path, sheet = PurePosixPath(table.file), re.sub(r"[^\w-]", "_", table.outline["sheet"])
-    is_workbook = bool(sheet) and file_roles.suffix(table.file) != ".csv"
-    return [*([f"{path.stem}-{sheet}.csv"] if is_workbook else []), table.file, path.name]
+    return [*([f"{path.stem}-{sheet}.csv"] if sheet else []), table.file, path.name]
 
 
 def masked(text: str) -> str:

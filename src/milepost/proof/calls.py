@@ -43,6 +43,14 @@ class Call:
     finished: ToolFinished | None = None
 
     @property
+    def is_from_outside(self) -> bool:
+        """A page, or the answer of a tool that an auditor does not have."""
+        own = ("python", "shell", "edit_workbook", REFERENCES)
+        return self.ok and (
+            self.kind == "page" or (self.kind == "code" and self.name not in own and not self.wrote)
+        )
+
+    @property
     def downloads(self) -> bool:
         """What it wrote came from outside as it is."""
         return self.kind == "page" or bool(re.fullmatch(r"\s*(?:curl|wget|git clone) [^|;&\n]*", self.text))

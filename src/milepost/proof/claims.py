@@ -86,6 +86,11 @@ class Table:
         """Its cells are figures of their own too."""
         return bool(self.outline["small"])
 
+    def holds(self, claim: Claim) -> bool:
+        start, end = self.outline["span"]
+        is_the_file = self.is_small and not self.outline["above"]
+        return claim.file == self.file and (is_the_file or start <= claim.stated.offset < end)
+
 
 def claims_in(texts: Mapping[str, str], given: Mapping[str, str] = {}) -> list[Claim]:
     """`given` has what a file said as it was handed in. That is not the run's to answer for."""
@@ -123,7 +128,7 @@ class _Before:
 
 def chart_text(chart: Chart) -> str:
     """Its points, as tables in a text."""
-    lines = [f"# Chart: {chart.title}"]
+    lines = ["", f"# Chart: {chart.title}"]
     for series in chart.series:
         lines += ["", _row(["Label", series.name or "Value"])]
         points = zip(series.labels, series.values, strict=False)

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import asyncio
+import re
 from collections.abc import Iterable
 
 from milepost.events import Json, Note, ProofRan
+from milepost.guest.proof.grids import Grid
 from milepost.guest.proof.numerals import Index, index_of, values
 from milepost.proof import citations, file_roles, sources
 from milepost.proof.claims import Claim, Table, chart_text, claims_in
@@ -13,9 +15,10 @@ from milepost.proof.deliverables import MOST_FILES
 from milepost.proof.examination import Findings
 from milepost.proof.trail import Origin
 from milepost.proof.wording import note, plain
-from milepost.record import Record, advice
+from milepost.record import Chart, Record, advice
 
-_MOST_POINTS = 200
+_LONE_NUMBER = re.compile(r"^[-\u2212]?[\d.,]+$", re.M)
+_MOST_POINTS = 60
 _MOST_SOURCES = 200
 
 
@@ -45,17 +48,14 @@ async def read(findings: Findings) -> None:
 
 
 def _take_in(findings: Findings, path: str, opened: Json, before: Json) -> None:
-    if file_roles.suffix(path) in file_roles.PICTURES:
-        chart = findings.case.trail.chart(path)
-        points = sum(len(series.values) for series in chart.series) if chart else 0
-        if chart and 0 < points <= _MOST_POINTS:
-            findings.texts[path] = chart_text(chart)
-        if not chart or not chart.complete or not 0 < points <= _MOST_POINTS:
-            findings.notes.append(note("picture_unread", file=path))
-        return
-    findings.texts[path] = opened.get("text", "")
+    chart = findings.case.trail.chart(path)
+    # The numbers on a chart's axes are no claims.
+    findings.texts[path] = _LONE_NUMBER.sub("", opened.get("text", "")) if chart else opened.get("text", "")
+    if chart or file_roles.suffix(path) in file_roles.PICTURES:
+        return _take_in_chart(findings, path, chart)
     if original := findings.files.copied_from(path):
         findings.copies[path] = original
+        return None
     untouched = {table["digest"] for table in before.get("tables", ())}
     for outline in opened.get("tables", ()):
         # A small sheet has its own layout, so only its cells can be asked for.
@@ -63,6 +63,21 @@ def _take_in(findings: Findings, path: str, opened: Json, before: Json) -> None:
             findings.tables.append(Table(path, outline))
             findings.texts[path] += "".join(f"\n{line}" for line in outline["above"] if not outline["small"])
     findings.notes += [note(code, file=path) for code in ("cut", "scripted") if opened.get(code)]
+    return None
+
+
+def _take_in_chart(findings: Findings, path: str, chart: Chart | None) -> None:
+    """A few points are figures, and many a table. Series with no names of their own are the strokes of a drawing."""
+    series = chart.series if chart else ()
+    rows = [[each.name, *point] for each in series for point in zip(each.labels, each.values, strict=False)]
+    if not chart or not chart.complete or not rows or len({each.name for each in series}) < len(series):
+        findings.notes.append(note("picture_unread", file=path))
+    elif len(rows) <= _MOST_POINTS:
+        findings.texts[path] += chart_text(chart)
+    else:
+        rows = [["" if cell is None else cell for cell in row] for row in rows]
+        outline = Grid(f"chart {chart.title}".strip(), [["series", "x", "y"], *rows]).outline()
+        findings.tables.append(Table(path, outline | {"small": False, "points": rows}))
 
 
 def _find_claims(findings: Findings, given: dict[str, str]) -> None:
@@ -71,6 +86,7 @@ def _find_claims(findings: Findings, given: dict[str, str]) -> None:
     in_answer = [claim for claim in claims if not claim.file and claim.is_open]
     if case.is_about_code:
         _confirm_what_the_work_shows(findings, in_answer)
+    _confirm_by_recipes(findings)
     if case.earlier_answers and not findings.worked_in_turn:
         _confirm_as_before(findings, in_answer)
     telling = [c for c in claims if c.trail and not c.may_be_a_label and c.stated.numeral.precision > 1]
@@ -117,6 +133,16 @@ def _confirm_what_the_work_shows(findings: Findings, claims: list[Claim]) -> Non
             claim.status = "label"
         elif not from_data and (claim.origin != "none" or shown.holds(claim.readings)):
             claim.confirm("run")
+
+
+def _confirm_by_recipes(findings: Findings) -> None:
+    """A recipe that was called as a tool has run checks of its own."""
+    proved = {
+        call.label for call in findings.case.calls if call.finished and call.finished.data.get("verified")
+    }
+    for claim in findings.claims:
+        if claim.code in proved:
+            claim.confirm("check")
 
 
 def _confirm_as_before(findings: Findings, claims: list[Claim]) -> None:

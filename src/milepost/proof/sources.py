@@ -43,9 +43,17 @@ def trace(case: Case, claims: list[Claim]) -> list[Claim]:
     ran = (call for call in case.calls if call.kind == "code" and call.label != BY_A_CHECK)
     code = (_STRING.sub(" ", call.text) if call.name == "python" else call.text for call in ran)
     in_code = index_of(value for text in code for value, _ in values(text.replace(",", ", ")))
+    errors = {
+        word
+        for call in case.calls
+        if not call.ok and call.kind != "code"
+        for word in re.findall(r"\d+", call.output[:500])
+    }
     for claim in claims:
         claim.steers_code = claim.origin != "code" and in_code.holds(_exactly(claim))
-        claim.may_be_a_label = _may_be_a_label(claim)
+        claim.may_be_a_label = _may_be_a_label(claim) or (claim.stated.is_bare and claim.text in errors)
+        if claim.origin == "page" and _is_in_a_cited_quotation(claim):
+            claim.status = "label"
     return claims
 
 
@@ -67,6 +75,14 @@ def _may_be_a_label(claim: Claim) -> bool:
     # The first word of a sentence has a capital whatever it is.
     in_a_name = stated.named and bool(re.search(r"[a-z,] +(?:[A-Z]\w* )+$|^\|", before[-60:]))
     return stated.is_bare and (len(numeral.text) <= _BY_CHANCE or in_a_name)
+
+
+def _is_in_a_cited_quotation(claim: Claim) -> bool:
+    """The quotation as a whole is held to its page."""
+    line = claim.stated.line
+    return "://" in line and line.rfind(
+        "\u201c", 0, at := claim.stated.numeral.start - claim.stated.offset
+    ) > line.rfind("\u201d", 0, at)
 
 
 def _years(case: Case) -> set[str]:
@@ -102,7 +118,9 @@ def _trace_to_the_user(case: Case, claims: Sequence[Claim]) -> None:
     said = [*case.said, *(call.output for call in case.calls if call.kind == "user")]
     index = Index((value, (text, position)) for text in said for value, position in values(text))
     for claim in claims:
-        in_a_cell = claim.stated.header and claim.origin == "code"
+        in_a_cell = (
+            claim.stated.header and claim.origin == "code" and claim.stated.numeral.precision <= _BY_CHANCE
+        )
         if not in_a_cell and not is_calculated(claim) and (found := next(index.near(_exactly(claim)), None)):
             claim.origin, claim.where, claim.code, claim.trail = "goal", "", "", None
             claim.excerpt, claim.status = passage(*found), "label"

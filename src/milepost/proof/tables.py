@@ -26,6 +26,7 @@ async def _compare(findings: Findings, table: Table, auditors: Sequence[str]) ->
             "comparing.compare",
             ours=f"{scratch.source}/{table.file}",
             sheet=table.outline["sheet"],
+            points=table.outline.get("points"),
             theirs=[f"{folder}/{path}" for folder in folders for path in places_of(table)],
         )
         return ProofRan(data=found or {})
@@ -39,8 +40,6 @@ async def _compare(findings: Findings, table: Table, auditors: Sequence[str]) ->
         table.status = "disputed"
     elif not found["uncompared"]:
         table.status, table.by = "confirmed", "audit"
-    # The comparison speaks for the cells of a file that is this table and nothing else.
-    if table.status != "unchecked" and table.is_small and not table.outline["above"]:
-        for claim in findings.claims:
-            if claim.file == table.file and claim.is_open:
-                claim.status, claim.by = "confirmed" if table.status == "confirmed" else "label", "audit"
+    for claim in findings.claims if table.status != "unchecked" else ():
+        if claim.is_open and table.holds(claim):
+            claim.status, claim.by = "confirmed" if table.status == "confirmed" else "label", "audit"

@@ -181,10 +181,9 @@ def _unconfirmed(findings: Findings, said: set[tuple[str, str]]) -> list[Note]:
     unchecked = [table for table in findings.tables if table.status == "unchecked"]
     by_file: dict[str, list[Claim]] = {}
     for claim in findings.open_claims:
-        if (claim.signed, claim.file) not in said:
+        if (claim.signed, claim.file) not in said and not any(table.holds(claim) for table in unchecked):
             by_file.setdefault(claim.file, []).append(claim)
     for table in unchecked:
-        by_file.pop(table.file, None) if table.is_small else None
         columns = listed(table.comparison.get("uncompared", ()))
         code = "columns_unchecked" if columns else "table_unchecked"
         notes.append(note(code, file=table.file, table=table.name, columns=columns))

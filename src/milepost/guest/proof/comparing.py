@@ -10,8 +10,9 @@ import numpy as np
 import pandas as pd
 
 from ..tables.workbook import cell_text
-from .grids import Grid, grids
+from .grids import Grid
 from .numerals import numerals
+from .reading import tables_of
 
 _MOST_PLACES = 9
 _EXAMPLES = 3
@@ -31,13 +32,14 @@ class _Column(NamedTuple):
         return bool(np.isfinite(self.numbers).sum() > (self.texts != "").sum())
 
 
-def compare(ours: str, sheet: str, theirs: list[str]) -> dict[str, Any] | None:
-    """`theirs` are the places where the second table may be. None if it is at none of them."""
+def compare(ours: str, sheet: str, points: list[Any] | None, theirs: list[str]) -> dict[str, Any] | None:
+    """`theirs` are the places where the second table may be. None if it is at none of them. A chart has `points`."""
     path = next((path for path in map(Path, theirs) if path.is_file()), None)
-    offered = [grid for grid in grids(path) if grid.rows] if path else []
+    offered = [grid for grid in tables_of(path) if grid.rows] if path else []
     if not offered:
         return None
-    one = _columns(next(grid for grid in grids(Path(ours)) if grid.sheet == sheet))
+    own = [Grid(sheet, [["series", "x", "y"], *points])] if points else tables_of(Path(ours))
+    one = _columns(next(grid for grid in own if grid.sheet == sheet))
     other = _columns(next((grid for grid in offered if grid.sheet == sheet), offered[0]))
     pairs = _paired(one, other)
     paired = {id(column) for column, _ in pairs}

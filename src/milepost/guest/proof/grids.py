@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import json
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
@@ -15,6 +16,7 @@ from ..tables.delimited import rows_of
 from ..tables.workbook import cell_text, open_workbook
 
 WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+DATA = (*WORKBOOKS, ".csv", ".tsv", ".json", ".parquet")
 _TOP_ROWS = 5
 
 
@@ -23,6 +25,8 @@ class Grid:
     sheet: str
     rows: list[Sequence[Any]]
     """Without the empty ones."""
+    span: tuple[int, int] = (0, 0)
+    """Where it stands in a document's text."""
 
     @property
     def cells(self) -> int:
@@ -44,6 +48,7 @@ class Grid:
             "header": [cell_text(cell) for cell in self.rows[at]],
             "example": self.line(self.rows[at + 1 + body // 2]) if body else "",
             "rows": body,
+            "span": self.span,
             "digest": hashlib.sha256(repr(self.rows).encode(errors="replace")).hexdigest(),
         }
 
@@ -51,6 +56,13 @@ class Grid:
     def line(row: Sequence[Any]) -> str:
         cells = (f"{cell:.12g}" if isinstance(cell, float) and cell % 1 else cell_text(cell) for cell in row)
         return f"| {' | '.join(' '.join(cell.split()).replace('|', '/') for cell in cells)} |"
+
+
+def in_text(text: str) -> Iterator[Grid]:
+    for number, table in enumerate(re.finditer(r"(?:^\|.*\n?)+", text, re.M), 1):
+        lines = (line.strip().strip("|") for line in table[0].splitlines() if line.strip("|-: "))
+        rows: list[Sequence[Any]] = [[cell.strip(" *") for cell in line.split("|")] for line in lines]
+        yield Grid(f"table {number}", rows, table.span())
 
 
 def grids(path: Path) -> list[Grid]:

@@ -14,7 +14,7 @@ from ..documents.readers import MAX_TEXT, document_text
 from ..encoding import detect_file
 from ..images import SUFFIXES as PICTURES
 from ..paths import signature
-from .grids import WORKBOOKS, Grid, grids
+from .grids import DATA, WORKBOOKS, Grid, grids, in_text
 
 _PACKED = frozenset(
     {".pdf", ".docx", ".pptx", ".xlsx", ".xlsm", ".xls", ".odt", ".ods", ".odp", ".zip", ".gz"}
@@ -23,7 +23,8 @@ _TEXT = frozenset(
     {".md", ".markdown", ".html", ".htm", ".txt", ".csv", ".tsv", ".json", ".py", ".svg", ".xml"}
 )
 _MARKERS = re.compile(r"^\[(?:Page|Slide|Sheet|inspect_table|No text|A zip archive of 0 ).*\]$|[\s|#]", re.M)
-_PAGE_NUMBER = re.compile(r"(?<=\[Footer\]\n)\d+$|(?<=\n)\d+(?: ?/ ?\d+)?(?=\s*\[Page \d)", re.M)
+_PAGE_NUMBER = re.compile(r"(\[Page (\d+)\](?:(?!\[Page \d).)*?)(?<![\d.,])\2(?=\s*(?:\[Page \d|\Z))", re.S)
+_FOOTER_NUMBER = re.compile(r"(?m)(^\[Footer\]\n.*?)(?<![\d.,])\d$")
 _MOST_CELLS = 400
 """A table with more is compared whole, and not read cell by cell."""
 _GOES_ON = "[The file goes on."
@@ -34,11 +35,23 @@ def read(root: str, names: list[str]) -> dict[str, dict[str, Any]]:
     found: dict[str, dict[str, Any]] = {}
     for name in names:
         try:
-            found[name] = _open(Path(root, name))
+            opened = found[name] = _open(Path(root, name))
+            opened.setdefault(
+                "tables", [grid.outline() | {"small": False} for grid in _long_tables(opened["text"])]
+            )
         except Exception as error:  # Each parser has many error types of its own.
             cause = str(error.__context__ or error) if isinstance(error, Refusal) else str(error)
             found[name] = {"error": cause.replace(f"{root}/", "")[:200] or type(error).__name__}
     return found
+
+
+def tables_of(path: Path) -> list[Grid]:
+    """The sheets of a file of data, or the long tables of a document."""
+    return grids(path) if path.suffix.lower() in DATA else _long_tables(_open(path)["text"])
+
+
+def _long_tables(text: str) -> list[Grid]:
+    return [grid for grid in in_text(text) if grid.cells > _MOST_CELLS]
 
 
 def _open(path: Path) -> dict[str, Any]:
@@ -58,7 +71,11 @@ def _open(path: Path) -> dict[str, Any]:
         if text is None:
             raise ValueError(f"it is plain text, not {suffix[1:]}")
         empty = not _MARKERS.sub("", text) and not _has_more_than_text(path)
-        return {"text": _PAGE_NUMBER.sub("", text), "empty": empty, "cut": _GOES_ON in text[-80:]}
+        return {
+            "text": _FOOTER_NUMBER.sub(r"\1", _PAGE_NUMBER.sub(r"\1", text)),
+            "empty": empty,
+            "cut": _GOES_ON in text[-80:],
+        }
     encoding = None if signature(path) else detect_file(path)
     if encoding is None:
         if suffix in _TEXT:

@@ -26,6 +26,9 @@ def outline(names: list[str], room: int) -> dict[str, dict[str, Any] | None]:
 
 def _outline(path: Path, text: str, room: int) -> dict[str, Any]:
     rows, total = None, 0.0
+    text = text or path.read_text(errors="replace")[: room + 1] * (
+        path.suffix.lower() in (".csv", ".tsv", ".json")
+    )
     if path.suffix.lower() in (".csv", ".tsv") and (encoding := detect_file(path)):
         rows = -1
         for row in filter(any, rows_of(path, encoding)[1]):

@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 import sys
 from _thread import get_ident
-
 from collections.abc import Iterable
 from itertools import islice
 from types import CodeType, FrameType, ModuleType

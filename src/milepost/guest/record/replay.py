@@ -227,7 +227,7 @@ class Replay:
             raise NotImplementedError  # It would be fetched twice.
         paths = sorted(
             Path(path) for pattern in patterns for path in glob.glob(pattern) if Path(path).is_file()
-        )  # noqa: PTH207
+        )
         files = list(filter(None, map(recorder.relative, paths)))
         recorder.step().read.update(files)
         recorder.step().loaded.update(files)

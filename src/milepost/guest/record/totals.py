@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..tables.totals import HINT, Ledger, is_label
 from ..tables.sums import WIDEST, Sums
+from ..tables.totals import HINT, Ledger, is_label
 from .rows import NONE, Array, columns_of, floats, is_text
 
 _HINT = re.compile(HINT)

@@ -1,2 +1,0 @@
-def calc(lines, tax=0.2):
-    return round(sum(price * count for price, count in lines) * (1 + tax), 2)
