@@ -12,7 +12,10 @@ SALES = "id,region,amount,paid\n" + "".join(
     f"{n + 1},{REGIONS[n % 6]},{100 + (n * 37) % 211 + 40 * (n % 6)}.25,{'no' if n % 4 else 'yes'}\n"
     for n in range(44)
 )
-LOAD = "import pandas as pd\ndf = pd.read_csv('sales.csv')\nby = df.groupby('region').amount.sum()\ntotal = df.amount.sum()\n"
+LOAD = """import pandas as pd
+df = pd.read_csv('sales.csv')
+by, total = df.groupby('region').amount.sum(), df.amount.sum()
+"""
 CUES = {
     r"(North|South|West) \| #": r"by['\1']",
     "[Aa]verage order.*#": "df.amount.mean()",
@@ -202,7 +205,8 @@ async def test_a_page_whose_script_may_change_its_figures_is_not_verified(tmp_pa
 async def test_a_typed_figure_on_a_sheet_after_many_rows_of_long_text_is_doubted(tmp_path):
     book = (
         f"{LOAD}with pd.ExcelWriter('out.xlsx', engine='openpyxl') as book:\n"
-        "    pd.DataFrame({'note': [f'{n} ' + 'long text ' * 25 for n in range(21000)]}).to_excel(book, sheet_name='Notes', index=False)\n"
+        "    notes = pd.DataFrame({'note': [f'{n} ' + 'long text ' * 25 for n in range(21000)]})\n"
+        "    notes.to_excel(book, sheet_name='Notes', index=False)\n"
         "    pd.DataFrame({'Item': ['Total'], 'Value': [51234.5]}).to_excel(book, sheet_name='Summary', index=False)\n"
     )
     played = await play(staged(python(book), done(), goal="Write out.xlsx."), tmp_path)
@@ -263,7 +267,8 @@ async def test_a_count_that_equals_an_id_that_was_typed_is_no_fault(tmp_path):
 
 
 async def test_the_users_own_sum_recalculated_is_no_fault(tmp_path):
-    make = "import openpyxl\nb = openpyxl.Workbook()\nfor row in [['Item', 'Cost'], ['Tea', 120.5], ['Jam', 80.25], ['Total', '=SUM(B2:B3)']]: b.active.append(row)\nb.save('costs.xlsx')"
+    rows = [["Item", "Cost"], ["Tea", 120.5], ["Jam", 80.25], ["Total", "=SUM(B2:B3)"]]
+    make = f"import openpyxl\nb = openpyxl.Workbook()\nfor row in {rows}: b.active.append(row)\nb.save('costs.xlsx')"
     await play(staged(python(make), done(), goal="Go."), tmp_path)
     edit = call("call_tool", name="edit_workbook", arguments={"path": "costs.xlsx", "cells": {"B3": 91.75}})
     stage = staged(

@@ -31,7 +31,8 @@ async def test_references_are_filled_in_and_know_their_source(tmp_path):
 
 
 async def test_text_about_code_that_holds_the_same_marks_stays_text(tmp_path):
-    text = "Hello {{ name }}, write `{{= name}}`.\n```js\n{{= name}}\n```\n```chart\n| {{= name}} | 1 |\n```\n{{= name}}"
+    text = "Hello {{ name }}, write `{{= name}}`.\n```js\n{{= name}}\n```\n"
+    text += "```chart\n| {{= name}} | 1 |\n```\n{{= name}}"
     actor = [DEFINED, write("r.md", text), write("page.html", "{{= name}}"), done()]
     await play(Stage("Go.", actor, settings=NO_AUDIT), tmp_path)
     assert (tmp_path / "r.md").read_text() == text.replace("| {{= name}}", "| North").removesuffix(

@@ -16,6 +16,7 @@ from milepost.guest.proof.prose import is_a_year, numbers, unwrapped
 from milepost.proof.case import digest
 from milepost.proof.claims import Claim, Table
 from milepost.proof.examination import Findings
+from milepost.proof.sources import is_calculated
 from milepost.proof.wording import plain
 
 MOST_BLANKS = 600
@@ -167,6 +168,8 @@ def _written(claim: Claim) -> str:
 
 def _is_shown(claim: Claim) -> bool:
     """Other blanks could not be worked out without knowing a threshold or a year."""
+    if is_calculated(claim) and not is_a_year(claim.stated.numeral):
+        return False
     unworked = claim.origin != "code" and (claim.steers_code or claim.stated.named)
     return claim.may_be_a_label or (is_a_year(claim.stated.numeral) and claim.stated.is_bare) or unworked
 

@@ -66,8 +66,11 @@ def is_calculated(claim: Claim) -> bool:
 def _may_be_a_label(claim: Claim) -> bool:
     stated, numeral = claim.stated, claim.stated.numeral
     before = stated.line[: numeral.start - stated.offset]
-    if is_calculated(claim) or (stated.header and before.rstrip(" *").endswith("|")):
+    if stated.header and before.rstrip(" *").endswith("|"):
         return False
+    if is_calculated(claim):
+        # Some calculation or other gives any single digit.
+        return stated.is_bare and len(numeral.text) == 1
     if claim.steers_code and numeral.precision <= _BY_CHANCE:
         return True
     if is_a_year(numeral):
