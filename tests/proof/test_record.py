@@ -232,6 +232,7 @@ IN_PANDAS = [
         "df['w'] = [float(t.split()[0]) / (1 if 'k' in t else 1000) for t in df.weight]; x = df.w.sum()",
         "",
     ),
+    ("currencies", "x = (df.amount / 1000).sum()", "mixed_units"),
     ("sizes", "x = df.amount.sum()", ""),
     ("sensor", "x = df.groupby('region').qty.mean()", "placeholder"),
     ("sensor", "df['f'] = df.qty * 1.8 + 32; x = df.f.mean()", "placeholder"),
@@ -293,6 +294,7 @@ IN_SQL = [
     ("SELECT count(*) FROM 'twice.csv'", "batch_twice"),
     ("SELECT sum(amount) FROM (FROM 'july.csv' UNION ALL FROM 'august.csv')", "batch_twice"),
     ("SELECT sum(amount) FROM (SELECT DISTINCT * FROM 'twice.csv')", ""),
+    ("SELECT sum(amount) FROM (SELECT DISTINCT * FROM 'total.csv')", "total_row"),
     ("SELECT count(DISTINCT id) FROM 'twice.csv'", ""),
     ("SELECT sum(amount) FROM 'total.csv'", "total_row"),
     ("SELECT sum(amount) FROM 'total.csv' WHERE id <> 'Total'", ""),
@@ -360,6 +362,8 @@ async def test_the_actor_hears_once_how_much_is_at_stake(bench):
     ).flaws == (flaw,)
     assert "Flaw" not in bench.output
     assert bench.trail.flaws() == (flaw,)
+    (flaw,) = (await bench.run(f"df = load('commas'); {COERCE}df.amount.sum()")).flaws
+    assert (flaw.rows, flaw.amount, flaw.examples) == (2, 3500, ("1,200", "2,300"))
 
 
 async def test_a_figure_says_which_rows_it_is_of(bench):

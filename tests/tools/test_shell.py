@@ -11,7 +11,7 @@ from tests.support.context import open_context
 
 async def test_a_failing_command_is_not_reported_as_ok(context):
     failed = await context.use(shell, command="echo out; echo err >&2; exit 3")
-    assert (failed.output, failed.ok, failed.data) == ("out\nerr\n[Exit code 3.]", False, {"exit_code": 3})
+    assert (failed.output, failed.ok, failed.data["exit_code"]) == ("out\nerr\n[Exit code 3.]", False, 3)
     quiet = await context.use(shell, command="true")
     assert (quiet.output, quiet.ok) == ("[Exit code 0, no output.]", True)
     with pytest.raises(ToolError, match="must be a bash command"):

@@ -58,7 +58,7 @@ def _sized(size: int, table: Any) -> None:
         calculated("count", rows, results=[size])
 
 
-def written(_: Any, table: Any, *args: Any, **options: Any) -> None:
+def written(_: Any, table: Any, /, *args: Any, **options: Any) -> None:
     path = args[0] if args else options.get("path")
     if isinstance(path, str) and path.endswith(".parquet"):
         recorder.opened(path, True)
@@ -71,13 +71,13 @@ def written(_: Any, table: Any, *args: Any, **options: Any) -> None:
                 calculated("table", rows, column)
 
 
-def _looped(_: Any, table: Any, *__: Any, **___: Any) -> None:
+def _looped(_: Any, table: Any, /, *__: Any, **___: Any) -> None:
     """What the loop does with the rows is unknown, so no flaw can be said to reach its result."""
     if (rows := rows_of(table)) is not None and any(source.file for source in rows.sources):
         recorder.step().unfollowed.add("row_loop")
 
 
-def _reduced(name: str, result: Any, table: Any, *args: Any, **options: Any) -> None:
+def _reduced(name: str, result: Any, table: Any, /, *args: Any, **options: Any) -> None:
     if table.ndim == 2 and (options.get("axis") in (1, "columns") or args[:1] == (1,)) and name[0] != "n":
         return
     if name in ("nlargest", "nsmallest") and table.ndim == 2:
@@ -100,7 +100,7 @@ def _reduced(name: str, result: Any, table: Any, *args: Any, **options: Any) -> 
             calculated(operation, rows, column, results=found)
 
 
-def _grouped(name: str, result: Any, groups: Any, *args: Any, **options: Any) -> None:
+def _grouped(name: str, result: Any, groups: Any, /, *args: Any, **options: Any) -> None:
     table, keys = groups._obj_with_exclusions, _keys(groups)
     rows = some_rows_of(table)
     if name in ("size", "value_counts") or "__dummy__" in getattr(table, "columns", ()):
@@ -122,7 +122,7 @@ def _keys(groups: Any) -> list[Key]:
     ]
 
 
-def _counted(result: Any, table: Any, *args: Any, **options: Any) -> None:
+def _counted(result: Any, table: Any, /, *args: Any, **options: Any) -> None:
     if table.ndim == 2:
         subset = (args[0] if args else options.get("subset")) or list(table.columns)
         keys = _keys(table.groupby(subset, dropna=options.get("dropna", True)))

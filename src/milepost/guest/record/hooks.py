@@ -66,13 +66,14 @@ def examining(hook: Hook, *, inner: bool | str = False, depth: int = 0, rounds: 
     def examine(*args: Any, **kwargs: Any) -> None:
         frame: FrameType | None = sys._getframe(2 + depth)
         assert frame
-        if inner is not True and in_library(frame) and frame.f_code.co_name != inner:
-            return
-        while frame and in_library(frame):
-            frame = frame.f_back
-        if not frame:
-            return
-        place = frame.f_code.co_filename, frame.f_lineno, frame.f_lasti
+        if in_library(frame):
+            if not inner or (inner is not True and frame.f_code.co_name != inner):
+                return
+            while frame and in_library(frame):
+                frame = frame.f_back
+            if not frame:
+                return
+        place = examine, frame.f_lineno, frame.f_lasti
         count = recorder.visits[place] = recorder.visits.get(place, 0) + 1
         if count > rounds + 1:
             return
@@ -100,4 +101,5 @@ def quietly(hook: Hook, /, *args: Any, **kwargs: Any) -> None:
 
 
 def in_library(frame: FrameType) -> bool:
-    return frame.f_globals.get("__name__", "milepost_guest").partition(".")[0] in _LIBRARIES
+    name = frame.f_globals.get("__name__", "milepost_guest")
+    return name != "__main__" and name.partition(".")[0] in _LIBRARIES

@@ -42,8 +42,12 @@ class Side:
     @cached_property
     def fan(self) -> float:
         """How many rows it has for each key."""
-        again = pd.DataFrame(dict(enumerate(self.keys))).dropna().duplicated()
-        return float(len(again) / max(len(again) - again.sum(), 1))
+        codes = np.zeros(len(self.rows), np.int64)
+        for key in self.keys:
+            own, labels = pd.factorize(key)
+            codes = np.where((own < 0) | (codes < 0), -1, codes * len(labels) + own)
+        codes = codes[codes >= 0]
+        return len(codes) / max(len(pd.unique(codes)), 1)
 
 
 def joined(left: Side, right: Side, on: str, how: str) -> Rows:
@@ -54,7 +58,7 @@ def joined(left: Side, right: Side, on: str, how: str) -> Rows:
         for name, lane in own.items():
             lane_of.setdefault(name, len(lanes) + lane)
             lane_of.setdefault(name + side.suffix, len(lanes) + lane)
-        lanes += [np.append(lane, -1)[side.places] for lane in side.rows.lanes]
+        lanes += [np.append(lane, -1).take(side.places) for lane in side.rows.lanes]
     lost, left_out = [], Counter(left.rows.left_out)
     for side, other in ((left, right), (right, left)) if left.keys and right.keys else ():
         dropped, alone = side.uses == 0, np.zeros(len(side.rows), bool)
@@ -62,7 +66,7 @@ def joined(left: Side, right: Side, on: str, how: str) -> Rows:
         if side is left:
             left_out["no_match"] += int(dropped.sum())
         # Products that nobody bought are no loss to a sum of sales.
-        if not (dropped | alone).any() or side.fan < other.fan:
+        if not (dropped | alone).any() or side.fan * (1.2 if side is left else 1) < other.fan:
             continue
         if not (where := _mistaken(side, other, dropped | alone)).any():
             continue

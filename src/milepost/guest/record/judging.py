@@ -14,15 +14,16 @@ import pandas as pd
 
 from .placeholders import placeholders_in
 from .recorder import recorder
-from .rows import Array, Cause, Loss, Rows, floats, is_text, label, shown
+from .rows import Array, Cause, Loss, Rows, floats, is_text, label, repeated, shown
 from .selecting import doubts_about, gaps_in, truth
 from .spellings import variants
 
 _MOST_VALUES, _MOST_RANGES = 40, 50
-_COUNTS = ("count", "size")
 _EXTREMES = ("min", "max", "idxmin", "idxmax", "nlargest", "nsmallest")
-_OF_ROWS = (*_COUNTS, "nunique", "table", "first", "last")
+_OF_ROWS = ("count", "nunique", "table", "first", "last")
 """The size of the values is nothing to these."""
+_UNMOVED = (*_EXTREMES, "nunique", "first", "last")
+"""A row that is there twice is nothing to these."""
 _Found = Iterator[tuple[Cause, Array]]
 
 
@@ -75,13 +76,11 @@ class _Calculation:
         self.source = rows.source(self.lanes[0] if self.lanes else 0)
 
     def entry(self) -> dict[str, Any]:
-        rows, source, entered = self.rows, self.source, int(self.entered.sum())
+        rows, source, entered = self.rows, self.source, int(np.count_nonzero(self.entered))
         lane = rows.lanes[self.lanes[0] if self.lanes else 0]
-        own = (
-            [source]
-            if len(rows.sources) == 1
-            else [each for each in rows.sources if each is source or each.holds(lane).any()]
-        )
+        own = [source]
+        if len(rows.sources) > len(rows.lanes):
+            own = [each for each in rows.sources if each is source or each.holds(lane).any()]
         left_out = Counter(rows.left_out)
         left_out["totals"] += sum(each.unloaded for each in own)
         if entered < len(rows):
@@ -104,8 +103,11 @@ class _Calculation:
 
     def _used(self, lane: Array, entered: int) -> list[list[int]]:
         source = self.source
-        if entered == source.size and len(self.rows.lanes) == 1 and not self.rows.left_out:
+        if 0 < entered == source.size == len(lane) and lane[0] == source.start and (np.diff(lane) == 1).all():
             return [[0, entered]]
+        steps = np.diff(lane[:4000][self.entered[:4000]])
+        if (steps > 0).all() and np.count_nonzero(steps > 1) > _MOST_RANGES:
+            return []
         ids = lane if entered == len(lane) else lane[self.entered]
         used = np.zeros(source.size + 2, bool)
         used[(ids[ids >= 0] if len(self.rows.lanes) > 1 else ids) - (source.start - 1)] = True
@@ -119,7 +121,7 @@ class _Calculation:
                 amount = loss.sums.get(self.name) if self.values is not None else None
                 whole = None if amount is None else self._sum(self.entered) + amount
                 yield self._flaw(loss.cause, loss.rows, loss.of_rows, amount, whole)
-        finders = (self._keys, self._totals, self._repeats, self._multiplied, self._placeholders, self._units)
+        finders = (self._conditions, self._keys, self._totals, self._repeats, self._multiplied, self._placeholders, self._units)
         for cause, where in (found for finder in finders for found in finder()):
             if count := int(where.sum()):
                 stake = (
@@ -128,13 +130,13 @@ class _Calculation:
                     else (self._sum(where), self._sum(~self.rows.totals() | self.entered))
                 )
                 yield self._flaw(cause, count, len(where), *stake)
-        for cause, where in self._gaps():
-            if count := int(where.sum()):
-                yield self._flaw(cause, count, len(where), None, None)
+        yield from self._gaps()
 
     def _bears(self, loss: Loss) -> bool:
         known = self.inputs & self.rows.lane_of.keys()
-        return not known <= loss.spares if known and self.values is not None else loss.counts
+        if not known or self.values is None:
+            return loss.counts
+        return not (known <= loss.spares if loss.counts else known & loss.spares)
 
     def _sum(self, where: Array) -> float:
         assert self.values is not None
@@ -193,24 +195,26 @@ class _Calculation:
                     rarer = np.isin(codes, [at for each in sets for at in each[1:]]) & self.entered
                     yield Cause("two_spellings", source, name, shown([labels[at] for at in sets[0]])), rarer
 
-    def _gaps(self) -> _Found:
+    def _conditions(self) -> _Found:
         if self.condition and self.rows.doubts:
             mask = truth(self.column)
             yield from ((cause, mask ^ other) for cause, other in doubts_about(self.rows, mask).items())
-        if self.column is None or not self.rows.gaps():
-            return
+
+    def _gaps(self) -> Iterator[dict[str, Any]]:
         for gap in self.rows.gaps():
             # Of a joined column itself, the rows with no match rightly add nothing.
-            if gap.columns & self.inputs and not (gap.cause.kind == "join_lost" and self.name in gap.columns):
-                empty = self.empty
-                if gap.cause.kind == "failed_conversion" and self.values is not None:
-                    empty = empty | ((self.values == 0) & self.rows.among(gap.ids)) * self._all_zero(gap.ids)
-                yield gap.cause, self.rows.among(gap.ids) & empty & self.grouped
-
-    def _all_zero(self, ids: Array) -> bool:
-        """`fillna(0)` hides a failed conversion, and mends nothing."""
-        assert self.values is not None
-        return bool((self.values[self.rows.among(ids)] == 0).all())
+            if not gap.columns & self.inputs or (gap.cause.kind == "join_lost" and self.name in gap.columns):
+                continue
+            where = self.rows.among(gap.ids) & self.grouped
+            # `fillna(0)` hides a failed conversion, and mends nothing.
+            if gap.cause.kind != "failed_conversion" or self.values is None or self.values[where].any():
+                where &= self.empty
+            if count := int(where.sum()):
+                amount = whole = None
+                if gap.worth and self.values is not None and self.inputs & recorder.columns <= {self.name, *gap.columns}:
+                    amount = sum(gap.worth.get(each, 0) for lane in self.rows.lanes for each in lane[where].tolist())
+                    whole = self._sum(self.entered) + amount
+                yield self._flaw(gap.cause, count, len(where), amount, whole)
 
     def _totals(self) -> _Found:
         for source in self.rows.sources:
@@ -221,7 +225,7 @@ class _Calculation:
                     yield Cause("total_row", source, "", source.total_labels), where
 
     def _repeats(self) -> _Found:
-        if self.operation in (*_EXTREMES, "nunique", "first", "last") or not self.rows.batches:
+        if self.operation in _UNMOVED or not self.rows.batches:
             return
         extra, source = np.zeros(len(self.rows), bool), self.source
         for batch in self.rows.batches:
@@ -229,33 +233,29 @@ class _Calculation:
             for at, lane in enumerate(self.rows.lanes):
                 places = np.flatnonzero(np.isin(lane, ids) & self.entered)
                 # A row that a join or a melt spread out is still one row, unless it was appended to itself.
-                once = places if len(ids) < len(batch.ids) else places[~_again(lane[places])]
-                again = once[_again(batch.groups[first][np.searchsorted(ids, lane[once])])]
+                once = places if len(ids) < len(batch.ids) else places[~repeated(lane[places])]
+                again = once[repeated(batch.groups[first][np.searchsorted(ids, lane[once])])]
                 if len(again) and (at in self.lanes or not self.lanes or at == 0):
                     extra[again], source = True, batch.source
         yield Cause("batch_twice", source), extra
 
     def _multiplied(self) -> _Found:
-        lanes = self.rows.lanes
-        if len(lanes) == 1 or self.operation in (*_EXTREMES, "nunique", "first", "last"):
+        lanes, grain = self.rows.lanes, self.rows.grain if self.rows.keys else 0
+        # In an ordinary join of one to many, only a sum of the one's own column repeats anything.
+        of_one = self.operation == "sum" and len(self.lanes) == 1
+        if not self.rows.keys or self.operation in _UNMOVED:
+            return
+        if grain is not None and (not of_one or self.lanes == [grain]):
             return
         places = np.flatnonzero(self.entered)
-        extras: dict[int, Array] = {}
-        for at, lane in enumerate(lanes):
-            extras[at] = _again(lane[places]) & (lane[places] >= 0)
-            if not extras[at].any():
-                # Each row is one of this table's, as in an ordinary join of one to many.
-                if self.operation != "sum" or not self.lanes or at in self.lanes:
-                    return
-                if len(self.lanes) > 1:
-                    return
-                at = self.lanes[0]
-                ids = lanes[at][places]
-                extra = _again(ids * (int(self._groups.max()) + 1) + self._groups[places]) & (ids >= 0)
-                break
-        else:
-            at = min(self.lanes or extras, key=lambda at: extras[at].sum())
+        extras = [repeated(lane[places]) for lane in lanes]
+        if all(extra.any() for extra in extras):
+            at = min(self.lanes or range(len(lanes)), key=lambda at: extras[at].sum())
             extra = extras[at]
+        elif of_one and extras[at := self.lanes[0]].any():
+            extra = repeated(lanes[at][places] * (int(self._groups.max()) + 1) + self._groups[places])
+        else:
+            return
         where = np.zeros(len(self.rows), bool)
         where[places[extra]] = True
         yield Cause("join_multiplied", self.rows.source(at), self.rows.keys[max(at - 1, 0)]), where
@@ -313,26 +313,23 @@ class _Calculation:
             at = lane[places] - source.start
             converted = units.column in self.inputs or any(units.column in key for key in self.rows.keys)
             if self.name == name or converted or not units.money or self.operation != "sum":
-                unchanged = self.values[places] == units.measures[name][at]
+                ratios = self.values[places] / units.measures[name][at]
+                known = ratios[np.isfinite(ratios)]
+                # To divide them all by a thousand converts nothing.
+                common = known[0] if len(known) and np.allclose(known, known[0], atol=0) else 1
+                unchanged = np.isclose(ratios, common, atol=0)
                 places, at = places[unchanged], at[unchanged]
             names += [unit for unit in units.names if unit not in names]
             codes[places] = np.array([*map(names.index, units.names), -1])[units.codes[at]]
         if len(names) > 1 and (known := codes >= 0).any():
             pairs = np.unique(self._groups[known] * len(names) + codes[known])
-            mixed = known & np.isin(self._groups, (pairs // len(names))[_again(pairs // len(names))])
+            mixed = known & np.isin(self._groups, (pairs // len(names))[repeated(pairs // len(names))])
             counts = np.bincount(codes[mixed], minlength=len(names))
             order = [names[at] for at in np.argsort(-counts, kind="stable") if counts[at]]
             yield (
                 Cause("mixed_units", found[0][0], found[0][2], tuple(order[:5])),
                 mixed & (codes != counts.argmax()),
             )
-
-
-def _again(numbers: Array) -> Array:
-    """Which have come before."""
-    if len(numbers) < 2 or (numbers[1:] > numbers[:-1]).all():
-        return np.zeros(len(numbers), bool)
-    return pd.Index(numbers).duplicated()
 
 
 def _figures(values: Any) -> tuple[str, ...]:

@@ -27,7 +27,7 @@ def loaded(table: Any, file: str, sheet: str = "", load: str = "", unloaded: int
         step.unfollowed.add("too_large")
         return
     columns = columns_of(table)
-    recorder.columns.update(name for name, _ in columns)
+    recorder.load([name for name, _ in columns])
     if len(table) < 2:
         return
     numbers = {name: floats(column) for name, column in columns if is_number(column)}
@@ -42,7 +42,7 @@ def loaded(table: Any, file: str, sheet: str = "", load: str = "", unloaded: int
 
 
 def _sample(column: Any) -> list[str]:
-    """The different texts at both ends and at even steps between."""
+    """The different texts at both ends and in a few stretches between."""
     cells = column.array
-    parts = [cells] if len(cells) <= 600 else [cells[:300], cells[-20:], cells[:: len(cells) // 200]]
+    parts = [cells] if len(cells) <= 600 else [cells[:200], *(cells[: len(cells) * at // 5][-40:] for at in range(1, 6))]
     return list({cell: None for part in parts for cell in part.to_numpy(object) if isinstance(cell, str)})

@@ -40,10 +40,12 @@ class Recorder:
         self.workspace, self.thread = "", 0
         self.variables: dict[str, Any] = {}
         self.columns: set[str] = set()
-        self.visits: dict[tuple[str, int, int], int] = {}
+        self.visits: dict[tuple[object, int, int], int] = {}
         self.kept: dict[Any, Any] = {}
         """Let go when the program ends."""
         self._made_from: dict[str, set[str]] = {}
+        self._made_here: dict[str, set[str]] = {}
+        """The same, by this program alone."""
         self._later: dict[str, set[str]] = {}
         self._parts: dict[str, set[str]] = {}
         self._handles: dict[str, set[str]] = {}
@@ -57,10 +59,12 @@ class Recorder:
         sys.addaudithook(_audit)
 
     def begin(self, source: str) -> None:
+        self._made_here = {}
         try:
             program = Program(source)
             for name, words in program.derivations():
-                self._made_from[name] = words | (self._made_from.get(name, set()) if name in words else set())
+                for made in (self._made_from, self._made_here):
+                    made[name] = words | made.get(name, set()) if name in words else words
         except (SyntaxError, ValueError, RecursionError):
             program = Program("")
         self._steps = [Step(each) for each in program.statements or [Statement((0, 0))]]
@@ -105,6 +109,12 @@ class Recorder:
     def derive(self, name: str, words: set[str]) -> None:
         self._made_from[name] = words
 
+    def load(self, columns: list[str]) -> None:
+        """A column that has just been loaded owes nothing to what earlier programs did under its name."""
+        self.columns.update(columns)
+        for name in (self._made_from.keys() & columns) - self.variables.keys():
+            self._made_from[name] = self._made_here.get(name, set())
+
     def relative(self, path: object) -> str:
         """Empty for what is not a path in the workspace."""
         if not isinstance(path, str | os.PathLike) or "://" in (text := str(os.fspath(path))):
@@ -141,7 +151,7 @@ class Recorder:
             steps[-1].statement.sets = set()
         elif error:
             steps = []
-        self.kept, self._steps = {}, []
+        self.kept, self._steps = {}, [Step(Statement((0, 0)))]
         calculations: list[dict[str, Any]] = []
         charts: list[dict[str, Any]] = []
         entries, room = [], _PRINTED_IN_ALL

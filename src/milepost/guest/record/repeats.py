@@ -46,7 +46,8 @@ def _equal_rows(columns: list[Any], size: int) -> tuple[Array, Array]:
     places, key = np.arange(size), np.zeros(size, np.uint64)
     numeric = [column for column in columns if is_number(column)]
     for column in numeric:
-        key = _mixed(key, floats(column).view(np.uint64))
+        values = column.to_numpy() if column.dtype == np.int64 else floats(column)
+        _mix(key, values.view(np.uint64))
     others = [column.array for column in columns if not is_number(column)]
     if size > 2000:
         others.sort(key=lambda cells: -len(set(cells[:100].astype(str))))
@@ -57,13 +58,17 @@ def _equal_rows(columns: list[Any], size: int) -> tuple[Array, Array]:
                 codes = pd.factorize(part)[0]
             except TypeError:  # Lists, from JSON.
                 codes = pd.factorize(part.astype(str))[0]
-            key = _mixed(key, codes.astype(np.uint64))
+            _mix(key, codes.astype(np.uint64))
         ordered = np.sort(key)
         twice = ordered[1:][ordered[1:] == ordered[:-1]]
         if not len(twice):
             return twice, twice
         if len(twice) < len(key) / 2 or cells is (others[-1] if others else None):
-            kept = pd.Index(key).isin(twice)
+            # A table of the keys' first bits clears most rows, at a fraction of the cost of a look-up.
+            marked = np.zeros(2**18, bool)
+            marked[twice >> np.uint64(46)] = True
+            kept = np.flatnonzero(marked.take((key >> np.uint64(46)).view(np.int64)))
+            kept = kept[pd.Index(key[kept]).isin(twice)]
             places, key = places[kept], key[kept]
     filled = sum(column.array.take(places).isna() == 0 for column in columns)
     # Blank lines, and lines with only a label, are no batch.
@@ -71,9 +76,11 @@ def _equal_rows(columns: list[Any], size: int) -> tuple[Array, Array]:
     return places[real], pd.factorize(key[real])[0]
 
 
-def _mixed(key: Array, more: Array) -> Array:
-    key = (key ^ more) * _MIX
-    return key ^ (key >> np.uint64(32))
+def _mix(key: Array, more: Array) -> None:
+    key ^= more
+    key *= _MIX
+    halves = key.view(np.uint32)
+    halves[::2] ^= halves[1::2]
 
 
 def _has_id(columns: list[Any], distinct: Array) -> bool:

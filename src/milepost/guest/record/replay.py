@@ -26,7 +26,7 @@ from .recorder import recorder
 from .rows import Array, Rows, attach, rows_of, some_rows_of
 
 Node = dict[str, Any]
-_MOST_BYTES, _MOST_ROWS = 64 * 2**20, 1_000_000
+_MOST_BYTES, _MOST_ROWS = 32 * 2**20, 1_000_000
 _OPERATIONS = {"avg": "mean", "count_star": "count", "stddev": "std", "stddev_samp": "std", "fsum": "sum"}
 
 
@@ -140,7 +140,7 @@ class Replay:
             parts = [self._query(child, named) for child in node["children"]]
             frame = pd.concat([_renamed(part, list(parts[0].columns)) for part in parts], ignore_index=True)
             attach(frame, appended(parts, frame))
-            return frame if node["setop_all"] else frame.drop_duplicates()
+            return frame if node["setop_all"] else _distinct(frame)
         if node["type"] != "SELECT_NODE":
             raise NotImplementedError
         node = {
@@ -380,7 +380,7 @@ class _Select:
         places = _places(self._numbers, frame[[f"_{name}" for name in names]].set_axis(names, axis=1))
         frame = frame[[name for name in frame.columns if not name.startswith(("__row", "___row"))]]
         attach(frame, self._picked(kept, places))
-        return frame.drop_duplicates() if distinct else frame
+        return _distinct(frame) if distinct else frame
 
     def _calculate(self, call: Node, keys: list[Node], kept: Array, result: Any) -> None:
         groups = []
@@ -425,6 +425,12 @@ def _tried(node: Node) -> Any:
     if node.get("try_cast"):
         return node["child"]
     return _argument(node) if node.get("function_name") == "try_strptime" else None
+
+
+def _distinct(frame: Any) -> Any:
+    first = ~frame.duplicated().to_numpy()
+    attach(result := frame[first].reset_index(drop=True), some_rows_of(frame).pick(first, "duplicates"))
+    return result
 
 
 def _renamed(table: Any, names: list[str] | None) -> Any:

@@ -8,9 +8,11 @@ pickled with the table, and is freed with it.
 from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 Array = Any
 NONE = np.empty(0, np.int64)
@@ -37,6 +39,8 @@ class Gap:
     cause: Cause
     ids: Array
     columns: frozenset[str]
+    worth: dict[int, float] = field(default_factory=dict)
+    """The numbers that a person would read in those cells, by row."""
 
 
 @dataclass(frozen=True)
@@ -137,12 +141,21 @@ class Rows:
         return Rows(lanes, self.sources, left_out, self.lane_of, self.keys, self.batches, self.losses)
 
     def _marked(self) -> list[tuple[str, Array]]:
-        marked = [("totals", source.totals) for source in self.sources if len(source.totals)]
+        marked = []
         for source in self.sources:
+            if len(source.totals):
+                marked.append(("totals", source.totals))
+            if not source.placeholders:
+                continue
             marked += [
                 ("placeholder", np.concatenate([*each.values()])) for each in source.placeholders.values()
             ]
         return marked
+
+    @cached_property
+    def grain(self) -> int | None:
+        """A lane that has no row twice, if there is one."""
+        return next((at for at, lane in enumerate(self.lanes) if not repeated(lane).any()), None)
 
     def again(self, **changes: Any) -> Rows:
         return replace(self, doubts=(), **changes)
@@ -159,7 +172,7 @@ class Rows:
         """That of the first row of a lane, or of the first of some rows."""
         if len(self.sources) > 1:
             ids = self.lanes[lane][where]
-            first = ids[np.argmax(ids >= 0)] if len(ids) else -1
+            first = -1 if not len(ids) else ids[0] if ids[0] >= 0 else ids.max()
             return next((source for source in self.sources if source.holds(first)), self.sources[0])
         return self.sources[0]
 
@@ -168,7 +181,10 @@ class Rows:
 
 
 def rows_of(table: Any) -> Rows | None:
-    return getattr(getattr(getattr(table, "index", None), "_id", None), "rows", None)
+    try:
+        return table.index._id.rows  # type: ignore[no-any-return]
+    except AttributeError:
+        return None
 
 
 def some_rows_of(table: Any) -> Rows:
@@ -182,6 +198,13 @@ def attach(table: Any, rows: Rows) -> None:
         table.index._id.rows = rows
 
 
+def repeated(numbers: Array) -> Array:
+    """Which have come before. -1 stands for no row."""
+    if len(numbers) < 2 or (numbers[1:] > numbers[:-1]).all():
+        return np.zeros(len(numbers), bool)
+    return pd.Index(numbers).duplicated() & (numbers >= 0)
+
+
 def is_number(column: Any) -> bool:
     return column.dtype.kind in "iuf"
 
@@ -193,11 +216,9 @@ def is_text(column: Any) -> bool:
 def floats(column: Any) -> Array:
     """NaN for what is no number."""
     if column.dtype.kind not in "iufb":
-        import pandas
-
         if column.dtype != object:
             return np.full(len(column), np.nan)
-        column = pandas.to_numeric(column, errors="coerce")
+        column = pd.to_numeric(column, errors="coerce")
     if isinstance(column.dtype, np.dtype):
         return column.to_numpy().astype(float, copy=False)
     return column.to_numpy(float, na_value=np.nan)

@@ -7,11 +7,13 @@ from typing import Any
 
 import numpy as np
 
+from ..tables.numerals import readings
+from ..tables.profile import GAPS
 from .recorder import recorder
-from .rows import Array, Cause, Doubt, Gap, Loss, Rows, columns_of, is_text, label, rows_of, shown, sums
+from .rows import Array, Cause, Doubt, Gap, Loss, Rows, columns_of, is_number, is_text, label, rows_of, shown, sums
 from .spellings import folded, variants
 
-_MOST_DOUBTS = 12
+_MOST_DOUBTS, _MOST_READ = 12, 5000
 
 
 def emptied(kind: str, before: Any, after: Any) -> None:
@@ -21,21 +23,23 @@ def emptied(kind: str, before: Any, after: Any) -> None:
     places = np.flatnonzero(empty & ~before.isna().to_numpy() & ~rows.totals())
     if not len(places):
         return
-    from ..tables.profile import GAPS
-
     name, cells = label(before.name), before.iloc[places]
     # A header that is repeated among the rows holds no value.
     real = ~cells.astype(str).str.strip().isin([*GAPS, name]).to_numpy()
     if real.any():
         lane = rows.lane_of.get(name, 0)
         cause = Cause(kind, rows.source(lane, places[real]), name, shown(cells[real].array))
-        add_gap(Gap(cause, rows.lanes[lane][places[real]], frozenset([name])))
+        ids, worth = rows.lanes[lane][places[real]], {}
+        if kind == "failed_conversion" and is_number(after) and len(ids) <= _MOST_READ:
+            found = zip(ids.tolist(), map(readings, map(str, cells[real])), strict=True)
+            worth = {row: next(iter(ways.values())) for row, ways in found if ways}
+        add_gap(Gap(cause, ids, frozenset([name]), worth))
 
 
 def add_gap(gap: Gap) -> None:
     gaps, key = gap.cause.source.gaps, (gap.cause.kind, gap.cause.column)
     ids = np.union1d(gap.ids, gaps[key].ids) if key in gaps else gap.ids
-    gaps[key] = Gap(gap.cause, ids[ids >= 0], gap.columns)
+    gaps[key] = Gap(gap.cause, ids[ids >= 0], gap.columns, gap.worth)
 
 
 def gaps_in(rows: Rows, inputs: set[str], empty: Callable[[], Array]) -> list[tuple[Cause, Array]]:

@@ -51,13 +51,13 @@ def _has_label(sample: list[str]) -> bool:
 
 def _adds_up(values: Array) -> bool:
     """Whether an early value is the sum of all before it, or the first or a late one is that of all the others."""
-    head = np.nan_to_num(values[:2000])
+    head = np.where(np.isfinite(values[:2000]), values[:2000], 0)
     before = np.cumsum(head)[1:-1]
     if ((np.abs(head[2:] - before) <= np.abs(before) / 1000) & (np.abs(before) >= 10)).any():
         return True
     whole = values.sum()
     whole = np.nansum(values) if np.isnan(whole) else whole
-    ends = np.r_[values[:1], values[-5:]]
+    ends = np.concatenate([values[:1], values[-5:]])
     return bool(abs(whole) >= 10 and (np.abs(2 * ends - whole) <= abs(whole) / 1000).any())
 
 
