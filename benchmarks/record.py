@@ -97,7 +97,9 @@ async def cost(plain: Sandbox, recording: Sandbox, rounds: int) -> None:
 
 async def alarms(sandbox: Sandbox, workspace: Path, folders: list[Path]) -> None:
     counts = Counter[str]()
-    for path in sorted(path for folder in folders for path in folder.iterdir() if path.suffix in (".csv", ".xlsx")):
+    for path in sorted(
+        path for folder in folders for path in folder.iterdir() if path.suffix in (".csv", ".xlsx")
+    ):
         shutil.copy(path, workspace)
         arguments = {"path": path.name, "sheet": None, "budget": 2000, "seconds": 60}
         suggested = (await sandbox.call("tables", "inspect", arguments, timeout=100))["data"]["load"]
@@ -120,7 +122,10 @@ async def main() -> None:
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         settings = SandboxSettings(network="none")
-        plain, recording = (open_sandbox(SandboxSpec(settings, Path(folder, name), Path(folder, f"{name}-state"))) for name in "ab")
+        plain, recording = (
+            open_sandbox(SandboxSpec(settings, Path(folder, name), Path(folder, f"{name}-state")))
+            for name in "ab"
+        )
         try:
             await recording.start()
             if options.folders:

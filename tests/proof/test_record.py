@@ -120,7 +120,7 @@ async def shared(tmp_path_factory):
             lines = [rows[0], *(map(str, row.values()) for row in rows)]
             (context.workspace / f"{name}.csv").write_text("".join(",".join(line) + "\n" for line in lines))
         shutil.copy(WORKBOOK, context.workspace)
-        setup = "import duckdb, numpy as np, pandas as pd, matplotlib.pyplot as plt; MILEPOST_DEBUG_TMP=1\n"
+        setup = "import duckdb, numpy as np, pandas as pd, matplotlib.pyplot as plt\n"
         await context.use(python, code=setup + "def load(name): return pd.read_csv(name + '.csv')")
         yield context
 
@@ -265,6 +265,7 @@ IN_PANDAS = [
     ),
     ("clean", "m = load('prices').merge(df); y = m.groupby('kind').size(); " + PRICED + ", y", ""),
     ("clean", "m = df.merge(load('prices_twice').drop_duplicates('product')); " + PRICED, ""),
+    ("clean", "x = len(df.merge(load('prices'), how='cross'))", ""),
     ("clean", "x = df.merge(load('prices_short')).amount.sum()", "join_lost"),
     ("clean", "m = df.merge(load('prices_short'), how='left'); " + PRICED, "join_lost"),
     ("clean", "x = df.merge(load('prices_short'), how='left').groupby('kind').amount.sum()", "join_lost"),
@@ -309,6 +310,10 @@ IN_SQL = [
         "",
     ),
     ("SELECT sum(qty * price) " + JOIN.format("", "prices_twice"), "join_multiplied"),
+    (
+        "SELECT sum(amount) FROM 'clean.csv' o, 'prices_twice.csv' p WHERE o.product = p.product",
+        "join_multiplied",
+    ),
     ("SELECT sum(amount) " + JOIN.format("", "prices_short"), "join_lost"),
     ("SELECT sum(amount) " + JOIN.format("LEFT", "prices_short"), ""),
     (
@@ -524,7 +529,7 @@ async def test_the_record_changes_no_value_warning_pickle_or_traceback(bench):
 
 
 async def test_the_record_of_a_large_table_is_small_and_finds_its_subtotals(bench):
-    record = await bench.run(
+    await bench.run(
         "draw = np.random.default_rng(0)\n"
         "big = pd.DataFrame({'shop': np.repeat([f's{at}' for at in range(20)], 1000), 'n': draw.integers(1, 999, 20000)})\n"
         "parts = [pd.concat([part, pd.DataFrame({'shop': [f'{name} total'], 'n': [part.n.sum()]})]) for name, part in big.groupby('shop')]\n"

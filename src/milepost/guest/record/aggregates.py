@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Iterator
 from functools import cache, partial
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -40,17 +42,24 @@ def install() -> None:
         for name in _OF_GROUPS:
             if callable(getattr(kind, name, None)):
                 after(kind, name, examining(partial(_grouped, name), inner="__internal_pivot_table"))
-    for owner, name in ((pd.DataFrame, "iterrows"), (pd.DataFrame, "itertuples"), (pd.Series, "__iter__")):
-        after(owner, name, examining(_looped))
-    after(
-        pd.plotting.PlotAccessor,
-        "__call__",
-        examining(lambda _, plot, *__, **___: written(_, plot._parent), inner=True),
-    )
+    after(pd.plotting.PlotAccessor, "__call__", examining(_plotted, inner=True))
     after(pd.DataFrame, "__len__", examining(_sized))
-    shape = type("Getter", (), {"get": staticmethod(pd.DataFrame.shape.fget)})
-    after(shape, "get", examining(lambda result, table: _sized(result[0], table)))
-    pd.DataFrame.shape = property(shape.get, doc=pd.DataFrame.shape.__doc__)  # type: ignore[attr-defined]
+    _after_reading(pd.DataFrame, "shape", examining(lambda shape, table: _sized(shape[0], table)))
+    for kind, names in ((pd.DataFrame, ("iterrows", "itertuples")), (pd.Series, ("__iter__", "items"))):
+        for name in (*names, "to_dict"):
+            after(kind, name, _leaving("row_loop"))
+        after(kind, "to_numpy", _leaving("other_library"))
+        _after_reading(kind, "values", _leaving("other_library"))
+
+
+def _after_reading(kind: Any, name: str, hook: hooks.Hook) -> None:
+    getter = SimpleNamespace(get=getattr(kind, name).fget)
+    after(getter, "get", hook)
+    setattr(kind, name, property(getter.get))
+
+
+def _plotted(_: Any, plot: Any, /, *__: Any, **___: Any) -> None:
+    written(None, plot._parent)
 
 
 def _sized(size: int, table: Any) -> None:
@@ -71,10 +80,18 @@ def written(_: Any, table: Any, /, *args: Any, **options: Any) -> None:
                 calculated("table", rows, column)
 
 
-def _looped(_: Any, table: Any, /, *__: Any, **___: Any) -> None:
-    """What the loop does with the rows is unknown, so no flaw can be said to reach its result."""
-    if (rows := rows_of(table)) is not None and any(source.file for source in rows.sources):
-        recorder.step().unfollowed.add("row_loop")
+def _leaving(why: str) -> hooks.Hook:
+    """What the program does with rows that it takes out of pandas is unknown, so no flaw is said to reach it."""
+
+    def note(_: Any, table: Any, /, *__: Any, **___: Any) -> None:
+        if (
+            sys._getframe(2).f_globals is recorder.variables
+            and (rows := rows_of(table))
+            and rows.sources[0].file
+        ):
+            recorder.step().unfollowed.add(why)
+
+    return note
 
 
 def _reduced(name: str, result: Any, table: Any, /, *args: Any, **options: Any) -> None:

@@ -94,8 +94,6 @@ def quietly(hook: Hook, /, *args: Any, **kwargs: Any) -> None:
             hook(*args, **kwargs)
     except Exception:
         recorder.step().unfollowed.add("failed")
-        if "MILEPOST_DEBUG_TMP" in recorder.variables:
-            __import__("traceback").print_exc()
     finally:
         recorder.idle = False
 

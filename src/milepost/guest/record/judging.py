@@ -121,7 +121,15 @@ class _Calculation:
                 amount = loss.sums.get(self.name) if self.values is not None else None
                 whole = None if amount is None else self._sum(self.entered) + amount
                 yield self._flaw(loss.cause, loss.rows, loss.of_rows, amount, whole)
-        finders = (self._conditions, self._keys, self._totals, self._repeats, self._multiplied, self._placeholders, self._units)
+        finders = (
+            self._conditions,
+            self._keys,
+            self._totals,
+            self._repeats,
+            self._multiplied,
+            self._placeholders,
+            self._units,
+        )
         for cause, where in (found for finder in finders for found in finder()):
             if count := int(where.sum()):
                 stake = (
@@ -211,8 +219,14 @@ class _Calculation:
                 where &= self.empty
             if count := int(where.sum()):
                 amount = whole = None
-                if gap.worth and self.values is not None and self.inputs & recorder.columns <= {self.name, *gap.columns}:
-                    amount = sum(gap.worth.get(each, 0) for lane in self.rows.lanes for each in lane[where].tolist())
+                if (
+                    gap.worth
+                    and self.values is not None
+                    and self.inputs & recorder.columns <= {self.name, *gap.columns}
+                ):
+                    amount = sum(
+                        gap.worth.get(each, 0) for lane in self.rows.lanes for each in lane[where].tolist()
+                    )
                     whole = self._sum(self.entered) + amount
                 yield self._flaw(gap.cause, count, len(where), amount, whole)
 
@@ -243,7 +257,8 @@ class _Calculation:
         lanes, grain = self.rows.lanes, self.rows.grain if self.rows.keys else 0
         # In an ordinary join of one to many, only a sum of the one's own column repeats anything.
         of_one = self.operation == "sum" and len(self.lanes) == 1
-        if not self.rows.keys or self.operation in _UNMOVED:
+        # A join on nothing, of every row with every other, is meant.
+        if not any(self.rows.keys) or self.operation in _UNMOVED:
             return
         if grain is not None and (not of_one or self.lanes == [grain]):
             return

@@ -44,5 +44,9 @@ def loaded(table: Any, file: str, sheet: str = "", load: str = "", unloaded: int
 def _sample(column: Any) -> list[str]:
     """The different texts at both ends and in a few stretches between."""
     cells = column.array
-    parts = [cells] if len(cells) <= 600 else [cells[:200], *(cells[: len(cells) * at // 5][-40:] for at in range(1, 6))]
+    parts = (
+        [cells]
+        if len(cells) <= 600
+        else [cells[:200], *(cells[: len(cells) * at // 5][-40:] for at in range(1, 6))]
+    )
     return list({cell: None for part in parts for cell in part.to_numpy(object) if isinstance(cell, str)})

@@ -7,7 +7,7 @@ import sys
 from contextlib import suppress
 from functools import partial
 from typing import Any
-from weakref import WeakKeyDictionary
+from weakref import WeakKeyDictionary, ref
 
 import duckdb
 
@@ -78,8 +78,6 @@ def _read(relation: Any, *_: Any, **__: Any) -> None:
 
 
 def _registered(_: Any, connection: Any, view_name: str, python_object: Any) -> None:
-    from weakref import ref
-
     _catalogs.setdefault(connection, Catalog()).frames[view_name.lower()] = ref(python_object)
     recorder.step().statement.sets.add(f"<table {view_name.lower()}>")
 
@@ -110,8 +108,6 @@ def _ran(
         step.unfollowed.add("too_large")
     except (duckdb.Error, NotImplementedError):
         step.unfollowed.add("sql")
-        if "MILEPOST_DEBUG_TMP" in recorder.variables:
-            __import__("traceback").print_exc()
 
 
 def _follow(statement: Any, replay: Any, catalog: Catalog) -> Any:

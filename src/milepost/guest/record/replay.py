@@ -148,7 +148,7 @@ class Replay:
         }
         if node["from_table"]["type"] == "EMPTY":
             return self._frame(self._text(node))
-        source, table, numbers = self._source(node["from_table"], named)
+        source, table, numbers = self._source(node["from_table"], named, node["where_clause"])
         return _Select(self, node | {"from_table": source}, table, numbers).result()
 
     def _inner(self, tree: Any, named: dict[str, Any]) -> Any:
@@ -168,7 +168,7 @@ class Replay:
         self._ours.register(name := f"__table{self._count}", frame)
         return name
 
-    def _source(self, node: Node, named: dict[str, Any]) -> tuple[Node, Any, Any]:
+    def _source(self, node: Node, named: dict[str, Any], where: Any) -> tuple[Node, Any, Any]:
         """The clause over our copies; its rows; and for each of those, its number in each copy."""
         if node["type"] != "JOIN":
             table = _renamed(self._table(node, named), node.get("column_name_alias"))
@@ -178,7 +178,7 @@ class Replay:
             return self._parsed(f"FROM {name}")["from_table"] | {"alias": alias}, table, numbers
         if node["join_type"] in ("SEMI", "ANTI"):
             raise NotImplementedError
-        halves = [self._source(node[name], named) for name in ("left", "right")]
+        halves = [self._source(node[name], named, where) for name in ("left", "right")]
         node = node | {"left": halves[0][0], "right": halves[1][0]}
         names = [name for _, _, own in halves for name in own.columns]
         numbers = self._frame(
@@ -189,6 +189,10 @@ class Replay:
         for _, table, own in halves:
             keys = [table[name] for name in dict.fromkeys(on) if name in table]
             sides.append(Side(table, _places(own, numbers), [key.array for key in keys]))
+        # In `FROM a, b` the keys are among the conditions.
+        on = on or _columns(
+            [each for each in _walk(where) if each.get("right", {}).get("class") == "COLUMN_REF"]
+        )
         rows = joined(sides[0], sides[1], ", ".join(dict.fromkeys(on)), node["join_type"].lower())
         columns = {
             name: column.array.take(side.places, allow_fill=True)

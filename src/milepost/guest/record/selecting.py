@@ -10,7 +10,21 @@ import numpy as np
 from ..tables.numerals import readings
 from ..tables.profile import GAPS
 from .recorder import recorder
-from .rows import Array, Cause, Doubt, Gap, Loss, Rows, columns_of, is_number, is_text, label, rows_of, shown, sums
+from .rows import (
+    Array,
+    Cause,
+    Doubt,
+    Gap,
+    Loss,
+    Rows,
+    columns_of,
+    is_number,
+    is_text,
+    label,
+    rows_of,
+    shown,
+    sums,
+)
 from .spellings import folded, variants
 
 _MOST_DOUBTS, _MOST_READ = 12, 5000
