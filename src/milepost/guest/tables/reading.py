@@ -6,14 +6,16 @@ import errno
 import math
 import os
 import warnings
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 from ..answers import Refusal
-from ..record.hooks import quietly
-from ..record.recorder import recorder
 from . import examine
 from .table import Effort, run
+
+watchers: list[Callable[..., None]] = []
+"""Each is told of every table that is read, as the record is."""
 
 
 class TableWarning(UserWarning):
@@ -36,10 +38,8 @@ def read_table(path: str | os.PathLike[str], sheet: str | None = None, table: st
         raise ValueError(f"Cannot read {path}: {refusal}") from None
     frame = found.read() if found.read else run(found.load)
     frame.attrs.update(notes=found.notes, warnings=found.warnings)
-    if not recorder.idle:
-        from ..record.frames import table_read
-
-        quietly(table_read, frame, path, sheet, table, found)
+    for watcher in watchers:
+        watcher(frame, path, sheet, table, found)
     for warning in found.warnings:
         warnings.warn(f"{Path(path).name}: {warning}", TableWarning, stacklevel=2)
     return frame
