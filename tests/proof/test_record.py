@@ -138,6 +138,7 @@ def kinds(found):
 COERCE = "df['amount'] = pd.to_numeric(df['amount'], errors='coerce'); "
 DAYS = "df['when'] = pd.to_datetime(df.day, errors='coerce'); "
 PRICED = "m['cost'] = m.qty * m.price; x = m.cost.sum()"
+LOSING = "m = df.merge(load('prices_short')); "  # It loses orders of July alone.
 IN_PANDAS = [
     ("no_region", "x = df.groupby('region').amount.sum()", "missing_key"),
     ("no_region", "x = df.groupby(['product', 'region']).agg(all=('amount', 'sum'))", "missing_key"),
@@ -265,6 +266,8 @@ IN_PANDAS = [
     ),
     ("clean", "m = load('prices').merge(df); y = m.groupby('kind').size(); " + PRICED + ", y", ""),
     ("clean", "m = df.merge(load('prices_twice').drop_duplicates('product')); " + PRICED, ""),
+    ("clean", LOSING + "x = m[m.region == 'East'].amount.sum()", "join_lost"),
+    ("clean", LOSING + "x = m[(m.day >= '2026-08') & (m.qty > 1)].amount.sum()", ""),
     ("clean", "x = len(df.merge(load('prices'), how='cross'))", ""),
     ("clean", "x = df.merge(load('prices_short')).amount.sum()", "join_lost"),
     ("clean", "m = df.merge(load('prices_short'), how='left'); " + PRICED, "join_lost"),
@@ -531,9 +534,10 @@ async def test_the_record_changes_no_value_warning_pickle_or_traceback(bench):
 async def test_the_record_of_a_large_table_is_small_and_finds_its_subtotals(bench):
     await bench.run(
         "draw = np.random.default_rng(0)\n"
-        "big = pd.DataFrame({'shop': np.repeat([f's{at}' for at in range(20)], 1000), 'n': draw.integers(1, 999, 20000)})\n"
-        "parts = [pd.concat([part, pd.DataFrame({'shop': [f'{name} total'], 'n': [part.n.sum()]})]) for name, part in big.groupby('shop')]\n"
-        "pd.concat(parts).to_csv('big.csv', index=False)"
+        "with open('big.csv', 'w') as file:\n"
+        "    print('shop,n', file=file)\n"
+        "    for shop, sales in enumerate(draw.integers(1, 999, (20, 1000))):\n"
+        "        print(*(f's{shop},{n}' for n in sales), f's{shop} total,{sales.sum()}', sep='\\n', file=file)"
     )
     record = await bench.run(
         "big = load('big'); print(big[big.n > 500].groupby('shop').n.sum(), big.n.to_string())"

@@ -112,7 +112,7 @@ def _cell(value: Any, strict: bool = False) -> Any:
         return float(value) if math.isfinite(value) else None
     if isinstance(value, datetime.date | datetime.time):
         return value.isoformat().removesuffix("T00:00:00")
-    if strict and (callable(value) or type(value).__str__ is object.__str__):
+    if strict and (callable(value) or " at 0x" in str(value)):
         raise TypeError(f"a {type(value).__name__} is not a number, a text, a date, a list or a table")
     return str(value)
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import operator
 import sys
+from datetime import date
 from functools import partial
 from pathlib import Path
 from types import FrameType
@@ -12,6 +13,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ..tables import reading
 from . import aggregates, hooks, selecting
 from .hooks import examining, quietly
 from .joining import Side, appended, joined
@@ -73,6 +75,7 @@ def install() -> None:
         after(pd, f"read_{name}", examining(partial(_read, f"read_{name}"), rounds=_MOST_FILES))
     after(pd.ExcelFile, "parse", examining(partial(_read, "read_excel"), rounds=_MOST_FILES))
     after(pd.ExcelFile, "__init__", examining(_opened, rounds=_MOST_FILES))
+    reading.watchers.append(partial(quietly, _table_read))
     aggregates.install()
 
 
@@ -133,7 +136,7 @@ def _keeping_rows(set_axis: Any) -> Any:
 
 def _taken(result: Any, table: Any, indices: Any, *_: Any, **__: Any) -> None:
     rows = rows_of(table)
-    if rows is not None and (rows.doubts or rows.gaps()) and len(result.index) < len(rows):
+    if rows is not None and (rows.doubts or rows.losses or rows.gaps()) and len(result.index) < len(rows):
         quietly(_selected, result, table, indices, _why())
 
 
@@ -142,10 +145,12 @@ def _selected(result: Any, table: Any, indices: Any, why: str) -> None:
     if rows is not None and kept is not None:
         mask = np.zeros(len(rows), bool)
         mask[indices] = True
-        kept.losses += selecting.losses(table, rows, mask, why)
+        kept.losses = selecting.losses(table, rows, mask, why)
 
 
 def _test(outcome: Any, column: Any, other: Any, test: Any = None) -> None:
+    if test is None or np.isscalar(other) or isinstance(other, date):
+        selecting.narrowed(column, outcome, lambda lost: test(lost, other) if test else lost.isin(other))
     wanted = [other] if test in (operator.eq, operator.ne) else []
     selecting.tested(
         column, outcome, list(other) if isinstance(other, list | tuple | set) and not test else wanted
@@ -158,7 +163,9 @@ _examine_test = examining(_test, inner=True, depth=1)
 def _compared(outcome: Any, column: Any, other: Any = None, op: Any = None, values: Any = None) -> None:
     rows = rows_of(column)
     if rows is not None and (
-        rows.gaps() or (column.dtype.kind == "O" and column.name not in rows.sources[0].well_spelt)
+        rows.losses
+        or rows.gaps()
+        or (column.dtype.kind == "O" and column.name not in rows.sources[0].well_spelt)
     ):
         _examine_test(outcome, column, other if values is None else values, op)
 
@@ -231,8 +238,7 @@ def _read(reader: str, result: Any, *args: Any, **options: Any) -> None:
             loaded(table, file, name if isinstance(name, str) else "", expression)
 
 
-def table_read(frame: Any, path: Any, sheet: str | None, table: str | int | None, found: Any) -> None:
-    """For `read_table`."""
+def _table_read(frame: Any, path: Any, sheet: str | None, table: str | int | None, found: Any) -> None:
     file = recorder.relative(path)
     load = f"read_table({file!r}, {sheet!r}, {table!r})" if file else ""
     loaded(frame, file, found.sheet or "", load, found.totals)

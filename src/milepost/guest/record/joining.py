@@ -12,7 +12,7 @@ import pandas as pd
 
 from .recorder import recorder
 from .repeats import find_batch
-from .rows import Array, Cause, Gap, Loss, Rows, columns_of, label, rows_of, shown, some_rows_of, sums
+from .rows import Array, Cause, Gap, Loss, Rows, columns_of, label, rows_of, shown, some_rows_of
 from .selecting import add_gap
 from .spellings import folded
 
@@ -78,7 +78,7 @@ def joined(left: Side, right: Side, on: str, how: str) -> Rows:
         elif how == "inner" or side.fan > 1:
             spares = frozenset() if side.fan > 1 else other.names - side.names
             counts = side.fan > 1 or side is left
-            lost.append(Loss(cause, int(where.sum()), len(where), sums(side.table, where), spares, counts))
+            lost.append(Loss.of(cause, side.table, where, spares=spares, counts=counts))
     recorder.columns.update(lane_of)
     return Rows(
         tuple(lanes),

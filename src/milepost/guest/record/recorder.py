@@ -154,7 +154,8 @@ class Recorder:
         self.kept, self._steps = {}, [Step(Statement((0, 0)))]
         calculations: list[dict[str, Any]] = []
         charts: list[dict[str, Any]] = []
-        entries, room = [], _PRINTED_IN_ALL
+        entries: list[dict[str, Any]] = []
+        room = _PRINTED_IN_ALL
         for step in steps:
             entry = self._entry(step, scope)
             entry["calculations"] = _add(calculations, step)

@@ -6,11 +6,12 @@ aggregates are judged as those of pandas are.
 
 from __future__ import annotations
 
-import glob
 import json
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
+from glob import glob
+from operator import methodcaller
 from pathlib import Path
 from typing import Any
 
@@ -110,12 +111,12 @@ class Replay:
             if node.get("class") != "PARAMETER":
                 return node
             value = {str(key): each for key, each in self._parameters.items()}[node["identifier"]]
-            return self._parsed(f"SELECT {duckdb.ConstantExpression(value)}")["select_list"][0]
+            return dict(self._parsed(f"SELECT {duckdb.ConstantExpression(value)}")["select_list"][0])
 
         ((answer,),) = self._ours.execute("SELECT json_serialize_sql(?)", [text]).fetchall()
         if (tree := json.loads(answer, object_hook=bound))["error"]:
             raise NotImplementedError
-        return tree["statements"][0]["node"]
+        return dict(tree["statements"][0]["node"])
 
     def _text(self, node: Node) -> str:
         tree = json.dumps({"error": False, "statements": [{"node": node, "named_param_map": []}]})
@@ -229,9 +230,8 @@ class Replay:
     def _file(self, text: str, patterns: list[str]) -> Any:
         if any("://" in pattern for pattern in patterns):
             raise NotImplementedError  # It would be fetched twice.
-        paths = sorted(
-            Path(path) for pattern in patterns for path in glob.glob(pattern) if Path(path).is_file()
-        )
+        found = [path for pattern in patterns for path in glob(pattern)]  # noqa: PTH207
+        paths = sorted(filter(Path.is_file, map(Path, found)))
         files = list(filter(None, map(recorder.relative, paths)))
         recorder.step().read.update(files)
         recorder.step().loaded.update(files)
@@ -355,14 +355,16 @@ class _Select:
                 and (name := names.pop()) in self._table
             ):
                 column = pd.Series(self._table[name].array, outcome.index, name=name)
-                selecting.tested(column, outcome, _texts(condition))
+                selecting.tested(column, outcome, texts := _texts(condition))
+                if texts and condition["type"] in ("COMPARE_EQUAL", "COMPARE_IN"):
+                    selecting.narrowed(column, outcome, methodcaller("isin", texts))
             selecting.combined(rows, kept, selecting.truth(outcome), np.logical_and)
             kept = kept & selecting.truth(outcome)
         return kept
 
     def _picked(self, kept: Array, places: Array = None, why: str = "filter") -> Rows:
         rows = self._rows.pick(kept)
-        rows.losses += selecting.losses(self._table, self._rows, kept)
+        rows.losses = selecting.losses(self._table, self._rows, kept)
         return rows if places is None else rows.pick((np.cumsum(kept) - 1)[places], why)
 
     def _plain(self, kept: Array) -> Any:
@@ -401,7 +403,7 @@ class _Select:
             column, inputs = self._value(argument)[kept], set(names).union(*map(recorder.inputs, names))
         own = [at for at, item in enumerate(self._node["select_list"]) if item is call]
         found = result.iloc[:, own[0]] if own and len(self._node["select_list"]) == result.shape[1] else ()
-        calculated(operation, self._picked(kept), column, groups, found, inputs)
+        calculated(str(operation), self._picked(kept), column, groups, found, inputs)
 
 
 def _walk(tree: Any) -> Iterator[Node]:

@@ -15,6 +15,7 @@ import numpy as np
 import pandas as pd
 
 Array = Any
+_MOST_LOST = 2000
 NONE = np.empty(0, np.int64)
 
 
@@ -43,7 +44,7 @@ class Gap:
     """The numbers that a person would read in those cells, by row."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Loss:
     """Rows that were dropped, or kept, by mistake."""
 
@@ -51,10 +52,21 @@ class Loss:
     rows: int
     of_rows: int
     sums: dict[str, float]
+    lost: Any
+    """The rows themselves, if they are few, so that a later condition can be tried on them."""
     spares: frozenset[str] = frozenset()
     """It has no bearing on what is worked out from these columns alone."""
     counts: bool = True
     """It bears on a count of rows."""
+
+    @classmethod
+    def of(cls, cause: Cause, table: Any, where: Array, **more: Any) -> Loss:
+        count = int(where.sum())
+        lost = pd.DataFrame(table.take(np.flatnonzero(where))) if count <= _MOST_LOST else None
+        return cls(cause, count, len(where), _sums(table, where), lost, **more)
+
+    def within(self, where: Array) -> Loss:
+        return replace(self, rows=int(where.sum()), sums=_sums(self.lost, where), lost=self.lost[where])
 
 
 @dataclass(frozen=True)
@@ -119,6 +131,8 @@ class Rows:
     batches: tuple[Batch, ...] = ()
     losses: tuple[Loss, ...] = ()
     doubts: tuple[Doubt, ...] = ()
+    narrowings: tuple[tuple[Array, Loss, Array], ...] = ()
+    """A condition's outcome here, and for the rows of a loss."""
 
     @classmethod
     def of(cls, source: Source) -> Rows:
@@ -158,7 +172,7 @@ class Rows:
         return next((at for at, lane in enumerate(self.lanes) if not repeated(lane).any()), None)
 
     def again(self, **changes: Any) -> Rows:
-        return replace(self, doubts=(), **changes)
+        return replace(self, doubts=(), narrowings=(), **changes)
 
     def among(self, ids: Array) -> Array:
         """Which rows have a part with one of these numbers."""
@@ -241,6 +255,6 @@ def shown(values: Any) -> tuple[str, ...]:
     return tuple(dict.fromkeys(str(value)[:40] for value in values[:200]))[:3]
 
 
-def sums(table: Any, where: Array) -> dict[str, float]:
+def _sums(table: Any, where: Array) -> dict[str, float]:
     numeric = [(name, column) for name, column in columns_of(table)[:100] if is_number(column)]
     return {name: float(np.nansum(floats(column)[where])) for name, column in numeric}

@@ -34,7 +34,7 @@ def begin(path: str, workspace: str, command: str) -> None:
                 file.write(json.dumps(recorder.finish(scope=f"{process}:")) + "\n")
 
     atexit.register(finish)
-    sys.stdout.write = write_and_note  # type: ignore[method-assign, assignment]
+    sys.stdout.write = write_and_note  # type: ignore[method-assign]
 
 
 def _source(command: str) -> str:

@@ -23,7 +23,6 @@ from .rows import (
     label,
     rows_of,
     shown,
-    sums,
 )
 from .spellings import folded, variants
 
@@ -117,7 +116,7 @@ def combined(rows: Rows, left: Array, right: Array, operator: Callable[[Array, A
 
 
 def losses(table: Any, rows: Rows, mask: Array, why: str = "filter") -> tuple[Loss, ...]:
-    """What is lost by keeping the rows of `mask`."""
+    """What has been lost, once only the rows of `mask` are kept."""
     found: dict[Cause, Array] = {}
     for cause, otherwise in doubts_about(rows, mask).items():
         found[cause] = otherwise ^ mask if cause.kind == "two_spellings" else otherwise & ~mask
@@ -127,8 +126,24 @@ def losses(table: Any, rows: Rows, mask: Array, why: str = "filter") -> tuple[Lo
                 # Where some of them stay, it was another column's gaps that were dropped.
                 if not (where & mask).any():
                     found[cause] = where
-    return tuple(
-        Loss(cause, int(where.sum()), len(rows), sums(table, where))
-        for cause, where in found.items()
-        if where.any()
-    )
+    earlier = []
+    for loss in rows.losses:
+        # Rows that this condition would have left out anyway are no loss any more.
+        passing = [met for outcome, its, met in rows.narrowings if its is loss and outcome[mask].all()]
+        earlier.append(loss.within(np.logical_and.reduce(passing)) if passing else loss)
+    new = [Loss.of(cause, table, where) for cause, where in found.items()]
+    return tuple(loss for loss in earlier + new if loss.rows)
+
+
+def narrowed(column: Any, outcome: Any, test: Callable[[Any], Any]) -> None:
+    """Tries a condition on the rows that were lost before it, where they have the same column."""
+    if (rows := rows_of(column)) is None:
+        return
+    for loss in rows.losses:
+        theirs = (
+            None
+            if loss.lost is None or label(column.name) == loss.cause.column
+            else loss.lost.get(column.name)
+        )
+        if getattr(theirs, "dtype", None) == column.dtype and theirs.notna().all():  # type: ignore[union-attr]
+            rows.narrowings = (*rows.narrowings, (truth(outcome), loss, truth(test(theirs))))[-_MOST_DOUBTS:]

@@ -18,8 +18,8 @@ _CURRENCIES = (
 )
 _MEASURES = (
     "kg kilogram 千克 公斤|g gram 克|mg 毫克|t ton tonne 吨|lb pound 磅|oz ounce|斤|km kilometer kilometre 公里 千米|"
-    "m meter metre 米|cm 厘米|mm 毫米|mi mile 英里|ft feet|inch|L liter litre 升|ml 毫升|gal gallon|m3 立方米|m2 sqm 平方米|"
-    "sqft|ha 公顷|亩|Wh|kWh 度 千瓦时|MWh|GWh|W|kW|MW|GJ|MJ|kJ|kcal|ms 毫秒|s sec second 秒|min minute 分钟|"
+    "m meter metre 米|cm 厘米|mm 毫米|mi mile 英里|ft feet|inch|L liter litre 升|ml 毫升|gal gallon|m3 立方米|m2 sqm "
+    "平方米|sqft|ha 公顷|亩|Wh|kWh 度 千瓦时|MWh|GWh|W|kW|MW|GJ|MJ|kJ|kcal|ms 毫秒|s sec second 秒|min minute 分钟|"
     "h hr hour 小时|day 天|week 周|month 月|°C C celsius 摄氏度|°F F fahrenheit 华氏度|KB|MB|GB|TB|km/h kmh|mph|m/s|"
     "mg/dL|mmol/L|mg/L|μg/L ug/L|ppm|ppb|Pa|hPa|kPa|bar|psi|pcs piece 件 个|box boxes 箱|dozen 打|thousand|million"
 )
