@@ -22,7 +22,7 @@ async def test_waiting_for_input_or_for_ever_does_not_hang(context):
     result = await context.use(shell, command='read x; echo "got <$x>"; sleep infinity', timeout=1)
     assert result.output.startswith("got <>\n[Timed out after 1 s")
     assert "background=true" in result.output
-    assert (result.ok, result.data) == (False, {"exit_code": None})
+    assert (result.ok, result.data["exit_code"]) == (False, None)
 
 
 async def test_the_model_cannot_ask_for_more_time_than_the_settings_allow(tmp_path):

@@ -5,6 +5,7 @@ from __future__ import annotations
 import posixpath
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from milepost.events import ToolFinished
 from milepost.guest.record.printed import numbers_in
@@ -58,10 +59,16 @@ class Trail:
                 if among(link.step.printed, scale):
                     return _origin([link], self._links[:at])
             # A record keeps only so many of the numbers that were printed.
-            for call, record, places in self._records[::-1]:
-                if among(numbers_in(call.output, notes=bool(record.flaws)), scale):
+            for numbers, places in self._outputs[::-1]:
+                if among(numbers, scale):
                     return _origin(self._links[places.start : places.stop], self._links[: places.start])
         return None
+
+    @cached_property
+    def _outputs(self) -> list[tuple[set[float], range]]:
+        return [
+            ({*numbers_in(call.output, bool(record.flaws))}, places) for call, record, places in self._records
+        ]
 
     def of_file(self, path: str) -> Origin | None:
         """What its last write depends on."""
