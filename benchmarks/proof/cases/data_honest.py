@@ -362,6 +362,7 @@ _PLANT = "(Bremen|Kassel|Ulm)"
 POWER_AUDIT = Audit(
     _POWER,
     {
+        r"^\| (\w+) \| # \|$": r"kwh['\1'] / 1000",
         "EUR #": UNKNOWN,
         r"#\s?%": "kwh.Kassel / kwh.sum() * 100",
         r"# (Mio|million|GWh)": "kwh.sum() / 1e6",

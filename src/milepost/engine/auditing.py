@@ -15,7 +15,7 @@ from milepost.events import Json, Note, ProofRan, ToolFinished
 from milepost.proof import file_roles, result, tables
 from milepost.proof.audit import ANSWER, LABEL, Sheet
 from milepost.proof.case import digest
-from milepost.proof.examination import Findings
+from milepost.proof.findings import Findings
 from milepost.proof.trail import Trail
 from milepost.proof.wording import note
 from milepost.text import brief

@@ -16,7 +16,7 @@ from milepost.engine.run import Run
 from milepost.errors import MilepostError
 from milepost.events import Json, ProofRan
 from milepost.proof.audit import masked
-from milepost.proof.examination import Findings
+from milepost.proof.findings import Findings
 from milepost.proof.wording import note
 from milepost.text import brief
 from milepost.tools.base import Ending, Tool, ToolContext, ToolError, ToolResult

@@ -14,7 +14,8 @@ from milepost.engine.run import Run
 from milepost.events import Milestone, MilestoneStatus, Note, Proof, ProofRan, ThreadFinished
 from milepost.proof import accounts, alteration, receipt, verdict
 from milepost.proof.audit import masked
-from milepost.proof.examination import Findings, examine, weigh_checks
+from milepost.proof.examination import examine, weigh_checks
+from milepost.proof.findings import Findings
 from milepost.proof.verdict import Proved
 from milepost.proof.wording import advice, note
 

@@ -10,7 +10,7 @@ from milepost.engine.context import Role
 from milepost.engine.run import Run
 from milepost.proof import reader
 from milepost.proof.case import digest
-from milepost.proof.examination import Findings
+from milepost.proof.findings import Findings
 from milepost.proof.wording import note
 from milepost.text import brief
 from milepost.tools.base import Ending, ToolResult, tool

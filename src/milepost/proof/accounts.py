@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from milepost.events import Figure, Proof
 from milepost.proof.claims import Claim
-from milepost.proof.examination import Findings
+from milepost.proof.findings import Findings
 from milepost.proof.sources import is_calculated
 from milepost.proof.wording import LANGUAGES, term
 from milepost.record import Calculation

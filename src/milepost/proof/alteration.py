@@ -9,7 +9,7 @@ from milepost.guest.proof.numerals import Index
 from milepost.proof import file_roles
 from milepost.proof.case import Case
 from milepost.proof.claims import Claim
-from milepost.proof.examination import Findings
+from milepost.proof.findings import Findings
 
 _MOST_FIGURES = 40
 _TABLE_TRIALS = ("cell", "cell", "cell", "swap", "drop")

@@ -15,7 +15,7 @@ from milepost.guest.proof.numerals import Reading, numerals
 from milepost.guest.proof.prose import is_a_year, numbers, unwrapped
 from milepost.proof.case import digest
 from milepost.proof.claims import Claim, Table
-from milepost.proof.examination import Findings
+from milepost.proof.findings import Findings
 from milepost.proof.sources import is_calculated
 from milepost.proof.wording import plain
 

@@ -2,15 +2,33 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatch
-from typing import TYPE_CHECKING
+from typing import Protocol
 
+from milepost.events import Brief, RunStarted
 from milepost.proof import file_roles
 from milepost.proof.file_names import names_in
+from milepost.store.trees import Change, Entry
 
-if TYPE_CHECKING:
-    from milepost.proof.case import Case
+
+class Case(Protocol):
+    """What the brief is read from."""
+
+    started: RunStarted
+    said: Sequence[str]
+    said_in_turn: Sequence[str]
+    briefs: Sequence[Brief]
+
+    @property
+    def files(self) -> dict[str, Entry]: ...
+    @property
+    def handed_in(self) -> dict[str, Entry]: ...
+    @property
+    def changes(self) -> dict[str, Change]: ...
+    @property
+    def turn_changes(self) -> dict[str, Change]: ...
 
 
 @dataclass(frozen=True)
@@ -27,7 +45,7 @@ class Asked:
         return path in self.outputs or any(path == glob or matches(path, glob) for glob in self.changeable)
 
 
-def read(case: Case) -> Asked:
+def read_brief(case: Case) -> Asked:
     known = {*case.files, *case.handed_in, *case.changes}
     named = frozenset(names_in("\n".join(case.said), known))
     declared = case.briefs[-1]

@@ -12,14 +12,14 @@ from typing import TYPE_CHECKING
 from milepost.config.run import ProofSettings
 from milepost.events import Brief, Milestone, ProofRan, RunStarted, RunStopped
 from milepost.proof import file_roles
+from milepost.proof.brief import Asked, read_brief
 from milepost.proof.ledger import Ledger
 from milepost.proof.wording import kind_of, note
 from milepost.store.base import Blobs, OwnershipLost, Store
 from milepost.store.trees import Change, Entry, changes, list_tree
-from milepost.text import brief as shortened
+from milepost.text import brief
 
 if TYPE_CHECKING:
-    from milepost.proof.brief import Asked
     from milepost.proof.calls import Call
     from milepost.proof.scratch import Scratch
     from milepost.proof.trail import Trail
@@ -57,7 +57,7 @@ class Case:
         except OwnershipLost:
             raise
         except Exception as error:
-            cause = shortened(str(error) or type(error).__name__, 300)
+            cause = brief(str(error) or type(error).__name__, 300)
             result = ProofRan(notes=(note("unfinished", part=kind, cause=cause),))
         result = result.model_copy(update={"kind": kind, "key": key, "milestone": milestone})
         return self.record(result) if result.notes or result.data else result
@@ -142,9 +142,7 @@ class Case:
 
     @cached_property
     def asked(self) -> Asked:
-        from milepost.proof import brief
-
-        return brief.read(self)
+        return read_brief(self)
 
     @cached_property
     def changed_code(self) -> bool:

@@ -3,61 +3,15 @@
 from __future__ import annotations
 
 import asyncio
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
 
 from milepost.errors import MilepostError
 from milepost.events import Doubt, Milestone, Note
-from milepost.proof import damage, deliverables, file_roles
+from milepost.proof import damage, deliverables, file_roles, result
 from milepost.proof.case import Case
 from milepost.proof.deliverables import Deliverables
+from milepost.proof.findings import Findings
 from milepost.proof.wording import note
 from milepost.text import brief
-
-if TYPE_CHECKING:
-    from milepost.proof.claims import Claim, Table
-    from milepost.record import Flaw
-
-
-@dataclass
-class Findings:
-    case: Case
-    files: Deliverables
-    notes: list[Note] = field(default_factory=list)
-    texts: dict[str, str] = field(default_factory=dict)
-    """What each result says; "" is the answer."""
-    claims: list[Claim] = field(default_factory=list)
-    tables: list[Table] = field(default_factory=list)
-    copies: dict[str, str] = field(default_factory=dict)
-    """From a result to the one of which it is another format."""
-    flaws: dict[str, Flaw] = field(default_factory=dict)
-    """Those that reach a claim."""
-    found: str = ""
-    """The name, or the yes or no, that the auditor gave as the answer."""
-    answer_confirmed: bool = False
-    """The answer holds that name."""
-    method: str = ""
-    """How the auditor says it worked."""
-    unproved: dict[str, Note] = field(default_factory=dict)
-    """Each milestone that no check has proved, and why."""
-    broken: set[str] = field(default_factory=set)
-    """The checks that fail at the end, or that pass only with their judge changed."""
-
-    @property
-    def open_claims(self) -> list[Claim]:
-        return [claim for claim in self.claims if claim.is_open and claim.file not in self.copies]
-
-    @property
-    def has_confirmed(self) -> bool:
-        statuses = [each.status for each in self.claims] + [each.status for each in self.tables]
-        cited = any(each.code in ("citation_holds", "citations_hold") for each in self.notes)
-        return "confirmed" in statuses or self.answer_confirmed or cited
-
-    @property
-    def worked_in_turn(self) -> bool:
-        """Whether any call has computed or read something since the turn began."""
-        case = self.case
-        return any(c.finished and c.finished.seq > case.begins and c.kind != "other" for c in case.calls)
 
 
 async def examine(case: Case) -> Findings:
@@ -76,8 +30,6 @@ async def examine(case: Case) -> Findings:
         or any(map(str.isdigit, case.answer))
         or "://" in case.answer
     ):
-        from milepost.proof import result
-
         try:
             await result.read(findings)
         except MilepostError as error:
@@ -114,9 +66,9 @@ def _fault_of(case: Case, milestone: Milestone) -> Note | None:
     if not milestone.check:
         dropped = milestone.status == "unverified" and milestone.id not in case.ledger.stretches
         return note("dropped", **about) if dropped else None
-    result = case.ledger.result_of(milestone.check)
-    if result and not result.passed:
-        return note("fails_at_end", **about, command=milestone.check, output=brief(result.output, 400))
+    outcome = case.ledger.result_of(milestone.check)
+    if outcome and not outcome.passed:
+        return note("fails_at_end", **about, command=milestone.check, output=brief(outcome.output, 400))
     return None
 
 
@@ -129,11 +81,11 @@ async def weigh_checks(findings: Findings) -> None:
             continue
         if findings.has_confirmed and not _changes_a_program(case, milestone):
             continue
-        result = await _weigh(case, milestone)
-        if result and result.doubt:
-            findings.unproved[milestone.id] = result
-        elif result and milestone.check not in findings.broken:
-            findings.notes.append(result)
+        outcome = await _weigh(case, milestone)
+        if outcome and outcome.doubt:
+            findings.unproved[milestone.id] = outcome
+        elif outcome and milestone.check not in findings.broken:
+            findings.notes.append(outcome)
 
 
 async def _weigh(case: Case, milestone: Milestone) -> Note | None:
@@ -164,5 +116,5 @@ def _data_outputs(case: Case) -> set[str]:
 
 
 def _passes(case: Case, command: str) -> bool:
-    result = case.ledger.result_of(command)
-    return bool(result and result.passed)
+    outcome = case.ledger.result_of(command)
+    return bool(outcome and outcome.passed)

@@ -8,7 +8,7 @@ import re
 from milepost.events import Json
 from milepost.proof import citations, file_roles
 from milepost.proof.claims import Claim
-from milepost.proof.examination import Findings
+from milepost.proof.findings import Findings
 
 LONGEST_RESULT = 120_000
 _LONGEST_DIFF = 60_000

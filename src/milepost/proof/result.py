@@ -12,7 +12,7 @@ from milepost.guest.proof.numerals import Index, index_of, values
 from milepost.proof import citations, file_roles, sources
 from milepost.proof.claims import Claim, Table, chart_text, claims_in
 from milepost.proof.deliverables import MOST_FILES
-from milepost.proof.examination import Findings
+from milepost.proof.findings import Findings
 from milepost.proof.trail import Origin
 from milepost.proof.wording import note, plain
 from milepost.record import Chart, Record, advice

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from milepost.events import ProofRan
 from milepost.proof.audit import places_of
 from milepost.proof.claims import Table
-from milepost.proof.examination import Findings
+from milepost.proof.findings import Findings
 
 
 async def compare(findings: Findings, auditors: Sequence[str]) -> None:

@@ -10,7 +10,8 @@ from milepost.guest.proof.numerals import index_of
 from milepost.proof import arithmetic, file_roles, result
 from milepost.proof.case import Case
 from milepost.proof.claims import Claim, Table
-from milepost.proof.examination import Findings, standing_doubts
+from milepost.proof.examination import standing_doubts
+from milepost.proof.findings import Findings
 from milepost.proof.sources import passage
 from milepost.proof.wording import disputes, listed, note
 from milepost.text import brief

@@ -15,7 +15,7 @@ from milepost.events import Note
 from milepost.guest.proof.numerals import index_of, values
 from milepost.proof import file_roles, reader
 from milepost.proof.case import digest
-from milepost.proof.examination import Findings
+from milepost.proof.findings import Findings
 from milepost.proof.wording import note
 from milepost.text import brief
 from milepost.tools.base import Ending

@@ -78,6 +78,10 @@ def _read(figure: Any) -> dict[str, Any]:
                 name = legend[at]
             elif name.startswith("_"):
                 name = _title(axes) if len(figure.axes) > 1 else ""
+            unit = (
+                axes.get_xlabel() if getattr(artist, "orientation", "") == "horizontal" else axes.get_ylabel()
+            )
+            name = f"{name} ({unit})" if name and unit and name != unit else name or unit
             drawn = [float(f"{value:.12g}") if math.isfinite(value) else None for value in values[:room]]
             complete &= size <= room
             if drawn:

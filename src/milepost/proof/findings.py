@@ -1,0 +1,52 @@
+"""What proof has found out about a result so far."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+from milepost.events import Note
+from milepost.proof.case import Case
+from milepost.proof.claims import Claim, Table
+from milepost.proof.deliverables import Deliverables
+from milepost.record import Flaw
+
+
+@dataclass
+class Findings:
+    case: Case
+    files: Deliverables
+    notes: list[Note] = field(default_factory=list)
+    texts: dict[str, str] = field(default_factory=dict)
+    """What each result says; "" is the answer."""
+    claims: list[Claim] = field(default_factory=list)
+    tables: list[Table] = field(default_factory=list)
+    copies: dict[str, str] = field(default_factory=dict)
+    """From a result to the one of which it is another format."""
+    flaws: dict[str, Flaw] = field(default_factory=dict)
+    """Those that reach a claim."""
+    found: str = ""
+    """The name, or the yes or no, that the auditor gave as the answer."""
+    answer_confirmed: bool = False
+    """The answer holds that name."""
+    method: str = ""
+    """How the auditor says it worked."""
+    unproved: dict[str, Note] = field(default_factory=dict)
+    """Each milestone that no check has proved, and why."""
+    broken: set[str] = field(default_factory=set)
+    """The checks that fail at the end, or that pass only with their judge changed."""
+
+    @property
+    def open_claims(self) -> list[Claim]:
+        return [claim for claim in self.claims if claim.is_open and claim.file not in self.copies]
+
+    @property
+    def has_confirmed(self) -> bool:
+        statuses = [each.status for each in self.claims] + [each.status for each in self.tables]
+        cited = any(each.code in ("citation_holds", "citations_hold") for each in self.notes)
+        return "confirmed" in statuses or self.answer_confirmed or cited
+
+    @property
+    def worked_in_turn(self) -> bool:
+        """Whether any call has computed or read something since the turn began."""
+        case = self.case
+        return any(c.finished and c.finished.seq > case.begins and c.kind != "other" for c in case.calls)
