@@ -31,6 +31,7 @@ OVERFLOW = Quirk(
         r"context[_ ]length[_ ]exceeded|maximum context length": f"OpenAI, DeepSeek, OpenRouter: {_PI}",
         r"exceeds? (the )?(available |model's )?context (window|size|limit|length)": f"OpenAI, llama.cpp: {_PI}",
         r"exceed_context_size": "llama.cpp: seen on its server",
+        r"longer than the context length": "Ollama: its source, llm/llama_server.go",
         r"prompt is too long|input is too long for requested model": f"Anthropic, Bedrock: {_PI}",
         r"input token count.*exceeds": f"Gemini: {_PI}",
         r"maximum prompt length is": f"xAI: {_PI}",
@@ -45,7 +46,7 @@ OVERFLOW = Quirk(
     }
 )
 STATED_WINDOW = (
-    r"(?:\"n_ctx\": |n_ctx: |maximum (?:context|prompt) length is |maximum model length of |tokens > "
+    r"(?:n_ctx\\*\": ?|n_ctx: |maximum (?:context|prompt) length is |maximum model length of |tokens > "
     r"|context length is only |context length of only |should be \[1, ?|model token limit:? "
     r"|exceeds the limit of |tokens allowed \(?|context limit: [\d +]+> )(\d[\d,]*)"
 )

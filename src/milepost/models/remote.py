@@ -6,12 +6,13 @@ from typing import TYPE_CHECKING
 
 from milepost.config.model import Price
 from milepost.events import Delta, Json, Message, Usage
-from milepost.models import anthropic_messages, chat_completions, responses
+from milepost.models import anthropic_messages, chat_completions, ollama_chat, responses
 from milepost.models.base import ModelError, ModelInfo, OnDelta, Reply, Request, estimate_tokens
 from milepost.models.endpoint import Endpoint
 from milepost.models.failures import Failure, NeedsResponses, tidy
 from milepost.models.pricing import Pricing
 from milepost.models.quirks import NOTES_AS_THINKING, SEES_IMAGES
+from milepost.models.silent_cuts import CutWatch
 from milepost.models.small import small_by_name
 from milepost.models.wire import BodyEncoder, Reader, Turn, Turns, to_json
 from milepost.models.written_calls import with_written_calls
@@ -24,6 +25,7 @@ _FORMATS: dict[str, tuple[Build, Callable[[OnDelta], Reader]]] = {
     "chat": (chat_completions.build, chat_completions.ChatReader),
     "responses": (responses.build, responses.ResponsesReader),
     "messages": (anthropic_messages.build, anthropic_messages.MessagesReader),
+    "ollama": (ollama_chat.build, ollama_chat.OllamaReader),
 }
 _TOKENS_AN_IMAGE = 1500
 _TOKENS_A_CALL = 100
@@ -45,11 +47,15 @@ class RemoteModel:
         self._vision = SEES_IMAGES.fits(endpoint.model) if vision is None else vision
         self._turns = Turns(endpoint, self._vision)
         self._encoder = BodyEncoder()
+        self._ollama_root = endpoint.ollama_root
+        """Set until the server has said whether it is Ollama."""
+        self._cuts = CutWatch()
 
     @property
     def info(self) -> ModelInfo:
         settings, preset = self._endpoint.settings, self._endpoint.preset
         window = settings.context_window or self._pricing.context_window or preset.context_window
+        window = self._endpoint.window if self._endpoint.native_ollama else window
         window = min(window, self._stated_window or window)
         usual_output = preset.max_output if self._endpoint.hosted else min(preset.max_output, 8192)
         usual_output = min(usual_output, _SMALL_OUTPUT) if self._small else usual_output
@@ -122,11 +128,14 @@ class RemoteModel:
             raise
 
     async def _attempt(self, request: Request, on_delta: OnDelta) -> Reply:
+        await self._choose_format()
         endpoint, meter = self._endpoint, request.meter
         if meter:
             request = replace(request, max_output=min(request.max_output, await meter.reserve()))
-        build, new_reader = _FORMATS[endpoint.wire_format]
-        body = build(request, self._turns.of(request), endpoint) | (endpoint.settings.extra_body or {})
+        build, new_reader = _FORMATS["ollama" if endpoint.native_ollama else endpoint.wire_format]
+        built = build(request, self._turns.of(request), endpoint)
+        body = built | (endpoint.settings.extra_body or {})
+        body |= {"options": built["options"]} if endpoint.native_ollama else {}
         body["model"] = endpoint.deployment or endpoint.model
         reader = new_reader(on_delta)
         try:
@@ -138,7 +147,27 @@ class RemoteModel:
             if meter:
                 meter.failed(billed=failure.billed or bool(reader.written), usage=counted)
             raise
+        if reader.usage and not endpoint.hosted:
+            self._refuse_if_cut(request, reader.usage, on_delta)
         return with_written_calls(self._reply(request, reader), request)
+
+    async def _choose_format(self) -> None:
+        if not (root := self._ollama_root) or (is_ollama := await self._connect().is_ollama(root)) is None:
+            return
+        if is_ollama and self._ollama_root:
+            self._endpoint = self._endpoint.as_ollama()
+        self._ollama_root = None
+
+    def _refuse_if_cut(self, request: Request, usage: Usage, on_delta: OnDelta) -> None:
+        """The reply to part of a prompt is never used. As after any overflow, the history is shortened."""
+        sent = conversation_text(request), tools_text(request)
+        if not (window := self._cuts.window_if_cut(request, *sent, usage.input_tokens)):
+            return
+        if request.meter:
+            request.meter.failed(billed=True, usage=self._priced(usage))
+        cause = f"{self._endpoint.name} read only part of the prompt, so its window is taken to be {window:,} tokens"
+        on_delta(Delta(kind="status", text=f"Note: {cause}. Give the server a longer context."))
+        raise Failure("overflow", f"{cause}. Give the server a longer context.", window=window)
 
     def _priced(self, usage: Usage) -> Usage:
         return usage.model_copy(update={"cost": self._pricing.cost(usage), "steps": 1})

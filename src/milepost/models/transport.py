@@ -86,11 +86,30 @@ class Transport:
             advice = f"{cause}. Check the server, the network and the base URL."
             raise Failure("outage", advice, retry=True, billed=sent)
 
+    async def is_ollama(self, root: str) -> bool | None:
+        """None when the server cannot be reached."""
+        try:
+            response = await self._connect().get(f"{root}/version", timeout=20)
+        except httpx2.RequestError:
+            return None
+        answer = _parse(response.content)
+        return isinstance(answer, dict) and "version" in answer
+
     async def _stream(self, url: str, body: bytes, reader: Reader, watch: "_Watch") -> None:
         async with self._connect().stream("POST", url, content=body) as response:
             if not response.is_success:
                 error = _parse(await response.aread())
                 raise classify(self._endpoint, response.status_code, error, response.headers)
+            if "ndjson" in response.headers.get("content-type", ""):
+                # Not `aiter_lines`, which also splits at separators that JSON leaves unescaped.
+                rest = ""
+                async for text in response.aiter_text():
+                    *lines, rest = (rest + text).split("\n")
+                    for line in lines:
+                        self._feed(reader, line, retry=True)
+                        watch.heard(last=reader.closed)
+                self._feed(reader, rest, retry=True)
+                return
             if "text/event-stream" not in response.headers.get("content-type", ""):
                 whole = (await response.aread()).decode(errors="replace")
                 self._feed(reader, whole, retry=False)
