@@ -84,7 +84,8 @@ def test_the_key_is_in_no_log_error_or_sandbox(home):
     look = shell("env; cat /proc/*/environ /proc/*/cmdline")
     with ScriptedServer([look, fail(401, f"Incorrect API key provided: {key}")]) as server:
         environment = os.environ | {"OPENAI_API_KEY": key}
-        ran = milepost("run", f"Use {key}", "--no-plan", *model_options(server), "--json", env=environment)
+        options = [*model_options(server), "--api-key-env", "OPENAI_API_KEY"]
+        ran = milepost("run", f"Use {key}", "--no-plan", *options, "--json", env=environment)
     assert key in server.headers[0]["authorization"]
     assert ran.code == 1 and "OPENAI_API_KEY" in ran.events[-1]["reason"]
     assert "[secret removed]" not in server.requests[1]["messages"][-1]["content"]

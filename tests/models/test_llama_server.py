@@ -43,7 +43,7 @@ async def test_a_conversation_with_a_call_streams_and_hits_the_cache(connect, ur
 
 
 async def test_an_overflow_gives_the_servers_real_window(connect, url, wire_format):
-    model, _ = connect(url, wire_format=wire_format)
+    model, _ = connect(url, api_key_env="OPENAI_API_KEY", wire_format=wire_format)
     with pytest.raises(ModelError) as raised:
         await model.complete(replace(BRIEF, system="word " * 3000), ignore)
     assert (raised.value.kind, raised.value.window) == ("overflow", 1024)
@@ -51,7 +51,9 @@ async def test_an_overflow_gives_the_servers_real_window(connect, url, wire_form
 
 async def test_silently_dropped_tools_lead_to_a_call_in_json_mode(connect, url):
     # The bias towards a quotation mark (token 18) keeps this model's strings from running on.
-    model, _ = connect(url, temperature=0, extra_body={"logit_bias": {"18": 12}})
+    model, _ = connect(
+        url, api_key_env="OPENAI_API_KEY", temperature=0, extra_body={"logit_bias": {"18": 12}}
+    )
     assert (await model.complete(BRIEF, ignore)).discarded
     reply = await model.complete(replace(ASK, max_output=120), ignore)
     (made,) = reply.message.calls
@@ -60,7 +62,7 @@ async def test_silently_dropped_tools_lead_to_a_call_in_json_mode(connect, url):
 
 
 async def test_a_small_models_reply_is_held_to_its_start_and_to_a_form(connect, url):
-    model, _ = connect(url, small=True, tool_mode="native")
+    model, _ = connect(url, api_key_env="OPENAI_API_KEY", small=True, tool_mode="native")
     ask = Request("", [Message(role="user", text="Say hello.")], max_output=48)
     start = '```python\nx = "销\\"\n'
     reply = await model.complete(replace(ask, steering=Steering(start, stop=("print", "\n\n"))), ignore)

@@ -48,4 +48,4 @@ def test_a_model_without_images_or_a_cache_is_not_called_broken():
 
 def test_a_bad_key_fails_with_its_fix_after_one_call():
     ran, said, server = rows([fail(401, "Incorrect key")], "openai/scripted")
-    assert (ran.code, server.count) == (1, 1) and "Set OPENAI_API_KEY" in said["tool call"]
+    assert (ran.code, server.count) == (1, 1) and "Set the variable that --api-key-env" in said["tool call"]

@@ -155,7 +155,9 @@ async def test_deepseek_gets_reasoning_on_every_turn_even_empty(connect):
 
 async def test_anthropic_marks_stay_within_four_and_cover_the_previous_request(connect, monkeypatch):
     monkeypatch.setenv("ANTHROPIC_API_KEY", "dummy-key-0123456789")
-    model, server = connect(lambda body: LS.but(reasoning="hm"), name="anthropic/c")
+    model, server = connect(
+        lambda body: LS.but(reasoning="hm"), name="anthropic/c", api_key_env="ANTHROPIC_API_KEY"
+    )
     request = ASK
     for _ in range(4):
         request = answered(request, (await model.complete(request, ignore)).message)

@@ -293,7 +293,8 @@ def test_a_bare_host_or_a_deployments_address_gets_the_right_path(monkeypatch, n
 async def test_the_deployment_in_an_azure_address_is_the_one_asked(connect, monkeypatch):
     monkeypatch.setenv("AZURE_OPENAI_API_KEY", "dummy-key-0123456789")
     _, server = connect([LS])
-    model, _ = connect(server.url.replace("/v1", "/openai/deployments/prod"), name="azure/gpt-6")
+    url = server.url.replace("/v1", "/openai/deployments/prod")
+    model, _ = connect(url, name="azure/gpt-6", api_key_env="AZURE_OPENAI_API_KEY")
     await model.complete(ASK, ignore)
     assert (server.paths, server.requests[0]["model"]) == (["/openai/v1/responses"], "prod")
 

@@ -213,3 +213,18 @@ def test_two_processes_do_the_work_once_with_the_files_and_budget_that_were_kept
     assert f"last run {run.id}" in milepost("schedule", "pause", added["id"]).out
     assert milepost("schedule", "remove", added["id"]).code == 0
     assert milepost("schedule", "resume", added["id"]).code == 2
+
+
+async def test_a_schedule_follows_the_model_in_settings_unless_it_named_one(monkeypatch):
+    monkeypatch.setenv("OLD_KEY", "the-old-servers-key")
+    old = {"name": "openai/old", "base_url": "https://old.example/v1", "api_key_env": "OLD_KEY"}
+    clock = Clockwork(model=old)
+    follows, named = clock.add({"every": "1m"}), clock.add({"every": "1m"}, changes={"model": "openai/own"})
+    new = {"name": "openai/new", "base_url": "https://new.example/v1"}
+    clock.engine.settings = validate({"model": new}, "test")
+    await clock.at(START + 60)
+    models = {
+        state.started.schedule: state.settings["model"] for state in map(clock.engine.state, clock.launched)
+    }
+    assert models == {follows.id: new, named.id: old | {"name": "openai/own"}}
+    assert clock.book.get(follows.id).settings["model"] == new

@@ -22,6 +22,10 @@ def read(variable: str) -> str:
     return _lent.get({}).get(variable) or os.environ.get(variable, "").strip() or saved(variable)
 
 
+def is_lent(variable: str) -> bool:
+    return variable in _lent.get({})
+
+
 @contextmanager
 def lending(values: dict[str, str]) -> Iterator[None]:
     """A program's own keys come first, here and in the tasks that are made here. They are never stored."""

@@ -38,7 +38,20 @@ def merge(base: Json, changes: Json) -> Json:
     old, new = base.get("model", {}).get("name"), changes.get("model", {}).get("name")
     if old and new and old != new:
         base = {**base, "model": inherited(base["model"], new)}
+    if "model" in base and "model" in changes:
+        base = {**base, "model": for_address(base["model"], changes["model"])}
     return _merge_tables(base, changes)
+
+
+def for_address(model: Json, changes: Json) -> Json:
+    """A model's settings without its key and headers, if the changes send it to another server."""
+    if "base_url" not in changes or _server(changes["base_url"]) == _server(model.get("base_url")):
+        return model
+    return {key: value for key, value in model.items() if key not in ("api_key_env", "headers")}
+
+
+def _server(url: object) -> list[str]:
+    return str(url).lower().split("/")[:3]
 
 
 def inherited(model: Json, name: str) -> Json:

@@ -10,6 +10,7 @@ from milepost.events import Json
 _SETTINGS = {
     "model": "model.name",
     "base_url": "model.base_url",
+    "api_key_env": "model.api_key_env",
     "tool_mode": "model.tool_mode",
     "context_window": "model.context_window",
     "price": "model.price",

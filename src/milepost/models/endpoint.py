@@ -4,6 +4,7 @@ import difflib
 import os
 import re
 from dataclasses import dataclass, field, replace
+from fnmatch import fnmatchcase
 from urllib.parse import SplitResult, urlsplit
 
 from milepost import secrets
@@ -15,6 +16,7 @@ from milepost.models.presets import PRESETS, Preset
 _PATHS = {"chat": "/chat/completions", "responses": "/responses", "messages": "/messages"}
 _AZURE_DEPLOYMENT = r"/openai/deployments/([^/]+)$"
 _VARIABLE = re.compile(r"\$\{(\w+)\}")
+_NAMED_KEY = "the variable that --api-key-env or api_key_env names"
 _RESERVED = {"model", "messages", "input", "system", "instructions", "tools", "stream", "n"}
 _OUTPUT_LIMITS = {"max_tokens", "max_completion_tokens", "max_output_tokens"}
 
@@ -34,6 +36,8 @@ class Endpoint:
     headers: dict[str, str] = field(default_factory=dict, repr=False)
     deployment: str = ""
     """Sent in place of `model`, when an Azure address names one."""
+    native_ollama: bool = False
+    """Ollama's own format is spoken in place of `wire_format`."""
 
     @property
     def name(self) -> str:
@@ -42,6 +46,22 @@ class Endpoint:
     @property
     def host(self) -> str:
         return urlsplit(self.url).netloc
+
+    @property
+    def window(self) -> int:
+        """For a server that has to be told."""
+        return self.settings.context_window or PRESETS["ollama"].context_window
+
+    @property
+    def ollama_root(self) -> str | None:
+        """Where Ollama's own API would be, if this may be Ollama and no format was chosen."""
+        ollama = PRESETS["ollama"]
+        likely = self.preset is ollama or urlsplit(self.url).port == urlsplit(ollama.base_url).port
+        root = self.url.removesuffix(f"/v1{_PATHS['chat']}")
+        return f"{root}/api" if likely and root != self.url and not self.settings.wire_format else None
+
+    def as_ollama(self) -> "Endpoint":
+        return replace(self, url=f"{self.ollama_root}/chat", native_ollama=True)
 
     def as_responses(self) -> "Endpoint":
         address = urlsplit(self.url)
@@ -78,7 +98,7 @@ def resolve_endpoint(settings: ModelSettings) -> Endpoint:
     if path.endswith("/openai/v1"):
         address = address._replace(query=re.sub(r"(^|&)api-version=\d[^&]*", "", address.query).lstrip("&"))
     url = address._replace(path=path + _PATHS[wire_format], fragment="").geturl()
-    variable, key = _read_key(settings, preset)
+    variable, key = _read_key(settings, preset, address)
     if not key and (hosted or settings.api_key_env):
         raise UsageError(f"{settings.name} needs a key. Set {variable}, or choose another model.")
     return Endpoint(
@@ -145,14 +165,25 @@ def _parse(base: str) -> SplitResult:
     return address
 
 
-def _read_key(settings: ModelSettings, preset: Preset) -> tuple[str, str]:
+def _may_go_to(address: SplitResult, variable: str, preset: Preset) -> bool:
+    """A provider's key goes to that provider, or to the address that came with it."""
+    hosts = (urlsplit(preset.base_url).hostname or "", *preset.other_hosts)
+    own = address.scheme == "https" and any(fnmatchcase(address.hostname or "", host) for host in hosts)
+    beside_it = urlsplit(os.environ.get(preset.url_variable, "").strip())
+    only_saved = not os.environ.get(variable) and bool(keys.saved(variable))
+    exported_together = beside_it[:2] == address[:2] and not only_saved
+    return own or exported_together or preset.self_hosted or keys.is_lent(variable)
+
+
+def _read_key(settings: ModelSettings, preset: Preset, address: SplitResult) -> tuple[str, str]:
     if settings.api_key_env and not settings.api_key_env.isidentifier():
         raise UsageError("api_key_env takes the name of an environment variable, not the key itself.")
-    variables = (settings.api_key_env,) if settings.api_key_env else preset.key_variables
+    variables = [name for name in preset.key_variables if _may_go_to(address, name, preset)]
+    variables = [settings.api_key_env] if settings.api_key_env else variables
     for variable in variables:
         if key := keys.read(variable):
             secrets.protect(key)
             if not (key.isascii() and key.isprintable()):
                 raise UsageError(f"{variable} holds characters that no key has. Copy the key again.")
             return variable, key
-    return variables[0] if variables else "the variable that api_key_env names", ""
+    return variables[0] if variables else _NAMED_KEY, ""

@@ -12,6 +12,8 @@ class Preset:
     key_variables: tuple[str, ...] = ()
     url_variable: str = ""
     """The variable that the provider's own SDK reads its address from."""
+    other_hosts: tuple[str, ...] = ()
+    """The provider's own beside that of `base_url`, to which its key may go too."""
     url_suffix: str = ""
     """The API's path, for providers whose addresses are usually given without it."""
     key_header: str = "authorization"
@@ -55,6 +57,7 @@ PRESETS = {
         "https://api.openai.com/v1",
         ("OPENAI_API_KEY",),
         url_variable="OPENAI_BASE_URL",
+        other_hosts=("*.api.openai.com",),
         wire_format="responses",
         custom_wire_format="chat",
         default_model="gpt-6.1-terra",
@@ -66,6 +69,7 @@ PRESETS = {
         "",
         ("AZURE_OPENAI_API_KEY",),
         url_variable="AZURE_OPENAI_ENDPOINT",
+        other_hosts=("*.openai.azure.com", "*.cognitiveservices.azure.com", "*.services.ai.azure.com"),
         url_suffix="/openai/v1",
         key_header="api-key",
         wire_format="responses",
@@ -94,11 +98,13 @@ PRESETS = {
     "qwen": Preset(
         "https://dashscope.aliyuncs.com/compatible-mode/v1",
         ("DASHSCOPE_API_KEY",),
+        other_hosts=("dashscope-intl.aliyuncs.com", "dashscope-us.aliyuncs.com"),
         default_model="qwen-plus",
     ),
     "glm": Preset(
         "https://open.bigmodel.cn/api/paas/v4",
         ("ZHIPUAI_API_KEY", "ZAI_API_KEY"),
+        other_hosts=("api.z.ai",),
         default_model="glm-5.3",
         price_list="zhipuai",
         max_output=16_384,
@@ -108,6 +114,7 @@ PRESETS = {
     "kimi": Preset(
         "https://api.moonshot.ai/v1",
         ("MOONSHOT_API_KEY",),
+        other_hosts=("api.moonshot.cn",),
         default_model="kimi-k3",
         price_list="moonshotai",
         max_output=16_384,

@@ -93,6 +93,7 @@ file_option = click.option(
 settings_options = together(
     click.option("--model", metavar="PROVIDER/NAME", help="Also: local, manual, or a name from the config."),
     click.option("--base-url", metavar="URL", help="The model server's address."),
+    click.option("--api-key-env", metavar="VARIABLE", help="The variable with the key for that address."),
     click.option(
         "--tool-mode", type=click.Choice(["auto", "native", "json"]), help="How the model calls tools."
     ),
@@ -121,7 +122,11 @@ settings_options = together(
         help="Tests or inputs that the task is meant to change.",
     ),
     click.option("--sandbox", type=click.Choice(["auto", "bwrap", "docker", "podman", "none"])),
-    click.option("--network", type=click.Choice(["public", "none"]), help="What the sandbox may reach."),
+    click.option(
+        "--network",
+        type=click.Choice(["ask", "public", "none"]),
+        help="What the sandbox may reach. Default: ask.",
+    ),
     click.option("--allow-host", "allow_hosts", multiple=True, metavar="HOST", help="Reachable in any case."),
     click.option("--mcp-config", metavar="FILE", callback=_absolute, help="An mcpServers file."),
     config_option,

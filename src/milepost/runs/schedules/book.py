@@ -22,6 +22,7 @@ from milepost.store.workspace import add_inputs
 
 KIND = "schedule"
 Overlap = Literal["skip", "queue", "allow"]
+_OF_MODELS = ("model", "models", "roles")
 
 
 class UnknownSchedule(UsageError):
@@ -50,6 +51,8 @@ class Schedule(Value):
     overlap: Overlap = "skip"
     checks: tuple[str, ...] = ()
     settings: Json
+    follows_model: bool = False
+    """It named no model, so it takes the one that is set when it fires."""
     files: tuple[str, ...] = ()
     tree: str | None = None
     """A snapshot of the files."""
@@ -131,6 +134,7 @@ class Schedules:
             overlap=overlap,
             checks=tuple(checks),
             settings=settings,
+            follows_model="model" not in (changes or {}),
             files=names,
             tree=tree,
             workspace=str(self._engine.claim_folder(workspace)) if workspace else None,
@@ -147,14 +151,23 @@ class Schedules:
         return _read(stored)
 
     def all(self, owner: str | None = None) -> list[Schedule]:
-        found = map(_read, self._store.records(KIND).values())
+        found = map(self.current, map(_read, self._store.records(KIND).values()))
         return sorted((s for s in found if owner in (None, s.owner)), key=lambda s: (s.goal, s.id))
 
     def get(self, name: str, owner: str | None = None) -> Schedule:
         record = self._store.record(KIND, name)
         if record is None or owner not in (None, record["owner"]):
             raise _unknown(name)
-        return _read(record)
+        return self.current(_read(record))
+
+    def current(self, schedule: Schedule) -> Schedule:
+        """With the models of the present settings, if it follows them. A worker's config may name none."""
+        present = self._engine.settings
+        if not schedule.follows_model or (present.fleet.temporal and not present.model.name):
+            return schedule
+        own = {name: value for name, value in schedule.settings.items() if name not in _OF_MODELS}
+        models = {name: value for name, value in self._engine.run_settings().items() if name in _OF_MODELS}
+        return schedule.model_copy(update={"settings": own | models})
 
     def pause(self, name: str) -> Schedule:
         return self._amend(name, lambda schedule: {"paused": True})
@@ -188,6 +201,7 @@ class Schedules:
         fields = {key: value for key, value in fields.items() if value is not None} | {"problem": ""}
         if changes:
             fields["settings"] = self._engine.changed_settings(old.settings, changes)
+            fields["follows_model"] = old.follows_model and "model" not in changes
             if not old.recipe:
                 Roster(validate(fields["settings"], "Options")).check()
         if files is not None:
@@ -223,7 +237,7 @@ class Schedules:
     def _amend(self, name: str, fields: Callable[[Schedule], Json]) -> Schedule:
         changed = self.change(name, fields)
         self.publish(name)
-        return changed
+        return self.current(changed)
 
     def _keep(self, files: Sequence[str | Path]) -> tuple[tuple[str, ...], str | None]:
         if not files:

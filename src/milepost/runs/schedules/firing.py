@@ -92,7 +92,7 @@ def _take(engine: Engine, book: Schedules, name: str, now: float) -> Schedule:
         fields = {"handled": due, "skipped": seen.skipped + 1}
     else:
         fields |= found or {}
-    return book.change(name, lambda latest: fields if latest == seen else {})
+    return book.change(name, lambda latest: fields if book.current(latest) == seen else {})
 
 
 def _watched(schedule: Schedule) -> Json | None:
@@ -153,7 +153,7 @@ def _make(engine: Engine, schedule: Schedule, run: str) -> None:
             action=action,
             workspace=_workspace(schedule),
             checks=schedule.checks,
-            changes=schedule.settings | {"timezone": schedule.timing.zone},
+            changes=Schedules(engine).current(schedule).settings | {"timezone": schedule.timing.zone},
             owner=schedule.owner,
             project=Path(schedule.project) if schedule.project else None,
             run=run,
