@@ -25,7 +25,7 @@ def ask(tmp_path, monkeypatch):
     monkeypatch.chdir(folder)
 
     def ask(request, **settings):
-        proxy = Proxy(folder / "socket", Policy.of(SandboxSettings(**settings)))
+        proxy = Proxy(folder / "socket", Policy.of(SandboxSettings(**{"network": "public"} | settings)))
         with socket.socket(socket.AF_UNIX) as client:
             client.connect("socket")
             client.sendall(request.encode())

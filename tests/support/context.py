@@ -11,6 +11,7 @@ from milepost.config import Settings
 from milepost.events import RunStarted, ToolFinished, ToolStarted
 from milepost.sandbox import open_sandbox
 from milepost.sandbox.base import SandboxSpec
+from milepost.sandbox.gate import Gate
 from milepost.store.blobs import FolderBlobs
 from milepost.store.sqlite import SqliteStore
 
@@ -31,8 +32,9 @@ class Context:
         self.store, self.blobs = SqliteStore(root / "home"), FolderBlobs(root / "home" / "blobs")
         stack.callback(self.store.close)
         self.store.create(run, [self.started])
+        self.gate = Gate(private=False)
         self.sandbox = open_sandbox(
-            SandboxSpec(settings.sandbox, self.workspace, self.folder / "sandbox", mounts)
+            SandboxSpec(settings.sandbox, self.workspace, self.folder / "sandbox", mounts, gate=self.gate)
         )
         stack.push_async_callback(self.sandbox.close)
         self.tools, self.tainted, self.sources = [], False, ()

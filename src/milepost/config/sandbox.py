@@ -31,9 +31,11 @@ def parse_mount(rule: str) -> tuple[str, str, bool]:
 
 class SandboxSettings(Section):
     backend: Literal["auto", "bwrap", "docker", "podman", "none"] = "auto"
-    network: Literal["public", "none"] = "public"
+    network: Literal["ask", "public", "none"] = "ask"
     allow_hosts: tuple[str, ...] = ()
     """Reachable whatever `network` says; with `none` this is the allow-list."""
+    indexes: tuple[str, ...] = ()
+    """Addresses under which `ask` lets anything be downloaded, beside those of pip, uv, apt and npm."""
     mounts: tuple[str, ...] = ()
     """`SOURCE[:TARGET][:rw]`."""
     env: dict[str, str] = {}
@@ -97,6 +99,14 @@ class SandboxSettings(Section):
             if not re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII) or "\0" in str(value):
                 raise ValueError(f"{name!r} cannot be a variable")
         return {name: str(v).lower() if isinstance(v, int | float) else v for name, v in given.items()}
+
+    @field_validator("indexes")
+    @classmethod
+    def _check_indexes(cls, urls: tuple[str, ...]) -> tuple[str, ...]:
+        for url in urls:
+            if not re.fullmatch(r"https?://[^\s/@?#]+(/[^\s?#]*)?", url):
+                raise ValueError(f"{url!r} is not an index; write an address such as https://mirror.example/")
+        return urls
 
     @field_validator("allow_hosts")
     @classmethod

@@ -44,6 +44,8 @@ async def screen(run: Run, thread: Thread, tool: Tool, call: ToolCall, context: 
                 name=call.name,
                 arguments=call.arguments,
                 risk=rating.risk,
+                host=rating.host,
+                unlocks=rating.unlocks,
             ),
         )
     return rating.risk

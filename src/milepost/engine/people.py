@@ -41,13 +41,14 @@ async def answer_to(run: Run, name: str) -> InputAnswered:
     async with run.asking:
         await read_inbox(run)
         covered = state.preapproved or run.settings.approve == "never"
-        if name not in state.answers and state.requests[name].kind == "approval" and covered:
+        wanted = state.requests[name]
+        if name not in state.answers and wanted.kind == "approval" and covered and not wanted.is_about_host:
             left = max(0, state.preapproved - 1)
             await _give(run, InputAnswered(request=name, next_calls=left, automatic=True))
         if name not in state.answers:
             run.waiting += 1
             try:
-                await _wait(run, state.requests[name])
+                await _wait(run, wanted)
             finally:
                 run.waiting -= 1
     return state.answers[name]
@@ -75,6 +76,7 @@ async def _wait(run: Run, wanted: InputRequested) -> None:
 def answer_letter(answer: InputAnswered) -> Json:
     fields = answer.model_dump(include={"request", "approved", "text", "arguments", "next_calls"})
     fields |= {"automatic": True} if answer.automatic else {}
+    fields |= {"keep": True} if answer.keep else {}
     letter: Json = secrets.redact_json({"kind": "answer", "answer": fields})
     return letter
 

@@ -64,7 +64,9 @@ async def lend_stored_tools(
     if has_stored_tools(run.state.started, run.settings):
         from milepost.toolbox.relaying import relaying
 
-        await stack.enter_async_context(relaying(sandbox, workspace, limits, run.state.started, run.settings))
+        await stack.enter_async_context(
+            relaying(sandbox, workspace, limits, run.state.started, run.settings, run.gate)
+        )
 
 
 async def set_up(run: Run) -> None:

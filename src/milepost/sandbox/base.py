@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Protocol
 
 from milepost.config.sandbox import SandboxSettings
 from milepost.errors import MilepostError
+from milepost.sandbox.gate import Gate
 
 
 class SandboxError(MilepostError):
@@ -55,6 +56,10 @@ class SandboxSpec:
     project: Project | None = None
     on_output: Callable[[str], None] | None = None
     """Given a running command's lines as they come, on the caller's event loop."""
+    gate: Gate = field(default_factory=Gate)
+    """Decides under `--network ask`. A sandbox that belongs to no run counts as holding private things."""
+    shields: Callable[[], tuple[Mount, ...]] = tuple
+    """Asked at each start for the mounts that protect files in the workspace."""
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,7 @@ from milepost.sandbox.backend import GUEST, Finding, Launch, helper_command
 from milepost.sandbox.base import Mount, SandboxSpec
 from milepost.sandbox.cgroup import Cgroup
 from milepost.sandbox.layout import OWN, PATH, etc_files, refuse_link
-from milepost.sandbox.variables import certificates, guest_environment
+from milepost.sandbox.variables import SYSTEM_BUNDLE, certificates, guest_environment
 
 _ISOLATION = (
     *("--unshare-user", "--unshare-pid", "--unshare-ipc", "--unshare-uts", "--unshare-net"),
@@ -90,6 +90,8 @@ class Bubblewrap:
                 argv += _cover(inside / private.relative_to(workspace))
         for mount in spec.mounts:
             point = Path(mount.target)
+            if point == SYSTEM_BUNDLE and (spec.system or point.is_symlink() or not point.is_file()):
+                continue
             if point.is_relative_to("/workspace") and not point.is_relative_to(inside):
                 point = inside / point.relative_to("/workspace")
             argv += ["--bind" if mount.writable else "--ro-bind", str(mount.source.resolve()), str(point)]

@@ -153,10 +153,12 @@ class HelperSandbox:
         return self._launch_on(backend)
 
     def _launch_on(self, backend: Backend) -> Connection:
+        from milepost.sandbox.inspection.trust import Trust
         from milepost.sandbox.policy import Policy
         from milepost.sandbox.proxy import Proxy
 
         spec = self._spec
+        spec = replace(spec, mounts=(*spec.shields(), *spec.mounts))
         if spec.settings.mounts:
             from milepost.sandbox.project.commands import granted_mounts
 
@@ -165,10 +167,13 @@ class HelperSandbox:
         spec.workspace.mkdir(parents=True, exist_ok=True)
         # Only this subfolder is writable inside, so the host can trust the names beside it.
         (spec.state / "private").mkdir(mode=0o700, parents=True, exist_ok=True)
+        trust = Trust(spec) if policy.asks else None
+        spec = replace(spec, mounts=(*spec.mounts, *trust.mounts)) if trust else spec
         with tempfile.TemporaryDirectory(prefix="milepost-") as scratch, ExitStack() as cleanup:
             socket = Path(scratch, "proxy.sock")
-            launch = _with_variables(backend.prepare(spec, Path(scratch), socket, cleanup), spec)
-            proxy = Proxy(socket if launch.proxy else None, policy)
+            launch = backend.prepare(spec, Path(scratch), socket, cleanup)
+            launch = _with_variables(trust.added_to(launch) if trust else launch, spec)
+            proxy = Proxy(socket if launch.proxy else None, policy, spec.gate, trust.others if trust else "")
             cleanup.callback(proxy.close)
             connection = Connection(launch, cleanup.pop_all(), proxy.connect)
             names = ("workspace", "state", "environment", "proxy", "packages", "matplotlib", "rlimits")
@@ -197,11 +202,11 @@ def _on_this_loop(on_output: Callable[[str], None]) -> Callable[[bytes], None]:
 def _with_variables(launch: Launch, spec: SandboxSpec) -> Launch:
     if not (spec.project or spec.settings.env):
         return launch
-    from milepost.sandbox.project.commands import git_identity, granted_variables, in_repository
+    from milepost.sandbox.project.commands import git_variables, granted_variables, in_repository
 
     shared = dict(launch.environment)
     if spec.project:
-        shared |= git_identity(spec.project.folder)
+        shared |= git_variables(spec.project.folder)
         if in_repository(spec.project.folder):
             shared["MILEPOST_NOTES"] = f"{launch.state}/notes"
     granted = granted_variables(spec.settings, shared | launch.commands)

@@ -66,7 +66,7 @@ async def unpack_root(target: Path, on_status: Callable[[str], None]) -> None:
     (target / "usr/sbin/policy-rc.d").chmod(0o755)
 
 
-def _host_sources() -> tuple[str, list[str]]:
+def host_sources() -> tuple[str, list[str]]:
     host, apt = platform.freedesktop_os_release(), Path("/etc/apt")
     files = [
         *apt.glob("sources.list"),
@@ -79,7 +79,7 @@ def _host_sources() -> tuple[str, list[str]]:
 
 
 async def _archive(on_status: Callable[[str], None]) -> Path:
-    release, sources = _host_sources()
+    release, sources = host_sources()
     if not sources:
         raise SandboxError(
             "apt-get needs a Debian or Ubuntu host with http sources. Use pip or build from source."

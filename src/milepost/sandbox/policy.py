@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
 
 from milepost.config.sandbox import SandboxSettings, parse_host_rule
+from milepost.errors import MilepostError
 
 # A list, not `is_global`: package caches and fake-IP proxies resolve to other reserved ranges.
 _RANGES = {
@@ -20,6 +21,10 @@ _RANGES = {
 _REFUSED = [(ip_network(text), kind) for kind, ranges in _RANGES.items() for text in ranges]
 _NAT64 = ip_network("64:ff9b::/96")
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
+
+
+class Refused(MilepostError):
+    """The network policy does not allow this host."""
 
 
 def plain_address(text: str) -> IPv4Address | IPv6Address:
@@ -49,10 +54,14 @@ def join_host(host: str, port: int) -> str:
 class Policy:
     public: bool
     rules: tuple[tuple[str, int | None], ...] = ()
+    asks: bool = False
+    """Public hosts are open only as far as the run's gate says."""
+    indexes: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, settings: SandboxSettings) -> Policy:
-        return cls(settings.network == "public", tuple(map(parse_host_rule, settings.allow_hosts)))
+        rules = tuple(map(parse_host_rule, settings.allow_hosts))
+        return cls(settings.network != "none", rules, settings.network == "ask", settings.indexes)
 
     @property
     def opens_loopback(self) -> bool:
@@ -76,6 +85,13 @@ class Policy:
         if self.public or self.allows(host, port):
             return None
         return _refusal(host, port, "the network is off")
+
+    def refuse_literal(self, host: str, port: int) -> str | None:
+        """For a host whose address is plain without a look-up. No yes could open it, so nobody is asked."""
+        try:
+            return self.refuse_address(host, port, "127.0.0.1" if host == "localhost" else host)
+        except ValueError:
+            return None
 
     def refuse_address(self, host: str, port: int, address: str, own: Collection[str] = ()) -> str | None:
         """Why `host`, resolved to `address`, may not be dialled; None when it may."""

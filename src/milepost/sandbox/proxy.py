@@ -1,23 +1,25 @@
 """The policy proxy: the sandbox's only way out, on a Unix socket or the helper's pipe."""
 
+from __future__ import annotations
+
 import os
 import socket
 import threading
 from contextlib import suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 from urllib.parse import SplitResult, unquote, urlsplit
 
 from milepost import secrets
-from milepost.errors import MilepostError
 from milepost.guest.runtime.bridge import Request, deliver, read_head
-from milepost.sandbox.policy import Policy, address_kind, join_host, plain_address
+from milepost.sandbox.gate import Gate
+from milepost.sandbox.policy import Policy, Refused, address_kind, join_host, plain_address
+
+if TYPE_CHECKING:
+    from milepost.sandbox.inspection.reading import Reading
 
 _MAX_CONNECTIONS = 256
 _CONNECT_SECONDS = 20
-
-
-class Refused(MilepostError):
-    """The network policy does not allow this host."""
 
 
 def resolve(policy: Policy, host: str, port: int) -> list[str]:
@@ -67,9 +69,13 @@ def _upstream(request: Request) -> SplitResult | None:
 
 
 class Proxy:
-    def __init__(self, path: Path | None, policy: Policy) -> None:
-        """With no `path`, it is reached through `connect` alone."""
-        self._policy = policy
+    def __init__(
+        self, path: Path | None, policy: Policy, gate: Gate | None = None, trusted: str = ""
+    ) -> None:
+        """With no `path`, it is reached through `connect` alone. `trusted` holds the host's authorities."""
+        self._policy, self._gate, self._trusted = policy, gate or Gate(), trusted
+        self._reading: Reading | None = None
+        self._starting_to_read = threading.Lock()
         self._sockets: set[socket.socket] = set()
         self._room = threading.Semaphore(_MAX_CONNECTIONS)
         if path:
@@ -109,25 +115,56 @@ class Proxy:
         threading.Thread(target=self._serve, args=(client,), daemon=True).start()
 
     def _serve(self, client: socket.socket) -> None:
-        with suppress(OSError), client:
-            client.settimeout(_CONNECT_SECONDS)
-            try:
-                request = Request(read_head(client))
-                server, opening = self._dial(request)
-            except Refused as refusal:
-                _answer(client, 403, str(refusal))
-            except ValueError as error:
-                _answer(client, 400, f"Milepost's proxy cannot read this request: {error}")
-            except OSError as error:
-                _answer(client, 502, f"Milepost's proxy could not connect: {error}")
-            else:
-                with server:
-                    deliver(request, client, server, opening)
-        self._sockets.discard(client)
-        self._room.release()
+        free = self._policy.asks and not self._gate.private
+        unwatch = self._gate.watch(lambda: client.shutdown(socket.SHUT_RDWR) if free else None)
+        try:
+            with suppress(OSError), client:
+                client.settimeout(_CONNECT_SECONDS)
+                self._carry(client)
+        finally:
+            unwatch()
+            self._sockets.discard(client)
+            self._room.release()
+
+    def _carry(self, client: socket.socket) -> None:
+        try:
+            request = Request(read_head(client))
+            if reading := self._reader_of(request):
+                return reading.serve(request, client)
+            server, opening = self._dial(request)
+        except Refused as refusal:
+            return _answer(client, 403, str(refusal))
+        except ValueError as error:
+            return _answer(client, 400, f"Milepost's proxy cannot read this request: {error}")
+        except OSError as error:
+            return _answer(client, 502, f"Milepost's proxy could not connect: {error}")
+        with server:
+            return deliver(request, client, server, opening)
+
+    def _reader_of(self, request: Request) -> Reading | None:
+        """None for a connection that passes unread. The others' names are not looked up until they may pass."""
+        host, port, policy = request.host, request.port, self._policy
+        if not (policy.asks and self._gate.private):
+            return None
+        if refusal := policy.refuse_literal(host, port):
+            raise Refused(refusal)
+        from milepost.sandbox.inspection.authority import Authority
+        from milepost.sandbox.inspection.reading import Reading, is_web_tool
+
+        with self._starting_to_read:
+            reading = self._reading or Reading(self._gate, policy, Authority(), self._trusted, self._dial)
+            self._reading = reading
+        # An open host is read only for its links and redirects, which is not worth breaking a client for.
+        spared = policy.allows(host, port) or (self._gate.opens(host) and host in reading.unreadable)
+        return None if spared and not is_web_tool(request) else reading
 
     def _dial(self, request: Request) -> tuple[socket.socket, bytes]:
         """A connection, and the first bytes to send on it."""
+        dialled = self._connect(request)
+        self._gate.reached(request.host)
+        return dialled
+
+    def _connect(self, request: Request) -> tuple[socket.socket, bytes]:
         upstream = _upstream(request)
         try:
             addresses = resolve(self._policy, request.host, request.port)

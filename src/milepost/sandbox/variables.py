@@ -17,7 +17,8 @@ CERTIFICATE_FILES = (
     "GIT_SSL_CAINFO",
     "NODE_EXTRA_CA_CERTS",
 )
-_SYSTEM_BUNDLES = ("/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/cert.pem", "/etc/ssl/cert.pem")
+SYSTEM_BUNDLE = Path("/etc/ssl/certs/ca-certificates.crt")
+_SYSTEM_BUNDLES = (str(SYSTEM_BUNDLE), "/etc/pki/tls/cert.pem", "/etc/ssl/cert.pem")
 _CERTIFICATE = r"-----BEGIN CERTIFICATE-----[A-Za-z0-9+/=\s]+-----END CERTIFICATE-----"
 
 
@@ -39,6 +40,8 @@ def guest_environment(state: str, path: list[str], engines: str = f"{OWN}/engine
         "PIP_DISABLE_PIP_VERSION_CHECK": "1",
         "PIP_ROOT_USER_ACTION": "ignore",
         "PIP_NO_CACHE_DIR": "1",
+        # An audit posts the list of a project's packages, which would be put to the person.
+        "NPM_CONFIG_AUDIT": "false",
         "UV_NO_CACHE": "1",
         "UV_COMPILE_BYTECODE": "1",
         "UV_LINK_MODE": "copy",

@@ -142,7 +142,9 @@ def _as_tool(stored: StoredTool) -> Tool:
             timeout if timeout and timeout > 0 else settings.toolbox.timeout, settings.sandbox.max_timeout
         )
         shielded = shields(context.started, context.workspace)
-        async with toolbox.open(stored.name, context.workspace, settings.sandbox, shielded) as sandbox:
+        async with toolbox.open(
+            stored.name, context.workspace, settings.sandbox, shielded, context.gate
+        ) as sandbox:
             result = await sandbox.run(command, timeout=seconds, max_output=output_budget(context))
             log = await _keep_log(result, sandbox, context)
         if result.exit_code == 0 and purpose and settings.memory.learn:

@@ -65,6 +65,7 @@ async def clone(source: Source, target: Path, github: GitHub, settings: Settings
             secrets.protect(basic)
             git.settings[f"http.{url}.extraHeader"] = f"Authorization: Basic {basic}"
     require_network(settings, url)
+    github.reached(urlsplit(url).hostname or "")
     await git.check_out(url, source.revision or "HEAD")
     await git("remote", "add", "origin", url)
     commit = await git("rev-parse", "HEAD")

@@ -33,7 +33,9 @@ class NotFound(ToolError):
 
 
 async def github_of(context: ToolContext) -> GitHub:
-    return await context.resource("github", lambda: GitHub(context.settings, context.notify))
+    return await context.resource(
+        "github", lambda: GitHub(context.settings, context.notify, context.gate.reached)
+    )
 
 
 def require_network(settings: Settings, url: str) -> None:
@@ -58,7 +60,13 @@ def rate_limit_wait(status: int, headers: Mapping[str, str], message: str, now: 
 
 
 class GitHub:
-    def __init__(self, settings: Settings, notify: Callable[[str], None] = lambda text: None) -> None:
+    def __init__(
+        self,
+        settings: Settings,
+        notify: Callable[[str], None] = lambda text: None,
+        reached: Callable[[str], None] = lambda host: None,
+    ) -> None:
+        self.reached = reached
         self._settings, self._notify = settings, notify
         self._url, self._token_env = settings.toolbox.github_url, settings.toolbox.token_env
         self.token = keys.read(self._token_env)
@@ -152,6 +160,7 @@ class GitHub:
                     f"Cannot reach {self._url} ({error or type(error).__name__}). Check toolbox.github_url."
                 )
             else:
+                self.reached(response.url.host)
                 if response.is_success:
                     return response
                 status, message = response.status_code, _message(response)

@@ -15,6 +15,8 @@ from milepost.config.sandbox import SandboxSettings
 from milepost.errors import MilepostError
 from milepost.events import Json, RunStarted
 from milepost.sandbox.base import GuestError, Mount, Sandbox, SandboxError
+from milepost.sandbox.gate import Gate
+from milepost.sandbox.project.host_files import HostFiles
 from milepost.sandbox.project.survey import survey
 from milepost.text import brief
 from milepost.toolbox.stored_tools import NAME, Toolbox
@@ -51,10 +53,13 @@ def fitting_tools(started: RunStarted) -> str:
 
 
 def shields(started: RunStarted, workspace: Path) -> tuple[Mount, ...]:
-    """A tool's sandbox must not change what undo could not bring back."""
-    names = (*survey(workspace).installs, *started.sealed) if started.workspace else ()
+    """A tool's sandbox must not change what undo could not bring back, nor what the host later runs."""
+    if not started.workspace:
+        return ()
+    installs = survey(workspace).installs
+    names = (*installs, *started.sealed)
     paths = {name: workspace.resolve() / name for name in names}
-    return tuple(
+    return HostFiles(workspace, installs).look().mounts() + tuple(
         Mount(path, f"/workspace/{name}")
         for name, path in paths.items()
         if path.exists() and path == path.resolve()
@@ -63,7 +68,12 @@ def shields(started: RunStarted, workspace: Path) -> tuple[Mount, ...]:
 
 @asynccontextmanager
 async def relaying(
-    sandbox: Sandbox, workspace: Path, limits: SandboxSettings, started: RunStarted, settings: Settings
+    sandbox: Sandbox,
+    workspace: Path,
+    limits: SandboxSettings,
+    started: RunStarted,
+    settings: Settings,
+    gate: Gate,
 ) -> AsyncIterator[None]:
     """`limits` are those of `sandbox`, so a tool has no network where its caller has none."""
     toolbox = Toolbox(started.owner)
@@ -75,7 +85,9 @@ async def relaying(
         ]
         command = words[0] if len(words) == 1 else shlex.join(words)
         try:
-            async with toolbox.open(call["tool"], workspace, limits, shields(started, workspace)) as own:
+            async with toolbox.open(
+                call["tool"], workspace, limits, shields(started, workspace), gate
+            ) as own:
                 await own.write("/tmp/in", base64.b64decode(call["input"]))
                 script = (
                     f"exec </tmp/in >/tmp/out 2>/tmp/err; cd {shlex.quote(call['folder'])} || exit\n{command}"

@@ -27,6 +27,7 @@ from milepost.disk import private_folder, remove_tree
 from milepost.errors import MilepostError, UsageError
 from milepost.locks import file_lock
 from milepost.sandbox.base import CommandResult, Mount, Sandbox, SandboxSpec
+from milepost.sandbox.gate import Gate
 from milepost.secrets import redact
 
 if TYPE_CHECKING:
@@ -114,11 +115,16 @@ class Toolbox:
 
     @asynccontextmanager
     async def open(
-        self, name: str, workspace: Path, settings: SandboxSettings, mounts: tuple[Mount, ...] = ()
+        self,
+        name: str,
+        workspace: Path,
+        settings: SandboxSettings,
+        mounts: tuple[Mount, ...] = (),
+        gate: Gate | None = None,
     ) -> AsyncIterator[Sandbox]:
         self.get(name)
         with self._held(name, alone=False) as folder:
-            async with fresh_sandbox(folder / "layer", workspace, settings, mounts) as sandbox:
+            async with fresh_sandbox(folder / "layer", workspace, settings, mounts, gate) as sandbox:
                 yield sandbox
 
     @contextmanager
@@ -172,13 +178,17 @@ class Toolbox:
 
 @asynccontextmanager
 async def fresh_sandbox(
-    layer: Path, workspace: Path, settings: SandboxSettings, mounts: tuple[Mount, ...] = ()
+    layer: Path,
+    workspace: Path,
+    settings: SandboxSettings,
+    mounts: tuple[Mount, ...] = (),
+    gate: Gate | None = None,
 ) -> AsyncIterator[Sandbox]:
     """The layer read-only, with a home and /tmp that last only as long as the block."""
     from milepost.sandbox.layers import Layer, open_layer
 
     state = Path(tempfile.mkdtemp(prefix="milepost-tool-"))
-    sandbox = open_layer(Layer(layer), SandboxSpec(settings, workspace, state, mounts))
+    sandbox = open_layer(Layer(layer), SandboxSpec(settings, workspace, state, mounts, gate=gate or Gate()))
     try:
         yield sandbox
     finally:

@@ -14,6 +14,7 @@ from milepost.toolbox.clone import Origin, clone
 from milepost.toolbox.github import github_of
 from milepost.toolbox.mirror import mirror
 from milepost.toolbox.pythons import find_python
+from milepost.toolbox.relaying import shields
 from milepost.toolbox.sources import Source
 from milepost.toolbox.stored_tools import StoredTool, Toolbox
 from milepost.tools.base import ToolContext, ToolError
@@ -43,7 +44,12 @@ class Workshop:
         self.layer = Layer(self.folder / "layer")
         self.made_by = f"{context.started.run}/{context.call}"
         spec = SandboxSpec(
-            self.settings.sandbox, context.workspace, self.folder / "state", on_status=context.notify
+            self.settings.sandbox,
+            context.workspace,
+            self.folder / "state",
+            shields(context.started, context.workspace),
+            on_status=context.notify,
+            gate=context.gate,
         )
         self.sandbox = open_layer(self.layer, spec, writable=True)
         self._changing = asyncio.Lock()

@@ -81,13 +81,15 @@ class _Browser:
             raise Refusal(f"{program or 'Chromium'} is not installed in the sandbox. {fix}")
         shutil.rmtree(self._downloads, ignore_errors=True)
         self._downloads.mkdir(parents=True)
+        key = os.environ.get("MILEPOST_PROXY_KEY")
+        trust = [f"--ignore-certificate-errors-spki-list={key}"] if key else []
         try:
             self._driver = await async_playwright().start()
             browser = await self._driver.chromium.launch(
                 executable_path=os.path.realpath(found),
                 # Without this rule Chromium would go round the proxy for loopback and link-local addresses.
                 proxy={"server": proxy_url(), "bypass": "<-loopback>"},
-                args=["--disable-gpu", "--force-webrtc-ip-handling-policy=disable_non_proxied_udp"],
+                args=["--disable-gpu", "--force-webrtc-ip-handling-policy=disable_non_proxied_udp", *trust],
                 downloads_path=self._downloads,
                 timeout=_START_SECONDS * 1000,
             )

@@ -31,6 +31,8 @@ _HEADERS = {
     "Accept": "text/html,application/xhtml+xml,*/*;q=0.8",
     "Accept-Encoding": "gzip, deflate",
 }
+_TO_THE_PROXY = {"User-Agent": "Milepost"}
+"""Has it read the page, so that its links can be followed unasked."""
 _MOST_REDIRECTS = 10
 _MOST_PARSED = 8 * 2**20
 _MOST_KEPT = 100
@@ -79,7 +81,7 @@ class _Visit:
     def follow(self, url: str) -> Document:
         import urllib3
 
-        with urllib3.ProxyManager(proxy_url(), retries=False) as pool:
+        with urllib3.ProxyManager(proxy_url(), proxy_headers=_TO_THE_PROXY, retries=False) as pool:
             for hop in range(_MOST_REDIRECTS + 1):
                 try:
                     url = web_address(url)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -16,9 +17,14 @@ def veil_of(workspace: Path, settings: Settings, candidates: list[str] | None = 
     """None where there is nothing to hide."""
     if settings.sandbox.show_secrets:
         return None
-    if not (candidates := survey(workspace).private if candidates is None else candidates):
+    from milepost.sandbox.project.git_secrets import git_secrets
+
+    in_git = git_secrets(workspace)
+    if not (candidates := survey(workspace).private if candidates is None else candidates) and not in_git:
         return None
     from milepost.sandbox.project.secret_files import read_secrets, texts_in
     from milepost.sandbox.project.veil import Veil
 
-    return Veil(read_secrets(texts_in(workspace, candidates))) or None
+    found = read_secrets(texts_in(workspace, candidates))
+    values = found.values.union(*in_git.values())
+    return Veil(replace(found, files=(*found.files, *in_git), values=values)) or None

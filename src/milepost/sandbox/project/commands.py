@@ -26,7 +26,19 @@ def toolchain_variables(toolchain: Toolchain, path: str) -> dict[str, str]:
     return toolchain.variables | {"PATH": ":".join([*toolchain.path, *shims, *ours])}
 
 
-def git_identity(folder: Path) -> dict[str, str]:
+def git_variables(folder: Path) -> dict[str, str]:
+    """What lets git commit and branch, though it cannot write to its settings."""
+    settings = {"branch.autoSetupMerge": "false"}
+    identity = _git_identity(folder)
+    if in_repository(folder) and len(identity) < 4:
+        settings |= {"user.name": "Milepost", "user.email": "milepost@localhost"}
+    variables = {"GIT_CONFIG_COUNT": str(len(settings))}
+    for number, (key, value) in enumerate(settings.items()):
+        variables |= {f"GIT_CONFIG_KEY_{number}": key, f"GIT_CONFIG_VALUE_{number}": value}
+    return variables | identity
+
+
+def _git_identity(folder: Path) -> dict[str, str]:
     """Only the name and the address: the rest of the user's git settings can hold credentials."""
     try:
         argv = ["git", "-C", str(folder), "config", "--get-regexp", r"^user\.(name|email)$"]

@@ -189,6 +189,14 @@ def _cloud(arguments: list[str], scope: Scope) -> Iterator[Rating]:
         yield from _transfer(arguments, scope)
 
 
+def _changes_git_config(verb: str, rest: list[str]) -> bool:
+    words = operands(rest)
+    if verb == "remote":
+        return words[:1] in (["add"], ["rename"], ["remove"], ["rm"], ["set-url"])
+    elsewhere_or_reading = any(re.fullmatch(r"--(global|system|file.*|get.*)|-f|get", word) for word in rest)
+    return verb == "config" and not elsewhere_or_reading and (len(words) > 1 or "--unset" in rest)
+
+
 def _git(arguments: list[str], scope: Scope) -> Iterator[Rating]:
     start = 0
     while start < len(arguments) and arguments[start].startswith("-"):
@@ -199,7 +207,9 @@ def _git(arguments: list[str], scope: Scope) -> Iterator[Rating]:
     def matches(table: dict[str, str]) -> bool:
         return verb in table and any(re.fullmatch(table[verb], word) for word in rest)
 
-    if verb in _GIT_READERS:
+    if _changes_git_config(verb, rest):
+        yield scope.writing(f"{folder}/.git/config")
+    elif verb in _GIT_READERS:
         yield LOW
     elif verb in ("push", "send-email") and "--dry-run" not in rest:
         yield Rating("high", f"publishes commits with git {verb}")

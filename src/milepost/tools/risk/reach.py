@@ -8,6 +8,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
+from milepost.sandbox.addresses import Address
+from milepost.sandbox.project.host_files import host_file_in
 from milepost.tools.base import Rating
 
 Place = Literal["everything", "workspace", "scratch", "outside", "unknown"]
@@ -23,8 +25,10 @@ _LOOPBACK = re.compile(r"(\w+://)?(localhost|127(\.\d+){3}|0\.0\.0\.0|\[?::1\]?)
 
 
 def worst(ratings: Iterable[Rating]) -> Rating:
-    """The first of the highest ratings."""
-    return max(ratings, key=lambda rating: _ORDER[rating.risk], default=LOW)
+    """The first of the highest ratings, with the protected files of them all."""
+    every = list(ratings)
+    unlocks = tuple(dict.fromkeys(name for rating in every for name in rating.unlocks))
+    return replace(max(every, key=lambda rating: _ORDER[rating.risk], default=LOW), unlocks=unlocks)
 
 
 def is_loopback(address: str) -> bool:
@@ -101,14 +105,18 @@ class Scope:
             return self.sending(socket[1])
         if self._beyond_workspace(path):
             return Rating("high", f"changes {_shown(path)}, outside the workspace, with no sandbox")
-        in_git = re.search(r"/\.git/(hooks(/|$)|config$)", self.resolve(path))
-        if in_git and self.reach.users_folder and self.place(path) == "workspace":
-            return Rating("high", f"changes {_shown(path)}, which git will later run outside the sandbox")
+        in_users_folder = self.reach.users_folder and self.place(path) == "workspace"
+        if in_users_folder and (
+            name := host_file_in(self.resolve(path).removeprefix(f"{self.reach.workspace}/"))
+        ):
+            reason = f"changes {_shown(path)}, which your machine will later run outside the sandbox"
+            return Rating("high", reason, unlocks=(name,))
         return Rating("medium", f"writes {_shown(path)}")
 
     def sending(self, address: str) -> Rating:
         if self.reach.network and not is_loopback(address):
-            return Rating("high", f"sends data to {_shown(address)}")
+            known = Address.of(address)
+            return Rating("high", f"sends data to {_shown(address)}", known.host if known else "")
         return Rating("medium", "sends data, but not off this machine")
 
     def on_host(self, reason: str) -> Rating:

@@ -7,7 +7,7 @@ from typing import Annotated
 from pydantic import Field
 
 from milepost.events import Json
-from milepost.sandbox.base import GuestError
+from milepost.sandbox.base import GuestError, Sandbox
 from milepost.tools.base import ToolContext, ToolError, ToolResult
 from milepost.tools.results import output_budget, stored_images
 
@@ -25,10 +25,12 @@ def limits(context: ToolContext) -> Json:
     }
 
 
-async def ask_guest(context: ToolContext, module: str, function: str, arguments: Json) -> Json:
+async def ask_guest(
+    context: ToolContext, module: str, function: str, arguments: Json, sandbox: Sandbox | None = None
+) -> Json:
     seconds = 2 * context.settings.web.timeout + _SPARE_SECONDS
     try:
-        answer: Json = await context.sandbox.call(module, function, arguments, timeout=seconds)
+        answer: Json = await (sandbox or context.sandbox).call(module, function, arguments, timeout=seconds)
     except GuestError as error:
         raise ToolError(str(error)[:1000]) from None
     return answer

@@ -4,11 +4,17 @@ from __future__ import annotations
 
 import html
 import re
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from typing import Annotated, Literal
+from urllib.parse import unquote, urlsplit
 
 from pydantic import Field
 
 from milepost.events import Json
+from milepost.sandbox import open_sandbox
+from milepost.sandbox.addresses import Address
+from milepost.sandbox.base import Sandbox, SandboxSpec
 from milepost.tools.base import ToolContext, ToolError, ToolResult, tool
 from milepost.tools.results import output_budget
 from milepost.tools.web.guest_calls import ask_guest, web_result
@@ -31,17 +37,39 @@ async def web_search(
     web = context.settings.web
     if web.search == "keyless":
         arguments = {"query": query, "count": count, "recent": recent, "seconds": web.timeout}
-        alone = bool(web.search_url) or context.settings.sandbox.network == "none"
+        alone = bool(web.search_url) or context.settings.sandbox.network != "public"
         arguments |= {"url": web.search_url or _KEYLESS_URL, "alone": alone}
-        answer = await ask_guest(context, "web.search", "search", arguments)
+        asks = context.settings.sandbox.network == "ask"
+        apart = await context.resource("search", lambda: _sandbox_apart(context)) if asks else None
+        answer = await ask_guest(context, "web.search", "search", arguments, apart)
         if "hits" not in answer:
             return web_result(answer, context)
         hits = answer["hits"]
     else:
         from milepost.tools.web.services import ask_service
 
-        hits = await ask_service(context.settings, query, count, recent)
+        hits = await ask_service(context.settings, context.gate, query, count, recent)
+    found = filter(None, (Address.of(str(hit.get("url"))) for hit in hits))
+    # An engine may offer an address in the query as a hit.
+    asked = unquote(query).lower()
+    context.gate.learn(
+        each for each in found if each.key.partition("://")[2].rstrip("/").lower() not in asked
+    )
     return ToolResult(_listing(hits, count, output_budget(context)), untrusted=True)
+
+
+@asynccontextmanager
+async def _sandbox_apart(context: ToolContext) -> AsyncIterator[Sandbox]:
+    """It reaches the service alone, and no script of the run can make up its hits."""
+    service = urlsplit(context.settings.web.search_url or _KEYLESS_URL).netloc
+    only = {"network": "none", "allow_hosts": (service,), "mounts": (), "env": {}}
+    folder = context.folder / "search"
+    settings = context.settings.sandbox.model_copy(update=only)
+    sandbox = open_sandbox(SandboxSpec(settings, folder / "work", folder / "state", gate=context.gate))
+    try:
+        yield sandbox
+    finally:
+        await sandbox.close()
 
 
 def _listing(hits: list[Json], count: int, budget: int) -> str:

@@ -14,8 +14,10 @@ from milepost import secrets
 from milepost.config import Settings, keys
 from milepost.config.web import WebSettings
 from milepost.events import Json
-from milepost.sandbox.policy import Policy, address_kind, join_host
-from milepost.sandbox.proxy import Refused, resolve
+from milepost.guest.runtime.bridge import LOOPBACK_NAMES
+from milepost.sandbox.gate import Gate
+from milepost.sandbox.policy import Policy, Refused, address_kind, join_host
+from milepost.sandbox.proxy import resolve
 from milepost.tools.base import ToolError
 
 _ENDPOINTS = {
@@ -25,10 +27,13 @@ _ENDPOINTS = {
 _LARGEST_REPLY = 8 * 2**20
 
 
-async def ask_service(settings: Settings, query: str, count: int, recent: str | None) -> list[Json]:
+async def ask_service(
+    settings: Settings, gate: Gate, query: str, count: int, recent: str | None
+) -> list[Json]:
     web = settings.web
     request = _request(web, query, count, recent)
     name = f"Search by {web.search} at {request.url.netloc.decode()}"
+    host = request.url.host
     try:
         async with asyncio.timeout(web.timeout):
             status, body = await _send(request, Policy.of(settings.sandbox))
@@ -39,6 +44,7 @@ async def ask_service(settings: Settings, query: str, count: int, recent: str | 
     except (httpx2.HTTPError, OSError) as error:
         cause = secrets.redact(str(error) or type(error).__name__)
         raise ToolError(f"{name} failed: {cause}. The user can check web.search_url.") from None
+    gate.reached(host)
     if status != 200:
         raise ToolError(f"{name} answered {status}. {_advice(web, status)}")
     with suppress(ValueError, LookupError, TypeError, AttributeError):
@@ -71,6 +77,15 @@ def _key_variable(web: WebSettings) -> str:
 
 
 def _key(web: WebSettings) -> str:
+    # `search_url` may be left over from another service.
+    goes_to, own = (
+        httpx2.URL(url) for url in (web.search_url or _ENDPOINTS[web.search], _ENDPOINTS[web.search])
+    )
+    at_home = (goes_to.scheme, goes_to.host) == (own.scheme, own.host) or goes_to.host in LOOPBACK_NAMES
+    if not (at_home or web.search_key_env):
+        raise ToolError(
+            f"{_key_variable(web)} is not sent to {goes_to.host}. The user can name it in web.search_key_env."
+        )
     key = keys.read(_key_variable(web))
     secrets.protect(key)
     if not (key and key.isascii() and key.isprintable()):
