@@ -12,6 +12,7 @@ from milepost.guest.encoding import detect
 from milepost.store.workspace import open_inside
 
 _LARGEST = 1_000_000
+HOST_CHOICES = "y = yes, for this run · a = always, in this project · n = no · or say what to do instead"
 
 
 def read_reply(request: InputRequested, line: str) -> InputAnswered:
@@ -19,6 +20,8 @@ def read_reply(request: InputRequested, line: str) -> InputAnswered:
     name = request.request
     if request.kind == "question":
         return InputAnswered(request=name, text=line)
+    if request.is_about_host and line.lower() in ("a", "always", "总是"):
+        return InputAnswered(request=name, keep=True)
     if yes := re.fullmatch(r"(?:y|yes|是|好)\s*-?(\d{1,6})?", line, re.IGNORECASE):
         return InputAnswered(request=name, next_calls=int(yes[1] or 0))
     return InputAnswered(

@@ -208,7 +208,8 @@ def _unanswered(state: RunState, letters: list[Json], *, going: bool) -> list[In
     """Without those whose answer is in the inbox, or that the driver is about to allow by itself."""
     answered = {letter["answer"]["request"] for letter in letters if letter["kind"] == "answer"}
     covered = going and (state.preapproved or state.settings.get("approve") == "never")
-    return [r for r in state.pending if r.request not in answered and not (covered and r.kind == "approval")]
+    unanswered = [r for r in state.pending if r.request not in answered]
+    return [r for r in unanswered if r.is_about_host or not (covered and r.kind == "approval")]
 
 
 def _describe(standing: Standing, state: RunState) -> RunDetail:

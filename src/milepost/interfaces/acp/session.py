@@ -24,6 +24,11 @@ _OPTIONS = [
     schema.PermissionOption(option_id="always", name="Allow all for this turn", kind="allow_always"),
     schema.PermissionOption(option_id="reject", name="Reject", kind="reject_once"),
 ]
+_HOST_OPTIONS = [
+    schema.PermissionOption(option_id="allow", name="Allow for this run", kind="allow_once"),
+    schema.PermissionOption(option_id="keep", name="Always allow in this project", kind="allow_always"),
+    _OPTIONS[-1],
+]
 
 
 class Session:
@@ -135,14 +140,17 @@ class Session:
             self._post([announcement])
             await self._outbox.join()
             options = _OPTIONS if request.kind == "approval" else _OPTIONS[::2]
+            options = _HOST_OPTIONS if request.is_about_host else options
             with suppress(RequestError, ConnectionError):
                 reply = await self._client.request_permission(
                     session_id=self._name, tool_call=call, options=options
                 )
                 if choice := getattr(reply.outcome, "option_id", None):
-                    self._post(updates.decided(request, approved := choice in ("allow", "always")))
+                    self._post(updates.decided(request, approved := choice in ("allow", "always", "keep")))
                     more = _REST_OF_THE_TURN * (choice == "always")
-                    return InputAnswered(request=request.request, approved=approved, next_calls=more)
+                    return InputAnswered(
+                        request=request.request, approved=approved, next_calls=more, keep=choice == "keep"
+                    )
             return None
 
         await conversation.attend(lambda event: self._post(updates.of(event)), ask)

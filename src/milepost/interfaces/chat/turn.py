@@ -152,7 +152,9 @@ class Turn:
         if not found or not (self._seat.owns(found[2]) or in_this_group) or not self._runs.exists(found[2]):
             return self._say("not_your_button")
         verb, run, seq = found[1], found[2], int(found[3])
-        if not self._is_theirs(run) and (verb in ("yes", "no") or not (in_this_group and record["threaded"])):
+        if not self._is_theirs(run) and (
+            verb in ("yes", "keep", "no") or not (in_this_group and record["threaded"])
+        ):
             return self._say("other_account") if self._seat.owns(run) else self._say("only_owner", run=run)
         if verb == "more":
             self._seat.remember(focus=[run, 0])
@@ -161,7 +163,9 @@ class Turn:
         if request.kind == "question":
             self._seat.remember(focus=[run, seq])
             return self._ask("write_answer", question=request.text[:200])
-        return self._say("help") if verb == "answer" else self._answer(run, request, approved=verb == "yes")
+        if verb == "answer":
+            return self._say("help")
+        return self._answer(run, request, approved=verb in ("yes", "keep"), keep=verb == "keep")
 
     def _start(self, goal: str) -> str:
         seat = self._seat
@@ -226,11 +230,13 @@ class Turn:
         names = ", ".join(file.name for file in files)
         return self._say("passed_on_with" if files else "passed_on", run=run, names=names)
 
-    def _answer(self, run: str, request: InputRequested, *, text: str = "", approved: bool = True) -> str:
+    def _answer(
+        self, run: str, request: InputRequested, *, text: str = "", approved: bool = True, keep: bool = False
+    ) -> str:
         # A pressed button says nothing about the files that wait.
         with self._held.handing_in() if text else nullcontext(list[Path]()) as files:
             self._runs.answer(
-                run, InputAnswered(request=request.request, text=text, approved=approved), files
+                run, InputAnswered(request=request.request, text=text, approved=approved, keep=keep), files
             )
         return self._say("answered" if text else "approved" if approved else "denied")
 

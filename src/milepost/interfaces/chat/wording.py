@@ -59,8 +59,11 @@ def asking(state: RunState, request: InputRequested, language: str) -> Outgoing:
     else:
         detail = f"{request.name} {json.dumps(request.arguments, ensure_ascii=False, indent=1)}"
     buttons = (_button(language, "approve", "yes", run, seq), _button(language, "deny", "no", run, seq))
-    text = f"{say(language, 'needs_approval', run=run)}\n{request.text}\n\n{detail}"
-    return Outgoing(text=text, buttons=buttons, run=run)
+    asked, always = request.text, []
+    if request.is_about_host:
+        asked, always = translated(asked, language), [_button(language, "always_allow", "keep", run, seq)]
+    text = f"{say(language, 'needs_approval', run=run)}\n{asked}\n\n{detail}"
+    return Outgoing(text=text, buttons=(*buttons, *always), run=run)
 
 
 def _cost(usage: Usage, language: str) -> str:

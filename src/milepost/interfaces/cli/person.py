@@ -12,7 +12,7 @@ import click
 
 from milepost.events import InputAnswered, InputRequested, Json
 from milepost.interfaces.cli.views import PlainView, show
-from milepost.runs.replies import read_reply
+from milepost.runs.replies import HOST_CHOICES, read_reply
 
 _CHOICES = "y = yes, y N = yes and the next N too, n = no, e = edit, or type guidance"
 
@@ -27,8 +27,9 @@ class TerminalPerson:
             show([(request.text, "yellow")], err=True)
             if request.kind == "approval":
                 show([(f"  {name}: {value}", "") for name, value in request.arguments.items()], err=True)
+            choices = HOST_CHOICES if request.is_about_host else _CHOICES
             while True:
-                click.echo("> " if request.kind == "question" else f"{_CHOICES}\n> ", nl=False, err=True)
+                click.echo("> " if request.kind == "question" else f"{choices}\n> ", nl=False, err=True)
                 line = await self._read_line()
                 if not line:
                     return None
@@ -51,7 +52,7 @@ def _raw_line() -> str:
 
 
 def _interpret(request: InputRequested, line: str) -> InputAnswered | None:
-    if request.kind != "question" and line.lower() in ("e", "edit"):
+    if request.kind != "question" and not request.is_about_host and line.lower() in ("e", "edit"):
         arguments = _edit(request.arguments)
         return None if arguments is None else InputAnswered(request=request.request, arguments=arguments)
     return read_reply(request, line)

@@ -75,9 +75,16 @@ def run_tools(runs: Runs) -> list[Tool]:
 
     @tool
     def answer_run(
-        run: str, request: str, text: str = "", approved: bool | None = None, files: tuple[str, ...] = ()
+        run: str,
+        request: str,
+        text: str = "",
+        approved: bool | None = None,
+        files: tuple[str, ...] = (),
+        keep: bool = False,
     ) -> Json:
-        """Answer a request from follow_run: a question with `text`; an approval or a plan with `approved`."""
+        """Answer a request from follow_run: a question with `text`; an approval or a plan with `approved`.
+        `keep` makes a yes to a host hold for the project's later runs.
+        """
         run = runs.resolve(run)
         wanted = runs.state(run).requests.get(request)
         if wanted and wanted.kind == "question" and not text.strip() and not files:
@@ -85,7 +92,9 @@ def run_tools(runs: Runs) -> list[Tool]:
         if wanted and wanted.kind != "question" and approved is None:
             raise UsageError(f"{request} needs a decision. Give `approved` as true or false.")
         runs.answer(
-            run, events.InputAnswered(request=request, text=text, approved=approved is not False), files
+            run,
+            events.InputAnswered(request=request, text=text, approved=approved is not False, keep=keep),
+            files,
         )
         return {"run": run, "status": "running"}
 

@@ -12,6 +12,7 @@ from prompt_toolkit.utils import get_cwidth
 from milepost import events
 from milepost.engine.state import RunState
 from milepost.reports.lines import plan_lines, printable
+from milepost.runs.replies import HOST_CHOICES
 from milepost.text import brief
 
 _SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"
@@ -57,6 +58,7 @@ class Panel:
             rows.append(("ansicyan", f"{mark} {self._step} ({seconds:.0f} s) · Esc stops · type to steer"))
         if asking and asking.kind != "question":
             choices = "y = yes · n = no · y 5 = yes to the next 5 too · or say what to do instead"
+            choices = HOST_CHOICES if asking.is_about_host else choices
             rows += [("ansiyellow", row) for row in fold(choices, width)]
         rows.append((_GREY, self.hint or " · ".join([*self._bill(), self.model, *["/help"] * (not busy)])))
         drawn: StyleAndTextTuples = [(style, f"{_cut(text, width)}\n") for style, text in rows]

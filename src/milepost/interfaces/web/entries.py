@@ -89,6 +89,8 @@ def call_html(name: str, arguments: Json) -> str:
             shown = markup.code(text, "python")
         case "shell", {"command": str(text), **rest}:
             shown = markup.code(text, "bash")
+        case "network", {"content": str(text), **rest}:
+            shown = markup.code(text, "text")
         case "write_file", {"content": str(text), **rest}:
             shown = markup.code(text, markup.language_of(str(rest.get("path"))))
         case "edit_file", {"old": str(old), "new": str(new), **rest}:

@@ -64,6 +64,7 @@ class Answer(Body):
     text: str = Field("", max_length=MAX_TEXT)
     arguments: Json | None = Field(None, description="Edited arguments; for a plan, `{milestones}`.")
     next_calls: int = Field(0, ge=0, le=1000, description="How many later calls this yes also covers.")
+    keep: bool = Field(False, description="A yes to a host also holds for the project's later runs.")
 
 
 class PlanEdit(Body):

@@ -39,9 +39,10 @@ _LOW_DISK = 2**30
 @click.option("--live", is_flag=True, help="Make a few cheap real calls to the model, and say what works.")
 @click.option("--model", metavar="PROVIDER/NAME", help="The model to check, in place of the config's.")
 @click.option("--base-url", metavar="URL", help="The model's server.")
-def command(config: str | None, live: bool, model: str | None, base_url: str | None) -> None:
+@click.option("--api-key-env", metavar="VARIABLE", help="The variable with the key for that server.")
+def command(config: str | None, live: bool, model: str | None, **way: str | None) -> None:
     """Check the config, store, model and sandbox, and say how to mend what is wrong."""
-    chosen = {key: value for key, value in (("name", model), ("base_url", base_url)) if value}
+    chosen = {key: value for key, value in {"name": model, **way}.items() if value}
     healthy = True
     for name, ok, detail in _examine(config, chosen, live):
         healthy &= ok is not False

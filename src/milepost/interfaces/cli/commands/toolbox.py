@@ -98,7 +98,7 @@ def show(name: str, as_json: bool) -> None:
 @click.argument("name")
 @click.argument("words", metavar="-- COMMAND...", nargs=-1, required=True, type=click.UNPROCESSED)
 @click.option("--timeout", type=click.FloatRange(0, min_open=True), metavar="SECONDS", help="Default: none.")
-@click.option("--network", type=click.Choice(["public", "none"]), help="What the tool may reach.")
+@click.option("--network", type=click.Choice(["ask", "public", "none"]), help="What the tool may reach.")
 @_sandbox_option
 @config_option
 def run(name: str, words: tuple[str, ...], timeout: float | None, config: str | None, **options: Any) -> None:

@@ -25,7 +25,7 @@ export class Requests {
         const body = { request: asked.request, ...fields };
         return post(`${api}/answers`, files?.body(body) ?? body);
       };
-      const card = { question, approval, plan }[asked.kind](asked, rendered(run.pending_html[asked.request], this.view), answer, this.view);
+      const card = { question, approval: asked.name === "network" && asked.host ? host : approval, plan }[asked.kind](asked, rendered(run.pending_html[asked.request], this.view), answer, this.view);
       this.cards.set(asked.request, card);
       this.element.append(card);
     }
@@ -76,6 +76,17 @@ function approval(asked, shown, answer, view) {
     button(t("Allow"), () => allow(0), "primary"),
   );
   return decision(t("Allow {0}?", asked.name), h("p.muted", said(view.run.risks[asked.request])), body, note, buttons);
+}
+
+function host(asked, shown, answer, view) {
+  const note = remark();
+  const buttons = h(
+    ".row.end.wrap",
+    button(t("Deny"), () => answer({ approved: false, text: note.value })),
+    button(t("Always allow"), () => answer({ text: note.value, keep: true })),
+    button(t("Allow for this task"), () => answer({ text: note.value }), "primary"),
+  );
+  return decision(t("Send this to {0}?", asked.host), h("p.muted", said(view.run.risks[asked.request])), shown, note, buttons);
 }
 
 function plan(_asked, _shown, answer) {
