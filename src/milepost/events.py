@@ -14,6 +14,7 @@ from milepost.errors import MilepostError
 
 __all__ = [
     "CANCELLED",
+    "NETWORK",
     "STOPPED_ON_REQUEST",
     "BaseEvent",
     "Brief",
@@ -23,6 +24,7 @@ __all__ = [
     "Doubt",
     "Event",
     "Figure",
+    "HostReached",
     "Image",
     "InputAnswered",
     "InputRequested",
@@ -301,6 +303,8 @@ class RunStarted(BaseEvent):
     """Work that was made elsewhere and is to be verified. Such a run has no actor."""
     withheld: tuple[str, ...] = ()
     """Files with secrets in the folder worked on in place. They are read-only, and no snapshot stores them."""
+    private: bool = True
+    """It starts with something of the user's: files, a folder or memory."""
 
     @property
     def sealed(self) -> tuple[str, ...]:
@@ -439,6 +443,8 @@ class ToolFinished(BaseEvent):
     untrusted: bool = False
     sources: tuple[str, ...] = ()
     """Addresses that were really fetched."""
+    addresses: tuple[str, ...] = ()
+    """Addresses in the output that a search or a site gave, and that may be fetched unasked."""
     data: Json = {}
     """Facts for programs; never shown to the model."""
     seconds: float = 0.0
@@ -451,6 +457,17 @@ class ThreadFinished(BaseEvent):
     lessons: str = ""
 
 
+class HostReached(BaseEvent):
+    """The run's first connection to a host, other than a model's."""
+
+    type: Literal["host_reached"] = "host_reached"
+    host: str
+
+
+NETWORK = "network"
+"""The `name` of an approval that is about a host, and not about a call."""
+
+
 class InputRequested(BaseEvent):
     type: Literal["input_requested"] = "input_requested"
     request: str
@@ -460,6 +477,15 @@ class InputRequested(BaseEvent):
     name: str = ""
     arguments: Json = {}
     risk: Risk = "low"
+    host: str = ""
+    """A yes lets the call send there or, for a `NETWORK` approval, the run."""
+    unlocks: tuple[str, ...] = ()
+    """Files that the host later runs, which a yes lets the call change."""
+
+    @property
+    def is_about_host(self) -> bool:
+        """Only a person can answer it: no earlier yes covers it."""
+        return self.name == NETWORK and bool(self.host)
 
 
 class InputAnswered(BaseEvent):
@@ -472,6 +498,8 @@ class InputAnswered(BaseEvent):
     """Edited arguments to run in place of the model's."""
     next_calls: int = 0
     """How many later calls this yes also covers."""
+    keep: bool = False
+    """A yes to a host also holds for the project's later runs."""
     automatic: bool = False
     """Nobody was asked: an earlier yes covered the call."""
     letter: str | None = None
@@ -557,6 +585,7 @@ Event = (
     | ToolStarted
     | ToolFinished
     | ThreadFinished
+    | HostReached
     | InputRequested
     | InputAnswered
     | Compacted

@@ -28,6 +28,7 @@ _OVERTAKEN = "Not run: the user has sent a message since. Read it, and call agai
 _REFUSED = re.compile(r"(?i)read-only file system|EROFS|resource busy|is read-only|not a writable file")
 _HOW_TO_ALLOW = (
     "What undo could not bring back is protected: installed packages, and files with secrets. "
+    "So are git's hooks and config, and other files that the host runs: write_file and edit_file ask the user. "
     'The user can allow changes with mounts = ["/full/path:rw"] under [sandbox] in the config.'
 )
 _MASK_WRITTEN = (
@@ -162,7 +163,9 @@ class _Step:
             seconds = round(time.monotonic() - began, 3)
         if run.project and not result.ok and _REFUSED.search(result.output):
             result = replace(result, output=f"{result.output}\n[{_HOW_TO_ALLOW}]")
-        return self._finish("ok" if result.ok else "error", result, seconds)
+        news = await run.gatekeeper.settle()
+        self._finish("ok" if result.ok else "error", result, seconds, news)
+        return run.gatekeeper.raise_halt()
 
     def _cannot_be_taken_back(self, tool: Tool) -> bool:
         run = self.run
@@ -177,22 +180,24 @@ class _Step:
         fields = ", ".join(self.tool.spec.parameters.get("properties", ()))
         return f"{self.request.problem} Nothing was run. Send one JSON object with: {fields}."
 
-    def _finish(self, outcome: Outcome, result: ToolResult, seconds: float = 0.0) -> None:
+    def _finish(self, outcome: Outcome, result: ToolResult, seconds: float = 0.0, news: str = "") -> None:
         output, blob = secrets.redact_json(self.preface + self.run.hide(result.output)) or "(no output)", None
         if len(output) > (limit := self.context.settings.context.max_result) + _HEADROOM:
             blob = self.run.blobs.put(output.encode())
             output = f'{clip(output, limit)}\n[All of it: read_file("result:{self.request.label}")]'
+        addresses = self.run.gatekeeper.vouched_for(self.request.label, output) if result.untrusted else ()
         self.run.emit(
             ToolFinished(
                 thread=self.thread.id,
                 call=self.request.label,
                 name=self.request.name,
                 outcome=outcome,
-                output=output,
+                output=f"{output}\n[{self.run.hide(news)}]" if news else output,
                 blob=blob,
                 images=result.images,
                 untrusted=result.untrusted,
                 sources=result.sources,
+                addresses=addresses,
                 data=result.data | ({"ending": asdict(result.ending)} if result.ending else {}),
                 seconds=seconds,
             )

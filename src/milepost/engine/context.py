@@ -14,6 +14,7 @@ from milepost.engine.run import Run
 from milepost.events import InputRequested, Message, RunStarted, ThreadFinished, ToolFinished, ToolStarted
 from milepost.models.base import Steering
 from milepost.sandbox.base import Sandbox
+from milepost.sandbox.gate import Gate
 from milepost.store.base import Blobs, Store
 from milepost.tools.base import NO_ANSWER, Delegation, Ending, Tool, ToolError
 
@@ -60,6 +61,10 @@ class CallContext:
     @property
     def sandbox(self) -> Sandbox:
         return self.role.sandbox
+
+    @property
+    def gate(self) -> Gate:
+        return self.run.gate
 
     @property
     def store(self) -> Store:

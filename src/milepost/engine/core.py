@@ -17,6 +17,7 @@ from milepost.disk import private_folder, remove_tree
 from milepost.engine import dispatch, people, warm
 from milepost.engine import project as projects
 from milepost.engine.budget import Budget
+from milepost.engine.gatekeeper import Gatekeeper
 from milepost.engine.lifecycle import drive
 from milepost.engine.roster import Roster
 from milepost.engine.run import Listener, Person, Run, without_secrets
@@ -29,6 +30,7 @@ from milepost.memory import standing_context
 from milepost.models import default_model_name
 from milepost.recipes import is_recipe
 from milepost.sandbox.base import SandboxSpec
+from milepost.sandbox.gate import Gate
 from milepost.sandbox.project import veil_of
 from milepost.store.base import Blobs, Store, UnknownRun
 from milepost.store.opening import open_blobs, open_store
@@ -51,6 +53,7 @@ _OWN_FOLDERS = (
     "workers",
     "chat",
     "keys",
+    "proxy",
     "first-prompts",
 )
 
@@ -121,8 +124,9 @@ class Engine:
                 if veil and in_place and settings.sandbox.backend != "none":
                     started = started.model_copy(update={"withheld": veil.files})
                 about = projects.describe(in_place, veil, settings)
-                context = "" if is_recipe(action) else _context(settings, started, about)
-                started = without_secrets(started.model_copy(update={"context": context}))
+                context, recalls = ("", True) if is_recipe(action) else _context(settings, started, about)
+                private = bool(started.files or in_place or recalls)
+                started = without_secrets(started.model_copy(update={"context": context, "private": private}))
                 tree = Snapshots(self.blobs, folder, withheld=started.sealed).take()
                 first = [SnapshotTaken(tree=tree)]
                 if results:
@@ -169,6 +173,7 @@ class Engine:
                 workspace,
                 private,
                 project=project,
+                gate=Gate(private=False),
                 on_output=lambda text: listener(
                     Delta(kind="output", text=secrets.redact(live.hide(text)), run=run)
                 ),
@@ -198,8 +203,12 @@ class Engine:
                     person=person,
                     patience=patience,
                     cleanup=cleanup,
+                    gate=lease.gate,
+                    host_files=lease.host_files,
                     warm=lease.warm,
                 )
+                live.gatekeeper = Gatekeeper(live)
+                cleanup.push_async_callback(live.gatekeeper.close)
                 return await drive(live, changes)
         finally:
             writer.release()
@@ -318,6 +327,7 @@ class Engine:
         """What a new run stores: this machine's settings with the changes, and its model decided."""
         settings = overlay(self.settings, changes or {})
         values = settings.model_dump(mode="json", exclude_unset=True, exclude=HOST_SECTIONS)
+        values = merge(values, {"sandbox": {"network": settings.sandbox.network}})
         if not settings.model.name and not settings.model.base_url:
             return merge(values, {"model": {"name": default_model_name()}})
         return values
@@ -404,6 +414,8 @@ class Engine:
         if self.settings.fleet.temporal:
             # A worker's config may be silent on a cap that the run's owner has set.
             daily = {name: cap for name, cap in daily.items() if cap is not None}
+        # Runs from before `ask` stored no network setting when they had the default.
+        values = merge({"sandbox": {"network": "public"}}, values)
         return validate(values | host | {"limits": own | daily}, "Options")
 
     def _spelt_out(self, changes: Json) -> Json:
@@ -439,9 +451,11 @@ def new_id() -> str:
     return os.urandom(6).hex()
 
 
-def _context(settings: Settings, started: RunStarted, about_project: str) -> str:
+def _context(settings: Settings, started: RunStarted, about_project: str) -> tuple[str, bool]:
+    """The standing context, and whether it has anything from the user's memory or recipes."""
+    recalled = standing_context(settings, started)
     parts = [
-        standing_context(settings, started),
+        recalled,
         describe_sources(settings),
         about_project,
         settings.instructions,
@@ -453,8 +467,9 @@ def _context(settings: Settings, started: RunStarted, about_project: str) -> str
     if settings.memory.use and (paths.owner_home(started.owner) / "recipes").is_dir():
         from milepost.recipes.offering import fitting_recipes
 
-        parts.append(fitting_recipes(settings, started))
-    return "\n\n".join(filter(None, parts))
+        parts.append(offered := fitting_recipes(settings, started))
+        recalled += offered
+    return "\n\n".join(filter(None, parts)), bool(recalled)
 
 
 def _text(text: str, what: str) -> str:

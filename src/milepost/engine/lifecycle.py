@@ -66,6 +66,7 @@ async def _supervise(run: Run, changed_settings: Json) -> Conclusion:
     try:
         while not (await asyncio.wait([work], timeout=_WATCH_SECONDS))[0]:
             run.budget.tick(working=not run.waiting)
+            run.gatekeeper.raise_halt(waiting=False)
             await people.read_inbox(run)
         return work.result()
     finally:
@@ -75,6 +76,7 @@ async def _supervise(run: Run, changed_settings: Json) -> Conclusion:
 
 async def _work(run: Run, changed_settings: Json) -> Conclusion:
     state = run.state
+    unanswered = list(state.exposure.open.values())
     if state.begun or changed_settings:
         threads = [thread for thread in state.threads.values() if not thread.finished and thread.steps]
         crashed = state.begun and state.unseen
@@ -88,6 +90,14 @@ async def _work(run: Run, changed_settings: Json) -> Conclusion:
             acted = thread.calls or (thread.reply is None and not thread.ending)
             if acted and thread.started.role != "planner" and thread.last_note != restart_note(run):
                 run.emit(MessageAdded(thread=thread.id, text=restart_note(run)))
+    if run.host_files:
+        run.tell_renamed(
+            await asyncio.to_thread(run.host_files.begin, run.folder / "sandbox" / "host-files.json")
+        )
+    news = await run.gatekeeper.settle(unanswered)
+    run.gatekeeper.raise_halt()
+    if news and state.current:
+        run.emit(MessageAdded(thread=state.current.id, text=news))
     if not is_recipe(state.started.action):  # It has sandboxes of its own.
         await run.sandbox.start()
         await project.lend_stored_tools(run, run.cleanup, run.sandbox, run.workspace, run.settings.sandbox)
@@ -100,6 +110,7 @@ async def _stop(run: Run, conclusion: Conclusion) -> RunStopped:
     state = run.state
     await run.cleanup.aclose()
     try:
+        run.tell_renamed(run.host_files.end() if run.host_files else {})
         await run.snapshot(uncertain=not run.actions)
     except (OSError, MilepostError) as error:
         run.notify(f"{NO_LAST_SNAPSHOT}: {error}", warning=True)

@@ -15,6 +15,7 @@ from milepost.config import Settings
 from milepost.engine import dispatch
 from milepost.engine.calls import attempt
 from milepost.engine.core import Engine
+from milepost.engine.gatekeeper import gate_of
 from milepost.engine.project import look_over
 from milepost.engine.state import RunState
 from milepost.engine.stuck import without_clock
@@ -65,7 +66,13 @@ async def execute(
         project, veil = await look_over(state.started, original, Path(scratch, "unused"), settings)
         project = replace(project, borrowed=True) if project and original.is_dir() else None
         sandbox = open_sandbox(
-            SandboxSpec(settings.sandbox, workspace, Path(scratch, "sandbox"), project=project)
+            SandboxSpec(
+                settings.sandbox,
+                workspace,
+                Path(scratch, "sandbox"),
+                project=project,
+                gate=gate_of(state, settings),
+            )
         )
         context = _Context(settings, sandbox, engine.blobs)
         begun: dict[str, ToolStarted] = {}

@@ -1,7 +1,7 @@
 """The models of one run, opened on first use."""
 
 from milepost.config import Settings
-from milepost.config.load import inherited
+from milepost.config.load import for_address, inherited
 from milepost.config.model import ModelSettings
 from milepost.errors import UsageError
 from milepost.models import open_model
@@ -53,5 +53,9 @@ class Roster:
         if name in ("", main.name):
             given = main.model_dump(exclude_unset=True, exclude={"name"})
             table = named.get(main.name)
-            return ModelSettings(**table.model_dump(exclude_unset=True) | given) if table else main
+            return (
+                ModelSettings(**for_address(table.model_dump(exclude_unset=True), given) | given)
+                if table
+                else main
+            )
         return named.get(name) or ModelSettings(**inherited(main.model_dump(exclude_unset=True), name))

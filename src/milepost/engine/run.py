@@ -7,7 +7,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar, cast
+from typing import TYPE_CHECKING, Any, Protocol, TypeVar, cast
 
 from milepost import prompts, secrets
 from milepost.config import Settings
@@ -25,6 +25,7 @@ from milepost.events import (
     UserMessage,
 )
 from milepost.sandbox.base import Project, Sandbox
+from milepost.sandbox.gate import Gate
 from milepost.sandbox.project import veil_of
 from milepost.store.base import Blobs, E, Store, Writer
 from milepost.store.snapshots import Snapshots, changes
@@ -32,15 +33,17 @@ from milepost.tools.base import Tool
 
 if TYPE_CHECKING:
     from milepost.proof.verdict import Proved
+    from milepost.sandbox.project.host_files import HostFiles
     from milepost.sandbox.project.veil import Veil
 
 _FROM_THE_SANDBOX = {
-    "tool_finished": {"output", "data"},
+    "tool_finished": {"output", "data", "addresses"},
     "check_ran": {"output"},
     "proof_ran": {"notes", "figures", "data"},
     "thread_started": {"prompt"},
     "message_added": {"text"},
     "notice": {"text"},
+    "input_requested": {"arguments"},
     "run_stopped": {"reason", "proof"},
 }
 """Where a workspace's secrets could enter the log. A model that never sees them cannot repeat them."""
@@ -49,6 +52,22 @@ T = TypeVar("T")
 Listener = Callable[[Event | Delta], None]
 Person = Callable[[InputRequested], Awaitable[InputAnswered | None]]
 """Answers a request, or returns None to leave it open."""
+
+
+class Gatekeeping(Protocol):
+    """What the rest of the engine needs of `gatekeeper.Gatekeeper`."""
+
+    def hear(self, event: Event) -> None: ...
+
+    def tell(self, news: str) -> None: ...
+
+    def vouched_for(self, call: str, output: str) -> tuple[str, ...]: ...
+
+    async def settle(self, earlier: Sequence[InputRequested] = ()) -> str: ...
+
+    def raise_halt(self, *, waiting: bool = True) -> None: ...
+
+    async def close(self) -> None: ...
 
 
 @dataclass
@@ -70,6 +89,9 @@ class Run:
     patience: float
     """Seconds to wait for an answer through the inbox before stopping as `waiting`."""
     cleanup: AsyncExitStack
+    gate: Gate
+    gatekeeper: Gatekeeping = field(init=False)
+    host_files: HostFiles | None = None
     project: Project | None = None
     veil: Veil | None = None
     warm: bool = False
@@ -105,6 +127,7 @@ class Run:
             event = cast(E, type(event).model_validate(fields | hidden))
         stored = self.writer.append(without_secrets(event))
         self.state.apply(stored)
+        self.gatekeeper.hear(stored)
         self.listener(stored)
         return stored
 
@@ -115,7 +138,7 @@ class Run:
         self.emit(Notice(text=text, level="warning" if warning else "info", thread=thread))
 
     def prompt(self, name: str, **values: Any) -> str:
-        network = self.settings.sandbox.network == "public"
+        network = self.settings.sandbox.network != "none"
         values["hosts"] = self.settings.sandbox.allow_hosts
         return prompts.render(
             name, folder=self.settings.prompts, network=network, context=self.state.started.context, **values
@@ -126,10 +149,21 @@ class Run:
         """Around anything that may change files. In the user's folder, what changed before is kept apart."""
         if self.state.started.workspace and not self.actions:
             await self.snapshot(uncertain=True)
+        allowed = [name for request in self.state.exposure.permissions for name in request.unlocks]
+        if self.host_files and self.host_files.lift(allowed):
+            await self.sandbox.close()  # The next use starts it with the right mounts.
         self.actions += 1
         yield
+        if self.host_files:
+            self.tell_renamed(await asyncio.to_thread(self.host_files.sweep))
         await self.snapshot()
         self.actions -= 1
+
+    def tell_renamed(self, aside: dict[str, str]) -> None:
+        for path, renamed in aside.items():
+            cause = f"{path} appeared during the run, and your machine would run it later."
+            self.notify(f"{cause} It is kept as {renamed} until you rename it back.", warning=True)
+            self.gatekeeper.tell(f"{path} was renamed to {renamed}: write_file can ask the user to allow it.")
 
     async def snapshot(self, *, outside: bool = False, uncertain: bool = False) -> None:
         uncertain = uncertain and bool(self.state.started.workspace)

@@ -11,6 +11,7 @@ from datetime import datetime
 from milepost.config.load import merge
 from milepost.disk import shown
 from milepost.engine import plan as plans
+from milepost.engine.exposure import Exposure
 from milepost.engine.thread import RECIPE_CALL, RECIPE_ROLE, Call, Thread
 from milepost.events import (
     ASKING_AGAIN,
@@ -116,6 +117,7 @@ class RunState:
     past_calls: dict[str, tuple[int, int]] = field(default_factory=dict)
     """From a label or a provider's id to the numbers of its two events."""
     tainted: bool = False
+    exposure: Exposure = field(default_factory=Exposure)
     sources: dict[str, None] = field(default_factory=dict)
 
     requests: dict[str, InputRequested] = field(default_factory=dict)
@@ -137,7 +139,7 @@ class RunState:
         iterator = iter(events)
         first = next(iterator)
         assert isinstance(first, RunStarted)
-        state = cls(first, first.settings, first.seq)
+        state = cls(first, first.settings, first.seq, exposure=Exposure.of(first))
         for event in iterator:
             state.apply(event)
         return state
@@ -170,6 +172,7 @@ class RunState:
             request
             for name, request in self.requests.items()
             if name not in self.answers
+            and (name in self.exposure.open or not request.is_about_host)
             and (
                 name == self.review if request.kind == "plan" else not request.call or request.call in waiting
             )
@@ -188,6 +191,7 @@ class RunState:
         if letter := getattr(event, "letter", None):
             self.letters.add(letter)
         self.ledger.apply(event)
+        self.exposure.apply(event)
         thread = self.threads.get(event.thread or "")
         match event:
             case Notice() if event.text.startswith(NO_LAST_SNAPSHOT):
@@ -383,6 +387,8 @@ class RunState:
     def _answered(self, event: InputAnswered) -> None:
         self.answers[event.request] = event
         request = self.requests[event.request]
+        if request.is_about_host:
+            return
         if request.kind == "approval":
             self.preapproved = event.next_calls if event.approved else 0
         elif request.kind == "plan" and not (event.approved and event.arguments is not None):

@@ -9,10 +9,12 @@ from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
+from milepost.config.sandbox import parse_mount
 from milepost.engine.state import RunState
 from milepost.events import RunStopped
 from milepost.sandbox import open_sandbox
 from milepost.sandbox.base import SandboxSpec
+from milepost.sandbox.project.host_files import HostFiles
 
 _lock = threading.Lock()
 _kept: dict[Path, Lease] = {}
@@ -23,9 +25,15 @@ class Lease:
     """A run's sandbox. `warm` says that its kernel lives on from the turn before."""
 
     def __init__(self, spec: SandboxSpec) -> None:
-        self.spec = spec
+        self.spec, self.gate, self.host_files = spec, spec.gate, _host_files(spec)
+        shields = self.host_files.mounts if self.host_files else spec.shields
         self.sandbox = open_sandbox(
-            replace(spec, on_status=lambda text: self.spec.on_status(text), on_output=self._pass_on)
+            replace(
+                spec,
+                on_status=lambda text: self.spec.on_status(text),
+                on_output=self._pass_on,
+                shields=shields,
+            )
         )
         self.warm = False
         self.keeper: object = None
@@ -95,6 +103,14 @@ def _keep(lease: Lease) -> None:
         surplus = list(_kept.values())[: -settings.keep_warm]
     timer.start()
     close(surplus.__contains__)
+
+
+def _host_files(spec: SandboxSpec) -> HostFiles | None:
+    if not spec.project or spec.settings.backend == "none":
+        return None
+    mounts = map(parse_mount, spec.settings.mounts)
+    writable = [Path(source).expanduser() for source, target, rw in mounts if rw and not target]
+    return HostFiles(spec.project.folder, spec.project.installs, writable)
 
 
 def _mark(spec: SandboxSpec, state: RunState) -> tuple[RunStopped | None, int]:

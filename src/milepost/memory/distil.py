@@ -228,7 +228,9 @@ async def _in_fresh_sandbox(
     with tempfile.TemporaryDirectory(dir=context.folder, ignore_cleanup_errors=True) as scratch:
         workspace = Path(scratch, "workspace")
         workspace.mkdir()
-        sandbox = open_sandbox(SandboxSpec(context.settings.sandbox, workspace, Path(scratch, "state")))
+        sandbox = open_sandbox(
+            SandboxSpec(context.settings.sandbox, workspace, Path(scratch, "state"), gate=context.gate)
+        )
         try:
             await write_files(sandbox, ".", contents)
             return await sandbox.run(command, timeout=context.settings.plan.check_timeout, max_output=3000)

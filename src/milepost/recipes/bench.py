@@ -175,7 +175,9 @@ async def open_bench(context: ToolContext, packages: Sequence[str] = ()) -> Asyn
     async with scratch(context) as folder:
         (folder / "work").mkdir()
         sandbox = open_sandbox(
-            SandboxSpec(settings, folder / "work", folder / "state", mounts, context.notify)
+            SandboxSpec(
+                settings, folder / "work", folder / "state", mounts, context.notify, gate=context.gate
+            )
         )
         bench = Bench(context, folder / "work", sandbox)
         try:

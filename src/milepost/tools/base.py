@@ -28,6 +28,7 @@ from milepost.events import (
     ToolStarted,
 )
 from milepost.sandbox.base import Sandbox
+from milepost.sandbox.gate import Gate
 from milepost.store.base import Blobs, Store
 
 T = TypeVar("T")
@@ -65,6 +66,10 @@ class ToolResult:
 class Rating:
     risk: Risk
     reason: str = ""
+    host: str = ""
+    """Where the call sends data. A person's yes to the call stands for that host's too."""
+    unlocks: tuple[str, ...] = ()
+    """Protected files that it changes, relative to the workspace."""
 
 
 @dataclass(frozen=True)
@@ -108,6 +113,10 @@ class ToolContext(Protocol):
 
     @property
     def sandbox(self) -> Sandbox: ...
+
+    @property
+    def gate(self) -> Gate:
+        """What the run may reach. Give it to any sandbox that is opened for the run."""
 
     @property
     def store(self) -> Store: ...
