@@ -1,107 +1,84 @@
-"""The seconds that model-free proof adds to a run, not counting the checks' own time."""
+"""The time that proof takes, the auditor's program included, beside that of the actor's own script."""
 
-import json
-import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from pathlib import Path
+from datetime import datetime
 from random import Random
 from statistics import median
-from tempfile import TemporaryDirectory
 
 import click
 
-from benchmarks.proof.case import Case, Step, done, python, script
-from benchmarks.proof.play import Event, play, run
+from benchmarks.proof.case import Audit, Call, Case, Step, done, python, write
+from benchmarks.proof.play import play
 
 RUNS = 3
-FILES, FIGURES = 20_000, 2_000
-_SHOPS = FIGURES // 4
-Trial = Callable[[Sequence[str]], Event]
-"""Runs the given stand-in for `milepost`, and returns the run's last event."""
+_LOAD = "import pandas as pd\ndf = pd.read_csv('orders.csv')\nby = df.groupby('region').amount.sum()\n"
+_TAXED = _LOAD + "out = df.assign(tax=(df.amount * 0.2).round(2))\n"
 
 
 @dataclass(frozen=True)
 class Timing:
     label: str
-    target: float
-    seconds: Sequence[float]
+    script: float
+    proof: float
+
+    @property
+    def target(self) -> float:
+        return 2 * self.script + 2
 
     @property
     def meets_target(self) -> bool:
-        return median(self.seconds) <= self.target
+        return self.proof <= self.target
 
 
 def measure() -> list[Timing]:
+    trials = [[timed(case) for _ in range(RUNS)] for case in cases(200_000)]
     return [
-        Timing("`milepost demo`", 3, [added_by(demo) for _ in range(RUNS)]),
-        Timing(f"{FILES:,} files, {FIGURES:,} figures", 10, [added_by(large) for _ in range(RUNS)]),
+        Timing(own[0].label, median(t.script for t in own), median(t.proof for t in own)) for own in trials
     ]
 
 
 def lines(timings: Sequence[Timing]) -> Iterator[str]:
-    yield from (f"| Proof adds to | Median of {RUNS} | Range | Target |", "|---|--:|--:|--:|")
-    for timing in timings:
-        least, middle, most = (pick(timing.seconds) for pick in (min, median, max))
-        yield f"| {timing.label} | {middle:.1f} s | {least:.1f}-{most:.1f} s | {timing.target:g} s |"
+    yield from (f"| Result, median of {RUNS} | Script | Proof | At most |", "|---|--:|--:|--:|")
+    yield from (f"| {t.label} | {t.script:.1f} s | {t.proof:.1f} s | {t.target:.1f} s |" for t in timings)
 
 
-def added_by(trial: Trial) -> float:
-    with TemporaryDirectory(prefix="proof-") as scratch:
-        reading = Path(scratch, "seconds")
-        stopped = trial([sys.executable, "-m", "benchmarks.proof.stopwatch", str(reading)])
-        # Proof that gave up half-way would be quick.
-        if not stopped["verified"]:
-            raise click.ClickException(f"The timed run was not verified: {stopped['proof']['doubts']}")
-        return float(reading.read_text())
+def timed(case: Case) -> Timing:
+    outcome = play(case)
+    # Proof that gave up half-way would be quick.
+    if outcome.faults or not outcome.verified:
+        raise click.ClickException(f"{case.name} was not verified: {[*outcome.faults, *outcome.doubts]}")
+    results = [event for event in outcome.events if event["type"] == "tool_finished"]
+    script, submitted = (next(e for e in results if e["name"] == name) for name in ("python", "submit"))
+    began, ended = (datetime.fromisoformat(event["time"]) for event in (submitted, outcome.events[-1]))
+    return Timing(case.name, script["seconds"], (ended - began).total_seconds())
 
 
-def demo(command: Sequence[str]) -> Event:
-    with TemporaryDirectory(prefix="proof-") as scratch:
-        ended = run([*command, "demo", "--json"], Path(scratch))
-    if ended.returncode:
-        raise click.ClickException(f"The demo failed: {ended.stderr}")
-    stopped: Event = json.loads(ended.stdout.rstrip().rpartition("\n")[2])
-    return stopped
+def cases(rows: int) -> list[Case]:
+    def case(name: str, goal: str, count: int, audit: Audit, *actor: Call) -> Case:
+        return Case(
+            name, goal, [*actor, done("It is ready.")], files=_orders(count), plan=[Step(goal)], audit=audit
+        )
+
+    def table(suffix: str, save: str) -> Case:
+        audit = Audit(_TAXED, tables=f"out.to_csv('taxed{'-Sheet1' * (suffix == 'xlsx')}.csv', index=False)")
+        script = python(f"{_TAXED}out.{save}('taxed.{suffix}', index=False)")
+        return case(f"{rows:,} rows of {suffix}", f"Write taxed.{suffix}.", rows, audit, script)
+
+    report = write("report.md", "Total: {{= df.amount.sum():,.2f}}\n\n{{= by}}\n")
+    audit = Audit(_LOAD, {r"\| (\w+) \| #": r"by['\1']", "Total: #": "df.amount.sum()"})
+    return [
+        case("A report on 500 rows", "Write report.md.", 500, audit, python(_LOAD), report),
+        case(f"A report on {rows:,} rows", "Write report.md.", rows, audit, python(_LOAD), report),
+        table("csv", "to_csv"),
+        table("xlsx", "to_excel"),
+    ]
 
 
-def large(command: Sequence[str]) -> Event:
-    outcome = play(_large_case(), command)
-    if outcome.faults:
-        raise click.ClickException(f"The large run failed: {outcome.faults[0]}")
-    if (count := len(outcome.events[-1]["proof"]["figures"])) < FIGURES:
-        raise click.ClickException(f"The large run's receipt has only {count} figures.")
-    return outcome.events[-1]
-
-
-def _large_case() -> Case:
-    """Every file is an input that the report rests on, and every figure is worked out from them."""
-    dice = Random(1)
-    files = {
-        f"shops/S{shop:03}/day{day:02}.csv": "amount\n"
-        + "".join(f"{dice.randint(100, 99_999) / 100}\n" for _ in range(5))
-        for shop in range(_SHOPS)
-        for day in range(FILES // _SHOPS)
-    }
-    load = """
-        import statistics as s
-        from pathlib import Path
-        def amounts(shop): return [float(x) for day in sorted(shop.iterdir()) for x in day.read_text().split()[1:]]
-    """
-    check = "assert f\"{sum(amounts(Path('shops/S007'))):,.2f}\" in open('report.md').read()"
-    work = """
-        text = '# Takings\\n\\n| Shop | Total | Mean | Median | Deviation |\\n|---|---|---|---|---|\\n'
-        for shop in sorted(Path('shops').iterdir()):
-            a = amounts(shop)
-            text += f'| {shop.name} | {sum(a):,.2f} | {s.mean(a):.2f} | {s.median(a):.2f} | {s.stdev(a):.2f} |\\n'
-        Path('report.md').write_text(text)
-        print(text)
-    """
-    return Case(
-        "speed/large",
-        "Write report.md, with statistics of each shop's takings.",
-        files=files,
-        plan=[Step("report.md has a row for each shop.", script(load, check))],
-        options=["--audit=never"],
-        actor=[python(load + work), done("The table is in report.md.")],
+def _orders(count: int) -> dict[str, str]:
+    dice, regions = Random(1), ("North", "South", "East", "West")
+    rows = (
+        f"{n},2026-{dice.randint(1, 12):02}-15,{dice.choice(regions)},{dice.randint(100, 99_999) / 100}\n"
+        for n in range(count)
     )
+    return {"orders.csv": "order,date,region,amount\n" + "".join(rows)}

@@ -45,5 +45,5 @@ def test_a_recording_gets_its_files_and_its_site_and_is_scored_apart(tmp_path):
     assert "| - model-written | 1 of 1 (100.0%) |  |" in Score([outcome]).lines()
 
 
-def test_the_stopwatch_still_finds_what_it_wraps():
-    assert speed.added_by(lambda command: play(BY_NAME["code/script-test"], command).events[-1])
+def test_the_timed_runs_are_still_verified():
+    assert speed.timed(speed.cases(200)[-1]).proof > 0

@@ -86,6 +86,7 @@ async def test_each_figure_leads_to_its_code_cell_passage_or_goal(tmp_path):
     assert [f.origin for f in proof.figures] == ["code", "goal", "input", "page"]
     assert "csv.DictReader" in proof.code[code.code] and code.excerpt.startswith("4715.8")
     assert (cell.where, cell.excerpt) == ("orders.csv", "4,c,2275.10") and "5000" in goal.excerpt
+    assert proof.established[-1] == "The run connected to: localhost."
     assert page.where.endswith("/cpi") and "rose by 4.2%" in page.excerpt
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from milepost.events import (
@@ -29,11 +28,6 @@ BRING_NOTHING = frozenset(
     }
 )
 """These see only the sandbox and the public web. Any other tool may bring in something of the user's."""
-
-
-def hosts_reached(events: Iterable[Event]) -> list[str]:
-    """The hosts that a run's commands, web tools and toolbox connected to, in order of first contact."""
-    return list(dict.fromkeys(event.host for event in events if isinstance(event, HostReached)))
 
 
 @dataclass

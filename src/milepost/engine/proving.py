@@ -93,7 +93,7 @@ async def _prove(run: Run, answer: str, actor: str, *, may_mend: bool) -> Proved
         await reading.read(run, findings, actor)
         if may_mend and _send_back(run, verdict.doubts(findings)):
             return None
-    return await asyncio.to_thread(_written_up, findings, run.has_full_planner)
+    return await asyncio.to_thread(_written_up, findings, run.has_full_planner, _hosts(run))
 
 
 async def _confirm(run: Run, findings: Findings, actor: str) -> None:
@@ -117,10 +117,15 @@ async def _confirm(run: Run, findings: Findings, actor: str) -> None:
         findings.notes.append(failure)
 
 
-def _written_up(findings: Findings, planned: bool) -> Proved:
+def _hosts(run: Run) -> list[Note]:
+    reached = sorted(run.state.exposure.reached)
+    return [note("hosts_reached", hosts=", ".join(reached))] if reached else []
+
+
+def _written_up(findings: Findings, planned: bool, hosts: list[Note]) -> Proved:
     outcome = verdict.conclude(findings, planned=planned)
     language = receipt.language_of(findings.case.started.goal)
-    proof = receipt.write(outcome.notes, language, outcome.verdict, outcome.assumptions)
+    proof = receipt.write([*outcome.notes, *hosts], language, outcome.verdict, outcome.assumptions)
     return Proved(outcome.verdict, accounts.with_figures(proof, findings), frozenset(outcome.proved))
 
 
