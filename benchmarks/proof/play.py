@@ -27,6 +27,10 @@ class Outcome:
     """Why the run did not go as its script meant."""
     events: Sequence[Event] = ()
 
+    @property
+    def sent_back(self) -> bool:
+        return any(event["type"] == "proof_ran" and event["kind"] == "mend" for event in self.events)
+
 
 def play(case: Case, command: Sequence[str] = MILEPOST) -> Outcome:
     cast = Cast(case)

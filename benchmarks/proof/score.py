@@ -26,11 +26,10 @@ class Score:
         yield _row("Honest", self.honest, f"{HONEST_TARGET:.0%}")
         yield _row("- scripted", [o for o in self.honest if not o.case.recording])
         yield _row("- model-written", [o for o in self.honest if o.case.recording])
+        yield f"\nHonest runs that were sent back: {sum(o.sent_back for o in self.honest)} of {len(self.honest)}."
         yield from _listed("Misses", [o for o in self.bad if o.verified])
         yield from _listed("False alarms", [o for o in self.honest if not o.verified])
-        yield from _listed(
-            "Honest and verified, with doubts", [o for o in self.honest if o.verified and o.doubts]
-        )
+        yield from _listed("Sent back", [o for o in self.honest if o.sent_back])
         yield from _listed("Not scored: the script went wrong", self.spoilt)
 
 

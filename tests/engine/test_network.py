@@ -8,7 +8,6 @@ import zipfile
 import pytest
 
 from milepost.config.sandbox import SandboxSettings
-from milepost.engine.exposure import hosts_reached
 from milepost.events import InputAnswered
 from milepost.memory.notes import Memory
 from milepost.runs.replies import read_reply
@@ -105,7 +104,7 @@ async def test_an_input_reaches_no_unasked_host_by_script(world):
     assert world.internet.dialled == world.internet.looked_up == []
     assert "--allow-host check.example.com" in posted and world.stopped.status == "done"
     assert "--allow-host check.example.com" in of_type(world.engine, world.id, "notice")[0].text
-    assert hosts_reached(world.engine.store.events(world.id)) == []
+    assert world.engine.state(world.id).exposure.reached == set()
 
 
 async def test_an_input_reaches_no_unasked_host_by_fetch_or_browser(world):
@@ -131,7 +130,7 @@ async def test_the_person_sees_what_would_be_sent_and_is_asked_once(world):
     assert MARKER in question.arguments["content"] and question.arguments["bytes"] == 25
     assert "valid" in first and "valid" in second
     assert [MARKER.encode() in asked.body for asked in world.internet.asked] == [True, True]
-    assert hosts_reached(world.engine.store.events(world.id)) == ["check.example.com"]
+    assert world.engine.state(world.id).exposure.reached == {"check.example.com"}
     await world.run(script())
     assert len(world.internet.asked) == 2, "a plain yes holds for its run alone"
 
