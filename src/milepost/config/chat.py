@@ -42,8 +42,8 @@ class NoticeSettings(Section):
     url_env: Variable
     """The variable that holds one Apprise URL."""
     on: tuple[Occasion, ...] = ("finished", "waiting", "failed")
-    account: str | None = None
-    """Only this account's runs. None means everyone's."""
+    account: str = "me"
+    """Whose runs it tells of. "*" means everyone's."""
 
 
 class ChatSettings(Section):
