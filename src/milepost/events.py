@@ -329,6 +329,8 @@ class UserMessage(BaseEvent):
     """What was handed in with it, relative to the workspace."""
     letter: str | None = None
     """The inbox entry that it came from, so that it is logged once."""
+    parcel: str | None = None
+    """The blob in which the files travelled. Nothing needs it any more; a delete must find it."""
 
 
 class PlanChanged(BaseEvent):

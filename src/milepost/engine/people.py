@@ -136,7 +136,8 @@ async def _receive(run: Run, message: UserMessage, parcel: Json) -> None:
 
 async def _log_letter(run: Run, letter: str, content: Json) -> None:
     if content["kind"] == "message" and "files" in content:
-        await _receive(run, UserMessage(text=content["text"], letter=letter), content["files"])
+        message = UserMessage(text=content["text"], letter=letter, parcel=content["files"]["blob"])
+        await _receive(run, message, content["files"])
     elif content["kind"] == "message":
         run.emit(UserMessage(text=content["text"], letter=letter))
     elif content["kind"] == "plan":
