@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 import uuid
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -14,6 +15,9 @@ from milepost.store.sql import Query, Row, SqlStore, SqlWriter, T, busy, next_ep
 
 _ALIVE = "EXISTS (SELECT 1 FROM pg_stat_get_activity(NULL) WHERE application_name = session)"
 _ATTEMPT = "attempt "
+_LARGEST_REBUILT = 64 << 20
+"""A table is locked while it is rebuilt, which must not take a worker's time to answer."""
+_TRIES = 50
 
 
 class PostgresStore(SqlStore):
@@ -48,6 +52,22 @@ class PostgresStore(SqlStore):
 
     def close(self) -> None:
         self._database.close()
+
+    def scrub(self) -> None:
+        for table in ("runs", "events", "letters", "records"):
+            if not self._rebuild(table):
+                self._query(f"VACUUM (SKIP_LOCKED) {table}", ())
+
+    def _rebuild(self, table: str) -> bool:
+        """Only a new file is free of dead rows. Waiting for the lock would hold up every run behind it."""
+        state = "SELECT pg_relation_filenode(?::regclass), pg_total_relation_size(?::regclass)"
+        ((file, size),) = self._query(state, (table, table))
+        for _ in range(_TRIES if size <= _LARGEST_REBUILT else 0):
+            self._query(f"VACUUM (FULL, ANALYZE, SKIP_LOCKED) {table}", ())
+            if self._query(state, (table, table))[0][0] != file:
+                return True
+            time.sleep(0.01)
+        return False
 
     def _query(self, sql: str, values: Row) -> list[Row]:
         return self._database.read(sql, values)

@@ -207,8 +207,8 @@ class SqlStore(ABC):
         with self._hold(_checked(run)):
             self._write(run, replace)
 
-    def scrub(self) -> None:  # noqa: B027 - a database server's files are its administrator's
-        pass
+    @abstractmethod
+    def scrub(self) -> None: ...
 
     def resolve(self, name: str) -> str:
         if name == "last":
