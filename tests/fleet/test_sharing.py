@@ -1,3 +1,4 @@
+import hashlib
 import json
 import os
 import shutil
@@ -54,6 +55,22 @@ def test_changes_on_two_machines_both_last(two):
         == contents(two.b)
         == {"memory/edited.md": "新", "skills/.history/s.jsonl": "old\na\nb\n"}
     )
+
+
+def test_of_two_edits_of_one_file_the_earlier_is_kept_beside_the_later(two):
+    names = ("persona.md", "memory/user/facts/a.md")
+    for name in names:
+        write(two.a / name, "old")
+    two.sync()
+    for name in names:
+        write(two.a / name, "first")
+        write(two.b / name, "second")
+    two.sync()
+    mark = hashlib.sha256(b"first").hexdigest()[:8]
+    for root in (two.a, two.b):
+        assert [(root / name).read_text() for name in names] == ["second"] * 2
+        asides = (f".persona.md.{mark}", f"memory/user/facts/a-{mark}.md")
+        assert [(root / name).read_text() for name in asides] == ["first"] * 2
 
 
 def test_machines_that_share_at_once_lose_nothing(two, tmp_path):

@@ -14,7 +14,7 @@ import uuid
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from urllib.parse import unquote
 
 from milepost.config import paths
@@ -23,7 +23,7 @@ from milepost.engine.core import Engine
 from milepost.errors import MilepostError
 from milepost.events import Json
 from milepost.locks import file_lock
-from milepost.runs.fleet.memory_items import MemoryFolder
+from milepost.runs.fleet.memory_items import MemoryFolder, is_tool
 from milepost.store.base import Blobs, Store
 
 Items = dict[str, str]
@@ -120,7 +120,18 @@ def _merge(blobs: Blobs, base: Items, ours: Items, theirs: Items) -> Items:
         # Of two edits the later to arrive wins, and an edit beats a deletion.
         elif chosen := other if mine == was else mine if other == was else mine or other:
             merged[item] = chosen
+            if mine and other and len({was, mine, other}) == 3 and (aside := _aside(item, other, bool(was))):
+                merged[aside] = other
     return merged
+
+
+def _aside(item: str, digest: str, existed: bool) -> str:
+    """Where the edit that lost is kept. Nowhere for a tool, a past run, or a note that two runs stored at once."""
+    path = PurePosixPath(item)
+    if path.parts[0] == "memory":  # As an entry, it can be seen and forgotten like any other.
+        is_edit = existed and path.parts[1] != "archive"
+        return str(path.with_stem(f"{path.stem}-{digest[:8]}")) if is_edit else ""
+    return "" if is_tool(item) else str(path.with_name(f".{path.name}.{digest[:8]}"))
 
 
 @contextmanager

@@ -37,6 +37,7 @@ class MemoryFolder:
         found = [
             *tools,
             *(self._root / name for name in _FILES),
+            *(aside for name in _FILES for aside in self._root.glob(f".{name}.*")),
             *(f for top in folders for f in _files(top)),
         ]
         items = (path.relative_to(self._root).as_posix() for path in found)
@@ -51,7 +52,8 @@ class MemoryFolder:
 
     def path(self, item: str) -> Path:
         parts = item.split("/")
-        if parts[0] not in (*_FOLDERS, *_FILES, _TOOLS) or {"", ".", ".."} & set(parts):
+        is_known = parts[0] in (*_FOLDERS, *_FILES, _TOOLS) or parts[0].rpartition(".")[0][1:] in _FILES
+        if not is_known or {"", ".", ".."} & set(parts):
             raise MilepostError(
                 "The fleet's list of shared memory is damaged. Restore the storage from a backup."
             )
