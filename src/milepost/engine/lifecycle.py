@@ -143,7 +143,7 @@ async def _pass_on(run: Run, stopped: RunStopped, first: int) -> None:
     from milepost.memory import after_run
 
     try:
-        after_run(run.settings, run.store, run.state.started, stopped)
+        after_run(run.settings, run.store, run.blobs, run.state.started, stopped)
         if run.settings.telemetry.endpoint:
             from milepost.telemetry import export_spans
 

@@ -9,11 +9,14 @@ from milepost.errors import MilepostError
 from milepost.events import MilestoneFinished, RunStarted, RunStopped, ToolFinished, UserMessage
 from milepost.memory import entries, files, forgetting
 from milepost.memory.skills import Skills
-from milepost.store.base import Store
+from milepost.memory.trust import holds_files
+from milepost.store.base import Blobs, Store
 from milepost.text import brief
 
 
-def after_run(settings: Settings, store: Store, started: RunStarted, stopped: RunStopped) -> None:
+def after_run(
+    settings: Settings, store: Store, blobs: Blobs, started: RunStarted, stopped: RunStopped
+) -> None:
     """Call after each stop. The run's result stands even if memory cannot be written, so that never raises."""
     if not settings.memory.learn or started.action:
         return
@@ -33,7 +36,7 @@ def after_run(settings: Settings, store: Store, started: RunStarted, stopped: Ru
         elif isinstance(event, MilestoneFinished) and event.lessons:
             notes.append(f"Lesson: {event.lessons}")
     with suppress(MilepostError):
-        _archive(started, stopped, turn, asked, notes, untrusted)
+        _archive(started, stopped, turn, asked, notes, untrusted or holds_files(store, blobs, started))
     # A limit, a question or Ctrl-C says nothing about a skill.
     if stopped.status in ("done", "failed", "stuck"):
         for name, version in used.items():

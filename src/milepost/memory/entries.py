@@ -36,12 +36,17 @@ class Entry:
     call: str = ""
     """With `run`, the evidence: the label of a successful call. Empty when a person wrote the entry."""
     untrusted: bool = False
-    """Learned after outside text was read, and not yet approved by a person."""
+    """Learned after files or outside text were read, and not yet approved by a person."""
 
 
 def project_scope(project: Path) -> str:
     name = re.sub(r"[^\w-]", "_", project.name)[:40]
     return f"projects/{name}-{files.digest(str(project))}"
+
+
+def origin(project: str) -> str:
+    """The scope of a project's past runs, and of what they drew from files that awaits approval."""
+    return f"from {files.digest(str(Path(project).resolve())) if project else 'nowhere'}"
 
 
 def listing(folder: str | Path) -> tuple[list[os.DirEntry[str]], list[os.DirEntry[str]]]:

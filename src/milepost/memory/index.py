@@ -39,7 +39,7 @@ _CLOCK_STEP_NS = 2 * 10**9
 
 def with_index(root: Path, settings: MemorySettings, work: Callable[[Index], T]) -> T:
     """Each machine has its own file, since SQLite's locks cannot be trusted on a shared folder."""
-    path = root / ".index" / f"1-{files.digest(platform.node())}.sqlite"
+    path = root / ".index" / f"2-{files.digest(platform.node())}.sqlite"
 
     def attempt(db: sqlite3.Connection) -> T:
         with closing(db):
@@ -49,6 +49,7 @@ def with_index(root: Path, settings: MemorySettings, work: Callable[[Index], T])
     try:
         if settings.learn:
             private_folder(path.parent)
+            path.with_name(f"1{path.name[1:]}").unlink(missing_ok=True)  # It would keep deleted words.
             return attempt(sqlite3.connect(path, timeout=20))
         return attempt(_copy_of(path))
     except (sqlite3.DatabaseError, OSError) as error:
@@ -172,6 +173,8 @@ class Index:
                 self.db.execute("DELETE FROM vectors WHERE id = ?", number)
             if entry := entries.read(self.root, self.root / folder / name):
                 scope = "/".join(folder.split("/")[: 2 if entry.scope == "project" else 1])
+                if entry.layer == "archive" or (entry.untrusted and entry.scope == "user" and entry.project):
+                    scope = entries.origin(entry.project)
                 date = entry.date.encode(errors="replace").decode()
                 row = (folder, name, stamp, scope, entry.layer != "archive", date)
                 added = self.db.execute("INSERT INTO files VALUES (NULL, ?, ?, ?, ?, ?, ?)", row).lastrowid

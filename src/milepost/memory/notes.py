@@ -46,14 +46,14 @@ class Memory:
         return sorted(filter(None, found), key=lambda entry: entry.date, reverse=True)
 
     def search(self, query: str, *, limit: int = 5, everywhere: bool = False) -> Found:
-        """Searches the archive too. It blocks, so async code calls it through `asyncio.to_thread`."""
+        """Searches the project's past runs too. It blocks, so async code calls it through `asyncio.to_thread`."""
         if not query.strip():
             raise UsageError("The query is empty. Give some words to look for.")
         if not self.root.is_dir():
             return Found([])
         from milepost.memory.index import with_index
 
-        scopes = None if everywhere else [*self.scopes, ARCHIVE]
+        scopes = None if everywhere else [*self.scopes, entries.origin(str(self.project or ""))]
         return Found(*with_index(self.root, self.settings.memory, lambda i: i.search(query, scopes, limit)))
 
     def show(self, name: str) -> Entry:
@@ -97,8 +97,12 @@ class Memory:
         run: str = "",
         call: str = "",
         untrusted: bool = False,
+        from_files: bool = False,
     ) -> Entry:
-        """Store an entry. The same text in the same layer and scope is stored once."""
+        """Store an entry. The same text in the same layer and scope is stored once.
+
+        One that may be `from_files` is untrusted, and only this project finds it until it is approved.
+        """
         files.require_learning(self.settings)
         text = _checked(text)
         if layer not in ("fact", "procedure") or scope not in ("user", "project"):
@@ -117,8 +121,8 @@ class Memory:
             # A person has edited the first entry with this text, and that edit must last.
             name = files.digest(name)
         path = str(self.root / place / date[:7] / f"{name}.md")
-        project = str(self.project) if scope == "project" else ""
-        entry = Entry(name, text, layer, scope, date, path, project, run, call, untrusted)
+        project = str(self.project or "") if scope == "project" or from_files else ""
+        entry = Entry(name, text, layer, scope, date, path, project, run, call, untrusted or from_files)
         entries.save(entry)
         return entry
 

@@ -5,12 +5,13 @@ from __future__ import annotations
 import asyncio
 from typing import Literal
 
-from milepost.events import ToolFinished
+from milepost.events import Json, ToolFinished
 from milepost.memory import files
 from milepost.memory.entries import Entry
 from milepost.memory.notes import Memory
+from milepost.memory.trust import holds_files
 from milepost.text import brief
-from milepost.tools.base import ToolContext, ToolError, ToolResult, tool
+from milepost.tools.base import Rating, ToolContext, ToolError, ToolResult, tool
 
 _NOT_EVIDENCE = ("remember", "recall", "submit", "plan", "revise_plan")
 """These succeed on a model's word alone."""
@@ -23,6 +24,7 @@ async def remember(
     """Keep something for future runs. evidence: the label (c1, ...) of a successful call that showed it."""
     files.require_learning(context.settings)
     started, proof = context.started, _proof(context, evidence)
+    from_files = await asyncio.to_thread(holds_files, context.store, context.blobs, started)
     entry = await asyncio.to_thread(
         _memory(context).add,
         text,
@@ -32,15 +34,23 @@ async def remember(
         run=started.run,
         call=proof.call,
         untrusted=proof.untrusted or context.tainted,
+        from_files=from_files,
     )
-    held = " It is marked untrusted until the user approves it, since outside text was read."
+    held = " It is marked untrusted until the user approves it, since files or outside text were read."
     return f"Remembered as {entry.id}.{held if entry.untrusted else ''}"
 
 
-@tool(risk="low", read_only=True, resumable=True)
-async def recall(context: ToolContext, query: str) -> ToolResult:
-    """Search remembered facts, procedures and past runs."""
-    found = await asyncio.to_thread(_memory(context).search, query)
+async def _recall_risk(arguments: Json, context: ToolContext) -> Rating:
+    """A sentence in a file can ask for other projects as well as the user can."""
+    if arguments.get("all_projects") in (None, False):
+        return Rating("low")
+    return Rating("high", "searches the memory of your other projects")
+
+
+@tool(risk=_recall_risk, read_only=True, resumable=True)
+async def recall(context: ToolContext, query: str, all_projects: bool = False) -> ToolResult:
+    """Search remembered facts, procedures and past runs. all_projects: only if the user asks."""
+    found = await asyncio.to_thread(_memory(context).search, query, everywhere=all_projects)
     if found.degraded:
         context.notify(found.degraded, warning=True)
     parts = [_shown(entry) for entry in found.entries] or ["Nothing in memory matches."]

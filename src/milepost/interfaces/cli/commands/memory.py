@@ -69,7 +69,7 @@ def show(entry_id: str, config: str | None, as_json: bool) -> None:
         lines.append(f"Project: {entry.project}")
     if entry.untrusted:
         lines.append(
-            f"Untrusted: outside text was read. If this is right: milepost memory approve {entry.id}"
+            f"Untrusted: files or outside text were read. If this is right: milepost memory approve {entry.id}"
         )
     if proof:
         call = f"{proof[0].name} {json.dumps(proof[0].arguments, ensure_ascii=False)}"
