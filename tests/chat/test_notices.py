@@ -69,14 +69,24 @@ async def test_a_failed_notice_backs_off_is_shown_and_survives_a_restart(
     assert len(receiver.posts) == 1
 
 
-async def test_nobody_hears_of_what_they_did_not_ask_for(chat, receiver, serving, until):
-    chat["notices"][0] |= {"on": ["failed"], "account": "me"}
+async def test_nobody_hears_of_another_accounts_runs_or_of_what_they_did_not_ask_for(
+    chat, receiver, serving, until
+):
+    chat["notices"][0] |= {"on": ["failed"]}
     async with serving([], chat) as (engine, _):
         run_elsewhere(engine, "theirs", RunStopped(status="failed"), owner="other")
         run_elsewhere(engine, "fine", RunStopped(status="done"))
         run_elsewhere(engine, "mine", RunStopped(status="limit"))
         await until(lambda: len(engine.store.records("chat-run")) == 3 and not undelivered(engine.store))
     assert [body["message"].split()[0] for body in receiver.bodies] == ["mine"]
+
+
+async def test_a_notice_holds_other_accounts_runs_when_it_asks_for_all(chat, receiver, serving, until):
+    chat["notices"][0] |= {"account": "*"}
+    async with serving([], chat) as (engine, _):
+        run_elsewhere(engine, "theirs", RunStopped(status="done"), owner="other")
+        await until(lambda: receiver.posts)
+    assert receiver.bodies[0]["message"].startswith("theirs")
 
 
 @pytest.mark.parametrize(

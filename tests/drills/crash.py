@@ -147,7 +147,7 @@ class Round:
 
     def import_elsewhere(self, store):
         other, bundle, log = self.folder / "other", self.folder / "run.zip", self.log(store)
-        self.command(self.home, "export", "last", "-o", bundle)
+        self.command(self.home, "export", "last", "--with-inputs", "-o", bundle)
         with closing(SqliteStore(other)) as copy:
             while not copy.runs():
                 self.kill_while_locked("import", other / "locks" / "import", "import", bundle)

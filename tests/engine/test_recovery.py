@@ -124,7 +124,7 @@ def test_one_missing_blob_costs_one_path_and_not_all_of_undo_diff_export_and_gc(
     diff = "".join(file_diff(engine.blobs, change) for change in net_changes(engine.blobs, engine.state("r")))
     assert "+a2" in diff and f"{path} changed, but its stored copy is missing" in diff
     for kind in ("html", "bundle"):
-        (note,) = export(engine, "r", kind, tmp_path / kind)
+        (note,) = export(engine, "r", kind, tmp_path / kind, inputs=True)
         assert note.startswith(f"Left out {path}")
     report, _ = undo(engine, "r")
     assert (report.restored, report.lost, contents(work)) == (["a"], [path], after | {"a": b"a1\n"})
@@ -202,7 +202,7 @@ def test_an_export_names_each_file_that_it_alters_and_alters_no_other(tmp_path, 
 def test_a_bundle_does_not_hold_a_growing_file_many_times(tmp_path, monkeypatch):
     data = random.Random(1).randbytes(4_000_000)
     engine = logged(tmp_path / "work", *({"log": data + b"\n" * count} for count in range(4)))
-    export(engine, "r", "bundle", bundle := tmp_path / "r.zip")
+    export(engine, "r", "bundle", bundle := tmp_path / "r.zip", inputs=True)
     assert bundle.stat().st_size < 6_500_000
     with zipfile.ZipFile(bundle) as whole, zipfile.ZipFile(tmp_path / "cut.zip", "w") as cut:
         for name in whole.namelist()[1:]:

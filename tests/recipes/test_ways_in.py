@@ -1,6 +1,7 @@
 import os
 import shutil
 import time
+import zipfile
 
 import pytest
 
@@ -71,6 +72,31 @@ async def test_a_schedule_fetches_its_address_or_takes_the_replaced_upload(runs,
     uploaded = every_minute(runs, [put(tmp_path, "old.csv", AUGUST)])
     assert milepost("schedule", "edit", uploaded.id, "--file", put(tmp_path, "new.csv", SEPTEMBER)).code == 0
     assert "1,123" in await fire(runs, uploaded, 61)
+
+
+def test_an_export_without_samples_has_none_of_the_owners_figures_values_or_kept_files(shelf, tmp_path):
+    def exported(*options):
+        packed = tmp_path / "sales.zip"
+        assert milepost("recipe", "export", "sales", packed, *options).code == 0
+        with zipfile.ZipFile(packed) as archive:
+            return b"".join(map(archive.read, archive.namelist())).decode()
+
+    recipe = shelf.get("sales")
+    ((key, sales),) = recipe.manifest.inputs.items()
+    (shape,), (table,) = sales.shapes, sales.shapes[0].tables
+    columns = tuple(column.but(known=("Osprey Ltd",)) for column in table.columns)
+    sales = sales.but(keep=True, shapes=(shape.but(tables=(table.but(columns=columns),)),))
+    kept = {sales.name: put(tmp_path, "kept", "heron5530amber")}
+    shelf.store("sales", recipe.declaring(inputs={key: sales}), kept=kept)
+    own = ("1,245", "410", "Osprey Ltd", "heron5530amber", recipe.manifest.run)
+    text = exported("--with-samples")
+    assert [each for each in own if each not in text] == []
+    text = exported()
+    assert [each for each in own if each in text] == []
+
+    shelf.store("sales", recipe.but(script=f"{recipe.script}\nkey = 'ghp_{'a1' * 18}'"))
+    refused = milepost("recipe", "export", "sales", tmp_path / "other.zip")
+    assert "in script.py" in refused.err and not (tmp_path / "other.zip").exists()
 
 
 def test_an_export_holds_no_data_and_runs_for_the_account_that_imports_it_alone(shelf, tmp_path):

@@ -51,9 +51,9 @@ def test_the_diff_is_a_patch_that_applies(work):
 
 
 def test_the_page_and_the_trajectory_hold_no_secret_and_no_live_markup(work, tmp_path):
-    page = (tmp_path / milepost("export", "last").out.strip()).read_text()
+    page = (tmp_path / milepost("export", "last", "--with-inputs").out.strip()).read_text()
     assert "&lt;script&gt;" in page and "<script" not in page and "+三" in page and 'src="http' not in page
-    milepost("export", "last", "-o", "t.json")
+    milepost("export", "last", "--with-inputs", "-o", "t.json")
     text = (tmp_path / "t.json").read_text()
     assert not [secret for secret in (KEY, LOOKALIKE) if secret in page + text]
     trajectory = json.loads(text)
@@ -67,7 +67,7 @@ def test_the_page_and_the_trajectory_hold_no_secret_and_no_live_markup(work, tmp
 def test_a_bundle_carries_the_run_but_no_secret_and_no_address_to_another_machine(
     work, tmp_path, monkeypatch
 ):
-    milepost("export", "last", "-o", "run.zip")
+    milepost("export", "last", "--with-inputs", "-o", "run.zip")
     with zipfile.ZipFile("run.zip") as bundle:
         everything = b"".join(map(bundle.read, bundle.namelist())).decode()
     assert KEY not in everything and LOOKALIKE not in everything

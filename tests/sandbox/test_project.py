@@ -210,7 +210,7 @@ async def test_secrets_reach_no_model_store_or_export_and_tests_still_get_them(p
     seen = text_of(server.requests[-1])
     assert "API_TOKEN=[secret removed]" in seen and "PORT=[secret removed]" in seen
     assert base64.b64encode(ENV.encode()).decode()[16:40] not in seen
-    export(engine, run, "bundle", tmp_path / "run.zip")
+    export(engine, run, "bundle", tmp_path / "run.zip", inputs=True)
     with zipfile.ZipFile(tmp_path / "run.zip") as bundle:
         kept = [bundle.read(name) for name in bundle.namelist()]
     kept += [
@@ -228,8 +228,8 @@ async def test_secrets_that_were_handed_in_or_copied_are_left_out_of_exports(tmp
     with ScriptedServer([shell("cp .env copy.txt; rm .env"), done()]) as server:
         engine = engine_for(server, **ALONE)
         await engine.advance(run := engine.create("Copy", files=[tmp_path / ".env"]))
-    export(engine, run, "html", tmp_path / "run.html")
-    export(engine, run, "bundle", tmp_path / "run.zip")
+    export(engine, run, "html", tmp_path / "run.html", inputs=True)
+    export(engine, run, "bundle", tmp_path / "run.zip", inputs=True)
     with zipfile.ZipFile(tmp_path / "run.zip") as bundle:
         assert not any(TOKEN.encode() in bundle.read(name) for name in bundle.namelist())
     assert TOKEN not in (tmp_path / "run.html").read_text()

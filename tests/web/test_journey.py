@@ -110,9 +110,9 @@ def mend_a_run(person, provider):
 def share_and_export(person):
     person.press("Share")
     preview = person.page.locator("dialog .well")
-    expect(preview.locator(".tag")).to_have_text(["sum.txt"])
+    expect(preview.locator("label:has(:checked) .clip")).to_have_text(["sum.txt"])
     person.tick("Include the inputs")
-    expect(preview.locator(".tag")).to_have_text(["q1.csv", "sum.txt"])
+    expect(preview.locator("label:has(:checked) .clip")).to_have_text(["sum.txt", "q1.csv"])
     person.type("Name of the link (optional)", "For Ann")
     person.choose("Expires", "7")
     person.press("Create a link")

@@ -73,7 +73,9 @@ def elsewhere(request, monkeypatch):
             rows = [
                 postgres.query(f"SELECT * FROM {t}", url) for t in ("runs", "events", "letters", "records")
             ]
-            return f"{rows} {[MARKER for _ in holding_marker(s3.folder / 'data')]}"
+            postgres.query("CHECKPOINT")
+            files = holding_marker(s3.folder / "data", postgres.folder / "data" / "base")
+            return f"{rows} {[(MARKER, file) for file in files]}"
 
         yield {"database": url, "storage": s3.new_place(), "s3_endpoint": s3.endpoint}, stored
 
@@ -98,6 +100,7 @@ def test_a_deleted_runs_marker_is_nowhere_once_its_copies_go_too(serve, home, el
         served.until(source, "done")
         recaller = start(served, "What do you know?")
         assert MARKER in last_text(model.requests[-1])
+        assert api.post(f"/ui/memory/{api.get('/ui/memory').json()[0]['id']}/approve").is_success
         bystander = start(served, "Add two and two", sums=b"2+2")
         assert MARKER in text_of(model.requests[-1])
         last = api.get(f"/api/v1/runs/{source}").json()["last_seq"]

@@ -57,7 +57,7 @@ def finished(idle, folder, files=FILES, proof=PROOF, answer=ANSWER):
 
 
 def open_export(page, idle, run, folder):
-    export(idle.engine, run, "html", target := folder / "export.html")
+    export(idle.engine, run, "html", target := folder / "export.html", inputs=True)
     page.goto(target.as_uri())
     return target.read_text()
 

@@ -16,8 +16,8 @@ from milepost.engine.state import RunState
 from milepost.errors import UsageError
 from milepost.events import Event, Json, RunResumed, RunStarted, RunStopped, parse_event
 from milepost.locks import file_lock
-from milepost.reports.clean import CleanCopy, Departures
-from milepost.store.base import Blobs, Damaged, RunBusy
+from milepost.reports.leaving.whole import WholeRun
+from milepost.store.base import Damaged, RunBusy
 from milepost.store.snapshots import restore
 from milepost.store.zipped import ZippedBlobs
 
@@ -28,11 +28,14 @@ _LARGEST_LOG = 2**30
 _TRAVELLING_SETTINGS = ("plan", "limits", "context")
 
 
-def export_bundle(log: list[Event], blobs: Blobs, target: Path, departures: Departures) -> None:
+def export_bundle(whole: WholeRun, target: Path) -> None:
     with zipfile.ZipFile(target, "w", zipfile.ZIP_DEFLATED) as bundle:
-        log = list(map(CleanCopy(blobs, ZippedBlobs(bundle), departures).of, log))
-        bundle.writestr("events.jsonl", "\n".join(event.model_dump_json() for event in log))
-        about = {"version": VERSION, "altered": sorted(departures.altered), "lost": sorted(departures.lost)}
+        packed = ZippedBlobs(bundle)
+        for digest in sorted(blobs_of(whole.blobs, whole.log)):
+            with whole.blobs.open(digest) as blob:
+                packed.put_file(blob)
+        bundle.writestr("events.jsonl", "\n".join(event.model_dump_json() for event in whole.log))
+        about = {"version": VERSION, "altered": sorted(whole.altered), "lost": sorted(whole.behind["lost"])}
         bundle.writestr("milepost.json", json.dumps(about))
 
 

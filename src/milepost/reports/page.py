@@ -1,7 +1,7 @@
 """A run as one HTML file that needs nothing else and runs no script."""
 
 import base64
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
@@ -22,7 +22,9 @@ _MOST_FILES = 200
 _LONGEST_DIFF = 50_000
 
 
-def html_report(log: Sequence[Event], blobs: Blobs, hide: Callable[[str], str] = str) -> str:
+def html_report(log: Sequence[Event], blobs: Blobs) -> str:
+    """Both have been through the filter for what leaves."""
+
     def embed(digest: str, media_type: str) -> str:
         with suppress(Damaged):
             return f"data:{media_type};base64,{base64.b64encode(blobs.get(digest)).decode()}"
@@ -33,11 +35,11 @@ def html_report(log: Sequence[Event], blobs: Blobs, hide: Callable[[str], str] =
         if media_type and change.new and change.new.digest and change.new.size <= _LARGEST_PICTURE:
             return {"picture": embed(change.new.digest, media_type)}
         document = receipts.document(change.path, change.new)
-        diff = secrets.redact(hide(file_diff(blobs, change)), by_shape=True)
+        diff = file_diff(blobs, change)
         diff = diff[:_LONGEST_DIFF] + "\n… The rest is left out." * (len(diff) > _LONGEST_DIFF)
         return {"document": document, "diff": "" if document and change.kind == "added" else diff}
 
-    receipts = Receipts(log, blobs, hide)
+    receipts = Receipts(log, blobs)
     state = RunState.of(log)
     changes = net_changes(blobs, state)
     loader = jinja2.FileSystemLoader(Path(__file__).parent)

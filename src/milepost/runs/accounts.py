@@ -7,6 +7,7 @@ import hmac
 import os
 import re
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass
 from secrets import choice, token_urlsafe
 from typing import Literal
@@ -42,6 +43,8 @@ class Credential:
     history: bool = True
     inputs: bool = True
     """A share link's name, and what it shows beside the result. Links of the first release show all."""
+    leave_out: Sequence[str] = ()
+    let_in: Sequence[str] = ()
 
 
 class Accounts:

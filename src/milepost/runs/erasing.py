@@ -18,7 +18,7 @@ from milepost.memory.entries import TURN
 from milepost.memory.standing import as_listed
 from milepost.recipes import last_run
 from milepost.recipes.shelf import Shelf
-from milepost.reports.withholding import source_run, unwrapped
+from milepost.reports.leaving.withholding import source_run, unwrapped
 from milepost.runs import outbox
 from milepost.runs.accounts import Accounts
 from milepost.store.base import RunBusy, UnknownRun

@@ -11,25 +11,45 @@ from milepost.engine.changes import net_changes, spans_since
 from milepost.engine.core import Engine
 from milepost.events import SnapshotTaken
 from milepost.reports.diffs import file_diff
+from milepost.reports.leaving.departure import Departure
 from milepost.runs.previews import Previews
+from milepost.store.base import Blobs
 from milepost.store.snapshots import Change, Entry, changes, list_tree
 from milepost.store.workspace import add_inputs, open_inside
 
-__all__ = ["Change", "Entry", "Files", "add_inputs", "open_inside"]
+__all__ = ["Change", "Contents", "Entry", "Files", "add_inputs", "open_inside"]
 _STRIDE = 200
 
 
-class Files:
-    def __init__(self, engine: Engine) -> None:
-        self._engine = engine
-        self.open, self.read, self.diff = (
-            engine.blobs.open,
-            engine.blobs.get,
-            partial(file_diff, engine.blobs),
+class Contents:
+    """Stored files, by digest."""
+
+    def __init__(self, blobs: Blobs, as_pdf: Callable[[str, str], bytes]) -> None:
+        self.open, self.read, self.diff, self.as_pdf = (
+            blobs.open,
+            blobs.get,
+            partial(file_diff, blobs),
+            as_pdf,
         )
-        self.as_pdf = Previews(engine.blobs, engine.settings.sandbox).pdf
+
+
+class Files(Contents):
+    def __init__(self, engine: Engine) -> None:
+        super().__init__(engine.blobs, Previews(engine.blobs, engine.settings.sandbox).pdf)
+        self._engine = engine
+        self.departure = partial(Departure, engine)
+        """What an audience may have of a run. All that leaves the account is read through this."""
         self.in_tree: Callable[[str | None], dict[str, Entry]] = lru_cache(4)(
             lambda tree: list_tree(engine.blobs, tree) if tree else {}
+        )
+
+    def contents_of(self, departure: Departure) -> Contents:
+        return Contents(departure.blobs, self.as_pdf)
+
+    def keep(self, departure: Departure, digest: str) -> str:
+        """Store a file as it leaves, for a delivery that may be made much later."""
+        return (
+            digest if self._engine.blobs.has(digest) else self._engine.blobs.put(departure.blobs.get(digest))
         )
 
     def tree(self, run: str, at: int | None = None) -> str | None:

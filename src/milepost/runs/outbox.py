@@ -74,14 +74,18 @@ def announce(
     records: Records, settings: Settings, key: str, occasion: Occasion, owner: str, notice: Outgoing
 ) -> None:
     """Queue a notice for everyone who wants it. `key` names the news, so that it goes out once."""
-    text, site = notice.text, settings.server.public_url
+    text, site = secrets.redact(notice.text, by_shape=True), settings.server.public_url
     text = _MARKUP.sub("\\g<0>\u200b", text if len(text) <= _LONGEST_NOTICE else f"{text[:_LONGEST_NOTICE]}…")
     if notice.run:
         text += f"\n\n{site.rstrip('/')}/runs/{notice.run}" if site else f"\n\nmilepost show {notice.run}"
     message = Outgoing(title=f"Milepost: {notice.title}", text=text, run=notice.run)
-    for wish in settings.chat.notices:
-        if occasion in wish.on and wish.account in (None, account_of(owner)):
-            post(records, f"{sender_name(wish)}:{key}", sender_name(wish), "", [message])
+    for wish in listeners(settings, occasion, owner):
+        post(records, f"{sender_name(wish)}:{key}", sender_name(wish), "", [message])
+
+
+def listeners(settings: Settings, occasion: Occasion, owner: str) -> list[NoticeSettings]:
+    accounts = ("*", account_of(owner))
+    return [wish for wish in settings.chat.notices if occasion in wish.on and wish.account in accounts]
 
 
 def sender_name(settings: NoticeSettings) -> str:

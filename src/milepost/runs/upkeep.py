@@ -14,6 +14,7 @@ from milepost.memory import Memory
 from milepost.memory.distil import lesson_of
 from milepost.reports.bundle import import_bundle
 from milepost.reports.export import export
+from milepost.reports.recipe_export import export_recipe
 from milepost.runs.fleet.memory_exchange import exchange_all
 from milepost.store.blobs import FolderBlobs
 from milepost.store.moving import Moved, move
@@ -26,6 +27,7 @@ class Upkeep:
         self.undo = partial(undo, engine)
         self.replay = partial(replay.execute, engine)
         self.export = partial(export, engine)
+        self.export_recipe = partial(export_recipe, engine)
         self.import_bundle = partial(import_bundle, engine)
         self.collect = partial(housekeeping.collect, engine)
         self.lesson_of = partial(lesson_of, engine.store)

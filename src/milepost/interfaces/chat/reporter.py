@@ -17,6 +17,7 @@ from milepost.interfaces.chat import pairing, posting, wording
 from milepost.interfaces.chat.admission import SEEN, SEEN_SECONDS
 from milepost.interfaces.chat.notes import StoredNotes
 from milepost.interfaces.chat.seat import RUNS
+from milepost.reports.leaving.departure import OWNER, Audience, Departure
 from milepost.runs import outbox
 from milepost.runs.outbox import Outgoing
 from milepost.runs.service import Runs, RunSummary, StoreUnavailable, UnknownRun
@@ -89,11 +90,15 @@ class Reporter:
 
     def _ask(self, state: RunState, request: InputRequested) -> None:
         key = f"{state.id}.{request.seq}"
-        self._announce(state, key, "waiting", f"run {state.id} needs you", request.text)
+        self._announce(state, key, "waiting", request)
         if place := self._place(state):
             channel, to, record = place
             language = record.get("language", "en")
-            message = wording.asking(state, request, language).model_copy(update={"language": language})
+            departure = self._runs.files.departure(state.id, OWNER)
+            plan = list(map(departure.value, state.plan))
+            # A mask in a call that awaits approval could hide what it does.
+            shown = departure.event(request).model_copy(update={"arguments": request.arguments})
+            message = wording.asking(shown, plan, language).model_copy(update={"language": language})
             if record.get("group") and (request.kind == "question" or not channel.has_buttons):
                 message = message.model_copy(
                     update={"text": f"{message.text}\n{wording.say(language, 'mention_me')}"}
@@ -105,6 +110,7 @@ class Reporter:
             channel, to, record = place
             run, status = state.id, self._runs.status(state.id).status
             text = wording.progress(state, status, summary.usage, record.get("language", "en"))
+            text = self._departure(run, record).text(text)
             if text != self._shown.pop(run, ""):
                 edit = Outgoing(text=text, run=run, progress_of=run, edit=True)
                 pieces = posting.in_pieces(channel, edit)[:1]
@@ -117,22 +123,39 @@ class Reporter:
         run, key = state.id, f"{state.id}.{stop.seq}"
         if stop.status != "interrupted":
             occasion: Occasion = "finished" if stop.status == "done" else "failed"
-            self._announce(state, key, occasion, f"run {wording.headline(stop)}", wording.outcome(stop))
+            self._announce(state, key, occasion, stop)
         elif stop.reason == CANCELLED:  # By a shut-down, after which the run is resumed.
             return
         if place := self._place(state):
             channel, to, record = place
             tree = self._runs.state(run, upto=stop.seq).tree
+            departure, sent = self._departure(run, record), record.get("tree")
             files, left_out = wording.files(
-                self._runs.files, stop, tree, record.get("tree"), channel.largest_file, channel.bundles
+                self._runs.files, departure, stop, tree, sent, channel.largest_file, channel.bundles
             )
-            result = wording.result(stop, left_out, record.get("language", "en"))
+            result = wording.result(departure.event(stop), left_out, record.get("language", "en"))
             posting.post(self._store, key, channel, to, result, files)
             self._note(run, {"tree": tree, "seq": stop.seq})
 
-    def _announce(self, state: RunState, key: str, occasion: Occasion, title: str, text: str) -> None:
-        notice = Outgoing(title=title, text=f"{state.started.goal[:200]}\n\n{text}", run=state.id)
-        outbox.announce(self._store, self._runs.settings(), key, occasion, state.started.owner, notice)
+    def _announce(
+        self, state: RunState, key: str, occasion: Occasion, news: InputRequested | RunStopped
+    ) -> None:
+        settings, owner = self._runs.settings(), state.started.owner
+        if not outbox.listeners(settings, occasion, owner):
+            return
+        departure = self._runs.files.departure(state.id, Audience())
+        if isinstance(news := departure.event(news), RunStopped):
+            title, text = f"run {wording.headline(news)}", wording.outcome(news)
+        else:
+            title, text = f"run {state.id} needs you", news.text
+        notice = Outgoing(
+            title=title, text=f"{departure.text(state.started.goal)[:200]}\n\n{text}", run=state.id
+        )
+        outbox.announce(self._store, settings, key, occasion, owner, notice)
+
+    def _departure(self, run: str, record: Json) -> Departure:
+        """A private chat is with the run's owner. A group has others in it."""
+        return self._runs.files.departure(run, Audience() if record.get("group") else OWNER)
 
     def _place(self, state: RunState) -> tuple[Channel, str, Json] | None:
         """Where to write, if the run came from someone who is still paired, and any group is still allowed."""

@@ -13,6 +13,7 @@ from milepost.interfaces.chat import admission, posting
 from milepost.interfaces.chat.seat import BUTTON, RUNS, Seat
 from milepost.interfaces.chat.wording import say
 from milepost.proof.receipt import language_of
+from milepost.reports.leaving.departure import OWNER
 from milepost.runs.choices import chosen, offered_models
 from milepost.runs.outbox import Outgoing
 from milepost.runs.service import Runs
@@ -123,6 +124,7 @@ class Turn:
         plan = "".join(
             f"\n{m.id}. {m.title}: {self._say(f'is_{m.status}')}" for m in self._runs.state(run).plan
         )
+        plan = self._runs.files.departure(run, OWNER).text(plan)
         summary = self._runs.status(run).summary
         return self._say(
             "status", run=run, status=self._say(f"is_{summary.status}"), plan=plan, seq=summary.last_seq

@@ -4,14 +4,16 @@ from __future__ import annotations
 
 import json
 import tomllib
+from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 
 from milepost.channels.base import Button
 from milepost.disk import shown
 from milepost.engine.state import RunState
-from milepost.events import InputRequested, Proof, RunStopped, Usage
+from milepost.events import InputRequested, Milestone, Proof, RunStopped, Usage
 from milepost.messages import explain
+from milepost.reports.leaving.departure import Departure
 from milepost.runs.files import Files
 from milepost.runs.outbox import Outgoing
 from milepost.text import brief
@@ -44,8 +46,8 @@ def _around(before: str, markdown: str, *after: str) -> Outgoing:
     return Outgoing(text=text, markdown=(len(before), len(before) + len(markdown.rstrip())))
 
 
-def asking(state: RunState, request: InputRequested, language: str) -> Outgoing:
-    run, seq = state.id, request.seq
+def asking(request: InputRequested, plan: Sequence[Milestone], language: str) -> Outgoing:
+    run, seq = request.run, request.seq
     if request.kind == "question":
         message = _around(f"{say(language, 'asks', run=run)}\n", request.text)
         return message.model_copy(
@@ -54,7 +56,7 @@ def asking(state: RunState, request: InputRequested, language: str) -> Outgoing:
     if request.kind == "plan":
         check = say(language, "check")
         detail = "\n".join(
-            f"{m.id}. {m.title}" + (f"\n   {check}: {m.check}" if m.check else "") for m in state.plan
+            f"{m.id}. {m.title}" + (f"\n   {check}: {m.check}" if m.check else "") for m in plan
         )
     else:
         detail = f"{request.name} {json.dumps(request.arguments, ensure_ascii=False, indent=1)}"
@@ -114,7 +116,13 @@ def result(stop: RunStopped, left_out: list[str], language: str = "en") -> Outgo
 
 
 def files(
-    stored: Files, stop: RunStopped, tree: str | None, sent_tree: str | None, room: int, shared: bool
+    stored: Files,
+    departure: Departure,
+    stop: RunStopped,
+    tree: str | None,
+    sent_tree: str | None,
+    room: int,
+    shared: bool,
 ) -> tuple[dict[str, str], list[str]]:
     """The blobs of the files that are new since `sent_tree`, and the names of those that cannot go.
 
@@ -128,9 +136,11 @@ def files(
         entry = entries.get(path)
         if not entry or entry.kind == "folder" or entry == before.get(path):
             continue
-        if entry.kind == "file" and entry.stored and 0 < entry.size <= room and len(going) < _MOST_FILES:
-            going[path] = entry.digest
-            room -= entry.size * shared
+        fits = entry.kind == "file" and entry.size <= room and len(going) < _MOST_FILES
+        leaving = departure.file(path, entry).entry if fits else None
+        if leaving and leaving.stored and 0 < leaving.size <= room:
+            going[path] = stored.keep(departure, leaving.digest)
+            room -= leaving.size * shared
         else:
             left_out.append(path)
     return going, left_out

@@ -6,8 +6,9 @@ from typing import Annotated
 from fastapi import Depends, Header, HTTPException, Query, Request
 
 from milepost.interfaces.web.audience import View, VisitorsView
-from milepost.interfaces.web.schemas import LARGEST
+from milepost.interfaces.web.schemas import LARGEST, Shown
 from milepost.interfaces.web.site import Site
+from milepost.reports.leaving.departure import Audience
 from milepost.runs.accounts import Credential
 from milepost.runs.service import UnknownRun
 
@@ -58,9 +59,13 @@ def own_run(run: str, request: Request, site: TheSite, caller: Caller) -> None:
 
 
 def previewed_run(run: str, shows: str, request: Request, site: TheSite, caller: Caller) -> None:
-    """The caller's own run, as a link that `shows` such as `result-inputs` would give it."""
+    """The caller's own run, as a link would give it. `shows` is the link's choices, as JSON in hexadecimal."""
     own_run(run, request, site, caller)
-    request.state.view = VisitorsView(site.runs, run, "history" in shows, "inputs" in shows)
+    try:
+        choices = Shown.model_validate_json(bytes.fromhex(shows))
+    except ValueError:
+        raise HTTPException(404, "There is no such preview. Open it from the run's Share button.") from None
+    request.state.view = VisitorsView(site.runs, run, choices.audience())
 
 
 def shared_run(token: str, request: Request, site: TheSite) -> None:
@@ -69,7 +74,10 @@ def shared_run(token: str, request: Request, site: TheSite) -> None:
             404, "This link has been revoked, has expired or is incomplete. Ask for a new one."
         )
     request.state.caller = share
-    request.state.view = VisitorsView(site.runs, share.label, share.history, share.inputs)
+    audience = Audience(
+        share.history, share.inputs, leave_out=tuple(share.leave_out), let_in=tuple(share.let_in)
+    )
+    request.state.view = VisitorsView(site.runs, share.label, audience)
 
 
 def in_person(caller: Caller) -> Credential:

@@ -26,6 +26,7 @@ from milepost.interfaces.web.routes import (
     recipes,
     runs,
     schedules,
+    sharing,
     spend,
     steering,
     viewing,
@@ -83,6 +84,7 @@ def create_app(site: Site) -> FastAPI:
     pages = APIRouter()
     for router in UI:
         pages.include_router(router, prefix="/ui")
+    pages.include_router(sharing.router, prefix="/ui/runs/{run}", dependencies=[Depends(own_run)])
     gates: dict[str, Callable[..., None]] = {
         "/ui/runs/{run}": own_run,
         "/ui/runs/{run}/as/{shows}": previewed_run,

@@ -12,7 +12,7 @@ from urllib.parse import quote
 
 from fastapi import HTTPException
 
-from milepost.runs.files import Entry, Files
+from milepost.runs.files import Contents, Entry, Files
 
 _CHUNK = 1 << 18
 
@@ -44,13 +44,13 @@ def stored_file(entries: dict[str, Entry], path: str) -> Entry:
     return entry
 
 
-def chunks(stored: Files, digest: str) -> Iterator[bytes]:
+def chunks(stored: Contents, digest: str) -> Iterator[bytes]:
     with stored.open(digest) as source:
         while chunk := source.read(_CHUNK):
             yield chunk
 
 
-def head(stored: Files, digest: str, size: int) -> bytes:
+def head(stored: Contents, digest: str, size: int) -> bytes:
     with stored.open(digest) as source:
         return source.read(size)
 
@@ -59,7 +59,7 @@ def attachment(name: str) -> dict[str, str]:
     return {"Content-Disposition": f"attachment; filename*=UTF-8''{quote(name, safe='')}"}
 
 
-def zipped(stored: Files, entries: dict[str, Entry], dates: dict[str, datetime]) -> Iterator[bytes]:
+def zipped(stored: Contents, entries: dict[str, Entry], dates: dict[str, datetime]) -> Iterator[bytes]:
     """A zip, made as it is sent. Links are left out, since one could lead anywhere once unpacked."""
     pipe = _Pipe()
     with zipfile.ZipFile(pipe, "w") as archive:

@@ -21,7 +21,7 @@ from milepost.interfaces.web.entries import plain
 from milepost.interfaces.web.receipts import NOTHING, Traced
 from milepost.messages import explain
 from milepost.reports.figures import PAGES as PAGES
-from milepost.runs.files import Change, Entry, Files
+from milepost.runs.files import Change, Contents, Entry
 
 IMAGES = {
     ".png": "image/png",
@@ -49,7 +49,7 @@ def suffix(path: str) -> str:
     return posixpath.splitext(path)[1].lower()
 
 
-def preview(stored: Files, path: str, entry: Entry, traced: Traced) -> Json:
+def preview(stored: Contents, path: str, entry: Entry, traced: Traced) -> Json:
     ending = suffix(path)
     if ending in DRAWN and entry.size <= _MOST_DOCUMENT:
         try:
@@ -82,11 +82,11 @@ def preview(stored: Files, path: str, entry: Entry, traced: Traced) -> Json:
     return {"kind": "code", "html": shown, "cut": cut}
 
 
-def page(stored: Files, entry: Entry, traced: Traced) -> str:
+def page(stored: Contents, entry: Entry, traced: Traced) -> str:
     return traced.marked_page(_text(stored, entry, _MOST_DOCUMENT) or "")
 
 
-def diff(stored: Files, change: Change) -> str:
+def diff(stored: Contents, change: Change) -> str:
     """The change as highlighted HTML, or nothing when it is not one of text or of a document."""
     lines = stored.diff(change).splitlines()
     hunks = [line[2:] for line in lines[1:]] if lines[0].startswith("Document ") else lines[2:]
@@ -95,7 +95,7 @@ def diff(stored: Files, change: Change) -> str:
     return markup.code(text.encode(errors="replace").decode(), "diff") if hunks else ""
 
 
-def _text(stored: Files, entry: Entry, most: int = _MOST_TEXT) -> str | None:
+def _text(stored: Contents, entry: Entry, most: int = _MOST_TEXT) -> str | None:
     data = files.head(stored, entry.digest, most + LOOKAHEAD)
     encoding = detect(data)
     return encoding.decode(data[:most]) if encoding else None

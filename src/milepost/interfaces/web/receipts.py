@@ -8,9 +8,9 @@ from dataclasses import dataclass
 
 from milepost.events import Figure, Json, RunStopped
 from milepost.interfaces.web import files, markup
+from milepost.interfaces.web.audience import View
 from milepost.reports import figures
 from milepost.reports.receipts import LABELS, is_blank, wording
-from milepost.runs.service import Runs
 
 # An HTML file's frame loads nothing, so this goes inside it: before its own policy, and after any doctype.
 _IN_FRAME = """<style>
@@ -79,10 +79,12 @@ def result(stop: RunStopped) -> Json:
     return {"html": html, "receipt": receipt}
 
 
-def traced_in(runs: Runs, run: str, path: str, at: int | None) -> Traced:
+def traced_in(view: View, path: str, at: int | None) -> Traced:
     """From the latest receipt that has the file, unless the file has changed since."""
-    for stop in reversed(runs.results(run)):
-        if (at is None or stop.seq <= at) and (traced := Traced.of(stop, path)).figures:
+    runs, run, at = view.runs, view.run, view.moment(at)
+    for stored in reversed(runs.results(run)):
+        stop = view.shown(stored) if at is None or stored.seq <= at else None
+        if isinstance(stop, RunStopped) and (traced := Traced.of(stop, path)).figures:
             then, now = (files.listing(runs.files, run, seq).get(path) for seq in (stop.seq, at))
             return traced if then and now and then.digest == now.digest else NOTHING
     return NOTHING

@@ -9,6 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from milepost.config import Settings
 from milepost.events import Json
+from milepost.reports.leaving.departure import Audience
 from milepost.runs.accounts import Credential
 from milepost.runs.choices import chosen
 from milepost.runs.service import MAX_TEXT
@@ -100,12 +101,20 @@ class Grant(BaseModel):
         return cls(id=credential.id, label=credential.label, created=created)
 
 
-class NewShare(Body):
-    name: str = Field("", max_length=100, description="For you to tell links apart. Visitors do not see it.")
+class Shown(Body):
     history: bool = Field(
         False, description="Also show the plan, every step, and files as they were earlier."
     )
-    inputs: bool = Field(False, description="Also show the files that were handed in.")
+    inputs: bool = Field(False, description="Also show the files that were handed in, and their copies.")
+    leave_out: list[str] = Field([], max_length=1000, description="Files or folders to keep back.")
+    let_in: list[str] = Field([], max_length=1000, description="Files to show that would be left out.")
+
+    def audience(self) -> Audience:
+        return Audience(self.history, self.inputs, leave_out=tuple(self.leave_out), let_in=tuple(self.let_in))
+
+
+class NewShare(Shown):
+    name: str = Field("", max_length=100, description="For you to tell links apart. Visitors do not see it.")
     days: float | None = Field(None, gt=0, le=3650, description="It expires after so many. Default: never.")
 
 
@@ -113,6 +122,8 @@ class Share(Grant):
     name: str
     history: bool
     inputs: bool
+    leave_out: list[str]
+    let_in: list[str]
     expires: datetime | None
 
     @classmethod

@@ -1,3 +1,4 @@
+import posixpath
 from pathlib import Path
 
 import click
@@ -14,9 +15,20 @@ from milepost.reports import SUFFIXES
 @click.option(
     "--output", "-o", type=click.Path(dir_okay=False, path_type=Path), help="Default: milepost-RUN.EXT."
 )
+@click.option("--with-inputs", is_flag=True, help="Add the inputs, and what the steps read and printed.")
+@click.option("--leave-out", multiple=True, metavar="PATH", help="A file or folder to keep back.")
+@click.option("--let-in", multiple=True, metavar="PATH", help="A file to add although it would be left out.")
 @config_option
-def command(run: str, kind: str | None, output: Path | None, config: str | None) -> None:
-    """Write a run as an HTML report, a bundle for `import` or an ATIF trajectory, with secrets removed."""
+def command(
+    run: str,
+    kind: str | None,
+    output: Path | None,
+    with_inputs: bool,
+    leave_out: tuple[str, ...],
+    let_in: tuple[str, ...],
+    config: str | None,
+) -> None:
+    """Write a run as an HTML report, a bundle for `import` or an ATIF trajectory, without inputs or secrets."""
     runs = open_runs(config)
     run = runs.resolve(run)
     kind = kind or next(
@@ -27,10 +39,13 @@ def command(run: str, kind: str | None, output: Path | None, config: str | None)
     # Written beside the target first, so that a failure leaves an earlier export whole.
     draft = output.with_name(f".{output.name}.partial")
     try:
-        notes = runs.upkeep.export(run, kind, draft)
+        leave_out, let_in = (tuple(map(posixpath.normpath, paths)) for paths in (leave_out, let_in))
+        notes = runs.upkeep.export(run, kind, draft, inputs=with_inputs, leave_out=leave_out, let_in=let_in)
         draft.replace(output)
     finally:
         draft.unlink(missing_ok=True)
     for note in notes:
         click.echo(note, err=True)
+    if not with_inputs and any(note.startswith("Left out") for note in notes):
+        click.echo("To add the inputs, use --with-inputs; to add one file, --let-in PATH.", err=True)
     click.echo(output)

@@ -147,16 +147,15 @@ def remove(name: str, config: str | None) -> None:
 @command.command()
 @_name
 @click.argument("file", required=False, type=click.Path(dir_okay=False, path_type=Path))
-@click.option("--with-samples", is_flag=True, help="Add the earlier inputs, which a repair is tried on.")
+@click.option("--with-samples", is_flag=True, help="Add your data: earlier and kept inputs, and figures.")
 @config_option
 def export(name: str, file: Path | None, with_samples: bool, config: str | None) -> None:
     """Write a recipe to a zip (default: NAME.zip)."""
-    from milepost.recipes.packing import export as pack
+    import io
 
-    shelf, file = open_runs(config).recipes.shelf(), file or Path(f"{name}.zip")
-    shelf.get(name)
-    with file.open("wb") as target:
-        pack(shelf, name, target, samples=with_samples)
+    runs, file = open_runs(config), file or Path(f"{name}.zip")
+    runs.upkeep.export_recipe(runs.recipes.shelf(), name, packed := io.BytesIO(), samples=with_samples)
+    file.write_bytes(packed.getbuffer())
     click.echo(f"Wrote {file}.")
 
 

@@ -21,10 +21,16 @@ def export_run(
     site: TheSite,
     run: TheRun,
     kind: Annotated[Literal["html", "bundle", "atif"], Query(alias="format")] = "html",
+    inputs: Annotated[
+        bool, Query(description="Add the inputs, and what the steps read and printed.")
+    ] = False,
+    leave_out: Annotated[tuple[str, ...], Query(description="Files or folders to keep back.")] = (),
+    let_in: Annotated[tuple[str, ...], Query(description="Files to add that would be left out.")] = (),
 ) -> Response:
-    """An HTML report, a bundle for `milepost import` or an ATIF trajectory, with secrets removed."""
+    """An HTML report, a bundle for `milepost import` or an ATIF trajectory, without inputs or secrets."""
     headers = attachment(f"milepost-{run}{SUFFIXES[kind]}") | INERT
     scratch = TemporaryDirectory(prefix="milepost-export-")
-    site.runs.upkeep.export(run, kind, target := Path(scratch.name, "export"))
+    target = Path(scratch.name, "export")
+    site.runs.upkeep.export(run, kind, target, inputs=inputs, leave_out=leave_out, let_in=let_in)
     cleanup = BackgroundTask(scratch.cleanup)
     return FileResponse(target, headers=headers, media_type=Download.media_type, background=cleanup)

@@ -30,9 +30,9 @@ def framed_file(request: Request, site: TheSite, token: str, path: str) -> Respo
         "Access-Control-Allow-Origin": "*",
     }
     if previews.suffix(path) in previews.PAGES:
-        traced = receipts.traced_in(site.runs, held.view.run, path, held.view.moment(held.at))
-        return HTMLResponse(previews.page(site.runs.files, entry, traced), headers=headers)
+        traced = receipts.traced_in(held.view, path, held.at)
+        return HTMLResponse(previews.page(held.view.contents(), entry, traced), headers=headers)
     media_type = mimetypes.guess_type(path)[0] or "application/octet-stream"
     return StreamingResponse(
-        files.chunks(site.runs.files, entry.digest), media_type=media_type, headers=headers
+        files.chunks(held.view.contents(), entry.digest), media_type=media_type, headers=headers
     )

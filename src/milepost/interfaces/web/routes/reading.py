@@ -38,38 +38,38 @@ def list_files(view: TheView, at: At = None) -> list[FileRow]:
 
 
 @router.get("/files/{path:path}", response_class=Download)
-def download_file(site: TheSite, view: TheView, path: str, at: At = None) -> Response:
+def download_file(view: TheView, path: str, at: At = None) -> Response:
     entry = files.stored_file(view.listing(at), path)
     headers = files.attachment(posixpath.basename(path)) | INERT | {"Content-Length": str(entry.size)}
-    return Download(files.chunks(site.runs.files, entry.digest), headers=headers)
+    return Download(files.chunks(view.contents(), entry.digest), headers=headers)
 
 
 @router.get("/archive", response_class=Download)
 def download_all(site: TheSite, view: TheView, at: At = None) -> Response:
     """The workspace as a zip."""
     content = files.zipped(
-        site.runs.files, view.listing(at), site.runs.files.dates(view.run, view.moment(at))
+        view.contents(), view.listing(at), site.runs.files.dates(view.run, view.moment(at))
     )
     return Download(content, headers=files.attachment(f"{view.run}.zip"))
 
 
 @router.get("/events/{seq}/output", response_class=Download)
-def download_output(site: TheSite, view: TheView, seq: Number) -> Response:
+def download_output(view: TheView, seq: Number) -> Response:
     """The whole output of a `tool_finished` event, which the log may hold only in part."""
     result = _result(view, seq)
-    content = files.chunks(site.runs.files, result.blob) if result.blob else iter([result.output.encode()])
+    content = files.chunks(view.contents(), result.blob) if result.blob else iter([result.output.encode()])
     return Download(content, headers=files.attachment(f"{result.call}.txt") | INERT)
 
 
 @router.get(
     "/events/{seq}/images/{number}", response_class=Response, responses={200: {"content": {"image/*": {}}}}
 )
-def get_image(site: TheSite, view: TheView, seq: Number, number: Number) -> Response:
+def get_image(view: TheView, seq: Number, number: Number) -> Response:
     """A picture of a `tool_finished` event, counted from 0."""
     for image in _result(view, seq).images[number : number + 1]:
         known = image.media_type in ("image/jpeg", "image/gif", "image/webp", "image/svg+xml")
         media_type = image.media_type if known else "image/png"
-        return Response(site.runs.files.read(image.blob), media_type=media_type, headers=INERT)
+        return Response(view.contents().read(image.blob), media_type=media_type, headers=INERT)
     raise HTTPException(404, "That result has no such picture. Count from 0.")
 
 

@@ -13,7 +13,6 @@ from milepost.events import Json
 from milepost.interfaces.web.access import Caller, TheSite
 from milepost.interfaces.web.schemas import LARGEST, Body, Options, Text
 from milepost.interfaces.web.uploads import bodies, with_files
-from milepost.recipes.packing import export
 from milepost.recipes.shelf import UnknownRecipe
 from milepost.recipes.view import RecipeView
 from milepost.runs.status import RunDetail
@@ -120,8 +119,9 @@ def roll_back_recipe(name: Own, site: TheSite, caller: Caller, body: Rollback | 
     "/{recipe}/export", response_class=Response, responses={200: {"content": {"application/zip": {}}}}
 )
 def export_recipe(name: Own, site: TheSite, caller: Caller, samples: bool = False) -> Response:
-    """`samples` adds the earlier inputs, which a repair is tried on."""
-    export(site.runs.recipes.shelf(caller.owner), name, packed := io.BytesIO(), samples=samples)
+    """`samples` adds your data: earlier and kept inputs, and figures."""
+    shelf = site.runs.recipes.shelf(caller.owner)
+    site.runs.upkeep.export_recipe(shelf, name, packed := io.BytesIO(), samples=samples)
     headers = {"Content-Disposition": f"attachment; filename*=UTF-8''{quote(name)}.zip"}
     return Response(packed.getvalue(), media_type="application/zip", headers=headers)
 

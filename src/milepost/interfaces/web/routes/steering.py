@@ -120,6 +120,8 @@ def share_run(
 ) -> dict[str, str]:
     """A read-only `url`, shown only now, and the `id` to revoke it by. By default it shows the result alone."""
     wanted = body or NewShare()
+    if wanted.leave_out or wanted.let_in:
+        site.runs.files.departure(run, wanted.audience()).check_paths()
     seconds = wanted.days and wanted.days * 86_400
     secret = site.accounts.issue("share", caller.account, run, seconds, **wanted.model_dump(exclude={"days"}))
     return {"id": credential_id(secret), "url": f"{as_reached(request, site.server)}/s/{secret}"}

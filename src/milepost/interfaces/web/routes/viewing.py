@@ -61,7 +61,7 @@ def earlier_turns(site: TheSite, view: TheView, at: At = None) -> list[Json]:
     turns = site.runs.detail(view.run, view.moment(at)).turns
     asked = view.shows()["history"]
     return [
-        entry(stop) | {"message": turn.message if number and asked else ""}
+        entry(stop) | {"message": view.text(turn.message) if number and asked else ""}
         for number, turn in enumerate(turns)
         if (stop := view.event(turn.seq))
     ]
@@ -81,12 +81,12 @@ def _entry(view: View, event: Event) -> Json:
 
 
 @router.get("/changes/{seq}")
-def snapshot_changes(site: TheSite, view: TheView, seq: Number) -> list[Json]:
+def snapshot_changes(view: TheView, seq: Number) -> list[Json]:
     return [
         {
             "path": files.shown_path(change.path),
             "kind": change.kind,
-            "html": previews.diff(site.runs.files, change) if number < _MOST_DIFFS else "",
+            "html": previews.diff(view.contents(), change) if number < _MOST_DIFFS else "",
             "skipped": number >= _MOST_DIFFS,
         }
         for number, change in enumerate(view.changes(seq)[:100])
@@ -94,10 +94,10 @@ def snapshot_changes(site: TheSite, view: TheView, seq: Number) -> list[Json]:
 
 
 @router.get("/preview/{path:path}")
-def preview(site: TheSite, view: TheView, path: str, at: At = None) -> Json:
+def preview(view: TheView, path: str, at: At = None) -> Json:
     stored = files.stored_file(view.listing(at), path)
-    traced = receipts.traced_in(site.runs, view.run, path, view.moment(at))
-    return previews.preview(site.runs.files, path, stored, traced) | {"figures": traced.counts()}
+    traced = receipts.traced_in(view, path, at)
+    return previews.preview(view.contents(), path, stored, traced) | {"figures": traced.counts()}
 
 
 @router.get("/inline/{path:path}")
@@ -109,7 +109,7 @@ def inline(
     at: At = None,
     sec_fetch_dest: Annotated[str, Header()] = "",
 ) -> Response:
-    stored, entries, ending = site.runs.files, view.listing(at), previews.suffix(path)
+    stored, entries, ending = view.contents(), view.listing(at), previews.suffix(path)
     content = files.chunks(stored, files.stored_file(entries, path).digest)
     if ending in previews.IMAGES:
         return StreamingResponse(content, media_type=previews.IMAGES[ending], headers=INERT)
@@ -123,4 +123,4 @@ def inline(
     if ending in previews.PAGES and sec_fetch_dest != "document":
         token = site.passes.give(frames.Pass(caller, view, at))
         return RedirectResponse(f"{frames.PREFIX}{token}/{quote(path)}")
-    return download_file(site, view, path, at)
+    return download_file(view, path, at)

@@ -17,7 +17,7 @@ const PAGES = [
   { path: "/spend", label: t("Spend"), module: "./pages/spend.js" },
   { path: "/settings(?:/(people|chat))?", label: t("Settings"), module: "./pages/settings.js", forOwner: true },
   { path: "/account", module: "./pages/account.js" },
-  { path: "/runs/([\\w.-]+)(?:/as/([a-z-]+))?", module: "./run/page.js" },
+  { path: "/runs/([\\w.-]+)(?:/as/([0-9a-f]+))?", module: "./run/page.js" },
   { path: "/s/([\\w-]+)", module: "./run/page.js", open: true },
 ];
 const SIGN_IN = { label: t("Sign in"), module: "./pages/sign-in.js" };

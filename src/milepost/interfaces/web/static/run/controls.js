@@ -6,7 +6,7 @@ import { post } from "../http.js";
 import { said, t } from "../language.js";
 import { limitFields, limitsIn, modelField } from "../pages/new-task.js";
 import { deleteDialog } from "./deleting.js";
-import { shareDialog } from "./sharing.js";
+import { exportDialog, shareDialog } from "./sharing.js";
 
 const MENDED_IN_SETTINGS = /^model\.(auth|quota|unknown|rejected|unreachable|unreadable|no_key|overflow)$/;
 
@@ -20,7 +20,7 @@ export function controls(view) {
     !isGoing(run) && run.status !== "waiting" && button(t("Change model"), () => modelDialog(view), "quiet"),
     isWork && run.verified && button(t("Make a skill"), distil),
     isWork && button(t("Save as a recipe"), async () => (await import("../pages/recipes.js")).saveDialog(run)),
-    button(t("Export"), () => exportDialog(api)),
+    button(t("Export"), () => exportDialog(view)),
     button(t("Share"), () => shareDialog(view)),
   );
 }
@@ -52,17 +52,6 @@ function modelDialog(view) {
     return dialog(t("Change model"), [choice, hint], t("Save"), () => (view.nextModel = name()));
   }
   dialog(t("Change model"), choice, t("Resume"), () => post(`${view.api}/resume`, { model: name() }));
-}
-
-function exportDialog(api) {
-  const choice = (format, name, use) =>
-    h("a.choice", { href: `${api}/export?format=${format}`, download: true }, h("b", name), h("small", use));
-  dialog(t("Export"), [
-    h("p.muted", t("Keys, text that looks like one, and what was read from memory are removed.")),
-    choice("html", t("Report"), t("One HTML page with the result, plan, steps and changes")),
-    choice("bundle", t("Bundle"), t("The log and every file, to import elsewhere")),
-    choice("atif", t("Trajectory"), t("ATIF JSON, for evaluation and training tools")),
-  ]);
 }
 
 function raiseLimits({ api, run }) {

@@ -1,18 +1,24 @@
-"""Keeps memory and other runs out of what leaves an account: a share link or an export."""
+"""Keeps memory and other runs out of what leaves an account."""
 
 from __future__ import annotations
 
+import json
 import os
 import re
 from typing import TypeVar, cast
 
 from milepost import events
 from milepost.events import Event, Figure, Json, RunStarted, ToolFinished, ToolStarted
+from milepost.reports.leaving.echoes import Echoes
+from milepost.reports.leaving.words import covered
 
 E = TypeVar("E", bound=Event)
 WITHHELD = "[from memory, not shared]"
 _PRIVATE_TOOLS = {"recall", "find_skills", "load_skill"}
 _LABEL = re.compile(r"^(?:- )?(?:(?:fact|procedure|Goal|Follow-up|Message|Lesson|Files|Outcome \(.*?\)): )?")
+_LISTED = re.compile("- (?:fact|procedure): ")
+_FRAME = re.compile(r"\[(?:fact|procedure|past run) .*\]$|Files: ")
+"""The lines of `recall` that only name things."""
 _SHORTEST, _OPENING = 8, 24
 """The least that counts as a quotation, and how much of a line's start makes one."""
 
@@ -34,28 +40,46 @@ def source_run(started: RunStarted) -> str | None:
 class Withholder:
     """It must `learn` a log in order, up to any event that is asked `of` it.
 
-    Results and files are the run's own work, and stay whole even where they draw on memory.
+    Prompts and reasoning lose every line of the standing context and of skills. Results lose only notes.
     """
 
     def __init__(self) -> None:
-        self.seq = 0
+        self.edition = 0
+        """Goes up when there is more to withhold."""
+        self._echoes = Echoes()
         self._goal = self._context = ""
         self._second_hand = False
         self._calls: set[str] = set()
         self._lines: dict[str, None] = {}
 
     def learn(self, event: Event) -> None:
-        self.seq = event.seq
         if isinstance(event, RunStarted):
             self._goal, self._context, self._second_hand = event.goal, event.context, bool(source_run(event))
             self._note(event.context)
+            self._echoes.said(event.goal)
+            self._listen_for([line for line in event.context.splitlines() if _LISTED.match(line)])
+        elif isinstance(event, events.UserMessage | events.InputAnswered):
+            self._echoes.said(event.text)
         elif isinstance(event, ToolStarted):
             name, arguments = unwrapped(event)
             reread = re.match(r"\s*result:\s*(\w+)", str(arguments.get("path")))
             if name in _PRIVATE_TOOLS or (reread and reread[1] in self._calls):
                 self._calls.add(event.call)
+            self._echoes.written(json.dumps(arguments, ensure_ascii=False).replace("\\n", "\n"))
         elif isinstance(event, ToolFinished) and event.call in self._calls:
             self._note(event.output)
+            if event.data.get("entries"):
+                self._listen_for([line for line in event.output.splitlines() if not _FRAME.match(line)])
+        elif isinstance(event, ToolFinished):
+            self._echoes.found(event.output)
+
+    def without_notes(self, text: str) -> str:
+        return covered(text, self._echoes.spans(text), WITHHELD)
+
+    def _listen_for(self, lines: list[str]) -> None:
+        self.edition += 1
+        for line in lines:
+            self._echoes.note(_LABEL.sub("", line))
 
     def of(self, event: E) -> E:
         return cast(E, event.model_copy(update=self._changes(event)))

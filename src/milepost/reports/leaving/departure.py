@@ -1,0 +1,247 @@
+"""A run as one audience may have it. Every way out takes its events, text and files from here."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import lru_cache
+from typing import Literal, NamedTuple, TypeVar, cast
+
+from pydantic import BaseModel
+
+from milepost import events, secrets
+from milepost.disk import shown
+from milepost.engine.core import Engine
+from milepost.errors import UsageError
+from milepost.events import Event, Json, Proof
+from milepost.reports.leaving.fields import Use, sifted
+from milepost.reports.leaving.holdings import FROM_INPUT, Holdings
+from milepost.store.base import Damaged
+from milepost.store.snapshots import Entry
+
+E = TypeVar("E", bound=Event)
+V = TypeVar("V", bound=BaseModel)
+Why = Literal["chosen", "secret", "memory", "input", "notebook", "unreadable", "lost"]
+
+
+@dataclass(frozen=True)
+class Audience:
+    """By default, a stranger: the result, and the files that the run made."""
+
+    history: bool = False
+    inputs: bool = False
+    memory: bool = False
+    leave_out: tuple[str, ...] = ()
+    """Files or folders. Their copies stay behind too."""
+    let_in: tuple[str, ...] = ()
+    """Files that go although they would not. Secrets are taken out of these too."""
+
+
+OWNER = Audience(history=True, inputs=True, memory=True)
+"""The account's own holder, reached through someone else's service."""
+
+
+class Fate(NamedTuple):
+    entry: Entry | None
+    """What leaves in the file's place, if anything does."""
+    why: Why | None = None
+    """Why it stays behind, or would have."""
+
+
+@dataclass
+class _Slot:
+    held: Holdings
+    lock: threading.RLock = field(default_factory=threading.RLock)
+
+
+@lru_cache(8)
+def _slot(engine: Engine, run: str) -> _Slot:
+    return _Slot(Holdings(engine, run))
+
+
+forget_all = _slot.cache_clear
+"""Drop what this process has kept of runs' files."""
+
+
+class Departure:
+    """It goes by all that the log holds when it is made, so make a new one for later events."""
+
+    def __init__(self, engine: Engine, run: str, audience: Audience) -> None:
+        slot = _slot(engine, run)
+        self.audience, self._lock = audience, slot.lock
+        with self._lock:
+            if slot.held.is_outdated():
+                slot.held = Holdings(engine, run)
+            held = self._held = slot.held
+            held.catch_up()
+            self.blobs = held.blobs
+            chosen = [path for path in held.versions if self._is_chosen(path)] if audience.leave_out else []
+            self._chosen_digests = {digest for path in chosen for digest in held.versions[path].values()}
+            self._hides_inputs = held.has_inputs and not audience.inputs
+            self.is_guarded = self._hides_inputs or bool(audience.leave_out)
+            """Whatever a step read or printed may be a piece of a file that stays behind."""
+            edited = held.inputs.intersection(held.writers) if self._hides_inputs else set()
+            self._unshown_calls = {call for path in (*chosen, *edited) for call in held.writers.get(path, ())}
+
+    def check_paths(self) -> None:
+        """A slip in a path must not pass for having left its file out."""
+        with self._lock:
+            paths = self._held.inputs | self._held.writers.keys()
+        known = paths | {folder for path in paths for folder in _folders_of(path)}
+        for path in (*self.audience.leave_out, *self.audience.let_in):
+            if path not in known:
+                raise UsageError(f"The run has no file {shown(path)}. Give its path within the workspace.")
+
+    def text(self, text: str, use: Use = "result") -> str:
+        if use == "name":
+            return secrets.redact(text, by_shape=True)
+        with self._lock:
+            text = self._held.masked(text, memory=self.audience.memory)
+            return self._held.without_inputs(text) if use == "work" and self.is_guarded and text else text
+
+    def value(self, value: V, listed: Mapping[str, Use] | None = None) -> V:
+        """Of what is no event, only what is `listed` leaves."""
+        return sifted(value, self.text, self.is_guarded or not self.audience.history, listed)
+
+    def event(self, event: E) -> E:
+        with self._lock:
+            if not self.audience.memory:
+                event = self._held.memory.of(event)
+            return self.value(cast(E, event.model_copy(update=self._changes(event))))
+
+    def file(self, path: str, entry: Entry) -> Fate:
+        with self._lock:
+            try:
+                why = self._why(path, entry)
+                if why and (why in ("chosen", "secret") or path not in self.audience.let_in):
+                    return Fate(None, why)
+                if entry.kind != "file" or not entry.digest:
+                    return Fate(entry, why)
+                digest, size = self._held.masked_copy(entry.digest, memory=self.audience.memory)
+            except Damaged:
+                return Fate(entry._replace(digest=""), "lost")
+            return Fate(entry if digest == entry.digest else entry._replace(digest=digest, size=size), why)
+
+    def files(self, entries: Mapping[str, Entry]) -> dict[str, Entry]:
+        """Those that leave, with the folders that they are in."""
+        fates = {path: self.file(path, entry) for path, entry in entries.items() if entry.kind != "folder"}
+        kept = {path: fate.entry for path, fate in fates.items() if fate.entry}
+        folders = {folder for path in kept for folder in _folders_of(path)}
+        return {
+            path: kept.get(path, entry) for path, entry in entries.items() if path in kept or path in folders
+        }
+
+    def _is_input(self, path: str) -> bool:
+        """By its history alone."""
+        inputs = self._held.inputs
+        return path in inputs or any(f"{folder}/" in inputs for folder in (".", *_folders_of(path)))
+
+    def _is_chosen(self, path: str) -> bool:
+        return any(each in self.audience.leave_out for each in (path, *_folders_of(path)))
+
+    def _why(self, path: str, entry: Entry) -> Why | None:
+        audience, held = self.audience, self._held
+        if self._is_chosen(path):
+            return "chosen"
+        is_input = self._is_input(path) or entry.digest in held.input_digests
+        has_content = entry.kind == "file" and bool(entry.digest)
+        if is_input and not audience.inputs and not (has_content and path in audience.let_in):
+            return "input"
+        if not has_content:
+            return None
+        found = held.findings(entry.digest, compare=self._hides_inputs and not is_input)
+        if found.digests & self._chosen_digests:
+            return "chosen"
+        if "secret" in found.marks:
+            return "secret"
+        if "notebook" in found.marks and not is_input and (self.is_guarded or not audience.history):
+            return "notebook"
+        if not audience.inputs and (is_input or "input" in found.marks):
+            return "input"
+        if "memory" in found.marks and not audience.memory and not is_input:
+            return "memory"
+        if not is_input and ("sealed" in found.marks or ("binary" in found.marks and self._hides_inputs)):
+            return "unreadable"
+        return None
+
+    def _leaving(self, paths: Iterable[str], seq: int) -> tuple[str, ...]:
+        """Of the paths that an event names, those whose files leave as they then were."""
+
+        def leaves(path: str) -> bool:
+            versions = self._held.versions.get(path, {})
+            digest = next((versions[at] for at in reversed(versions) if at <= seq), "")
+            return self.file(path, Entry("file", digest)).entry is not None
+
+        return tuple(filter(leaves, paths))
+
+    def _changes(self, event: Event) -> Json:
+        match event:
+            case events.SnapshotTaken():
+                return {"changed": self._leaving(event.changed, event.seq)}
+            case events.RunStopped():
+                return {
+                    "files": self._leaving(event.files, event.seq),
+                    "proof": self._proof(event.proof, event.seq),
+                }
+            case events.ToolFinished() if event.blob and not self.is_guarded:
+                try:
+                    return {"blob": self._held.masked_copy(event.blob, memory=self.audience.memory)[0]}
+                except Damaged:
+                    return {}
+        return self._without_readings(event) if self.is_guarded else {}
+
+    def _without_readings(self, event: Event) -> Json:
+        """These hold what was read in any form, so they are replaced and not searched."""
+        match event:
+            case events.ToolFinished():
+                return {"output": FROM_INPUT}
+            case events.ThreadStarted():
+                return {"prompt": f"{self._held.goal}\n\n{FROM_INPUT}"}
+            case events.MessageAdded() if event.kind != "user":
+                return {"text": FROM_INPUT}
+            case events.Compacted() if event.summary:
+                return {"summary": FROM_INPUT}
+            case events.ToolStarted() | events.InputRequested() if event.call in self._unshown_calls:
+                return {"arguments": {}}
+            case events.ModelReplied(message=message):
+                calls = tuple(
+                    call.model_copy(update={"arguments": {}}) if call.label in self._unshown_calls else call
+                    for call in message.calls
+                )
+                return {"message": message.model_copy(update={"calls": calls})}
+        return {}
+
+    def _proof(self, proof: Proof, seq: int) -> Proof:
+        """A figure's source is a piece of an input, or of the history."""
+        audience = self.audience
+        shown = {"", *self._leaving({figure.file for figure in proof.figures} - {""}, seq)}
+
+        def has_excerpt(origin: str) -> bool:
+            if origin in ("page", "goal"):
+                return audience.history
+            return not self.is_guarded and (audience.inputs if origin == "input" else audience.history)
+
+        has_rows = audience.inputs and not self.is_guarded
+        code = {
+            label: text
+            for label, text in proof.code.items()
+            if audience.history and label not in self._unshown_calls
+        }
+        figures = tuple(
+            figure.model_copy(
+                update={
+                    "excerpt": figure.excerpt if has_excerpt(figure.origin) else "",
+                    "code": figure.code if figure.code in code else "",
+                    "calculation": figure.calculation if has_rows else None,
+                }
+            )
+            for figure in proof.figures
+            if figure.file in shown
+        )
+        calculations = proof.calculations if has_rows else ()
+        return proof.model_copy(update={"figures": figures, "code": code, "calculations": calculations})
+
+
+def _folders_of(path: str) -> Iterator[str]:
+    return (path[:end] for end, char in enumerate(path) if char == "/")

@@ -1,0 +1,297 @@
+"""Which files and fields leave a run."""
+
+import base64
+import bz2
+import gzip
+import io
+import json
+import lzma
+import random
+import tarfile
+import zipfile
+import zlib
+from typing import Literal
+
+import pytest
+
+from milepost import events
+from milepost.config.load import validate
+from milepost.engine.core import Engine
+from milepost.errors import UsageError
+from milepost.events import (
+    Figure,
+    Proof,
+    RunStarted,
+    RunStopped,
+    SnapshotTaken,
+    ToolFinished,
+    ToolStarted,
+)
+from milepost.reports.export import export
+from milepost.reports.leaving import contents, likeness
+from milepost.reports.leaving.departure import Audience, Departure
+from milepost.reports.leaving.fields import LISTED, sifted
+from milepost.reports.leaving.withholding import WITHHELD
+from milepost.store.snapshots import Snapshots, list_tree
+
+PASSWORD = "hunter2-Xq71-plum"
+ENV = f"DB_PASSWORD={PASSWORD}\n".encode()
+_random = random.Random(3)
+HEADER = ("name", "team", "salary")
+ROWS = [(f"Person{n}", ("Sales", "Ops", "研发")[n % 3], _random.randrange(3000, 9000)) for n in range(60)]
+NOTEBOOK = b'{"cells": [{"outputs": []}], "nbformat": 4}'
+
+
+def table(rows=ROWS, header=HEADER, separator=","):
+    return "".join(separator.join(map(str, row)) + "\n" for row in (header, *rows)).encode()
+
+
+def zipped(members):
+    with zipfile.ZipFile(packed := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, data in members.items():
+            archive.writestr(name, data)
+    return packed.getvalue()
+
+
+def tarred(members):
+    with tarfile.open(fileobj=(packed := io.BytesIO()), mode="w:gz") as archive:
+        for name, data in members.items():
+            (info := tarfile.TarInfo(name)).size = len(data)
+            archive.addfile(info, io.BytesIO(data))
+    return packed.getvalue()
+
+
+def workbook(rows):
+    main = 'xmlns="http://schemas.openxmlformats.org/spreadsheetml/2006/main"'
+    relations = "http://schemas.openxmlformats.org/officeDocument/2006/relationships"
+    cells = "".join(
+        f'<c r="{column}{number}" t="inlineStr"><is><t>{value}</t></is></c>'
+        for number, row in enumerate(rows, 1)
+        for column, value in zip("ABCD", row, strict=False)
+    )
+    return zipped(
+        {
+            "xl/workbook.xml": f'<workbook {main} xmlns:r="{relations}"><sheet name="S" r:id="a"/></workbook>',
+            "xl/_rels/workbook.xml.rels": '<R xmlns="x"><Relationship Id="a" Target="s.xml"/></R>',
+            "xl/s.xml": f"<worksheet {main}><row>{cells}</row></worksheet>",
+        }
+    )
+
+
+@pytest.fixture
+def engine():
+    yield (engine := Engine(validate({}, "test")))
+    engine.store.close()
+
+
+@pytest.fixture
+def run(engine, tmp_path):
+    """Logs the run `r`, which was handed some files and wrote others. None removes one."""
+
+    def log(handed_in, written, *later, context=""):
+        (folder := tmp_path / "work").mkdir()
+        trees = []
+        for files in (handed_in, written):
+            for name, data in files.items():
+                (folder / name).parent.mkdir(exist_ok=True)
+                (folder / name).unlink() if data is None else (folder / name).write_bytes(data)
+            trees.append(SnapshotTaken(tree=Snapshots(engine.blobs, folder).take()))
+        engine.store.create("r", [RunStarted(goal="Go", context=context), *trees, *later])
+        entries = list_tree(engine.blobs, trees[-1].tree)
+
+        def reasons(**audience):
+            departure = Departure(engine, "r", Audience(**audience))
+            verdicts = {path: departure.file(path, e) for path, e in entries.items() if e.kind == "file"}
+            return {
+                path: departure.blobs.get(v.entry.digest) if v.entry else v.why
+                for path, v in verdicts.items()
+            }
+
+        return reasons
+
+    return log
+
+
+def test_an_input_stays_one_however_it_is_changed_copied_or_named(run):
+    records = [dict(zip(HEADER, row, strict=True)) for row in ROWS]
+    copies = {
+        "pay.csv": b"written anew",
+        "added.txt": table([*ROWS, ("New", "Ops", 1)]),
+        "sorted": table(sorted(ROWS, key=lambda row: row[2]), separator="\t").upper(),
+        "wider.csv": table([(n, *row, row[2] * 12) for n, row in enumerate(ROWS)]),
+        "head.csv": table(ROWS[:2]),
+        "one-row": table([], ROWS[7]),
+        "column": table([row[2:] for row in ROWS], HEADER[2:]),
+        "records.json": json.dumps(records, indent=1, ensure_ascii=False).encode(),
+        "page.html": "".join(f"<tr><td>{a}</td><td>{b}</td><td>{c}</td></tr>" for a, b, c in ROWS).encode(),
+        "wide.txt": table().decode().encode("utf-16"),
+        "book.dat": workbook([HEADER, *ROWS]),
+        "appendix.md": "".join(f"Finding {n} is this.\n" for n in range(200)).encode() + table(ROWS[:25]),
+        "encoded": base64.encodebytes(table()),
+        "packed.png": zipped({"inner": tarred({"x": bz2.compress(table(ROWS[1:]))})}),
+        "from-book.csv": table([("Kestrel", "Leeds", 71), ("Osprey", "York", 93)], ("bird", "town", "count")),
+        "picture": b"\x89PNG a passport",
+    }
+    birds = [("bird", "town", "count"), ("Kestrel", "Leeds", 71), ("Osprey", "York", 93)]
+    handed_in = {"pay.csv": table(), "b.xlsx": workbook(birds), "scans.tgz": tarred({"a": copies["picture"]})}
+    assert set(run(handed_in, copies)().values()) == {"input"}
+
+
+def test_a_result_that_names_some_of_an_inputs_values_is_no_copy(run):
+    top = max(ROWS, key=lambda row: row[2])
+    results = {
+        "totals.csv": table([("all", "Sales", 120_400), ("all", "Ops", 118_020), ("all", "研发", 99_000)]),
+        "largest": f"{top[2]}\n".encode(),
+        "report.md": f"# Pay\n\nSales costs most.\n\nThe top earner:\n\n| {top[0]} | {top[1]} | {top[2]} |\n".encode(),
+        "totals.xlsx": workbook([("team", "total"), ("Sales", 120_400), ("Ops", 118_020)]),
+        "chart.png": b"\x89PNG\r\n\x1a\n\0",
+        "all.zip": zipped({"a.txt": b"Sales costs most."}),
+        "empty": b"",
+    }
+    assert run({"pay.csv": table()}, results)() == results | {"pay.csv": "input"}
+
+
+def test_a_part_of_an_input_too_long_to_read_whole_is_known(run, monkeypatch):
+    monkeypatch.setattr("milepost.reports.leaving.holdings.MOST_READ", likeness.MOST_READ // 400)
+    rows = [(f"Person{n}", "Ops", 10_000 + 7 * n) for n in range(5000)]
+    assert set(
+        run(
+            {"a": table(rows)},
+            {
+                "tail": table(rows[-3:]),
+                "middle": table(rows[2001:2004], rows[2000]),
+                "b": table(rows[::-1])[17:],
+            },
+        )().values()
+    ) == {"input"}
+
+
+def test_a_long_table_is_taken_for_a_copy_of_an_input_that_cannot_be_read(run):
+    made = {"all.csv": table(), "totals.csv": table(ROWS[:3])}
+    leaves = run({"pay.parquet": b"PAR1\0\0\x15\x04\xff\0PAR1"}, made)()
+    assert leaves == {"pay.parquet": "input", "all.csv": "input", "totals.csv": made["totals.csv"]}
+
+
+@pytest.mark.parametrize(
+    "pack", [gzip.compress, lzma.compress, zlib.compress, lambda data: zipped({"a": data})]
+)
+def test_no_archive_carries_a_secret_out_even_with_the_inputs(run, pack):
+    made = {"a": pack(ENV), "b": pack(tarred({"app/notes": PASSWORD.encode()})), "c": pack(b"Nothing here.")}
+    made["d"] = pack(tarred({"app/.env": b"OTHER_TOKEN=never-in-the-workspace-7"}))
+    leaves = run({".env": ENV}, made)(history=True, inputs=True, let_in=("a", "b", "d"))
+    assert leaves == dict.fromkeys("abd", "secret") | {
+        "c": made["c"],
+        ".env": b"DB_PASSWORD=[secret removed]\n",
+    }
+
+
+def test_what_cannot_be_looked_into_is_left_out(run, monkeypatch):
+    monkeypatch.setattr(contents, "_MOST_UNPACKED", 100_000)
+    monkeypatch.setattr("milepost.reports.leaving.holdings._LARGEST_SEARCHED", 50_000)
+    deep = b"x"
+    for _ in range(8):
+        deep = gzip.compress(deep)
+    made = {
+        "a.7z": b"7z\xbc\xaf\x27\x1c\0",
+        "cut.zip": zipped({"a": b"1"})[:-9],
+        "bomb": gzip.compress(bytes(200_000)),
+        "deep": deep,
+        "huge": b"a line\n" * 10_000,
+        "inside.zip": zipped({"a.rar": b"Rar!\x1a\x07\0"}),
+        "table.parquet": b"PAR1\0\0\x15\x04\xff\0PAR1",
+    }
+    leaves = run({"pay.csv": table()}, made)
+    assert leaves() == dict.fromkeys(made, "unreadable") | {"pay.csv": "input"}
+    assert leaves(let_in=("a.7z",))["a.7z"] == made["a.7z"]
+    assert leaves(inputs=True)["table.parquet"] == made["table.parquet"]
+
+
+def test_no_damage_to_an_archive_breaks_the_look():
+    chance = random.Random(5)
+    whole = [zipped({"a": table()}), tarred({"a": table()}), workbook(ROWS), lzma.compress(table())]
+    whole.append(gzip.decompress(whole[1]))
+    for _ in range(300):
+        data = bytearray(chance.choice(whole))
+        for _ in range(chance.randrange(1, 4)):
+            data[chance.randrange(len(data))] = chance.randrange(256)
+        assert next(iter(list(contents.parts_of(bytes(data))))).data == data
+
+
+def test_a_notebook_is_history_under_any_name(run):
+    made = {"notebook-2.ipynb": NOTEBOOK, "log.txt": NOTEBOOK, "all.zip": zipped({"n": NOTEBOOK})}
+    leaves = run({}, made)
+    assert leaves() == dict.fromkeys(made, "notebook") and leaves(history=True) == made
+
+
+def test_a_file_that_is_left_out_takes_its_copies_along(run, engine, tmp_path):
+    made = {
+        "d/draft": b"Not yet",
+        "again": b"Not yet",
+        "all.zip": zipped({"x": b"Not yet"}),
+        "done": b"Ready",
+    }
+    assert run({}, made)(leave_out=("d",)) == dict.fromkeys(made, "chosen") | {"done": b"Ready"}
+    with pytest.raises(UsageError, match="no file draft"):
+        export(engine, "r", "bundle", tmp_path / "r.zip", leave_out=("draft",))
+
+
+@pytest.mark.parametrize(
+    ("note", "said", "left"),
+    [
+        ("The vault opens with heron-4471", "Use **Heron-4471**.", "Use **…**."),
+        ("Ann is leaving us at the end of May", "So: ann is leaving us, at the end of May.", "So: …."),
+        ("老王下个月要离开公司了", "注意：老王下个月要离开公司。", "注意：…。"),
+        ("The year 2026 starts in April", "In April 2026 it starts.", "In April 2026 it starts."),
+    ],
+)
+def test_what_an_answer_or_a_file_repeats_of_memory_is_masked(run, engine, note, said, left):
+    made, left = {"a.md": said.encode(), "b.xlsx": workbook([(said,)])}, left.replace("…", WITHHELD)
+    stop = RunStopped(status="done", answer=said, output={"said": said})
+    leaves = run({}, made, stop, context=f"# Memory\n- fact: {note}\n")()
+    assert leaves == {"a.md": left.encode(), "b.xlsx": "memory" if left != said else made["b.xlsx"]}
+    shown = Departure(engine, "r", Audience()).event(stop)
+    assert (shown.answer, shown.output) == (left, {"said": left})
+
+
+def test_a_figure_that_the_run_worked_out_again_is_not_taken_for_memory(run, engine):
+    def step(call, command, output):
+        return ToolStarted(call=call, name="shell", arguments={"command": command}), ToolFinished(
+            call=call, name="shell", outcome="ok", output=output
+        )
+
+    steps = (*step("c1", "sum a", "48210"), *step("c2", "echo 77123", "77123"))
+    run({}, {}, *steps, context="- fact: It was 48210\n- fact: The PIN is 77123")
+    assert Departure(engine, "r", Audience()).text("48210, 77123") == f"48210, {WITHHELD}"
+
+
+def test_a_field_that_the_receipt_gains_stays_behind_until_it_is_listed():
+    class NewFigure(Figure):
+        rows: tuple[str, ...] = ()
+        state: Literal["", "confirmed"] = ""
+
+    class NewProof(Proof):
+        claims: tuple[dict[str, str], ...] = ()
+
+    NewFigure.__name__, NewProof.__name__ = "Figure", "Proof"
+    figure = NewFigure(text="5", rows=("Ann,5",), state="confirmed")
+    proof = NewProof(established=("Fine.",), figures=(figure,), claims=({"row": "Ann,5"},))
+    shown = sifted(proof, lambda text, use: text, True)
+    assert shown == NewProof(established=("Fine.",), figures=(NewFigure(text="5", state="confirmed"),))
+
+
+def test_only_fields_that_exist_are_listed():
+    for name, uses in LISTED.items():
+        assert uses.keys() <= getattr(events, name).model_fields.keys()
+
+
+def test_the_rows_behind_a_figure_leave_only_with_the_inputs(run, engine):
+    figures = (
+        Figure(text="5", origin="input", excerpt="Ann,5", calculation=0, status="confirmed"),
+        Figure(text="4100", file="pay.csv"),
+    )
+    proof = Proof(headline="Forward it.", figures=figures, calculations=({"file": "pay.csv"},))
+    run({"pay.csv": table()}, {}, stop := RunStopped(status="done", verdict="disputed", proof=proof))
+    assert Departure(engine, "r", Audience(inputs=True)).event(stop) == stop
+    shown = Departure(engine, "r", Audience(history=True)).event(stop)
+    left = Proof(headline="Forward it.", figures=(Figure(text="5", origin="input", status="confirmed"),))
+    assert (shown.verdict, shown.proof) == ("disputed", left)
