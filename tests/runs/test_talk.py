@@ -1,5 +1,7 @@
 """The conversation, in a pseudo-terminal."""
 
+from prompt_toolkit.history import FileHistory
+
 from milepost.config import keys
 from tests.support.runs import done, last_text, milepost, model_options, plan, shell, text_of
 from tests.support.screen import Screen
@@ -75,3 +77,23 @@ def test_milepost_alone_asks_for_trust_and_takes_a_key_without_showing_it(tmp_pa
         assert "typed-key-123" not in screen.enter("typed-key-123", "openai/")
     assert keys.saved("OPENAI_API_KEY") == "typed-key-123"
     assert "needs a terminal" in milepost("talk").err
+
+
+def test_what_was_typed_for_a_run_goes_when_it_is_deleted(tmp_path, home):
+    with ScriptedServer([done("One."), done("Two.")]) as model:
+        options = [*model_options(model), "--no-plan"]
+        with Screen("talk", *options, cwd=tmp_path) as screen:
+            screen.trust()
+            screen.enter("Keep this", "Done")
+            screen.enter("/new")
+            screen.enter("/attach osprey-missing")
+            screen.enter("About osprey", "Two.")
+            screen.shows("Done", 1)
+            screen.enter("/osprey", "There is no")
+            screen.type("\x04")
+            assert screen.process.wait(60) == 0
+    (note,) = (home / "terminal").iterdir()
+    assert note.read_text().count("osprey") == 3
+    note.write_text(f"\n# 2026-01-01 10:00:00\n+About osprey\n{note.read_text()}")
+    assert milepost("delete", "last").code == 0
+    assert list(FileHistory(note).load_history_strings()) == ["Keep this"]

@@ -12,14 +12,25 @@ from typing import Literal
 from milepost.engine import housekeeping
 from milepost.engine.core import Engine
 from milepost.errors import MilepostError
-from milepost.events import Event, Json, RunStarted, ThreadStarted, ToolFinished, ToolStarted, Value
+from milepost.events import (
+    Event,
+    InputAnswered,
+    Json,
+    RunStarted,
+    ThreadStarted,
+    ToolFinished,
+    ToolStarted,
+    UserMessage,
+    Value,
+)
 from milepost.memory import Entry, Memory, Skills
 from milepost.memory.entries import TURN
 from milepost.memory.standing import as_listed
 from milepost.recipes import last_run
 from milepost.recipes.shelf import Shelf
+from milepost.reports.leaving import departure
 from milepost.reports.leaving.withholding import source_run, unwrapped
-from milepost.runs import outbox
+from milepost.runs import outbox, typed
 from milepost.runs.accounts import Accounts
 from milepost.store.base import RunBusy, UnknownRun
 from milepost.store.sql import busy
@@ -79,6 +90,9 @@ class Eraser:
                 raise busy(summary.id)
         blobs, notes = self._engine.blobs, self._notes(runs)
         named = housekeeping.blobs_of(blobs, (e for name in runs for e in self._log(name)))
+        in_transit = self._in_transit(runs)
+        if not self._owner:
+            typed.forget(runs, [text for name in runs for event in self._log(name) for text in _said(event)])
         for copy in copies:
             if copy.kind == "skill":
                 self._skills.erase(copy.id)
@@ -93,6 +107,8 @@ class Eraser:
         self._exchange()
         ended = max(datetime.fromisoformat(summary.updated).timestamp() for summary in summaries)
         housekeeping.collect_after(self._engine, named, ended)
+        housekeeping.discard(self._engine, in_transit)
+        departure.forget_all()
         self._store.scrub()
 
     def retract(self, entry: Entry) -> None:
@@ -100,6 +116,16 @@ class Eraser:
         if entry.layer != "archive":
             self._unlist([entry.text])
         self._exchange()
+        self._store.scrub()
+
+    def _in_transit(self, runs: Collection[str]) -> set[str]:
+        """The blobs that carried messages' files in or out. No snapshot has them, and they may be quite new."""
+        read = [event.parcel for run in runs for event in self._log(run) if isinstance(event, UserMessage)]
+        unread = [
+            each["files"]["blob"] for run in runs for _, each in self._store.letters(run) if "files" in each
+        ]
+        unsent = [each.message for each in outbox.undelivered(self._store) if each.message.run in runs]
+        return {*filter(None, read), *unread, *(blob for each in unsent for blob in each.files.values())}
 
     def _log(self, run: str) -> Iterator[Event]:
         """As far as it can be read, since a damaged run must be deletable too."""
@@ -184,6 +210,12 @@ class Eraser:
             before = shared_blobs(self._engine, self._owner)
             share(self._engine, self._owner)
             housekeeping.discard(self._engine, before - shared_blobs(self._engine, self._owner))
+
+
+def _said(event: Event) -> list[str]:
+    if isinstance(event, RunStarted):
+        return [event.goal]
+    return [event.text] if isinstance(event, UserMessage | InputAnswered) else []
 
 
 def _recalled(event: Event) -> list[str]:

@@ -6,6 +6,7 @@ import asyncio
 import signal
 import time
 from contextlib import suppress
+from pathlib import Path
 
 from prompt_toolkit import PromptSession
 from prompt_toolkit.application import get_app
@@ -24,6 +25,7 @@ from milepost.interfaces.terminal import welcome
 from milepost.interfaces.terminal.completion import OWN_COMMANDS, Completions, mentioned_elsewhere
 from milepost.interfaces.terminal.panel import Panel
 from milepost.interfaces.terminal.transcript import Transcript
+from milepost.runs import typed
 from milepost.runs.conversation import COMMANDS, Conversation
 from milepost.runs.replies import read_reply
 
@@ -54,8 +56,18 @@ async def talk(conversation: Conversation) -> int:
 
 
 class _History(FileHistory):
+    """An entry is written once it is known which run it was for."""
+
+    def __init__(self, folder: Path) -> None:
+        super().__init__(typed.note_of(folder))
+        self._folder, self._waiting = folder, list[str]()
+
     def store_string(self, string: str) -> None:
-        super().store_string(secrets.redact_json(string, by_shape=True))
+        self._waiting.append(string)
+
+    def file_under(self, run: str | None) -> None:
+        waiting, self._waiting = self._waiting, []
+        typed.keep(self._folder, run, waiting)
 
 
 class _Talk:
@@ -65,13 +77,14 @@ class _Talk:
         self._work: asyncio.Task[None] | None = None
         self._asking: tuple[InputRequested, asyncio.Future[InputAnswered]] | None = None
         self._interrupted_at = float("-inf")
+        self._history = _History(conversation.folder)
         self._session = PromptSession[str](
             lambda: self._panel.draw(
                 self._transcript.unfinished, busy=self._busy, asking=self._asking[0] if self._asking else None
             ),
             multiline=True,
             prompt_continuation="  ",
-            history=_History(welcome.note_of(conversation.folder)),
+            history=self._history,
             completer=ThreadedCompleter(Completions(conversation.folder)),
             complete_while_typing=Condition(
                 lambda: any(mark in get_app().current_buffer.text for mark in "/@")
@@ -102,13 +115,22 @@ class _Talk:
                         await self._take(text.encode(errors="replace").decode())
                     except (MilepostError, OSError) as error:
                         self._complain(error)
+                    self._keep_history()
         finally:
             if self._work:
                 self._work.cancel()
                 await asyncio.gather(self._work, return_exceptions=True)
+            self._keep_history(leaving=True)
             await self._runs.close()
         if conversation.run:
             print(f"To come back to this: /resume {conversation.run}")
+
+    def _keep_history(self, leaving: bool = False) -> None:
+        """What is typed before there is a run belongs to the one that follows."""
+        run = self._conversation.errand or self._conversation.run
+        if (run and self._runs.exists(run)) or (leaving and not run):
+            with suppress(MilepostError, OSError):
+                self._history.file_under(run)
 
     async def _take(self, text: str) -> None:
         conversation, transcript = self._conversation, self._transcript

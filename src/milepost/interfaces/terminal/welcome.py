@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import os
 import shutil
 import textwrap
@@ -14,11 +13,7 @@ from milepost.config import Settings, keys, paths
 from milepost.disk import private_folder, shown
 from milepost.errors import UsageError
 from milepost.models.presets import PRESETS
-
-
-def note_of(folder: Path) -> Path:
-    """Its presence says that the folder is trusted. It holds what was typed there."""
-    return paths.home() / "terminal" / hashlib.sha256(os.fsencode(folder)).hexdigest()[:24]
+from milepost.runs.typed import note_of
 
 
 async def is_trusted(folder: Path) -> bool:
