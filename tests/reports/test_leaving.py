@@ -295,3 +295,11 @@ def test_the_rows_behind_a_figure_leave_only_with_the_inputs(run, engine):
     shown = Departure(engine, "r", Audience(history=True)).event(stop)
     left = Proof(headline="Forward it.", figures=(Figure(text="5", origin="input", status="confirmed"),))
     assert (shown.verdict, shown.proof) == ("disputed", left)
+
+
+def test_a_question_about_a_host_does_not_carry_out_what_was_to_be_sent(run, engine):
+    sent = {"text": "Allow example.org?", "arguments": {"body": "Ann,Ops"}}
+    asked = events.InputRequested(request="q", kind="approval", host="example.org", **sent)
+    run({"pay.csv": b"Ann,Ops"}, {}, asked)
+    shown = Departure(engine, "r", Audience(history=True)).event(asked)
+    assert shown.host == "example.org" and "Ann" not in shown.model_dump_json()

@@ -202,6 +202,8 @@ class Departure:
                 return {"text": FROM_INPUT}
             case events.Compacted() if event.summary:
                 return {"summary": FROM_INPUT}
+            case events.InputRequested() if event.host:  # These are what was about to be sent.
+                return {"arguments": {}}
             case events.ToolStarted() | events.InputRequested() if event.call in self._unshown_calls:
                 return {"arguments": {}}
             case events.ModelReplied(message=message):
