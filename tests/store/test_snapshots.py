@@ -85,7 +85,7 @@ def test_undo_does_not_corrupt_a_repository_that_the_user_committed_to(blobs, wo
     build(work, {".git": {"HEAD": b"2", "objects": {"2": b""}}})
     after = snapshots.take()
     repository = contents(build(work, {".git": {"HEAD": b"3", "objects": {"3": b""}}}))
-    assert undo(blobs, before, after, work) == UndoReport(kept=[".git"])
+    assert undo(blobs, before, after, work) == UndoReport(built_on=[".git"])
     assert contents(work) == repository
 
 

@@ -7,9 +7,9 @@ from milepost.store.base import Blobs
 from milepost.store.snapshots import Change, changes
 
 
-def spans_since(earlier: RunState, state: RunState) -> dict[int, tuple[str, str]]:
+def spans_since(earlier: RunState, state: RunState, *, foreign: bool = False) -> dict[int, tuple[str, str]]:
     """What `state` has added to the spans of the same run's `earlier` state, by their positions."""
-    spans = dict(enumerate(state.spans))
+    spans = {at: span for at, span in enumerate(state.spans) if foreign or at not in state.foreign}
     if earlier.tree is None:
         return spans
     last = len(earlier.spans) - 1
@@ -19,9 +19,11 @@ def spans_since(earlier: RunState, state: RunState) -> dict[int, tuple[str, str]
 def net_changes(
     blobs: Blobs, state: RunState, spans: Iterable[tuple[str, str]] | None = None
 ) -> list[Change]:
-    """The run's own changes to files and links, without what others did while it was stopped."""
+    """The run's own changes to files and links, without what others did."""
+    if spans is None:
+        spans = (span for at, span in enumerate(state.spans) if at not in state.foreign)
     net: dict[str, Change] = {}
-    for before, after in state.spans if spans is None else spans:
+    for before, after in spans:
         for change in changes(blobs, before, after):
             old, new = net.get(change.path, change).old, change.new
             joined = Change(

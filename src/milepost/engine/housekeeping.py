@@ -14,6 +14,7 @@ from milepost.config import paths
 from milepost.disk import remove_tree
 from milepost.engine.core import Engine
 from milepost.events import Event, SnapshotTaken, ToolFinished
+from milepost.store import ballast
 from milepost.store.base import GRACE_SECONDS, Blobs, Damaged
 from milepost.store.snapshots import reachable
 from milepost.store.sqlite import SqliteStore
@@ -26,6 +27,7 @@ _LAG_SECONDS = 10
 def delete(engine: Engine, run: str) -> None:
     """Remove a run's log and its own folder. A folder that it worked on in place is never touched."""
     engine.close(run)
+    ballast.trim(engine.home)
     if engine.store.summary(run).status != "running":
         # On a full disk, the database can be written only once this has made room.
         remove_tree(engine.folder(run))
@@ -36,6 +38,7 @@ def delete(engine: Engine, run: str) -> None:
 
 def collect(engine: Engine) -> tuple[int, int]:
     """Remove the blobs and folders that no run needs. Returns the count of blobs, and their bytes."""
+    ballast.trim(engine.home)
     began = time.time()
     at_work, strays = _survey(engine, began)
     # A blob is stored before the event that names it, so recent ones are spared while anything may be at work.

@@ -12,7 +12,7 @@ from milepost.disk import disk_errors, write_whole
 from milepost.errors import MilepostError
 from milepost.events import SnapshotTaken
 from milepost.store.base import Blobs, Store, Writer
-from milepost.store.snapshots import Snapshots, UndoReport, undo
+from milepost.store.snapshots import Caution, Snapshots, UndoReport, undo
 
 
 @dataclass
@@ -23,6 +23,13 @@ class Intent:
     unseen: bool
     """Whether the log would take the undo's own changes for those of a call that was cut off."""
     withheld: Sequence[str] = ()
+    in_place: bool = False
+    force: bool = False
+    aside: str = ""
+    """The folder for what is taken away though no snapshot holds it."""
+    holding: bool = False
+    frozen: Sequence[str] = ()
+    spared: Sequence[str] = ()
     v: int = 1
 
 
@@ -36,21 +43,31 @@ class UndoJournal:
             with disk_errors(f"note an undo in {self._folder}"):
                 write_whole(file, json.dumps(asdict(intent)).encode())
             before, after = intent.spans.pop()
-            report, resumed = undo(self._blobs, before, after, folder, resumed=resumed), False
+            report = undo(
+                self._blobs,
+                before,
+                after,
+                folder,
+                resumed=resumed,
+                force=intent.force,
+                aside=Path(intent.aside) if intent.aside else None,
+                earlier=[tree for tree, _ in intent.spans],
+                caution=(caution := Caution(intent.holding, list(intent.frozen), set(intent.spared))),
+            )
+            resumed, intent.holding, intent.frozen = False, caution.holding, caution.frozen
+            intent.spared = sorted(caution.spared)
             # What an earlier undo took further back has not "changed since the run".
             already = set(map(Path, report.already))
             total.kept = [
                 path for path in total.kept if already.isdisjoint((Path(path), *Path(path).parents))
             ]
             for name, paths in vars(report).items():
-                setattr(total, name, sorted({*getattr(total, name), *paths}))
+                sofar = getattr(total, name)
+                setattr(total, name, sofar | paths if isinstance(paths, dict) else sorted({*sofar, *paths}))
         if intent.unseen:
             with suppress(MilepostError):  # The disk may still be full.
-                writer.append(
-                    SnapshotTaken(
-                        tree=Snapshots(self._blobs, folder, withheld=intent.withheld).take(), outside=True
-                    )
-                )
+                snapshots = Snapshots(self._blobs, folder, withheld=intent.withheld, in_place=intent.in_place)
+                writer.append(SnapshotTaken(tree=snapshots.take(), outside=True))
         self.forget(run)
         return total
 

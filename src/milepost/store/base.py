@@ -162,6 +162,9 @@ class Blobs(Protocol):
 
     def has(self, digest: str) -> bool: ...
 
+    def has_room(self, size: int) -> bool:
+        """Whether a copy of a file of this size would leave enough of the disk free."""
+
     def delete(self, digest: str) -> None:
         """Deleting a blob that is not there does nothing."""
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import shutil
 import time
 import uuid
 from collections.abc import Container, Iterator
@@ -10,15 +11,27 @@ from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO
 
-from milepost.disk import disk_errors, private_folder
+from milepost.disk import CHUNK, disk_errors, private_folder
+from milepost.guest.runtime.space import reserve
 from milepost.store.base import BlobInfo
 from milepost.store.content import DIGEST, Area, ContentBlobs
 from milepost.store.flushing import unflushed
+
+_VERY_LARGE = 256 << 20
 
 
 class FolderBlobs(ContentBlobs):
     def __init__(self, root: Path) -> None:
         self.root = root
+
+    def has_room(self, size: int) -> bool:
+        """The larger the file, the more is left free, so that copies of data never crowd out those of source."""
+        with disk_errors(f"store a file in {self.root}"):
+            nearest = next(filter(os.path.lexists, (self.root, *self.root.parents)))
+            total, _, free = shutil.disk_usage(nearest)
+        if size > _VERY_LARGE:
+            return free - size > min(4 << 30, total // 4)
+        return free - size > reserve(total) // (2 if size > CHUNK else 8)
 
     def prune(self, needed: Container[str], before: float) -> tuple[int, int]:
         self.sweep()

@@ -77,6 +77,9 @@ class ContentBlobs(ABC):
             )
         return False
 
+    def has_room(self, size: int) -> bool:
+        return True
+
     def delete(self, digest: str) -> None:
         self._remove("", _checked(digest))
         self._remove("lists/", digest)

@@ -13,13 +13,16 @@ from pathlib import Path
 
 from milepost.config import paths
 from milepost.disk import CHUNK, disk_errors, sha256_of
+from milepost.guest.environments import holds_installs
+from milepost.store import known_digests
 from milepost.store.base import Blobs
 from milepost.store.nofollow import names_in, open_file, open_folder
 from milepost.store.trees import MAX_DEPTH, Entry, Listing, write_listing
+from milepost.worktrees import POINTERS, SHARED, worktree_at
 
 MAX_FILE_BYTES = 256 << 20
+"""Of a file in a run's own workspace, which holds only copies. In the user's folder there is no limit."""
 CACHES = frozenset({"__pycache__", ".mypy_cache", ".pytest_cache", ".ruff_cache", ".ipynb_checkpoints"})
-_INSTALLS = frozenset({"node_modules", ".tox", ".nox"})
 _VANISHED = (errno.ENOENT, errno.ENOTDIR, errno.ELOOP, errno.EINVAL, errno.ENXIO)
 _SECOND = 10**9
 
@@ -39,12 +42,7 @@ class LeftOut:
     def covers(self, name: str, parent: int, status: os.stat_result) -> bool:
         if not stat.S_ISDIR(status.st_mode):
             return False
-        if name in CACHES or name in _INSTALLS or self.is_own(status):
-            return True
-        with suppress(OSError), open_folder(name, parent) as fd:
-            os.stat("CACHEDIR.TAG" if name == "target" else "pyvenv.cfg", dir_fd=fd, follow_symlinks=False)
-            return True
-        return False
+        return name in CACHES or self.is_own(status) or holds_installs(name, parent)
 
 
 @dataclass
@@ -65,8 +63,12 @@ class Snapshots:
         *,
         max_file_bytes: int = MAX_FILE_BYTES,
         withheld: Sequence[str] = (),
+        in_place: bool = False,
     ) -> None:
-        """The `withheld` files are listed, and not stored."""
+        """The `withheld` files are listed, and not stored. `in_place` says that the folder is the user's."""
+        self.uncopied: list[str] | None = None
+        """The files that the last snapshot had no room for."""
+        self._in_place, self._uncopied = in_place, list[str]()
         self._withheld, self._withheld_files = frozenset(withheld), set[tuple[int, int]]()
         self._blobs = blobs
         self._workspace = workspace
@@ -76,18 +78,23 @@ class Snapshots:
 
     def take(self) -> str:
         """Store the workspace as it is now and return the tree's digest. Equal trees have equal digests."""
+        self._uncopied = []
         with disk_errors(f"read the workspace {self._workspace}"), open_folder(self._workspace) as fd:
-            self._last = self._scan(fd, self._last, 0, "")
+            self._last = self._scan(dict.fromkeys(names_in(fd), fd), self._last, 0, "")
+        self.uncopied = sorted(self._uncopied)
         return self._last.digest
 
-    def _scan(self, fd: int, last: _Folder, depth: int, prefix: str) -> _Folder:
+    def _scan(self, places: dict[str, int], last: _Folder, depth: int, prefix: str) -> _Folder:
+        """`places` has the folder in which each name is found."""
         now = _Folder()
         began = time.time_ns()
-        for name in names_in(fd):
+        for name, fd in places.items():
             status = None
             try:
                 status = os.stat(name, dir_fd=fd, follow_symlinks=False)
-                if self._withheld and self._withholds(prefix + name, status):
+                if name == ".git" and not depth and (git := self._scan_worktree(last.folders.get(name))):
+                    now.folders[name], now.listing[name] = git, Entry("folder", git.digest, mode=0o755)
+                elif self._withheld and self._withholds(prefix + name, status):
                     now.listing[name] = _unstored(status)
                 elif stat.S_ISREG(status.st_mode):
                     mark = (status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
@@ -95,14 +102,17 @@ class Snapshots:
                     now.listing[name] = last.listing[name] if unchanged else self._store(name, fd, last)
                     if unchanged or _has_settled(status, began):
                         now.settled[name] = mark
+                    if not now.listing[name].digest:
+                        self._uncopied.append(prefix + name)
                 elif stat.S_ISLNK(status.st_mode):
                     now.listing[name] = Entry("link", target=os.readlink(name, dir_fd=fd))
                 elif stat.S_ISDIR(status.st_mode) and not self._left_out.covers(name, fd, status):
                     digest = ""
                     if depth < MAX_DEPTH:
                         with open_folder(name, fd) as inner:
+                            inside, known = dict.fromkeys(names_in(inner), inner), last.folders.get(name)
                             now.folders[name] = self._scan(
-                                inner, last.folders.get(name) or _Folder(), depth + 1, f"{prefix}{name}/"
+                                inside, known or _Folder(), depth + 1, f"{prefix}{name}/"
                             )
                         digest = now.folders[name].digest
                     now.listing[name] = Entry("folder", digest, mode=status.st_mode & 0o777)
@@ -114,6 +124,14 @@ class Snapshots:
         now.digest = last.digest if same else write_listing(self._blobs, now.listing)
         return now
 
+    def _scan_worktree(self, last: _Folder | None) -> _Folder | None:
+        """A worktree's repository is stored as if it were an ordinary `.git`."""
+        if not (self._in_place and (worktree := worktree_at(self._workspace))):
+            return None
+        with open_folder(worktree.own) as own, open_folder(worktree.common) as common:
+            places = {name: own for name in names_in(own) if name not in POINTERS}
+            return self._scan(places | dict.fromkeys(SHARED, common), last or _Folder(), 1, ".git/")
+
     def _withholds(self, path: str, status: os.stat_result) -> bool:
         """Also once its folder has been moved: an undo would remove what it took for a new file."""
         if path in self._withheld:
@@ -124,18 +142,25 @@ class Snapshots:
         with open_file(name, fd) as file:
             status = os.fstat(file.fileno())
             size = status.st_size
-            if size > self._max_file_bytes:
+            large, began = size > self._max_file_bytes, time.time_ns()
+            if large and not self._in_place:
                 return _unstored(status)
-            if size <= CHUNK:
+            fits = self._blobs.has_room(size)
+            if size <= CHUNK and fits:
                 data = file.read(size)
-                digest, size = self._blobs.put(data), len(data)
-            else:
-                # Hashing first saves cutting large files up again each time that a run is resumed.
-                digest = "" if name in last.listing else sha256_of(file, size)
-                if not self._blobs.has(digest):
-                    file.seek(0)
-                    digest = self._blobs.put_file(file, size)
-                size = file.tell()
+                return Entry("file", self._blobs.put(data), len(data), status.st_mode & 0o777)
+            digest = known_digests.recall(status) if large else ""
+            # Hashing first saves cutting files up again each time that a run is resumed, and finds a copy
+            # that was made while there was room. The very large are known without it.
+            if not large and not (fits and name in last.listing):
+                digest, size = sha256_of(file, size), file.tell()
+            if not self._blobs.has(digest):
+                if not fits:
+                    return _unstored(status)
+                file.seek(0)
+                digest, size = self._blobs.put_file(file, size), file.tell()
+            if large and _has_settled(status, began):
+                known_digests.note(status, digest)
         return Entry("file", digest, size, status.st_mode & 0o777)
 
 

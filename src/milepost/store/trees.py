@@ -25,7 +25,7 @@ _MAX_SPLITS = 8
 class Entry(NamedTuple):
     kind: Literal["file", "folder", "link"]
     digest: str = ""
-    """The blob of a file's bytes or a folder's listing. Empty if too large, too deep or unreadable."""
+    """The blob of a file's bytes or a folder's listing. Empty if there was no room, or it is too deep or unreadable."""
     size: int = 0
     mode: int = 0
     target: str = ""

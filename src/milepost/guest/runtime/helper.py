@@ -21,12 +21,15 @@ from .bridge import socket_dialler, start_bridge
 from .commands import Command
 from .output import Output
 from .processes import Flag, fork_guardian, pause_only, reap_for_ever, signal_all
+from .space import STOPPED, Guard
 from .venv import SPARE_LIBRARIES, make_venv, replace_file
 from .worker import Worker
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import IO, Any
+
+    from .witness import Witness
 
 _AT_PROCESS_LIMIT = "The sandbox is at its limit of processes (sandbox.processes)."
 
@@ -40,6 +43,8 @@ class Helper:
         self._cancels: dict[int, Flag] = {}
         self._workers: dict[str, Worker] = {}
         self._paused: set[int] = set()
+        self._guard = Guard([setup["workspace"], self._state])
+        self.witness: Witness | None = None
 
     def reply(self, header: dict[str, Any], body: bytes = b"") -> None:
         with self._replying:
@@ -52,6 +57,12 @@ class Helper:
             if cancelled := self._cancels.get(number):
                 cancelled.set()
             return
+        if request["op"] == "writes":
+            import json
+
+            self.reply({"id": number}, json.dumps(self.witness and self.witness.report()).encode())
+            return
+        self._guard.allow()
         signal_all(self._paused, signal.SIGCONT)
         self._paused = set()
         cancelled = self._cancels[number] = Flag()
@@ -65,7 +76,7 @@ class Helper:
     def _serve(self, request: dict[str, Any], body: bytes, cancelled: Flag) -> None:
         header: dict[str, Any] = {}
         answer = b""
-        command = None
+        command, stops = None, self._guard.stops
         try:
             match request["op"]:
                 case "run":
@@ -93,6 +104,9 @@ class Helper:
             header = {"error": f"{error.strerror}: {request['path']}" if "path" in request else str(error)}
         except Exception as error:
             header = {"error": str(error).strip() or type(error).__name__}
+        if self._guard.stops != stops and (command or request["op"] == "call"):
+            key = "output" if "output" in header else "error"
+            header[key] = f"{header.get('output', '')}\n[{STOPPED}]".lstrip()
         del self._cancels[request["id"]]
         self.reply({"id": request["id"], **header}, answer)
         if command:
@@ -134,6 +148,15 @@ def _limit(name: str, value: int) -> None:
     resource.setrlimit(kind, (value, value))
 
 
+def _witness(folders: dict[str, str]) -> Witness | None:
+    try:
+        from .witness import Witness
+
+        return Witness(folders)
+    except (ImportError, OSError):
+        return None
+
+
 def main() -> None:
     requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
@@ -163,6 +186,7 @@ def main() -> None:
     os.environ.update(start_bridge(dial, setup["host_loopback"]))
     for name, value in {"RLIMIT_CORE": 0, **setup["rlimits"]}.items():
         _limit(name, value)
+    helper.witness = _witness(setup["watched"]) if setup["watched"] else None
     helper.reply({"id": setup["id"]})
     while request := wire.receive(requests):
         if "channel" in request[0]:

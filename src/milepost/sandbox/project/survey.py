@@ -8,7 +8,8 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-_INSTALLS = frozenset({"node_modules", ".tox", ".nox"})
+from milepost.guest.environments import holds_installs
+
 _NOT_ENTERED = frozenset({".git", ".hg", "__pycache__", ".mypy_cache", ".pytest_cache", ".ruff_cache"})
 _MAY_HOLD_SECRETS = re.compile(
     r"\.env([._-].*)?|.*\.env|\.envrc|\.dev\.vars|\.flaskenv|\.(npmrc|yarnrc(\.yml)?|pypirc|netrc|pgpass|git-credentials)"
@@ -38,15 +39,11 @@ def survey(workspace: Path) -> Survey:
     while waiting:
         prefix = waiting.pop()
         with suppress(OSError), os.scandir(f"{workspace}/{prefix}") as listing:
-            entries = {entry.name: entry for entry in listing}
-            built = prefix.endswith("target/") and "CACHEDIR.TAG" in entries
-            if prefix and ("pyvenv.cfg" in entries or built):
-                found.installs.append(prefix[:-1])
-                continue
-            for name, entry in entries.items():
+            for entry in listing:
+                name = entry.name
                 if not entry.is_dir(follow_symlinks=False):
                     found.private += [prefix + name] if is_private(name) else []
-                elif name in _INSTALLS:
+                elif holds_installs(entry.path):
                     found.installs.append(prefix + name)
                 elif name not in _NOT_ENTERED:
                     waiting.append(f"{prefix}{name}/")
