@@ -305,6 +305,8 @@ class RunStarted(BaseEvent):
     """Files with secrets in the folder worked on in place. They are read-only, and no snapshot stores them."""
     private: bool = True
     """It starts with something of the user's: files, a folder or memory."""
+    uncopied: tuple[str, ...] = ()
+    """Files in the user's folder for whose copy there was no room."""
 
     @property
     def sealed(self) -> tuple[str, ...]:
@@ -488,6 +490,8 @@ class InputRequested(BaseEvent):
     def is_about_host(self) -> bool:
         """Only a person can answer it: no earlier yes covers it."""
         return self.name == NETWORK and bool(self.host)
+    uncopied: tuple[str, ...] = ()
+    """Files that undo could not bring back. A yes lets later calls change them too."""
 
 
 class InputAnswered(BaseEvent):
@@ -528,6 +532,8 @@ class SnapshotTaken(BaseEvent):
     """The changes were handed in, or made while the run was stopped, so they are not the run's."""
     uncertain: bool = False
     """The changes were seen between calls or after a crash, so they may be the user's or the run's."""
+    foreign: bool = False
+    """With `uncertain`: the sandbox's writes were watched, and these were not among them."""
 
 
 class Notice(BaseEvent):

@@ -6,7 +6,7 @@ import json
 import re
 from typing import cast, get_args
 
-from milepost.engine import people
+from milepost.engine import people, uncopied
 from milepost.engine.compaction import clip
 from milepost.engine.consult import ask_for_text
 from milepost.engine.run import Run
@@ -30,6 +30,9 @@ async def screen(run: Run, thread: Thread, tool: Tool, call: ToolCall, context: 
         rating = Rating("high", f"it could not be rated ({error})")
     if policy == "never" or call.name in _NEVER_ASKED:
         return rating.risk
+    if at_stake := () if tool.read_only else await uncopied.to_ask_about(run):
+        reasons = [rating.reason] * (rating.risk == "high") + [uncopied.warning(at_stake)]
+        rating = Rating("high", "; ".join(reasons))
     if run.settings.roles.reviewer and rating.risk != "high" and thread.started.role != RECIPE_ROLE:
         rating = max(rating, await _review(run, thread, call), key=lambda r: get_args(Risk).index(r.risk))
     if policy == "always" or rating.risk == "high":
@@ -46,6 +49,7 @@ async def screen(run: Run, thread: Thread, tool: Tool, call: ToolCall, context: 
                 risk=rating.risk,
                 host=rating.host,
                 unlocks=rating.unlocks,
+                uncopied=at_stake,
             ),
         )
     return rating.risk

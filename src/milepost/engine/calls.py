@@ -27,7 +27,8 @@ _UNKNOWN = (
 _OVERTAKEN = "Not run: the user has sent a message since. Read it, and call again only if that still fits."
 _REFUSED = re.compile(r"(?i)read-only file system|EROFS|resource busy|is read-only|not a writable file")
 _HOW_TO_ALLOW = (
-    "What undo could not bring back is protected: installed packages, and files with secrets. "
+    "What undo could not bring back is protected: installed packages, files with secrets, and files "
+    "for whose copy there is no room. "
     "So are git's hooks and config, and other files that the host runs: write_file and edit_file ask the user. "
     'The user can allow changes with mounts = ["/full/path:rw"] under [sandbox] in the config.'
 )
@@ -157,7 +158,7 @@ class _Step:
         if self._cannot_be_taken_back(tool):
             # If a power cut lost the record, the resumed run would make the call again.
             await asyncio.to_thread(run.writer.flush)
-        async with nullcontext() if tool.read_only else run.acting():
+        async with nullcontext() if tool.read_only else run.acting(confined=self._is_confined(tool)):
             began = time.monotonic()
             result = await attempt(tool, arguments, self.context)
             seconds = round(time.monotonic() - began, 3)
@@ -167,11 +168,12 @@ class _Step:
         self._finish("ok" if result.ok else "error", result, seconds, news)
         return run.gatekeeper.raise_halt()
 
+    def _is_confined(self, tool: Tool) -> bool:
+        boxed = tool.name in dispatch.SANDBOX_TOOLS and self.run.settings.sandbox.backend != "none"
+        return boxed and tool not in self.run.user_tools
+
     def _cannot_be_taken_back(self, tool: Tool) -> bool:
-        run = self.run
-        confined = tool.name in dispatch.SANDBOX_TOOLS and run.settings.sandbox.backend != "none"
-        harmless = tool.resumable is True or (confined and tool not in run.user_tools)
-        return self.risk == "high" or not harmless
+        return self.risk == "high" or not (tool.resumable is True or self._is_confined(tool))
 
     def _complaint(self) -> str:
         if self.tool is None:

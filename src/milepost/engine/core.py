@@ -127,7 +127,10 @@ class Engine:
                 context, recalls = ("", True) if is_recipe(action) else _context(settings, started, about)
                 private = bool(started.files or in_place or recalls)
                 started = without_secrets(started.model_copy(update={"context": context, "private": private}))
-                tree = Snapshots(self.blobs, folder, withheld=started.sealed).take()
+                snapshots = Snapshots(self.blobs, folder, withheld=started.sealed, in_place=bool(in_place))
+                tree = snapshots.take()
+                if in_place and snapshots.uncopied:
+                    started = started.model_copy(update={"uncopied": tuple(snapshots.uncopied)})
                 first = [SnapshotTaken(tree=tree)]
                 if results:
                     names = _add_results(folder, self.folder(run) / "arriving", results)
@@ -195,7 +198,9 @@ class Engine:
                     sandbox=lease.sandbox,
                     models=models,
                     budget=Budget(settings.limits, state, self.store),
-                    snapshots=Snapshots(self.blobs, workspace, withheld=state.started.sealed),
+                    snapshots=Snapshots(
+                        self.blobs, workspace, withheld=state.started.sealed, in_place=bool(project)
+                    ),
                     project=project,
                     veil=veil,
                     user_tools=self.tools,

@@ -108,6 +108,7 @@ async def _work(run: Run, changed_settings: Json) -> Conclusion:
 
 async def _stop(run: Run, conclusion: Conclusion) -> RunStopped:
     state = run.state
+    await run.note_writes()
     await run.cleanup.aclose()
     try:
         run.tell_renamed(run.host_files.end() if run.host_files else {})

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 
 from milepost.config import Settings, paths
 from milepost.config.sandbox import SandboxSettings
+from milepost.engine import uncopied
 from milepost.errors import UsageError
 from milepost.events import RunStarted
 from milepost.sandbox.base import Project, Sandbox
@@ -30,7 +31,8 @@ async def look_over(
     started: RunStarted, workspace: Path, state: Path, settings: Settings
 ) -> tuple[Project | None, Veil | None]:
     found = await asyncio.to_thread(survey, workspace) if started.workspace else survey(workspace)
-    project = Project(workspace, state / "layers", tuple(found.installs), started.sealed)
+    sealed = (*started.sealed, *uncopied.to_seal(started, settings))
+    project = Project(workspace, state / "layers", tuple(found.installs), sealed)
     return project if started.workspace else None, veil_of(workspace, settings, found.private)
 
 

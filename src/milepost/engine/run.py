@@ -24,7 +24,7 @@ from milepost.events import (
     SnapshotTaken,
     UserMessage,
 )
-from milepost.sandbox.base import Project, Sandbox
+from milepost.sandbox.base import Project, Sandbox, Writes
 from milepost.sandbox.gate import Gate
 from milepost.sandbox.project import veil_of
 from milepost.store.base import Blobs, E, Store, Writer
@@ -109,6 +109,9 @@ class Run:
     """Held while the inbox is read."""
     _snapshotting: asyncio.Lock = field(default_factory=asyncio.Lock)
     _scan: asyncio.Future[str] | None = None
+    _unconfined: int = 0
+    _writes: Writes | None = None
+    """What the sandbox has written that the last snapshot may not hold. None if that is not known."""
     _resources: dict[str, Any] = field(default_factory=dict)
     _opening: dict[str, asyncio.Lock] = field(default_factory=dict)
 
@@ -145,18 +148,23 @@ class Run:
         )
 
     @asynccontextmanager
-    async def acting(self) -> AsyncIterator[None]:
-        """Around anything that may change files. In the user's folder, what changed before is kept apart."""
+    async def acting(self, *, confined: bool = True) -> AsyncIterator[None]:
+        """Around anything that may change files. In the user's folder, what others change is kept apart.
+
+        What is `confined` writes only from inside the run's sandbox.
+        """
         if self.state.started.workspace and not self.actions:
             await self.snapshot(uncertain=True)
         allowed = [name for request in self.state.exposure.permissions for name in request.unlocks]
         if self.host_files and self.host_files.lift(allowed):
             await self.sandbox.close()  # The next use starts it with the right mounts.
         self.actions += 1
+        self._unconfined += not confined
         yield
         if self.host_files:
             self.tell_renamed(await asyncio.to_thread(self.host_files.sweep))
         await self.snapshot()
+        self._unconfined -= not confined
         self.actions -= 1
 
     def tell_renamed(self, aside: dict[str, str]) -> None:
@@ -165,10 +173,29 @@ class Run:
             self.notify(f"{cause} It is kept as {renamed} until you rename it back.", warning=True)
             self.gatekeeper.tell(f"{path} was renamed to {renamed}: write_file can ask the user to allow it.")
 
+    async def note_writes(self) -> Writes | None:
+        """Ask the sandbox what it wrote, which it forgets when it is closed."""
+        fresh = await self.sandbox.writes() if self.state.started.workspace else None
+        self._writes = self._writes | fresh if self._writes and fresh and not self._unconfined else None
+        return fresh
+
     async def snapshot(self, *, outside: bool = False, uncertain: bool = False) -> None:
         uncertain = uncertain and bool(self.state.started.workspace)
         async with self._snapshotting:
-            self._log_tree(await self._take(), outside=outside, uncertain=uncertain)
+            await self.note_writes()
+            tree = await self._take()
+            # What was written during the scan may show in this snapshot or in the next.
+            during = await self.note_writes()
+            if self._writes and not outside and (old := self.state.tree) and old != tree:
+                from milepost.engine.authorship import apportion
+
+                theirs, both = await asyncio.to_thread(
+                    apportion, self.blobs, old, tree, self._writes, self.workspace
+                )
+                self._log_tree(theirs, outside=False, uncertain=True, foreign=True)
+                self._log_tree(both, outside=False, uncertain=True)
+            self._log_tree(tree, outside=outside, uncertain=uncertain)
+            self._writes = during
 
     async def hand_in(self, message: UserMessage, parcel: Json) -> None:
         """Put a message's files in the workspace, and log it. A call may be at work meanwhile."""
@@ -190,10 +217,14 @@ class Run:
         self._scan = asyncio.get_running_loop().run_in_executor(None, self.snapshots.take)
         return await asyncio.shield(self._scan)
 
-    def _log_tree(self, tree: str, *, outside: bool, uncertain: bool = False) -> None:
+    def _log_tree(self, tree: str, *, outside: bool, uncertain: bool = False, foreign: bool = False) -> None:
         if tree != self.state.tree:
             changed = tuple(change.path for change in changes(self.blobs, self.state.tree, tree)[:100])
-            self.emit(SnapshotTaken(tree=tree, changed=changed, outside=outside, uncertain=uncertain))
+            self.emit(
+                SnapshotTaken(
+                    tree=tree, changed=changed, outside=outside, uncertain=uncertain, foreign=foreign
+                )
+            )
 
     async def resource(self, key: str, opener: Callable[[], AbstractAsyncContextManager[T]]) -> T:
         async with self._opening.setdefault(key, asyncio.Lock()):

@@ -133,6 +133,8 @@ class RunState:
     """First and last snapshot of each stretch in which only the run changed the workspace."""
     uncertain: set[int] = field(default_factory=set)
     """The positions of the spans whose changes may have been the user's instead."""
+    foreign: set[int] = field(default_factory=set)
+    """Of those, the ones that the sandbox is known not to have written."""
 
     @classmethod
     def of(cls, events: Iterable[Event]) -> RunState:
@@ -283,6 +285,7 @@ class RunState:
         self.turns[0].tree = self.turns[0].tree or event.tree
         if event.uncertain and self.tree:
             self.uncertain.add(len(self.spans))
+            self.foreign.update([len(self.spans)] * event.foreign)
             self.spans.append((self.tree, event.tree))
         if event.outside:
             self.gates.clear()

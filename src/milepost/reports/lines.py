@@ -12,7 +12,6 @@ from milepost.engine import plan as plans
 from milepost.engine.state import RunState
 from milepost.engine.thread import RECIPE_CALL
 from milepost.recipes import RUN
-from milepost.store.snapshots import UndoReport
 from milepost.text import brief
 
 Line = tuple[str, str]
@@ -154,23 +153,6 @@ def earlier_turn_lines(state: RunState, event: events.Event) -> Iterator[Line]:
     if isinstance(event, events.RunStopped) and event.status == "done" and event.seq < state.turns[-1].begins:
         yield f"Answer ({'verified' if event.verified else 'not verified'}): {event.answer}", ""
         yield from receipt_lines(event.proof)
-
-
-def undo_lines(report: UndoReport, doubtful: Sequence[str]) -> list[Line]:
-    groups = [
-        ("restored", report.restored, ""),
-        ("removed", report.removed, ""),
-        ("kept", report.kept, " (changed since the run)"),
-        ("kept", report.unstored, " (no copy was stored)"),
-        ("kept", report.lost, " (its stored copy is missing or damaged)"),
-        ("kept", doubtful, " (the change may be yours; --force undoes it)"),
-    ]
-    lines = [
-        (f"{verb:<9} {disk.shown(path)}{why}", why and "yellow")
-        for verb, paths, why in groups
-        for path in paths
-    ]
-    return lines or [("Nothing to undo.", "")]
 
 
 def status_line(state: RunState, stopped: events.RunStopped) -> Line:

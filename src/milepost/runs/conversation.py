@@ -19,7 +19,8 @@ from milepost.engine.roster import Roster
 from milepost.engine.run import Listener, Person
 from milepost.errors import UsageError
 from milepost.events import Json
-from milepost.reports.lines import bill, undo_lines
+from milepost.reports.lines import bill
+from milepost.reports.undone import undo_lines
 from milepost.runs.service import Runs, RunSummary
 from milepost.text import brief
 
@@ -153,13 +154,14 @@ class Conversation:
                 report, doubtful = self.runs.upkeep.undo(run, turn=turn)
                 if turn[1] or self.runs.summary(run).status == "done":
                     self._undone.add(turn[0])
-                if not (paths := [*report.restored, *report.removed]) and not report.kept and not doubtful:
+                paths = [*report.restored, *report.removed, *report.aside]
+                if report == type(report)() and not doubtful:
                     continue
                 if paths:
                     self._news += (
                         f"(I have undone your changes to {brief(', '.join(map(shown, paths)), 300)}.) "
                     )
-                return Said("\n".join(text for text, _ in undo_lines(report, doubtful)))
+                return Said("\n".join(text for text, _ in undo_lines(report, doubtful, run)))
         return Said("Nothing to undo.")
 
     def _model(self, name: str) -> Said:

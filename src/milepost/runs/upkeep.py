@@ -8,7 +8,7 @@ from pathlib import Path
 
 from milepost.engine import housekeeping, replay
 from milepost.engine.core import Engine
-from milepost.engine.undo import undo
+from milepost.engine.undo import redo, undo
 from milepost.errors import UsageError
 from milepost.memory import Memory
 from milepost.memory.distil import lesson_of
@@ -25,6 +25,7 @@ class Upkeep:
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
         self.undo = partial(undo, engine)
+        self.redo = partial(redo, engine)
         self.replay = partial(replay.execute, engine)
         self.export = partial(export, engine)
         self.export_recipe = partial(export_recipe, engine)

@@ -75,6 +75,20 @@ class CommandResult:
     """A background job's process group."""
 
 
+@dataclass(frozen=True)
+class Writes:
+    """Paths in the workspace that the sandbox's processes wrote, or tried to."""
+
+    paths: frozenset[str] = frozenset()
+    moved: frozenset[str] = frozenset()
+    """Folders, with all that they hold."""
+    shared: frozenset[str] = frozenset()
+    """Written by someone else as well."""
+
+    def __or__(self, other: Writes) -> Writes:
+        return Writes(self.paths | other.paths, self.moved | other.moved, self.shared | other.shared)
+
+
 class Sandbox(Protocol):
     """Starts on first use and again after its helper dies. Calls may overlap.
 
@@ -107,6 +121,12 @@ class Sandbox(Protocol):
 
     async def fetch_engine(self, name: str, system: dict[str, str]) -> None:
         """Fetch one of `guest.engines` on the host, once for all sandboxes. Raises SandboxError."""
+
+    async def writes(self) -> Writes | None:
+        """What was written in a project since this was last asked. None if that is not known."""
+
+    def lose_track(self) -> None:
+        """Something outside it is writing to the workspace for the run, so the next `writes` is not known."""
 
     async def rest(self) -> bool:
         """Pause the Python kernel until the next call and end every other process. False with no kernel."""

@@ -13,7 +13,7 @@ from typing import Any
 from milepost.errors import UsageError
 from milepost.guest.runtime import wire
 from milepost.sandbox.backend import Backend, Launch
-from milepost.sandbox.base import CommandResult, GuestError, SandboxError, SandboxSpec
+from milepost.sandbox.base import CommandResult, GuestError, SandboxError, SandboxSpec, Writes
 from milepost.sandbox.choice import candidates, examine
 from milepost.sandbox.connection import Connection, Reply
 
@@ -32,6 +32,9 @@ class HelperSandbox:
         self._connection: Connection | None = None
         self._changing = threading.Lock()
         self._closes = 0
+        self._used: set[Connection] = set()
+        """Since the last account of writes. One that has ended took its account with it."""
+        self._lost_track = False
 
     async def start(self) -> None:
         await self._connect()
@@ -66,6 +69,21 @@ class HelperSandbox:
 
         launch = (await self._connect()).launch
         await asyncio.to_thread(fetching.fetch, name, system, launch, self._spec.on_status)
+
+    async def writes(self) -> Writes | None:
+        connection = self._connection if self.running else None
+        known = not self._lost_track and self._used <= {connection}
+        self._used, self._lost_track = set(), False
+        if not connection:
+            return Writes() if known else None
+        with suppress(SandboxError, GuestError, ValueError, TypeError, AttributeError):
+            found = json.loads((await self._ask({"op": "writes"}, b"", 0))[1])
+            if known and found is not None:
+                return Writes(**{name: frozenset(map(str, paths)) for name, paths in found.items()})
+        return None
+
+    def lose_track(self) -> None:
+        self._lost_track = True
 
     async def rest(self) -> bool:
         with suppress(SandboxError, GuestError):
@@ -105,6 +123,8 @@ class HelperSandbox:
         if len(body) > wire.MAX_BODY:
             raise GuestError(f"At most {wire.MAX_BODY // 2**20} MB can be sent to the sandbox at once.")
         connection = await self._connect()
+        if request["op"] in ("run", "write", "call") and self._spec.project:
+            self._used.add(connection)
         number, future = connection.send(request, body, on_output and _on_this_loop(on_output))
         reply = asyncio.wrap_future(future)
         reply.add_done_callback(lambda done: done.cancelled() or done.exception())  # It may go unread.
@@ -178,6 +198,7 @@ class HelperSandbox:
             connection = Connection(launch, cleanup.pop_all(), proxy.connect)
             names = ("workspace", "state", "environment", "proxy", "packages", "matplotlib", "rlimits")
             setup = {name: getattr(launch, name) for name in (*names, "guardian", "commands")}
+            setup["watched"] = _watched(spec, launch)
             try:
                 connection.send({**setup, "host_loopback": policy.opens_loopback})[1].result(_START_SECONDS)
             except (SandboxError, TimeoutError):
@@ -187,6 +208,15 @@ class HelperSandbox:
                 cause = connection.last_words or "it was killed; sandbox.memory_mb may be too low"
                 raise SandboxError(f"The sandbox could not start: {cause}") from None
         return connection
+
+
+def _watched(spec: SandboxSpec, launch: Launch) -> dict[str, str]:
+    """Not without a sandbox, where being watched would keep a command from using sudo."""
+    if not spec.project or spec.project.borrowed or launch.guardian:
+        return {}
+    from milepost.sandbox.project.worktree import git_folders
+
+    return {launch.workspace: "", **git_folders(spec.project.folder, launch.workspace)}
 
 
 def _on_this_loop(on_output: Callable[[str], None]) -> Callable[[bytes], None]:

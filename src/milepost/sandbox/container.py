@@ -208,8 +208,9 @@ def _shields(spec: SandboxSpec) -> list[Mount]:
     if not (project := spec.project):
         return []
     from milepost.sandbox.project.overlays import layer_of
+    from milepost.sandbox.project.worktree import git_mounts
 
-    mounts, python = [], project.layers.parent / "private" / "project"
+    mounts, python = git_mounts(spec, "/workspace"), project.layers.parent / "private" / "project"
     for name in project.installs:
         own = python if name in (".venv", "venv") else layer_of(project.layers, Path(name)) / "own"
         refuse_link(Path("/state/project"), inside=Path("/state"), outside=python.parent.resolve())

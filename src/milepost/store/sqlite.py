@@ -11,6 +11,7 @@ from pathlib import Path
 from milepost.disk import disk_errors, private_folder, shown
 from milepost.errors import MilepostError
 from milepost.locks import file_lock, is_locked
+from milepost.store import ballast
 from milepost.store.sql import Query, Row, SqlStore, T, busy
 from milepost.store.sqlite_schema import MIGRATIONS, migrate, schema_version
 
@@ -39,6 +40,7 @@ class SqliteStore(SqlStore):
         self._mutex = threading.RLock()
         with disk_errors(f"keep runs in {home}"), self._errors():
             private_folder(home)
+            ballast.trim(home)
             # SQLite does not wait its turn when several processes switch a new file to WAL.
             with file_lock(self._locks / "schema"):
                 # Only a new file is opened here: closing an old one would drop SQLite's own locks on it.

@@ -99,6 +99,8 @@ async def relaying(
                 out, err, code = b"", b"The output is over 64 MB. Have the tool write a file.\n", 1
         except MilepostError as error:
             out, err, code = b"", f"{error}\n".encode(), 127
+        finally:
+            sandbox.lose_track()
         return {"out": base64.b64encode(out).decode(), "err": base64.b64encode(err).decode(), "code": code}
 
     async def install() -> None:

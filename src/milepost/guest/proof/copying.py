@@ -10,8 +10,9 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+from ..environments import holds_installs
+
 _CACHES = frozenset({"__pycache__", ".mypy_cache", ".pytest_cache", ".ruff_cache", ".ipynb_checkpoints"})
-_INSTALLS = frozenset({"node_modules", ".tox", ".nox"})
 _LINK_ABOVE = 64 * 2**20
 
 
@@ -57,7 +58,7 @@ def _mirror(source: Path, copy: Path, skipped: frozenset[str], read_only: bool) 
         if entry.is_symlink():
             _link(copy / name, str(Path(entry.path).readlink()))
         elif entry.is_dir():
-            if name in _INSTALLS or Path(entry.path, "pyvenv.cfg").exists():
+            if holds_installs(entry.path):
                 _link(copy / name, entry.path)
             elif os.access(entry.path, os.R_OK | os.X_OK):
                 if not (there and there.is_dir(follow_symlinks=False)):

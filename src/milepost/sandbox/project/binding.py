@@ -10,6 +10,7 @@ from milepost.sandbox.base import Project, SandboxSpec
 from milepost.sandbox.layout import OWN, refuse_link
 from milepost.sandbox.project.overlays import holds_only_installs, layer_of
 from milepost.sandbox.project.toolchain import Toolchain, expose_interpreter, find_toolchain
+from milepost.sandbox.project.worktree import git_mounts
 
 _PIP = '#!/bin/sh\nexec /state/venv/bin/python -m pip --python "$(command -v python3)" "$@"\n'
 
@@ -21,7 +22,10 @@ class Binding:
         self.toolchain: Toolchain = find_toolchain(project.folder)
         for name in self._installs:
             with suppress(OSError):
-                expose_interpreter(project.folder / name, project.folder, self.toolchain)
+                folder = project.folder / name
+                # Beside source, only an environment's lib/python3.X is among the installs.
+                venv = folder.parent.parent if (folder / "site-packages").is_dir() else folder
+                expose_interpreter(venv, project.folder, self.toolchain)
         target = project.folder / "target"
         if (project.folder / "Cargo.toml").is_file() and not target.is_symlink():
             with suppress(OSError):
@@ -75,6 +79,8 @@ class Binding:
         for name in () if project.borrowed else project.sealed:
             if (file := project.folder / name).is_file() and file == file.resolve():
                 argv += ["--ro-bind", str(file), str(file)]
+        for mount in git_mounts(self._spec, str(project.folder)):
+            argv += ["--bind" if mount.writable else "--ro-bind", str(mount.source), mount.target]
         if (folders or lent) and not can_layer:
             self.toolchain.variables["UV_NO_SYNC"] = "1"
         return argv
