@@ -25,6 +25,26 @@ async def test_files_in_other_encodings_give_the_right_text(context):
         assert await read(context, "销售 数据.csv") == expected
 
 
+@pytest.mark.parametrize(
+    ("encoding", "text", "new", "refusal"),
+    [
+        ("cp1252", "id,city\n1,São Paulo\n2,x\n", "Belém", ""),
+        ("cp1252", "id,city\n1,São Paulo\n2,x\n", "北京", "cannot hold"),
+        ("cp1252", "Item;Note\nTea;“rush”\nCafé;x\nDesk;“rush”\n", "€12", None),
+        ("gbk", "姓名,城市\n张三,x\n", "上海", ""),
+        ("gbk", "姓名,城市\n张三,x\n", "𠮷田", "cannot hold"),
+        ("gb18030", "姓名,城市\n𠮷田,x\n", "𠮷田", ""),
+        ("cp950", "姓名,縣市\n陳怡君,x\n", "嘅", "cannot hold"),
+        ("cp932", "氏名,都市\n山田,x\n", "大阪", ""),
+    ],
+)
+async def test_an_edit_is_in_the_files_own_encoding_or_is_not_made(context, encoding, text, new, refusal):
+    (file := context.workspace / "a.csv").write_bytes(text.encode(encoding))
+    result = await context.use(edit_file, path="a.csv", old="x", new=new)
+    assert refusal is None or (result.ok == (not refusal) and refusal in result.output)
+    assert file.read_bytes().decode(encoding) == (text.replace("x", new) if result.ok else text)
+
+
 async def test_what_is_not_text_is_described_and_never_dumped(context):
     await context.use(shell, command="head -c 5000 /dev/zero >a.png; echo a | gzip >b; mkfifo c; mkdir d")
     assert await read(context, "a.png") == (

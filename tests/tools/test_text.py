@@ -12,11 +12,19 @@ from milepost.guest.encoding import LOOKAHEAD, Encoding, decode, detect, detect_
 from milepost.guest.paging import page
 
 SAMPLES = {
+    "euc_jp": ["商品,数量\nコーヒー,5\n"],
     "gbk": ["姓名,城市\n张三,北京\n", "id,name\n1,王\n", "日期,金额（元）,备注\n2024-01-01,5,含税\n"],
     "gb18030": ["姓名,城市,金额\n𠮷田,北京,5\n"],
-    "big5": ["姓名,城市,部門,備註\n張三,臺北,業務部,本月營業額增加\n"],
-    "cp1252": ["Größe;Ärger\n", "Été à Besançon\n", "Artikel;Preis\nKäse aus Köln;12,50 €\n"],
-    "cp932": ["名前,都市\n山田さんは東京に住んでいます。これはテストです。\n" * 2],
+    "big5": ["name,city\n陳怡君,臺北\n", "姓名,城市,部門,備註\n張三,臺北,業務部,本月營業額增加\n"],
+    "cp1252": [
+        "Köln",
+        "city\nSão Paulo\n",
+        "price\n£5\n",
+        "Größe;Ärger\n",
+        "Été à Besançon\n",
+        "Artikel;Preis\nKäse aus Köln;12,50 €\n",
+    ],
+    "cp932": ["氏名,都市\n山田,東京\n", "名前,都市\n山田さんは東京に住んでいます。これはテストです。\n" * 2],
     "cp949": ["이름,도시\n김철수는 서울에서 살고 있습니다. 반갑습니다.\n" * 2],
     "cp1251": ["Имя,Город\nИван живёт в Москве и работает в большой компании.\n" * 2],
     **{
@@ -38,6 +46,11 @@ def test_text_is_not_garbled_whether_short_or_longer_than_the_sample(name, text)
 @example("a" + "中" * 50_000)
 def test_sound_utf8_is_never_taken_for_anything_else(text):
     assert decode(text.encode()) == text
+
+
+def test_one_stray_byte_does_not_garble_a_utf8_table():
+    text = "".join(f"{n},São Paulo\n" for n in range(9))
+    assert decode(text.encode() + b"\xff\n") == f"{text}\ufffd\n"
 
 
 def test_a_cut_character_does_not_garble_the_rest():

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import codecs
 import io
-import math
 from pathlib import Path
 from typing import BinaryIO, NamedTuple, TextIO
 
@@ -15,10 +14,8 @@ _SCAN_LIMIT = 64 * 2**20
 _MARKS = {
     "\ufeff".encode(name): name for name in ("utf-32-le", "utf-32-be", "utf-8", "utf-16-le", "utf-16-be")
 }
-# Each is tried from so many bytes beyond ASCII on: a few characters of GBK pass for any of the later ones.
-_CANDIDATES = {"utf_8": 0, "gb18030": 0, "cp950": 24, "cp932": 64, "cp949": 64, "cp1251": 64}
-# Text with a NUL can only be UTF-16, which any few bytes pass for.
-_WIDE_CANDIDATES = {"utf_16_le": 16, "utf_16_be": 16}
+# With all of chardet's encodings to choose from, one Western table in six is taken for a neighbour's.
+_CANDIDATES = ("utf-8", "utf-16-le", "utf-16-be", "gb18030", "big5", "cp932", "euc_jp", "cp949", "cp1251")
 # Browsers read these labels as a larger character set, and servers rely on it.
 _SUPERSETS = {"gb2312": "gb18030", "gbk": "gb18030", "big5": "cp950", "shift_jis": "cp932", "euc_kr": "cp949"}
 
@@ -63,10 +60,14 @@ def decode(data: bytes, declared: str | None = None) -> str:
         return (detect(data) or Encoding()).decode(data)
 
 
-def whole_characters(start: bytes) -> bytes:
-    """The start of a text, cut back to a space or mark that is no part of another character."""
-    start = start.rstrip(bytes(range(ord("0"), 256)))
-    return start[: len(start) // 4 * 4] if b"\0" in start else start
+def close_calls(data: bytes) -> list[str]:
+    """The encodings that fit a text with no byte order mark nearly as well as the best one, and that one."""
+    import chardet
+
+    sample, candidates = _sample(io.BytesIO(data), _SCAN_LIMIT), ("cp1252", *_CANDIDATES)
+    found = chardet.detect_all(sample, True, include_encodings=candidates, compat_names=False)
+    least = 0.6 * found[0]["confidence"]
+    return [each["encoding"] for each in found if each["encoding"] and each["confidence"] >= least]
 
 
 def _marked(data: bytes) -> Encoding | None:
@@ -74,29 +75,28 @@ def _marked(data: bytes) -> Encoding | None:
 
 
 def _sample(stream: BinaryIO, scan: int) -> bytes:
-    """The first lines that go beyond ASCII, since the others fit every encoding."""
+    """The first lines that go beyond ASCII, with about as much of the rest: more would drown them."""
     block = stream.read(_BLOCK)
     while block.isascii() and b"\0" not in block and stream.tell() < scan and (more := stream.read(_BLOCK)):
         block = more
     block += stream.read(_BLOCK)
-    if stream.read(1):
-        block = whole_characters(block)
-    return block if b"\0" in block else b"\n".join(line for line in block.split(b"\n") if not line.isascii())
+    if b"\0" in block:
+        return block
+    lines = dict.fromkeys(io.BytesIO(block))
+    telling = b"".join(line for line in lines if not line.isascii())
+    return b"".join(filter(bytes.isascii, lines))[: len(telling) + 16] + b"\n" + telling
 
 
 def _guess(sample: bytes, western: str) -> Encoding | None:
-    if not sample:
+    # chardet rules UTF-8 out at the first stray byte, and the whole file would be garbled for it.
+    sound = sample.decode(errors="ignore")
+    stray, beyond_ascii = len(sample) - len(sound.encode()), len(sound) - len(sound.encode("ascii", "ignore"))
+    if "\0" not in sound and beyond_ascii >= 2 * stray:
         return Encoding()
-    from charset_normalizer import from_bytes
+    import chardet
 
-    wide = b"\0" in sample
-    size = len(sample.translate(None, bytes(range(1, 128))))
-    sizes = _WIDE_CANDIDATES if wide else {western: 0, **_CANDIDATES}
-    if not (candidates := [name for name, least in sizes.items() if size >= least]):
-        return None
-    readings = from_bytes(sample, cp_isolation=candidates, threshold=math.inf, preemptive_behaviour=False)
-    # The library's usual threshold, but not for UTF-8: it ranks a sound "5€;→" below its own mojibake.
-    likely = [each.encoding for each in readings if each.chaos < 0.2 or each.encoding == "utf_8"]
-    if not likely:
-        return None if wide else Encoding()
-    return Encoding(codecs.lookup("utf_8" if "utf_8" in likely else likely[0]).name)
+    candidates = (western, *_CANDIDATES)
+    found = chardet.detect(
+        sample, include_encodings=candidates, no_match_encoding=western, compat_names=False
+    )
+    return Encoding(found["encoding"]) if found["encoding"] else None

@@ -13,10 +13,11 @@ from ..answers import Answer, Refusal, answering
 from ..documents import ocr, replacing
 from ..documents.package import contents_of
 from ..documents.readers import document_text
-from ..encoding import Encoding, detect_file
+from ..encoding import detect_file
 from ..listing import entry_line, human_size
 from ..paging import page
 from ..paths import existing, locate, replace_file, signature
+from .splicing import spliced
 
 MAX_EDIT = 32 * 2**20
 _NEWLINE = r"(?:\r\n|\r(?!\n)|(?<!\r)\n)"
@@ -113,23 +114,13 @@ def edit(path: str, old: str, new: str) -> Answer:
     text = exact.translate(dict.fromkeys(range(0xDC80, 0xDD00), "\ufffd"))
     match = _only_match(text, old, path)
     ending = re.search(_NEWLINE, text[match.start() :]) or re.search(_NEWLINE, text)
-    replacement = _encode(re.sub(_NEWLINE, ending[0], new) if ending else new, encoding, path)
+    new = re.sub(_NEWLINE, ending[0], new) if ending else new
     # Splicing bytes leaves the rest of the file untouched, stray bytes and mixed line endings included.
     start, end = (
         len(encoding.bom) + len(exact[:at].encode(encoding.name, "surrogateescape")) for at in match.span()
     )
-    replace_file(target, data[:start] + replacement + data[end:])
+    replace_file(target, spliced(data, start, end, new, encoding, path))
     return {"text": f"Edited {path} at line {_line_at(text, match.start())}."}
-
-
-def _encode(text: str, encoding: Encoding, path: str) -> bytes:
-    try:
-        return text.encode(encoding.name)
-    except UnicodeEncodeError as error:
-        raise Refusal(
-            f"{path} is in {encoding.label}, which cannot hold {text[error.start]!r}. "
-            "Use another character, or convert the file to UTF-8 first."
-        ) from None
 
 
 def _line_at(text: str, position: int) -> int:
