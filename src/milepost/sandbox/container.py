@@ -11,8 +11,6 @@ from contextlib import ExitStack, suppress
 from functools import partial
 from pathlib import Path
 
-import charset_normalizer
-
 from milepost.config import paths
 from milepost.config.sandbox import SandboxSettings
 from milepost.errors import UsageError
@@ -156,10 +154,11 @@ def _shared_files(runtime: Runtime, bundle: str) -> Path:
     """The helper and what it needs, copied to the cache: a virtual machine may not see where we are installed."""
     own = [*GUEST.rglob("*.py"), *GUEST.rglob("*.typ"), *GUEST.rglob("*.lock")]
     files = {f"milepost_guest/{file.relative_to(GUEST)}": file.read_bytes() for file in own}
-    library = Path(charset_normalizer.__file__).parent
-    files |= {
-        f"milepost_guest/spare/{library.name}/{file.name}": file.read_bytes() for file in library.glob("*.py")
-    }
+    import chardet
+
+    library = Path(chardet.__file__).parent
+    for file in (*library.rglob("*.py"), *library.rglob("*.bin")):
+        files[f"milepost_guest/spare/{file.relative_to(library.parent)}"] = file.read_bytes()
     texts = etc_files(*runtime.user) | {"certificates.pem": bundle}
     files |= {file: text.encode() for file, text in texts.items()}
 
