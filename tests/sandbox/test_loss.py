@@ -252,6 +252,22 @@ async def test_a_commit_that_the_user_built_on_stays_with_its_files(folder, late
     assert git(folder, "status -s") == " M app.py\n D new.py\n"
 
 
+@pytest.mark.parametrize(
+    "harm",
+    [
+        "rm -rf .git/objects .git/refs",
+        "git checkout -q --detach; git branch -D main; git checkout -qb main/x; git gc -q",
+        "git checkout -qb b; echo 2 > app.py; git commit -qam b; git checkout -q main; echo 3 > app.py; "
+        "git commit -qam c; git merge b",
+    ],
+)
+async def test_a_repository_that_the_run_wrecked_is_as_before(folder, harm):
+    before = state_of(repository(folder, {"app.py": b"1\n"}))
+    engine, run, _ = await work(folder, harm)
+    undo(engine, run)
+    assert state_of(folder) == before and not (folder / ".git/MERGE_HEAD").exists()
+
+
 async def test_a_repository_that_the_run_made_goes_though_its_index_was_refreshed(folder):
     build(folder, {"app.py": b"1\n"})
     engine, run, _ = await work(

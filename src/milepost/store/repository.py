@@ -12,7 +12,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 
-from milepost.store.base import Blobs
+from milepost.store.base import Blobs, Damaged
 from milepost.store.git_index import Index, read_index, write_index
 from milepost.store.nofollow import names_in, open_file, open_folder
 from milepost.store.placing import editing, place, status_of
@@ -81,7 +81,7 @@ class Repository:
 
     def revert(self) -> tuple[list[str], list[str]]:
         """Returns what was put back, and what was left because someone else has changed it."""
-        self._bring_back(self._common, "objects", self._was["objects"], self._became["objects"])
+        self._bring_back(self._common, "objects", self._was["objects"], self._became.get("objects"))
         before, after, now = self._before, self._after, self._now
         moved = [n for n in {*before, *after} if before.get(n) not in (after.get(n), now.get(n))]
         restored = [name for name in moved if now.get(name) == after.get(name)]
@@ -179,7 +179,9 @@ def stored_refs(blobs: Blobs, listing: Listing) -> Refs:
 
 
 def _stored(blobs: Blobs, entry: Entry | None) -> bytes | None:
-    return blobs.get(entry.digest) if entry and entry.kind == "file" and entry.digest else None
+    if entry and not entry.stored:
+        raise Damaged("a part of .git")
+    return blobs.get(entry.digest) if entry and entry.kind == "file" else None
 
 
 def _refs(files: dict[str, bytes]) -> Refs:
