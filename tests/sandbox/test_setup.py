@@ -83,6 +83,9 @@ def test_nothing_depends_on_being_root():
             os.chown(folder, NOBODY, NOBODY)
         variables = {"HOME": name, "MILEPOST_CACHE": f"{name}/cache", "PYTHONPATH": f"{name}/src"}
         suite = ["tests/sandbox/test_conformance.py", "tests/sandbox/test_isolation.py", "-k", "bwrap"]
+        suite.append(
+            "tests/sandbox/test_loss.py::test_what_the_user_writes_while_a_command_runs_is_not_the_runs"
+        )
         done = subprocess.run(
             [stage / "venv/bin/python", "-m", "pytest", "-q", f"--basetemp={name}/tmp", *suite],
             cwd=stage,

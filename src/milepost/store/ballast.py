@@ -15,7 +15,8 @@ def trim(home: Path) -> None:
         if free < SIZE // 4:
             file.unlink()
         elif free > 2 * SIZE and not file.exists():
-            with file.open("xb") as stream:
+            file.touch(0o600, exist_ok=False)
+            with file.open("wb") as stream:
                 if hasattr(os, "posix_fallocate"):
                     os.posix_fallocate(stream.fileno(), 0, SIZE)
                 else:
