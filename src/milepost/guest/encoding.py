@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import codecs
 import io
+import re
 from pathlib import Path
 from typing import BinaryIO, NamedTuple, TextIO
 
@@ -11,6 +12,7 @@ _BLOCK = 2**16
 LOOKAHEAD = 2 * _BLOCK + 1
 """With this many bytes after it, a file's start gets the same encoding as the whole file."""
 _SCAN_LIMIT = 64 * 2**20
+_LONG_ASCII = re.compile(rb"([\0-\x7f]{40})[\0-\x7f]+([\0-\x7f]{40})")
 _MARKS = {
     "\ufeff".encode(name): name for name in ("utf-32-le", "utf-32-be", "utf-8", "utf-16-le", "utf-16-be")
 }
@@ -62,12 +64,8 @@ def decode(data: bytes, declared: str | None = None) -> str:
 
 def close_calls(data: bytes) -> list[str]:
     """The encodings that fit a text with no byte order mark nearly as well as the best one, and that one."""
-    import chardet
-
-    sample, candidates = _sample(io.BytesIO(data), _SCAN_LIMIT), ("cp1252", *_CANDIDATES)
-    found = chardet.detect_all(sample, True, include_encodings=candidates, compat_names=False)
-    least = 0.6 * found[0]["confidence"]
-    return [each["encoding"] for each in found if each["encoding"] and each["confidence"] >= least]
+    found = _readings(_sample(io.BytesIO(data), _SCAN_LIMIT), "cp1252")
+    return [name for name, confidence in found.items() if confidence >= 0.6 * max(found.values())]
 
 
 def _marked(data: bytes) -> Encoding | None:
@@ -83,7 +81,7 @@ def _sample(stream: BinaryIO, scan: int) -> bytes:
     if b"\0" in block:
         return block
     lines = dict.fromkeys(io.BytesIO(block))
-    telling = b"".join(line for line in lines if not line.isascii())
+    telling = _LONG_ASCII.sub(rb"\1\2", b"".join(line for line in lines if not line.isascii()))
     return b"".join(filter(bytes.isascii, lines))[: len(telling) + 16] + b"\n" + telling
 
 
@@ -93,10 +91,17 @@ def _guess(sample: bytes, western: str) -> Encoding | None:
     stray, beyond_ascii = len(sample) - len(sound.encode()), len(sound) - len(sound.encode("ascii", "ignore"))
     if "\0" not in sound and beyond_ascii >= 2 * stray:
         return Encoding()
+    found = _readings(sample, western)
+    # Where the text has no words to go by, the readings tie.
+    return Encoding(max(found, key=lambda name: (found[name], name == western))) if found else None
+
+
+def _readings(sample: bytes, western: str) -> dict[str, float]:
+    """How likely each encoding is. There is none for bytes that are not text."""
     import chardet
 
-    candidates = (western, *_CANDIDATES)
-    found = chardet.detect(
-        sample, include_encodings=candidates, no_match_encoding=western, compat_names=False
+    names = (western, *_CANDIDATES)
+    found = chardet.detect_all(
+        sample, True, include_encodings=names, no_match_encoding=western, compat_names=False
     )
-    return Encoding(found["encoding"]) if found["encoding"] else None
+    return {each["encoding"]: each["confidence"] for each in found if each["encoding"]}
