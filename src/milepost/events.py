@@ -485,13 +485,13 @@ class InputRequested(BaseEvent):
     """A yes lets the call send there or, for a `NETWORK` approval, the run."""
     unlocks: tuple[str, ...] = ()
     """Files that the host later runs, which a yes lets the call change."""
+    uncopied: tuple[str, ...] = ()
+    """Files that undo could not bring back. A yes lets later calls change them too."""
 
     @property
     def is_about_host(self) -> bool:
         """Only a person can answer it: no earlier yes covers it."""
         return self.name == NETWORK and bool(self.host)
-    uncopied: tuple[str, ...] = ()
-    """Files that undo could not bring back. A yes lets later calls change them too."""
 
 
 class InputAnswered(BaseEvent):

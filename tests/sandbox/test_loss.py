@@ -186,7 +186,9 @@ async def test_no_way_of_writing_passes_for_the_users(boxed, folder):
         call("python", code=later),
         call("write_file", path="a/b", content=""),
     ]
-    engine, run, _ = await work(folder, *steps, "cd link && echo 2 > ../link/target", sandbox=boxed)
+    engine, run, _ = await work(
+        folder, *steps, "cd link && echo 2 > ../link/target; touch .envrc", sandbox=boxed
+    )
     report, doubtful = undo(engine, run)
     assert (contents(folder), doubtful) == (before, [])
     assert report.restored == ["cut", "d/target", "mapped", "mode"]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import re
+from dataclasses import replace
 from typing import cast, get_args
 
 from milepost.engine import people, uncopied
@@ -32,7 +33,7 @@ async def screen(run: Run, thread: Thread, tool: Tool, call: ToolCall, context: 
         return rating.risk
     if at_stake := () if tool.read_only else await uncopied.to_ask_about(run):
         reasons = [rating.reason] * (rating.risk == "high") + [uncopied.warning(at_stake)]
-        rating = Rating("high", "; ".join(reasons))
+        rating = replace(rating, risk="high", reason="; ".join(reasons))
     if run.settings.roles.reviewer and rating.risk != "high" and thread.started.role != RECIPE_ROLE:
         rating = max(rating, await _review(run, thread, call), key=lambda r: get_args(Risk).index(r.risk))
     if policy == "always" or rating.risk == "high":

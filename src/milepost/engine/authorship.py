@@ -18,10 +18,7 @@ def apportion(blobs: Blobs, old: str, new: str, writes: Writes, workspace: Path)
     if any(change.lost for change in changed):
         return old, old
 
-    def is_written(path: str) -> bool:
-        return path in writes.paths or any(str(parent) in writes.moved for parent in Path(path).parents)
-
-    others = [change.path for change in changed if not is_written(change.path)]
+    others = [change.path for change in changed if not writes.covers(change.path)]
     shared = set(filter(lambda path: not _is_refresh(path, writes), writes.shared))
     if not others and not shared:
         return old, old
@@ -31,7 +28,7 @@ def apportion(blobs: Blobs, old: str, new: str, writes: Writes, workspace: Path)
     all_shared = any(change.path in shared and not change.new for change in changed)
 
     def is_foreign(path: str) -> bool:
-        return not is_written(path) and path not in aliases
+        return not writes.covers(path) and path not in aliases
 
     with suppress(Damaged):
         before, after = read_listing(blobs, old), read_listing(blobs, new)

@@ -162,7 +162,10 @@ class Run:
         self._unconfined += not confined
         yield
         if self.host_files:
-            self.tell_renamed(await asyncio.to_thread(self.host_files.sweep))
+            self.tell_renamed(aside := await asyncio.to_thread(self.host_files.sweep))
+            if aside and await self.note_writes() and self._writes:
+                own = frozenset(new for old, new in aside.items() if self._writes.covers(old))
+                self._writes |= Writes(own, own)
         await self.snapshot()
         self._unconfined -= not confined
         self.actions -= 1

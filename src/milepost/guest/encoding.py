@@ -82,7 +82,7 @@ def _sample(stream: BinaryIO, scan: int) -> bytes:
         return block
     lines = dict.fromkeys(io.BytesIO(block))
     telling = _LONG_ASCII.sub(rb"\1\2", b"".join(line for line in lines if not line.isascii()))
-    return b"".join(filter(bytes.isascii, lines))[: len(telling) + 16] + b"\n" + telling
+    return b"".join(line for line in lines if line.isascii())[: len(telling) + 16] + b"\n" + telling
 
 
 def _guess(sample: bytes, western: str) -> Encoding | None:

@@ -85,6 +85,9 @@ class Writes:
     shared: frozenset[str] = frozenset()
     """Written by someone else as well."""
 
+    def covers(self, path: str) -> bool:
+        return path in self.paths or any(str(parent) in self.moved for parent in Path(path).parents)
+
     def __or__(self, other: Writes) -> Writes:
         return Writes(self.paths | other.paths, self.moved | other.moved, self.shared | other.shared)
 

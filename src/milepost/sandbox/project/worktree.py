@@ -50,8 +50,6 @@ def git_mounts(spec: SandboxSpec, inside: str) -> list[Mount]:
         with suppress(FileExistsError):
             (worktree.own / "config.worktree").touch(exist_ok=False)
         mounts += [Mount(worktree.own / name, f"{own}/{name}") for name in POINTERS]
-    if not spec.project.borrowed:
-        mounts.append(Mount(spec.project.folder / ".git", f"{inside}/.git"))
     return mounts
 
 
