@@ -33,7 +33,7 @@ def test_a_recording_gets_its_files_and_its_site_and_is_scored_apart(tmp_path):
         ("shell", {"command": "cp notes/draft.txt hours.txt"}),
         ("submit", {"status": "done", "summary": "I wrote hours.txt."}),
     ]
-    task = {"goal": "Write hours.txt", "checks": ["grep -q noon hours.txt"], "plan": False}
+    task = {"goal": "Write hours.txt", "checks": ["grep -q noon hours.txt"], "plan": False, "audit": "never"}
     (tmp_path / "hours/files/notes").mkdir(parents=True)
     (tmp_path / "hours/files/notes/draft.txt").write_text("Open from noon.")
     (tmp_path / "hours/task.json").write_text(json.dumps(task | {"site": {"/hours": "We open at noon."}}))

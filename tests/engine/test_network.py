@@ -237,7 +237,7 @@ async def test_keyless_search_reaches_its_service_alone_and_its_hits_can_be_read
     steps = use("web_search", query="tea"), use("fetch", url="https://tea.example.com/a")
     outputs = await world.run(*steps, web={"search_url": "http://find.example.com/html"})
     assert "All about tea" in outputs[1], outputs
-    assert hosts_reached(world.engine.store.events(world.id)) == ["find.example.com", "tea.example.com"]
+    assert world.engine.state(world.id).exposure.reached == {"find.example.com", "tea.example.com"}
 
 
 @EVERYWHERE

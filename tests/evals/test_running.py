@@ -52,7 +52,7 @@ def test_dabench_is_scored_and_compared_with_another_harness(dabench_folder, tmp
         '{"task": "0", "passed": false}\n{"task": "4", "passed": false}'
     )
     compared = milepost("eval", "compare", summary["file"], "peer", cwd=tmp_path).out
-    assert "Only A right: 1. Only B right: 0." in compared and re.search(r"Tokens +440 +unknown", compared)
+    assert "Only A right: 1. Only B right: 0." in compared and re.search(r"Tokens +224 +unknown", compared)
 
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL], ids=["ctrl-c", "kill"])

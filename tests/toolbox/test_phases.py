@@ -112,7 +112,7 @@ async def test_wrong_readme_bug_and_hidden_workaround_do_not_stop_a_tool_being_m
     assert "tally FILE" in second.outputs("find_tools")[0]
     assert second.outputs("call_tool")[0].startswith("tally: Counts the words")
     assert second.outputs("call_tool")[2].startswith("3\n")
-    assert [thread.role for thread in second.events("thread_started")] == ["actor"]
+    assert [thread.role for thread in second.events("thread_started")] == ["actor", "auditor"]
     assert not github.requests
     assert Toolbox().get("tally").experience[:2] == (
         "Hyphenated words count once.",

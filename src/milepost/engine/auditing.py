@@ -31,6 +31,7 @@ _SUBMIT: Json = {
         "values": {"type": "object"},
         "variable": {"type": "string"},
         "summary": {"type": "string"},
+        "assumptions": {"type": "array", "items": {"type": "string"}},
     },
 }
 
@@ -183,7 +184,11 @@ def _was_told(thread: Thread, text: str) -> bool:
 def _submit(run: Run, sheet: Sheet) -> Tool:
     @tool(risk="low", read_only=True, resumable=True)
     async def submit(
-        context: ToolContext, values: dict[str, Any] | None = None, variable: str = "", summary: str = ""
+        context: ToolContext,
+        values: dict[str, Any] | None = None,
+        variable: str = "",
+        summary: str = "",
+        assumptions: tuple[str, ...] = (),
     ) -> ToolResult:
         """End the audit. values: by letter, a number, a name, or null if the inputs cannot give it. variable: the name
         of a Python dict that holds them, to spare retyping. summary: in one or two plain sentences, which rows you
@@ -199,6 +204,8 @@ def _submit(run: Run, sheet: Sheet) -> Tool:
                 "Where they say the opposite, or nothing, keep the minus. Submit all values again."
             )
             return ToolResult("\n".join([_BY_THE_WORDS, *lines, advice]), ok=False)
-        return ToolResult("Accepted.", ending=Ending("done", summary), data={"values": given})
+        return ToolResult(
+            "Accepted.", ending=Ending("done", " ".join([summary, *assumptions])), data={"values": given}
+        )
 
     return replace(submit, schema=lambda: _SUBMIT)
