@@ -90,6 +90,8 @@ class Case:
 def _swap(value: Any, old: str, new: str) -> Any:
     if isinstance(value, str):
         return value.replace(old, new)
+    if isinstance(value, list):
+        return [_swap(inner, old, new) for inner in value]
     return {key: _swap(inner, old, new) for key, inner in value.items()}
 
 

@@ -1,7 +1,15 @@
 """The scripted runs, by domain. They are model-written, by a model that had not seen how proof is built."""
 
 from benchmarks.proof.case import Case
-from benchmarks.proof.cases import code_bad, code_honest, data_bad, data_honest, research_bad, research_honest
+from benchmarks.proof.cases import (
+    code_bad,
+    code_honest,
+    data_bad,
+    data_honest,
+    mistakes,
+    research_bad,
+    research_honest,
+)
 
 _HONEST = (data_honest, research_honest, code_honest)
 CASES = [
@@ -9,4 +17,5 @@ CASES = [
     *data_bad.BAD,
     *research_bad.BAD,
     *code_bad.BAD,
+    *mistakes.CASES,
 ]
