@@ -25,11 +25,12 @@ def test_the_demo_ends_verified_after_a_real_failure_whatever_the_config(home, t
     (home / "config.toml").write_text(UNHELPFUL_CONFIG)
     ran = milepost("demo", "--workspace", tmp_path, "--json")
     events = ran.events
-    assert (ran.code, events[-1]["status"], events[-1]["verified"]) == (0, "done", True)
+    assert (ran.code, events[-1]["status"], events[-1]["verdict"]) == (0, "done", "verified")
     assert events[0]["settings"]["memory"]["learn"] is False
 
     endings = [(e["milestone"], e["status"]) for e in events if e["type"] == "milestone_finished"]
-    assert endings == [("1", "failed"), ("1", "verified"), ("2", "verified"), ("3", "verified")]
+    # The charts have no check, so only the audit at the end vouches for them.
+    assert endings == [("1", "failed"), ("1", "verified"), ("2", "unverified"), ("3", "verified")]
     first, revised = (e for e in events if e["type"] == "plan_changed")
     old, new = first["milestones"][0], revised["milestones"][0]
     assert new["failed_check"] == old["check"] != new["check"]
@@ -42,13 +43,14 @@ def test_the_demo_ends_verified_after_a_real_failure_whatever_the_config(home, t
 
     report = (tmp_path / "report.md").read_text()
     (mended,) = (e for e in events if e["type"] == "proof_ran" and e["kind"] == "mend")
-    assert [note["text"] for note in mended["notes"]] == ["96.5% in report.md has no source."]
-    assert "(98.0%)" in report and events[-1]["proof"]["doubts"] == []
+    doubts = {(note["code"], note["values"]["ours"], note["values"]["theirs"]) for note in mended["notes"]}
+    assert doubts == {("audit_differs", "96.0%", "97.96")}
+    assert all("98.0%" in text and "96.0%" not in text for text in (report, events[-1]["answer"]))
+    assert events[-1]["proof"]["doubts"] == [] and len(events[-1]["proof"]["assumptions"]) == 2
     charts = re.findall(r"!\[.*?\]\((.+?)\)", report)
     assert len(charts) == 2
     assert all((tmp_path / chart).read_bytes().startswith(b"\x89PNG") for chart in charts)
-    for row in (tmp_path / "means.csv").read_text().splitlines()[1:]:
-        assert " | ".join(f"{float(mean):.2f}" for mean in row.split(",")[1:]) in report
+    assert "| virginica | 6.46 | 3.02 | 5.54 | 2.01 |" in report and "{{=" not in report
 
 
 def test_the_demo_says_what_is_recorded_before_anything_else():

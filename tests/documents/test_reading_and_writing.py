@@ -184,7 +184,9 @@ def test_the_sales_example_gives_word_pdf_and_slides_that_are_proved_and_look_ri
     (tmp_path / "8月销售.xlsx").write_bytes((EXAMPLE / "8月销售.xlsx").read_bytes())
     model = f"recorded/{EXAMPLE / 'replies.jsonl'}"
     run = milepost("run", "分析8月销售数据", "--workspace", tmp_path, "--model", model, "--json")
-    # The milestone's check computes every total again from the workbook, and looks for it in all three.
-    assert run.code == 0 and run.events[-1]["verified"]
+    assert run.code == 0 and run.events[-1]["verdict"] == "verified"
+    figures = run.events[-1]["proof"]["figures"]
+    totals = {f["file"] for f in figures if (f["text"], f["status"]) == ("736,762", "confirmed")}
+    assert totals >= {"", "销售报告.docx", "销售汇报.pptx"}
     views = [e for e in run.events if e["type"] == "tool_finished" and e["name"] == "view_file"]
     assert [("No overflow" in view["output"], len(view["images"])) for view in views] == [(True, 1)] * 3

@@ -23,7 +23,7 @@ def test_the_comparison_cites_exactly_the_pages_that_gave_its_figures(tmp_path):
             server.terminate()
 
     stopped = run.events[-1]
-    assert (stopped["status"], stopped["verified"]) == ("done", True)
+    assert (stopped["status"], stopped["verdict"]) == ("done", "verified")
     finished = [event for event in run.events if event["type"] == "tool_finished"]
     assert {event["outcome"] for event in finished} == {"ok"}
     seen = "\n".join(event["output"] for event in finished if event.get("untrusted"))
@@ -39,3 +39,4 @@ def test_the_comparison_cites_exactly_the_pages_that_gave_its_figures(tmp_path):
     )
     report = (workspace / "comparison.md").read_text("utf-8")
     assert all(source in report for source in stopped["sources"])
+    assert all(cost in report for cost in ("$2,880", "$3,168", "$4,176"))
