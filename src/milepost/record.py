@@ -76,6 +76,8 @@ class Chart(Value):
 
     file: str
     title: str = ""
+    across: str = ""
+    """The name of the horizontal axis."""
     series: tuple[Series, ...] = ()
     complete: bool = True
 
@@ -129,7 +131,8 @@ _ADVICE: dict[FlawKind, str] = {
     "Give them one, as with fillna('Unknown')",
     "failed_conversion": "{column} did not convert in {rows} of {file}{examples}, which are lost{stake}. "
     "Clean the text first with str.replace; for dates use format='mixed'",
-    "batch_twice": "{rows} of {file} are exact repeats and count twice{stake}. Use drop_duplicates() first",
+    "batch_twice": "{rows} of {file} repeat others and count twice{stake}. "
+    "Use drop_duplicates() first, on their id if a date or version differs",
     "total_row": "{rows} of {file} are totals of other rows{examples} and count as data{stake}. "
     "Filter them out, or load the file with milepost_guest.read_table",
     "mixed_units": "{column} in {file} has several units{examples}, mixed as if they were one in {rows}{stake}. "

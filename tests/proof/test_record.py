@@ -73,6 +73,19 @@ FILES = {
     "sensor": changed("qty", {4: -999, 8: -999}),
     "dear": changed("amount", {4: 999}),
     "spelt": changed("region", {0: "east ", 6: "Ｅａｓｔ"}),
+    "exported_again": [
+        row | {"exported": day} for day, part in (("Mon", orders()), ("Tue", orders()[4:9])) for row in part
+    ],
+    "order_lines": [row | {"line": 1} for row in orders()]
+    + [
+        row | {"product": "P9", "qty": 11, "amount": 77 + at, "line": 2}
+        for at, row in enumerate(orders()[:5])
+    ],
+    "cities": [
+        row | {"region": ("苏州", "成都", "苏州市", "成都市")[at % 4]} for at, row in enumerate(orders())
+    ],
+    "firms": changed("region", {0: "Acme Ltd", 1: "Acme Ltd", 2: "ACME Ltd."}),
+    "absent": changed("amount", {0: "pending", 5: "未填"}),
     "prices": PRICES,
     "prices_twice": [*PRICES, PRICES[1] | {"price": 99.5}],
     "prices_short": PRICES[1:],
@@ -140,6 +153,12 @@ DAYS = "df['when'] = pd.to_datetime(df.day, errors='coerce'); "
 PRICED = "m['cost'] = m.qty * m.price; x = m.cost.sum()"
 LOSING = "m = df.merge(load('prices_short')); "  # It loses orders of July alone.
 IN_PANDAS = [
+    ("exported_again", "x = df.drop_duplicates().amount.sum()", "batch_twice"),
+    ("exported_again", "x = df.drop_duplicates('id', keep='last').amount.sum()", ""),
+    ("order_lines", "x = df.amount.sum()", ""),
+    ("cities", "x = df.groupby('region').amount.sum()", "two_spellings"),
+    ("firms", "x = df.groupby('region').amount.sum()", "two_spellings"),
+    ("absent", COERCE + "x = df.amount.mean()", ""),
     ("no_region", "x = df.groupby('region').amount.sum()", "missing_key"),
     ("no_region", "x = df.groupby(['product', 'region']).agg(all=('amount', 'sum'))", "missing_key"),
     (

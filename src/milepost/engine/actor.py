@@ -190,6 +190,7 @@ async def open_for(run: Run, milestone: Milestone) -> Thread:
     prompt = run.prompt(
         "small_task" if small and not run.has_full_planner else "milestone",
         milestone=milestone,
+        assumed=[text for _, texts in state.ledger.assumptions.values() for text in texts],
         planned=state.planned_by != "engine",
         last=plans.open_leaves(state.plan) == [milestone],
         instructions=own or (run.prompt(template) if template else ""),

@@ -13,7 +13,6 @@ from milepost.engine.casework import case_of
 from milepost.engine.run import Run
 from milepost.events import Milestone, MilestoneStatus, Note, Proof, ProofRan, ThreadFinished
 from milepost.proof import accounts, alteration, receipt, verdict
-from milepost.proof.audit import masked
 from milepost.proof.examination import examine, weigh_checks
 from milepost.proof.findings import Findings
 from milepost.proof.verdict import Proved
@@ -82,7 +81,9 @@ async def _prove(run: Run, answer: str, actor: str, *, may_mend: bool) -> Proved
     await _confirm(run, findings, actor)
     beyond = any(claim.beyond_the_auditor for claim in findings.claims) or run.settings.proof.audit == "never"
     typed = verdict.unsourced(findings) if beyond or findings.case.is_about_code else []
-    if may_mend and _send_back(run, [*verdict.doubts(findings), *typed], masked(findings.method)):
+    if may_mend and _send_back(
+        run, [*verdict.doubts(findings), *typed], verdict.method_for_the_actor(findings)
+    ):
         return None
     await weigh_checks(findings)
     if await _review(run, findings, actor):
@@ -150,9 +151,9 @@ def _send_back(run: Run, notes: list[Note], method: str = "") -> bool:
 
 
 def _identity(finding: Note) -> tuple[str, ...]:
-    """What stays the same when a finding comes back. The auditor and the reader are each heard once."""
+    """What stays the same when a finding comes back. The auditor and the reader are heard once on each file."""
     if finding.code in ("audit_differs", "reader_fault") or finding.code.startswith("table_"):
-        return (finding.code,)
+        return finding.code, finding.values["file"]
     if "id" in finding.values:
         return finding.code, finding.values["id"]
     passing = ("output", "theirs", "cause", "count")

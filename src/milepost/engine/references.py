@@ -9,13 +9,10 @@ from typing import Any
 from milepost.engine.run import Run
 from milepost.events import Json, ProofRan
 from milepost.proof import file_roles
+from milepost.proof.references import MARK, references_in
 from milepost.sandbox.base import GuestError, Sandbox
 from milepost.tools.base import ToolContext, ToolError
 
-MARK = "{{="
-_REFERENCE_OR_CODE = re.compile(r"`[^`]+`|\{\{=(?P<expression>.+?)\}\}(?!\})")
-_FENCE = re.compile(r"\s*(?:```|~~~)[`~]*\s*(\w*)")
-_BLOCKS_FOR_READERS = ("chart", "notes")
 _FIELDS = {"submit": "summary", "write_report": "markdown", "write_file": "content", "edit_file": "new"}
 _FOR_READERS = (".md", ".markdown", ".txt", ".docx", ".pptx")
 _FOR_PROGRAMS = (".csv", ".tsv", ".json")
@@ -42,7 +39,7 @@ async def filled(run: Run, text: str, context: ToolContext, *, for_a_program: bo
     """Raises ToolError, for the model, if one cannot be worked out."""
     from milepost.proof.calls import REFERENCES
 
-    found = _references(text)
+    found = references_in(text)
     if not found:
         return text
     expressions = list(dict.fromkeys(match["expression"].strip() for match in found))
@@ -63,19 +60,6 @@ async def filled(run: Run, text: str, context: ToolContext, *, for_a_program: bo
     for match in reversed(found):
         text = text[: match.start()] + texts[match["expression"].strip()] + text[match.end() :]
     return text
-
-
-def _references(text: str) -> list[re.Match[str]]:
-    """Not those in code, where the same marks are text."""
-    found, block = [], None
-    for line in re.finditer(".+", text) if MARK in text else ():
-        if fence := _FENCE.match(line[0]):
-            block = fence[1] if block is None else None
-        elif block in (None, *_BLOCKS_FOR_READERS):
-            found += [
-                match for match in _REFERENCE_OR_CODE.finditer(text, *line.span()) if match["expression"]
-            ]
-    return found
 
 
 async def _refuse_effects(expressions: list[str], context: ToolContext) -> None:

@@ -13,10 +13,10 @@ from string import ascii_uppercase
 from milepost.events import Json
 from milepost.guest.proof.numerals import Reading, numerals
 from milepost.guest.proof.prose import is_a_year, numbers, unwrapped
+from milepost.proof import file_roles
 from milepost.proof.case import digest
 from milepost.proof.claims import Claim, Table
 from milepost.proof.findings import Findings
-from milepost.proof.sources import is_calculated
 from milepost.proof.wording import plain
 
 MOST_BLANKS = 600
@@ -44,11 +44,19 @@ class Sheet:
         for claim in self.findings.claims:
             if claim.origin != "goal":
                 self._on_line.setdefault((claim.file, claim.stated.offset), []).append(claim)
-        seen: Counter[tuple[str, object]] = Counter()
+        seen: Counter[object] = Counter()
+        places: dict[object, tuple[str, str]] = {}
         for (file, offset), claims in self._on_line.items():
-            words = [self._line(file, start) for start in (*self._context(claims[0]), offset)]
-            place = digest((words, seen[file, tuple(words)]))
-            seen[file, tuple(words)] += 1
+            words = file, *(self._line(file, start) for start in (*self._context(claims[0]), offset))
+            seen[words] += 1
+            place = digest((words, seen[words]))
+            # The same line in another form, as on a slide, is the same claim.
+            line = (
+                claims[0].stated.header.replace("*", ""),
+                claims[0].stated.line.replace("*", "").strip("-# "),
+            )
+            form, first = places.setdefault((line, len(claims)), (file_roles.suffix(file), place))
+            place = place if form == file_roles.suffix(file) else first
             self.keys |= {claim: f"{place}.{number}" for number, claim in enumerate(claims)}
 
     def ask(self, known: Mapping[str, object], *, for_the_answer: bool) -> None:
@@ -69,7 +77,8 @@ class Sheet:
         """The values of the auditor's prompt."""
         asked = [claim for claim in self.findings.open_claims if self.keys.get(claim) in self.letters]
         passages = []
-        for file in dict.fromkeys(claim.file for claim in asked):
+        first = {self.keys[claim]: claim.file for claim in reversed(asked)}
+        for file in dict.fromkeys(claim.file for claim in asked if claim.file in first.values()):
             passages += [f"In {file or 'the answer'}:", *self._passages(file, asked), ""]
         return {
             "passages": passages,
@@ -168,10 +177,16 @@ def _written(claim: Claim) -> str:
 
 def _is_shown(claim: Claim) -> bool:
     """Other blanks could not be worked out without knowing a threshold or a year."""
-    if is_calculated(claim) and not is_a_year(claim.stated.numeral):
+    stated = claim.stated
+    if stated.header and not stated.named:
         return False
-    unworked = claim.origin != "code" and (claim.steers_code or claim.stated.named)
-    return claim.may_be_a_label or (is_a_year(claim.stated.numeral) and claim.stated.is_bare) or unworked
+    if is_a_year(stated.numeral) and stated.is_bare:
+        return True
+    return (
+        claim.steers_code
+        or (claim.origin == "none" and claim.may_be_a_label)
+        or (stated.named and claim.origin != "code")
+    )
 
 
 def _letters() -> Iterator[str]:

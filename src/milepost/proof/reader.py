@@ -7,6 +7,7 @@ import re
 
 from milepost.events import Json
 from milepost.proof import citations, file_roles
+from milepost.proof.calls import REFERENCES
 from milepost.proof.claims import Claim
 from milepost.proof.findings import Findings
 
@@ -43,9 +44,11 @@ def task(findings: Findings) -> Json:
             texts[file], room = text[: max(0, room)], room - len(text)
             cut += [file] if room < 0 else []
     diff = "".join(_diff(findings, path) for path in _changed_code(findings))
-    labels = dict.fromkeys(claim.code for claim in findings.claims if claim.code)
-    ran = [call for call in case.calls if call.kind == "code" and call.ok and call.output and call.finished]
-    behind = [call for call in ran if call.label in labels and call.finished and call.finished.seq] + ran[-1:]
+    labels = {label for c in findings.claims for label in (c.code, *(c.trail.calls if c.trail else ()))}
+    ran = [call for call in case.calls if call.kind == "code" and call.ok and call.name != REFERENCES]
+    ran = [call for call in ran if call.finished and any(map(str.isdigit, call.output))]
+    behind = [call for call in ran if call.label in labels] + ran[-1:]
+    repeated = [case.earlier_answers[-1].answer] if any(c.by == "earlier" for c in findings.claims) else []
     return {
         "requests": case.asked.requests,
         "assumptions": case.assumptions,
@@ -55,6 +58,9 @@ def task(findings: Findings) -> Json:
         "texts": texts,
         "tables": [table.outline | {"name": table.name} for table in findings.tables if not table.is_small],
         "outputs": list(dict.fromkeys(call.output[:_LONGEST_OUTPUT] for call in behind))[-_MOST_OUTPUTS:],
+        "earlier": list(
+            dict.fromkeys([*repeated, *(c.excerpt for c in findings.claims if c.by == "earlier")])
+        ),
         "found": findings.found,
         "loose": list(dict.fromkeys(claim.text for claim in loose(findings)))[:_MOST_LISTED],
         "passages": _passages(findings),
@@ -87,16 +93,24 @@ def _passages(findings: Findings) -> list[Json]:
     read = [call for call in findings.case.calls if call.kind in ("page", "shown", "code") and call.ok]
     quoted = [quote for text in findings.texts.values() for quote in citations.quotations(text)]
     quoted = [quote for quote in quoted if not any(quote in said for said in findings.case.said)]
-    copied = [claim.excerpt for claim in findings.claims if claim.origin == "page" or claim.by == "earlier"]
-    passages = []
+    copied = [c.excerpt for c in findings.claims if c.origin == "page" and c.stated.numeral.precision > 1]
+    passages: list[Json] = []
     for quote in list(dict.fromkeys([*quoted, *copied]))[:_MOST_PASSAGES]:
         words = re.findall(r"[^\W\u4e00-\u9fff]+|\w", max(citations.parts_of(quote), key=len))
         pattern = re.compile(r"\W*".join(map(re.escape, words)), re.I)
         places = ((call, pattern.search(call.output)) for call in read if quote not in call.text)
         call, found = next(((call, found) for call, found in places if found), (None, None))
+        if quote not in quoted and any(found and found[0] in each["around"] for each in passages):
+            continue
         if call and found:
             around = call.output[max(0, found.start() - _AROUND) : found.end() + _AROUND]
-            passages.append({"quote": quote, "where": next(iter(call.sources), ""), "around": around})
+            passages.append(
+                {
+                    "quote": quote * (quote in quoted),
+                    "where": next(iter(call.sources), "an input"),
+                    "around": around,
+                }
+            )
         elif quote in quoted:
             passages.append({"quote": quote, "where": "", "around": ""})
     return passages

@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 import re
 from collections.abc import Iterable
+from dataclasses import replace
 
 from milepost.events import Json, Note, ProofRan
 from milepost.guest.proof.grids import Grid
@@ -13,8 +14,9 @@ from milepost.proof import citations, file_roles, sources
 from milepost.proof.claims import Claim, Table, chart_text, claims_in
 from milepost.proof.deliverables import MOST_FILES
 from milepost.proof.findings import Findings
+from milepost.proof.references import references_in
 from milepost.proof.trail import Origin
-from milepost.proof.wording import note, plain
+from milepost.proof.wording import listed, note, plain
 from milepost.record import Chart, Record, advice
 
 _LONE_NUMBER = re.compile(r"^[-\u2212]?[\d.,]+$", re.M)
@@ -35,6 +37,12 @@ async def read(findings: Findings) -> None:
     for path in case.made:
         if file_roles.is_glance(path) and path in said and path not in findings.texts:
             _take_in(findings, path, {}, {})
+    unfilled = [
+        path for path, text in findings.texts.items() if references_in(text) and path not in case.handed_in
+    ]
+    findings.notes += [note("unfilled", file=path) for path in unfilled]
+    if working := [path for path in files.working_tables if path not in findings.texts]:
+        findings.notes.append(note("working_files", files=listed(working)))
     await asyncio.to_thread(_find_claims, findings, given)
 
     async def follow() -> ProofRan:
@@ -77,6 +85,8 @@ def _take_in_chart(findings: Findings, path: str, chart: Chart | None) -> None:
     else:
         rows = [["" if cell is None else cell for cell in row] for row in rows]
         outline = Grid(f"chart {chart.title}".strip(), [["series", "x", "y"], *rows]).outline()
+        names = "; ".join(each.name for each in series)
+        outline["legend"] = f"x is {chart.across or 'the place along the axis'}. The series are: {names}."
         findings.tables.append(Table(path, outline | {"small": False, "points": rows}))
 
 
@@ -93,12 +103,19 @@ def _find_claims(findings: Findings, given: dict[str, str]) -> None:
     telling = telling or [claim for claim in claims if claim.trail and not claim.may_be_a_label]
     whole = [path for path in findings.texts if path and file_roles.suffix(path) not in file_roles.REPORTS]
     origins = [
-        *(c.trail for c in telling),
+        *map(_behind, telling),
         *map(case.trail.of_file, {*whole, *(t.file for t in findings.tables)}),
     ]
     if not any(origins) and findings.worked_in_turn and not case.is_about_code:
         origins = [_behind_the_last_call(findings)]
     add_flaws(findings, origins)
+
+
+def _behind(claim: Claim) -> Origin | None:
+    """A figure that says how large a flaw is does not suffer from it."""
+    assert claim.trail
+    flaws = (f for f in claim.trail.flaws if not index_of([f.rows, abs(f.amount or 0)]).holds(claim.readings))
+    return replace(claim.trail, flaws=tuple(flaws))
 
 
 def add_flaws(findings: Findings, origins: Iterable[Origin | None]) -> None:

@@ -6,13 +6,12 @@ from dataclasses import dataclass, field
 from itertools import groupby
 
 from milepost.events import Note, Proof, Verdict
-from milepost.guest.proof.numerals import index_of
+from milepost.guest.proof.numerals import Reading, index_of, numerals, values
 from milepost.proof import arithmetic, file_roles, result
 from milepost.proof.case import Case
 from milepost.proof.claims import Claim, Table
 from milepost.proof.examination import standing_doubts
 from milepost.proof.findings import Findings
-from milepost.proof.sources import passage
 from milepost.proof.wording import disputes, listed, note
 from milepost.text import brief
 
@@ -59,9 +58,15 @@ def doubts(findings: Findings) -> list[Note]:
     """All that speaks against the result so far. What is merely unconfirmed comes at the end."""
     notes = [*findings.notes, *findings.unproved.values(), *result.flaw_notes(findings)[0]]
     disputed = [c for c in findings.claims if c.status == "disputed" and c.file not in findings.copies]
-    for claim in list({(c.signed, c.other): c for c in reversed(disputed)}.values())[::-1][:_MOST_DOUBTS]:
-        line = passage(claim.stated.line, claim.stated.numeral.start - claim.stated.offset)
-        about = {"ours": claim.signed, "theirs": claim.other, "line": brief(line.strip("|#*- "), 160)}
+    for claim in list({(c.file, c.signed, c.other): c for c in reversed(disputed)}.values())[::-1][
+        :_MOST_DOUBTS
+    ]:
+        line = claim.stated.line[slice(*claim.stated.sentence)]
+        about = {
+            "ours": claim.signed,
+            "theirs": claim.other,
+            "line": brief(line.replace("**", "").strip("|#*- "), 240),
+        }
         notes.append(note("audit_differs", file=claim.file, **about))
     notes += [_about(table) for table in findings.tables if table.status == "disputed"]
     return [each for each in notes if each.doubt]
@@ -74,6 +79,16 @@ def unsourced(findings: Findings) -> list[Note]:
     in_the_head = set(arithmetic.derived(typed, sourced))
     places = dict.fromkeys((claim.signed, claim.file) for claim in typed if claim not in in_the_head)
     return [note("no_source", figure=text, file=file) for text, file in list(places)[:_MOST_DOUBTS]]
+
+
+def method_for_the_actor(findings: Findings) -> str:
+    """Without the auditor's values, which the actor could only copy."""
+    theirs = index_of(value for claim in findings.claims for value, _ in values(claim.other))
+    text = findings.method
+    for numeral in reversed(list(numerals(text))):
+        if theirs.holds(Reading(value, max(slack, 0.005)) for value, slack in numeral.readings):
+            text = f"{text[: numeral.start]}…{text[numeral.end :]}"
+    return text
 
 
 def _about(table: Table) -> Note:

@@ -134,7 +134,10 @@ def _chart(root: Any) -> Iterator[str]:
 
     every = list(root.iter("{*}ser"))
     labels = {at: label for series in every for at, label in points(series, "cat", "xVal").items()}
-    values = [points(series, "val", "yVal") for series in every]
+    # The unit is only in the format of the axis.
+    formats = [each.get("formatCode", "") for each in root.iterfind(".//{*}valAx/{*}numFmt")]
+    unit = next((found[1] for code in formats if (found := re.search(r'0"([^"]+)"$', code))), "")
+    values = [{at: text + unit for at, text in points(series, "val", "yVal").items()} for series in every]
     yield " ".join(["[Chart]", *(text.text or "" for text in root.iterfind("{*}chart/{*}title//{*}t"))])
     yield from _table([["", *(series.findtext("{*}tx//{*}v", "") for series in every)]])
     places = dict.fromkeys(at for each in (labels, *values) for at in each)

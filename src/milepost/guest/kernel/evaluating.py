@@ -36,7 +36,12 @@ def _answer(expression: str, variables: dict[str, Any]) -> dict[str, Any]:
         finally:
             answer["record"] = recorder.finish()
         answer["value"] = as_json(value)
-        if spec is not None:
+        if spec is not None and isinstance(table := answer["value"], dict):
+            # A table's format is for its fractions, and leaves counts and keys alone.
+            table["rows"] = [
+                [format(c, spec) if isinstance(c, float) else c for c in row] for row in table["rows"]
+            ]
+        elif spec is not None:
             answer["text"] = format(value, spec)
     except (Exception, SystemExit) as error:
         answer |= {"value": None, "error": f"{type(error).__name__}: {error}"[:500]}

@@ -88,7 +88,8 @@ def _read(figure: Any) -> dict[str, Any]:
                 series.append({"name": name, "labels": labels[:room], "values": drawn})
             room -= len(drawn)
     title = figure.get_suptitle() or next(filter(None, map(_title, figure.axes)), "")
-    return {"title": title, "series": series, "complete": complete}
+    across = next(filter(None, (axes.get_xlabel() for axes in figure.axes)), "")
+    return {"title": title, "across": across, "series": series, "complete": complete}
 
 
 def _title(axes: Any) -> str:

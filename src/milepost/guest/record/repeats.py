@@ -16,6 +16,36 @@ _CHANCE = 0.01
 
 def find_batch(columns: list[tuple[str, Any]], rows: Rows) -> tuple[Batch, ...]:
     data = [column for _, column in columns]
+    return _exact(data, rows) or _restated(data, rows)
+
+
+def _restated(data: list[Any], rows: Rows) -> tuple[Batch, ...]:
+    """A few rows are there again under their id, and a stamp such as a version or the export's date marks them."""
+    for at, column in enumerate(data[:2] if len(data) >= 4 else ()):
+        start = column.iloc[:200]
+        if column.dtype.kind in "bcfmM" or start.nunique() < 0.75 * len(start) or column.is_unique:
+            continue
+        codes = pd.factorize(column)[0]
+        places = np.flatnonzero(pd.Series(codes).duplicated(keep=False).to_numpy() & (codes >= 0))
+        _, firsts, groups = np.unique(codes[places], return_index=True, return_inverse=True)
+        again = places != places[firsts][groups]
+        if not 2 <= again.sum() <= len(column) / 4:
+            continue
+        sides = [(other.iloc[places[firsts][groups][again]], other.iloc[places[again]]) for other in data]
+        texts = [
+            (a.astype(str).to_numpy(), b.astype(str).to_numpy()) for a, b in sides[:at] + sides[at + 1 :]
+        ]
+        equal = sum((a == b).all() for a, b in texts)
+        stamped = any(
+            (len({*a}) == 1 and {*a}.isdisjoint(b)) or (len({*b}) == 1 and {*b}.isdisjoint(a))
+            for a, b in texts
+        )
+        if stamped and 2 * equal > len(texts):
+            return (Batch(rows.source(0, places[again]), rows.lanes[0][places], groups),)
+    return ()
+
+
+def _exact(data: list[Any], rows: Rows) -> tuple[Batch, ...]:
     # An export may number its lines afresh.
     uncounted = [column for column in data if not _is_counter(column)]
     if len(uncounted) < len(data) and len(uncounted) < 3:

@@ -39,6 +39,9 @@ def emptied(kind: str, before: Any, after: Any) -> None:
     name, cells = label(before.name), before.iloc[places]
     # A header that is repeated among the rows holds no value.
     real = ~cells.astype(str).str.strip().isin([*GAPS, name]).to_numpy()
+    if kind == "failed_conversion" and 2 * real.sum() < len(before):
+        # A word such as "absent" has no value to lose, unless most of the column is words.
+        real = real & cells.astype(str).str.contains(r"\d").to_numpy()
     if real.any():
         lane = rows.lane_of.get(name, 0)
         cause = Cause(kind, rows.source(lane, places[real]), name, shown(cells[real].array))
