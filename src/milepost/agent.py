@@ -118,6 +118,15 @@ class Agent:
         run = await asyncio.to_thread(self._start, task, files, workspace, checks, output_type)
         return await self._afinish(run, {}, on_text)
 
+    def verify(self, results: Paths, *, goal: str, files: Paths = (), checks: Sequence[str] = ()) -> Result:
+        """Check work that was made elsewhere, for this `goal` and from these `files`. It is left as it is."""
+        return self._finish(self._verify(results, goal, files, checks), {})
+
+    async def averify(
+        self, results: Paths, *, goal: str, files: Paths = (), checks: Sequence[str] = ()
+    ) -> Result:
+        return await self._afinish(await asyncio.to_thread(self._verify, results, goal, files, checks), {})
+
     def events(
         self, task: str, *, files: Paths = (), workspace: str | Path | None = None, checks: Sequence[str] = ()
     ) -> Iterator[Event]:
@@ -274,6 +283,17 @@ class Agent:
             )
         self._typed[run] = typed
         return run
+
+    def _verify(self, results: Paths, goal: str, files: Paths, checks: Sequence[str]) -> str:
+        with keys.lending(self._keys):
+            return self._runs.verify(
+                goal,
+                _several(results),
+                files=_several(files),
+                checks=_several(checks),
+                changes=self._changes,
+                project=Path.cwd(),
+            )
 
     def _save_recipe(self, run: str, name: str, keep: Sequence[str]) -> str:
         return self._runs.recipes.save(

@@ -78,7 +78,11 @@ class _Trace:
                 self._end(f"call {event.call}", event, error=None if event.outcome == "ok" else event.outcome)
             case events.RunStopped() if "run" in self._open:
                 self._open["run"].set_attributes(
-                    {"milepost.status": event.status, "milepost.verified": event.verified}
+                    {
+                        "milepost.status": event.status,
+                        "milepost.verdict": event.verdict,
+                        "milepost.verified": event.verified,
+                    }
                 )
                 self._end("run", event, error=event.status if event.status in ("failed", "stuck") else None)
 

@@ -59,9 +59,7 @@ def lesson_of(store: Store, run: str, owner: str) -> Lesson:
     if summary.owner != owner:
         raise UnknownRun(f"There is no run {run}. See: milepost runs")
     if summary.status != "done" or not summary.verified:
-        raise UsageError(
-            f"Run {run} is not verified, so it cannot become a skill. Run the task with --check."
-        )
+        raise UsageError(f"Run {run} is not verified, so it cannot become a skill. Settle its doubts first.")
     goal, answer, untrusted, tree = "", "", False, ""
     started: dict[str, ToolStarted] = {}
     calls, checks = [], []

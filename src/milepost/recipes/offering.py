@@ -24,7 +24,8 @@ def fitting_recipes(settings: Settings, started: RunStarted) -> str:
         own = words(f"{recipe.manifest.goal} {name}") - _COMMON
         named = re.search(rf"(?<![A-Za-z0-9]){re.escape(name)}(?![A-Za-z0-9])", started.goal, re.I)
         shared = len(wanted & own) / max(2, min(len(wanted), len(own)))
-        if (score := shared + bool(named)) >= _SHARED:
+        # One whose runs cannot be verified is offered only to a user who asks for it.
+        if (score := shared + bool(named)) >= _SHARED and (named or recipe.manifest.proving):
             scored.append((score, name, recipe.manifest))
     best = sorted(scored, key=lambda entry: -entry[0])[:_MOST]
     listed = [(name, brief(manifest.goal, 300), manifest) for _, name, manifest in best]

@@ -270,7 +270,7 @@ class _Saver:
         self.notes += [note("recipe_month", month=month.value)] if month else []
         self.notes += [note("recipe_kept", files=listed(kept))] if kept else []
         self.notes += [] if trial.proving else [note("recipe_unchecked")]
-        self.notes += [note("recipe_source_doubted", run=source.run)] if source.stopped.proof.doubts else []
+        self.notes += [] if source.stopped.verified else [note("recipe_source_doubted", run=source.run)]
         files = "".join(" --file FILE" for each in inputs.values() if not each.keep)
         return f"Saved the recipe {self.name}, version {version}. Run it with: milepost recipe run {self.name}{files}"
 

@@ -35,6 +35,8 @@ def require_finished(store: Store, run: str, owner: str | None) -> None:
         raise UnknownRun(f"There is no run {run}. See: milepost runs")
     if summary.status != "done":
         raise UsageError(f"Run {run} is {summary.status}, and only a run that is done can become a recipe.")
+    if summary.verdict == "disputed":
+        raise UsageError(f"Run {run} is disputed, so it cannot become a recipe. Settle its doubts first.")
     first = next(store.events(run, upto=1))
     if isinstance(first, RunStarted) and first.action:
         raise UsageError(f"Run {run} is one fixed step, such as a recipe. Save the run that did the work.")

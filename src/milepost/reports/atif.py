@@ -35,7 +35,7 @@ def trajectory(log: Sequence[Event]) -> Json:
     whole = _document(state, state.id, steps.pop(""))
     whole["final_metrics"] = {f"total_{name}": value for name, value in _metrics(state.usage).items()}
     if state.stopped:
-        whole["extra"] = state.stopped.model_dump(include={"status", "verified", "answer"})
+        whole["extra"] = state.stopped.model_dump(include={"status", "verdict", "verified", "answer"})
     if steps:
         whole["subagent_trajectories"] = [_document(state, name, track) for name, track in steps.items()]
     return whole

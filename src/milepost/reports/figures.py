@@ -5,13 +5,14 @@ from __future__ import annotations
 import html
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
 from milepost.events import Figure, Proof
 from milepost.guest.proof import prose
 from milepost.guest.proof.numerals import index_of, numerals
 from milepost.guest.proof.reading import PageText
+from milepost.reports.receipt_text import standing_of
 
 MARKDOWN, PAGES = (".md", ".markdown"), (".html", ".htm")
 SHOWN_IN_PLACE = (*MARKDOWN, *PAGES, ".txt")
@@ -70,6 +71,21 @@ def marked(text: str, figures: dict[int, Figure], render: Callable[[str], str], 
         return button(found[ord(match[1]) - _FIRST].number, match[2]) if match[1] else match[0]
 
     return _CARRIER.sub("", _CARRIED.sub(finish, render(carried)))
+
+
+def marked_text(text: str, figures: dict[int, Figure], mark: Button) -> str:
+    return _wrapped(text, list(places(text, figures)), mark)
+
+
+def attributes(figure: Figure) -> str:
+    """A button's class and, for a style sheet to show beside it, the other value."""
+    other = f' data-other="{html.escape(figure.other)}"' if figure.other else ""
+    return f'class="fig {standing_of(figure)}"{other}'
+
+
+def tally(figures: Iterable[Figure]) -> dict[str, int]:
+    counts = Counter(map(standing_of, figures))
+    return {"count": counts.total(), "disputed": counts["disputed"], "unchecked": counts["unchecked"]}
 
 
 def marked_page(source: str, figures: dict[int, Figure], button: Button) -> str:

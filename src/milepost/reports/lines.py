@@ -8,10 +8,10 @@ import re
 from collections.abc import Iterator, Sequence
 
 from milepost import disk, events
-from milepost.engine import plan as plans
 from milepost.engine.state import RunState
 from milepost.engine.thread import RECIPE_CALL
 from milepost.recipes import RUN
+from milepost.reports.receipt_text import COLOURS, marked_answer, parts, remedies_of
 from milepost.text import brief
 
 Line = tuple[str, str]
@@ -28,6 +28,7 @@ _MARKS = {
 }
 _ASIDES = {
     "auditor": "An auditor works the results out again, without seeing them.",
+    "reader": "A reader holds the result against what was asked.",
     "planner": "The planner is asked for better checks.",
 }
 _LISTED_FILES = 30
@@ -121,7 +122,7 @@ def report_lines(state: RunState, stopped: events.RunStopped) -> Iterator[Line]:
     """The end of a run: the answer, what was proved, the files and the bill."""
     yield "", ""
     if stopped.answer:
-        yield f"{stopped.answer}\n", ""
+        yield f"{marked_answer(stopped)}\n", ""
     if state.planned_by != "engine":
         yield from plan_lines(state.plan, doubted=stopped.status == "done" and not stopped.verified)
     if stopped.files:
@@ -134,7 +135,7 @@ def report_lines(state: RunState, stopped: events.RunStopped) -> Iterator[Line]:
         yield "Sources fetched:", ""
         yield from ((f"  {source}", "") for source in stopped.sources)
     yield status_line(state, stopped)
-    yield from (line for line in receipt_lines(stopped.proof) if line[0][4:] not in stopped.reason)
+    yield from receipt_lines(state, stopped, f"milepost resume {stopped.run} --fix")
     for request in state.pending if stopped.status == "waiting" else ():
         detail = json.dumps(request.arguments, ensure_ascii=False) if request.kind == "approval" else ""
         yield f"  {request.text} {detail}".rstrip(), "yellow"
@@ -143,16 +144,18 @@ def report_lines(state: RunState, stopped: events.RunStopped) -> Iterator[Line]:
     yield f"Bill: {bill(stopped.usage)}, {state.elapsed:.0f} s. Run {stopped.run}.", "bright_black"
 
 
-def receipt_lines(proof: events.Proof) -> Iterator[Line]:
-    yield from ((f"  ✓ {disk.shown(sentence)}", "green") for sentence in proof.established)
-    yield from ((f"  ? {disk.shown(doubt.text)}", "yellow") for doubt in proof.doubts)
+def receipt_lines(state: RunState, stop: events.RunStopped, fix: str = "") -> Iterator[Line]:
+    if stop.proof.doubts and all(doubt.text in stop.reason for doubt in stop.proof.doubts):
+        return  # The reason of a recipe that failed has said it all.
+    for part in parts(stop, fix=fix if remedies_of(state, stop) else ""):
+        yield f"{'  ' * part.depth}{part.text} {part.command}".rstrip(), part.colour
 
 
 def earlier_turn_lines(state: RunState, event: events.Event) -> Iterator[Line]:
     """If the event ended a turn before the last, that turn's answer and receipt."""
     if isinstance(event, events.RunStopped) and event.status == "done" and event.seq < state.turns[-1].begins:
-        yield f"Answer ({'verified' if event.verified else 'not verified'}): {event.answer}", ""
-        yield from receipt_lines(event.proof)
+        yield f"Answer ({event.verdict}): {marked_answer(event)}", ""
+        yield from receipt_lines(state, event)
 
 
 def status_line(state: RunState, stopped: events.RunStopped) -> Line:
@@ -160,27 +163,13 @@ def status_line(state: RunState, stopped: events.RunStopped) -> Line:
         return "Waiting for you:", "yellow"
     if stopped.status != "done":
         return f"Stopped ({stopped.status}): {stopped.reason}", "red"
-    if stopped.verified and state.started.checks:
-        return "Done, and verified by your checks.", "green"
     if stopped.verified:
         audited = any(thread.started.role == "auditor" for thread in state.threads.values())
-        return f"Done, and verified{'' if audited else ' by its checks'}.", "green"
+        by = "" if audited else " by your checks" if state.started.checks else " by its checks"
+        return f"Done, and verified{by}.", "green"
     if state.started.action and state.started.action.name != RUN:
         return "Done.", "green"
-    return f"Done, but not verified: {_why_not(state, stopped)}.", "yellow"
-
-
-def _why_not(state: RunState, stopped: events.RunStopped) -> str:
-    if count := len(stopped.proof.doubts):
-        return "1 doubt remains" if count == 1 else f"{count} doubts remain"
-    proved = [milestone.status == "verified" for milestone in plans.leaves(state.plan)]
-    if not any(proved):
-        return "no check proved it"
-    return (
-        "nothing tested its figures"
-        if all(proved)
-        else f"{sum(proved)} of {len(proved)} milestones were proved"
-    )
+    return f"Done, but {stopped.verdict}.", COLOURS[stopped.verdict]
 
 
 def _next_step(state: RunState, stopped: events.RunStopped) -> str:

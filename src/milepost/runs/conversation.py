@@ -27,6 +27,7 @@ from milepost.text import brief
 COMMANDS = {
     "diff": ("", "Show what this conversation has changed"),
     "undo": ("", "Take back the last turn's changes to files; again for the turn before"),
+    "fix": ("NUMBER", "Take up that doubt of the last receipt"),
     "model": ("[NAME]", "Show the model, or change it"),
     "resume": ("[RUN]", "Carry on after a stop, or list and open earlier runs on this folder"),
     "recipe": ("[save NAME | NAME [FILE]...]", "List recipes, save this run as one, or run one"),
@@ -141,6 +142,18 @@ class Conversation:
         begins = [turn.begins for turn in self.runs.state(self._current()).turns]
         return [turn for turn in zip(begins, [*begins[1:], None], strict=True) if turn[0] not in self._undone]
 
+    def _fix(self, number: str) -> Said:
+        if not number.isdecimal() or len(number) > 4:
+            raise UsageError("Give the doubt's number, as the receipt shows it: /fix 1")
+        if message := self.runs.remedy(run := self._current(), int(number)):
+            self.errand = None
+            self.say(message)
+        elif self.runs.resume(run, self._unsent):
+            self.errand, self.due = None, True
+        else:
+            raise UsageError(f"Run {run} is going on elsewhere.")
+        return Said()
+
     def _diff(self, _: str) -> Said:
         files = self.runs.files
         changed = files.changed_in(self._current(), self._turns())
@@ -193,7 +206,7 @@ class Conversation:
             return Said()
         rows = enumerate(self.earlier()[:_LISTED], 1)
         lines = [
-            f"{number:>2}. {row.started[:10]} {row.status:<11} {brief(row.goal, 50)}" for number, row in rows
+            f"{number:>2}. {row.started[:10]} {row.ending:<11} {brief(row.goal, 50)}" for number, row in rows
         ]
         return Said(
             "\n".join([*lines, "Open one with /resume NUMBER."]) if lines else "No run has worked here yet."

@@ -19,7 +19,7 @@ from milepost.config import Settings
 from milepost.engine.core import MAX_TEXT, Engine
 from milepost.engine.people import ASK_AGAIN
 from milepost.engine.run import Listener, Person
-from milepost.errors import MilepostError
+from milepost.errors import MilepostError, UsageError
 from milepost.events import Delta, Event, InputAnswered, Json, RunStopped
 from milepost.runs.executors import Executor, LocalExecutor, has_news
 from milepost.store.base import RunBusy, RunSummary, StoreUnavailable, UnknownRun
@@ -33,6 +33,7 @@ if TYPE_CHECKING:
     from milepost.runs.launches import Launches
     from milepost.runs.recipes import Recipes
     from milepost.runs.records import Records
+    from milepost.runs.rows import Rows
     from milepost.runs.schedules.book import Schedules
     from milepost.runs.spend import Ledger
     from milepost.runs.status import RunDetail, Standing, Statuses
@@ -73,6 +74,25 @@ class Runs:
         if self._engine.store.summary(run).status == "queued":
             self._go_on(run)
         return run
+
+    def verify(self, goal: str, results: Paths, **inputs: Any) -> str:
+        """Start a run with no actor, on work that was made elsewhere. `inputs` are those of `start`."""
+        from milepost.runs.handed_work import require_work
+
+        require_work(results, inputs.get("files", ()))
+        return self.start(goal, results=results, **inputs)
+
+    def remedy(self, run: str, number: int) -> str | None:
+        """The follow-up that deals with a doubt of the last receipt, counted from 1. None means: resume."""
+        from milepost.reports.receipt_text import remedies_of
+
+        state = self.state(run)
+        if not (remedy := remedies_of(state, state.stopped).get(number)):
+            raise UsageError(
+                f"The last receipt of run {run} has no doubt {number} that Milepost can take up. "
+                "Say what to do in a message."
+            )
+        return remedy.message or None
 
     def send(self, run: str, text: str, files: Paths = (), changes: Json | None = None) -> None:
         """Guidance for the next step, or a follow-up."""
@@ -211,6 +231,12 @@ class Runs:
         from milepost.runs.files import Files
 
         return Files(self._engine)
+
+    @cached_property
+    def rows(self) -> Rows:
+        from milepost.runs.rows import Rows
+
+        return Rows(self._engine, self.files.listing)
 
     @cached_property
     def schedules(self) -> Schedules:

@@ -27,6 +27,7 @@ from milepost.events import (
     RunStopped,
     Usage,
     Value,
+    Verdict,
 )
 from milepost.store.base import RunSummary, Store, UnknownRun
 
@@ -51,6 +52,7 @@ class RunRow(Value):
     id: str
     goal: str
     status: Status
+    verdict: Verdict
     verified: bool
     usage: Usage
     started: str
@@ -65,6 +67,7 @@ class TurnResult(Value):
     message: str
     seq: int = Field(description="Its `run_stopped` event.")
     status: RunStatus
+    verdict: Verdict
     verified: bool
     answer: str
     reason: str
@@ -89,7 +92,7 @@ class RunDetail(RunRow):
     answer: str
     output: Any = Field(None, description="The answer as JSON, for a run with an `output_schema`.")
     reason: str
-    proof: Proof = Field(description="The receipt for `answer`: what was established, and what is in doubt.")
+    proof: Proof = Field(description="The receipt for `answer`: whether to forward it, and why.")
     turns: list[TurnResult] = Field(
         description="The goal and each follow-up, with its own answer and receipt."
     )
@@ -141,7 +144,7 @@ class Statuses:
         summary, pending = self._store.summary(run), []
         held = summary.status == "running"
         if queued := not held and self._is_queued(summary, letters):
-            summary = replace(summary, status="queued", verified=False)
+            summary = replace(summary, status="queued", verdict="unchecked")
         if held or (with_pending and summary.status != "done"):
             with self._outline(summary) as state:
                 pending = _unanswered(state, letters, going=held or queued)
@@ -217,7 +220,9 @@ def _describe(standing: Standing, state: RunState) -> RunDetail:
     model = state.settings.get("model", {}).get("name", "")
     provider, _, rest = model.partition("/")
     return RunDetail(
-        **vars(standing.summary) | {"verified": bool(stopped and stopped.verified), "usage": state.usage},
+        **vars(
+            replace(standing.summary, verdict=stopped.verdict if stopped else "unchecked", usage=state.usage)
+        ),
         seq=state.seq,
         model=provider if provider in ("manual", "recorded") or rest.startswith(("/", "~")) else model,
         answer=stopped.answer if stopped else "",

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Container, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import BinaryIO, Protocol, TypeVar
 
 from milepost.errors import MilepostError, UsageError
-from milepost.events import Event, Json, Usage
+from milepost.events import Event, Json, Usage, Verdict
 
 E = TypeVar("E", bound=Event)
 GRACE_SECONDS = 3600
@@ -50,11 +50,20 @@ class RunSummary:
     status: str
     """The last stop's status; or `running` while claimed; or `interrupted` when its driver died;
     or `queued` until its first claim."""
-    verified: bool
+    verdict: Verdict
+    verified: bool = field(init=False)
     usage: Usage
     started: str
     updated: str
     last_seq: int
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "verified", self.verdict == "verified")
+
+    @property
+    def ending(self) -> str:
+        """One word for a list: the verdict of a run that is done, and otherwise its status."""
+        return self.verdict if self.status == "done" else self.status
 
 
 class Writer(Protocol):

@@ -28,6 +28,11 @@ MIGRATIONS: list[Sequence[str]] = [
             connection TEXT PRIMARY KEY, number BIGINT NOT NULL, written TIMESTAMPTZ NOT NULL DEFAULT now())""",
     ),
     (),  # Large blobs are now stored in chunks, which an earlier release would take for missing.
+    (
+        "ALTER TABLE runs ADD COLUMN verdict TEXT NOT NULL DEFAULT 'unchecked'",
+        "UPDATE runs SET verdict = 'verified' WHERE verified <> 0",
+        "ALTER TABLE runs DROP COLUMN verified",
+    ),
 ]
 
 

@@ -44,7 +44,7 @@ _LARGEST = 2**63 - 1
 _MOST_WORDS = 20
 _INDEXED, _MOST_INDEXED = 4000, 40_000
 """Characters that are searchable beside the goal: of one event, and of a whole run."""
-_SUMMARY = "SELECT id, owner, goal, status, verified, usage, started, updated, last_seq, epoch FROM runs"
+_SUMMARY = "SELECT id, owner, goal, status, verdict, usage, started, updated, last_seq, epoch FROM runs"
 
 
 class SqlStore(ABC):
@@ -135,9 +135,9 @@ class SqlStore(ABC):
         return self._summarise(run_row(self._query, _SUMMARY, run))
 
     def _summarise(self, row: Row) -> RunSummary:
-        run, owner, goal, status, verified, usage, started, updated, last_seq, epoch = row
+        run, owner, goal, status, verdict, usage, started, updated, last_seq, epoch = row
         if self._is_held(run):
-            status, verified = "running", False
+            status, verdict = "running", "unchecked"
         elif not status:
             # The driver may have stopped properly since the row was read.
             latest = self._query(f"{_SUMMARY} WHERE id = ?", (run,))
@@ -149,7 +149,7 @@ class SqlStore(ABC):
             owner=_load(owner),
             goal=_load(goal),
             status=status,
-            verified=bool(verified),
+            verdict=verdict,
             usage=Usage(**_load(usage)),
             started=started,
             updated=updated,
@@ -318,25 +318,23 @@ def busy(run: str) -> RunBusy:
 
 
 def _append(query: Query, run: str, epoch: int, event: E) -> E:
-    rows = query(
-        "SELECT last_seq, status, verified, usage FROM runs WHERE id = ? AND epoch = ?", (run, epoch)
-    )
+    rows = query("SELECT last_seq, status, verdict, usage FROM runs WHERE id = ? AND epoch = ?", (run, epoch))
     if not rows:
         raise taken_over(run)
-    last_seq, status, verified, usage = rows[0]
+    last_seq, status, verdict, usage = rows[0]
     stored = event.model_copy(update={"run": run, "seq": last_seq + 1, "time": event.time or _now()})
     if isinstance(event, RunStopped):
-        status, verified = event.status, int(event.verified)
+        status, verdict = event.status, event.verdict
     elif not isinstance(event, Notice | SnapshotTaken):  # These two may follow a stop without reopening it.
-        status, verified = "", 0
+        status, verdict = "", "unchecked"
     if isinstance(event, ModelReplied):
         usage = _dump((Usage(**_load(usage)) + event.usage).model_dump())
     query(
         "INSERT INTO events (run, seq, body) VALUES (?, ?, ?)", (run, stored.seq, _dump(stored.model_dump()))
     )
     query(
-        "UPDATE runs SET last_seq = ?, status = ?, verified = ?, usage = ?, updated = ? WHERE id = ?",
-        (stored.seq, status, verified, usage, stored.time, run),
+        "UPDATE runs SET last_seq = ?, status = ?, verdict = ?, usage = ?, updated = ? WHERE id = ?",
+        (stored.seq, status, verdict, usage, stored.time, run),
     )
     _index(query, stored)
     return stored  # type: ignore[return-value]  # mypy widens the copy of a union's member to the union.

@@ -25,6 +25,20 @@ MIGRATIONS: list[Sequence[str]] = [
             kind TEXT NOT NULL, key TEXT NOT NULL, body TEXT NOT NULL, PRIMARY KEY (kind, key))""",
     ),
     (),  # Large blobs are now stored in chunks, which an earlier release would take for missing.
+    (
+        # `verdict` replaces `verified`. SQLite before 3.35 cannot drop a column, so the table is made anew.
+        """CREATE TABLE new_runs (
+            number INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, epoch INTEGER NOT NULL DEFAULT 0,
+            last_seq INTEGER NOT NULL DEFAULT 0, status TEXT NOT NULL DEFAULT '',
+            verdict TEXT NOT NULL DEFAULT 'unchecked', usage TEXT NOT NULL, started TEXT NOT NULL,
+            updated TEXT NOT NULL, owner TEXT NOT NULL, goal TEXT NOT NULL, search TEXT NOT NULL)""",
+        """INSERT INTO new_runs SELECT number, id, epoch, last_seq, status,
+            CASE WHEN verified THEN 'verified' ELSE 'unchecked' END, usage, started, updated, owner, goal, search
+            FROM runs""",
+        "DROP TABLE runs",
+        "ALTER TABLE new_runs RENAME TO runs",
+        "CREATE INDEX runs_by_owner ON runs (owner, number)",
+    ),
 ]
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import re
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
@@ -15,7 +16,8 @@ from milepost.engine import plan as plans
 from milepost.engine.state import RunState
 from milepost.errors import MilepostError
 from milepost.guest.encoding import detect
-from milepost.reports.lines import bill, receipt_lines, status_line
+from milepost.reports.lines import bill, status_line
+from milepost.reports.receipt_text import Part, parts, remedies_of
 from milepost.runs.files import Entry
 from milepost.runs.narration import Narration, is_top_level
 from milepost.runs.replies import proposed_edit
@@ -179,7 +181,8 @@ class Updates:
             if questions and not self._replaying:
                 yield message(f"\n\n{questions[0]}")
         elif stop.status != "interrupted":
-            receipt = "".join(f"\n- {text.strip()}" for text, _ in receipt_lines(stop.proof))
+            fix = "/fix" if remedies_of(self._state, stop) and not self._replaying else ""
+            receipt = "".join(map(_as_markdown, parts(stop, fix=fix)))
             elsewhere = (
                 f"\n\nFiles are in {self._folder}."
                 if stop.files and not self._state.started.workspace
@@ -188,6 +191,13 @@ class Updates:
             yield message(
                 f"\n\n**{status_line(self._state, stop)[0]}**\n{receipt}{elsewhere}\n\n{bill(stop.usage)}\n"
             )
+
+
+def _as_markdown(part: Part) -> str:
+    """A doubt quotes files and models, whose words must not become links or pictures."""
+    text = re.sub(r"[\\`*_\[\]<]", r"\\\g<0>", " ".join(part.text.split()))
+    command = part.command and f" `{part.command}`"
+    return f"\n{'  ' * (part.depth - 1)}- {text}{command}" if part.depth else f"\n\n{text}\n"
 
 
 def _text(text: str) -> schema.ContentToolCallContent:

@@ -22,6 +22,7 @@ from milepost.reports.lines import printable, report_lines
 from milepost.runs.service import Runs
 
 EXIT_CODES = {"done": 0, "failed": 1, "stuck": 1, "waiting": 3, "limit": 4, "interrupted": 130}
+DISPUTED = 5
 
 
 def start(goal: str, options: dict[str, Any], action: ToolCall | None = None) -> NoReturn:
@@ -47,13 +48,14 @@ def drive(runs: Runs, run: str, *, as_json: bool, changes: Json | None = None) -
     if not as_json and (state := runs.state(run)).stopped:
         here = {"workspace": str(runs.folder_of(state.started))}
         show(report_lines(state, state.stopped.model_copy(update=here)), err=bool(answer_only))
-        if answer_only and state.stopped.status == "done":
+        if answer_only and state.stopped.status == "done" and state.stopped.verdict != "disputed":
             typed = runs.settings_of(state).output_schema
             text = json.dumps(state.stopped.output, ensure_ascii=False) if typed else state.stopped.answer
             sys.stdout.write(f"{printable(text) if sys.stdout.isatty() else text}\n")
     if not warned:  # What feeds the pipe may have been slow.
         _warn_of_unused_input(runs, run, changes)
-    sys.exit(EXIT_CODES.get(runs.summary(run).status, 130))
+    summary = runs.summary(run)
+    sys.exit(DISPUTED if summary.ending == "disputed" else EXIT_CODES.get(summary.status, 130))
 
 
 def _warn_of_unused_input(runs: Runs, run: str, changes: Json | None) -> bool:

@@ -68,7 +68,7 @@ answer_only_option = click.option(
     is_flag=True,
     expose_value=False,
     callback=_note_answer_only,
-    help="Write the answer, and nothing else, to standard output.",
+    help="Write the answer, and nothing else, to standard output. A disputed answer is held back.",
 )
 result_options = together(
     click.option(

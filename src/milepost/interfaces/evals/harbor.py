@@ -119,7 +119,9 @@ class Milepost(BaseInstalledAgent):  # type: ignore[misc]
         state = RunState.of(log)
         context.n_input_tokens, context.n_output_tokens = state.usage.input_tokens, state.usage.output_tokens
         context.n_cache_tokens, context.cost_usd = state.usage.cached_tokens, state.usage.cost
-        context.metadata = state.stopped.model_dump(include={"status", "verified"}) if state.stopped else {}
+        context.metadata = (
+            state.stopped.model_dump(include={"status", "verdict", "verified"}) if state.stopped else {}
+        )
         target = self.logs_dir / "trajectory.json"
         # The container can write to this folder, so a link there must not be followed.
         target.unlink(missing_ok=True)

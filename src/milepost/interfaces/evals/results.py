@@ -34,6 +34,8 @@ class Result(Value):
     """None when the task could not be scored, as in a provider's outage."""
     status: str = ""
     """`done` is a claim of success."""
+    verdict: str = ""
+    """Empty in the results of an earlier release, or of another agent."""
     verified: bool = False
     answer: str = ""
     detail: str = ""

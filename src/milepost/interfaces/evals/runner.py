@@ -103,7 +103,7 @@ class Evaluation:
         try:
             state = await self._finish(task, run)
             assert state.stopped
-            fields |= state.stopped.model_dump(include={"status", "verified", "answer"})
+            fields |= state.stopped.model_dump(include={"status", "verdict", "verified", "answer"})
             fields |= state.usage.model_dump(include={"input_tokens", "output_tokens", "steps", "cost"})
             fields |= {"seconds": round(state.elapsed, 2), "detail": state.stopped.reason}
             if had_its_chance(state):

@@ -7,7 +7,8 @@ _WORDS = {True: "right", False: "wrong", None: "not scored"}
 
 
 def result_line(result: Result) -> str:
-    facts = ", ".join(filter(None, (result.status, "verified" * result.verified, result.run)))
+    verdict = (result.verdict or "verified" * result.verified) if result.status == "done" else ""
+    facts = ", ".join(filter(None, (result.status, verdict, result.run)))
     line = f"{_WORDS[result.passed]:<10}  {result.task}" + (f"  ({facts})" if facts else "")
     detail = " ".join(result.detail.split())
     return f"{line}  {detail if result.passed is None else detail[:160]}".rstrip()

@@ -22,7 +22,8 @@ _PATIENCE = 600
 """Seconds for which a run that asks keeps its sandbox and servers alive."""
 _INSTRUCTIONS = (
     "Milepost does a task by itself in a sandbox and checks the result. Call start_run, then follow_run until "
-    "the status is no longer `running`. Put a `waiting` run's requests to your user, and pass on the reply."
+    "the status is no longer `running`. Put a `waiting` run's requests to your user, and pass on the reply. "
+    "Only the verdict `verified` is safe to pass on unread. verify_work checks work that was made elsewhere."
 )
 
 

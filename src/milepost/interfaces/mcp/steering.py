@@ -14,6 +14,7 @@ from pydantic import Field
 from milepost import events
 from milepost.errors import UsageError
 from milepost.events import Json
+from milepost.reports.receipt_text import Receipt, remedies_of
 from milepost.runs.choices import chosen
 from milepost.runs.service import Runs
 from milepost.runs.status import turn_results
@@ -27,7 +28,7 @@ Audit = Annotated[
 MayChange = Annotated[
     tuple[str, ...], Field(description="Globs of tests or inputs that are meant to change.")
 ]
-_RECEIPT = {"established", "doubts"}
+_FIGURES = 50
 _STEPS = 30
 _FILES = 200
 _GOING = ("queued", "running")
@@ -61,10 +62,27 @@ def run_tools(runs: Runs) -> list[Tool]:
         )
         return {"run": run, "status": "running"}
 
+    @tool
+    def verify_work(
+        results: tuple[str, ...],
+        goal: str,
+        files: tuple[str, ...] = (),
+        checks: tuple[str, ...] = (),
+        model: Model = None,
+        timezone: Zone = None,
+    ) -> Json:
+        """Check work that you or a person made, and return the run's id at once; follow_run gives the verdict.
+        `results` are absolute paths of the work, `goal` is what was asked, and `files` are what it was made from.
+        """
+        changes = chosen(runs.settings(), model, timezone=timezone)
+        run = runs.verify(goal, results, files=files, checks=checks, changes=changes, project=Path.cwd())
+        return {"run": run, "status": "running"}
+
     @tool(read_only=True)
     async def follow_run(run: str, after: int = 0, wait: Annotated[float, Field(ge=0, le=600)] = 30) -> Json:
         """Wait up to `wait` seconds for a run to stop or ask. Returns its status, plan, latest steps and open
-        requests, and at the end its answer, `proof` and files. Pass the last `seq` as `after` to see only news.
+        requests, and at the end its `verdict`, answer, `proof` and files. Tell your user `proof.headline`.
+        Pass the last `seq` as `after` to see only news.
         """
         run, deadline = runs.resolve(run), time.monotonic() + wait
         async with aclosing(runs.follow(run, runs.summary(run).last_seq)) as following:
@@ -133,7 +151,7 @@ def run_tools(runs: Runs) -> list[Tool]:
         run = runs.resolve(run)
         return {"run": run, "stopping": runs.stop(run)}
 
-    return [start_run, follow_run, answer_run, continue_run, fork_run, stop_run]
+    return [start_run, verify_work, follow_run, answer_run, continue_run, fork_run, stop_run]
 
 
 def _report(runs: Runs, run: str, after: int) -> Json:
@@ -155,16 +173,40 @@ def _report(runs: Runs, run: str, after: int) -> Json:
             each.model_dump(include=shown, exclude_defaults=True) for each in standing.pending
         ]
     if state.stopped and status != "running":
-        report |= state.stopped.model_dump(include={"verified", "answer", "reason", "sources"})
-        report["proof"] = state.stopped.proof.model_dump(include=_RECEIPT)
+        report |= state.stopped.model_dump(include={"verdict", "verified", "answer", "reason", "sources"})
+        report["proof"] = _receipt(state.stopped.proof, remedies_of(state, state.stopped))
         report["files"] = state.stopped.files[:_FILES]
         report["workspace"] = state.started.workspace or str(runs.workspace(run))
     earlier = [turn for turn in turn_results(state) if after < turn.seq < state.turns[-1].begins]
     if earlier:
         report["earlier_turns"] = [
-            turn.model_dump() | {"proof": turn.proof.model_dump(include=_RECEIPT)} for turn in earlier
+            turn.model_dump() | {"proof": _receipt(turn.proof, {})} for turn in earlier
         ]
     return report
+
+
+def _receipt(proof: events.Proof, remedies: dict[int, events.Remedy]) -> Json:
+    """`continue_run` holds that tool's arguments, beside the run, for taking a doubt up."""
+    receipt = Receipt.of(proof)
+    doubts = []
+    for number, (doubt, point) in enumerate(zip(proof.doubts, receipt.doubts, strict=True), 1):
+        doubts.append(doubt.model_dump() | {"advice": point.remedy.advice})
+        if remedy := remedies.get(number):
+            doubts[-1]["continue_run"] = {"message": remedy.message} if remedy.message else {}
+    figures = [
+        each for status in ("disputed", "unchecked") for each in proof.figures if each.status == status
+    ]
+    return {
+        "headline": receipt.headline,
+        "assumptions": receipt.assumptions,
+        "doubts": doubts,
+        "figures_in_doubt": [
+            figure.model_dump(include={"text", "file", "status", "other"})
+            | {"account": figure.account.get(proof.language, "")}
+            for figure in figures[:_FIGURES]
+        ],
+        "established": receipt.established,
+    }
 
 
 def _step(event: events.Event) -> str:

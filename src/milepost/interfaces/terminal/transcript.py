@@ -14,6 +14,7 @@ from milepost.disk import shown
 from milepost.engine.state import RunState
 from milepost.interfaces.terminal.panel import fold
 from milepost.reports.lines import Line, event_lines, plan_lines, printable, receipt_lines, status_line
+from milepost.reports.receipt_text import marked_answer
 from milepost.runs.narration import Narration
 from milepost.runs.replies import proposed_edit
 from milepost.runs.service import Runs
@@ -118,7 +119,8 @@ class Transcript:
         for number, turn in enumerate(state.turns):
             self.said(turn.message if number else state.started.goal)
             if turn.result:
-                self._markdown(turn.result.answer)
+                self._markdown(marked_answer(turn.result))
+                self.lines(receipt_lines(state, turn.result, "/fix"))
 
     def _markdown(self, text: str) -> None:
         if text.strip():
@@ -157,7 +159,7 @@ class Transcript:
             and not state.plan[-1].follow_up
         ):
             self.lines(plan_lines(planned, doubted=stop.status == "done" and not stop.verified))
-        self.lines([status_line(state, stop), *receipt_lines(stop.proof)])
+        self.lines([status_line(state, stop), *receipt_lines(state, stop, "/fix")])
         if stop.status == "limit":
             self.lines([("Raise it here with /set, as in /set max_cost 10, and then /resume.", "")])
         if stop.files and not state.started.workspace:

@@ -24,6 +24,7 @@ from milepost.interfaces.web.routes import (
     people,
     reading,
     recipes,
+    rows,
     runs,
     schedules,
     sharing,
@@ -44,6 +45,7 @@ UI: list[APIRouter] = [
     people.router,
     channels.router,
     schedules.cards,
+    rows.router,
 ]
 """Mounted under /ui, behind credentials. Only the pages use these, so they may change."""
 PUBLIC: list[APIRouter] = [account.public, framed.public]

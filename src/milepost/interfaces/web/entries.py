@@ -37,7 +37,7 @@ _FIELDS = {
     "input_answered": {"request", "approved", "text", "automatic"},
     "snapshot_taken": {"changed", "outside"},
     "notice": {"text", "level"},
-    "run_stopped": {"status", "verified", "reason", "files", "sources"},
+    "run_stopped": {"status", "verdict", "reason", "files", "sources"},
 }
 _TERMINAL_CODES = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -10,14 +9,17 @@ from milepost.events import Figure, Json, RunStopped
 from milepost.interfaces.web import files, markup
 from milepost.interfaces.web.audience import View
 from milepost.reports import figures
-from milepost.reports.receipts import LABELS, is_blank, wording
+from milepost.reports.receipt_text import LANGUAGES, Receipt, is_blank, standing_of
+from milepost.runs.rows import calculation_of, has_rows
 
 # An HTML file's frame loads nothing, so this goes inside it: before its own policy, and after any doctype.
 _IN_FRAME = """<style>
 button[data-figure] { all: unset; cursor: pointer; text-decoration: underline dotted #11735f 2px; }
 button[data-figure]:focus-visible { outline: 2px solid #11735f; }
-button[data-figure].untraced { color: #7a4f00; background: #ffe9b8; text-decoration: underline wavy 1px; }
-button[data-figure].untraced::after { content: "?"; font-size: .7em; font-weight: 700; vertical-align: super; }
+button[data-figure].unchecked { color: #7a4f00; background: #ffe9b8; text-decoration: underline wavy 1px; }
+button[data-figure].disputed { color: #b03028; background: #fde0dd; text-decoration: underline wavy 1px; }
+button[data-figure]:is(.unchecked, .disputed)::after { content: "?"; font-size: .75em; font-weight: 700; }
+button[data-figure][data-other]::after { content: " ≠ " attr(data-other); }
 </style><script>
 addEventListener("click", (event) => {
   const figure = event.target.closest?.("button[data-figure]")?.dataset.figure;
@@ -48,12 +50,11 @@ class Traced:
         return page[:head] + _IN_FRAME + page[head:]
 
     def counts(self) -> Json | None:
-        untraced = sum(figure.origin == "none" for figure in self.figures.values())
-        return {"seq": self.seq, "count": len(self.figures), "untraced": untraced} if self.figures else None
+        return {"seq": self.seq} | figures.tally(self.figures.values()) if self.figures else None
 
     def _button(self, number: int, text: str) -> str:
-        kind = "fig untraced" if self.figures[number].origin == "none" else "fig"
-        return f'<button type="button" class="{kind}" data-figure="{self.seq}/{number}">{text}</button>'
+        looks = figures.attributes(self.figures[number])
+        return f'<button type="button" {looks} data-figure="{self.seq}/{number}">{text}</button>'
 
 
 NOTHING = Traced(0, {})
@@ -65,15 +66,17 @@ def result(stop: RunStopped) -> Json:
     html = Traced.of(stop, "").marked(stop.answer, markup.markdown)
     if is_blank(proof):
         return {"html": html}
-    counts = Counter(figure.file for figure in proof.figures if figure.file)
-    untraced = Counter(figure.file for figure in proof.figures if figure.origin == "none")
+    by_file: dict[str, list[Figure]] = {}
+    for figure in proof.figures:
+        by_file.setdefault(figure.file, []).append(figure)
     receipt = {
-        "wordings": {language: wording(proof, language).model_dump() for language in LABELS},
+        "wordings": {language: Receipt.of(proof, language).model_dump() for language in LANGUAGES},
         "has_figures": bool(proof.figures),
         "files": [
-            {"path": path, "seq": stop.seq, "count": count, "untraced": untraced[path]}
-            | {"in_place": path.lower().endswith(figures.SHOWN_IN_PLACE)}
-            for path, count in sorted(counts.items())
+            {"path": path, "seq": stop.seq, "in_place": path.lower().endswith(figures.SHOWN_IN_PLACE)}
+            | figures.tally(own)
+            for path, own in sorted(by_file.items())
+            if path
         ],
     }
     return {"html": html, "receipt": receipt}
@@ -90,10 +93,15 @@ def traced_in(view: View, path: str, at: int | None) -> Traced:
     return NOTHING
 
 
-def source(stop: RunStopped, number: int) -> Json:
-    figure = stop.proof.figures[number]
+def source(stop: RunStopped, figure: Figure, *, with_rows: bool) -> Json:
     code = stop.proof.code.get(figure.code, "")
-    return figure.model_dump(include={"text", "file", "origin", "where"}) | {
+    calculation = calculation_of(stop, figure) if with_rows else None
+    return figure.model_dump(include={"text", "origin", "other", "account"}) | {
+        "standing": standing_of(figure),
+        # A call's label means nothing to a reader.
+        "where": "" if figure.origin == "code" else figure.where,
         "excerpt_html": figure.excerpt and f"<pre>{figures.excerpt_html(figure)}</pre>",
         "code_html": code and markup.code(code, "python"),
+        "input": calculation and calculation.model_dump(include={"file", "sheet"}),
+        "has_rows": has_rows(calculation),
     }

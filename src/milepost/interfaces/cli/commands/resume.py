@@ -14,6 +14,7 @@ from milepost.interfaces.cli.options import (
 @click.command()
 @click.argument("run")
 @click.option("--message", metavar="TEXT", help="Guidance, or a follow-up to a finished run.")
+@click.option("--fix", type=click.IntRange(1), metavar="N", help="Take up that doubt of the last receipt.")
 @click.option("--answer", metavar="TEXT", help="The answer to the run's question.")
 @click.option("--approve-pending", is_flag=True, help="Say yes to all that the run waits for.")
 @click.option("--deny-pending", is_flag=True, help="Say no to all that the run waits for.")
@@ -24,6 +25,7 @@ from milepost.interfaces.cli.options import (
 def command(
     run: str,
     message: str | None,
+    fix: int | None,
     answer: str | None,
     approve_pending: bool,
     deny_pending: bool,
@@ -40,6 +42,8 @@ def command(
         raise click.UsageError("Give --approve-pending or --deny-pending, not both.")
     runs = open_runs(config)
     run, changes = runs.resolve(run), overrides(**options)
+    if fix:
+        message = "\n\n".join(filter(None, (runs.remedy(run, fix), message))) or None
     approved = approve_pending if approve_pending or deny_pending else None
     is_free = runs.resume(run, changes, message=message, answer=answer, approved=approved, files=files)
     if is_free or (message, answer, approved, files) == (None, None, None, ()):

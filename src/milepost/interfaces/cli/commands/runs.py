@@ -30,9 +30,8 @@ def command(search: str, status: str | None, limit: int, config: str | None, as_
         if as_json:
             click.echo(json.dumps(vars(run) | {"usage": run.usage.model_dump()}, ensure_ascii=False))
             continue
-        state = "verified" if run.verified and run.status == "done" else run.status
         cost = "unknown" if run.usage.cost is None else f"${run.usage.cost:.2f}"
         started = datetime.fromisoformat(run.started).astimezone()
         click.echo(
-            f"{run.id}  {started:%Y-%m-%d %H:%M}  {state:<11} {cost:>7}  {printable(brief(run.goal, 60))}"
+            f"{run.id}  {started:%Y-%m-%d %H:%M}  {run.ending:<11} {cost:>7}  {printable(brief(run.goal, 60))}"
         )

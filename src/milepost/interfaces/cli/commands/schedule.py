@@ -122,11 +122,13 @@ def edit(name: str, task: str | None, config: str | None, as_json: bool, **optio
 @json_option
 def list_(config: str | None, as_json: bool) -> None:
     """List every account's schedules."""
-    schedules = open_runs(config).schedules.all()
+    runs = open_runs(config)
+    schedules = runs.schedules.all()
     if not schedules and not as_json:
         click.echo('No schedules yet. Make one with: milepost schedule add "TASK" --cron "0 9 * * *"')
     for schedule in schedules:
-        _show(schedule, as_json)
+        last = next(filter(runs.exists, schedule.runs[:1]), None)
+        _show(schedule, as_json, f" ({runs.status(last).summary.ending})" if last else "")
 
 
 @command.command()
@@ -170,7 +172,7 @@ def run(config: str | None) -> None:
         stay(runs, [chatting, firing], lambda: click.echo("Firing schedules. Stop with Ctrl-C."))
 
 
-def _show(schedule: Schedule, as_json: bool = False) -> None:
+def _show(schedule: Schedule, as_json: bool = False, ending: str = "") -> None:
     from milepost.reports.lines import printable
     from milepost.runs.schedules.view import ScheduleView
     from milepost.text import brief
@@ -183,7 +185,7 @@ def _show(schedule: Schedule, as_json: bool = False) -> None:
         schedule.next
         and not (job and job.on_arrival)
         and f"next {schedule.timing.local(schedule.next):%Y-%m-%d %H:%M %Z}",
-        schedule.runs and f"last run {schedule.runs[0]}",
+        schedule.runs and f"last run {schedule.runs[0]}{ending}",
         schedule.skipped and f"{schedule.skipped} skipped",
         schedule.owner and f"account {schedule.owner}",
     ]

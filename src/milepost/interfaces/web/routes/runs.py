@@ -9,10 +9,11 @@ from milepost.errors import UsageError
 from milepost.events import RunStarted
 from milepost.interfaces.web.access import Caller, TheSite
 from milepost.interfaces.web.schemas import LARGEST, Body, NewRun
-from milepost.interfaces.web.uploads import bodies, with_files
+from milepost.interfaces.web.uploads import Uploads, bodies, with_files, with_uploads
 from milepost.runs.status import RunDetail, RunRow, Status
 
 router = APIRouter(tags=["runs"])
+_WORK = ("results", "files")
 
 
 @router.get("/runs")
@@ -46,6 +47,25 @@ async def start_run(request: Request, site: TheSite, caller: Caller) -> RunDetai
         return site.runs.detail(run)
 
     return await with_files(request, NewRun, start)
+
+
+@router.post("/verifications", status_code=201, openapi_extra=bodies(NewRun, _WORK))
+async def verify_work(request: Request, site: TheSite, caller: Caller) -> RunDetail:
+    """Start a run that checks work made elsewhere. A form gives it as `results`, and its inputs as `files`."""
+
+    def start(wanted: NewRun, uploads: Uploads) -> RunDetail:
+        changes = wanted.changes(site.settings())
+        run = site.runs.verify(
+            wanted.goal,
+            uploads["results"],
+            files=uploads["files"],
+            checks=wanted.checks,
+            changes=changes,
+            owner=caller.owner,
+        )
+        return site.runs.detail(run)
+
+    return await with_uploads(request, NewRun, _WORK, start)
 
 
 @router.post("/imports", status_code=201, openapi_extra=bodies(Body))

@@ -163,7 +163,7 @@ def list_cards(site: TheSite, caller: Caller) -> list[Json]:
     def outcomes(schedule: Schedule) -> list[Json]:
         summaries = [site.runs.status(run).summary for run in schedule.runs[:5] if site.runs.exists(run)]
         return [
-            {"id": s.id, "status": s.status, "verified": s.verified, "started": s.started} for s in summaries
+            {"id": s.id, "status": s.status, "verdict": s.verdict, "started": s.started} for s in summaries
         ]
 
     return [

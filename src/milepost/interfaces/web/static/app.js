@@ -16,6 +16,7 @@ const PAGES = [
   { path: "/toolbox", label: t("Toolbox"), module: "./pages/toolbox.js" },
   { path: "/spend", label: t("Spend"), module: "./pages/spend.js" },
   { path: "/settings(?:/(people|chat))?", label: t("Settings"), module: "./pages/settings.js", forOwner: true },
+  { path: "/verify", module: "./pages/verify.js" },
   { path: "/account", module: "./pages/account.js" },
   { path: "/runs/([\\w.-]+)(?:/as/([0-9a-f]+))?", module: "./run/page.js" },
   { path: "/s/([\\w-]+)", module: "./run/page.js", open: true },
@@ -61,7 +62,7 @@ function whoIsHere() {
 }
 
 function drawBar(me) {
-  const here = shownPath.startsWith("/runs/") ? "/" : `/${shownPath.split("/")[1]}`;
+  const here = /^\/(runs\/|verify)/.test(shownPath) ? "/" : `/${shownPath.split("/")[1]}`;
   const link = (href, label, more) => h("a", { href, "aria-current": href === here && "page", ...more }, label);
   const links = PAGES.filter((page) => me && page.label && (me.is_owner || !page.forOwner)).map(({ path, label }) => link(path.split("(")[0], label));
   const account = me && link("/account", me.name, { class: "whoami clip", "aria-label": t("Account: {0}", me.name) });

@@ -6,7 +6,8 @@ const STATUSES = {
   running: ["busy", t("Running")],
   waiting: ["warn", t("Needs you")],
   verified: ["good", t("Verified")],
-  done: ["plain", t("Done, unverified")],
+  disputed: ["bad", t("Disputed")],
+  unchecked: ["warn", t("Unchecked")],
   failed: ["bad", t("Failed")],
   stuck: ["bad", t("Stuck")],
   limit: ["warn", t("Limit reached")],
@@ -19,7 +20,7 @@ export const timezone = zone === "Etc/Unknown" ? undefined : zone;
 export const chip = (tone, label) => h(`span.chip.${tone}`, label);
 // A run that has waited too long for a person has stopped, and then it has a reason.
 export const isGoing = (run) => ["running", "queued", "waiting"].includes(run.status) && !run.reason;
-export const statusChip = (run) => chip(...STATUSES[run.status === "done" && run.verified ? "verified" : run.status]);
+export const statusChip = (run) => chip(...STATUSES[run.status === "done" ? run.verdict : run.status]);
 export const money = (cost) => (cost == null ? t("unknown") : `$${cost.toFixed(cost > 0 && cost < 0.1 ? 3 : 2)}`);
 export const count = (number) => new Intl.NumberFormat(language, { notation: "compact" }).format(number);
 

@@ -67,6 +67,7 @@ export function newTask(me) {
   more.ariaExpanded = false;
   const buttons = h(".row", files.button, more, model, submit(t("Start")));
   const element = files.catchOn(form("card.stack.new-task", start, goal, files.element, options, buttons));
-  const lead = t("Milepost plans the work, does it in a sandbox and proves each milestone with a check.");
-  return h("section.stack", h(".heading.hero", h("h1", t("What should get done?")), h("p.muted", lead)), element);
+  const lead = t("Milepost plans the work, does it in a sandbox, and works the result out a second time.");
+  const other = h(".row.wrap.other-way", h("span.muted", t("Already have a report, from a person or another agent?")), h("a.button", { href: "/verify" }, t("Check finished work")));
+  return h("section.stack", h(".heading.hero", h("h1", t("What should get done?")), h("p.muted", lead)), element, other);
 }

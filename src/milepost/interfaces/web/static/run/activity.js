@@ -92,6 +92,10 @@ export class Activity {
     for (const offer of this.list.querySelectorAll(".remedies")) {
       offer.hidden = Boolean(at) || run.status !== "failed" || +offer.closest("li").dataset.seq !== latest?.seq;
     }
+    // Only the latest receipt can be acted on, and only while it still stands.
+    for (const offer of this.list.querySelectorAll(".remedy")) {
+      offer.hidden = Boolean(at) || run.status !== "done" || +offer.dataset.stop !== latest?.seq;
+    }
     // While a question is open, its card shows it.
     for (const question of this.list.querySelectorAll("[data-request]")) {
       question.parentNode.hidden = Boolean(api) && !at && run.pending.some(({ request }) => request === question.dataset.request);

@@ -19,7 +19,7 @@ export function controls(view) {
     !isGoing(run) && button(t("Delete"), () => deleteDialog(view), "quiet"),
     !isGoing(run) && run.status !== "waiting" && button(t("Change model"), () => modelDialog(view), "quiet"),
     isWork && run.verified && button(t("Make a skill"), distil),
-    isWork && button(t("Save as a recipe"), async () => (await import("../pages/recipes.js")).saveDialog(run)),
+    isWork && run.verdict !== "disputed" && button(t("Save as a recipe"), async () => (await import("../pages/recipes.js")).saveDialog(run)),
     button(t("Export"), () => exportDialog(view)),
     button(t("Share"), () => shareDialog(view)),
   );

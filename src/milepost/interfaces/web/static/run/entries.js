@@ -4,12 +4,14 @@ import { chip, duration, statusChip } from "../format.js";
 import { get } from "../http.js";
 import { said, t } from "../language.js";
 import { remedies } from "./controls.js";
-import { doubtsChip, labelled, receiptCard } from "./receipt.js";
+import { labelled } from "./figures.js";
+import { receiptCard } from "./receipt.js";
 
 // What these calls say is shown by the plan, the milestone's end and the question.
-const SHOWN_ELSEWHERE = new Set(["plan", "revise_plan", "submit", "ask_human"]);
+const SHOWN_ELSEWHERE = new Set(["plan", "revise_plan", "submit", "ask_human", "report_faults"]);
 const OUTCOMES = { error: ["bad", t("Error")], denied: ["warn", t("Denied")], unknown: ["warn", t("Outcome unknown")] };
-const ENDINGS = { verified: ["good", t("Verified")], unverified: ["warn", t("Unverified")], failed: ["bad", t("Not finished")] };
+const ENDINGS = { verified: ["good", t("Checked")], unverified: ["plain", t("Done")], failed: ["bad", t("Not finished")] };
+const ASIDES = { auditor: t("An audit starts"), reader: t("A read-through starts") };
 const PHASES = { before: t("Check before the work"), after: t("Check"), gate: t("Your check") };
 const CHANGES = { added: t("added"), changed: t("changed"), removed: t("removed") };
 
@@ -28,7 +30,7 @@ const KINDS = {
   plan_changed: (entry) => note(entry.by === "user" ? t("You edited the plan") : t("Plan updated"), entry.reason && ` · ${entry.reason}`),
   milestone_started: (entry) => h("h2.milestone", h("span.number", entry.milestone), h("span", { "data-milestone": entry.milestone })),
   milestone_finished: (entry, view) => h(".outcome", ENDINGS[entry.status] && chip(...ENDINGS[entry.status]), rendered(entry.html, view)),
-  thread_started: (entry) => (entry.role === "auditor" ? note(t("An audit starts")) : entry.parent && note(t("A sub-agent starts"))),
+  thread_started: (entry) => (Object.hasOwn(ASIDES, entry.role) ? note(ASIDES[entry.role]) : entry.parent && note(t("A sub-agent starts"))),
   model_changed: (entry) => note(t("Switched to {0}", entry.model)),
   compacted: () => note(t("The conversation was shortened")),
   notice: (entry) => (entry.level === "warning" ? h("p.banner", said(entry.words)) : note(said(entry.words))),
@@ -77,13 +79,13 @@ const KINDS = {
     const source = (address) => h("li.clip", /^https?:/.test(address) ? h("a", { href: address, target: "_blank", rel: "noreferrer" }, address) : address);
     return h(
       ".card.stack.answer",
-      h(".row", h("h2.grow", t("Result")), entry.receipt && doubtsChip(entry.receipt), statusChip(entry)),
+      h(".row", h("h2.grow", t("Result")), statusChip(entry)),
       entry.reason && h("p.text", said(entry.words)),
       entry.status === "failed" && remedies(view, entry.words.code),
       entry.own_answer ? h("p", said(entry.own_answer)) : entry.html && labelled(rendered(entry.html, view)),
       entry.files.length > 0 && fileLinks(entry.files, view),
       entry.sources.length > 0 && h("details", h("summary", t("Sources")), h("ul", entry.sources.map(source))),
-      entry.receipt && receiptCard(entry.receipt, view),
+      entry.receipt && receiptCard(entry, view),
     );
   },
 };

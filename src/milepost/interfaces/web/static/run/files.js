@@ -3,7 +3,7 @@ import { coalesced, empty, fill, h, lazyDetails, rendered } from "../dom.js";
 import { size } from "../format.js";
 import { get } from "../http.js";
 import { t } from "../language.js";
-import { figureList, labelled } from "./receipt.js";
+import { figureList, labelled } from "./figures.js";
 
 const MOST_IN_FOLDER = 1000;
 const MOST_CHANGES_LOGGED = 100;

@@ -9,7 +9,7 @@ import { Activity } from "./activity.js";
 import { controls, forkDialog, stopOrResume } from "./controls.js";
 import { Files } from "./files.js";
 import { planPanel, spendPanel } from "./plan.js";
-import { watchFigures } from "./receipt.js";
+import { watchFigures } from "./figures.js";
 import { Requests } from "./requests.js";
 import { follow } from "./stream.js";
 
@@ -69,9 +69,9 @@ export default async function runPage({ me, match, signal }) {
 
   function draw() {
     const { run } = view;
-    redraw(head, [run.status, run.verified, run.reason, !view.at], heading);
+    redraw(head, [run.status, run.verdict, run.reason, !view.at], heading);
     redraw(plan, [run.plan, run.proofs, run.checks, !view.at, run.status === "running"], planPanel);
-    redraw(state, [run.status, run.verified, run.reason, !view.at], standing);
+    redraw(state, [run.status, run.verdict, run.reason, !view.at], standing);
     redraw(allowance, [run.preapproved, isGoing(run), !view.at], preapproval);
     redraw(spend, [run.usage, run.limits, run.elapsed, Math.round(view.quiet())], spendPanel);
     requests.draw();

@@ -7,8 +7,8 @@ import { t } from "../language.js";
 const MARKS = {
   pending: ["", t("Not started")],
   active: ["", t("In progress")],
-  verified: ["✓", t("Verified")],
-  unverified: ["?", t("Done, unverified")],
+  verified: ["✓", t("Checked")],
+  unverified: ["?", t("Done")],
   failed: ["!", t("Not finished")],
 };
 
@@ -36,7 +36,6 @@ function step(milestone, proof, parts) {
     ".stack.tight",
     milestone.goal && h("p.text.muted", milestone.goal),
     milestone.check && part(t("Check"), h("pre", milestone.check)),
-    milestone.goal && !milestone.check && !parts && h("small", t("It has no check, so it cannot be verified.")),
     milestone.failed_check && part(t("An earlier check failed and was changed"), h("pre", milestone.failed_check)),
     proof && part(t("Proof"), h("pre.output", [proof.passed ? t("Passed") : t("Failed"), proof.output].join("\n").trim())),
   );

@@ -1,0 +1,124 @@
+"""A receipt in one language, as every way in shows it: the headline, assumptions, doubts, and then the rest."""
+
+from __future__ import annotations
+
+import tomllib
+from collections.abc import Iterator
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+from milepost.disk import shown
+from milepost.engine.state import RunState
+from milepost.events import Figure, Proof, Remedy, RunStopped, Value, Wording
+
+LANGUAGES = ("en", "zh")
+COLOURS = {"verified": "green", "disputed": "red", "unchecked": "yellow"}
+_NO_REMEDY = Remedy(advice="")
+
+
+@cache
+def labels(language: str) -> dict[str, str]:
+    pairs = tomllib.loads(Path(__file__).with_name("labels.toml").read_text(encoding="utf-8"))
+    return {name: pair[language == "zh"] for name, pair in pairs.items()}
+
+
+class Point(Value):
+    text: str
+    disputes: bool
+    remedy: Remedy
+
+
+class Receipt(Value):
+    """One of an earlier release has no headline, assumptions or remedies."""
+
+    headline: str
+    assumptions: tuple[str, ...]
+    doubts: tuple[Point, ...]
+    established: tuple[str, ...]
+
+    @classmethod
+    def of(cls, proof: Proof, language: str = "") -> Receipt:
+        """By default in the language of the goal."""
+        words = proof.wordings.get(language or proof.language) or Wording(
+            headline=proof.headline, assumptions=proof.assumptions, established=proof.established
+        )
+        texts, remedies = iter(words.doubts), iter(words.remedies)
+        doubts = tuple(
+            Point(text=next(texts, doubt.text), disputes=doubt.disputes, remedy=next(remedies, _NO_REMEDY))
+            for doubt in proof.doubts
+        )
+        return cls(
+            headline=words.headline,
+            assumptions=words.assumptions,
+            doubts=doubts,
+            established=words.established,
+        )
+
+
+class Part(NamedTuple):
+    text: str
+    colour: str = ""
+    depth: int = 0
+    """0 for the headline or a heading, 1 for a point under it, and 2 for what to do about that."""
+    command: str = ""
+
+
+def is_blank(proof: Proof) -> bool:
+    """As in a run from before there were receipts."""
+    return not (proof.headline or proof.established or proof.doubts or proof.figures)
+
+
+def remedies_of(state: RunState, stop: RunStopped | None) -> dict[int, Remedy]:
+    """By the doubt's number. Only the latest receipt has any, and a fixed step has no model to tell."""
+    if not stop or not state.stopped or stop.seq != state.stopped.seq or state.started.action:
+        return {}
+    points = enumerate(Receipt.of(stop.proof).doubts, 1)
+    return {number: point.remedy for number, point in points if point.remedy.button}
+
+
+def parts(stop: RunStopped, language: str = "", fix: str = "") -> Iterator[Part]:
+    """`fix` is the command that takes up a doubt, without its number."""
+    receipt, words = Receipt.of(stop.proof, language), labels(language or stop.proof.language)
+    if receipt.headline:
+        yield Part(receipt.headline, COLOURS[stop.verdict])
+    if receipt.assumptions:
+        yield Part(words["assumptions"] + words["colon"])
+        yield from (Part(f"• {shown(text)}", "", 1) for text in receipt.assumptions)
+    if receipt.doubts:
+        yield Part(words["doubts"] + words["colon"])
+    for number, point in enumerate(receipt.doubts, 1):
+        mark, colour = ("✗", "red") if point.disputes else ("?", "yellow")
+        yield Part(f"{mark} {shown(point.text)}", colour, 1)
+        if point.remedy.advice:
+            yield Part(point.remedy.advice, "", 2)
+        if fix and point.remedy.button:
+            yield Part(point.remedy.button + words["colon"], "cyan", 2, f"{fix} {number}")
+    if receipt.established:
+        yield Part(words["established"] + words["colon"], "bright_black")
+        yield from (Part(f"✓ {shown(text)}", "bright_black", 1) for text in receipt.established)
+
+
+def standing_of(figure: Figure) -> str:
+    """Where figures were only traced, one with no source is unchecked, and the others are merely `traced`."""
+    return figure.status or ("unchecked" if figure.origin == "none" else "traced")
+
+
+def marked_answer(stop: RunStopped, language: str = "") -> str:
+    """For plain text: a figure that is not confirmed says so where it stands."""
+    doubted = {
+        number: figure
+        for number, figure in enumerate(stop.proof.figures)
+        if not figure.file and figure.status in ("disputed", "unchecked")
+    }
+    if not doubted:
+        return stop.answer
+    from milepost.reports import figures
+
+    words = labels(language or stop.proof.language)
+
+    def mark(number: int, text: str) -> str:
+        figure = doubted[number]
+        return text + words["mark_other" if figure.other else f"mark_{figure.status}"].format(figure.other)
+
+    return figures.marked_text(stop.answer, doubted, mark)

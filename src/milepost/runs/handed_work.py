@@ -1,0 +1,24 @@
+"""What is asked of work that is handed in to be verified."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from milepost.disk import shown
+from milepost.errors import UsageError
+
+
+def require_work(results: Sequence[str | Path], inputs: Sequence[str | Path]) -> None:
+    """Without a file to examine, the run would be an ordinary one, and would do the work itself."""
+    if not results:
+        raise UsageError("There is nothing to verify. Hand in the finished work, such as a report.")
+    sources = {Path(each).expanduser().resolve() for each in inputs}
+    for result in results:
+        path = Path(result).expanduser()
+        if path.resolve() in sources:
+            raise UsageError(
+                f"{shown(result)} is given as the work and as its input. Give it as one of them."
+            )
+        if path.is_dir() and not any(each.is_file() for each in path.rglob("*")):
+            raise UsageError(f"There is nothing to verify. The folder {shown(result)} holds no file.")
