@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from contextlib import suppress
+from dataclasses import replace
 
 from milepost.config import Settings, paths
 from milepost.errors import MilepostError
 from milepost.events import MilestoneFinished, RunStarted, RunStopped, ToolFinished, UserMessage
 from milepost.memory import entries, files, forgetting
+from milepost.memory.notes import Memory
 from milepost.memory.skills import Skills
 from milepost.memory.trust import holds_files
 from milepost.store.base import Blobs, Store
@@ -33,17 +35,38 @@ def after_run(
                 used[skill["name"]] = skill["version"]
         elif isinstance(event, UserMessage):
             notes.append(f"Message: {event.text}")
-        elif isinstance(event, MilestoneFinished) and event.lessons:
+        elif isinstance(event, MilestoneFinished) and event.lessons and stopped.verdict != "disputed":
             notes.append(f"Lesson: {event.lessons}")
     with suppress(MilepostError):
         _archive(started, stopped, turn, asked, notes, untrusted or holds_files(store, blobs, started))
-    # A limit, a question or Ctrl-C says nothing about a skill.
-    if stopped.status in ("done", "failed", "stuck"):
+    if stopped.verdict == "disputed":
+        with suppress(MilepostError):
+            _hold_notes(settings, started)
+    # Unchecked work, a limit, a question or Ctrl-C says nothing about a skill.
+    if stopped.verdict != "unchecked" or stopped.status in ("failed", "stuck"):
         for name, version in used.items():
             with suppress(MilepostError):
                 Skills(started.owner, started.project, settings).record_use(
-                    name, version, run=started.run, succeeded=stopped.status == "done"
+                    name, version, run=started.run, succeeded=stopped.verified
                 )
+
+
+def _hold_notes(settings: Settings, started: RunStarted) -> None:
+    """What a disputed run remembered may be its mistake, so it waits for a person's approval."""
+    for entry in Memory(started.owner, started.project, settings).list(everywhere=True):
+        if entry.run == started.run and not entry.untrusted:
+            entries.save(replace(entry, untrusted=True))
+
+
+def _outcome(stopped: RunStopped) -> str:
+    if stopped.status != "done":
+        return f"Outcome ({stopped.status}): {stopped.answer or stopped.reason}"
+    if stopped.verdict == "disputed":
+        return (
+            "Outcome (done, disputed): there was evidence against the result, so do not use it or its files."
+        )
+    caution = "" if stopped.verified else ", so work it out again before you rely on it"
+    return f"Outcome (done, {stopped.verdict}{caution}): {stopped.answer}"
 
 
 def _cut(text: str, length: int) -> str:
@@ -54,14 +77,13 @@ def _cut(text: str, length: int) -> str:
 def _archive(
     started: RunStarted, stopped: RunStopped, turn: int, asked: str, notes: list[str], untrusted: bool
 ) -> None:
-    status = f"{stopped.status}, {'verified' if stopped.verified else 'not verified'}"
     lines = [
         *(
             [f"Goal: {_cut(started.goal, 200)}", f"Follow-up: {_cut(asked, 500)}"]
             if asked
             else [f"Goal: {started.goal}"]
         ),
-        f"Outcome ({status}): {stopped.answer or stopped.reason}",
+        _outcome(stopped),
         *([f"Files: {', '.join(stopped.files[:20])}"] if stopped.files else []),
         *notes[-8:],
     ]

@@ -11,8 +11,10 @@ from milepost import secrets
 from milepost.engine.changes import net_changes
 from milepost.engine.state import RunState
 from milepost.events import Event, Json
+from milepost.proof.receipt import language_of
 from milepost.reports.diffs import file_diff
-from milepost.reports.receipts import LABELS, Receipts
+from milepost.reports.receipt_text import is_blank, labels
+from milepost.reports.receipts import Receipts
 from milepost.store.base import Blobs, Damaged
 from milepost.store.snapshots import Change
 
@@ -44,9 +46,13 @@ def html_report(log: Sequence[Event], blobs: Blobs) -> str:
     changes = net_changes(blobs, state)
     loader = jinja2.FileSystemLoader(Path(__file__).parent)
     environment = jinja2.Environment(loader=loader, autoescape=True, trim_blocks=True, lstrip_blocks=True)
-    environment.globals |= {"labels": LABELS, "embed": embed, "receipts": receipts}
+    environment.globals |= {"labels": labels, "embed": embed, "receipts": receipts}
     template = environment.get_template("page.html")
     files = [
         {"path": secrets.redact_json(c.path), "kind": c.kind, **describe(c)} for c in changes[:_MOST_FILES]
     ]
-    return template.render(state=state, log=log, files=files, more=len(changes) - len(files))
+    proof = state.stopped and state.stopped.proof
+    language = proof.language if proof and not is_blank(proof) else language_of(state.started.goal)
+    return template.render(
+        state=state, language=language, log=log, files=files, more=len(changes) - len(files)
+    )

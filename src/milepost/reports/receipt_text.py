@@ -69,11 +69,11 @@ def is_blank(proof: Proof) -> bool:
     return not (proof.headline or proof.established or proof.doubts or proof.figures)
 
 
-def remedies_of(state: RunState, stop: RunStopped | None) -> dict[int, Remedy]:
+def remedies_of(state: RunState, stop: RunStopped | None, language: str = "") -> dict[int, Remedy]:
     """By the doubt's number. Only the latest receipt has any, and a fixed step has no model to tell."""
     if not stop or not state.stopped or stop.seq != state.stopped.seq or state.started.action:
         return {}
-    points = enumerate(Receipt.of(stop.proof).doubts, 1)
+    points = enumerate(Receipt.of(stop.proof, language).doubts, 1)
     return {number: point.remedy for number, point in points if point.remedy.button}
 
 

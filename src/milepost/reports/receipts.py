@@ -14,10 +14,11 @@ from markdown_it import MarkdownIt
 from markupsafe import Markup
 
 from milepost import secrets
-from milepost.events import Event, Figure, Json, Proof, RunStopped, SnapshotTaken, Wording
+from milepost.events import Event, Figure, Json, RunStopped, SnapshotTaken
 from milepost.guest.encoding import detect
 from milepost.guest.proof.reading import PageText
 from milepost.reports import figures
+from milepost.reports.receipt_text import Receipt, is_blank, labels, standing_of
 from milepost.store.base import Blobs, Damaged
 from milepost.store.snapshots import Entry, list_tree
 
@@ -26,53 +27,6 @@ _LONGEST_TEXT = 500_000
 _MOST_REPEATED = 100_000
 """Code is repeated in the panel of each figure that it gave, up to this many characters in all."""
 _PAGE_BLOCK = re.compile(r"^(?:```(?s:.*?)^```|(?P<header>\|.*)(?P<rows>(?:\n\|.*)*)|.+)", re.MULTILINE)
-LABELS = {
-    "en": {
-        "name": "English",
-        "receipt": "Receipt",
-        "doubts": "In doubt",
-        "established": "Established",
-        "hint": "Click a figure to see where it came from.",
-        "untraced": "No source found",
-        "figures": "Figures: {}",
-        "without": "Without a source: {}",
-        "code": "From the output of code",
-        "input": "From an input",
-        "page": "From a fetched page",
-        "goal": "From the request",
-        "none": "It was not found in the output of code, an input, a fetched page or the request. "
-        "Check it before you rely on it.",
-        "ran": "The code",
-        "close": "Close",
-    },
-    "zh": {
-        "name": "中文",
-        "receipt": "核验单",
-        "doubts": "存疑",
-        "established": "已证实",
-        "hint": "点击数字可查看其来源。",
-        "untraced": "未找到来源",
-        "figures": "数字：{} 个",
-        "without": "无来源：{} 个",
-        "code": "来自代码的输出",
-        "input": "来自输入文件",
-        "page": "来自抓取的网页",
-        "goal": "来自任务要求",
-        "none": "在代码的输出、输入文件、抓取的网页和任务要求中都没有找到这个数字。使用前请先核实。",
-        "ran": "代码",
-        "close": "关闭",
-    },
-}
-
-
-def wording(proof: Proof, language: str) -> Wording:
-    own = Wording(established=proof.established, doubts=tuple(doubt.text for doubt in proof.doubts))
-    return proof.wordings.get(language, own)
-
-
-def is_blank(proof: Proof) -> bool:
-    """As in a run from before there were receipts."""
-    return not (proof.established or proof.doubts or proof.figures)
 
 
 class Receipts:
@@ -87,14 +41,17 @@ class Receipts:
         proof = stop.proof
         if is_blank(proof):
             return None
-        labels = LABELS[proof.language]
+        words = labels(proof.language)
 
         def button(number: int, text: str) -> str:
             figure = proof.figures[number]
             key = figure.model_dump_json(exclude={"file", "occurrence"}), proof.code.get(figure.code, "")
             panel, _ = self._panels.setdefault((*key, proof.language), (len(self._panels), figure))
-            kind = f'fig untraced" title="{labels["untraced"]}' if figure.origin == "none" else "fig"
-            return f'<button class="{kind}" popovertarget="figure-{panel}">{text}</button>'
+            standing = standing_of(figure)
+            title = f' title="{words[standing]}"' if standing in ("disputed", "unchecked") else ""
+            return (
+                f'<button {figures.attributes(figure)}{title} popovertarget="figure-{panel}">{text}</button>'
+            )
 
         paths = sorted({figure.file for figure in proof.figures} - {""})
         entries = self._files_at(stop.seq) if paths else {}
@@ -102,7 +59,7 @@ class Receipts:
         return {
             "language": proof.language,
             "wordings": {
-                language: wording(proof, language) for language in (proof.language, *proof.wordings)
+                language: Receipt.of(proof, language) for language in (proof.language, *proof.wordings)
             },
             "has_figures": bool(proof.figures),
             "answer": Markup(answer),
@@ -116,7 +73,13 @@ class Receipts:
         uses = Counter(code for _, code, _ in self._panels)
         shared = [code for code, count in uses.items() if (count - 1) * len(code) > _MOST_REPEATED]
         panels = [
-            {"id": panel, "figure": figure, "code": code, "language": language}
+            {
+                "id": panel,
+                "figure": figure,
+                "standing": standing_of(figure),
+                "code": code,
+                "language": language,
+            }
             | {"excerpt": Markup(figures.excerpt_html(figure))}
             for (_, code, language), (panel, figure) in self._panels.items()
         ]
@@ -133,8 +96,7 @@ class Receipts:
             shown = figures.marked(text, own, partial(_rendered, name), placed)
         return {
             "path": path,
-            "count": len(own),
-            "untraced": sum(figure.origin == "none" for figure in own.values()),
+            **figures.tally(own.values()),
             "text": Markup(shown),
             "listed": [Markup(button(number, html.escape(each.text))) for number, each in unplaced.items()],
         }

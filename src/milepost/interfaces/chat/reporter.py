@@ -18,6 +18,7 @@ from milepost.interfaces.chat.admission import SEEN, SEEN_SECONDS
 from milepost.interfaces.chat.notes import StoredNotes
 from milepost.interfaces.chat.seat import RUNS
 from milepost.reports.leaving.departure import OWNER, Audience, Departure
+from milepost.reports.receipt_text import remedies_of
 from milepost.runs import outbox
 from milepost.runs.outbox import Outgoing
 from milepost.runs.service import Runs, RunSummary, StoreUnavailable, UnknownRun
@@ -128,12 +129,13 @@ class Reporter:
             return
         if place := self._place(state):
             channel, to, record = place
-            tree = self._runs.state(run, upto=stop.seq).tree
+            then, language = self._runs.state(run, upto=stop.seq), record.get("language", "en")
+            tree, worst = then.tree, next(iter(remedies_of(then, stop, language).values()), None)
             departure, sent = self._departure(run, record), record.get("tree")
             files, left_out = wording.files(
                 self._runs.files, departure, stop, tree, sent, channel.largest_file, channel.bundles
             )
-            result = wording.result(departure.event(stop), left_out, record.get("language", "en"))
+            result = wording.result(departure.event(stop), left_out, language, worst)
             posting.post(self._store, key, channel, to, result, files)
             self._note(run, {"tree": tree, "seq": stop.seq})
 

@@ -18,7 +18,7 @@ from milepost.runs.service import Runs
 RUNS = "chat-run"
 """For each run: how far its log has been read and, if it came from a chat, whose it is and where."""
 THREADS = "chat-thread"
-BUTTON = re.compile(r"(yes|keep|no|answer|more):([0-9a-f]{12}):([0-9]{1,9})")
+BUTTON = re.compile(r"(yes|keep|no|answer|more|fix):([0-9a-f]{12}):([0-9]{1,9})")
 _TAKEN_KEPT = 50
 _WHERE = ("place", "group", "threaded")
 

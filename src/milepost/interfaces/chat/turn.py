@@ -14,6 +14,7 @@ from milepost.interfaces.chat.seat import BUTTON, RUNS, Seat
 from milepost.interfaces.chat.wording import say
 from milepost.proof.receipt import language_of
 from milepost.reports.leaving.departure import OWNER
+from milepost.reports.receipt_text import remedies_of
 from milepost.runs.choices import chosen, offered_models
 from milepost.runs.outbox import Outgoing
 from milepost.runs.service import Runs
@@ -127,7 +128,7 @@ class Turn:
         plan = self._runs.files.departure(run, OWNER).text(plan)
         summary = self._runs.status(run).summary
         return self._say(
-            "status", run=run, status=self._say(f"is_{summary.status}"), plan=plan, seq=summary.last_seq
+            "status", run=run, status=self._say(f"is_{summary.ending}"), plan=plan, seq=summary.last_seq
         )
 
     def _choose(self, option: str, name: str) -> str:
@@ -158,6 +159,8 @@ class Turn:
             verb in ("yes", "keep", "no") or not (in_this_group and record["threaded"])
         ):
             return self._say("other_account") if self._seat.owns(run) else self._say("only_owner", run=run)
+        if verb == "fix":
+            return self._fix(run, seq)
         if verb == "more":
             self._seat.remember(focus=[run, 0])
             return self._ask("write_follow_up", run=run)
@@ -168,6 +171,15 @@ class Turn:
         if verb == "answer":
             return self._say("help")
         return self._answer(run, request, approved=verb in ("yes", "keep"), keep=verb == "keep")
+
+    def _fix(self, run: str, seq: int) -> str:
+        """Takes up the worst doubt that a run can do something about."""
+        state = self._runs.state(run)
+        remedies = remedies_of(state, state.stopped, self._seat.language)
+        if not remedies or not state.stopped or state.stopped.seq != seq or self._runs.status(run).going:
+            return self._say("old_receipt", run=run)
+        message = next(iter(remedies.values())).message
+        return self._steer(run, message) if message else self._carry_on(run)
 
     def _start(self, goal: str) -> str:
         seat = self._seat
@@ -215,6 +227,9 @@ class Turn:
         standing = self._runs.status(run)
         if standing.going or standing.status in ("waiting", "done"):
             return self._say("not_resumed", run=run, status=self._say(f"is_{standing.status}"))
+        return self._carry_on(run)
+
+    def _carry_on(self, run: str) -> str:
         self._runs.resume(run, self._changes() if self._is_theirs(run) else {})
         self._seat.choose(may_change=None)
         self._set_going = run

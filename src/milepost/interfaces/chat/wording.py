@@ -11,9 +11,10 @@ from pathlib import Path
 from milepost.channels.base import Button
 from milepost.disk import shown
 from milepost.engine.state import RunState
-from milepost.events import InputRequested, Milestone, Proof, RunStopped, Usage
+from milepost.events import InputRequested, Milestone, Remedy, RunStopped, Usage
 from milepost.messages import explain
 from milepost.reports.leaving.departure import Departure
+from milepost.reports.receipt_text import marked_answer, parts
 from milepost.runs.files import Files
 from milepost.runs.outbox import Outgoing
 from milepost.text import brief
@@ -85,34 +86,37 @@ def progress(state: RunState, status: str, usage: Usage, language: str) -> str:
 
 
 def headline(stop: RunStopped, language: str = "en") -> str:
-    ending = say(language, f"ending_{'verified' if stop.verified and stop.status == 'done' else stop.status}")
+    ending = say(language, f"ending_{stop.verdict if stop.status == 'done' else stop.status}")
     return say(language, "headline", run=stop.run, ending=ending, cost=_cost(stop.usage, language))
 
 
 def outcome(stop: RunStopped) -> str:
-    return "\n\n".join(dict.fromkeys(filter(None, (stop.answer, stop.reason))))
+    return "\n\n".join(dict.fromkeys(filter(None, (stop.proof.headline, marked_answer(stop), stop.reason))))
 
 
-def receipt(proof: Proof) -> str:
-    return "\n".join(
-        [*(f"✓ {shown(text)}" for text in proof.established), *(f"? {shown(d.text)}" for d in proof.doubts)]
-    )
+def receipt(stop: RunStopped, language: str) -> str:
+    leads = ("\n", "", "   → ")
+    return "\n".join(leads[part.depth] + part.text for part in parts(stop, language)).strip()
 
 
 def not_sent(run: str, paths: list[str], language: str) -> str:
     return say(language, "left_out", names=", ".join(map(shown, paths[:20])), run=run) if paths else ""
 
 
-def result(stop: RunStopped, left_out: list[str], language: str = "en") -> Outgoing:
+def result(
+    stop: RunStopped, left_out: list[str], language: str = "en", remedy: Remedy | None = None
+) -> Outgoing:
+    """The `remedy` gets a button."""
     message = _around(
         f"{say(language, 'result', headline=headline(stop, language))}\n\n",
-        stop.answer,
+        marked_answer(stop, language),
         translated(stop.reason, language) if stop.reason != stop.answer else "",
-        receipt(stop.proof),
+        receipt(stop, language),
         not_sent(stop.run, left_out, language),
     )
-    buttons = () if stop.status == "limit" else (_button(language, "follow_up", "more", stop.run),)
-    return message.model_copy(update={"buttons": buttons, "run": stop.run, "language": language})
+    buttons = [] if stop.status == "limit" else [_button(language, "follow_up", "more", stop.run)]
+    buttons += [Button(label=remedy.button, data=f"fix:{stop.run}:{stop.seq}")] if remedy else []
+    return message.model_copy(update={"buttons": tuple(buttons), "run": stop.run, "language": language})
 
 
 def files(
