@@ -75,7 +75,7 @@ def test_a_guides_commands_print_what_it_shows(user, tmp_path):
         with suppress(ProcessLookupError):
             os.killpg(process.pid, signal.SIGKILL)
     printed = (tmp_path / "printed").read_text()
-    assert code == 0 and "not verified" not in printed, printed
+    assert code == 0 and "Done, but" not in printed, printed
     shown = "".join(blocks(guide, "text")).splitlines()
     assert shown and [line for line in shown if line not in printed] == [], printed
     if user == "analyst":

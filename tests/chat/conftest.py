@@ -32,8 +32,8 @@ def serving():
     """The chat service on a real engine, with a scripted model."""
 
     @asynccontextmanager
-    async def serve(script, chat, **settings):
-        with ScriptedServer(script) as model:
+    async def serve(script, chat, plays_examiners=False, **settings):
+        with ScriptedServer(script, plays_examiners=plays_examiners) as model:
             quick = {"poll_seconds": 0.05, "retry_seconds": 0.05}
             engine = engine_for(model, chat=quick | chat, plan={"enabled": False}, **settings)
             runs = service_of(engine)

@@ -39,7 +39,7 @@ def test_the_report_gives_answer_proof_files_and_bill_without_terminal_codes():
         "Forty",
         "1. Step 1 (verified)",
         "2. Step 2 (unverified)",
-        "not verified: 1 doubt remains",
+        "Done, but unchecked.",
         '? Nothing tested "Step 2".',
         "\n  a\n",
         "Bill: $0.0",

@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.ports import free_port
+from tests.support.receipts import GOAL, WRONG_MEAN, handed_in, model_for, staged
 from tests.support.runs import COMMAND, done, last_text, milepost, model_options, shell, text_of, wait_for
 from tests.support.scripted import ScriptedServer, call, hang
 from tests.support.services import PASSWORD
@@ -139,3 +140,12 @@ def test_the_embedded_mode_imports_none_of_the_fleet():
         "store.s3",
     ):
         assert name not in result.stderr
+
+
+def test_a_worker_verifies_work_that_was_made_elsewhere(fleet, tmp_path):
+    report, sales = handed_in(tmp_path, WRONG_MEAN)
+    with model_for(staged("verified")) as server:
+        ran = milepost("verify", report, "--goal", GOAL, "--file", sales, "--json", *options(fleet, server))
+    assert (ran.code, ran.events[-1]["verdict"]) == (5, "disputed")
+    listed = milepost("runs", "--json", "--limit", 1, "--config", fleet.config).events
+    assert (listed[0]["verdict"], listed[0]["verified"]) == ("disputed", False)

@@ -10,6 +10,7 @@ from milepost.config import Settings
 from milepost.sandbox.layers import Layer, Needs
 from milepost.store.opening import open_store
 from milepost.toolbox import StoredTool, Toolbox
+from tests.support.receipts import GOAL, WRONG_MEAN, handed_in, model_for, staged
 from tests.support.runs import COMMAND, done, last_text, model_options, shell
 from tests.support.scripted import ScriptedServer, call, hang
 
@@ -109,3 +110,17 @@ async def test_a_stored_tool_is_offered_and_sees_only_the_folder_given(tmp_path)
             )
             assert result.content[0].text == "QUIET\n[Exit code 0]"
             assert "QUIET" not in await refusal(client, "toolbox_shout", command=f"shout {work}/a.txt")
+
+
+async def test_a_client_has_its_own_work_verified_and_is_told_what_to_do(tmp_path):
+    report, sales = handed_in(tmp_path, WRONG_MEAN)
+    with model_for(staged("verified")) as server:
+        async with connect(server) as client:
+            assert "nothing to verify" in await refusal(client, "verify_work", results=[], goal=GOAL)
+            started = await use(client, "verify_work", results=[str(report)], goal=GOAL, files=[str(sales)])
+            end = await use(client, "follow_run", run=started["run"], wait=120)
+    assert (end["verdict"], end["verified"]) == ("disputed", False)
+    (doubt,), (figure,) = end["proof"]["doubts"], end["proof"]["figures_in_doubt"]
+    assert end["proof"]["headline"].startswith("Do not forward") and doubt["advice"]
+    assert doubt["text"] in doubt["continue_run"]["message"]
+    assert (figure["text"], float(figure["other"])) == (WRONG_MEAN, 290.4)

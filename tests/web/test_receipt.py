@@ -1,10 +1,14 @@
 """The receipt in real Chromium: in the web app, and in the exported file."""
 
+import io
+import zipfile
+
 import pytest
 from playwright.sync_api import expect
 
 from milepost.events import Doubt, Figure, Proof, ProofRan, RunStopped, SnapshotTaken, Wording
 from milepost.reports.export import export
+from tests.support.receipts import GOAL, MEAN, SALES, TOTAL, WRONG_MEAN, handed_in, mend, model_for, staged
 from tests.support.runs import done, shell
 from tests.support.scripted import ScriptedServer, call, say
 from tests.web.test_browser import press, sign_in
@@ -81,12 +85,12 @@ def show(request, page, idle, tmp_path):
     return open_run
 
 
-def test_the_receipt_puts_doubts_first_and_each_figure_leads_to_its_source(page, show):
+def test_a_receipt_of_an_earlier_release_puts_doubts_first_and_each_figure_leads_to_its_source(page, show):
     panel = show()
-    expect(page.locator(".receipt li:visible")).to_have_text([PROOF.doubts[0].text, *PROOF.established])
+    expect(page.locator(".receipt li:visible")).to_contain_text([PROOF.doubts[0].text, *PROOF.established])
     answer = page.locator(".answer p").first
     expect(answer.locator(".fig")).to_have_text(["48,210", "12.3%", "4.1%", "37%"])
-    expect(answer.locator(".untraced")).to_have_attribute("title", "No source found")
+    expect(answer.locator(".fig.unchecked")).to_have_attribute("title", "Unchecked")
     for scope, text, wanted in (
         (
             answer,
@@ -95,12 +99,13 @@ def test_the_receipt_puts_doubts_first_and_each_figure_leads_to_its_source(page,
         ),
         (answer, "12.3%", ["From the request", "Last year it rose"]),
         (answer, "4.1%", ["https://example.org/market", "It grew by 4.1% in all."]),
-        (answer, "37%", ["No source found"]),
+        (answer, "37%", ["No source was found"]),
         (page.locator("details", has_text="slides.pptx").locator(".listed"), "777", ["orders 777"]),
     ):
         figure(scope, text).click()
         for part in wanted:
             expect(panel).to_contain_text(part)
+        expect(panel).not_to_contain_text("c2")
         press(panel, "Close")
         expect(panel).to_have_count(0)
     expect(page.locator("img[src=x]")).to_have_count(0)
@@ -127,14 +132,14 @@ def test_figures_are_clickable_in_previews_until_the_file_changes(page, idle, tm
     panel, preview = page.locator("dialog"), page.locator(".preview")
     page.locator(".answer").get_by_role("link", name="page.html").click()
     frame = page.frame_locator("iframe")
-    expect(frame.locator(".untraced")).to_have_text("3.3%")
+    expect(frame.locator(".fig.unchecked")).to_have_text("3.3%")
     figure(frame, "21.5%").click()
     expect(panel).to_contain_text("margin 0.2149")
     press(panel, "Close")
     page.locator(".tree").get_by_text("slides.pptx").click()
     expect(preview.locator(".fig")).to_have_text("777")
     page.locator(".tree").get_by_text("report.md").click()
-    expect(preview.locator("tr", has=page.locator(".untraced"))).to_contain_text("South")
+    expect(preview.locator("tr", has=page.locator(".fig.unchecked"))).to_contain_text("South")
     figure(preview.locator("tr", has_text="North"), "9,100").click()
     expect(panel).to_contain_text("sales.csv, row 2")
     press(panel, "Close")
@@ -157,7 +162,7 @@ def test_a_share_link_shows_the_receipt_in_the_readers_language(page, browser, i
     with browser.new_context(locale="zh-CN", viewport={"width": 375, "height": 700}) as stranger:
         visitor = stranger.new_page()
         visitor.goto(page.locator("dialog input[readonly]").input_value())
-        expect(visitor.locator(".receipt li")).to_have_text(["37% 没有来源。", "检查在最终文件上通过。"])
+        expect(visitor.locator(".receipt .text")).to_have_text(["37% 没有来源。", "检查在最终文件上通过。"])
         figure(visitor, "48,210").click()
         expect(visitor.locator("dialog")).to_contain_text("来自代码的输出")
         assert visitor.evaluate("document.documentElement.scrollWidth") <= 375
@@ -178,7 +183,7 @@ def test_the_export_shows_the_files_with_no_script_no_request_and_no_secret(page
     text = open_export(page, idle, run, tmp_path)
     assert not [part for part in (LOOKALIKE, "<script", "<img", 'href="javascript') if part in text]
     expect(page.locator(".receipt > .doubts li")).to_have_text("37% 没有来源。")
-    expect(page.locator("tr", has=page.locator(".untraced"))).to_contain_text("South")
+    expect(page.locator("tr", has=page.locator(".fig.unchecked"))).to_contain_text("South")
     figure(page.locator("details", has_text="page.html").locator("td"), "21.5%").click()
     expect(page.locator(":popover-open")).to_contain_text("token = '[secret removed]'")
     assert requests == [page.url]
@@ -201,7 +206,8 @@ def test_thousands_of_figures_do_not_each_carry_their_code(page, idle, tmp_path)
     assert len(open_export(page, idle, run, tmp_path)) < 2_000_000
     page.locator(".deliverable summary").click()
     page.locator("td .fig").last.click()
-    press(page.locator(":popover-open", has_text="sum 12999.5"), "The code")
+    page.locator(":popover-open summary").click()
+    press(page.locator(":popover-open", has_text="sum 12999.5"), "Show it")
     expect(page.locator(":popover-open").last).to_contain_text("add_up()")
 
 
@@ -229,9 +235,100 @@ def test_a_real_run_marks_each_figure_by_its_own_source_and_each_turn_keeps_its_
         press(page, "Close")
         page.get_by_role("link", name="Files", exact=True).click()
         expect(page.locator(".preview .prose .fig")).to_have_text(["9,137", "27,411", "41.7%"])
-        expect(page.locator(".preview .untraced")).to_have_text("41.7%")
+        expect(page.locator(".preview .prose .fig").last).to_have_attribute("title", "Unchecked")
 
         open_export(page, served, run, tmp_path)
         page.get_by_text("Answer of turn 1").click()
         figure(page.locator(".earlier .answer"), "9,137").last.click()
         expect(page.locator(":popover-open mark")).to_have_text("9137")
+
+
+def begun(served, stage):
+    form = {"data": {"goal": stage.goal, "plan": "false"}, "files": {"files": ("sales.csv", SALES)}}
+    run = served.api.post("/api/v1/runs", **form).json()["id"]
+    return run, served.until(run, "done")
+
+
+def test_a_disputed_figure_shows_the_other_value_and_its_rows_and_the_button_mends_it(page, serve, tmp_path):
+    stage = staged("disputed")
+    with model_for(stage) as model, serve(model) as served:
+        run, detail = begun(served, stage)
+        assert (detail["verdict"], served.api.get("/api/v1/runs").json()[0]["verdict"]) == ("disputed",) * 2
+        sign_in(page, served, f"runs/{run}")
+        expect(page.locator(".receipt > :first-child")).to_contain_text("Do not forward")
+        expect(page.get_by_role("button", name="Save as a recipe")).to_have_count(0)
+        wrong = page.locator(".answer .fig.disputed")
+        assert (wrong.inner_text(), float(wrong.get_attribute("data-other"))) == (WRONG_MEAN, float(MEAN))
+        figure(page, TOTAL).click()
+        expect(page.locator("dialog")).to_contain_text("The sum of amount over 33 of 44 rows of sales.csv")
+        press(page, "Show the rows")
+        expect(page.locator(".rows td:last-child")).to_have_text(["yes"] * 33)
+        press(page, "Close")
+
+        mend(stage)
+        press(page, "Find the difference")
+        expect(page.locator(".headline")).to_contain_text(["Do not forward", "You can forward"])
+        expect(page.locator(".answer").last.locator(".doubts, .fig.disputed")).to_have_count(0)
+        expect(page.locator(".remedy")).to_be_hidden()
+
+        open_export(page, served, run, tmp_path)
+        expect(page.locator(".headline:visible")).to_contain_text(["You can forward"])
+        page.get_by_text("Answer of turn 1: Disputed").click()
+        expect(page.locator(".earlier .fig.disputed")).to_have_text(WRONG_MEAN)
+
+
+def test_a_link_gets_the_headline_and_assumptions_but_no_rows(page, serve, tmp_path):
+    stage = staged("verified", assumptions=["Refunds are not orders."])
+    with model_for(stage) as model, serve(model) as served:
+        run, detail = begun(served, stage)
+        first = f"figures/{detail['turns'][0]['seq']}/0"
+        assert served.api.get(f"/ui/runs/{run}/{first}").json()["has_rows"]
+        served.accounts.add("other")
+        assert served.client("other").get(f"/ui/runs/{run}/{first}/rows").status_code == 404
+        for shown in ({"inputs": True, "history": True}, {}):
+            url = served.api.post(f"/api/v1/runs/{run}/shares", json=shown).json()["url"]
+            stranger, base = served.client(), f"/shared/{url.rpartition('/')[2]}/{first}"
+            assert not stranger.get(base).json()["has_rows"]
+            assert {stranger.get(f"{base}/{rows}").status_code for rows in ("rows", "rows.xlsx")} == {404}
+        page.goto(url)
+        for _ in ("link", "export"):
+            expect(page.locator(".headline:visible")).to_contain_text("if you agree with its assumptions")
+            expect(page.locator(".assumptions li:visible")).to_contain_text("Refunds are not orders.")
+            expect(page.locator(".answer .fig.confirmed")).to_have_count(2)
+            open_export(page, served, run, tmp_path)
+
+
+def test_what_loads_the_rows_stays_in_a_sandbox_and_their_text_stays_text(idle, tmp_path):
+    table, witness = "pd.read_csv('in.csv')", tmp_path / "witness"
+    loads = [table, f"open({str(witness)!r}, 'w')", f"{table}.head(2)"]
+    calculation = {"operation": "sum", "file": "in.csv", "rows": 2, "of_rows": 3, "used": [[1, 3]]}
+    proof = Proof(
+        figures=tuple(Figure(text="5", calculation=number) for number in range(4)),
+        calculations=tuple(calculation | {"load": load} for load in loads),
+    )
+    run = finished(idle, tmp_path / "work", {"in.csv": "name,n\nfirst,1\n=1+1,2\n销售,\n"}, proof)
+    base = f"/ui/runs/{run}/figures/{idle.store.summary(run).last_seq}"
+    assert idle.api.get(f"{base}/0/rows").json()["rows"] == [["=1+1", "2"], ["销售", ""]]
+    with zipfile.ZipFile(io.BytesIO(idle.api.get(f"{base}/0/rows.xlsx").content)) as book:
+        text = b"".join(map(book.read, book.namelist()))
+    assert b">=1+1<" in text and b"<f>" not in text and b">first<" not in text
+    for number, cause in ((1, "other files"), (2, "no longer gives"), (3, "not recorded")):
+        assert cause in idle.api.get(f"{base}/{number}/rows").json()["detail"]
+    assert not witness.exists()
+
+
+def test_work_is_handed_in_from_the_home_page_and_an_unfinished_check_is_taken_up(page, serve, tmp_path):
+    stage, (report, sales) = staged("unchecked"), handed_in(tmp_path)
+    with model_for(stage) as model, serve(model) as served:
+        refused = served.api.post("/api/v1/verifications", json={"goal": GOAL})
+        assert (refused.status_code, refused.json()["code"]) == (400, "verify.nothing")
+        sign_in(page, served)
+        page.get_by_role("link", name="Check finished work").click()
+        for title, file in (("The work to check", report), ("What it was made from", sales)):
+            page.get_by_role("group", name=title).locator("input").set_input_files(file)
+        page.get_by_label("What was it meant to do?").fill(GOAL)
+        press(page, "Check it")
+        expect(page.locator(".receipt .fig.unchecked")).to_have_text([TOTAL, MEAN])
+        stage.audit = staged("verified").audit
+        press(page, "Check again")
+        expect(page.locator(".headline.good")).to_contain_text("You can forward this")

@@ -49,7 +49,10 @@ def _used(load: str, used: list[list[int]], sizes: list[int]) -> Any:
 
     from .tables.reading import read_table
 
-    table = pd.DataFrame(eval(load, {"pd": pd, "read_table": read_table}))
+    try:
+        table = pd.DataFrame(eval(load, {"pd": pd, "read_table": read_table}))
+    except OSError:
+        raise Refusal("the run loaded them from other files too") from None
     if not sizes[0] <= len(table) <= sizes[1] or any(end > len(table) for _, end in used):
         raise Refusal("the file no longer gives the table that was used")
     chosen = table.iloc[np.concatenate([np.arange(start, end) for start, end in used])]

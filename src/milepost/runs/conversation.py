@@ -253,7 +253,7 @@ class Conversation:
     def _status(self, _: str) -> Said:
         summary = self.runs.status(run := self._current()).summary
         folder = self.runs.folder_of(self.runs.state(run, upto=1).started)
-        return Said(f"Run {run}: {summary.status}, in {shown(folder)}\n{bill(summary.usage)}")
+        return Said(f"Run {run}: {summary.ending}, in {shown(folder)}\n{bill(summary.usage)}")
 
     def _new(self, _: str) -> Said:
         self.open(None)

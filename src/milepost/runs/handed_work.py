@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import zipfile
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from milepost.disk import shown
@@ -20,5 +22,16 @@ def require_work(results: Sequence[str | Path], inputs: Sequence[str | Path]) ->
             raise UsageError(
                 f"{shown(result)} is given as the work and as its input. Give it as one of them."
             )
-        if path.is_dir() and not any(each.is_file() for each in path.rglob("*")):
-            raise UsageError(f"There is nothing to verify. The folder {shown(result)} holds no file.")
+        if _is_hollow(path):
+            raise UsageError(f"There is nothing to verify. {shown(result)} holds no file.")
+
+
+def _is_hollow(path: Path) -> bool:
+    if path.is_dir():
+        return not any(each.is_file() for each in path.rglob("*"))
+    # A zip that cannot be read is refused when it is unpacked.
+    with suppress(zipfile.BadZipFile, OSError):
+        if path.suffix.lower() == ".zip":
+            with zipfile.ZipFile(path) as archive:
+                return all(member.is_dir() for member in archive.infolist())
+    return False

@@ -77,13 +77,14 @@ const KINDS = {
   run_stopped(entry, view) {
     if (["interrupted", "waiting"].includes(entry.status)) return note(entry.status === "waiting" ? t("Paused until you answer") : t("Stopped"));
     const source = (address) => h("li.clip", /^https?:/.test(address) ? h("a", { href: address, target: "_blank", rel: "noreferrer" }, address) : address);
+    const made = entry.files.filter((path) => path !== "notebook.ipynb");
     return h(
       ".card.stack.answer",
       h(".row", h("h2.grow", t("Result")), statusChip(entry)),
       entry.reason && h("p.text", said(entry.words)),
       entry.status === "failed" && remedies(view, entry.words.code),
       entry.own_answer ? h("p", said(entry.own_answer)) : entry.html && labelled(rendered(entry.html, view)),
-      entry.files.length > 0 && fileLinks(entry.files, view),
+      made.length > 0 && fileLinks(made, view),
       entry.sources.length > 0 && h("details", h("summary", t("Sources")), h("ul", entry.sources.map(source))),
       entry.receipt && receiptCard(entry, view),
     );
