@@ -214,7 +214,12 @@ class Api(Way):
 
 
 class Browser(Api):
-    _CHIPS = (("Needs you", "waiting"), ("Stopped", "interrupted"), ("Verified", "done"), ("Done", "done"))
+    _CHIPS = (
+        ("Needs you", "waiting"),
+        ("Stopped", "interrupted"),
+        ("Verified", "done"),
+        ("Unchecked", "done"),
+    )
 
     def open(self, request):
         super().open(request)

@@ -253,7 +253,8 @@ class Conversation:
     def _status(self, _: str) -> Said:
         summary = self.runs.status(run := self._current()).summary
         folder = self.runs.folder_of(self.runs.state(run, upto=1).started)
-        return Said(f"Run {run}: {summary.ending}, in {shown(folder)}\n{bill(summary.usage)}")
+        verdict = f" ({summary.verdict})" if summary.status == "done" else ""
+        return Said(f"Run {run}: {summary.status}{verdict}, in {shown(folder)}\n{bill(summary.usage)}")
 
     def _new(self, _: str) -> Said:
         self.open(None)

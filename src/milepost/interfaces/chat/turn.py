@@ -127,9 +127,10 @@ class Turn:
         )
         plan = self._runs.files.departure(run, OWNER).text(plan)
         summary = self._runs.status(run).summary
-        return self._say(
-            "status", run=run, status=self._say(f"is_{summary.ending}"), plan=plan, seq=summary.last_seq
-        )
+        status = self._say(f"is_{summary.status}")
+        if summary.status == "done":
+            status += f" ({self._say(f'is_{summary.verdict}')})"
+        return self._say("status", run=run, status=status, plan=plan, seq=summary.last_seq)
 
     def _choose(self, option: str, name: str) -> str:
         """The choice holds for new runs, and for a stopped one when it goes on. With no name, it is dropped."""
@@ -178,6 +179,7 @@ class Turn:
         remedies = remedies_of(state, state.stopped, self._seat.language)
         if not remedies or not state.stopped or state.stopped.seq != seq or self._runs.status(run).going:
             return self._say("old_receipt", run=run)
+        self._seat.remember(run=run)
         message = next(iter(remedies.values())).message
         return self._steer(run, message) if message else self._carry_on(run)
 
