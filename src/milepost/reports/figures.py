@@ -12,7 +12,6 @@ from milepost.events import Figure, Proof
 from milepost.guest.proof import prose
 from milepost.guest.proof.numerals import index_of, numerals
 from milepost.guest.proof.reading import PageText
-from milepost.reports.receipt_text import standing_of
 
 MARKDOWN, PAGES = (".md", ".markdown"), (".html", ".htm")
 SHOWN_IN_PLACE = (*MARKDOWN, *PAGES, ".txt")
@@ -75,6 +74,11 @@ def marked(text: str, figures: dict[int, Figure], render: Callable[[str], str], 
 
 def marked_text(text: str, figures: dict[int, Figure], mark: Button) -> str:
     return _wrapped(text, list(places(text, figures)), mark)
+
+
+def standing_of(figure: Figure) -> str:
+    """Where figures were only traced, one with no source is unchecked, and the others are merely `traced`."""
+    return figure.status or ("unchecked" if figure.origin == "none" else "traced")
 
 
 def attributes(figure: Figure) -> str:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from milepost.disk import shown
 from milepost.engine.state import RunState
-from milepost.events import Figure, Proof, Remedy, RunStopped, Value, Wording
+from milepost.events import Proof, Remedy, RunStopped, Value, Wording
 
 LANGUAGES = ("en", "zh")
 COLOURS = {"verified": "green", "disputed": "red", "unchecked": "yellow"}
@@ -97,11 +97,6 @@ def parts(stop: RunStopped, language: str = "", fix: str = "") -> Iterator[Part]
     if receipt.established:
         yield Part(words["established"] + words["colon"], "bright_black")
         yield from (Part(f"✓ {shown(text)}", "bright_black", 1) for text in receipt.established)
-
-
-def standing_of(figure: Figure) -> str:
-    """Where figures were only traced, one with no source is unchecked, and the others are merely `traced`."""
-    return figure.status or ("unchecked" if figure.origin == "none" else "traced")
 
 
 def marked_answer(stop: RunStopped, language: str = "") -> str:

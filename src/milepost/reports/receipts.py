@@ -18,7 +18,7 @@ from milepost.events import Event, Figure, Json, RunStopped, SnapshotTaken
 from milepost.guest.encoding import detect
 from milepost.guest.proof.reading import PageText
 from milepost.reports import figures
-from milepost.reports.receipt_text import Receipt, is_blank, labels, standing_of
+from milepost.reports.receipt_text import Receipt, is_blank, labels
 from milepost.store.base import Blobs, Damaged
 from milepost.store.snapshots import Entry, list_tree
 
@@ -47,7 +47,7 @@ class Receipts:
             figure = proof.figures[number]
             key = figure.model_dump_json(exclude={"file", "occurrence"}), proof.code.get(figure.code, "")
             panel, _ = self._panels.setdefault((*key, proof.language), (len(self._panels), figure))
-            standing = standing_of(figure)
+            standing = figures.standing_of(figure)
             title = f' title="{words[standing]}"' if standing in ("disputed", "unchecked") else ""
             return (
                 f'<button {figures.attributes(figure)}{title} popovertarget="figure-{panel}">{text}</button>'
@@ -76,7 +76,7 @@ class Receipts:
             {
                 "id": panel,
                 "figure": figure,
-                "standing": standing_of(figure),
+                "standing": figures.standing_of(figure),
                 "code": code,
                 "language": language,
             }

@@ -9,7 +9,7 @@ from milepost.events import Figure, Json, RunStopped
 from milepost.interfaces.web import files, markup
 from milepost.interfaces.web.audience import View
 from milepost.reports import figures
-from milepost.reports.receipt_text import LANGUAGES, Receipt, is_blank, standing_of
+from milepost.reports.receipt_text import LANGUAGES, Receipt, is_blank
 from milepost.runs.rows import calculation_of, has_rows
 
 # An HTML file's frame loads nothing, so this goes inside it: before its own policy, and after any doctype.
@@ -97,7 +97,7 @@ def source(stop: RunStopped, figure: Figure, *, with_rows: bool) -> Json:
     code = stop.proof.code.get(figure.code, "")
     calculation = calculation_of(stop, figure) if with_rows else None
     return figure.model_dump(include={"text", "origin", "other", "account"}) | {
-        "standing": standing_of(figure),
+        "standing": figures.standing_of(figure),
         # A call's label means nothing to a reader.
         "where": "" if figure.origin == "code" else figure.where,
         "excerpt_html": figure.excerpt and f"<pre>{figures.excerpt_html(figure)}</pre>",

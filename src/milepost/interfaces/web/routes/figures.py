@@ -7,7 +7,7 @@ from milepost.interfaces.web import receipts
 from milepost.interfaces.web.access import TheView
 from milepost.interfaces.web.audience import View
 from milepost.interfaces.web.routes.reading import Number
-from milepost.reports.receipt_text import standing_of
+from milepost.reports.figures import standing_of
 
 router = APIRouter()
 
