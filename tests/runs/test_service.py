@@ -1,6 +1,7 @@
 """What the ways in must agree on, beyond the one conversation."""
 
 import asyncio
+import re
 from datetime import datetime
 from zoneinfo import ZoneInfo
 
@@ -84,7 +85,7 @@ def test_the_proofs_options_arrive_from_python_and_the_api():
             assert next(iter(served.store.events(run))).settings["proof"] == wanted
 
 
-def test_a_receipt_gives_what_is_established_and_then_each_doubt_on_one_line():
+def test_a_receipt_gives_each_doubt_on_one_line_and_then_what_is_established():
     with ScriptedServer([]) as model:
         engine = engine_for(model)
     writer = engine.store.claim(run := engine.create("Go"))
@@ -93,7 +94,7 @@ def test_a_receipt_gives_what_is_established_and_then_each_doubt_on_one_line():
     writer.release()
     terminal = "\n".join(text.strip() for text, _ in report_lines(engine.state(run), stop))
     for text in (terminal, wording.result(stop, []).text):
-        assert "✓ The totals agree.\n? 9,731 has\\nno source." in text
+        assert re.search(r"\n\? 9,731 has\\nno source.\n+Established:\n✓ The totals agree.", text)
     detail = service_of(engine).detail(run)
     assert detail.proof == detail.turns[0].proof == PROOF
 

@@ -65,7 +65,7 @@ class Rows:
         if not calculation or not has_rows(calculation):
             raise _refusal("they were not recorded")
         if self._engine.settings.sandbox.backend == "none":
-            raise _refusal("that needs a sandbox, and it is switched off")
+            raise UsageError("The rows can be shown only with the sandbox switched on. Open the file itself.")
         entry = self._as_it_was(stop, figure, calculation.file)
         totals = sum(each.rows for each in calculation.left_out if each.why == "totals")
         sizes = [calculation.of_rows - totals, calculation.of_rows]
