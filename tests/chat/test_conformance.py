@@ -71,7 +71,8 @@ def files_of(far):
 
 
 async def test_a_file_goes_in_a_step_is_approved_and_the_report_comes_back(far, serving, pair, hear, until):
-    work = shell(r"cat 数据.csv > 报告.txt; printf '\211PNG\r\n\032\n' > chart.png")
+    draw = "from PIL import Image; Image.new('L', (9, 9)).save('chart.png')"
+    work = shell(f'cat 数据.csv > 报告.txt; python -c "{draw}"')
     script = [work, done("It is **ready**."), shell("cat b.txt > more.txt"), done("Added.")]
     async with serving(script, {far.name: far.table}, approve="always") as (engine, model):
         await pair(engine, 1)
@@ -81,7 +82,12 @@ async def test_a_file_goes_in_a_step_is_approved_and_the_report_comes_back(far, 
         first = far.write("Write the report", file=("数据.csv", b"a,b\n"))
         far.decide(await hear("needs approval"), "Approve")
         result = await hear(far.bold.format("ready"))
-        await until(lambda: "报告.txt" in files_of(far) and any(PNG in post.pictures for post in far.seen()))
+        await until(
+            lambda: (
+                "报告.txt" in files_of(far)
+                and any(each.startswith(PNG) for post in far.seen() for each in post.pictures)
+            )
+        )
         if far.edits:
             await until(lambda: any("done" in text for text in far.saying("Started run")[0].edits))
         far.write("/more Add this", file=("b.txt", b"3"), thread=first)
