@@ -17,7 +17,7 @@ from milepost.models.base import ModelError
 from milepost.tools.base import Rating, Tool, ToolContext
 
 # These only talk to the engine or the user; what a sub-agent does is rated call by call.
-_NEVER_ASKED = frozenset({"plan", "revise_plan", "submit", "ask_human", "task"})
+_NEVER_ASKED = frozenset({"plan", "revise_plan", "submit", "report_faults", "ask_human", "task"})
 
 
 async def screen(run: Run, thread: Thread, tool: Tool, call: ToolCall, context: ToolContext) -> Risk:
