@@ -94,11 +94,17 @@ def test_a_folder_worked_on_in_place_stays_on_this_machine(new_fleet, tmp_path):
     )
 
 
-def test_a_key_missing_on_the_worker_is_told_and_not_retried_for_ever(fleet, tmp_path):
-    config = tmp_path / "config.toml"
-    config.write_text(f'{fleet.config.read_text()}[model]\napi_key_env = "ONLY_HERE"\n')
+def test_a_key_missing_on_the_worker_is_told_and_not_retried_for_ever(fleet):
     with ScriptedServer([]) as server:
-        arguments = ["run", "Go", "--config", config, *model_options(server)]
+        arguments = [
+            "run",
+            "Go",
+            "--config",
+            fleet.config,
+            "--api-key-env",
+            "ONLY_HERE",
+            *model_options(server),
+        ]
         result = milepost(*arguments, env=os.environ | {"ONLY_HERE": "dummy-key-value"})
     assert (
         result.code == 1
