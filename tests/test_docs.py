@@ -99,4 +99,4 @@ def test_the_python_example_runs(home, monkeypatch, capsys):
         monkeypatch.chdir(ROOT)
         exec(blocks(ROOT / "docs" / "python.md", "python")[0], {})
     printed = capsys.readouterr().out
-    assert printed.startswith("done False A euro is 1.1 dollars.") and printed.endswith("run_stopped\n")
+    assert printed.startswith("done unchecked A euro is 1.1 dollars.") and printed.endswith("run_stopped\n")
