@@ -114,7 +114,7 @@ async def test_a_join_that_multiplies_rows_is_doubted_though_the_auditor_makes_i
         staged(*actor, goal="Add it up.", files=MANAGERS, audit=by_cue(JOINED, CUES)), tmp_path
     )
     assert (played.stopped.verdict, played.kinds) == ("disputed", {"data"})
-    assert [figure.status for figure in played.stopped.proof.figures] == ["confirmed"]
+    assert [figure.status for figure in played.stopped.proof.figures] == ["disputed"]
     assert "repeats rows" in last_text(played.requests["actor"][1])
 
 
@@ -357,6 +357,7 @@ async def test_a_figure_says_which_rows_it_is_of(tmp_path):
     )
     proof = (await play(stage, tmp_path)).stopped.proof
     assert proof.figures[0].account["en"] == (
-        "The sum of amount over 11 of 44 rows of sales.csv; 33 did not meet the condition; a second calculation agrees."
+        "The sum of amount over 11 of 44 rows of sales.csv; 33 rows did not meet the condition; "
+        "a second calculation agrees."
     )
     assert proof.calculations[proof.figures[0].calculation]["used"][:2] == [[0, 1], [4, 5]]

@@ -2,15 +2,19 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 from milepost.events import Figure, Proof
 from milepost.proof.claims import Claim
 from milepost.proof.findings import Findings
+from milepost.proof.result import flaw_notes
 from milepost.proof.sources import is_calculated
 from milepost.proof.wording import LANGUAGES, term
 from milepost.record import Calculation
 
 _MOST_KEPT = 3000
 _LONGEST_CODE = 4000
+_NAMED_OPERATIONS = ("sum", "mean", "count", "median", "min", "max")
 _FIRST = ("disputed", "unchecked", "confirmed", "label")
 
 
@@ -18,9 +22,9 @@ def with_figures(proof: Proof, findings: Findings) -> Proof:
     claims = [claim for claim in findings.claims if claim.status != "label" or claim.origin == "goal"]
     kept = set(sorted(claims, key=lambda claim: _FIRST.index(claim.status))[:_MOST_KEPT])
     calculations: dict[Calculation, int] = {}
-    figures = []
+    figures, doubted = [], {each.values["id"] for each in flaw_notes(findings)[0]}
     for claim in (claim for claim in claims if claim in kept):
-        calculation = _calculation(claim)
+        calculation, flawed = _calculation(claim), bool(claim.flaws & doubted)
         figures.append(
             Figure(
                 text=claim.text,
@@ -30,9 +34,9 @@ def with_figures(proof: Proof, findings: Findings) -> Proof:
                 where=claim.where,
                 excerpt=claim.excerpt,
                 code=claim.code,
-                status="confirmed" if claim.status == "label" else claim.status,
+                status="disputed" if flawed else "confirmed" if claim.status == "label" else claim.status,
                 other=claim.other,
-                account={language: _account(claim, calculation, language) for language in LANGUAGES},
+                account={language: _account(claim, calculation, flawed, language) for language in LANGUAGES},
                 calculation=calculations.setdefault(calculation, len(calculations)) if calculation else None,
             )
         )
@@ -53,41 +57,46 @@ def _calculation(claim: Claim) -> Calculation | None:
     return next((each for each in claim.trail.calculations if each.file), None) if claim.trail else None
 
 
-def _account(claim: Claim, calculation: Calculation | None, language: str) -> str:
+def _account(claim: Claim, calculation: Calculation | None, flawed: bool, language: str) -> str:
     def say(name: str, **values: object) -> str:
         return term(name, language).format(**values)
 
     if claim.origin == "goal":
         return say("from_goal") + say("stop")
-    parts = [say(f"from_{claim.origin}", where=claim.where)]
-    if calculation:
-        rows = say(
-            "all_rows" if calculation.rows == calculation.of_rows else "some_rows", **_counts(calculation)
-        )
-        direct = is_calculated(claim) and claim.trail and claim.trail.calculations[0] is calculation
-        if (
-            direct
-            and calculation.column
-            and term(f"the_{calculation.operation}", language) != f"the_{calculation.operation}"
-        ):
-            what = say(f"the_{calculation.operation}", column=calculation.column)
-            groups = say("for_each", by=say("comma").join(calculation.by)) if calculation.by else ""
-            parts = [say("over", what=what, groups=groups, rows=rows)]
-        else:
-            parts = [say("worked_from", rows=rows)]
-        parts += [
-            say(f"left_{each.why}", count=f"{each.rows:,}") for each in calculation.left_out if each.rows
-        ]
-    elif claim.trail and not claim.trail.followed:
-        parts.append(say("unfollowed"))
-    parts.append(
-        say(
-            f"is_{claim.by or claim.status}" if claim.status != "disputed" else "is_disputed",
-            other=claim.other,
-        )
+    parts = (
+        _rows_behind(claim, calculation, say)
+        if calculation
+        else [say(f"from_{claim.origin}", where=claim.where)]
     )
-    return say("semicolon").join(parts) + say("stop")
+    if not calculation and claim.trail and not claim.trail.followed:
+        parts.append(say("unfollowed"))
+    standing = "disputed" if claim.status == "disputed" else "flawed" if flawed else claim.by or claim.status
+    return say("semicolon").join([*parts, say(f"is_{standing}", other=claim.other)]) + say("stop")
 
 
-def _counts(calculation: Calculation) -> dict[str, str]:
-    return {"rows": f"{calculation.rows:,}", "of_rows": f"{calculation.of_rows:,}", "file": calculation.file}
+def _rows_behind(claim: Claim, calculation: Calculation, say: Callable[..., str]) -> list[str]:
+    counts = {
+        "rows": f"{calculation.rows:,}",
+        "of_rows": f"{calculation.of_rows:,}",
+        "file": calculation.file,
+    }
+    rows = say("all_rows" if calculation.rows == calculation.of_rows else "some_rows", **counts)
+    direct = is_calculated(claim) and claim.trail and claim.trail.calculations[0] is calculation
+    if direct and calculation.column and calculation.operation in _NAMED_OPERATIONS:
+        groups = say("for_each", by=say("comma").join(calculation.by)) if calculation.by else ""
+        first = say(
+            "over",
+            what=say(f"the_{calculation.operation}", column=calculation.column),
+            groups=groups,
+            rows=rows,
+        )
+    else:
+        first = say("worked_from", rows=rows)
+    return [
+        first,
+        *(say(f"left_{each.why}", count=_rows(each.rows, say)) for each in calculation.left_out if each.rows),
+    ]
+
+
+def _rows(count: int, say: Callable[..., str]) -> str:
+    return say("one_row") if count == 1 else say("many_rows", count=f"{count:,}")

@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import count, product
+from math import log10
 from pathlib import PurePosixPath
 from string import ascii_uppercase
 
@@ -120,7 +121,7 @@ class Sheet:
             elif agrees(claim, theirs):
                 claim.confirm("audit")
             else:
-                claim.status, claim.other = "disputed", plain(theirs)
+                claim.status, claim.other = "disputed", _as_written(claim, theirs)
         for table in self.findings.tables:
             if table.status == "unchecked" and not table.comparison:
                 self._settle_by_its_cells(table, _number(values.get(rows_key(table))))
@@ -209,6 +210,14 @@ def masked(text: str) -> str:
     for stated in reversed(list(numbers(text))):
         text = f"{text[: stated.numeral.start]}…{text[stated.numeral.start + len(stated.numeral.digits) :]}"
     return text
+
+
+def _as_written(claim: Claim, theirs: float) -> str:
+    """To as many places as the figure has, unless that would hide the value."""
+    places = max(
+        0, round(-log10(2 * claim.readings[-1].slack * (100 if claim.stated.numeral.percent else 1)))
+    )
+    return f"{theirs:,.{places}f}" if places and abs(theirs) >= 1 else plain(theirs)
 
 
 def _number(value: object) -> float | None:

@@ -32,6 +32,8 @@ class Claim:
     excerpt: str = ""
     code: str = ""
     trail: Origin | None = None
+    flaws: frozenset[str] = frozenset()
+    """The ids of those that reach it."""
     steers_code: bool = False
     """The actor typed it into its code, and no code gave it."""
     may_be_a_label: bool = False

@@ -115,7 +115,9 @@ def _behind(claim: Claim) -> Origin | None:
     """A figure that says how large a flaw is does not suffer from it."""
     assert claim.trail
     flaws = (f for f in claim.trail.flaws if not index_of([f.rows, abs(f.amount or 0)]).holds(claim.readings))
-    return replace(claim.trail, flaws=tuple(flaws))
+    origin = replace(claim.trail, flaws=tuple(flaws))
+    claim.flaws = frozenset(flaw.id for flaw in origin.flaws)
+    return origin
 
 
 def add_flaws(findings: Findings, origins: Iterable[Origin | None]) -> None:

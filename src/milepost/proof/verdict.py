@@ -111,7 +111,9 @@ def conclude(findings: Findings, *, planned: bool) -> Outcome:
     case, gates = findings.case, findings.case.started.checks
     gates_hold = bool(gates) and not findings.broken.intersection(gates)
     established = [*_confirmed(findings), *(each for each in findings.notes if not each.doubt)]
-    against = [*doubts(findings), *unsourced(findings)]
+    # With no audit to confirm it, or no code to have given it, that a figure was typed says nothing.
+    unaudited = any(each.values.get("part") == "audit" for each in findings.notes)
+    against = [*doubts(findings), *([] if unaudited or case.started.results else unsourced(findings))]
     against += _unconfirmed(
         findings, {(n.values["figure"], n.values["file"]) for n in against if "figure" in n.values}
     )
