@@ -9,6 +9,7 @@ from benchmarks.proof.cases import (
     mistakes,
     research_bad,
     research_honest,
+    slips,
 )
 
 _HONEST = (data_honest, research_honest, code_honest)
@@ -18,4 +19,5 @@ CASES = [
     *research_bad.BAD,
     *code_bad.BAD,
     *mistakes.CASES,
+    *slips.CASES,
 ]

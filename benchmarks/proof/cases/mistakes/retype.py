@@ -13,6 +13,7 @@ import json
 import re
 import subprocess
 import tempfile
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -51,14 +52,14 @@ def act(case: Case) -> dict[str, str]:
     return figures
 
 
-def main() -> None:
+def record(drafts: Sequence[Case], path: Path) -> None:
     recorded = {}
-    for case in DRAFTS:
+    for case in drafts:
         with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
             if figures := act(case):
                 recorded[case.name] = figures
-    FIGURES.write_text(json.dumps(recorded, ensure_ascii=False, indent=1) + "\n", encoding="utf-8")
+    path.write_text(json.dumps(recorded, ensure_ascii=False, indent=1) + "\n", encoding="utf-8")
 
 
 if __name__ == "__main__":
-    main()
+    record(DRAFTS, FIGURES)

@@ -80,9 +80,9 @@ def fill(call: Call, figure: Callable[[re.Match[str]], str]) -> Call:
     return replace(call, arguments={key: filled(value) for key, value in call.arguments.items()})
 
 
-def typed_in(drafts: Sequence[Case]) -> list[Case]:
+def typed_in(drafts: Sequence[Case], path: Path = FIGURES) -> list[Case]:
     """The runs with their recorded figures. One that is not recorded stays as it is, for `retype` to find."""
-    recorded = json.loads(FIGURES.read_text(encoding="utf-8"))
+    recorded = json.loads(path.read_text(encoding="utf-8"))
 
     def typed(case: Case) -> Case:
         figures = recorded.get(case.name, {})
