@@ -138,6 +138,20 @@ async def test_a_flaw_that_reaches_no_claim_is_no_doubt(tmp_path):
     assert (played.stopped.verified, sent_back(played)) == (True, [])
 
 
+@pytest.mark.parametrize(
+    ("answer", "verdict"),
+    [
+        ("Rows: {{= len(df)}}, repeats: {{= df.duplicated().sum()}}.", "verified"),
+        ("Rows: {{= len(df)}}.", "disputed"),
+    ],
+)
+async def test_a_result_may_say_how_many_rows_were_repeats(tmp_path, answer, verdict):
+    files = {"sales.csv": SALES + "".join(SALES.splitlines(keepends=True)[5:17])}
+    audit = by_cue("", {"Rows: #": "56", "repeats: #": "12"})
+    played = await play(staged(python(LOAD), done(answer), goal="Count.", files=files, audit=audit), tmp_path)
+    assert played.stopped.verdict == verdict
+
+
 TAXED = LOAD + "out = df[['id']].assign(tax=(df.amount * 0.2).round(2))\n"
 
 

@@ -9,7 +9,7 @@ from dataclasses import replace
 
 from milepost.events import Json, Note, ProofRan
 from milepost.guest.proof.grids import Grid
-from milepost.guest.proof.numerals import Index, index_of, values
+from milepost.guest.proof.numerals import Index, Reading, index_of, values
 from milepost.proof import citations, file_roles, sources
 from milepost.proof.claims import Claim, Table, chart_text, claims_in
 from milepost.proof.deliverables import MOST_FILES
@@ -17,7 +17,7 @@ from milepost.proof.findings import Findings
 from milepost.proof.references import references_in
 from milepost.proof.trail import Origin
 from milepost.proof.wording import listed, note, plain
-from milepost.record import Chart, Record, advice
+from milepost.record import Chart, Flaw, Record, advice
 
 _LONE_NUMBER = re.compile(r"^[-\u2212]?[\d.,]+$", re.M)
 _MOST_POINTS = 60
@@ -102,8 +102,9 @@ def _find_claims(findings: Findings, given: dict[str, str]) -> None:
     telling = [c for c in claims if c.trail and not c.may_be_a_label and c.stated.numeral.precision > 1]
     telling = telling or [claim for claim in claims if claim.trail and not claim.may_be_a_label]
     whole = [path for path in findings.texts if path and file_roles.suffix(path) not in file_roles.REPORTS]
+    stated = index_of(claim.stated.numeral.value for claim in claims if claim.stated.numeral.value > 9)
     origins = [
-        *map(_behind, telling),
+        *(_behind(claim, stated) for claim in telling),
         *map(case.trail.of_file, {*whole, *(t.file for t in findings.tables)}),
     ]
     if not any(origins) and findings.worked_in_turn and not case.is_about_code:
@@ -111,10 +112,15 @@ def _find_claims(findings: Findings, given: dict[str, str]) -> None:
     add_flaws(findings, origins)
 
 
-def _behind(claim: Claim) -> Origin | None:
-    """A figure that says how large a flaw is does not suffer from it."""
+def _behind(claim: Claim, stated: Index[None]) -> Origin | None:
+    """A figure that says how large a flaw is does not suffer from it, nor does the count that it is set against."""
+
+    def describes(flaw: Flaw) -> bool:
+        is_told = stated.holds([Reading(flaw.rows, 0), Reading(flaw.of_rows - flaw.rows, 0)])
+        return index_of([flaw.rows, abs(flaw.amount or 0), *[flaw.of_rows] * is_told]).holds(claim.readings)
+
     assert claim.trail
-    flaws = (f for f in claim.trail.flaws if not index_of([f.rows, abs(f.amount or 0)]).holds(claim.readings))
+    flaws = (flaw for flaw in claim.trail.flaws if not describes(flaw))
     origin = replace(claim.trail, flaws=tuple(flaws))
     claim.flaws = frozenset(flaw.id for flaw in origin.flaws)
     return origin
