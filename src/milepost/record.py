@@ -121,6 +121,26 @@ class Record(Value):
                 found.setdefault(flaw.id, flaw)
         return tuple(found.values())
 
+    @property
+    def open_flaws(self) -> tuple[Flaw, ...]:
+        """Without those that only a look at the raw data met, before the same code went on to do it right."""
+
+        def is_open(flaw: Flaw) -> bool:
+            same_data = [each for each in self.calculations if _could_show(each, flaw)]
+            return not same_data or any(flaw.id == other.id for other in same_data[-1].flaws)
+
+        return tuple(filter(is_open, self.flaws))
+
+
+def _could_show(calculation: Calculation, flaw: Flaw) -> bool:
+    if any(flaw.id == other.id for other in calculation.flaws):
+        return True
+    if calculation.file != flaw.file or calculation.operation not in ("sum", "mean", "count"):
+        return False
+    if flaw.kind in ("join_multiplied", "join_lost"):
+        return bool(calculation.more_files)
+    return not flaw.column or flaw.column in (calculation.column, *calculation.by)
+
 
 _ADVICE: dict[FlawKind, str] = {
     "join_multiplied": "the join on {column} repeats rows of {file}, so {rows} are extra{stake}. "
@@ -140,7 +160,7 @@ _ADVICE: dict[FlawKind, str] = {
     "placeholder": "{column} holds a placeholder{examples} in {rows} of {file}, counted as a real value. "
     "Use replace({first}, float('nan')) first",
     "two_spellings": "{column} in {file} spells one label in several ways{examples}, which sets {rows} apart{stake}. "
-    "Make them one first, as with str.normalize('NFKC').str.strip().str.title()",
+    "Make them one first, as with str.normalize('NFKC').str.strip(' .').str.title()",
 }
 
 

@@ -393,6 +393,11 @@ async def test_the_actor_hears_once_how_much_is_at_stake(bench):
     assert (flaw.rows, flaw.amount, flaw.examples) == (2, 3500, ("1,200", "2,300"))
 
 
+async def test_the_actor_is_not_told_of_what_the_same_cell_has_dealt_with(bench):
+    await bench.run("df = load('twice'); print(df.amount.sum(), df.drop_duplicates().amount.sum())")
+    assert bench.record.flaws and "Flaw" not in bench.output
+
+
 async def test_a_figure_says_which_rows_it_is_of(bench):
     await bench.run(
         "from milepost_guest import read_table\nt = read_table('8月销售.xlsx')\nprint(t.iloc[:, -1].count())"

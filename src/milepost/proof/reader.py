@@ -57,7 +57,9 @@ def task(findings: Findings) -> Json:
         ][:_MOST_LISTED],
         "texts": texts,
         "tables": [table.outline | {"name": table.name} for table in findings.tables if not table.is_small],
-        "outputs": list(dict.fromkeys(call.output[:_LONGEST_OUTPUT] for call in behind))[-_MOST_OUTPUTS:],
+        "outputs": list(
+            dict.fromkeys(call.output.partition("[Flaw ")[0][:_LONGEST_OUTPUT] for call in behind)
+        )[-_MOST_OUTPUTS:],
         "earlier": list(
             dict.fromkeys([*repeated, *(c.excerpt for c in findings.claims if c.by == "earlier")])
         ),

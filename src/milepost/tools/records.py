@@ -72,6 +72,6 @@ async def news(record: Record, context: ToolContext) -> list[str]:
     if not record.flaws:
         return []
     told: set[str] = await context.resource(f"flaws told to {context.thread}", lambda: nullcontext(set()))
-    new = [flaw for flaw in record.flaws if flaw.id not in told]
+    new = [flaw for flaw in record.open_flaws if flaw.id not in told]
     told.update(flaw.id for flaw in new)
     return list(map(advice, new))
