@@ -146,11 +146,17 @@ _ADVICE: dict[FlawKind, str] = {
 
 def advice(flaw: Flaw) -> str:
     """What the actor is told."""
+    way_out = f"If it is meant, name {flaw.id} under `assumptions` in `submit`."
+    return f"Flaw {flaw.id}: {described(flaw)}. {way_out}"
+
+
+def described(flaw: Flaw) -> str:
+    """What is wrong, and how to mend it."""
     stake = ""
     if flaw.amount is not None and flaw.measure:
         whole = "" if flaw.whole is None else f" of {_number(flaw.whole)}"
         stake = f" ({_number(flaw.amount)}{whole} in {flaw.measure!r})"
-    said = _ADVICE[flaw.kind].format(
+    return _ADVICE[flaw.kind].format(
         column=repr(flaw.column) if flaw.column else "a column",
         file=flaw.file or "the table",
         rows=f"{flaw.rows:,} of {flaw.of_rows:,} rows",
@@ -158,7 +164,6 @@ def advice(flaw: Flaw) -> str:
         first=flaw.examples[0] if flaw.examples else "it",
         stake=stake,
     )
-    return f"Flaw {flaw.id}: {said}. If it is meant, name {flaw.id} under `assumptions` in `submit`."
 
 
 def _number(value: float) -> str:

@@ -154,7 +154,7 @@ async def _converse(run: Run, sheet: Sheet, name: str, actor: str, task: Json) -
             prompt=run.prompt(
                 "audit",
                 said=case.said,
-                assumptions=case.assumptions,
+                assumptions=[*case.assumptions, *(each.text for each in sheet.findings.assumed)],
                 overview=await workspace_overview(sandbox),
                 today=briefing.today(run),
                 pages=auditor_sandbox.PAGES if any(call.is_from_outside for call in case.calls) else "",

@@ -24,6 +24,8 @@ class Findings:
     """From a result to the one of which it is another format."""
     flaws: dict[str, Flaw] = field(default_factory=dict)
     """Those that reach a claim."""
+    assumed: list[Note] = field(default_factory=list)
+    """What was mended in the data on a small model's behalf."""
     found: str = ""
     """The name, or the yes or no, that the auditor gave as the answer."""
     answer_confirmed: bool = False

@@ -142,9 +142,8 @@ def conclude(findings: Findings, *, planned: bool) -> Outcome:
     chosen = result.flaw_notes(findings)[1]
     told = [case.assumption_about(each.values["id"]) for each in chosen]
     others = [_without_ids(findings, text) for text in case.assumptions if text not in told]
-    return Outcome(
-        verdict, proved, [*against, *established], [*chosen, *(note("assumed", text=t) for t in others)]
-    )
+    assumed = [*chosen, *findings.assumed, *(note("assumed", text=text) for text in others)]
+    return Outcome(verdict, proved, [*against, *established], assumed)
 
 
 def only_talks(case: Case) -> bool:
