@@ -42,11 +42,12 @@ def compare(ours: str, sheet: str, points: list[Any] | None, theirs: list[str]) 
     one = _columns(next(grid for grid in own if grid.sheet == sheet))
     other = _columns(next((grid for grid in offered if grid.sheet == sheet), offered[0]))
     pairs = _paired(one, other)
-    paired = {id(column) for column, _ in pairs}
+    paired = {id(column) for pair in pairs for column in pair}
     found: dict[str, Any] = {
         "rows": len(one[0].cells),
         "their_rows": len(other[0].cells),
         "uncompared": [c.name for c in one if id(c) not in paired and not _only_numbers_its_rows(c)],
+        "only_theirs": [c.name for c in other if id(c) not in paired and not _only_numbers_its_rows(c)],
     }
     return found | (_differences(pairs) if pairs else {"differing": 0, "lacking": 0, "examples": []})
 
@@ -129,7 +130,7 @@ def _differences(pairs: list[tuple[_Column, _Column]]) -> dict[str, Any]:
     examples += [
         {"ours": "", "theirs": _line(sides[1], row)} for row in theirs[: 0 if examples else _EXAMPLES]
     ]
-    return {"differing": len(ours), "lacking": len(theirs), "examples": examples}
+    return {"differing": len(ours), "lacking": len(theirs), "examples": examples, "in_order": False}
 
 
 def _agreeing(pair: tuple[_Column, _Column], slack: float, ours: Any, theirs: Any) -> Any:
