@@ -3,7 +3,7 @@
 Each folder is one subject. The modules beside this file are what they share.
 """
 
-__all__ = ["read_table"]
+__all__ = ["read_table", "to_dates", "to_numbers"]
 
 
 def __getattr__(name: str) -> object:
@@ -12,4 +12,8 @@ def __getattr__(name: str) -> object:
         from .tables.reading import read_table
 
         return read_table
+    if name in ("to_dates", "to_numbers"):
+        from .tables import tidying
+
+        return getattr(tidying, name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
