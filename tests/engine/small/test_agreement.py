@@ -2,9 +2,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from milepost.engine.small.agreement import agree, confirms
-from milepost.engine.small.dialogue import Attempt, Written
-from milepost.guest.proof.tallying import outline
+from milepost.engine.small.agreement import agree, labelled
+from milepost.engine.small.dialogue import Attempt
 
 
 def printed(text):
@@ -31,40 +30,18 @@ def test_results_are_compared_and_their_wording_is_not(one, other, same):
     assert agree(printed(one), printed(other), "What was sold in 2025?") == same
 
 
-ROWS = "id,amount\n1,234\n2,567\n"
-LONG = ROWS + "".join(f"{n},{n % 7}\n" for n in range(3, 2000))
-
-
 @pytest.mark.parametrize(
-    ("one", "other", "request_", "same"),
+    ("line", "labels"),
     [
-        (ROWS, ROWS.replace("567", "567.0"), "", True),
-        (ROWS, ROWS.replace(",", ";"), "", True),
-        (ROWS, ROWS.replace("2,567\n", ""), "", False),
-        (ROWS, ROWS + "2,567\n", "", False),
-        (ROWS, "id,amount\n2,567\n1,234\n", "", True),
-        (ROWS, "id,amount\n2,567\n1,234\n", "Largest first.", False),
-        (ROWS, "id,amount\n2,567\n1,234\n", "按金额降序", False),
-        (LONG, LONG, "", True),
-        (LONG, LONG.replace("1999,4", "1999,904"), "", False),
+        ("{'North': 1.5, 'South': 2}", ["north", "south"]),
+        ("| North | 3 | 4 |", ["north", "north"]),
+        ("71 were sold in the North", ["north"]),
+        ("Northern 5", [""]),
+        ("华东为12，华南为7", ["华东", "华南"]),
     ],
-    ids=range(9),
 )
-def test_tables_are_compared_whole(tmp_path, monkeypatch, one, other, request_, same):
-    monkeypatch.chdir(tmp_path)
-
-    def saved(text):
-        (tmp_path / "a.csv").write_text(text)
-        found = outline(["a.csv"], 4000)["a.csv"]
-        return Attempt(written={"a.csv": Written(found["text"], found["tally"])})
-
-    assert agree(saved(one), saved(other), request_) == same
-
-
-def test_an_answer_that_picks_another_row_of_its_output_is_not_confirmed():
-    table = printed("North 71.5\nSouth 60.25")
-    assert confirms(printed("North"), table, "North sold most.", "")
-    assert not confirms(printed("North"), table, "South sold most.", "")
+def test_a_number_goes_with_the_name_before_it(line, labels):
+    assert ["".join(label) for _, _, label in labelled(line, {"north", "south", "华东", "华南"})] == labels
 
 
 @settings(max_examples=60, derandomize=True, deadline=None)

@@ -5,35 +5,9 @@ import json
 import pytest
 
 from milepost import tool
+from tests.engine.small.playing import FILES, NO_AUDIT, QUESTION, TOTAL, script
 from tests.support.runs import engine_for, last_text, text_of
 from tests.support.scripted import ScriptedServer, call, say
-
-FILES = {"sales.csv": "rep,amount,note\nAnderson,10.5,\nBaker,20,x\nAnderson,31,y\n"}
-QUESTION = "What did Anderson sell in total?"
-TOTAL = "print(df[df.rep == 'Anderson'].amount.sum())"
-NO_AUDIT = {"proof": {"audit": "never"}}
-
-
-def script(code):
-    return say(f"```python\n{code}\n```")
-
-
-@pytest.fixture
-def play(tmp_path):
-    async def play(goal, replies, files=FILES, checks=(), follow_up="", **settings):
-        for name, text in files.items():
-            (tmp_path / name).write_text(text)
-        with ScriptedServer(replies) as server:
-            engine = engine_for(server, model={"name": "openai/tiny-1b"}, **settings)
-            run = engine.create(goal, workspace=tmp_path, checks=checks)
-            stopped = await engine.advance(run)
-            if follow_up:
-                engine.send(run, follow_up)
-                stopped = await engine.advance(run)
-        assert len(server.requests) == len(replies), stopped
-        return stopped, server.requests
-
-    return play
 
 
 async def test_a_name_in_the_task_brings_no_example_and_two_attempts_verify(play):
@@ -123,11 +97,13 @@ async def test_a_wrong_first_attempt_is_outvoted(play):
     assert "found twice" in stopped.proof.doubts[0].text
 
 
-async def test_a_figure_that_was_not_asked_for_and_not_confirmed_is_left_out(play):
+@pytest.mark.parametrize("prints_figure", [True, False])
+async def test_a_figure_beside_a_name_is_verified_only_if_the_auditor_gives_it(play, prints_figure):
     first = script("totals = df.groupby('rep').amount.sum()\nprint(totals.idxmax(), totals.max())")
-    replies = [first, say("Anderson, with 41.5."), script("print(df.groupby('rep').amount.sum().idxmax())")]
-    stopped, _ = await play("Which rep sold most?", replies)
-    assert (stopped.answer, stopped.verified) == ("Anderson", True)
+    audit = first if prints_figure else script("print(df.groupby('rep').amount.sum().idxmax())")
+    stopped, requests = await play("Which rep sold most?", [first, say("Anderson, with 41.5."), audit])
+    assert "with its figure" in last_text(requests[2]) and stopped.answer == "Anderson, with 41.5."
+    assert stopped.verdict == ("verified" if prints_figure else "unchecked")
 
 
 async def test_finding_nothing_is_believed_only_the_second_time(play):
@@ -233,10 +209,11 @@ async def test_a_follow_up_to_a_plan_is_a_request_of_its_own(play):
 
 async def test_a_picture_is_not_verified_by_the_table_beside_it(play):
     chart = "df = pd.read_csv('large.csv')\nplt.bar(df.rep, df.amount)\nplt.savefig('large.png')"
+    painted = "from PIL import Image\nImage.linear_gradient('L').save('large.png')"
     plan = say("1. Save large.csv.\n2. Draw large.png.")
-    replies = [plan, script(LARGE), script(chart), script(f"{LARGE}\n{chart}")]
+    replies = [plan, script(LARGE), script(chart), script(f"{LARGE}\n{painted}")]
     stopped, _ = await play("Save the sales over 15 as large.csv, and draw them as large.png.", replies)
-    assert not stopped.verified and "cannot compare large.png" in stopped.proof.doubts[0].text
+    assert stopped.verdict == "unchecked" and "large.png" in stopped.proof.doubts[0].text
 
 
 @pytest.mark.parametrize("theirs", ["sum", "max"])

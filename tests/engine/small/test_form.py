@@ -90,6 +90,16 @@ def test_one_row_of_a_longer_series_is_not_taken_for_the_answer():
     assert answer("Give @city[name]", "city: 3    Oslo\n9    Lund\nName: city, dtype: str") is None
 
 
+@pytest.mark.parametrize(
+    "value",
+    ["Result(statistic=0.5, pvalue=0.1)", "<bound method Series.max of 3>", "(3, 4", "top: Li", "Li    3"],
+)
+def test_how_python_shows_an_object_is_no_value(value):
+    form = find_form("Give @top[name] @n[count]")
+    assert filling.read_back(form, f"@top[{value}] @n[2]") is None
+    assert filling.read_back(form, "@top[Li (Oslo)] @n[2]") == ["Li (Oslo)", "2"]
+
+
 PIECES = st.lists(
     st.sampled_from(
         [*"[]<>{}\"'\n:.,\\ ", "@a[", "Answer format: ", "number", "where ", "1e999", "-0.5", "两位小数"]
@@ -103,4 +113,5 @@ PIECES = st.lists(
 def test_no_task_output_or_reply_breaks_the_filling(task, output, reply):
     if form := find_form(f"Answer format: {task}"):
         assert len(filling.from_reply(form, output, reply)) == len(form.blanks)
+        assert len(filling.read_back(form, reply) or form.blanks) == len(form.blanks)
         assert "\n" not in filling.grammar(form, output)

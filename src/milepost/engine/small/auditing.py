@@ -6,14 +6,16 @@ from milepost.engine import auditor_sandbox, briefing, dispatch
 from milepost.engine.aside import converse_aside
 from milepost.engine.context import Role
 from milepost.engine.run import Run
-from milepost.engine.small import agreement
+from milepost.engine.small import filling, mending
 from milepost.engine.small.coach import coached
+from milepost.engine.small.confirming import Comparison
 from milepost.engine.small.dialogue import Dialogue
+from milepost.engine.small.form import find_form, tags_in
 from milepost.engine.small.views import disputed
 from milepost.engine.thread import Thread
 from milepost.events import Note
 from milepost.guest.proof.numerals import index_of, values
-from milepost.proof import file_roles, reader
+from milepost.proof import reader
 from milepost.proof.case import digest
 from milepost.proof.findings import Findings
 from milepost.proof.wording import note
@@ -22,6 +24,22 @@ from milepost.tools.base import Ending
 from milepost.tools.overview import workspace_overview
 
 _STEPS = 15
+
+
+def examine(run: Run, findings: Findings, actor: str) -> None:
+    """What is known of a small model's result before any audit."""
+    dialogue = Dialogue.of(run, run.state.threads[actor])
+    if not (attempt := dialogue.last_that_worked) or attempt.file:
+        return
+    mending.account_for(run, findings, attempt)
+    answer, form = findings.case.answer, find_form(dialogue.request)
+    is_due = form and not (attempt.written and not attempt.output)
+    if (
+        form
+        and is_due
+        and (filling.read_back(form, answer) is None or tags_in(dialogue.request) - tags_in(answer))
+    ):
+        findings.notes.append(note("form_garbled"))
 
 
 async def audit(run: Run, findings: Findings, actor: str) -> Note | None:
@@ -37,7 +55,7 @@ async def audit(run: Run, findings: Findings, actor: str) -> Note | None:
     if auditor.finished.status != "done":
         return note("unfinished", part="audit", cause=brief(auditor.finished.summary, 300))
     if all(run.models.get(each.model).info.writes_code for each in (auditor, run.state.threads[actor])):
-        _compare_attempts(run, findings, auditor, run.state.threads[actor])
+        await _compare_attempts(run, findings, auditor, run.state.threads[actor])
     else:
         theirs = index_of(value for value, _ in values(auditor.finished.summary))
         for claim in findings.open_claims:
@@ -51,31 +69,19 @@ def in_place_of_a_reader(findings: Findings) -> None:
     if findings.answer_confirmed:
         for claim in reader.loose(findings):
             claim.status = "label"
-    elif reader.is_needed(findings):
+    elif reader.is_needed(findings) or (findings.has_confirmed and not findings.case.is_about_code):
         findings.notes.append(note("nobody_read"))
 
 
-def _compare_attempts(run: Run, findings: Findings, auditor: Thread, actor: Thread) -> None:
-    assert auditor.finished
+async def _compare_attempts(run: Run, findings: Findings, auditor: Thread, actor: Thread) -> None:
     ours, theirs = Dialogue.of(run, actor), Dialogue.of(run, auditor).latest
-    attempt, found = ours.last_that_worked, brief(auditor.finished.summary, 200)
     if disputed(run) and ours.mended_from is not None and ours.latest:
         findings.notes.append(note("audit_outvoted"))
-    elif attempt and theirs and agreement.confirms(theirs, attempt, findings.case.answer, ours.request):
-        findings.found, findings.answer_confirmed = found, True
-        for claim in findings.open_claims:
-            in_a_picture = file_roles.suffix(claim.file) in file_roles.PICTURES
-            if (
-                claim.origin == "code"
-                and not in_a_picture
-                and (not claim.file or claim.file in attempt.written)
-            ):
-                claim.confirm("audit")
-        for table in findings.tables:
-            if table.file in attempt.written:
-                table.status, table.by = "confirmed", "audit"
-    else:
-        findings.notes.append(note("audit_finds_otherwise", theirs=found))
+    elif (attempt := ours.last_that_worked) and theirs:
+        await Comparison(findings, attempt, theirs, ours.request, auditor.id).settle()
+        # A result that is the same as a flawed one has that flaw, whether or not its own code could be followed.
+        for flaw in theirs.record.flaws if findings.has_confirmed else ():
+            findings.flaws.setdefault(flaw.id, flaw)
 
 
 async def _hold(run: Run, findings: Findings, name: str, actor: str) -> None:

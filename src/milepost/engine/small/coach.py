@@ -8,28 +8,30 @@ from dataclasses import dataclass, replace
 
 from milepost.engine.context import Role, View
 from milepost.engine.run import Run
-from milepost.engine.small import agreement, filling, views
+from milepost.engine.small import agreement, filling, mending, views
 from milepost.engine.small.dialogue import Attempt, Dialogue, Written
 from milepost.engine.small.form import find_form
 from milepost.engine.small.job import Job, job_of
 from milepost.engine.small.own_tools import without_repeats
 from milepost.engine.thread import Thread
-from milepost.events import MessageAdded
+from milepost.events import Json, MessageAdded
 from milepost.guest.proof.numerals import index_of, values
 from milepost.guest.proof.prose import figures
+from milepost.proof.claims import chart_text
 from milepost.proof.receipt import language_of
 from milepost.tools.base import Ending
 
 _MOST_FAILURES = 5
 _MOST_AUDIT_FAILURES = 3
 _MOST_VOTES = 3
-_LONGEST_RESULT = 4000
+_LONGEST_RESULT = 20_000
 _CHARACTERS_A_TOKEN = 3
 _NOT_SURE = {
     "en": "I am not sure: no two attempts agreed.",
     "zh": "我不确定：几次尝试的结果都不一致。",
 }
-_ASKS_FOR_MORE = re.compile(r"\band\b|\bhow\b|多少|[和及、，]|[?？].*\w", re.I | re.S)
+_ESCAPED = "It wrote a backslash and an n where a line should end. End each line with chr(10)."
+_UNNAMED = "Print each value on a line of its own, after its name and a colon."
 _FOUND_NOTHING = (
     "It found nothing. Check which column or part is meant, and spell each value as the data does."
 )
@@ -38,7 +40,6 @@ _LOST_CHANGE = (
     "ChainedAssignmentError",
     'A change to a column had no effect. Assign it with df["column"] = ..., and never use inplace=True.',
 )
-_NO_ROWS = "0 rows"
 _NO_SCRIPT = "The reply had no ```python block."
 
 
@@ -83,8 +84,11 @@ class _Coach:
         dialogue = Dialogue.of(run, self.thread)
         job = await job_of(run, self.thread, dialogue)
         attempt = dialogue.latest
-        if attempt is None and (name := self._name_that_both_found(dialogue)):
-            return await self.judge(name)
+        if not dialogue.attempts and not job.program:
+            await mending.survey(run, self.role.sandbox, dialogue)
+        sent = run.state.ledger.sent
+        if dialogue.mended_from is not None and not dialogue.recent and mending.have_been_met(run, sent[-1]):
+            return await self.judge(dialogue.answer)
         if attempt is None:
             return self._give_up(dialogue, job) or views.attempt(run, dialogue, job, self.audits)
         if attempt.file:
@@ -120,7 +124,9 @@ class _Coach:
         return await self.judge(filling.tidy(attempt.output) if invented else text)
 
     def _give_up(self, dialogue: Dialogue, job: Job) -> Ending | None:
-        faults = [attempt.fault for attempt in dialogue.recent if attempt.fault]
+        faults = [
+            a.fault for a in dialogue.recent if a.fault and not mending.only_lacked_mending(self.run, a)
+        ]
         if len(faults) >= (_MOST_AUDIT_FAILURES if self.audits else _MOST_FAILURES):
             return Ending("failed", f"No attempt worked in {len(faults)} tries. The last gave:\n{faults[-1]}")
         if job.spent and dialogue.mended_from is not None:
@@ -136,6 +142,11 @@ class _Coach:
         """A script that ran has not always done the task."""
         if _LOST_CHANGE[0] in attempt.output and self._first_to_hear(dialogue, _LOST_CHANGE[1]):
             return _LOST_CHANGE[1]
+        # An input that has been changed in place cannot be worked on again.
+        if not job.spent and (
+            fault := await mending.fault_in(self.run, self.role.sandbox, dialogue, attempt)
+        ):
+            return fault
         if value := agreement.left_out(attempt, self._other_attempts(dialogue), dialogue):
             fault = f'It left out "{value}", which the task names.'
             if self._first_to_hear(dialogue, fault):
@@ -149,6 +160,9 @@ class _Coach:
             return "It printed nothing."
         if filling.is_void(printed) or (form and not filling.could_fill(form, printed)):
             return f"It printed this, which is not the answer:\n{printed[:300]}"
+        unnamed = self.audits and form and None in filling.from_output(form, printed)
+        if unnamed and self._first_to_hear(dialogue, _UNNAMED):
+            return _UNNAMED
         zero = not form and re.fullmatch(r"\D*\b0(?:\.0+)?\b\D*|\[\]|\{\}", printed, re.A)
         return _FOUND_NOTHING if zero and self._first_to_hear(dialogue, _FOUND_NOTHING) else ""
 
@@ -157,33 +171,29 @@ class _Coach:
         unread = [path for path in job.due if path not in attempt.written]
         if not unread:
             return ""
-        arguments = {"names": unread, "room": _LONGEST_RESULT}
-        opened = await self.role.sandbox.call("proof.tallying", "outline", arguments, timeout=120)
+        arguments = {"root": ".", "names": unread}
+        opened = await self.role.sandbox.call("proof.reading", "read", arguments, timeout=120)
+        files = {}
         for path, found in opened.items():
-            if found is None or path in job.untouched:
-                return f"It did not save {path}, or left it empty or unreadable."
-            if found["tally"] == _NO_ROWS and self._first_to_hear(dialogue, _FOUND_NOTHING):
+            if "error" in found or found.get("empty") or path in job.untouched:
+                return f"It did not save {job.spoken(path)}, or left it empty or unreadable."
+            files[path] = _as_written(path, found, attempt)
+            if (
+                "\\\\n" in attempt.code
+                and "\\n" in files[path].text
+                and self._first_to_hear(dialogue, _ESCAPED)
+            ):
+                return _ESCAPED
+            if files[path].rows == 0 and self._first_to_hear(dialogue, _FOUND_NOTHING):
                 return _FOUND_NOTHING
-        for path, found in opened.items():
-            file = attempt.written[path] = Written(found["text"], found["tally"])
+        for path, file in files.items():
+            attempt.written[path] = file
             self.run.emit(MessageAdded(thread=self.thread.id, text=file.as_message(path)))
         return ""
 
     def _first_to_hear(self, dialogue: Dialogue, fault: str) -> bool:
         """For what is most often a mistake, but is believed when it comes twice."""
         return all(each.fault != fault for each in dialogue.attempts)
-
-    def _name_that_both_found(self, dialogue: Dialogue) -> str:
-        """Asked only which one, the answer can do without a figure that the auditor did not print."""
-        if dialogue.recent or _ASKS_FOR_MORE.search(dialogue.request):
-            return ""
-        first = dialogue.last_that_worked
-        audit = self._audit(dialogue)
-        name = filling.tidy(audit.output).removeprefix("result: ") if audit else ""
-        same = (
-            first and audit and not audit.written and agreement.confirms(audit, first, name, dialogue.request)
-        )
-        return name if same and "\n" not in name else ""
 
     def _audit(self, dialogue: Dialogue) -> Attempt | None:
         """The attempt that disagreed, while the answer is being mended."""
@@ -193,7 +203,7 @@ class _Coach:
         return Dialogue.of(self.run, auditors[-1]).latest
 
     def _other_attempts(self, dialogue: Dialogue) -> list[Attempt]:
-        first = views.last_of_actor(self.run) if self.audits else None
+        first = Dialogue.of_actor(self.run).last_that_worked if self.audits else None
         return [first] if first else self._rivals(dialogue)
 
     def _rivals(self, dialogue: Dialogue) -> list[Attempt]:
@@ -215,6 +225,16 @@ class _Coach:
     async def _report(self, job: Job, attempt: Attempt) -> Ending | str:
         files = ", ".join(job.due or [attempt.file])
         said = f"已写入 {files}。" if job.chinese else f"I wrote {files}."
-        if bare := ", ".join(path for path, file in attempt.written.items() if file.tally == _NO_ROWS):
+        if bare := ", ".join(path for path, file in attempt.written.items() if file.rows == 0):
             said += f"{bare} 没有数据。" if job.chinese else f" There are no rows in {bare}."
         return await self.judge(said)
+
+
+def _as_written(path: str, opened: Json, attempt: Attempt) -> Written:
+    if chart := attempt.chart(path):
+        return Written(chart_text(chart.model_copy(update={"title": ""})).strip())
+    tables = opened["tables"]
+    text = "\n".join(
+        [opened["text"][:_LONGEST_RESULT], *(f"#{t['digest']}" for t in tables if not t["small"])]
+    )
+    return Written(text, sum(t["rows"] for t in tables) if tables else 0 if text in ("{}", "[]") else None)

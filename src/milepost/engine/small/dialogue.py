@@ -18,8 +18,9 @@ from milepost.events import (
     ToolStarted,
 )
 from milepost.models.base import NOTHING_PRINTED
+from milepost.record import Chart, Record, advice
 
-_WROTE = re.compile(r"The script wrote (.+) \(([^()\n]*)\):\n((?s:.*))")
+_WROTE = re.compile(r"The script wrote (.+) \((?:(\d+) rows|[^()\n]*)\):\n((?s:.*))")
 _TASK = "\n\nTask: "
 _WORKSPACE = "\n\n# Workspace\n"
 
@@ -27,12 +28,11 @@ _WORKSPACE = "\n\n# Workspace\n"
 @dataclass(frozen=True)
 class Written:
     text: str
-    """Its start, if it is long."""
-    tally: str = ""
-    """What stands for the whole of it."""
+    """Its start, and a digest for each table that is too long to show."""
+    rows: int | None = None
 
     def as_message(self, path: str) -> str:
-        return f"The script wrote {path} ({self.tally}):\n{self.text}"
+        return f"The script wrote {path} ({'a file' if self.rows is None else f'{self.rows} rows'}):\n{self.text}"
 
 
 @dataclass
@@ -44,6 +44,18 @@ class Attempt:
     written: dict[str, Written] = field(default_factory=dict)
     """The files that were asked for, once they have been found in order."""
     fault: str = ""
+    seq: int = 0
+    record: Record = field(default_factory=Record)
+    was_put_in_words: bool = False
+    """The model wrote an answer from its output."""
+
+    @property
+    def typed(self) -> str:
+        """Its code, without the lines that respell the data's own labels."""
+        return re.sub(r"(?m)^(\w+\[.*\]) = \1\.(?:replace\(\{|fillna\().*$", "", self.code)
+
+    def chart(self, path: str) -> Chart | None:
+        return next((chart for chart in reversed(self.record.charts) if chart.file == path), None)
 
 
 @dataclass
@@ -73,6 +85,12 @@ class Dialogue:
             if event.thread in names:
                 dialogue._apply(event)
         return dialogue
+
+    @classmethod
+    def of_actor(cls, run: Run) -> Dialogue:
+        return cls.of(
+            run, [thread for thread in run.state.threads.values() if thread.started.role == "actor"][-1]
+        )
 
     @property
     def recent(self) -> list[Attempt]:
@@ -106,16 +124,21 @@ class Dialogue:
                     self.attempts.append(Attempt())
                 self.attempts[-1].fault = event.text
             case MessageAdded() if self.attempts and (wrote := _WROTE.fullmatch(event.text)):
-                self.attempts[-1].written[wrote[1]] = Written(wrote[3], wrote[2])
+                self.attempts[-1].written[wrote[1]] = Written(wrote[3], int(wrote[2]) if wrote[2] else None)
             case ModelReplied(purpose="step", stop="length"):
                 # What follows is a complaint about this reply, and not about the attempt before it.
                 self.attempts.append(Attempt())
+            case ModelReplied(purpose="step") if self.latest and not event.message.calls:
+                self.latest.was_put_in_words = True
             case ToolStarted(name="python" | "write_file"):
                 code = event.arguments.get("code") or event.arguments.get("content")
-                self.attempts.append(Attempt(str(code), str(event.arguments.get("path", ""))))
+                self.attempts.append(Attempt(str(code), str(event.arguments.get("path", "")), seq=event.seq))
             case ToolFinished(name="python" | "write_file") if self.attempts:
-                output = event.output.replace(f"[{NOTHING_PRINTED}]", "").strip()
-                self.attempts[-1].output = output
+                record = self.attempts[-1].record = Record.model_validate(event.data.get("record", {}))
+                output = event.output
+                for remark in (NOTHING_PRINTED, *map(advice, record.flaws)):
+                    output = output.replace(f"[{remark}]", "")
+                output = self.attempts[-1].output = output.strip()
                 self.attempts[-1].fault = "" if event.outcome == "ok" else output or event.outcome
             case ThreadFinished():
                 self.answer = event.summary if event.status == "done" else self.answer

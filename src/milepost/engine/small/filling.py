@@ -19,6 +19,8 @@ _WARNING = re.compile(
 _MIDNIGHT = re.compile(r"(?<=\d{4}-\d\d-\d\d)[ T]00:00:00(?:\.0+)?(?![.+\d])")
 _AFTER_LABEL = r"(?: \([^()\n]*\))?[ \t]*[:=：]"
 _NOTHING = ("nan", "none", "<na>", "nat", "")
+_GARBLED = re.compile(r"\w\([^()]*=|<[\w.]+ .*>|\bdtype\b|\b(?:array|Index|Timestamp)\(|@\w+\[|\S {3,}\S")
+"""How Python shows an object, a piece of a template, or the columns of a table."""
 _MOST_NUMBERS = 40
 _LONGEST_VALUE = 200
 
@@ -46,6 +48,33 @@ def from_reply(form: Form, output: str, reply: str) -> list[str | None]:
         _held(blank, text, printed) if known is None else known
         for blank, known, text in zip(form.blanks, from_output(form, output), said, strict=True)
     ]
+
+
+def read_back(form: Form, answer: str) -> list[str] | None:
+    """The value in each blank. None if the answer is not the template, with one fitting value in each."""
+    pattern = "".join(f"{re.escape(blank.before)}(.*?)" for blank in form.blanks) + re.escape(form.after)
+    longest = len(form.filled([""] * len(form.blanks))) + _LONGEST_VALUE * len(form.blanks)
+    whole = re.fullmatch(pattern.strip(), answer.strip()) if len(answer) <= longest else None
+    values = list(whole.groups()) if whole else []
+    return values if whole and all(map(_fits, form.blanks, values)) else None
+
+
+def _fits(blank: Blank, value: str) -> bool:
+    if blank.options or blank.numeric:
+        return value in blank.options if blank.options else bool(_NUMBER.fullmatch(value))
+    balanced = all(value.count(one) == value.count(other) for one, other in ("()", "[]", "{}"))
+    labelled = re.match(rf"{_spellings(blank.name)}{_AFTER_LABEL}", value, re.I)
+    return balanced and not (labelled or _GARBLED.search(value))
+
+
+def are_the_same(value: str, other: str) -> bool:
+    """The second may have more decimal places."""
+    if not (_NUMBER.fullmatch(value) and _NUMBER.fullmatch(other)):
+        return value.casefold().split() == other.casefold().split()
+    a, b = (Decimal(each.replace(",", "")) for each in (value, other))
+    places = len(value.partition(".")[2])
+    slack = Decimal(5).scaleb(-places - 1) if places and "e" not in value.lower() else 0
+    return abs(a - b) <= slack + abs(a) / 10**9
 
 
 def could_fill(form: Form, output: str) -> bool:
@@ -138,7 +167,8 @@ def _held(blank: Blank, text: str, output: str) -> str | None:
     items = [item.strip(" '\"") for item in text.strip("[]").split(",")]
     if text.lower() in _NOTHING or len(text) > _LONGEST_VALUE or not all(item in output for item in items):
         return None
-    return ", ".join(items) if text.startswith("[") else text
+    value = ", ".join(items) if text.startswith("[") else text
+    return value if _fits(blank, value) else None
 
 
 def _rounded(number: str, places: int | None) -> str:

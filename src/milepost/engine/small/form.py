@@ -74,6 +74,10 @@ def find_form(task: str) -> Form | None:
     return next(filter(None, (_form_at(task, start) for start in starts[:_MOST_BLANKS])), None)
 
 
+def tags_in(text: str) -> set[str]:
+    return set(_TAGGED.findall(text))
+
+
 def _form_at(task: str, start: int) -> Form | None:
     text = task[start:].lstrip()
     if (tag := _TAGGED.search(text)) and not _BLANK.search(text, 0, tag.end()):

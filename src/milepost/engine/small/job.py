@@ -30,6 +30,8 @@ class Job:
     step: int = 0
     files: list[str] = field(default_factory=list)
     """What a script must save."""
+    unsure: set[str] = field(default_factory=set)
+    """Those of them whose names run on from Chinese words. The script that saves one settles where it begins."""
     untouched: set[str] = field(default_factory=set)
     """Those of them that were there before, and still are as they were."""
     spent: bool = False
@@ -42,6 +44,13 @@ class Job:
     @property
     def is_last(self) -> bool:
         return self.step + 1 >= len(self.steps)
+
+    def spoken(self, path: str) -> str:
+        return (
+            f"the {file_roles.suffix(path)} file under the Chinese name in the task"
+            if path in self.unsure
+            else path
+        )
 
     @property
     def due(self) -> list[str]:
@@ -68,6 +77,7 @@ async def job_of(run: Run, thread: Thread, dialogue: Dialogue) -> Job:
     case = await case_of(run, "")
     asked = case.asked
     job.files = [path for path in asked.outputs if not file_roles.is_source(path)]
+    job.unsure = {path for path in job.files if path not in case.files and runs_on(path, dialogue.request)}
     job.asks_too = bool(job.files) and asks_besides(dialogue.request, job.files)
     if not thread.started.milestone:
         return job
@@ -94,6 +104,13 @@ async def job_of(run: Run, thread: Thread, dialogue: Dialogue) -> Job:
         job.program = next(iter(waiting), programs[len(failures) % len(programs)] if again else "")
         job.shown = _texts(case, job.program) if job.program else {}
     return job
+
+
+def runs_on(path: str, request: str) -> bool:
+    """Nothing marks where the name begins, as in 请生成月报.md. A space after a Latin word is only spelling."""
+    han = "\u4e00-\u9fff"
+    set_off = re.search(rf"""(?:[{han}] |[:：] ?|["'`“‘「《]){re.escape(path)}""", request)
+    return bool(re.match(f"[{han}]{{3}}|[{han}]+\\d", path)) and language_of(request) == "zh" and not set_off
 
 
 def asks_besides(request: str, files: list[str]) -> bool:

@@ -13,7 +13,7 @@ from milepost.engine.casework import case_of
 from milepost.engine.context import Role, View
 from milepost.engine.inner import converse
 from milepost.engine.run import Run
-from milepost.engine.small.job import made_by
+from milepost.engine.small.job import made_by, runs_on
 from milepost.events import Message, Milestone, PlanChanged
 from milepost.models.base import Steering
 from milepost.models.grammar import literal
@@ -71,4 +71,6 @@ async def _files_to_make(run: Run) -> list[str]:
         return []
     case = await case_of(run, "")
     files = list(case.asked.outputs)
+    if any(runs_on(path, run.state.started.goal) for path in files):
+        return []
     return [] if any(file_roles.is_source(path) or path in case.handed_in for path in files) else files

@@ -6,13 +6,13 @@ import re
 
 from milepost.engine.context import View
 from milepost.engine.run import Run
-from milepost.engine.small import filling
+from milepost.engine.small import agreement, filling, mending
 from milepost.engine.small.dialogue import Attempt, Dialogue
 from milepost.engine.small.form import find_form
 from milepost.engine.small.job import Job
 from milepost.events import Message
 from milepost.models.base import Steering
-from milepost.models.small.script import CLOSE, OPEN, opening_of
+from milepost.models.small.script import CLOSE, OPEN
 from milepost.proof import file_roles
 from milepost.proof.wording import advice
 
@@ -32,23 +32,30 @@ def disputed(run: Run) -> bool:
 
 
 def attempt(run: Run, dialogue: Dialogue, job: Job, audits: bool) -> View:
-    turns, tries = _task(run, dialogue, job), len(dialogue.attempts)
+    turns = _task(run, dialogue, job, audits and _has_name_and_figure(run))
+    tries = sum(not mending.only_lacked_mending(run, each) for each in dialogue.attempts)
     last = dialogue.recent[-1] if dialogue.recent else None
-    error = _without_code(last) if last else ""
+    if last and mending.only_lacked_mending(run, last):
+        again = f"{OPEN}{mending.opening(run, dialogue, last.code)}\n"
+        return _view(turns, Steering(again, (*_END_OF_BLOCK, _STEP)))
+    error = mending.without_ids(_without_code(last)) if last else ""
     if not last and dialogue.mended_from is not None and not disputed(run):
-        error = "\n".join(advice(note) for notes in run.state.ledger.sent[-1:] for note in notes)
+        sent = [note for notes in run.state.ledger.sent[-1:] for note in notes]
+        # The advice on a flaw ends in a way out that a small model does not have.
+        error = "\n".join(note.text if "id" in note.values else advice(note) for note in sent)
     if error:
         failures = sum(bool(each.fault) for each in dialogue.recent)
         turns[-1] += "\n\n" + _result(run, dialogue, job, "error", last or Attempt(), error, failures)
     if job.program:
         return _view(turns, Steering(_fence(job.program), _END_OF_BLOCK, vary=tries > 0, file=job.program))
-    opening = opening_of(dialogue.overview)
+    opening = mending.opening(run, dialogue)
     start = f"{OPEN}{opening}\n" if opening else OPEN
     leads = _leads(run, dialogue, job, audits, bool(opening))
     stop: tuple[str, ...] = _END_OF_BLOCK
     if job.steps:
         # One script grows by a step at a time, so that a later step has the earlier ones' variables.
-        start = f"{OPEN}{dialogue.script_so_far}\n" if dialogue.script_so_far else start
+        if dialogue.script_so_far:
+            start = f"{OPEN}{mending.opening(run, dialogue, dialogue.script_so_far)}\n"
         start += f"{_STEP} {job.step + 1}: {job.steps[job.step]}\n"
         stop += () if job.is_last else (_STEP,)
     return _view(turns, Steering(start + leads[tries % len(leads)], stop, vary=tries >= len(leads)))
@@ -67,14 +74,16 @@ def _leads(run: Run, dialogue: Dialogue, job: Job, audits: bool, loaded: bool) -
     return first, "# Approach:"
 
 
-def last_of_actor(run: Run) -> Attempt | None:
-    actor = [thread for thread in run.state.threads.values() if thread.started.role == "actor"][-1]
-    return Dialogue.of(run, actor).last_that_worked
+def _has_name_and_figure(run: Run) -> bool:
+    """An auditor that printed only the name would leave the figure unchecked."""
+    actor = Dialogue.of_actor(run)
+    gist = agreement.Gist.printed_by(actor.last_that_worked or Attempt(), actor.request)
+    return bool(gist.names and gist.numbers)
 
 
 def _used_a_convention(run: Run) -> bool:
     """A second call of the same method would share a default that the task may not want."""
-    first = last_of_actor(run)
+    first = Dialogue.of_actor(run).last_that_worked
     return bool(first and _CORRECTS_FOR_SAMPLES.search(first.code))
 
 
@@ -88,7 +97,7 @@ def answer(run: Run, dialogue: Dialogue, job: Job, done: Attempt) -> View:
     return _view(turns, Steering(grammar=filling.grammar(form, done.output) if form else "root ::= [^`]+"))
 
 
-def _task(run: Run, dialogue: Dialogue, job: Job) -> list[str]:
+def _task(run: Run, dialogue: Dialogue, job: Job, with_figure: bool = False) -> list[str]:
     """The user's worked examples, if there are any, and then the task."""
     form = find_form(dialogue.request)
     request = dialogue.request.replace(form.template, form.in_words()) if form else dialogue.request
@@ -97,14 +106,16 @@ def _task(run: Run, dialogue: Dialogue, job: Job) -> list[str]:
         for path, text in job.shown.items()
     ]
     earlier = [f"Earlier task: {asked}\nIts answer: {given}" for asked, given in dialogue.earlier[-3:]]
-    task = "\n\n".join(filter(None, [*(files or [dialogue.overview]), *earlier, f"Task: {request}"]))
+    task = "\n\n".join(
+        filter(None, [*(files or [mending.overview(run, dialogue)]), *earlier, f"Task: {request}"])
+    )
 
     def mentions(*words: str) -> bool:
         return any(word in request.lower() for word in words)
 
     *examples, _ = re.split(r"^---$", run.prompt("local_example", mentions=mentions), flags=re.M)
-    parts = {"steps": job.steps, "asks": job.asks_too, "program": job.program}
-    text = run.prompt("local_task", task=task, form=form, files=job.files, **parts)
+    parts = {"steps": job.steps, "asks": job.asks_too, "program": job.program, "with_figure": with_figure}
+    text = run.prompt("local_task", task=task, form=form, files=[*map(job.spoken, job.files)], **parts)
     return [*(example.strip() for example in examples[: len(examples) // 2 * 2]), text]
 
 

@@ -1,0 +1,92 @@
+"""A small model's claims, one by one against its auditor's."""
+
+import pytest
+
+from tests.engine.small.playing import script
+from tests.support.runs import last_text
+from tests.support.scripted import say
+
+TOTALS = "totals = df.groupby('rep').amount.sum()\n"
+SHOWN = script(f"{TOTALS}print(totals)")
+SWAPPED = f"{TOTALS}totals = pd.Series(totals.values[::-1], totals.index, name='amount')\n"
+SAVING = {
+    "out.csv": "totals.to_csv('out.csv')",
+    "out.xlsx": "totals.to_excel('out.xlsx')",
+    "out.json": "totals.to_json('out.json')",
+    "out.md": "open('out.md', 'w').write(''.join(f'- {k}: {v}\\n' for k, v in totals.items()))",
+    "out.png": "plt.figure()\nplt.bar(totals.index, totals.values)\nplt.savefig('out.png')",
+}
+
+
+@pytest.mark.parametrize("file", SAVING)
+async def test_a_file_with_the_same_data_is_verified(play, file):
+    same = script(TOTALS + SAVING[file])
+    stopped, _ = await play(f"Save the totals by rep as {file}.", [same, same])
+    assert stopped.verified, stopped.proof.doubts
+
+
+@pytest.mark.parametrize("file", ["out.csv", "out.md", "out.png"])
+async def test_the_same_numbers_under_other_names_are_not_verified(play, file):
+    wrong, right = script(SWAPPED + SAVING[file]), script(TOTALS + SAVING[file])
+    stopped, _ = await play(f"Save the totals by rep as {file}.", [wrong, right, right])
+    assert not stopped.verified and "disagreed" in stopped.proof.doubts[0].text
+
+
+async def test_a_table_that_lost_its_labels_is_not_verified(play):
+    bare, right = script(f"{TOTALS}totals.to_csv('out.csv', index=False)"), script(TOTALS + SAVING["out.csv"])
+    stopped, _ = await play("Save the totals by rep as out.csv.", [bare, right, right])
+    assert not stopped.verified and "disagreed" in stopped.proof.doubts[0].text
+
+
+async def test_rows_that_are_sorted_the_other_way_are_not_verified(play):
+    one, other = (
+        script(f"{TOTALS}totals.sort_values(ascending={up}).to_csv('out.csv')") for up in (True, False)
+    )
+    stopped, _ = await play("Save the totals by rep as out.csv, from the top.", [one, other])
+    assert stopped.verdict == "unchecked" and "another order" in stopped.proof.doubts[0].text
+
+
+async def test_a_sentence_that_gives_a_figure_to_the_wrong_name_is_not_verified(play):
+    replies = [SHOWN, say("Anderson sold 20 and Baker 41.5."), SHOWN, SHOWN, say("Anderson 41.5, Baker 20.")]
+    stopped, _ = await play("What did each rep sell?", replies)
+    assert not stopped.verified
+
+
+async def test_a_row_picked_from_a_list_that_both_printed_is_not_verified(play):
+    stopped, _ = await play("Who sold most?", [SHOWN, say("Baker sold most, with 20."), SHOWN])
+    assert stopped.verdict == "unchecked"
+
+
+FORM = "Find the lowest and highest amounts. Answer format: @low[a] @high[b]"
+
+
+async def test_values_that_the_model_placed_in_a_form_are_not_confirmed_by_the_same_numbers(play):
+    bare = script("print(df.amount.min(), df.amount.max())")
+    stopped, requests = await play(FORM, [bare, say("@low[31.0] @high[10.5]"), bare, bare])
+    assert "after its name" in last_text(requests[3]) and stopped.verdict == "unchecked"
+
+
+async def test_a_form_is_confirmed_blank_by_blank(play):
+    named = script("print('low:', df.amount.min())\nprint('high:', df.amount.max())")
+    stopped, _ = await play(FORM, [named, named])
+    assert (stopped.answer, stopped.verified) == ("@low[10.5] @high[31.0]", True)
+
+
+async def test_an_answer_that_is_not_in_the_form_is_not_verified(play):
+    bare = script("df = pd.read_csv('sales.csv')\nprint(df.amount.min(), df.amount.max())")
+    named = script("print('low:', df.amount.min())\nprint('high:', df.amount.max())")
+    stopped, _ = await play(FORM, [bare, bare, named])
+    assert not stopped.verified and "form" in stopped.proof.doubts[0].text
+
+
+async def test_the_script_settles_where_a_chinese_name_begins(play, tmp_path):
+    saving = script(TOTALS + SAVING["out.md"].replace("out.md", "月报.md"))
+    stopped, requests = await play("按销售员汇总金额，请生成月报.md", [saving, saving])
+    assert last_text(requests[0]).count("请生成月报.md") == 1 and (tmp_path / "月报.md").exists()
+    assert (stopped.answer, stopped.verified) == ("已写入 月报.md。", True)
+
+
+async def test_a_text_whose_line_ends_are_garbled_is_written_again(play):
+    good, garbled = (script(TOTALS + SAVING["out.md"].replace("\\n", end)) for end in ("\\n", "\\\\n"))
+    stopped, requests = await play("Save the totals by rep as out.md.", [garbled, good, good])
+    assert "backslash" in last_text(requests[1]) and stopped.verified
