@@ -71,6 +71,10 @@ async def _prove(run: Run, answer: str, actor: str, *, may_mend: bool) -> Proved
     """What costs no model call comes first, so that nobody is paid to examine work that is about to change."""
     await checks.bring_up_to_date(run)
     findings = await examine(await case_of(run, answer))
+    if actor in run.state.threads and run.models.get(run.state.threads[actor].model).info.writes_code:
+        from milepost.engine.small import auditing
+
+        auditing.examine(run, findings, actor)
     # The planner comes first only if it may want to retire a check that the actor would have to satisfy.
     if any(each.code == "fails_at_end" for each in findings.unproved.values()) and await _review(
         run, findings, actor
