@@ -20,7 +20,7 @@ from .dates import looks_like_date
 from .table import literal
 from .tidying import amount_in, factors, to_dates, to_numbers
 
-_MOST_SPELLINGS, _MOST_LABELS, _SHOWN = 30, 200, 3
+_MOST_SPELLINGS, _MOST_LABELS, _SHOWN = 30, 8, 3
 _MOST_BLANKS = 0.3
 """More blanks than this are a layout, such as a label that stands only in the first row of its group."""
 _PLACEHOLDER = re.compile(r"-1|-?99+(?:\.9+)?")
@@ -211,8 +211,9 @@ def _spellings(table: _Table, column: str, tables: list[_Table], request: str) -
         table.frame[column].isin(changes).sum(),
         [f'"{text}" → "{best}"' for text, best in changes.items()],
     )
-    left = table.frame[column].replace(changes).value_counts().index[:_MOST_LABELS].tolist()
-    mend.becomes = {column: f"str ({', '.join(map(literal, left[:8]))}{', ...' * (len(left) > 8)})"}
+    left = table.frame[column].replace(changes).value_counts().index
+    listed = ", ".join(map(literal, left[:_MOST_LABELS])) + ", ..." * (len(left) > _MOST_LABELS)
+    mend.becomes = {column: f"str ({listed})"}
     return mend
 
 
