@@ -84,3 +84,11 @@ async def test_the_record_is_content_with_a_standard_mending(play, rows, total, 
     stopped, requests = await play("How many kg are there?", replies, files, **NO_AUDIT)
     assert f"printed:\n{total}\n" in last_text(requests[-1]) and assumed in stopped.proof.assumptions[-1]
     assert stopped.verdict == "unchecked"
+
+
+async def test_an_input_that_is_changed_in_place_is_not_mended_or_changed_twice(play, tmp_path):
+    rows = [*ROWS, *ROWS[1:4], "A9,North,pending"]
+    marks = script("df['year'] = 2026\ndf.to_csv('sales.csv', index=False)\nprint('saved')")
+    files = {"sales.csv": "\n".join(["id,region,amount", *rows])}
+    await play("Add a column for the year 2026 to sales.csv.", [marks, say("Done.")], files, **NO_AUDIT)
+    assert (tmp_path / "sales.csv").read_text().split()[1:] == [f"{row},2026" for row in rows]

@@ -69,7 +69,7 @@ def in_place_of_a_reader(findings: Findings) -> None:
     if findings.answer_confirmed:
         for claim in reader.loose(findings):
             claim.status = "label"
-    elif reader.is_needed(findings) or (findings.has_confirmed and not findings.case.is_about_code):
+    elif reader.is_needed(findings):
         findings.notes.append(note("nobody_read"))
 
 

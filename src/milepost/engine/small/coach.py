@@ -85,7 +85,8 @@ class _Coach:
         job = await job_of(run, self.thread, dialogue)
         attempt = dialogue.latest
         if not dialogue.attempts and not job.program:
-            await mending.survey(run, self.role.sandbox, dialogue)
+            has_own_result = job.files or job.asks or find_form(dialogue.request)
+            await mending.survey(run, self.role.sandbox, dialogue, not has_own_result)
         sent = run.state.ledger.sent
         if dialogue.mended_from is not None and not dialogue.recent and mending.have_been_met(run, sent[-1]):
             return await self.judge(dialogue.answer)
@@ -142,10 +143,7 @@ class _Coach:
         """A script that ran has not always done the task."""
         if _LOST_CHANGE[0] in attempt.output and self._first_to_hear(dialogue, _LOST_CHANGE[1]):
             return _LOST_CHANGE[1]
-        # An input that has been changed in place cannot be worked on again.
-        if not job.spent and (
-            fault := await mending.fault_in(self.run, self.role.sandbox, dialogue, attempt)
-        ):
+        if fault := await mending.fault_in(self.run, self.role.sandbox, dialogue, attempt):
             return fault
         if value := agreement.left_out(attempt, self._other_attempts(dialogue), dialogue):
             fault = f'It left out "{value}", which the task names.'

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Mapping
+from typing import Any
 
 from milepost.engine.run import Run
 from milepost.engine.small.dialogue import Attempt, Dialogue
-from milepost.events import Json, Note, ProofRan, Value
+from milepost.events import Note, ProofRan, Value
 from milepost.models.small.script import opening_of
 from milepost.proof.case import digest
 from milepost.proof.findings import Findings
@@ -78,16 +79,23 @@ def own_code(run: Run, attempt: Attempt) -> str:
     return code
 
 
-async def survey(run: Run, sandbox: Sandbox, dialogue: Dialogue) -> None:
+async def survey(run: Run, sandbox: Sandbox, dialogue: Dialogue, may_overwrite: bool) -> None:
+    """Words and units are kept in a table that the script may save over its own file."""
     key = digest((run.state.turns[-1].begins, dialogue.overview))
     loading = opening_of(dialogue.overview)
     if loading and _WARNED.search(dialogue.overview) and (_KIND, key) not in run.state.ledger.results:
         found = await _ask(sandbox, "survey", opening=loading, request=dialogue.request)
-        run.emit(ProofRan(kind=_KIND, key=key, data={"mends": found or []}))
+        logged = [
+            mend | {"line": ""} if may_overwrite and mend["kind"] in ("numbers", "units") else mend
+            for mend in found or ()
+        ]
+        run.emit(ProofRan(kind=_KIND, key=key, data={"mends": logged}))
 
 
 async def fault_in(run: Run, sandbox: Sandbox, dialogue: Dialogue, attempt: Attempt) -> str:
     """What the model is told of the flaws that its script met. Each is told once, and then stays a doubt."""
+    if set(attempt.record.wrote) & {flaw.file for flaw in attempt.record.flaws}:
+        return ""  # Another attempt would change the input twice.
     told = "\n".join(each.fault for each in dialogue.attempts)
     flaws = [f for f in attempt.record.flaws if _told(f) not in told and not _asks_about(run, attempt, f)]
     known = {mend.flaw for mend in mends(run)}
@@ -104,8 +112,7 @@ async def fault_in(run: Run, sandbox: Sandbox, dialogue: Dialogue, attempt: Atte
         logged = [
             mend | {"flaw": flaw.id}
             for flaw in new
-            for mend in dict(found or {}).get(flaw.id)
-            or [flaw.model_dump(include={"kind", "file", "column"})]
+            for mend in (found or {}).get(flaw.id) or [flaw.model_dump(include={"kind", "file", "column"})]
         ]
         run.emit(ProofRan(kind=_KIND, key=str(run.state.seq), data={"mends": logged}))
     return "\n".join(f"{_told(flaw)} {described(flaw)}." for flaw in flaws)
@@ -164,10 +171,9 @@ def account_for(run: Run, findings: Findings, attempt: Attempt) -> None:
             findings.notes.append(note("mended_column_somehow" if mend.column else "mended_somehow", **facts))
 
 
-async def _ask(sandbox: Sandbox, function: str, **arguments: object) -> list[Json] | Json | None:
+async def _ask(sandbox: Sandbox, function: str, **arguments: object) -> Any:
     """None if the tables no longer load as they did. Their flaws then have no standard mending."""
     try:
-        found: list[Json] | Json = await sandbox.call("tables.mending", function, arguments, timeout=_SECONDS)
+        return await sandbox.call("tables.mending", function, arguments, timeout=_SECONDS)
     except GuestError:
         return None
-    return found

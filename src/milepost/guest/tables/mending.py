@@ -237,7 +237,8 @@ def _look_up(measured: _Table, others: list[_Table], keys: list[str], used: list
         if set(keys) <= set(frame.columns) and (extra := frame.duplicated(keys)).any():
             kept = [*keys, *(name for name in frame.columns if name in used and name not in keys)]
             if frame.duplicated(kept).sum() == extra.sum() and len(frame) <= len(measured.frame):
-                line = f"{table.variable} = {table.variable}.drop_duplicates({literal(keys[0] if len(keys) == 1 else keys)})"
+                on = literal(keys[0] if len(keys) == 1 else keys)
+                line = f"{table.variable} = {table.variable}.drop_duplicates({on})"
                 return table.mend("look_up", ", ".join(keys), line, extra.sum(), frame[keys[0]][extra])
     return None
 
