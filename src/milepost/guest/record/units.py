@@ -3,39 +3,16 @@
 from __future__ import annotations
 
 import re
-import unicodedata
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from ..tables.unit_names import MONEY, unit_of
 from .rows import Array, Units
 
-_CURRENCIES = (
-    "USD $ US$ 美元 dollar|EUR € 欧元 euro|GBP £ 英镑|CNY RMB ¥ 元 人民币 yuan|JPY 日元 円 yen|HKD HK$ 港币 港元|"
-    "千元|万元|亿元|万美元|INR ₹|KRW ₩ 韩元|BRL R$|CHF|CAD|AUD|NZD|SGD|TWD|SEK|NOK|DKK|PLN|CZK|HUF|RON|RUB|TRY|MXN|"
-    "ARS|CLP|COP|ZAR|NGN|KES|EGP|AED|SAR|ILS|THB|MYR|IDR|PHP|VND|cent"
-)
-_MEASURES = (
-    "kg kilogram 千克 公斤|g gram 克|mg 毫克|t ton tonne 吨|lb pound 磅|oz ounce|斤|km kilometer kilometre 公里 千米|"
-    "m meter metre 米|cm 厘米|mm 毫米|mi mile 英里|ft feet|inch|L liter litre 升|ml 毫升|gal gallon|m3 立方米|m2 sqm "
-    "平方米|sqft|ha 公顷|亩|Wh|kWh 度 千瓦时|MWh|GWh|W|kW|MW|GJ|MJ|kJ|kcal|ms 毫秒|s sec second 秒|min minute 分钟|"
-    "h hr hour 小时|day 天|week 周|month 月|°C C celsius 摄氏度|°F F fahrenheit 华氏度|KB|MB|GB|TB|km/h kmh|mph|m/s|"
-    "mg/dL|mmol/L|mg/L|μg/L ug/L|ppm|ppb|Pa|hPa|kPa|bar|psi|pcs piece 件 个|box boxes 箱|dozen 打|thousand|million"
-)
-_UNITS = {
-    spelling.casefold(): unit.split()[0]
-    for unit in f"{_CURRENCIES}|{_MEASURES}".split("|")
-    for spelling in unit.split()
-}
-_MONEY = {unit.split()[0] for unit in _CURRENCIES.split("|")}
 _NUMBER = r"[-+]?[0-9][0-9,]*(?:\.[0-9]+)?"
 _DRESSED = re.compile(rf"([^0-9]{{0,4}}?){_NUMBER}([^0-9]{{0,10}})")
-
-
-def unit_of(text: object) -> str:
-    folded = unicodedata.normalize("NFKC", str(text)).strip().casefold()
-    return _UNITS.get(folded) or (_UNITS.get(folded.removesuffix("s"), "") if len(folded) > 2 else "")
 
 
 def find_units(
@@ -47,7 +24,7 @@ def find_units(
             continue
         if len(sample) <= 30 and _are_units(sample, name):
             names, codes = _coded(column)
-            money = set(names) <= _MONEY
+            money = set(names) <= MONEY
             if measures := _measures(columns, at, numbers, money):
                 found.append(Units(name, names, codes, measures, money))
         elif _are_dressed(sample[:50] + sample[-50:]):
@@ -55,7 +32,7 @@ def find_units(
             names, codes = _coded(text.str.replace(_NUMBER, "", regex=True))
             digits = text.str.replace(r"[^0-9.\-]", "", regex=True)
             values = pd.to_numeric(digits, errors="coerce").to_numpy(float, na_value=np.nan)
-            found.append(Units(name, names, codes, {name: values}, set(names) <= _MONEY))
+            found.append(Units(name, names, codes, {name: values}, set(names) <= MONEY))
     return found
 
 

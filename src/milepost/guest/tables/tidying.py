@@ -10,8 +10,8 @@ from typing import Any
 
 import pandas as pd
 
-from ..record.units import unit_of
 from .dates import Dates
+from .unit_names import unit_of
 
 _SIZES: tuple[dict[str, float], ...] = (
     {"mg": 1e-3, "g": 1, "斤": 500, "kg": 1e3, "t": 1e6, "oz": 28.349523125, "lb": 453.59237},

@@ -12,13 +12,13 @@ from typing import Any
 
 import pandas as pd
 
-from ..record.repeats import find_batch
-from ..record.rows import Rows, Source, columns_of, is_number, is_text
-from ..record.spellings import folded, variants
-from ..record.units import unit_of
-from .dates import looks_like_date
-from .table import literal
-from .tidying import amount_in, factors, to_dates, to_numbers
+from ..tables.dates import looks_like_date
+from ..tables.table import literal
+from ..tables.tidying import amount_in, factors, to_dates, to_numbers
+from ..tables.unit_names import unit_of, units_in
+from .repeats import find_batch
+from .rows import Rows, Source, columns_of, is_number, is_text
+from .spellings import folded, variants
 
 _MOST_SPELLINGS, _MOST_LABELS, _SHOWN = 30, 8, 3
 _MOST_BLANKS = 0.3
@@ -156,14 +156,8 @@ def _numbers(table: _Table, column: str, request: str) -> _Mend | None:
 
 
 def _wanted(units: list[str], request: str) -> str:
-    """The first of them that the task names, or else the commonest. Chinese names are tried longest first."""
-    for word in re.findall(r"(?<!')[A-Za-z]+|[\u4e00-\u9fff]+", request):
-        parts = (
-            [word] if word.isascii() else [word[at : at + n] for at in range(len(word)) for n in (3, 2, 1)]
-        )
-        if found := next((unit for unit in map(unit_of, parts) if unit in units), ""):
-            return found
-    return units[0]
+    """The first of them that the task names, or else the commonest."""
+    return next((unit for unit in units_in(request) if unit in units), units[0])
 
 
 def _units(table: _Table, column: str, met: list[str], request: str) -> _Mend | None:
@@ -196,7 +190,7 @@ def _spellings(table: _Table, column: str, tables: list[_Table], request: str) -
     columns = [each.frame[column] for each in tables if column in each.frame and _is_text(each.frame[column])]
     counts = pd.concat(columns).value_counts()
     labels, own = counts.index.tolist(), set(table.frame[column].dropna())
-    changes = {}
+    changes: dict[str, str] = {}
     for places in variants(labels):
         alike = [labels[at] for at in places]
         best = max(alike, key=lambda text: (text == text.strip(), text in request, counts[text]))
