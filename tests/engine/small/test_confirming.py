@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.engine.small.playing import script
+from tests.engine.small.playing import NO_AUDIT, script
 from tests.support.runs import last_text
 from tests.support.scripted import say
 
@@ -18,10 +18,9 @@ SAVING = {
 }
 
 
-@pytest.mark.parametrize("file", SAVING)
-async def test_a_file_with_the_same_data_is_verified(play, file):
-    same = script(TOTALS + SAVING[file])
-    stopped, _ = await play(f"Save the totals by rep as {file}.", [same, same])
+async def test_files_of_every_kind_with_the_same_data_are_verified(play):
+    same = script(TOTALS + "\n".join(SAVING.values()))
+    stopped, _ = await play(f"Save the totals by rep as {', '.join(SAVING)}.", [same, same])
     assert stopped.verified, stopped.proof.doubts
 
 
@@ -90,3 +89,16 @@ async def test_a_text_whose_line_ends_are_garbled_is_written_again(play):
     good, garbled = (script(TOTALS + SAVING["out.md"].replace("\\n", end)) for end in ("\\n", "\\\\n"))
     stopped, requests = await play("Save the totals by rep as out.md.", [garbled, good, good])
     assert "backslash" in last_text(requests[1]) and stopped.verified
+
+
+async def test_an_infinite_value_is_no_result(play):
+    endless = script(f"{TOTALS}(totals / 0).to_csv('out.csv')")
+    right = script(TOTALS + SAVING["out.csv"])
+    _, requests = await play("Save the totals by rep as out.csv.", [endless, right], **NO_AUDIT)
+    assert "divided by zero" in last_text(requests[1])
+
+
+@pytest.mark.parametrize(("goal", "answer"), [("一共多少？", "61.5"), ("一共多少千米？", "一共 61.5 公里。")])
+async def test_a_unit_from_nowhere_does_not_reach_the_answer(play, goal, answer):
+    stopped, _ = await play(goal, [script("print(df.amount.sum())"), say("一共 61.5 公里。")], **NO_AUDIT)
+    assert stopped.answer == answer

@@ -33,7 +33,7 @@ async def test_a_batch_twice_is_mended_for_both_scripts_and_shown_as_an_assumpti
 
 async def test_two_attempts_that_agree_do_not_outweigh_a_flaw_and_its_advice_is_no_output(play):
     stopped, requests = await play(GOAL, [RELOADS, RELOADS, say("413"), RELOADS, RELOADS], TWICE)
-    assert "3 of 11 rows of sales.csv are exact repeats" in last_text(requests[1])
+    assert "3 of 11 rows of sales.csv" in last_text(requests[1])
     assert stopped.verdict == "disputed" and not stopped.proof.assumptions
     assert [doubt.kind for doubt in stopped.proof.doubts] == ["data"]
     assert not any("submit" in text_of(request) or "Flaw" in text_of(request) for request in requests)

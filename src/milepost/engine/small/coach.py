@@ -17,6 +17,7 @@ from milepost.engine.thread import Thread
 from milepost.events import Json, MessageAdded
 from milepost.guest.proof.numerals import index_of, values
 from milepost.guest.proof.prose import figures
+from milepost.guest.tables.unit_names import MONEY, unit_of, units_in
 from milepost.proof.claims import chart_text
 from milepost.proof.receipt import language_of
 from milepost.tools.base import Ending
@@ -31,6 +32,8 @@ _NOT_SURE = {
     "zh": "我不确定：几次尝试的结果都不一致。",
 }
 _ESCAPED = "It wrote a backslash and an n where a line should end. End each line with chr(10)."
+_INFINITE = re.compile(r"(?:^|[|:=：]| {2})\s?-?(?:inf|Infinity),? ?(?:\||$)", re.M)
+_DIVIDED_BY_ZERO = "It gave an infinite value, so it divided by zero."
 _UNNAMED = "Print each value on a line of its own, after its name and a colon."
 _FOUND_NOTHING = (
     "It found nothing. Check which column or part is meant, and spell each value as the data does."
@@ -122,6 +125,7 @@ class _Coach:
             return await self.judge(form.filled([value or "" for value in filled]))
         known = index_of(value for value, _ in values(f"{attempt.output}\n{dialogue.request}"))
         invented = any(not known.holds(stated.numeral.readings) for stated in figures(text))
+        invented |= _invents_a_unit(text, f"{attempt.output}\n{dialogue.request}\n{dialogue.overview}")
         return await self.judge(filling.tidy(attempt.output) if invented else text)
 
     def _give_up(self, dialogue: Dialogue, job: Job) -> Ending | None:
@@ -154,6 +158,8 @@ class _Coach:
         if not job.is_last or (job.files and not job.asks_too):
             return ""
         form, printed = find_form(dialogue.request), filling.tidy(attempt.output)
+        if _INFINITE.search(printed):
+            return _DIVIDED_BY_ZERO
         if not printed:
             return "It printed nothing."
         if filling.is_void(printed) or (form and not filling.could_fill(form, printed)):
@@ -182,6 +188,8 @@ class _Coach:
                 and self._first_to_hear(dialogue, _ESCAPED)
             ):
                 return _ESCAPED
+            if _INFINITE.search(files[path].text):
+                return _DIVIDED_BY_ZERO
             if files[path].rows == 0 and self._first_to_hear(dialogue, _FOUND_NOTHING):
                 return _FOUND_NOTHING
         for path, file in files.items():
@@ -226,6 +234,14 @@ class _Coach:
         if bare := ", ".join(path for path, file in attempt.written.items() if file.rows == 0):
             said += f"{bare} 没有数据。" if job.chinese else f" There are no rows in {bare}."
         return await self.judge(said)
+
+
+def _invents_a_unit(answer: str, shown: str) -> bool:
+    """As when a height in centimetres is given in kilometres. A currency is let pass, since few tables state theirs."""
+    after = re.findall(r"\d ?([A-Za-z°]+|[\u4e00-\u9fff]{1,3})", answer)
+    starts = ([word] if word[0] < "\u4e00" else [word, word[:2], word[:1]] for word in after)
+    stated = {next(filter(None, map(unit_of, each)), "") for each in starts}
+    return bool(stated - MONEY - {"", "pcs", "day", "month"} - set(units_in(shown)))
 
 
 def _as_written(path: str, opened: Json, attempt: Attempt) -> Written:
