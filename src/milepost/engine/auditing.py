@@ -67,6 +67,7 @@ async def audit(run: Run, findings: Findings, actor: str) -> Note | None:
             break
         await _hold(run, sheet, basis, actor)
     findings.method = " ".join(dict.fromkeys(each.data["summary"] for each in done)).strip()
+    findings.inputs = case.ledger.results["inputs", done[0].data["auditor"]].data["overview"] if done else ""
     _compare_answers(findings, values.get(ANSWER))
     await asyncio.to_thread(_share_flaws, run, findings, [each.data["auditor"] for each in done])
     return failure
@@ -144,6 +145,9 @@ async def _converse(run: Run, sheet: Sheet, name: str, actor: str, task: Json) -
     case = sheet.findings.case
     tools = [*map(auditor_sandbox.blind, dispatch.built_in_tools(run.settings, _TOOLS)), _submit(run, sheet)]
     async with auditor_sandbox.opened(run, case, name) as sandbox:
+        inputs = case.ledger.results.get(("inputs", name)) or run.emit(
+            ProofRan(kind="inputs", key=name, data={"overview": str(await workspace_overview(sandbox))})
+        )
         thread = run.state.threads.get(name) or briefing.open_thread(
             run,
             tools,
@@ -155,7 +159,7 @@ async def _converse(run: Run, sheet: Sheet, name: str, actor: str, task: Json) -
                 "audit",
                 said=case.said,
                 assumptions=[*case.assumptions, *(each.text for each in sheet.findings.assumed)],
-                overview=await workspace_overview(sandbox),
+                overview=inputs.data["overview"],
                 today=briefing.today(run),
                 pages=auditor_sandbox.PAGES if any(call.is_from_outside for call in case.calls) else "",
                 **task,

@@ -30,6 +30,8 @@ class Findings:
     """The name, or the yes or no, that the auditor gave as the answer."""
     answer_confirmed: bool = False
     """The answer holds that name."""
+    inputs: str = ""
+    """The overview of the inputs that the auditor had."""
     method: str = ""
     """How the auditor says it worked."""
     unproved: dict[str, Note] = field(default_factory=dict)

@@ -13,7 +13,7 @@ from milepost.proof.findings import Findings
 
 LONGEST_RESULT = 120_000
 _LONGEST_DIFF = 60_000
-_MOST_OUTPUTS, _LONGEST_OUTPUT = 6, 2500
+_MOST_OUTPUTS, _LONGEST_OUTPUT, _LONGEST_CODE = 6, 2000, 2500
 _MOST_PASSAGES, _AROUND = 40, 400
 _MOST_LISTED = 60
 
@@ -46,7 +46,9 @@ def task(findings: Findings) -> Json:
     diff = "".join(_diff(findings, path) for path in _changed_code(findings))
     labels = {label for c in findings.claims for label in (c.code, *(c.trail.calls if c.trail else ()))}
     ran = [call for call in case.calls if call.kind == "code" and call.ok and call.name != REFERENCES]
-    ran = [call for call in ran if call.finished and any(map(str.isdigit, call.output))]
+    ran = [call for call in ran if call.finished]
+    origins = filter(None, map(case.trail.of_file, findings.texts))
+    labels |= {label for origin in origins for label in origin.calls}
     behind = [call for call in ran if call.label in labels] + ran[-1:]
     repeated = [case.earlier_answers[-1].answer] if any(c.by == "earlier" for c in findings.claims) else []
     return {
@@ -57,9 +59,15 @@ def task(findings: Findings) -> Json:
         ][:_MOST_LISTED],
         "texts": texts,
         "tables": [table.outline | {"name": table.name} for table in findings.tables if not table.is_small],
-        "outputs": list(
-            dict.fromkeys(call.output.partition("[Flaw ")[0][:_LONGEST_OUTPUT] for call in behind)
-        )[-_MOST_OUTPUTS:],
+        "inputs": findings.inputs,
+        "runs": [
+            {
+                "code": call.text[:_LONGEST_CODE],
+                "output": call.output.partition("[Flaw ")[0][:_LONGEST_OUTPUT],
+            }
+            for call in ran
+            if call in behind
+        ][-_MOST_OUTPUTS:],
         "earlier": list(
             dict.fromkeys([*repeated, *(c.excerpt for c in findings.claims if c.by == "earlier")])
         ),
