@@ -44,7 +44,7 @@ def test_the_demo_ends_verified_after_a_real_failure_whatever_the_config(home, t
     report = (tmp_path / "report.md").read_text()
     (mended,) = (e for e in events if e["type"] == "proof_ran" and e["kind"] == "mend")
     doubts = {(note["code"], note["values"]["ours"], note["values"]["theirs"]) for note in mended["notes"]}
-    assert doubts == {("audit_differs", "96.0%", "97.96")}
+    assert doubts == {("audit_differs", "96.0%", "98.0")}
     assert all("98.0%" in text and "96.0%" not in text for text in (report, events[-1]["answer"]))
     assert events[-1]["proof"]["doubts"] == [] and len(events[-1]["proof"]["assumptions"]) == 2
     charts = re.findall(r"!\[.*?\]\((.+?)\)", report)

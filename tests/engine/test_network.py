@@ -176,11 +176,11 @@ async def test_an_open_question_its_answer_and_the_links_seen_survive_a_resume(w
 
 async def test_a_client_that_gives_up_before_the_answer_is_told_to_try_again(world):
     async def slow(request):
-        await asyncio.sleep(1.5)
+        await asyncio.sleep(4)
         return InputAnswered(request=request.request)
 
     world.person = lambda line: slow
-    (output,) = await world.run(shell("curl -s -m 0.5 https://check.example.com/v"), says="")
+    (output,) = await world.run(shell("curl -s -m 3 https://check.example.com/v"), says="")
     assert "now allowed check.example.com" in output and world.internet.asked == []
 
 

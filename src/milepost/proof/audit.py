@@ -18,6 +18,7 @@ from milepost.proof import file_roles
 from milepost.proof.case import digest
 from milepost.proof.claims import Claim, Table
 from milepost.proof.findings import Findings
+from milepost.proof.sources import is_calculated
 from milepost.proof.wording import plain
 
 MOST_BLANKS = 600
@@ -116,7 +117,7 @@ class Sheet:
                 continue
             given, theirs = values[key], _number(values[key])
             if theirs is None:
-                is_a_label = str(given).lower() == LABEL and (claim.origin != "code" or claim.stated.is_bare)
+                is_a_label = str(given).lower() == LABEL and _could_be_a_label(claim)
                 claim.status, claim.beyond_the_auditor = "label" if is_a_label else "unchecked", True
             elif agrees(claim, theirs):
                 claim.confirm("audit")
@@ -210,6 +211,12 @@ def masked(text: str) -> str:
     for stated in reversed(list(numbers(text))):
         text = f"{text[: stated.numeral.start]}…{text[stated.numeral.start + len(stated.numeral.digits) :]}"
     return text
+
+
+def _could_be_a_label(claim: Claim) -> bool:
+    """An amount that code worked out is a result, whatever the auditor takes it for."""
+    is_round = claim.stated.numeral.precision == 1 and not is_calculated(claim)
+    return claim.origin != "code" or claim.stated.is_bare or is_round
 
 
 def _as_written(claim: Claim, theirs: float) -> str:

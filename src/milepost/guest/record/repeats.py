@@ -145,5 +145,5 @@ def _in_runs(places: Array, first: Array, size: int) -> Array:
     by_chance = ((lengths < 3).sum() + 1) / size
     following = by_chance / max(size - len(places), 1) ** 0.5
     # Where rows often repeat by chance, their values are few, and short runs of them come by chance too.
-    shortest = 3 if by_chance < 0.05 else 6
+    shortest = 3 if (lengths < 3).sum() < 0.05 * size else 6
     return (lengths >= shortest) & (size * by_chance * following ** (lengths - 1.0) < _CHANCE)
