@@ -77,8 +77,6 @@ class Installed:
         if self.harness is MILEPOST:
             # The limit leaves room for the plan and for summaries.
             options = ["--model", f"openai/{model}", "--base-url", url, "--max-steps", str(2 * steps + 10)]
-            # The scripted model plays no auditor, and no peer has one.
-            options.append("--audit=never")
             return [str(self.python), "-m", "milepost", "run", GOAL, *options]
         return [str(self.python), str(SCRIPTS / self.harness.script), url, model, GOAL, str(steps + 10)]
 

@@ -53,14 +53,14 @@ class Deliverables:
         named = [path for path in made if path in (*asked, *self.in_answer, *planned)]
         for_readers = file_roles.REPORTS | file_roles.PICTURES
         shown = [p for p in made if file_roles.suffix(p) in for_readers and not file_roles.is_glance(p)]
-        others = [path for path in made if not file_roles.is_glance(path) and not (named or shown)]
+        others = [p for p in made if file_roles.suffix(p) in file_roles.TABLES and not (named or shown)]
         return list(dict.fromkeys([*named, *shown, *others]))
 
     @property
-    def working_tables(self) -> list[str]:
+    def data_files(self) -> list[str]:
         case = self.case
         made = [path for path in case.made if path in case.turn_changes and not case.is_about_code]
-        return [path for path in made if file_roles.suffix(path) in file_roles.TABLES]
+        return [path for path in made if file_roles.suffix(path) in {*file_roles.TABLES, ".txt"}]
 
     def copied_from(self, path: str) -> str:
         """A result that one call wrote from the same text, in another format."""

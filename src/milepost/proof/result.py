@@ -41,7 +41,7 @@ async def read(findings: Findings) -> None:
         path for path, text in findings.texts.items() if references_in(text) and path not in case.handed_in
     ]
     findings.notes += [note("unfilled", file=path) for path in unfilled]
-    if working := [path for path in files.working_tables if path not in findings.texts]:
+    if working := [path for path in files.data_files if path not in findings.texts]:
         findings.notes.append(note("working_files", files=listed(working)))
     await asyncio.to_thread(_find_claims, findings, given)
 
