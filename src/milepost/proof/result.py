@@ -8,7 +8,6 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from milepost.events import Json, Note, ProofRan
-from milepost.guest.proof.grids import Grid
 from milepost.guest.proof.numerals import Index, Reading, index_of, values
 from milepost.proof import citations, file_roles, sources
 from milepost.proof.claims import Claim, Table, chart_text, claims_in
@@ -83,6 +82,8 @@ def _take_in_chart(findings: Findings, path: str, chart: Chart | None) -> None:
     elif len(rows) <= _MOST_POINTS:
         findings.texts[path] += chart_text(chart)
     else:
+        from milepost.guest.proof.grids import Grid
+
         rows = [["" if cell is None else cell for cell in row] for row in rows]
         outline = Grid(f"chart {chart.title}".strip(), [["series", "x", "y"], *rows]).outline()
         names = "; ".join(each.name for each in series)
