@@ -6,7 +6,7 @@ import asyncio
 
 from milepost.errors import MilepostError
 from milepost.events import Doubt, Milestone, Note
-from milepost.proof import damage, deliverables, file_roles, result
+from milepost.proof import deliverables, file_roles, result
 from milepost.proof.case import Case
 from milepost.proof.deliverables import Deliverables
 from milepost.proof.findings import Findings
@@ -23,7 +23,10 @@ async def examine(case: Case) -> Findings:
         findings.files = Deliverables(case, frozenset(doubt.file for doubt in standing_doubts(case)))
     await _run_the_judges(findings)
     findings.notes += await deliverables.prove(findings.files)
-    findings.notes += await damage.prove(case)
+    if any(change.old for change in case.changes.values()):
+        from milepost.proof import damage
+
+        findings.notes += await damage.prove(case)
     if (
         findings.files.results
         or case.ledger.last_call

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import html
 import re
 import string
 from collections.abc import Iterator
@@ -69,6 +68,8 @@ def written_in(text: str) -> Iterator[Address]:
 
 def linked_from(page: Address, text: str) -> Iterator[Address]:
     """What a page, a style sheet, a script or JSON points to."""
+    import html
+
     text = text.replace("\\/", "/").replace("\\u0026", "&")
     yield from written_in(text.replace("&amp;", "&"))
     base = (found := _BASE.search(text)) and resolved(page, html.unescape(found[1]))
