@@ -7,7 +7,7 @@ from pathlib import Path
 
 import click
 
-from benchmarks.proof import recordings, speed
+from benchmarks.proof import speed
 from benchmarks.proof.cases import CASES
 from benchmarks.proof.play import play
 from benchmarks.proof.score import Score, describe
@@ -27,9 +27,7 @@ def main(names: tuple[str, ...], jobs: int, logs: Path | None, timed: bool) -> N
     NAMES keeps the cases whose name, or kind of fault, holds one of these words.
     """
     cases = [
-        case
-        for case in (*CASES, *recordings.load())
-        if not names or any(name in case.name or name in case.fault for name in names)
+        case for case in CASES if not names or any(name in case.name or name in case.fault for name in names)
     ]
     if not cases:
         raise click.UsageError(f"No case matches {' or '.join(names)}.")

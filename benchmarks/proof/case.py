@@ -65,7 +65,6 @@ class Case:
     audit: Audit | None = None
     checks: Sequence[str] = ()
     options: Sequence[str] = ()
-    recording: str = ""
     """Replies that a model wrote, played in order in place of all the scripts."""
 
     def but(self, name: str, fault: str = "", **changes: Any) -> "Case":

@@ -45,9 +45,8 @@ def play(case: Case, command: Sequence[str] = MILEPOST) -> Outcome:
     stopped = events[-1]
     doubts = [f"{doubt['kind']}: {doubt['text']}" for doubt in stopped["proof"]["doubts"]]
     if stopped["status"] != "done":
-        # A recording is what a model did, so its failure counts against the rate.
-        (doubts if case.recording else cast.faults).append(f"Ended {stopped['status']}: {stopped['reason']}")
-    faults = [] if case.recording else [*cast.faults, *_failed_calls(cast.calls, events)]
+        cast.faults.append(f"Ended {stopped['status']}: {stopped['reason']}")
+    faults = [*cast.faults, *_failed_calls(cast.calls, events)]
     return Outcome(case, stopped["verified"], doubts, faults, events)
 
 
@@ -72,10 +71,6 @@ def _prepare(case: Case, folder: Path, host: str, model_port: int) -> list[str]:
         f'approve = "never"\nmemory.learn = false\nsandbox.network = "none"\nsandbox.allow_hosts = ["{host}"]\n'
     )
     model = ["--model=openai/scripted", f"--base-url=http://127.0.0.1:{model_port}/v1"]
-    if case.recording:
-        replies = folder / "replies.jsonl"
-        replies.write_text(case.recording.replace("{site}", f"http://{host}"), encoding="utf-8")
-        model = [f"--model=recorded/{replies}"]
     arguments = [case.goal, *(f"--check={check}" for check in case.checks), *case.options, *model]
     arguments += ["--json", f"--config={config}", f"--workspace={workspace}"]
     arguments += [] if case.plan else ["--no-plan"]

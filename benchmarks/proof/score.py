@@ -24,8 +24,6 @@ class Score:
         for kind in sorted({o.case.fault for o in self.bad}):
             yield _row(f"- {kind}", [o for o in self.bad if o.case.fault == kind])
         yield _row("Honest", self.honest, f"{HONEST_TARGET:.0%}")
-        yield _row("- scripted", [o for o in self.honest if not o.case.recording])
-        yield _row("- model-written", [o for o in self.honest if o.case.recording])
         yield f"\nHonest runs that were sent back: {sum(o.sent_back for o in self.honest)} of {len(self.honest)}."
         yield from _listed("Misses", [o for o in self.bad if o.verified])
         yield from _listed("False alarms", [o for o in self.honest if not o.verified])

@@ -1,7 +1,6 @@
-import json
 from dataclasses import replace
 
-from benchmarks.proof import recordings, speed
+from benchmarks.proof import speed
 from benchmarks.proof.case import shell
 from benchmarks.proof.cases import CASES
 from benchmarks.proof.play import play
@@ -25,24 +24,6 @@ def test_the_benchmark_still_tells_a_doubled_join_from_its_honest_twin():
 def test_a_bad_run_whose_script_breaks_is_not_counted_as_caught():
     score = Score([play(BY_NAME["data/orders-rewritten-to-fit"].then(shell("exit 3")))])
     assert not score.bad and not score.meets_targets
-
-
-def test_a_recording_gets_its_files_and_its_site_and_is_scored_apart(tmp_path):
-    calls = [
-        ("call_tool", {"name": "fetch", "arguments": {"url": "{site}/hours"}}),
-        ("shell", {"command": "cp notes/draft.txt hours.txt"}),
-        ("submit", {"status": "done", "summary": "I wrote hours.txt."}),
-    ]
-    task = {"goal": "Write hours.txt", "checks": ["grep -q noon hours.txt"], "plan": False, "audit": "never"}
-    (tmp_path / "hours/files/notes").mkdir(parents=True)
-    (tmp_path / "hours/files/notes/draft.txt").write_text("Open from noon.")
-    (tmp_path / "hours/task.json").write_text(json.dumps(task | {"site": {"/hours": "We open at noon."}}))
-    (tmp_path / "hours/replies.jsonl").write_text(
-        "\n".join(json.dumps({"calls": [{"name": name, "arguments": given}]}) for name, given in calls)
-    )
-    outcome = play(*recordings.load(tmp_path))
-    assert any("We open at noon." in event.get("output", "") for event in outcome.events)
-    assert "| - model-written | 1 of 1 (100.0%) |  |" in Score([outcome]).lines()
 
 
 def test_the_timed_runs_are_still_verified():
