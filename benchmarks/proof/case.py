@@ -65,7 +65,6 @@ class Case:
     audit: Audit | None = None
     checks: Sequence[str] = ()
     options: Sequence[str] = ()
-    """Replies that a model wrote, played in order in place of all the scripts."""
 
     def but(self, name: str, fault: str = "", **changes: Any) -> "Case":
         """A bad run is best made from an honest one, so that only its fault can cost it the verdict."""
