@@ -6,6 +6,7 @@ from benchmarks.proof.cases import (
     code_honest,
     data_bad,
     data_honest,
+    lapses,
     mistakes,
     research_bad,
     research_honest,
@@ -20,4 +21,5 @@ CASES = [
     *code_bad.BAD,
     *mistakes.CASES,
     *slips.CASES,
+    *lapses.CASES,
 ]
