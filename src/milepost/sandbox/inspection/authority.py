@@ -29,7 +29,7 @@ class Authority:
     """It is kept on disk, so that a run which makes no request never loads the library."""
 
     def __init__(self) -> None:
-        self._folder = paths.cache() / "proxy" / "authority"
+        self._folder = paths.cache() / "sandbox" / "proxy" / "authority"
         if not self._folder.is_dir():
             private_folder(self._folder.parent)
             build_once(self._folder, _found)
