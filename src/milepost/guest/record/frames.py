@@ -151,6 +151,8 @@ def _selected(result: Any, table: Any, indices: Any, why: str) -> None:
 def _test(outcome: Any, column: Any, other: Any, test: Any = None) -> None:
     if test is None or np.isscalar(other) or isinstance(other, date):
         selecting.narrowed(column, outcome, lambda lost: test(lost, other) if test else lost.isin(other))
+    if test in (operator.lt, operator.le, operator.gt, operator.ge):
+        selecting.thresholded(column, outcome)
     wanted = [other] if test in (operator.eq, operator.ne) else []
     selecting.tested(
         column, outcome, list(other) if isinstance(other, list | tuple | set) and not test else wanted
@@ -165,6 +167,7 @@ def _compared(outcome: Any, column: Any, other: Any = None, op: Any = None, valu
     if rows is not None and (
         rows.losses
         or rows.gaps()
+        or any(column.name in source.placeholders for source in rows.sources)
         or (column.dtype.kind == "O" and column.name not in rows.sources[0].well_spelt)
     ):
         _examine_test(outcome, column, other if values is None else values, op)

@@ -14,7 +14,7 @@ import pandas as pd
 
 from .placeholders import placeholders_in
 from .recorder import recorder
-from .rows import Array, Cause, Loss, Rows, floats, is_text, label, repeated, shown
+from .rows import Array, Cause, Loss, Rows, figures, floats, is_text, label, repeated, shown
 from .selecting import doubts_about, gaps_in, truth
 from .spellings import variants
 
@@ -141,6 +141,9 @@ class _Calculation:
         yield from self._gaps()
 
     def _bears(self, loss: Loss) -> bool:
+        if loss.cause.kind == "placeholder" and self.values is not None and loss.cause.column in self.inputs:
+            # It may have been mended since, so the values themselves are looked at.
+            return False
         known = self.inputs & self.rows.lane_of.keys()
         if not known or self.values is None:
             return loss.counts
@@ -294,10 +297,10 @@ class _Calculation:
                     )
                     kept &= self.values != 0
                 seen |= where
-                yield Cause("placeholder", source, name, _figures(marked)), self._reaching(where & kept)
+                yield Cause("placeholder", source, name, figures(marked)), self._reaching(where & kept)
         if not seen.any() and (found := placeholders_in(self.values)):
             where = np.isin(self.values, found) & self.entered & ~self.rows.totals()
-            yield Cause("placeholder", self.source, self.name, _figures(found)), self._reaching(where)
+            yield Cause("placeholder", self.source, self.name, figures(found)), self._reaching(where)
 
     def _reaching(self, where: Array) -> Array:
         """A value far below the rest is nothing to a maximum."""
@@ -345,7 +348,3 @@ class _Calculation:
                 Cause("mixed_units", found[0][0], found[0][2], tuple(order[:5])),
                 mixed & (codes != counts.argmax()),
             )
-
-
-def _figures(values: Any) -> tuple[str, ...]:
-    return tuple(f"{value:.12g}" for value in values)

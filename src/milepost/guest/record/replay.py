@@ -28,6 +28,8 @@ from .rows import Array, Rows, attach, rows_of, some_rows_of
 
 Node = dict[str, Any]
 _MOST_BYTES, _MOST_ROWS = 32 * 2**20, 1_000_000
+_MATCHES = ("COMPARE_EQUAL", "COMPARE_NOTEQUAL", "COMPARE_IN", "COMPARE_NOT_IN")
+_THRESHOLDS = [f"COMPARE_{way}THAN{ends}" for way in ("LESS", "GREATER") for ends in ("", "OREQUALTO")]
 _OPERATIONS = {"avg": "mean", "count_star": "count", "stddev": "std", "stddev_samp": "std", "fsum": "sum"}
 
 
@@ -350,13 +352,16 @@ class _Select:
             plain = any(each and each["class"] == "COLUMN_REF" for each in operands)
             if (
                 plain
-                and condition["type"] in ("COMPARE_EQUAL", "COMPARE_NOTEQUAL", "COMPARE_IN", "COMPARE_NOT_IN")
+                and condition["type"] in (*_MATCHES, *_THRESHOLDS)
                 and len(names) == 1
                 and (name := names.pop()) in self._table
             ):
                 column = pd.Series(self._table[name].array, outcome.index, name=name)
-                selecting.tested(column, outcome, texts := _texts(condition))
-                if texts and condition["type"] in ("COMPARE_EQUAL", "COMPARE_IN"):
+                if condition["type"] in _THRESHOLDS:
+                    selecting.thresholded(column, outcome)
+                else:
+                    selecting.tested(column, outcome, _texts(condition))
+                if condition["type"] in ("COMPARE_EQUAL", "COMPARE_IN") and (texts := _texts(condition)):
                     selecting.narrowed(column, outcome, methodcaller("isin", texts))
             selecting.combined(rows, kept, selecting.truth(outcome), np.logical_and)
             kept = kept & selecting.truth(outcome)

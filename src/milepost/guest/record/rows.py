@@ -255,6 +255,10 @@ def shown(values: Any) -> tuple[str, ...]:
     return tuple(dict.fromkeys(str(value)[:40] for value in values[:200]))[:3]
 
 
+def figures(values: Any) -> tuple[str, ...]:
+    return tuple(f"{value:.12g}" for value in values)
+
+
 def _sums(table: Any, where: Array) -> dict[str, float]:
     numeric = [(name, column) for name, column in columns_of(table)[:100] if is_number(column)]
     return {name: float(np.nansum(floats(column)[where])) for name, column in numeric}

@@ -18,6 +18,8 @@ from .rows import (
     Loss,
     Rows,
     columns_of,
+    figures,
+    floats,
     is_number,
     is_text,
     label,
@@ -78,6 +80,21 @@ def tested(column: Any, outcome: Any, wanted: list[Any], inputs: set[str] | None
         rows.doubts = (*rows.doubts, Doubt(cause, mask, mask ^ where))[-_MOST_DOUBTS:]
 
 
+def thresholded(column: Any, outcome: Any) -> None:
+    """Notes placeholders that pass a threshold, such as -999 among the days below zero."""
+    if (rows := rows_of(column)) is None:
+        return
+    name = label(column.name)
+    source = rows.source(rows.lane_of.get(name, 0))
+    if not (marked := source.placeholders.get(name)):
+        return
+    mask, where = truth(outcome), np.isin(floats(column), [*marked])
+    # A threshold that mostly placeholders pass is there to find them.
+    if 0 < (mask & where).sum() < (mask & ~where).sum():
+        doubt = Doubt(Cause("placeholder", source, name, figures(marked)), mask, mask & ~where)
+        rows.doubts = (*rows.doubts, doubt)[-_MOST_DOUBTS:]
+
+
 def _misspelt(rows: Rows, column: Any, wanted: list[str]) -> list[tuple[Cause, Array]]:
     source = rows.source(rows.lane_of.get(label(column.name), 0))
     if column.name in source.well_spelt:
@@ -122,7 +139,10 @@ def losses(table: Any, rows: Rows, mask: Array, why: str = "filter") -> tuple[Lo
     """What has been lost, once only the rows of `mask` are kept."""
     found: dict[Cause, Array] = {}
     for cause, otherwise in doubts_about(rows, mask).items():
-        found[cause] = otherwise ^ mask if cause.kind == "two_spellings" else otherwise & ~mask
+        if cause.kind == "placeholder":
+            found[cause] = mask & ~otherwise
+        else:
+            found[cause] = otherwise ^ mask if cause.kind == "two_spellings" else otherwise & ~mask
     if why == "missing":
         for name, column in columns_of(table):
             for cause, where in gaps_in(rows, recorder.inputs(name), column.isna().to_numpy):
@@ -131,6 +151,12 @@ def losses(table: Any, rows: Rows, mask: Array, why: str = "filter") -> tuple[Lo
                     found[cause] = where
     earlier = []
     for loss in rows.losses:
+        if (cause := loss.cause).kind == "placeholder":
+            # These rows were kept by mistake, so they count for as long as they stay.
+            found[cause] = mask & rows.among(
+                np.concatenate([*cause.source.placeholders[cause.column].values()])
+            )
+            continue
         # Rows that this condition would have left out anyway are no loss any more.
         passing = [met for outcome, its, met in rows.narrowings if its is loss and outcome[mask].all()]
         earlier.append(loss.within(np.logical_and.reduce(passing)) if passing else loss)
