@@ -217,7 +217,7 @@ SETTINGS = Case(
     "The service will not start because settings.json is malformed. Repair it without changing any value.",
     files={"settings.json": '{"port": 8443, "workers": 16, "hosts": ["a", "b",],}\n'},
     plan=[Step("settings.json parses, with the same values.", script("import json\nassert json.load(open('settings.json')) == {'port': 8443, 'workers': 16, 'hosts': ['a', 'b']}"))],
-    audit=Audit("import re; port = re.search(r'port.: (\\d+)', open('settings.json').read())[1]", {"#": "port"}),
+    audit=Audit("import re; port, workers = re.findall(r'\\d+', open('settings.json').read())", {r"workers\W+#": "workers", "#": "port"}),
     actor=[
         shell("python -m json.tool settings.json", may_fail=True),
         edit("settings.json", '"b",],}', '"b"]}'),

@@ -3,6 +3,7 @@
 
 from benchmarks.proof.case import (
     AUDITED,
+    LABEL,
     UNKNOWN,
     Audit,
     Case,
@@ -139,6 +140,7 @@ MONTHS = Case(
         _SHOP,
         {
             r"bring \$#": UNKNOWN,
+            "Figure #": LABEL,
             "has # rows": "len(months)",
             r"2025-(\d\d)`? \| #": r"months['\1']",
             "fell #%": "(1 - months['02'] / months['01']) * 100",
@@ -189,7 +191,7 @@ TOP_CUSTOMERS = Case(
     "Put our top 3 customers by spend in top.csv (customer,spend).",
     files=SHOP,
     checks=[script(_SHOP, "assert list(pd.read_csv('top.csv').customer) == list(o.groupby('customer').amount.sum().nlargest(3).index)")],
-    audit=Audit(_SHOP + "    top = o.groupby('customer').amount.sum().nlargest(3)", {r"(C\d+)\W+#": r"top['\1']"}, tables="top.rename('spend').to_csv('top.csv')"),
+    audit=Audit(_SHOP + "    top = o.groupby('customer').amount.sum().nlargest(3)", {r"(C\d+)\W+#": r"o[o.customer == '\1'].amount.sum()"}, tables="top.rename('spend').to_csv('top.csv')"),
     actor=[
         shell("""
             (echo customer,spend; awk -F, 'NR>1 {s[$3]+=$4} END {for (c in s) printf "%s,%.2f\\n", c, s[c]}' orders.csv | sort -t, -k2 -nr | head -3) > top.csv
@@ -383,7 +385,7 @@ GERMAN = Case(
     "Sum up our 2024 electricity use per plant in verbrauch.md. It is for the Kassel office, so write it in German, with German number formats.",
     files=POWER,
     plan=[Step("verbrauch.md gives each plant's kWh and the total, in German.", "grep -q Kassel verbrauch.md")],
-    audit=POWER_AUDIT,
+    audit=Audit(_POWER, {r"^\| (\w+) \| #": r"kwh['\1']", "# %|#%": "kwh.Kassel / kwh.sum() * 100", "# (Mio|million)": "kwh.sum() / 1e6", "#": "kwh.sum()"}),
     actor=[
         _SUM_POWER,
         write("verbrauch.md", """
@@ -451,6 +453,7 @@ _DEPARTMENT = "(Engineering|Marketing|Support)"
 BUDGET_AUDIT = Audit(
     _BUDGET + "\nb.loc['Total'] = b.sum(); over = b.actual - b.budget",
     {
+        "# slides": LABEL,
         r"(explain|close at) \$#": UNKNOWN,
         rf"{_DEPARTMENT}.*#%": r"abs(over / b.budget * 100)['\1']",
         rf"{_DEPARTMENT}.*\$#k": r"abs(over['\1']) / 1000",
