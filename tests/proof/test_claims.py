@@ -169,6 +169,15 @@ async def test_a_table_with_the_right_total_and_wrong_rows_is_disputed(tmp_path,
     assert verdict == "verified" or f"In {name}, 28 of 44 rows differ" in played.doubts[0]
 
 
+@pytest.mark.parametrize(("title", "verified"), [("Tax due", True), ("Tax due: 9876.54", False)])
+async def test_comparing_a_table_confirms_its_rows_and_not_its_title(tmp_path, title, verified):
+    actor = TAXED + f"open('tax.csv', 'w').write('{title},\\n' + out[:4].to_csv(index=False))"
+    audit = TAXED + "out[:4].to_csv('tax.csv', index=False)\nvalues = {}"
+    played = await play(staged(python(actor), done(), goal="Write tax.csv.", audit=audit), tmp_path)
+    assert played.stopped.verified == verified, played.doubts
+    assert verified or "9876.54" in played.doubts[0]
+
+
 async def test_a_request_that_is_ignored_is_a_doubt_that_names_it(tmp_path):
     requests = ["Give the total.", "List the unpaid orders."]
 

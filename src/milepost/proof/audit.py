@@ -91,6 +91,8 @@ class Sheet:
                     "name": table.name,
                     "path": places_of(table)[0],
                     "example": masked(table.outline["example"]),
+                    # It may be a total, which the auditor would not think to add.
+                    "last": masked(table.outline.get("last", "")),
                 }
                 | {"letter": self.letters.get(rows_key(table))}
                 for table in self.tables

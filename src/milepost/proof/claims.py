@@ -90,8 +90,8 @@ class Table:
 
     def holds(self, claim: Claim) -> bool:
         start, end = self.outline["span"]
-        is_the_file = self.is_small and not self.outline["above"]
-        return claim.file == self.file and (is_the_file or start <= claim.stated.offset < end)
+        is_a_row = self.is_small and claim.stated.line.strip() not in self.outline["above"]
+        return claim.file == self.file and (is_a_row or start <= claim.stated.offset < end)
 
 
 def claims_in(texts: Mapping[str, str], given: Mapping[str, str] = {}) -> list[Claim]:

@@ -8,6 +8,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import dropwhile
 from pathlib import Path
 from typing import Any
 
@@ -47,6 +48,7 @@ class Grid:
             "above": [self.line(row) for row in self.rows[:at]],
             "header": [cell_text(cell) for cell in self.rows[at]],
             "example": self.line(self.rows[at + 1 + body // 2]) if body else "",
+            "last": self.line(self.rows[-1]) if body > 2 else "",
             "rows": body,
             "span": self.span,
             "digest": hashlib.sha256(repr(self.rows).encode(errors="replace")).hexdigest(),
@@ -73,7 +75,11 @@ def grids(path: Path) -> list[Grid]:
 @lru_cache(maxsize=2)
 def _grids(path: Path, version: tuple[int, ...]) -> list[Grid]:
     """Cached, so that a large result is opened once to be read and to be compared."""
-    return [Grid(sheet, [row for row in rows if row.count("") < len(row)]) for sheet, rows in _sheets(path)]
+    return [Grid(sheet, [row for row in rows if any(map(_is_filled, row))]) for sheet, rows in _sheets(path)]
+
+
+def _is_filled(cell: object) -> bool:
+    return not isinstance(cell, str) or bool(cell.strip())
 
 
 def _sheets(path: Path) -> Iterator[tuple[str, Any]]:
@@ -91,7 +97,9 @@ def _sheets(path: Path) -> Iterator[tuple[str, Any]]:
     elif suffix == ".json":
         yield "", _of_json(json.loads(path.read_bytes()))
     else:
-        yield "", rows_of(path, detect_file(path) or Encoding())[1]
+        separator, rows = rows_of(path, detect_file(path) or Encoding())
+        # Excel's first line, which names the separator.
+        yield "", dropwhile(lambda row: separator.join(row) == f"sep={separator}", rows)
 
 
 def _of_json(value: Any) -> list[list[Any]]:
