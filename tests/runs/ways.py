@@ -196,11 +196,18 @@ class Api(Way):
         self.run = self.post("forks", file, at=at, message=text).json()["id"]
 
     def status(self):
-        status = self.get().json()["status"]
-        for wanted in ("waiting", "done"):
-            rows = self.api.get("/api/v1/runs", params={"status": wanted}).json()
-            assert (self.run in [row["id"] for row in rows]) == (status == wanted)
-        return status
+        before = self.get().json()
+        lists = {
+            wanted: self.api.get("/api/v1/runs", params={"status": wanted}).json()
+            for wanted in ("waiting", "done")
+        }
+        after = self.get().json()
+        if any(before[name] != after[name] for name in ("status", "seq")):
+            # The run moved on between the requests, so they cannot be held against each other.
+            return self.status()
+        for wanted, rows in lists.items():
+            assert (self.run in [row["id"] for row in rows]) == (after["status"] == wanted)
+        return after["status"]
 
     def shown(self):
         run = self.get().json()
