@@ -16,7 +16,8 @@ from pathlib import Path
 
 from milepost.config import Settings
 from milepost.config.memory import MemorySettings
-from milepost.memory import Memory, files
+from milepost.features.memory import files
+from milepost.features.memory.notes import Memory
 
 LINES = Path(__file__).with_name("recall_set.tsv").read_text(encoding="utf-8").splitlines()
 ROWS = [line.split("\t") for line in LINES if not line.startswith("#")]

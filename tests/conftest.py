@@ -4,7 +4,7 @@ import signal
 import pytest
 from hypothesis import settings
 
-from milepost.engine import warm
+from milepost.engine import warm_sandboxes
 
 # A shell ignores SIGINT in what it starts in the background, and children would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
@@ -23,4 +23,4 @@ def home(tmp_path_factory, monkeypatch):
         if name.endswith(("_API_KEY", "_BASE_URL")) or name in ("AZURE_OPENAI_ENDPOINT", "MILEPOST_CONFIG"):
             monkeypatch.delenv(name)
     yield folder
-    warm.close_all()
+    warm_sandboxes.close_all()

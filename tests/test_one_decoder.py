@@ -4,9 +4,8 @@ from milepost.interfaces.web.previews import preview
 from milepost.interfaces.web.receipts import NOTHING
 from milepost.reports.diffs import file_diff
 from milepost.store.trees import Change, Entry
-from milepost.tools.files import read_file
+from milepost.tools.files import inspect_table, read_file
 from milepost.tools.shell import shell
-from milepost.tools.tables import inspect_table
 from tests.support.context import open_context
 
 FILES = {

@@ -15,8 +15,8 @@ from benchmarks.recipes.inputs import DAMAGED, FIRST, FITTING, RENAMED, Month, o
 from benchmarks.recipes.jobs import TOOL, URL, Job
 from milepost import Agent, Result
 from milepost.config import Settings
-from milepost.recipes.blanks import filled
-from milepost.recipes.shelf import Shelf
+from milepost.features.recipes.blanks import filled
+from milepost.features.recipes.shelf import Shelf
 from milepost.sandbox import open_sandbox
 from milepost.sandbox.base import SandboxSpec
 from tests.support.sites import Site

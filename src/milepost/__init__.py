@@ -1,19 +1,27 @@
 """Milepost: planned, sandboxed, checked work from a goal and files."""
 
-from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from milepost.agent import Agent, Result
+    from milepost.engine.extension import Extension
     from milepost.errors import MilepostError
     from milepost.tools.base import tool
 
-__all__ = ["Agent", "MilepostError", "Result", "tool"]
-_HOMES = {"Agent": "agent", "Result": "agent", "MilepostError": "errors", "tool": "tools.base"}
+__all__ = ["Agent", "Extension", "MilepostError", "Result", "tool"]
 
 
 def __getattr__(name: str) -> Any:
     # Imported on demand, so that `milepost --help` does not load the engine.
-    if name not in _HOMES:
-        raise AttributeError(f"module 'milepost' has no attribute {name!r}")
-    return getattr(import_module(f"milepost.{_HOMES[name]}"), name)
+    match name:
+        case "Agent" | "Result":
+            import milepost.agent as home
+        case "Extension":
+            import milepost.engine.extension as home  # type: ignore[no-redef]
+        case "MilepostError":
+            import milepost.errors as home  # type: ignore[no-redef]
+        case "tool":
+            import milepost.tools.base as home  # type: ignore[no-redef]
+        case _:
+            raise AttributeError(f"module 'milepost' has no attribute {name!r}")
+    return getattr(home, name)

@@ -17,7 +17,7 @@ from dataclasses import dataclass, field, replace
 from functools import cache
 from inspect import isawaitable
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from pydantic import PydanticUserError, TypeAdapter, ValidationError
 
@@ -35,6 +35,9 @@ from milepost.runs.narration import Narration
 from milepost.runs.service import Paths, Runs
 from milepost.runs.status import TurnResult, turn_results
 from milepost.tools.base import Tool, ToolContext, ToolResult, tool
+
+if TYPE_CHECKING:
+    from milepost.features.recipes.service import Recipes
 
 OnText = Callable[[str], Any]
 _FROM_THE_STOP = ("run", "status", "verdict", "verified", "answer", "reason", "usage", "proof")
@@ -295,14 +298,17 @@ class Agent:
                 project=Path.cwd(),
             )
 
+    def _recipes(self) -> Recipes:
+        from milepost.features.recipes.service import Recipes
+
+        return Recipes(self._runs)
+
     def _save_recipe(self, run: str, name: str, keep: Sequence[str]) -> str:
-        return self._runs.recipes.save(
-            self._runs.resolve(run), name, keep=_several(keep), changes=self._changes
-        )
+        return self._recipes().save(self._runs.resolve(run), name, keep=_several(keep), changes=self._changes)
 
     def _run_recipe(self, name: str, files: Paths, inputs: Json) -> str:
         inputs |= {key: _several(inputs[key]) for key in ("urls", "checks") if key in inputs}
-        return self._runs.recipes.run(name, _several(files), changes=self._changes, **inputs)
+        return self._recipes().run(name, _several(files), changes=self._changes, **inputs)
 
     def _finish(self, run: str, changes: Json, on_text: OnText | None = None) -> Result:
         return self._result([event.seq for event in self._events(run, changes, on_text)][-1], run)

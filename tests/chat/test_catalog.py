@@ -3,11 +3,11 @@ import sys
 
 import pytest
 
-from milepost.channels import catalog
-from milepost.channels.guides import guide_to
-from milepost.channels.slack import is_own_host
 from milepost.errors import UsageError
 from milepost.interfaces.chat import pairing
+from milepost.interfaces.chat.channels import catalog
+from milepost.interfaces.chat.channels.guides import guide_to
+from milepost.interfaces.chat.channels.slack import is_own_host
 from tests.support.runs import done
 
 PLUGIN = """
@@ -65,7 +65,8 @@ def test_a_wrong_table_is_named(name, table, cause):
 def test_a_channel_that_is_not_configured_is_not_imported():
     code = (
         "import sys, milepost.interfaces.chat.service, milepost.interfaces.chat.conversation;"
-        "from milepost.channels import catalog, guides; [guides.guide_to(name) for name in catalog.names()];"
+        "from milepost.interfaces.chat.channels import catalog, guides;"
+        "[guides.guide_to(name) for name in catalog.names()];"
         "print(*sys.modules)"
     )
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout

@@ -5,9 +5,9 @@ import asyncio
 import pytest
 
 from milepost.config import Settings
+from milepost.features.memory.notes import Memory
 from milepost.interfaces.chat import pairing
 from milepost.interfaces.chat.admission import drops
-from milepost.memory import Memory
 from milepost.runs.outbox import undelivered
 from tests.chat.platforms import NAMES, platform
 from tests.support.runs import done, last_text, milepost, of_type, shell, text_of, tool_names
@@ -225,7 +225,8 @@ async def test_next_months_file_goes_to_the_same_recipe_in_chinese(far, serving,
 
 @pytest.mark.parametrize("far", each(["feishu", "slack", "discord"]), indirect=True)
 async def test_a_send_that_is_repeated_after_a_kill_shows_once(far):
-    from milepost.channels import Post, catalog
+    from milepost.channels import Post
+    from milepost.interfaces.chat.channels import catalog
 
     channel, to = (
         catalog.open_channel(far.name, far.table, {}),
@@ -238,7 +239,8 @@ async def test_a_send_that_is_repeated_after_a_kill_shows_once(far):
 
 
 async def test_a_connection_is_tested_and_a_wrong_secret_is_explained_and_not_shown(far, monkeypatch):
-    from milepost.channels import Undelivered, catalog
+    from milepost.channels import Undelivered
+    from milepost.interfaces.chat.channels import catalog
 
     assert await catalog.check(far.name, far.table)
     if far.name != "webhook":  # Its secret is first tried by a message.

@@ -3,8 +3,8 @@ from email import message_from_string, policy
 
 import pytest
 
-from milepost.channels import letters
-from milepost.channels.email import needs_starttls
+from milepost.interfaces.chat.channels import letters
+from milepost.interfaces.chat.channels.email import needs_starttls
 
 OURS = "Authentication-Results: mx.example.org; "
 PASS = f"{OURS}dmarc=pass header.from=example.com\n"

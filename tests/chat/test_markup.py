@@ -5,8 +5,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from milepost.channels import Channel
-from milepost.channels.markup import HTML, PLAIN, Dialect, as_entities, backslashed, outside_addresses
-from milepost.channels.pieces import units
+from milepost.interfaces.chat.channels.markup import (
+    HTML,
+    PLAIN,
+    Dialect,
+    as_entities,
+    backslashed,
+    outside_addresses,
+)
+from milepost.interfaces.chat.channels.pieces import units
 from milepost.interfaces.chat.posting import in_pieces
 from milepost.interfaces.chat.wording import _phrases
 from milepost.runs.outbox import Outgoing

@@ -4,8 +4,9 @@ import json
 
 import pytest
 
-from milepost.channels import Undelivered, catalog
+from milepost.channels import Undelivered
 from milepost.config.chat import ChatSettings
+from milepost.interfaces.chat.channels import catalog
 
 LINKED = "Read this ( https://example.com/a.csv )"
 

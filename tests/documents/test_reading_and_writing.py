@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from milepost.tools.documents import search_files, write_report
+from milepost.features.office.tools import search_files, write_report
 from milepost.tools.files import read_file
 from tests.support.guest_python import run_python
 from tests.support.runs import milepost

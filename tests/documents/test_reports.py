@@ -1,7 +1,7 @@
 import re
 import zipfile
 
-from milepost.tools.documents import search_files, view_file, write_report
+from milepost.features.office.tools import search_files, view_file, write_report
 from milepost.tools.files import edit_file, read_file
 from tests.support.guest_python import run_python
 from tests.support.runs import done

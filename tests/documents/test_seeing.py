@@ -3,10 +3,10 @@
 import shutil
 from pathlib import Path
 
+from milepost.features.office.tools import view_file, write_report
 from milepost.guest.documents.ocr import Piece, laid_out
 from milepost.guest.documents.pdf_text import normalised
 from milepost.sandbox import fetching
-from milepost.tools.documents import view_file, write_report
 from milepost.tools.files import read_file
 from tests.support.context import open_context
 from tests.support.guest_python import run_python

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pytest
 
+from milepost.features.office.tools import edit_workbook
 from milepost.guest.documents import inventory
-from milepost.tools.documents import edit_workbook
 from milepost.tools.files import read_file
 from tests.support.guest_python import run_python
 from tests.support.runs import done, milepost

@@ -31,7 +31,7 @@ def offer(monkeypatch, module, tools):
     return loads
 
 
-PLUGINS, TOOLBOX = "milepost.tools.plugins.catalog", "milepost.toolbox.catalog.catalog"
+PLUGINS, TOOLBOX = "milepost.tools.plugins.catalog", "milepost.features.toolbox.tools.catalog"
 
 
 async def test_a_call_needs_no_search_and_takes_the_inner_risk(context, monkeypatch):

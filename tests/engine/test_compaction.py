@@ -48,7 +48,7 @@ async def test_a_detail_from_step_3_is_read_at_step_500_and_the_goal_stays_word_
     with ScriptedServer(long_job(500, special=special)) as server:
         engine = engine_for(server, **SMALL_WINDOW)
         run = engine.create(GOAL)
-        engine.send(run, "Keep this too")
+        engine.inbox.send(run, "Keep this too")
         stopped = await engine.advance(run)
     steps = [request for request in server.requests if request.get("tools")]
     assert stopped.status == "done"

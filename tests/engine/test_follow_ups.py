@@ -3,7 +3,7 @@
 import pytest
 
 from milepost.engine.core import new_id
-from milepost.memory import Memory
+from milepost.features.memory.notes import Memory
 from tests.support.runs import (
     done,
     engine_for,
@@ -21,7 +21,7 @@ REPLAN = call("submit", status="replan", summary="Too big")
 
 
 async def turn(engine, run, message):
-    engine.send(run, message)
+    engine.inbox.send(run, message)
     return await engine.advance(run)
 
 

@@ -6,10 +6,10 @@ import random
 import pytest
 
 from milepost.engine.core import new_id
-from milepost.engine.history import fork
-from milepost.engine.undo import undo
 from milepost.errors import UsageError
 from milepost.events import InputAnswered
+from milepost.runs.fork import fork
+from milepost.runs.undo import undo
 from milepost.store.base import RunBusy
 from tests.engine.test_compaction import assert_paired
 from tests.support.runs import (
@@ -132,7 +132,7 @@ async def test_undo_keeps_what_the_user_changed_after_the_run_and_between_its_pa
         run = engine.create("Go", workspace=tmp_path)
         await engine.advance(run)
         (tmp_path / "between").write_text("user")
-        engine.send(run, "More")
+        engine.inbox.send(run, "More")
         stopped = await engine.advance(run)
     (tmp_path / "later").write_text("user")
     report, _ = undo(engine, run)
@@ -167,7 +167,7 @@ async def test_a_follow_up_gets_milestones_of_its_own_when_the_actor_asks_for_a_
         run = engine.create("Go")
         first = await engine.advance(run)
         assert (await engine.advance(run)).answer == first.answer and server.count == 3
-        engine.send(run, "Also b")
+        engine.inbox.send(run, "Also b")
         stopped = await engine.advance(run)
     assert (stopped.verified, stopped.answer) == (True, "Both")
     assert all("Also b" in text_of(request) for request in server.requests[3:])
@@ -186,10 +186,10 @@ async def test_only_one_driver_at_a_time():
 def test_creating_a_named_run_twice_makes_one_even_after_a_half_made_try():
     with ScriptedServer([]) as server:
         engine = engine_for(server)
-    (engine.folder("once") / "workspace" / "litter").mkdir(parents=True)
+    (engine.folders.of("once") / "workspace" / "litter").mkdir(parents=True)
     assert engine.create("First", run="once") == engine.create("Second", run="once") == "once"
     assert [run.goal for run in engine.store.runs()] == ["First"]
-    assert not (engine.folder("once") / "workspace" / "litter").exists()
+    assert not (engine.folders.of("once") / "workspace" / "litter").exists()
 
 
 async def test_undo_leaves_what_changed_between_calls_unless_forced(tmp_path):
@@ -220,7 +220,7 @@ async def test_a_follow_up_that_needs_no_new_plan_is_answered(planner):
     with ScriptedServer([plan(None), done("Blue"), replan, planner, replan, say("Still blue.")]) as server:
         engine = engine_for(server)
         await engine.advance(run := engine.create("Go"))
-        engine.send(run, "What was it?")
+        engine.inbox.send(run, "What was it?")
         stopped = await engine.advance(run)
     assert (stopped.status, stopped.answer) == ("done", "Still blue.")
 
@@ -232,6 +232,6 @@ def test_a_refused_resume_or_fork_leaves_nothing_behind():
     assert milepost("resume", run, "--message", "Pay", "--model", "nope/x").code == 2
     assert milepost("fork", run, "--at", 2, "--model", "nope/x").code == 2
     assert not engine.store.letters(run) and len(engine.store.runs()) == 1
-    for unsafe in (engine.folder(run) / "workspace", engine.home.parent, ""):
+    for unsafe in (engine.folders.of(run) / "workspace", engine.home.parent, ""):
         with pytest.raises(UsageError):
             engine.create("Go", workspace=unsafe)

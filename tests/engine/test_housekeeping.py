@@ -3,7 +3,7 @@ import os
 
 from milepost.config import Settings
 from milepost.engine.core import Engine
-from milepost.engine.housekeeping import collect
+from milepost.runs.gc import collect
 
 
 def test_gc_spares_whatever_a_record_of_any_kind_leads_to(home):

@@ -9,7 +9,7 @@ import pytest
 
 from milepost.config.sandbox import SandboxSettings
 from milepost.events import InputAnswered
-from milepost.memory.notes import Memory
+from milepost.features.memory.notes import Memory
 from milepost.runs.replies import read_reply
 from milepost.sandbox import environment, open_sandbox
 from milepost.sandbox.base import SandboxSpec
@@ -166,7 +166,7 @@ async def test_an_open_question_its_answer_and_the_links_seen_survive_a_resume(w
     await world.run(use("fetch", url="news.example.com"), script(), says=None, goal="See news.example.com.")
     assert world.stopped.status == "waiting" and MARKER not in world.internet.everything()
     world.engine.close()
-    world.engine.reply(world.id, approved=True)
+    world.engine.inbox.reply(world.id, approved=True)
     *_, posted, linked = await world.resume(script(), use("fetch", url="https://tea.example.com/a?b=1"))
     assert "valid" in posted and "All about tea" in linked
     assert any(
@@ -215,7 +215,7 @@ async def test_research_with_an_attached_file_asks_nothing_and_carries_nothing(w
     assert net.asked[-1].headers["cookie"] == "seen=1"
     assert MARKER not in repr(net.received[1:])
     net.received.clear()
-    world.engine.send(world.id, "Go on.")
+    world.engine.inbox.send(world.id, "Go on.")
     await world.resume(
         use("fetch", url=f"https://check.example.com/{MARKER}"),
         use("fetch", url=f"https://news.example.com/a?{MARKER}"),
@@ -278,7 +278,7 @@ async def test_a_run_researches_freely_until_it_holds_something(world):
 async def test_memory_and_a_follow_ups_file_make_a_run_private(world):
     get = shell("curl -s https://check.example.com/v")
     await world.run(files=())
-    world.engine.send(world.id, "Here.", [world.folder / "pay.csv"])
+    world.engine.inbox.send(world.id, "Here.", [world.folder / "pay.csv"])
     assert "nobody can be asked" in (await world.resume(get))[-1]
     settings = world.engine.settings.model_copy(update={"memory": type(world.engine.settings.memory)()})
     Memory("", None, settings).add(f"Ada earns {MARKER}", layer="fact", scope="user")

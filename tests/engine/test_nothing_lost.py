@@ -7,7 +7,7 @@ from hashlib import sha256
 
 import pytest
 
-from milepost.engine.undo import redo, undo
+from milepost.runs.undo import redo, undo
 from milepost.store.snapshots import Snapshots
 from tests.support.repositories import git, repository
 from tests.support.runs import done, engine_for, shell, wait_for
@@ -105,7 +105,7 @@ async def test_no_byte_of_the_users_is_lost(tmp_path, monkeypatch, seed):
             thread.join()
             user.act(NAMES, commits=True)
             if turn == steps[:3]:
-                engine.send(run, "Go on")
+                engine.inbox.send(run, "Go on")
 
     left = files_in(folder)
     report, _ = undo(engine, run)

@@ -29,19 +29,19 @@ async def test_two_approvals_answered_in_reverse_order_each_reach_their_own_call
         run = engine.create("Go")
         assert (await engine.advance(run)).status == "waiting"
         first, second = engine.state(run).pending
-        engine.answer(run, InputAnswered(request=second.request))
-        engine.answer(run, InputAnswered(request=first.request, approved=False, text="Not that one"))
+        engine.inbox.answer(run, InputAnswered(request=second.request))
+        engine.inbox.answer(run, InputAnswered(request=first.request, approved=False, text="Not that one"))
         stopped = await engine.advance(run)
     assert stopped.files == ("second",)
     assert "denied this call. Not that one" in text_of(server.requests[1])
     with pytest.raises(UsageError, match="not waiting"):
-        engine.answer(run, InputAnswered(request=first.request))
+        engine.inbox.answer(run, InputAnswered(request=first.request))
 
 
 async def test_an_approval_that_arrives_at_once_is_not_missed():
     def at_once(event):
         if event.type == "input_requested":
-            engine.answer(event.run, InputAnswered(request=event.request))
+            engine.inbox.answer(event.run, InputAnswered(request=event.request))
 
     with ScriptedServer([shell("touch a"), done()]) as server:
         engine = engine_for(server, **ASKING)
@@ -103,7 +103,7 @@ async def test_a_question_survives_the_process_and_is_asked_once():
         engine = engine_for(server, plan={"enabled": False})
         run = engine.create("Go")
         assert [(await engine.advance(run)).status for _ in range(2)] == ["waiting", "waiting"]
-        engine.reply(run, answer="八月")
+        engine.inbox.reply(run, answer="八月")
         assert (await engine_for(server).advance(run)).status == "done"
     assert "[c1] 八月" in text_of(server.requests[1])
     assert len(of_type(engine, run, "input_requested")) == len(of_type(engine, run, "tool_started")) - 1 == 1
@@ -112,7 +112,7 @@ async def test_a_question_survives_the_process_and_is_asked_once():
 async def test_a_message_steers_the_next_step_and_later_milestones():
     def steer(event):
         if event.type == "tool_started" and event.name == "shell":
-            engine.send(event.run, "Use euros")
+            engine.inbox.send(event.run, "Use euros")
 
     with ScriptedServer([plan(None, None), shell("true"), done(), done()]) as server:
         engine = engine_for(server)
@@ -130,7 +130,7 @@ async def test_a_message_sent_after_stopping_a_hung_tool_runs():
         engine = engine_for(server, plan={"enabled": False})
         run = engine.create("Go")
         assert (await engine.advance(run, listener=stop)).status == "interrupted"
-        engine.send(run, "Make the file")
+        engine.inbox.send(run, "Make the file")
         stopped = await engine.advance(run)
     assert (stopped.status, stopped.files) == ("done", ("after",))
     assert last_text(server.requests[1]).endswith("Make the file")
@@ -150,7 +150,7 @@ async def test_a_plan_can_be_turned_down_and_then_edited_before_any_work():
 async def test_editing_the_plan_in_mid_run_keeps_the_active_milestone():
     def edit(event):
         if event.type == "milestone_started" and event.milestone == "1":
-            engine.edit_plan(event.run, [{"title": "Instead"}])
+            engine.inbox.edit_plan(event.run, [{"title": "Instead"}])
 
     with ScriptedServer([plan(None, None, None), done(), done()]) as server:
         engine = engine_for(server)

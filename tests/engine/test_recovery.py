@@ -12,15 +12,15 @@ from contextlib import closing
 import pytest
 
 from milepost.config.load import validate
-from milepost.engine import housekeeping
 from milepost.engine.changes import net_changes
 from milepost.engine.core import Engine
-from milepost.engine.undo import undo
 from milepost.errors import MilepostError
 from milepost.events import RunStarted, RunStopped, SnapshotTaken
 from milepost.reports.bundle import import_bundle
 from milepost.reports.diffs import file_diff
 from milepost.reports.export import export
+from milepost.runs import gc
+from milepost.runs.undo import undo
 from milepost.store.snapshots import Snapshots, list_tree
 from tests.support.folders import build, contents
 from tests.support.killing import killed_at
@@ -95,7 +95,7 @@ def test_a_killed_import_leaves_no_run_or_a_whole_one(tmp_path, monkeypatch):
             outcomes.add(exists := engine.exists("r"))
             if not exists:
                 import_bundle(engine, bundle)
-        assert contents(engine.folder("r") / "workspace") == files
+        assert contents(engine.folders.of("r") / "workspace") == files
     assert outcomes == {True, False}
 
 
@@ -104,7 +104,7 @@ def test_a_killed_rebuild_of_a_workspace_is_not_taken_for_the_whole(tmp_path, mo
     monkeypatch.setenv("MILEPOST_HOME", str(tmp_path / "other"))
     state = (engine := opened()).state(import_bundle(engine, tmp_path / "r.zip"))
     for step in itertools.count():
-        shutil.rmtree(engine.workspace(state.started))
+        shutil.rmtree(engine.folders.workspace(state.started))
         if not killed_at(step, lambda: engine.ready_workspace(state)):
             break
         assert contents(engine.ready_workspace(state)) == files
@@ -120,7 +120,7 @@ def test_one_missing_blob_costs_one_path_and_not_all_of_undo_diff_export_and_gc(
     digest = list_tree(engine.blobs, engine.state("r").spans[0][0])[path].digest
     blob = engine.blobs.root / digest[:2] / digest[2:]
     blob.unlink() if harm == "missing" else blob.write_bytes(b"xx\n")
-    housekeeping.collect(engine)
+    gc.collect(engine)
     diff = "".join(file_diff(engine.blobs, change) for change in net_changes(engine.blobs, engine.state("r")))
     assert "+a2" in diff and f"{path} changed, but its stored copy is missing" in diff
     for kind in ("html", "bundle"):
@@ -175,7 +175,7 @@ async def test_an_imported_run_keeps_its_model_in_the_history_and_goes_on_with_t
     with ScriptedServer([say("Still 42"), say("Yes")]) as server:
         for name in ("openai/ours", "openai/changed-since"):
             engine = engine_for(server, model={"name": name, "base_url": server.url})
-            engine.send(run, "What was it?")
+            engine.inbox.send(run, "What was it?")
             assert (await engine.advance(run)).status == "done"
     assert [request["model"] for request in server.requests] == ["ours", "ours"]
     log = list(engine.store.events(run))
@@ -210,8 +210,10 @@ def test_a_bundle_does_not_hold_a_growing_file_many_times(tmp_path, monkeypatch)
     monkeypatch.setenv("MILEPOST_HOME", str(tmp_path / "other"))
     with pytest.raises(MilepostError, match="not a whole"):
         import_bundle(engine := opened(), tmp_path / "cut.zip")
-    assert not engine.exists("r") and not engine.folder("r").exists()
-    assert contents(engine.folder(import_bundle(engine, bundle)) / "workspace") == {"log": data + b"\n" * 3}
+    assert not engine.exists("r") and not engine.folders.of("r").exists()
+    assert contents(engine.folders.of(import_bundle(engine, bundle)) / "workspace") == {
+        "log": data + b"\n" * 3
+    }
 
 
 def test_a_files_name_cannot_forge_a_line_or_steer_the_terminal(tmp_path):

@@ -15,9 +15,9 @@ async def test_a_new_model_and_address_replace_a_fallback_too():
         engine = engine_for(old, **DIRECT, roles={"fallbacks": ["openai/spare"]})
         await engine.advance(run := engine.create("Go"))
         assert of_type(engine, run, "model_changed")
-        engine.reply(run, answer="Yes")
+        engine.inbox.reply(run, answer="Yes")
         await engine.advance(run, changes={"model": {"name": "openai/other", "base_url": new.url}})
-        engine.send(run, "And?")
+        engine.inbox.send(run, "And?")
         assert (await engine.advance(run)).answer == "Still here"
     assert [body["model"] for body in new.requests] == ["other", "other"]
     assert "Well?" in str(new.requests[0]) and "Yes" in text_of(new.requests[0])
@@ -30,7 +30,7 @@ async def test_a_model_added_to_the_config_after_the_run_began_can_be_named():
         tables = {"strong": {"name": "openai/big", "base_url": new.url}}
         engine = engine_for(new, model={"name": "openai/main"}, models=tables)
         for name, answer in (("strong", "Table"), ("openai/main", "Main")):
-            engine.send(run, "Again")
+            engine.inbox.send(run, "Again")
             assert (await engine.advance(run, changes={"model": {"name": name}})).answer == answer
     assert [body["model"] for body in new.requests] == ["big", "main"]
 
@@ -39,9 +39,9 @@ async def test_a_change_between_a_large_and_a_small_model_leaves_prompt_and_tool
     with ScriptedServer([ASK, shell("touch a"), done(), done()]) as server:
         engine = engine_for(server, **DIRECT)
         await engine.advance(run := engine.create("Go"))
-        engine.reply(run, answer="Yes")
+        engine.inbox.reply(run, answer="Yes")
         assert (await engine.advance(run, changes={"model": {"small": True}})).files == ("a",)
-        engine.send(run, "More")
+        engine.inbox.send(run, "More")
         await engine.advance(run)
     first, last = server.requests[0], server.requests[-1]
     assert "shell" not in tool_names(last) and first["messages"][0] != last["messages"][0]
@@ -54,5 +54,5 @@ async def test_a_daily_limit_that_was_raised_removed_or_added_in_the_config_hold
         raised = await engine_for(server, limits={"daily_steps": 2}).advance(run)
         assert (raised.status, server.count) == ("limit", 2)
         assert (await engine_for(server).advance(run)).status == "done"
-        engine.send(run, "More")
+        engine.inbox.send(run, "More")
         assert (await engine_for(server, limits={"daily_steps": 3}).advance(run)).status == "limit"

@@ -6,10 +6,10 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from milepost.engine.core import new_id
-from milepost.engine.history import fork
 from milepost.engine.plan import as_drafts
 from milepost.errors import UsageError
 from milepost.events import InputAnswered
+from milepost.runs.fork import fork
 from tests.engine.test_follow_ups import turn
 from tests.engine.test_people import ASKING, answering
 from tests.support.runs import done, engine_for, last_text, of_type, plan, shell, text_of
@@ -61,7 +61,7 @@ async def test_a_call_approved_together_with_a_message_still_runs():
     with ScriptedServer([shell("touch a"), done()]) as server:
         engine = engine_for(server, **ASKING)
         await engine.advance(run := engine.create("Go"))
-        engine.reply(run, message="Then finish", approved=True)
+        engine.inbox.reply(run, message="Then finish", approved=True)
         assert (await engine.advance(run)).files == ("a",)
 
 
@@ -96,11 +96,11 @@ async def test_an_open_review_follows_an_edit_of_the_plan_and_closes_with_its_an
         engine = engine_for(server, plan={"review": True})
         await engine.advance(run := engine.create("Go"))
         (before,) = engine.state(run).pending
-        engine.edit_plan(run, [{"title": "Mine"}])
+        engine.inbox.edit_plan(run, [{"title": "Mine"}])
         assert (await engine.advance(run)).status == "waiting"
         (after,) = engine.state(run).pending
         assert [draft["title"] for draft in after.arguments["milestones"]] == ["Mine"]
-        engine.answer(run, InputAnswered(request=before.request))
+        engine.inbox.answer(run, InputAnswered(request=before.request))
         assert (await engine.advance(run)).status == "done"
     state = engine.state(run)
     assert ([m.title for m in state.plan], state.pending) == (["Mine"], [])
@@ -116,7 +116,7 @@ async def test_a_plan_edit_saved_twice_does_not_run_a_milestone_twice(again_at, 
     def save(event):
         seen.append(event.type)
         if (event.type, seen.count(event.type)) in (("milestone_started", 1), (again_at, 2)):
-            engine.edit_plan(event.run, edit)
+            engine.inbox.edit_plan(event.run, edit)
 
     with ScriptedServer([plan(None, None), *[done()] * 5]) as server:
         engine = engine_for(server)
@@ -131,9 +131,11 @@ async def test_an_edit_keeps_a_planned_repeat_and_refuses_a_change_to_what_has_b
         engine = engine_for(server)
         await engine.advance(run := engine.create("Go"))
         with pytest.raises(UsageError, match="has begun"):
-            engine.edit_plan(run, [{"title": "Test", "goal": "Otherwise"}, {"title": "Test", "goal": "Too"}])
-        engine.edit_plan(run, as_drafts(engine.state(run).plan))
-        engine.reply(run, answer="Yes")
+            engine.inbox.edit_plan(
+                run, [{"title": "Test", "goal": "Otherwise"}, {"title": "Test", "goal": "Too"}]
+            )
+        engine.inbox.edit_plan(run, as_drafts(engine.state(run).plan))
+        engine.inbox.reply(run, answer="Yes")
         await engine.advance(run)
     assert len(of_type(engine, run, "milestone_finished")) == 2
 
@@ -142,7 +144,7 @@ async def test_after_the_first_of_two_risky_calls_is_allowed_the_run_still_waits
     with ScriptedServer([calls(shell("touch a"), shell("touch b"))]) as server:
         engine = engine_for(server, **ASKING)
         await engine.advance(run := engine.create("Go"))
-        engine.answer(run, InputAnswered(request="c1"))
+        engine.inbox.answer(run, InputAnswered(request="c1"))
         stopped = await engine.advance(run)
     assert (stopped.status, stopped.files) == ("waiting", ("a",))
     assert [request.request for request in engine.state(run).pending] == ["c2"]
@@ -152,7 +154,7 @@ async def test_after_the_first_of_two_risky_calls_is_allowed_the_run_still_waits
 async def test_an_allowance_for_the_next_calls_ends_with_the_turn(then):
     def write_early(event):
         if then == "follow-up before the stop" and event.type == "milestone_finished":
-            engine.send(event.run, "More")
+            engine.inbox.send(event.run, "More")
 
     answers = [InputAnswered(request="c1", next_calls=5)]
 
@@ -175,7 +177,7 @@ async def test_of_an_allow_and_a_deny_at_the_same_instant_one_stands_and_the_oth
     def decide(request, approved):
         together.wait()
         try:
-            engine.answer(run, InputAnswered(request=request, approved=approved))
+            engine.inbox.answer(run, InputAnswered(request=request, approved=approved))
         except UsageError:
             return None
         return request, approved
@@ -194,7 +196,7 @@ async def test_of_an_allow_and_a_deny_at_the_same_instant_one_stands_and_the_oth
 
 async def test_a_yes_at_the_terminal_does_not_beat_a_no_that_was_already_accepted():
     async def person(request):
-        engine.answer(request.run, InputAnswered(request=request.request, approved=False))
+        engine.inbox.answer(request.run, InputAnswered(request=request.request, approved=False))
         return InputAnswered(request=request.request)
 
     with ScriptedServer([shell("touch a"), done()]) as server:
@@ -229,7 +231,7 @@ async def test_resuming_a_run_that_cannot_go_on_is_refused_with_what_would_help(
     if advice == "daily_steps":
         engine = engine_for(server)
     elif remedy is None:
-        engine.send(run, "Try the other file")
+        engine.inbox.send(run, "Try the other file")
     engine.check_can_go_on(run, remedy)
 
 

@@ -60,7 +60,7 @@ async def test_a_sub_agent_inherits_the_approval_policy_and_resumes_where_it_was
         engine = engine_for(server, plan=NO_PLAN, approve="always")
         run = engine.create("Go")
         assert (await engine.advance(run)).status == "waiting"
-        engine.answer(run, InputAnswered(request="c2"))
+        engine.inbox.answer(run, InputAnswered(request="c2"))
         stopped = await engine.advance(run)
     assert (stopped.status, stopped.files, server.count) == ("done", ("a",), 4)
 

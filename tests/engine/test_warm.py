@@ -2,8 +2,8 @@
 
 import pytest
 
-from milepost.engine import warm
-from milepost.engine.housekeeping import delete
+from milepost.engine import warm_sandboxes
+from milepost.runs.gc import delete
 from tests.engine.test_follow_ups import turn
 from tests.support.runs import done, engine_for, milepost, of_type, shell, text_of, wait_for
 from tests.support.scripted import ScriptedServer, call
@@ -44,12 +44,12 @@ async def test_the_model_is_told_when_its_variables_are_gone(cause):
         if cause == "closed":
             engine.close()
         elif cause == "idle":
-            wait_for(lambda: not warm._kept)
+            wait_for(lambda: not warm_sandboxes._kept)
         elif cause == "crowded out":
             await engine.advance(engine.create("Other"))
         elif cause == "driven elsewhere":
             assert milepost("resume", run, "--message", "Hello").code == 0
-        engine.send(run, "More")
+        engine.inbox.send(run, "More")
         await engine.advance(run, changes={"sandbox": {"network": "none"}} if cause == "network" else {})
     assert "NameError" in last_cell(engine, run)
     assert "variables and background jobs did not" in text_of(server.requests[-1])
@@ -59,8 +59,8 @@ async def test_a_deleted_run_or_one_with_no_kernel_keeps_no_sandbox():
     with ScriptedServer([shell("true"), done(), SET, done()]) as server:
         engine = engine_for(server, **DIRECT)
         await engine.advance(run := engine.create("Go"))
-        assert not warm._kept
+        assert not warm_sandboxes._kept
         await turn(engine, run, "More")
-    (lease,) = warm._kept.values()
+    (lease,) = warm_sandboxes._kept.values()
     delete(engine, run)
-    assert not lease.sandbox.running and not warm._kept
+    assert not lease.sandbox.running and not warm_sandboxes._kept

@@ -1,8 +1,8 @@
 import pytest
 
 from milepost.errors import UsageError
-from milepost.interfaces.evals.figures import compare, paired_p, summarise, wilson
-from milepost.interfaces.evals.results import Header, Result, Results
+from milepost.evals.results import Header, Result, Results
+from milepost.evals.scores import compare, paired_p, summarise, wilson
 
 HEADER = Header(suite="s", harness="h", settings={"limits": {"max_steps": 5}})
 

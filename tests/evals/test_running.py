@@ -5,10 +5,10 @@ import subprocess
 
 import pytest
 
-from milepost.interfaces.evals.results import Results
-from milepost.interfaces.evals.runner import Evaluation
-from milepost.interfaces.evals.suites import load_suite
-from milepost.interfaces.evals.tasks import Suite, Task
+from milepost.evals.results import Results
+from milepost.evals.runner import Evaluation
+from milepost.evals.suites import load_suite
+from milepost.evals.tasks import Suite, Task
 from tests.support.runs import (
     COMMAND,
     done,
@@ -108,7 +108,7 @@ async def test_a_run_that_verified_itself_is_still_judged_by_the_hidden_check(tm
         engine = engine_for(server)
         [result] = await evaluate(engine, tmp_path / "r", task, changes={})
     assert (result.status, result.verified, result.passed) == ("done", True, False)
-    assert not (engine.folder(result.run) / "workspace" / "probe").exists()
+    assert not (engine.folders.of(result.run) / "workspace" / "probe").exists()
 
 
 async def test_nothing_is_asked_and_the_users_memory_stays_out(tmp_path, home):

@@ -6,10 +6,10 @@ from hypothesis import strategies as st
 
 from milepost.config.sandbox import SandboxSettings
 from milepost.errors import UsageError
-from milepost.interfaces.evals import dabench
-from milepost.interfaces.evals.checking import flaws
-from milepost.interfaces.evals.suites import load_suite
-from milepost.interfaces.evals.tasks import Check, Task
+from milepost.evals import dabench
+from milepost.evals.checking import flaws
+from milepost.evals.suites import load_suite
+from milepost.evals.tasks import Check, Task
 
 TASK = '[[tasks]]\nid = "a"\ngoal = "Go."\n'
 CHECKED = TASK + "checks = [{ number = 1 }]\n"

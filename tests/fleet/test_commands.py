@@ -141,7 +141,7 @@ def test_the_embedded_mode_imports_none_of_the_fleet():
         "psycopg",
         "boto",
         "prometheus",
-        "milepost.runs.fleet",
+        "milepost.features.fleet",
         "store.postgres",
         "store.s3",
     ):

@@ -14,8 +14,8 @@ from temporalio.client import WorkflowHistory
 from temporalio.common import RawValue
 from temporalio.worker import Replayer, UnsandboxedWorkflowRunner
 
-from milepost.runs.fleet.connection import connect
-from milepost.runs.fleet.workflow import RunWorkflow, workflow_id
+from milepost.features.fleet.connection import connect
+from milepost.features.fleet.workflow import RunWorkflow, workflow_id
 from milepost.store.snapshots import list_tree
 from tests.support.fleet import settle
 from tests.support.runs import done, shell, text_of

@@ -8,7 +8,7 @@ from contextlib import closing
 import pytest
 
 from milepost.errors import MilepostError
-from milepost.runs.fleet.memory_exchange import exchange
+from milepost.features.fleet.memory_exchange import exchange
 from milepost.store.blobs import FolderBlobs
 from milepost.store.sqlite import SqliteStore
 

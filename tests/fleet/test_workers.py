@@ -31,7 +31,7 @@ def test_a_second_launch_does_not_run_a_finished_run_again(fleet):
         engine = fleet.engine(server)
         launch(engine, run := engine.create("Go"))
         wait_for(lambda: server.count)
-        engine.send(run, "Be brief.")
+        engine.inbox.send(run, "Be brief.")
         launch(engine, run, run)
         released.set()
         settle(engine, run)
@@ -44,7 +44,7 @@ def test_a_message_sent_as_the_run_stops_is_not_lost(fleet):
         launch(engine, run := engine.create("Go"))
         for number in range(1, 5):
             wait_for(lambda n=number: len(of_type(engine, run, "milestone_finished")) == n)
-            engine.send(run, f"More {number}")
+            engine.inbox.send(run, f"More {number}")
             launch(engine, run)
         settle(engine, run)
     state = engine.state(run)

@@ -7,9 +7,9 @@ import os
 from mcp import Client, StdioServerParameters
 
 from milepost.config import Settings
+from milepost.features.toolbox.stored_tools import StoredTool, Toolbox
 from milepost.sandbox.layers import Layer, Needs
 from milepost.store.opening import open_store
-from milepost.toolbox import StoredTool, Toolbox
 from tests.support.receipts import GOAL, WRONG_MEAN, handed_in, model_for, staged
 from tests.support.runs import COMMAND, done, last_text, model_options, shell
 from tests.support.scripted import ScriptedServer, call, hang

@@ -1,7 +1,8 @@
 import pytest
 
 from milepost.config import Settings
-from milepost.memory import Memory, Skills
+from milepost.features.memory.notes import Memory
+from milepost.features.memory.skills import Skills
 
 
 @pytest.fixture(autouse=True)

@@ -7,8 +7,10 @@ from hypothesis import strategies as st
 from milepost import secrets
 from milepost.errors import MilepostError, UsageError
 from milepost.events import RunStarted
-from milepost.memory import Memory, files, skill_files, standing_context
-from milepost.memory.tools import recall, remember
+from milepost.features.memory import files, skill_files
+from milepost.features.memory.context import standing_context
+from milepost.features.memory.notes import Memory
+from milepost.features.memory.tools import recall, remember
 from tests.support.context import open_context
 
 

@@ -10,8 +10,8 @@ from click.testing import CliRunner
 from milepost.config import Settings
 from milepost.errors import UsageError
 from milepost.events import InputAnswered
+from milepost.features.memory.notes import Memory
 from milepost.interfaces.cli.main import cli
-from milepost.memory import Memory
 from milepost.messages import explain
 from tests.support.runs import done, engine_for, last_text, milepost, model_options, of_type, shell, text_of
 from tests.support.scripted import ScriptedServer, call
@@ -195,6 +195,6 @@ async def test_recall_finds_another_projects_runs_only_when_the_person_allows_it
         assert (await engine.advance(name)).status == "waiting"
         (asked,) = engine.state(name).pending
         assert "其他项目" in explain(asked.text, "zh").text
-        engine.answer(name, InputAnswered(request=asked.request))
+        engine.inbox.answer(name, InputAnswered(request=asked.request))
         await engine.advance(name)
     assert "Osprey" in text_of(server.requests[1])

@@ -8,9 +8,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from milepost.config import Settings
-from milepost.memory import Memory, embeddings, keywords
-from milepost.memory.ranking import rank
-from milepost.memory.tools import recall
+from milepost.features.memory.notes import Memory
+from milepost.features.memory.tools import recall
+from milepost.search import embeddings, keywords
+from milepost.search.ranking import rank
 from tests.support.context import open_context
 
 KEYWORDS_ONLY = Settings(memory={"embedding_model": ""})

@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 from milepost.errors import MilepostError, UsageError
-from milepost.memory.catalog import catalog, find_skills, load_skill
+from milepost.features.memory.skill_tools import catalog, find_skills, load_skill
 from tests.support.context import open_context
 
 

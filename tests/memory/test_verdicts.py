@@ -5,9 +5,9 @@ import pytest
 from milepost.engine.core import Engine
 from milepost.errors import UsageError
 from milepost.events import MilestoneFinished, RunStarted, RunStopped, ToolFinished
-from milepost.memory import skill_history
-from milepost.memory.archive import after_run
-from milepost.memory.distil import lesson_of
+from milepost.features.memory import skill_history
+from milepost.features.memory.archive import archive_run
+from milepost.features.memory.distil import lesson_of
 
 
 @pytest.mark.parametrize(
@@ -30,7 +30,7 @@ def test_what_a_run_leaves_behind_follows_its_verdict(
     )
     memory.add("The total is in column C.", run="a")
     started, *_, stopped = engine.store.events("a")
-    after_run(settings, engine.store, engine.blobs, started, stopped)
+    archive_run(settings, engine.store, engine.blobs, started, stopped)
     (past,), (fact,) = memory.list(archive=True), memory.list()
     assert f"(done, {verdict}" in past.text
     assert {"4,711" in past.text, "repeats" in past.text, not fact.untrusted} == {verdict != "disputed"}

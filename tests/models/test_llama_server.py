@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import pytest
 
-from milepost.engine.small import filling
-from milepost.engine.small.form import find_form
 from milepost.events import Message, ToolCall
+from milepost.features.small import filling
+from milepost.features.small.form import find_form
 from milepost.models.base import ModelError, Request, Steering
 from tests.models.samples import ASK, Heard, answered, ignore
 from tests.support.llama_server import llama_server

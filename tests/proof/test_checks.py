@@ -26,7 +26,7 @@ async def test_a_check_that_works_the_figure_out_verifies_with_no_further_model_
         played.stopped.proof.established
     )
     assert (tmp_path / "report.md").read_text().endswith("Total: 4,715.85\n")
-    assert not (played.engine.folder(played.stopped.run) / "proof").exists()
+    assert not (played.engine.folders.of(played.stopped.run) / "proof").exists()
 
 
 async def test_an_empty_report_and_a_weak_check_are_two_doubts(tmp_path):

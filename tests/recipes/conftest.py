@@ -2,7 +2,7 @@ import shutil
 
 import pytest
 
-from milepost.recipes.shelf import Shelf
+from milepost.features.recipes.shelf import Shelf
 from tests.recipes.kitchen import ADD, CHECK, LOAD, WRITE, agent_for, first_run, python
 from tests.support.runs import shell
 from tests.support.scripted import ScriptedServer

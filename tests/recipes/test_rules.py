@@ -5,15 +5,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from milepost.errors import MilepostError
-from milepost.recipes import months, staleness
-from milepost.recipes.bench import Outcome
-from milepost.recipes.blanks import filled
-from milepost.recipes.code import python_in
-from milepost.recipes.fitting import compare
-from milepost.recipes.format import Column, Input, Manifest, Parameter, Recipe, Shape, Table
-from milepost.recipes.matching import File, assign
-from milepost.recipes.questions import meaning_of
-from milepost.recipes.shelf import Shelf
+from milepost.features.recipes import months, staleness
+from milepost.features.recipes.blanks import filled
+from milepost.features.recipes.code import python_in
+from milepost.features.recipes.drift import compare
+from milepost.features.recipes.format import Column, Input, Manifest, Parameter, Recipe, Shape, Table
+from milepost.features.recipes.input_match import File, assign
+from milepost.features.recipes.questions import meaning_of
+from milepost.features.recipes.sandbox import Outcome
+from milepost.features.recipes.shelf import Shelf
 
 
 def table(rows=40, **columns):

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from milepost import MilepostError
-from milepost.recipes.shelf import Shelf
+from milepost.features.recipes.shelf import Shelf
 from milepost.sandbox.environment import LOCK
 from tests.recipes.kitchen import (
     ADD,

@@ -4,11 +4,11 @@ import shutil
 
 import pytest
 
+from milepost.features.recipes.drift import compare
+from milepost.features.recipes.expectations import expectation
+from milepost.features.recipes.format import Shape
 from milepost.guest.recipes.shapes import describe
 from milepost.guest.recipes.styles import unit_in
-from milepost.recipes.expecting import expectation
-from milepost.recipes.fitting import compare
-from milepost.recipes.format import Shape
 from tests.recipes.kitchen import agent_for, put, python, receipt, repeat, report
 from tests.support.runs import done
 from tests.support.scripted import ScriptedServer

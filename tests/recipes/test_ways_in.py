@@ -7,12 +7,13 @@ import pytest
 
 from milepost.config.load import validate
 from milepost.errors import MilepostError
-from milepost.interfaces.mcp.recipes import recipe_tools
-from milepost.recipes.shelf import Shelf
-from milepost.runs.fleet.memory_exchange import exchange
-from milepost.runs.schedules import watching
-from milepost.runs.schedules.book import RecipeJob
-from milepost.runs.schedules.timing import read_timing
+from milepost.features.fleet.memory_exchange import exchange
+from milepost.features.recipes.mcp import recipe_tools
+from milepost.features.recipes.shelf import Shelf
+from milepost.features.schedules import watching
+from milepost.features.schedules.book import RecipeJob, Schedules
+from milepost.features.schedules.firing import fire_due
+from milepost.features.schedules.timing import read_timing
 from milepost.runs.service import Runs
 from tests.recipes.kitchen import AUGUST, SEPTEMBER, agent_for, put, report
 from tests.support.runs import done, milepost, text_of
@@ -28,9 +29,9 @@ def runs(shelf):
 
 async def fire(runs, schedule, seconds):
     """The answer of the run that the schedule starts so many seconds from now, if it starts one."""
-    before = runs.schedules.get(schedule.id).runs
-    runs.fire_schedules(time.time() + seconds)
-    if (after := runs.schedules.get(schedule.id).runs) == before:
+    before = Schedules.of(runs).get(schedule.id).runs
+    fire_due(runs.engine, runs.go_on, time.time() + seconds)
+    if (after := Schedules.of(runs).get(schedule.id).runs) == before:
         return None
     await runs.attend(after[0], lambda event: None)
     return runs.state(after[0]).stopped.answer or runs.state(after[0]).stopped.reason
@@ -38,7 +39,9 @@ async def fire(runs, schedule, seconds):
 
 def every_minute(runs, files=(), changes=None, **job):
     timing = read_timing(time.time(), every="1m")
-    return runs.schedules.add("", timing, files=files, changes=changes, recipe=RecipeJob(name="sales", **job))
+    return Schedules.of(runs).add(
+        "", timing, files=files, changes=changes, recipe=RecipeJob(name="sales", **job)
+    )
 
 
 async def test_a_schedule_takes_the_newest_file_and_never_a_stale_or_unfinished_one(
@@ -46,16 +49,16 @@ async def test_a_schedule_takes_the_newest_file_and_never_a_stale_or_unfinished_
 ):
     os.utime(put(tmp_path, "z.csv", AUGUST), (1, 1))
     timed, arriving = (every_minute(runs, watch=str(tmp_path), on_arrival=each) for each in (False, True))
-    runs.schedules.pause(timed.id)
+    Schedules.of(runs).pause(timed.id)
     for name in ("a.csv", "~$a.csv", "b.csv.part"):
         put(tmp_path, name, SEPTEMBER)
     monkeypatch.setattr(watching, "SETTLE_SECONDS", 3600)
     assert await fire(runs, arriving, 61) is None
     monkeypatch.setattr(watching, "SETTLE_SECONDS", 0)
     assert "1,123" in await fire(runs, arriving, 121) and await fire(runs, arriving, 181) is None
-    runs.schedules.resume(timed.id)
+    Schedules.of(runs).resume(timed.id)
     assert "1,123" in await fire(runs, timed, 241) and await fire(runs, timed, 301) is None
-    assert "No new file" in runs.schedules.get(timed.id).problem
+    assert "No new file" in Schedules.of(runs).get(timed.id).problem
 
 
 async def test_a_schedule_fetches_its_address_or_takes_the_replaced_upload(runs, tmp_path):
@@ -68,7 +71,7 @@ async def test_a_schedule_fetches_its_address_or_takes_the_replaced_upload(runs,
         )
         fetching = every_minute(runs, changes=changes, urls=(url,))
         assert "1,123" in await fire(runs, fetching, 61)
-    runs.schedules.remove(fetching.id)
+    Schedules.of(runs).remove(fetching.id)
     uploaded = every_minute(runs, [put(tmp_path, "old.csv", AUGUST)])
     assert milepost("schedule", "edit", uploaded.id, "--file", put(tmp_path, "new.csv", SEPTEMBER)).code == 0
     assert "1,123" in await fire(runs, uploaded, 61)

@@ -11,7 +11,7 @@ from milepost.events import Figure
 from milepost.guest.proof import prose
 from milepost.guest.proof.numerals import narrow
 from milepost.interfaces.web.markup import markdown
-from milepost.reports.figures import excerpt_html, marked, marked_page
+from milepost.reports.figure_marks import excerpt_html, marked, marked_page
 
 
 def button(number, text):

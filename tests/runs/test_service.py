@@ -9,9 +9,11 @@ import pytest
 
 from milepost import Agent, MilepostError
 from milepost.events import Doubt, Proof, ProofRan, RunStopped
+from milepost.features.schedules.book import Schedules
+from milepost.features.schedules.firing import fire_due
+from milepost.features.schedules.timing import read_timing
 from milepost.interfaces.chat import wording
 from milepost.reports.lines import event_lines, report_lines
-from milepost.runs.schedules.timing import read_timing
 from tests.runs.test_conformance import zone_with_another_date
 from tests.support.runs import (
     done,
@@ -122,9 +124,9 @@ async def test_a_schedules_run_is_given_the_date_of_the_schedules_zone():
     zone = zone_with_another_date()
     with ScriptedServer([done()]) as model:
         runs, now = service_of(engine_for(model, plan={"enabled": False})), datetime.now(ZoneInfo(zone))
-        runs.schedules.add("Report", read_timing(now.timestamp(), every="1h", zone=zone))
+        Schedules.of(runs).add("Report", read_timing(now.timestamp(), every="1h", zone=zone))
         async with runs.serving(0):
-            await asyncio.to_thread(runs.fire_schedules, now.timestamp() + 3601)
+            await asyncio.to_thread(fire_due, runs.engine, runs.go_on, now.timestamp() + 3601)
             await asyncio.to_thread(wait_for, lambda: model.requests)
     dates = {now.date(), datetime.now(ZoneInfo(zone)).date()}
     assert any(date.isoformat() in text_of(model.requests[0]) for date in dates)

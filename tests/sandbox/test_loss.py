@@ -9,8 +9,8 @@ from contextlib import contextmanager
 
 import pytest
 
-from milepost.engine.undo import redo, undo
 from milepost.events import InputAnswered
+from milepost.runs.undo import redo, undo
 from milepost.store import ballast
 from milepost.store.scan import MAX_FILE_BYTES
 from tests.support.folders import build, contents
@@ -161,7 +161,7 @@ async def test_the_users_edit_during_a_command_that_is_stopped_stays(folder):
     def edit_and_stop():
         wait_for((folder / "made").exists)
         build(folder, {"thesis": b"mine"})
-        engine.stop(run)
+        engine.inbox.stop(run)
 
     with ScriptedServer([shell("touch made; sleep 60")]) as server:
         engine = engine_for(server, **ALONE)

@@ -13,15 +13,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from milepost.config.sandbox import SandboxSettings
-from milepost.engine.undo import undo
 from milepost.errors import UsageError
 from milepost.reports.export import export
+from milepost.runs.undo import undo
 from milepost.sandbox import open_sandbox
 from milepost.sandbox.base import Project, SandboxSpec
 from milepost.sandbox.project import binding
 from milepost.sandbox.project.secret_files import read_secrets
+from milepost.sandbox.project.secret_mask import Veil
 from milepost.sandbox.project.toolchain import find_toolchain
-from milepost.sandbox.project.veil import Veil
 from milepost.tools.risk import rate_command
 from milepost.tools.risk.reach import Reach
 from tests.support.runs import done, engine_for, of_type, plan, shell, text_of
@@ -85,7 +85,7 @@ async def test_the_check_runs_in_the_projects_environment_and_nothing_else_is_le
     assert [event.outcome for event in of_type(engine, run, "tool_finished")] == ["ok"] * 3
     assert git(project, "status --porcelain") == ""
     assert git(project, "log -1 --format=%an,%ce") == "Ada,ada@example.com\n"
-    assert (engine.folder(run) / "sandbox/private/notes/figures/figure-1.png").exists()
+    assert (engine.folders.of(run) / "sandbox/private/notes/figures/figure-1.png").exists()
 
 
 async def test_rebuilding_or_deleting_installed_packages_leaves_the_users_as_they_were(project):
@@ -174,7 +174,7 @@ async def test_mounts_env_and_setup_come_from_the_users_config(project, tmp_path
     with ScriptedServer(script) as server:
         engine = engine_for(server, **ALONE, sandbox=granted)
         await engine.advance(run := engine.create("Look", workspace=project))
-        engine.send(run, "Again")
+        engine.inbox.send(run, "Again")
         await engine.advance(run)
     first, _, second, _ = (event.output for event in of_type(engine, run, "tool_finished"))
     assert first.startswith("mountedonce\npassed\n") and "Read-only" in first

@@ -7,12 +7,12 @@ import pytest
 
 from milepost.config.load import validate
 from milepost.engine.core import Engine
-from milepost.engine.housekeeping import collect
 from milepost.events import RunStopped
+from milepost.features.schedules.book import Schedules
+from milepost.features.schedules.firing import fire_due, run_id
+from milepost.features.schedules.timing import read_timing
+from milepost.runs.gc import collect
 from milepost.runs.outbox import undelivered
-from milepost.runs.schedules.book import Schedules
-from milepost.runs.schedules.firing import fire_due, run_id
-from milepost.runs.schedules.timing import read_timing
 from tests.support.runs import COMMAND, done, engine_for, milepost, model_options, of_type, shell, wait_for
 from tests.support.scripted import ScriptedServer
 

@@ -10,11 +10,11 @@ from temporalio import client as temporal
 from temporalio.api.workflowservice.v1 import ListScheduleMatchingTimesRequest
 from temporalio.service import RPCError
 
-from milepost.runs.fleet.calendars import spec_of
-from milepost.runs.fleet.connection import connect
-from milepost.runs.fleet.schedules import temporal_id
-from milepost.runs.schedules.firing import run_id
-from milepost.runs.schedules.timing import read_timing
+from milepost.features.fleet.calendars import spec_of
+from milepost.features.fleet.connection import connect
+from milepost.features.fleet.schedules import temporal_id
+from milepost.features.schedules.firing import run_id
+from milepost.features.schedules.timing import read_timing
 from tests.support.fleet import Fleet
 from tests.support.runs import done, service_of, wait_for
 from tests.support.scripted import ScriptedServer

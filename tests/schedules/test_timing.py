@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from milepost.errors import UsageError
-from milepost.runs.schedules.timing import read_timing
+from milepost.features.schedules.timing import read_timing
 
 BERLIN = "Europe/Berlin"
 

@@ -13,10 +13,10 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from milepost.config.load import load_settings
 from milepost.engine.core import Engine
+from milepost.features.fleet.connection import connect
+from milepost.features.fleet.executor import TemporalExecutor
+from milepost.features.fleet.workflow import workflow_id
 from milepost.runs.executors import LocalExecutor
-from milepost.runs.fleet.connection import connect
-from milepost.runs.fleet.executor import TemporalExecutor
-from milepost.runs.fleet.workflow import workflow_id
 from tests.support.runs import COMMAND, wait_for
 
 

@@ -1,6 +1,6 @@
 """Inspects tables, and runs their load lines with real pandas in the sandbox."""
 
-from milepost.tools.tables import inspect_table
+from milepost.tools.files import inspect_table
 from tests.support.guest_python import run_python
 
 

@@ -6,9 +6,9 @@ import time
 import pytest
 
 from milepost.config import Settings
-from milepost.toolbox.clone import clone
-from milepost.toolbox.github import GitHub, rate_limit_wait
-from milepost.toolbox.sources import parse
+from milepost.features.toolbox.clone import clone
+from milepost.features.toolbox.github import GitHub, rate_limit_wait
+from milepost.features.toolbox.sources import parse
 from milepost.tools.base import ToolError
 from tests.support.runs import milepost, model_options
 from tests.support.scripted import ScriptedServer

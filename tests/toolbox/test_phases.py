@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from milepost.toolbox import Toolbox
+from milepost.features.toolbox.stored_tools import Toolbox
 from tests.support.runs import (
     COMMAND,
     done,

@@ -6,10 +6,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from milepost.features.toolbox.issues import plain_words
+from milepost.features.toolbox.sources import Source, named_in, parse
 from milepost.guest.files.repository import digest, survey
 from milepost.sandbox.debian import release_sources
-from milepost.toolbox.issues import plain_words
-from milepost.toolbox.sources import Source, named_in, parse
 from milepost.tools.base import ToolError
 
 API = "https://api.example.com"

@@ -9,10 +9,10 @@ import pytest
 
 from milepost.config import Settings
 from milepost.errors import MilepostError
-from milepost.memory import embeddings
-from milepost.toolbox import Toolbox
-from milepost.toolbox.export import dockerfile
-from milepost.toolbox.mirror import mirror
+from milepost.features.toolbox.export import dockerfile
+from milepost.features.toolbox.mirror import mirror
+from milepost.features.toolbox.stored_tools import Toolbox
+from milepost.search import embeddings
 from tests.support.runs import COMMAND, done, engine_for, milepost, shell, text_of
 from tests.support.scripted import ScriptedServer, call
 from tests.toolbox.samples import play, use
@@ -172,4 +172,4 @@ async def test_a_stored_tool_is_named_and_runs_from_shell_and_from_checks(hello)
     assert "- hello: Greets." in text_of(server.requests[0])
     assert "piped\nThere is no stored tool named 'no'" in text_of(server.requests[1])
     assert (stopped.verified, stopped.proof.doubts) == (True, ())
-    assert (engine.folder(run) / "workspace/in/out.txt").read_text() == "hello\n"
+    assert (engine.folders.of(run) / "workspace/in/out.txt").read_text() == "hello\n"

@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 from milepost.config import Settings
 from milepost.config.server import ServerSettings
 from milepost.errors import UsageError
+from milepost.features.memory.notes import Memory
 from milepost.interfaces.web.addresses import host_allowed, origin_allowed
 from milepost.interfaces.web.schemas import NewRun
-from milepost.memory import Memory
 from tests.support.runs import milepost
 
 

@@ -18,8 +18,9 @@ from milepost.events import (
     ToolStarted,
     Usage,
 )
-from milepost.memory import Memory, Skills
-from milepost.toolbox import StoredTool, Toolbox
+from milepost.features.memory.notes import Memory
+from milepost.features.memory.skills import Skills
+from milepost.features.toolbox.stored_tools import StoredTool, Toolbox
 from tests.support.runs import done, model_options, plan, shell, text_of, wait_for
 from tests.support.scripted import ScriptedServer, call, hang
 from tests.support.served import Served

@@ -9,11 +9,11 @@ import pytest
 from playwright.sync_api import expect
 
 from milepost.config import Settings
-from milepost.engine import housekeeping
 from milepost.events import RunStopped, SnapshotTaken
+from milepost.features.memory.notes import Memory
 from milepost.interfaces.chat.service import chatting
-from milepost.memory import Memory
 from milepost.reports.leaving.contents import parts_of
+from milepost.runs import gc
 from milepost.store.snapshots import Snapshots
 from tests.chat.servers import Receiver
 from tests.reports.test_leaving import ENV, HEADER, NOTEBOOK, PASSWORD, ROWS, table, tarred, workbook
@@ -178,7 +178,7 @@ def test_the_dialogs_mark_each_file_and_any_can_be_left_out(browser, idle, tmp_p
 def test_a_follow_ups_upload_goes_with_its_run_while_another_is_going(
     serve, home, tmp_path, monkeypatch, read
 ):
-    monkeypatch.setattr(housekeeping, "_LAG_SECONDS", 10 if read else 0)
+    monkeypatch.setattr(gc, "_LAG_SECONDS", 10 if read else 0)
     with ScriptedServer(lambda body: done()) as model, serve(model) as served:
         writer = served.store.claim(served.run_with(tmp_path / "other", {}))
         run = start(served, "Look")
@@ -187,7 +187,7 @@ def test_a_follow_ups_upload_goes_with_its_run_while_another_is_going(
             served.until(run, "done")
         else:
             (upload := tmp_path / "more").write_text(MARKER)
-            served.engine.send(run, "", [upload])
+            served.engine.inbox.send(run, "", [upload])
         assert holding_marker(home / "blobs")
         assert served.api.delete(f"/api/v1/runs/{run}").status_code == 204
         assert holding_marker(home) == []

@@ -10,7 +10,7 @@ from playwright.sync_api import expect
 
 from milepost.config import Settings
 from milepost.events import Notice
-from milepost.memory import Memory
+from milepost.features.memory.notes import Memory
 from tests.support.runs import done, shell, wait_for
 from tests.support.scripted import ScriptedServer, call, fail, hang
 from tests.support.tls_proxy import tls_proxy

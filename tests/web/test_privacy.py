@@ -8,8 +8,8 @@ from contextlib import ExitStack
 import pytest
 
 from milepost.config import Settings
-from milepost.engine import housekeeping
-from milepost.memory import Memory
+from milepost.features.memory.notes import Memory
+from milepost.runs import gc
 from milepost.runs.accounts import has_account
 from tests.support.runs import done, last_text, shell, text_of
 from tests.support.scripted import ScriptedServer, call
@@ -82,7 +82,7 @@ def elsewhere(request, monkeypatch):
 
 def test_a_deleted_runs_marker_is_nowhere_once_its_copies_go_too(serve, home, elsewhere, monkeypatch):
     # As if the delete came long after the runs, and after memory was last exchanged.
-    monkeypatch.setattr(housekeeping, "_LAG_SECONDS", 0)
+    monkeypatch.setattr(gc, "_LAG_SECONDS", 0)
     fleet, stored_elsewhere = elsewhere
     script = [
         *(shell("head -c 60 secret"), call("remember", text=FACT, evidence="c1"), done(f"It is {MARKER}.")),

@@ -11,7 +11,7 @@ from milepost.engine import people, uncopied
 from milepost.engine.compaction import clip
 from milepost.engine.consult import ask_for_text
 from milepost.engine.run import Run
-from milepost.engine.thread import RECIPE_ROLE, Thread
+from milepost.engine.thread import NO_MODEL, Thread
 from milepost.events import InputRequested, Risk, ToolCall
 from milepost.models.base import ModelError
 from milepost.tools.base import Rating, Tool, ToolContext
@@ -34,7 +34,7 @@ async def screen(run: Run, thread: Thread, tool: Tool, call: ToolCall, context: 
     if at_stake := () if tool.read_only else await uncopied.to_ask_about(run):
         reasons = [rating.reason] * (rating.risk == "high") + [uncopied.warning(at_stake)]
         rating = replace(rating, risk="high", reason="; ".join(reasons))
-    if run.settings.roles.reviewer and rating.risk != "high" and thread.started.role != RECIPE_ROLE:
+    if run.settings.roles.reviewer and rating.risk != "high" and thread.started.role != NO_MODEL:
         rating = max(rating, await _review(run, thread, call), key=lambda r: get_args(Risk).index(r.risk))
     if policy == "always" or rating.risk == "high":
         people.request(

@@ -12,6 +12,7 @@ from milepost.engine.state import spoken
 from milepost.engine.thread import Thread
 from milepost.events import Json, MessageAdded, ThreadStarted, UserMessage
 from milepost.tools.base import Tool
+from milepost.tools.overview import workspace_overview
 
 RESTARTED = (
     "The run was stopped and resumed. Files and installed packages survived; "
@@ -36,13 +37,13 @@ def today(run: Run) -> str:
 
 
 def tell_date(run: Run, thread: Thread) -> None:
-    """A conversation may go on days after it began. A small model is given no date."""
+    """A conversation may go on days after it began."""
     date = today(run)
     known = any(
         message.text == f"Today is {date}." or (message is thread.pinned[0] and date in message.text[:200])
         for message in thread.messages
     )
-    if not known and not run.models.get(thread.model).info.small:
+    if not known and run.strategy(thread.model).is_told_the_date:
         run.emit(MessageAdded(thread=thread.id, text=f"Today is {date}."))
 
 
@@ -50,19 +51,14 @@ async def message_text(run: Run, thread: Thread, message: UserMessage) -> str:
     """What a person said, with a look at the workspace if files came with it."""
     if not message.files or (not thread.started.copy_of and thread.started.seq > message.seq):
         return spoken(message)
-    from milepost.tools.overview import workspace_overview
-
-    overview = await workspace_overview(run.sandbox)
-    small = run.models.get(thread.model).info.small
-    return f"{spoken(message)}\n\n# Workspace\n{overview.plain if small else overview}"
+    overview = run.strategy(thread.model).overview(await workspace_overview(run.sandbox))
+    return f"{spoken(message)}\n\n# Workspace\n{overview}"
 
 
 async def facts(run: Run) -> Json:
     """The values that prompt templates share."""
     state, overview = run.state, ""
     if any(run.workspace.iterdir()):
-        from milepost.tools.overview import workspace_overview
-
         overview = await workspace_overview(run.sandbox)
     return {
         "goal": state.started.goal,

@@ -13,7 +13,7 @@ from functools import reduce
 
 from milepost.config.model import Price
 from milepost.config.run import Limits
-from milepost.engine.halt import Halt
+from milepost.engine.endings import Halt
 from milepost.engine.state import RunState
 from milepost.events import Json, RunStopped, Usage
 from milepost.store.base import Store, UnknownRun

@@ -14,7 +14,7 @@ from milepost.engine import approval, dispatch, people, references
 from milepost.engine.compaction import clip, threshold
 from milepost.engine.context import CallContext, Role
 from milepost.engine.run import Run
-from milepost.engine.thread import RECIPE_ROLE, Call, Thread
+from milepost.engine.thread import NO_MODEL, Call, Thread
 from milepost.errors import MilepostError
 from milepost.events import Json, Outcome, Risk, ToolFinished, ToolStarted
 from milepost.store.base import OwnershipLost
@@ -42,7 +42,7 @@ _HEADROOM = 1000
 
 def context_for(run: Run, thread: Thread, role: Role, label: str) -> CallContext:
     settings = run.settings
-    has_a_model = thread.started.role != RECIPE_ROLE
+    has_a_model = thread.started.role != NO_MODEL
     if has_a_model and (fitting := max(1000, threshold(run, thread))) < settings.context.max_result:
         smaller = settings.context.model_copy(update={"max_result": fitting})
         settings = settings.model_copy(update={"context": smaller})

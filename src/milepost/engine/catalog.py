@@ -6,36 +6,24 @@ import asyncio
 import difflib
 import json
 import re
-from collections.abc import Awaitable, Callable
 from contextlib import nullcontext
 from dataclasses import dataclass, field
-from importlib import import_module
 from typing import Annotated, Any
 
 from pydantic import BeforeValidator
 
+from milepost.engine import extension
 from milepost.errors import MilepostError
 from milepost.events import Json
 from milepost.models.arguments import fitted
+from milepost.tools import plugins
 from milepost.tools.base import Rating, Tool, ToolContext, ToolError, ToolResult, tool
+from milepost.tools.files import search_files
+from milepost.tools.plugins import Loader
 from milepost.tools.results import output_budget
 
-# Each has `catalog(context)`. Where two tools share a name, the earlier source wins.
-_BUILT_IN = (
-    "tools.web",
-    "tools.documents",
-    "memory.catalog",
-    "toolbox.catalog",
-    "recipes.catalog",
-    "tools.plugins",
-)
-_CHANGING = ("memory.catalog", "toolbox.catalog")
-# Each has `sources(settings)`: a loader for every server or API, whose tools are named NAME.TOOL.
-_CONFIGURED = ("tools.mcp", "tools.openapi")
 _MATCHES = 5
 _DESCRIPTION = 800
-
-Loader = Callable[[ToolContext], Awaitable[list[Tool]]]
 
 
 @dataclass(eq=False)
@@ -44,13 +32,15 @@ class _Source:
     loader: Loader
     outside: bool = False
     """A server or API: it owns the prefix `name.`, and others wrote its descriptions."""
+    changing: bool = False
+    """Asked again at each use."""
     tools: list[Tool] | None = None
     problem: str = ""
     lock: asyncio.Lock = field(default_factory=asyncio.Lock)
 
     async def load(self, context: ToolContext, *, retry: bool = False) -> list[Tool]:
         async with self.lock:
-            if self.tools is None or self.name in _CHANGING or (retry and self.problem):
+            if self.tools is None or self.changing or (retry and self.problem):
                 try:
                     self.tools, self.problem = await self.loader(context), ""
                 except Exception as error:
@@ -64,12 +54,20 @@ class _Source:
 
 class _Catalog:
     def __init__(self, context: ToolContext) -> None:
-        self.sources = [_Source(name, _loader_in(name)) for name in _BUILT_IN]
+        # Where two tools share a name, the earlier source wins.
+        self.sources = [
+            _Source("Milepost", _own_tools),
+            *(
+                _Source(type(each).__name__, _loader_of(each), changing=True)
+                for each in extension.installed()
+            ),
+            _Source("plug-ins", plugins.from_entry_points),
+        ]
         self.unrated: set[str] = set()
         """Calls whose tool could not be found when their risk was rated."""
-        for kind in _CONFIGURED:
+        for kind, sources in plugins.configured(context.settings).items():
             try:
-                loaders = import_module(f"milepost.{kind}").sources(context.settings)
+                loaders = sources(context.settings)
             except MilepostError as error:
                 context.notify(str(error), warning=True)
                 self.sources.append(_Source(kind, _no_tools, tools=[], problem=str(error)))
@@ -112,11 +110,16 @@ class _Catalog:
         return owners or [source for source in self.sources if not source.outside]
 
 
-def _loader_in(name: str) -> Loader:
+def _loader_of(feature: extension.Extension) -> Loader:
     async def load(context: ToolContext) -> list[Tool]:
-        return list(await import_module(f"milepost.{name}").catalog(context))
+        always = {name for name, profiles in feature.listed.items() if extension.EVERY_PROFILE in profiles}
+        return [each for each in feature.tools(context.settings, context.started) if each.name not in always]
 
     return load
+
+
+async def _own_tools(context: ToolContext) -> list[Tool]:
+    return [search_files]
 
 
 async def _no_tools(context: ToolContext) -> list[Tool]:
@@ -150,7 +153,7 @@ async def find_tools(query: str, context: ToolContext) -> ToolResult:
 
 
 async def _best(query: str, tools: list[Tool], context: ToolContext) -> tuple[list[str], str]:
-    from milepost.memory.ranking import rank
+    from milepost.search.ranking import rank
 
     if any(each.name == query.strip() for each in tools):
         return [query.strip()], ""

@@ -9,8 +9,8 @@ from dataclasses import replace
 
 from milepost.engine import briefing
 from milepost.engine import plan as plans
-from milepost.engine.aside import converse_aside
 from milepost.engine.context import Role
+from milepost.engine.inner import try_to_converse
 from milepost.engine.planner import PLANNING_TOOLS
 from milepost.engine.run import Run
 from milepost.errors import MilepostError
@@ -60,7 +60,7 @@ async def review(run: Run, findings: Findings, actor: str) -> bool:
         ),
         parent=actor,
     )
-    finished = await converse_aside(run, thread, Role(tools, run.sandbox, on_prose, _STEPS))
+    finished = await try_to_converse(run, thread, Role(tools, run.sandbox, on_prose, _STEPS))
     plan, notes = state.plan, []
     for id, check in (thread.ending or {}).get("checks", {}).items():
         plan = plans.update(plan, id, check=check or None)

@@ -12,6 +12,7 @@ from milepost.engine.run import Run
 from milepost.engine.thread import Thread
 from milepost.events import CheckRan, InputRequested, Milestone, ModelChanged
 from milepost.tools.base import Ending, ToolContext
+from milepost.tools.shell import shell
 
 
 async def run_check(
@@ -39,8 +40,6 @@ async def run_check(
 
 async def check_before(run: Run, thread: Thread, milestone: Milestone, context: ToolContext) -> None:
     """A check proves something only if it fails before the work. A model wrote it, so it is rated too."""
-    from milepost.tools.shell import shell
-
     if not milestone.check or milestone.id in run.state.checked_before:
         return
     arguments = {"command": milestone.check}
@@ -68,7 +67,7 @@ async def judge(run: Run, thread: Thread, claim: Ending) -> Ending | str:
     failed = await _first_failure(run, thread, plans.find(run.state.plan, thread.started.milestone))
     if failed is None:
         return claim
-    report = f"The check failed.\n$ {failed.command}\n{failed.output}"
+    report = failure_report(failed)
     left = run.settings.plan.check_attempts - thread.failed_checks
     if left <= 0:
         return Ending("failed", f"{report}\nThe actor had claimed: {claim.summary}", claim.lessons)
@@ -80,6 +79,10 @@ async def judge(run: Run, thread: Thread, claim: Ending) -> Ending | str:
         else ""
     )
     return f"{report}\nFix the work and submit again (attempts left: {left}).{way_out}"
+
+
+def failure_report(failed: CheckRan) -> str:
+    return f"The check failed.\n$ {failed.command}\n{failed.output}"
 
 
 def _misfit(run: Run, thread: Thread, claim: Ending) -> Ending | str:

@@ -14,8 +14,6 @@ from milepost.events import Delta, Message, ModelReplied
 from milepost.models.arguments import fitted
 from milepost.models.base import Model, ModelError, Request, estimate_tokens
 
-_ROOM_TO_THINK = 6000
-
 
 async def consult(
     run: Run,
@@ -77,7 +75,7 @@ async def ask_for_text(
 ) -> str:
     """A side request with no tools, for about `tokens` of text. Raises ModelError unless that comes whole."""
     model = run.models.get(name, patient=False)
-    limit = min(tokens + (0 if model.info.small else _ROOM_TO_THINK), model.info.max_output)
+    limit = min(tokens + run.strategy(name).room_to_think, model.info.max_output)
     ceiling = len((system + text).encode()) + 100
     while True:
         request = Request(system, [Message(role="user", text=text)], max_output=limit)

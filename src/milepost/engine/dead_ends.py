@@ -2,26 +2,25 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 from milepost.config import Settings
 from milepost.engine import budget
 from milepost.engine import plan as plans
-from milepost.engine.roster import Roster
 from milepost.engine.state import RunState
-from milepost.engine.thread import RECIPE_CALL
 from milepost.events import RunStatus
-from milepost.recipes import is_recipe
 from milepost.store.base import Store
 
 _FUTILE_FAILURES = 3
 
 
-def plans_alone(state: RunState, settings: Settings, small: bool) -> bool:
+def plans_alone(state: RunState, settings: Settings, can_plan: bool) -> bool:
     """There is no planner to turn to, and no actor has asked for one."""
     asked = state.plan and not plans.open_leaves(state.plan)
-    return not asked and (state.planned_by == "engine" or small or not settings.plan.enabled)
+    return not asked and (state.planned_by == "engine" or not can_plan or not settings.plan.enabled)
 
 
-def no_more_plans(state: RunState, settings: Settings, small: bool) -> tuple[RunStatus, str] | None:
+def no_more_plans(state: RunState, settings: Settings, can_plan: bool) -> tuple[RunStatus, str] | None:
     """For a run that needs a plan: how it ends instead, if it does."""
     failure: RunStatus = "stuck" if state.times_stuck else "failed"
     if state.current or not state.plan:
@@ -30,7 +29,7 @@ def no_more_plans(state: RunState, settings: Settings, small: bool) -> tuple[Run
         return failure, state.answer
     if not plans.open_leaves(state.plan):
         return None
-    if plans_alone(state, settings, small):
+    if plans_alone(state, settings, can_plan):
         return None if state.unheard else (failure, state.answer)
     if state.times_stuck > 1:
         return "stuck", state.answer
@@ -41,7 +40,9 @@ def no_more_plans(state: RunState, settings: Settings, small: bool) -> tuple[Run
     return None
 
 
-def obstacle(state: RunState, before: Settings, now: Settings, store: Store) -> str:
+def obstacle(
+    state: RunState, before: Settings, now: Settings, store: Store, can_plan: Callable[[], bool]
+) -> str:
     """Why a resume with the settings `now` could only repeat the last stop. Empty when it may get further."""
     stop = state.stopped
     if stop is None or any(content["kind"] != "stop" for _, content in store.letters(state.id)):
@@ -56,16 +57,10 @@ def obstacle(state: RunState, before: Settings, now: Settings, store: Store) -> 
     if stop.status not in ("failed", "stuck") or state.unheard:
         return ""
     if state.started.action:
-        return (
-            "Its one step has failed. Start a new run."
-            if state.past_calls.keys() & {RECIPE_CALL if is_recipe(state.started.action) else "c1"}
-            else ""
-        )
+        return "Its one step has failed. Start a new run." if state.action_is_over else ""
     thread = state.current
     gave_up = thread and thread.started.role == "planner" and thread.finished
-    if gave_up or (
-        state.setback and no_more_plans(state, now, Roster(now).get(now.roles.planner).info.small)
-    ):
+    if gave_up or (state.setback and no_more_plans(state, now, can_plan())):
         return (
             "It has run out of ideas. Send it a message that says what to try, or fork it at an earlier step."
         )

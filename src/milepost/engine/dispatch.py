@@ -1,44 +1,25 @@
-"""The dispatcher: which instructions, tools and model a milestone gets."""
+"""Which instructions, tools and model a milestone gets."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable
-from importlib import import_module
 
 from milepost.config import Settings
 from milepost.config.run import Profile
+from milepost.engine import extension
+from milepost.engine.catalog import call_tool, find_tools
 from milepost.errors import UsageError
-from milepost.events import ToolSpec
+from milepost.events import RunStarted, ToolSpec
+from milepost.tools.asking import ask_human, task
 from milepost.tools.base import Tool
+from milepost.tools.files import edit_file, inspect_table, read_file, search_files, write_file
+from milepost.tools.python import python
+from milepost.tools.shell import shell
 
-_MODULES = {
-    "shell": "tools.shell",
-    "python": "tools.python",
-    "read_file": "tools.files",
-    "write_file": "tools.files",
-    "edit_file": "tools.files",
-    "inspect_table": "tools.tables",
-    "find_tools": "engine.catalog",
-    "call_tool": "engine.catalog",
-    "remember": "memory.tools",
-    "recall": "memory.tools",
-    "ask_human": "tools.asking",
-    "task": "tools.asking",
-}
-_IN_THE_CATALOG = {
-    **dict.fromkeys(("write_report", "edit_workbook", "view_file", "search_files"), "tools.documents"),
-    **dict.fromkeys(("web_search", "fetch"), "tools.web"),
-}
-"""A profile that always needs one lists it. The others reach it through `find_tools`."""
-_ALL = _MODULES | _IN_THE_CATALOG
-_ALWAYS_NEEDED = {
-    "analyst": (*_MODULES, "write_report", "edit_workbook", "view_file"),
-    "researcher": (*_MODULES, "web_search", "fetch", "write_report"),
-}
-PLANNER_TOOLS = ("read_file", "inspect_table")
-SMALL_TOOLS = ("python", "write_file")
-SANDBOX_TOOLS = ("shell", "python", "read_file", "write_file", "edit_file", "inspect_table")
-_BUILT_IN = {
+SANDBOX_TOOLS = {each.name: each for each in (shell, python, read_file, write_file, edit_file, inspect_table)}
+_USUAL = SANDBOX_TOOLS | {each.name: each for each in (find_tools, call_tool, ask_human, task)}
+_OWN = _USUAL | {search_files.name: search_files}
+_BUILT_IN_PROFILES = {
     "general": "anything else",
     "analyst": "tables, statistics, charts and reports",
     "coder": "writing, fixing and testing code",
@@ -47,24 +28,43 @@ _BUILT_IN = {
 
 
 def profiles(settings: Settings) -> dict[str, Profile]:
-    return {
-        name: Profile(description=text, tools=_ALWAYS_NEEDED.get(name)) for name, text in _BUILT_IN.items()
-    } | settings.profiles
+    ours = {
+        name: Profile(description=text, tools=usual_names(name)) for name, text in _BUILT_IN_PROFILES.items()
+    }
+    return ours | settings.profiles
 
 
-def instructions_template(name: str) -> str | None:
-    return f"profile_{name}" if name in _BUILT_IN and name != "general" else None
+def instructions_template(profile: str) -> str | None:
+    return f"profile_{profile}" if profile in _BUILT_IN_PROFILES and profile != "general" else None
+
+
+def usual_names(profile: str = "general") -> tuple[str, ...]:
+    wanted = {profile, extension.EVERY_PROFILE}
+    listed = (name for each in extension.installed() for name, by in each.listed.items() if wanted & {*by})
+    return (*_USUAL, *listed)
 
 
 def names_in(specs: Iterable[ToolSpec]) -> tuple[str, ...]:
-    return tuple(spec.name for spec in specs if spec.name in _ALL)
+    known = _known()
+    return tuple(spec.name for spec in specs if spec.name in known)
 
 
-def built_in_tools(settings: Settings, names: Iterable[str] | None = None) -> list[Tool]:
-    """The tools named, or all; each is imported only now."""
-    chosen = [name for name in (_MODULES if names is None else names) if name != "submit"]
-    if unknown := [name for name in chosen if name not in _ALL]:
-        raise UsageError(f"A profile names the tool {unknown[0]!r}. The tools are: {', '.join(_ALL)}.")
+def check_names(names: Iterable[str]) -> None:
+    known = _known()
+    if unknown := [name for name in names if name not in known and name != "submit"]:
+        raise UsageError(f"A profile names the tool {unknown[0]!r}. The tools are: {', '.join(known)}.")
+
+
+def tools_named(names: Iterable[str], settings: Settings, started: RunStarted) -> list[Tool]:
+    """Without those that the settings switch off."""
+    check_names(names := list(names))
+    found = dict(_OWN)
+    for each in extension.installed():
+        if each.listed.keys() & names:
+            found |= {tool.name: tool for tool in each.tools(settings, started) if tool.name not in found}
     off = {"ask_human": not settings.questions, "task": not settings.limits.subagent_depth}
-    off |= dict.fromkeys(("remember", "recall"), not settings.memory.use)
-    return [getattr(import_module(f"milepost.{_ALL[name]}"), name) for name in chosen if not off.get(name)]
+    return [found[name] for name in names if name in found and not off.get(name)]
+
+
+def _known() -> list[str]:
+    return [*_OWN, *(name for each in extension.installed() for name in each.listed)]

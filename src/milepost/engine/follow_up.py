@@ -26,24 +26,12 @@ def begin(run: Run) -> None:
     run.emit(PlanChanged(milestones=plans.with_follow_up(finished, state.used_ids, text), by="engine"))
 
 
-def may_plan(run: Run) -> bool:
-    """Once for each message, so that a planner and an actor cannot pass it to and fro."""
-    settings = run.settings
-    small = run.models.get(settings.roles.planner).info.small
-    return settings.plan.enabled and not small and not run.state.asked_for_plan
-
-
-def prompt(run: Run, earlier: Thread) -> str:
-    text = run.prompt("follow_up") if may_plan(run) else ""
-    return "" if any(message.text == text for message in earlier.pinned) else text
-
-
 def guarded(run: Run, submit: Tool) -> Tool:
     """`submit`, which does not end the conversation for a plan that cannot be had."""
 
     async def submit_or_go_on(arguments: Json, context: ToolContext) -> ToolResult:
         own = run.state.threads[context.thread].started.parent is None
-        if own and arguments.get("status") == "replan" and not may_plan(run):
+        if own and arguments.get("status") == "replan" and not run.may_ask_for_plan:
             return ToolResult(_GO_ON)
         return await submit.run(arguments, context)
 

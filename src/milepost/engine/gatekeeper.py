@@ -9,8 +9,8 @@ from contextlib import suppress
 
 from milepost.config import Settings
 from milepost.engine import people
+from milepost.engine.endings import Halt
 from milepost.engine.exposure import BRING_NOTHING
-from milepost.engine.halt import Halt
 from milepost.engine.kept_hosts import keep_host, kept_hosts
 from milepost.engine.run import Run
 from milepost.engine.state import RunState

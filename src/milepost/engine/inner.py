@@ -12,13 +12,12 @@ from milepost.engine import briefing, compaction, people, stuck
 from milepost.engine.calls import settle
 from milepost.engine.consult import consult
 from milepost.engine.context import Role, View
+from milepost.engine.endings import Halt
 from milepost.engine.run import Run
 from milepost.engine.state import spoken
 from milepost.engine.thread import Thread
 from milepost.events import Compacted, MessageAdded, ModelChanged, ModelReplied, ThreadFinished
 from milepost.models.base import ModelError, Request
-from milepost.models.unfinished import breaks_off, muses
-from milepost.models.written_calls import holds_call
 from milepost.tools.base import Ending
 
 _OVERFLOW_TRIES = 3
@@ -26,11 +25,6 @@ _LAST_STEP = "This is your last step. Finish now, and say honestly what is done 
 _CUT_OFF = (
     "Your reply hit the output limit and was cut off, so nothing in it was run. Work in smaller pieces."
 )
-_CALL_AS_TEXT = (
-    "Your reply holds a tool call written as text, so it was not run. If you meant it, make it as a real call. "
-    "If you are only quoting it, say so, and put it in backticks."
-)
-_GO_ON = "You said what you would do, but made no call. Go on and make it now, or give your final answer."
 
 
 async def converse(run: Run, thread: Thread, role: Role) -> ThreadFinished:
@@ -50,6 +44,18 @@ async def converse(run: Run, thread: Thread, role: Role) -> ThreadFinished:
     return thread.finished
 
 
+async def try_to_converse(run: Run, thread: Thread, role: Role) -> ThreadFinished:
+    """For a conversation that the run can do without, as after the work is done: an outage or a limit only ends it."""
+    try:
+        return await converse(run, thread, role)
+    except (ModelError, Halt) as error:
+        # A question or a stop still pauses the run. And what the user has asked for since is real work.
+        paused = isinstance(error, Halt) and error.status not in ("limit", "failed")
+        if paused or (thread.started.milestone and run.state.ledger.claim is None):
+            raise
+        return run.emit(ThreadFinished(thread=thread.id, status="failed", summary=str(error)))
+
+
 async def _judge_prose(run: Run, thread: Thread, role: Role, reply: ModelReplied) -> Ending | None:
     text = reply.message.text.strip()
     verdict: Ending | str
@@ -60,19 +66,8 @@ async def _judge_prose(run: Run, thread: Thread, role: Role, reply: ModelReplied
     elif not text:
         verdict = "Your reply was empty. Call a tool."
     else:
-        steered = role.lead and run.models.get(thread.model).info.writes_code
-        verdict = (None if steered else _not_an_answer(thread, text)) or await role.on_prose(text)
+        verdict = run.strategy(thread.model).objection(thread, role, text) or await role.on_prose(text)
     return _act_on(run, thread, verdict)
-
-
-def _not_an_answer(thread: Thread, text: str) -> str | None:
-    tools = thread.started.tools
-    if holds_call(text, tools):
-        return _CALL_AS_TEXT
-    if breaks_off(text):
-        return _GO_ON
-    # A weaker sign, so it counts only in a first reply.
-    return _GO_ON if thread.steps == 1 and muses(text, tools) else None
 
 
 async def _step(run: Run, thread: Thread, role: Role) -> Ending | None:
@@ -147,7 +142,7 @@ async def _reason(run: Run, thread: Thread, view: View | None) -> Ending | None:
             read_blob=run.blobs.get,
         )
         ceiling = thread.ceiling
-        if view and model.info.writes_code:
+        if view:
             request = replace(request, messages=view.messages, steering=view.steering)
             ceiling = 2 * thread.fixed + 400 + sum(len(message.text.encode()) for message in view.messages)
         try:
@@ -164,6 +159,7 @@ async def _reason(run: Run, thread: Thread, view: View | None) -> Ending | None:
             elif error.kind in ("outage", "quota") and (fallback := _fallback(run, thread)):
                 run.notify(f"{error} Going on with {fallback}.", warning=True, thread=thread.id)
                 run.emit(ModelChanged(thread=thread.id, model=fallback, reason="fallback"))
+                return None  # The next pass leads the new model in its own way.
             else:
                 raise
         else:

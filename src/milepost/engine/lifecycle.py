@@ -6,17 +6,18 @@ import asyncio
 import errno
 from datetime import UTC, datetime
 
-from milepost.engine import people, project
+from milepost import secrets
+from milepost.engine import extension, people, project
 from milepost.engine.briefing import restart_note
 from milepost.engine.changes import net_changes
-from milepost.engine.halt import Halt
+from milepost.engine.endings import Conclusion, Halt
 from milepost.engine.meter import book_abandoned
-from milepost.engine.outer import Conclusion, halted, pursue
+from milepost.engine.outer import halted, pursue
 from milepost.engine.output import MISFIT, Misfit, read_output
+from milepost.engine.proof_case import equip
 from milepost.engine.run import Run
 from milepost.errors import MilepostError
 from milepost.events import CANCELLED, NO_LAST_SNAPSHOT, Delta, Json, MessageAdded, RunResumed, RunStopped
-from milepost.recipes import is_recipe
 from milepost.store.base import OwnershipLost
 
 _WATCH_SECONDS = 0.1
@@ -98,9 +99,9 @@ async def _work(run: Run, changed_settings: Json) -> Conclusion:
     run.gatekeeper.raise_halt()
     if news and state.current:
         run.emit(MessageAdded(thread=state.current.id, text=news))
-    if not is_recipe(state.started.action):  # It has sandboxes of its own.
+    if not extension.tool_for(state.started.action):
         await run.sandbox.start()
-        await project.lend_stored_tools(run, run.cleanup, run.sandbox, run.workspace, run.settings.sandbox)
+        await equip(run, run.cleanup, run.sandbox, run.workspace, run.settings.sandbox)
         await project.set_up(run)
         await project.try_checks(run)
     return await pursue(run)
@@ -140,16 +141,12 @@ async def _stop(run: Run, conclusion: Conclusion) -> RunStopped:
 
 
 async def _pass_on(run: Run, stopped: RunStopped, first: int) -> None:
-    """Tell memory and telemetry of the stop. The stop stays the last event, so trouble here is only shown."""
-    from milepost.memory import after_run
-
-    try:
-        after_run(run.settings, run.store, run.blobs, run.state.started, stopped)
-        if run.settings.telemetry.endpoint:
-            from milepost.telemetry import export_spans
-
-            stretch = list(run.store.events(stopped.run, after=first))
-            if not await asyncio.to_thread(export_spans, run.settings.telemetry, stretch):
-                raise MilepostError("The collector did not take the spans. Check telemetry.endpoint.")
-    except (MilepostError, OSError) as error:
-        run.listener(Delta(kind="status", text=str(error), run=stopped.run))
+    """The stop stays the last event, so trouble here is only shown."""
+    stop = extension.Stop(run.settings, run.state.started, stopped, run.store, run.blobs, first)
+    for each in extension.installed():
+        try:
+            await asyncio.to_thread(each.after_run, stop)
+        except Exception as error:
+            known = isinstance(error, MilepostError | OSError)
+            text = str(error) if known else f"{type(each).__name__} failed after the run: {error!r}"
+            run.listener(Delta(kind="status", text=secrets.redact(text), run=stopped.run))

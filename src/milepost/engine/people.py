@@ -9,7 +9,7 @@ from milepost import secrets
 from milepost.config import Settings
 from milepost.engine import plan as plans
 from milepost.engine.dispatch import profiles
-from milepost.engine.halt import Halt
+from milepost.engine.endings import Halt
 from milepost.engine.run import Run
 from milepost.engine.state import RunState
 from milepost.errors import MilepostError

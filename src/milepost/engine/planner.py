@@ -4,14 +4,17 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from milepost.engine import briefing, dispatch, stuck
+from milepost.engine import briefing, dead_ends, dispatch, stuck
 from milepost.engine import plan as plans
 from milepost.engine.context import CallContext, Role
 from milepost.engine.inner import converse
+from milepost.engine.proof_case import case_of
 from milepost.engine.run import Run
 from milepost.engine.thread import Thread
 from milepost.events import Brief, Json, Milestone, PlanChanged, ThreadFinished
+from milepost.proof.strength import passing_before
 from milepost.tools.base import Ending, ToolContext, ToolError, ToolResult, tool
+from milepost.tools.files import inspect_table, read_file
 
 # Written out flat, since several providers refuse a schema that refers to itself.
 _TEXT: Json = {"type": "string"}
@@ -80,7 +83,10 @@ PLANNING_TOOLS = (replace(_plan, schema=lambda: _PLAN), replace(_revise_plan, sc
 async def make_plan(run: Run) -> ThreadFinished | None:
     """Get a plan or a revision and log it. Returns the planner's ending when it gave none."""
     state = run.state
-    tools = [*PLANNING_TOOLS, *dispatch.built_in_tools(run.settings, dispatch.PLANNER_TOOLS)]
+    if not state.current and dead_ends.plans_alone(state, run.settings, run.planner_can_plan):
+        skip_planning(run)
+        return None
+    tools = [*PLANNING_TOOLS, read_file, inspect_table]
     thread = state.current or briefing.open_thread(
         run,
         tools,
@@ -177,9 +183,6 @@ async def _passing_already(context: ToolContext, plan: plans.Plan) -> list[Miles
     ]
     if not new:
         return []
-    from milepost.engine.casework import case_of
-    from milepost.proof.strength import passing_before
-
     return await passing_before(await case_of(run, ""), new)
 
 

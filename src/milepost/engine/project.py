@@ -5,22 +5,21 @@ from __future__ import annotations
 import asyncio
 import re
 import shlex
-from contextlib import AsyncExitStack, suppress
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from milepost.config import Settings, paths
-from milepost.config.sandbox import SandboxSettings
+from milepost.config import Settings
 from milepost.engine import uncopied
 from milepost.errors import UsageError
 from milepost.events import RunStarted
-from milepost.sandbox.base import Project, Sandbox
+from milepost.sandbox.base import Project
 from milepost.sandbox.project import veil_of
 from milepost.sandbox.project.survey import survey
 
 if TYPE_CHECKING:
     from milepost.engine.run import Run
-    from milepost.sandbox.project.veil import Veil
+    from milepost.sandbox.project.secret_mask import Veil
 
 _MAKING = r"(?i:install\w*|set\w* up|creat\w+|writ\w+|build\w*|mak\w+|add\w*|implement\w*|安装|创建|编写|写|实现|做)"
 _RUNNERS = ("pytest", "mypy", "ruff", "flake8", "pylint", "tox", "nox", "coverage", "black")
@@ -53,22 +52,6 @@ def describe(folder: Path | None, veil: Veil | None, settings: Settings) -> str:
             "[secret removed]. Do not try to see them, and never write that mark into a file."
         )
     return " ".join(lines)
-
-
-def has_stored_tools(started: RunStarted, settings: Settings) -> bool:
-    usable = settings.sandbox.backend != "none" and not started.action
-    return usable and any((paths.owner_home(started.owner) / "toolbox").glob("*/tool.json"))
-
-
-async def lend_stored_tools(
-    run: Run, stack: AsyncExitStack, sandbox: Sandbox, workspace: Path, limits: SandboxSettings
-) -> None:
-    if has_stored_tools(run.state.started, run.settings):
-        from milepost.toolbox.relaying import relaying
-
-        await stack.enter_async_context(
-            relaying(sandbox, workspace, limits, run.state.started, run.settings, run.gate)
-        )
 
 
 async def set_up(run: Run) -> None:

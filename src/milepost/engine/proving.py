@@ -7,12 +7,12 @@ from __future__ import annotations
 
 import asyncio
 
-from milepost.engine import checks
+from milepost.engine import auditor, check_review, checks
 from milepost.engine import plan as plans
-from milepost.engine.casework import case_of
+from milepost.engine.proof_case import case_of
 from milepost.engine.run import Run
 from milepost.events import Milestone, MilestoneStatus, Note, Proof, ProofRan, ThreadFinished
-from milepost.proof import accounts, alteration, receipt, verdict
+from milepost.proof import accounts, alteration, judges, receipt, strength, verdict
 from milepost.proof.examination import examine, weigh_checks
 from milepost.proof.findings import Findings
 from milepost.proof.verdict import Proved
@@ -60,8 +60,6 @@ def cut_short(run: Run, cause: str) -> Proof:
 async def _is_sound(run: Run, milestone: Milestone, answer: str) -> bool:
     if not milestone.check or not run.state.ledger.result_of(milestone.check):
         return False
-    from milepost.proof import judges, strength
-
     case = await case_of(run, answer)
     own = [] if milestone.check in case.started.checks else [await strength.prove(case, milestone)]
     return not any(each.doubt for each in [*own, *await judges.prove(case, milestone.check)])
@@ -71,10 +69,7 @@ async def _prove(run: Run, answer: str, actor: str, *, may_mend: bool) -> Proved
     """What costs no model call comes first, so that nobody is paid to examine work that is about to change."""
     await checks.bring_up_to_date(run)
     findings = await examine(await case_of(run, answer))
-    if actor in run.state.threads and run.models.get(run.state.threads[actor].model).info.writes_code:
-        from milepost.engine.small import auditing
-
-        auditing.examine(run, findings, actor)
+    run.strategy_of(actor).examine(run, findings, actor)
     # The planner comes first only if it may want to retire a check that the actor would have to satisfy.
     if any(each.code == "fails_at_end" for each in findings.unproved.values()) and await _review(
         run, findings, actor
@@ -93,9 +88,7 @@ async def _prove(run: Run, answer: str, actor: str, *, may_mend: bool) -> Proved
     if await _review(run, findings, actor):
         return await _prove(run, answer, actor, may_mend=may_mend)
     if run.settings.proof.audit != "never":
-        from milepost.engine import reading
-
-        await reading.read(run, findings, actor)
+        await run.strategy(run.settings.roles.auditor).read(run, findings, actor)
         if may_mend and _send_back(run, verdict.doubts(findings)):
             return None
     return await asyncio.to_thread(_written_up, findings, run.has_full_planner, _hosts(run))
@@ -106,12 +99,9 @@ async def _confirm(run: Run, findings: Findings, actor: str) -> None:
     gates, case = findings.case.started.checks, findings.case
     if run.settings.proof.audit == "auto" and len(findings.open_claims) <= 2 * _TESTED_FIRST:
         await alteration.confirm(findings, gates, _TESTED_FIRST)
-    if run.settings.proof.audit != "never":
-        from milepost.engine import auditing
-
-        failure = await auditing.audit(run, findings, actor)
-    else:
-        failure = None
+    failure = None
+    if run.settings.proof.audit != "never" and auditor.is_due(run, findings):
+        failure = await run.strategy(run.settings.roles.auditor).audit(run, findings, actor)
     verdict.carry_over(findings)
     for commands in dict.fromkeys([gates, tuple(case.commands)]):
         await alteration.confirm(findings, commands)
@@ -138,8 +128,6 @@ async def _review(run: Run, findings: Findings, actor: str) -> bool:
     done = ("review", str(run.state.turns[-1].begins)) in run.state.ledger.results
     if done or not findings.unproved or not run.has_full_planner:
         return False
-    from milepost.engine import check_review
-
     return await check_review.review(run, findings, actor)
 
 

@@ -32,9 +32,10 @@ from milepost.store.snapshots import Snapshots, changes
 from milepost.tools.base import Tool
 
 if TYPE_CHECKING:
+    from milepost.engine.strategy import Strategy
     from milepost.proof.verdict import Proved
     from milepost.sandbox.project.host_files import HostFiles
-    from milepost.sandbox.project.veil import Veil
+    from milepost.sandbox.project.secret_mask import Veil
 
 _FROM_THE_SANDBOX = {
     "tool_finished": {"output", "data", "addresses"},
@@ -81,6 +82,8 @@ class Run:
     workspace: Path
     sandbox: Sandbox
     models: Roster
+    strategy: Callable[[str | None], Strategy]
+    """For the model of that name, or the main one."""
     budget: Budget
     snapshots: Snapshots
     user_tools: Sequence[Tool]
@@ -118,9 +121,19 @@ class Run:
     @property
     def has_full_planner(self) -> bool:
         """The plan is in the hands of a model that can write checks for it, and revise them."""
-        if self.state.planned_by == "engine":
-            return False
-        return not self.models.get(self.settings.roles.planner).info.writes_code
+        return self.state.planned_by != "engine" and self.planner_can_plan
+
+    @property
+    def planner_can_plan(self) -> bool:
+        return self.strategy(self.settings.roles.planner).plans
+
+    @property
+    def may_ask_for_plan(self) -> bool:
+        """Once for each message, so that a planner and an actor cannot pass it to and fro."""
+        return self.settings.plan.enabled and self.planner_can_plan and not self.state.asked_for_plan
+
+    def strategy_of(self, thread: str) -> Strategy:
+        return self.strategy(self.state.threads[thread].model if thread in self.state.threads else None)
 
     def emit(self, event: E) -> E:
         """The one way that anything happens: log it, fold it into the state, tell the listener."""

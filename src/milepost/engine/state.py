@@ -12,7 +12,7 @@ from milepost.config.load import merge
 from milepost.disk import shown
 from milepost.engine import plan as plans
 from milepost.engine.exposure import Exposure
-from milepost.engine.thread import RECIPE_CALL, RECIPE_ROLE, Call, Thread
+from milepost.engine.thread import ACTION_CALL, NO_MODEL, Call, Thread
 from milepost.events import (
     ASKING_AGAIN,
     NO_LAST_SNAPSHOT,
@@ -42,6 +42,7 @@ from milepost.events import (
     UserMessage,
 )
 from milepost.proof.ledger import Ledger
+from milepost.store.base import Store
 
 
 def spoken(message: UserMessage) -> str:
@@ -165,6 +166,11 @@ class RunState:
         return self.started.imported and not self.adopted
 
     @property
+    def action_is_over(self) -> bool:
+        """For a run that is one fixed call: whether that has its result."""
+        return bool(self.started.action and self.past_calls and self.current and not self.current.calls)
+
+    @property
     def pending(self) -> list[InputRequested]:
         """Questions and approvals that nobody has answered, and whose call still waits."""
         waiting = {
@@ -224,8 +230,8 @@ class RunState:
                 )
                 if event.parent is None:
                     self.current = thread
-                if event.role == RECIPE_ROLE and (action := self.started.action):
-                    thread.calls[RECIPE_CALL] = Call(action.model_copy(update={"label": RECIPE_CALL}))
+                if event.role == NO_MODEL and (action := self.started.action):
+                    thread.calls[ACTION_CALL] = Call(action.model_copy(update={"label": ACTION_CALL}))
             case ThreadFinished() if thread and thread.started.parent is None:
                 self._ended(event, thread)
             case ModelReplied():
@@ -403,3 +409,8 @@ class RunState:
             self.guidance.append(event.text)
             if self.current:
                 self.current.say(f"The user added: {event.text}", pin=True)
+
+
+def state_of(store: Store, run: str, upto: int | None = None) -> RunState:
+    store.summary(run)  # Raises for a run that is not there.
+    return RunState.of(store.events(run, upto=upto))

@@ -23,8 +23,8 @@ from milepost.events import (
 )
 from milepost.models.base import estimate_tokens
 
-RECIPE_ROLE, RECIPE_CALL = "recipe", "r1"
-"""A thread with no model, whose one call is the run's `action`."""
+NO_MODEL, ACTION_CALL = "recipe", "r1"
+"""The role of a thread whose one call is an extension's action, and that call's label. Logs hold both."""
 _IMAGE_TOKENS = 1_600
 _IMAGE_CEILING = 40_000
 _FRAMING = 12

@@ -1,1 +1,1 @@
-"""The public names of docs/eval.md. The code is in `milepost.interfaces.evals`."""
+"""Measuring the agent: suites of tasks with checkers, their results, and the Harbor adapter."""

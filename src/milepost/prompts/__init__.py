@@ -1,10 +1,14 @@
-"""Prompt templates. A file of the same name in the user's prompts folder replaces a built-in one."""
+"""Prompt templates, from here and from each feature's prompts folder.
+
+A file of the same name in the user's prompts folder replaces a built-in one.
+"""
 
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from milepost import plugins
 from milepost.config import paths
 from milepost.errors import UsageError
 
@@ -41,7 +45,12 @@ def _environment(folder: str | None, home: Path) -> "jinja2.Environment":
                 Path(self.directory).mkdir(parents=True, exist_ok=True)
                 super().dump_bytecode(bucket)
 
-    folders = [*([Path(folder)] if folder else []), home / "prompts", Path(__file__).parent]
+    folders = [
+        *([Path(folder)] if folder else []),
+        home / "prompts",
+        Path(__file__).parent,
+        *plugins.paths("prompts"),
+    ]
     return jinja2.Environment(
         loader=jinja2.FileSystemLoader(folders),
         bytecode_cache=Compiled(str(paths.cache() / "templates")),

@@ -11,7 +11,6 @@ from pathlib import Path
 
 from milepost.disk import disk_errors, shown
 from milepost.engine.core import Engine, new_id
-from milepost.engine.housekeeping import blobs_of
 from milepost.engine.state import RunState
 from milepost.errors import UsageError
 from milepost.events import Event, Json, RunResumed, RunStarted, RunStopped, parse_event
@@ -19,6 +18,7 @@ from milepost.locks import file_lock
 from milepost.reports.leaving.whole import WholeRun
 from milepost.store.base import Damaged, RunBusy
 from milepost.store.snapshots import restore
+from milepost.store.trees import blobs_of
 from milepost.store.zipped import ZippedBlobs
 
 VERSION = 2
@@ -48,10 +48,10 @@ def import_bundle(engine: Engine, source: Path, owner: str = "") -> str:
             run = new_id()  # A colleague's run, passed on within one server.
         elif engine.exists(run):
             raise UsageError(f"Run {shown(run)} is here already. To replace it, delete it first.")
-        log = [_localised(event, engine.folder(run) / "workspace", owner) for event in log]
+        log = [_localised(event, engine.folders.of(run) / "workspace", owner) for event in log]
         state = RunState.of(log)
         engine.settings_of(state)
-        with disk_errors(f"import {source}"), engine.new_folder(run, None) as workspace:
+        with disk_errors(f"import {source}"), engine.folders.new(run, None) as workspace:
             for digest in blobs_of(packed, log):
                 with packed.open(digest) as blob:
                     if engine.blobs.put_file(blob) != digest:

@@ -8,9 +8,9 @@ import re
 from collections.abc import Iterator, Sequence
 
 from milepost import disk, events
+from milepost.engine.extension import does_a_job
 from milepost.engine.state import RunState
-from milepost.engine.thread import RECIPE_CALL
-from milepost.recipes import RUN
+from milepost.engine.thread import ACTION_CALL
 from milepost.reports.receipt_text import COLOURS, marked_answer, parts, remedies_of
 from milepost.text import brief
 
@@ -90,7 +90,7 @@ def event_lines(event: events.Event) -> Iterator[Line]:
         case events.ToolStarted() if event.name not in ("plan", "revise_plan"):
             shown = next((value for value in event.arguments.values() if isinstance(value, str)), None)
             yield f"{indent}{event.call} {event.name}: {brief(shown or json.dumps(event.arguments))}", "blue"
-        case events.ToolFinished() if event.call == RECIPE_CALL:
+        case events.ToolFinished() if event.call == ACTION_CALL:
             pass  # The end of the run says it in full.
         case events.ToolFinished(outcome="ok") if "ending" not in event.data:
             yield f"{indent}   {brief(event.output)}", "bright_black"
@@ -167,7 +167,7 @@ def status_line(state: RunState, stopped: events.RunStopped) -> Line:
         audited = any(thread.started.role == "auditor" for thread in state.threads.values())
         by = "" if audited else " by your checks" if state.started.checks else " by its checks"
         return f"Done, and verified{by}.", "green"
-    if state.started.action and state.started.action.name != RUN:
+    if state.started.action and not does_a_job(state.started.action):
         return "Done.", "green"
     return f"Done, but {stopped.verdict}.", COLOURS[stopped.verdict]
 
@@ -176,6 +176,6 @@ def _next_step(state: RunState, stopped: events.RunStopped) -> str:
     if stopped.status == "waiting":
         asks = any(request.kind == "question" for request in state.pending)
         return " --answer TEXT" if asks else " --approve-pending (or --deny-pending)"
-    if stopped.status in ("done", "limit") or RECIPE_CALL in state.past_calls:
+    if stopped.status in ("done", "limit") or ACTION_CALL in state.past_calls:
         return ""
     return " --message TEXT" if state.setback and not (state.current and not state.current.finished) else " "

@@ -108,7 +108,7 @@ def marked_answer(stop: RunStopped, language: str = "") -> str:
     }
     if not doubted:
         return stop.answer
-    from milepost.reports import figures
+    from milepost.reports import figure_marks
 
     words = labels(language or stop.proof.language)
 
@@ -116,4 +116,4 @@ def marked_answer(stop: RunStopped, language: str = "") -> str:
         figure = doubted[number]
         return text + words["mark_other" if figure.other else f"mark_{figure.status}"].format(figure.other)
 
-    return figures.marked_text(stop.answer, doubted, mark)
+    return figure_marks.marked_text(stop.answer, doubted, mark)

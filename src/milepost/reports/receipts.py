@@ -17,7 +17,7 @@ from milepost import secrets
 from milepost.events import Event, Figure, Json, RunStopped, SnapshotTaken
 from milepost.guest.encoding import detect
 from milepost.guest.proof.reading import PageText
-from milepost.reports import figures
+from milepost.reports import figure_marks
 from milepost.reports.receipt_text import Receipt, is_blank, labels
 from milepost.store.base import Blobs, Damaged
 from milepost.store.snapshots import Entry, list_tree
@@ -47,15 +47,13 @@ class Receipts:
             figure = proof.figures[number]
             key = figure.model_dump_json(exclude={"file", "occurrence"}), proof.code.get(figure.code, "")
             panel, _ = self._panels.setdefault((*key, proof.language), (len(self._panels), figure))
-            standing = figures.standing_of(figure)
+            standing = figure_marks.standing_of(figure)
             title = f' title="{words[standing]}"' if standing in ("disputed", "unchecked") else ""
-            return (
-                f'<button {figures.attributes(figure)}{title} popovertarget="figure-{panel}">{text}</button>'
-            )
+            return f'<button {figure_marks.attributes(figure)}{title} popovertarget="figure-{panel}">{text}</button>'
 
         paths = sorted({figure.file for figure in proof.figures} - {""})
         entries = self._files_at(stop.seq) if paths else {}
-        answer = figures.marked(stop.answer, figures.of_file(proof, ""), _markdown().render, button)
+        answer = figure_marks.marked(stop.answer, figure_marks.of_file(proof, ""), _markdown().render, button)
         return {
             "language": proof.language,
             "wordings": {
@@ -64,7 +62,8 @@ class Receipts:
             "has_figures": bool(proof.figures),
             "answer": Markup(answer),
             "files": [
-                self._file(path, entries.get(path), figures.of_file(proof, path), button) for path in paths
+                self._file(path, entries.get(path), figure_marks.of_file(proof, path), button)
+                for path in paths
             ],
         }
 
@@ -76,27 +75,29 @@ class Receipts:
             {
                 "id": panel,
                 "figure": figure,
-                "standing": figures.standing_of(figure),
+                "standing": figure_marks.standing_of(figure),
                 "code": code,
                 "language": language,
             }
-            | {"excerpt": Markup(figures.excerpt_html(figure))}
+            | {"excerpt": Markup(figure_marks.excerpt_html(figure))}
             for (_, code, language), (panel, figure) in self._panels.items()
         ]
         return {"figures": panels, "shared_code": {code: number for number, code in enumerate(shared)}}
 
-    def _file(self, path: str, entry: Entry | None, own: dict[int, Figure], button: figures.Button) -> Json:
+    def _file(
+        self, path: str, entry: Entry | None, own: dict[int, Figure], button: figure_marks.Button
+    ) -> Json:
         unplaced, name, shown = dict(own), path.lower(), ""
 
         def placed(number: int, text: str) -> str:
             del unplaced[number]
             return button(number, text)
 
-        if name.endswith(figures.SHOWN_IN_PLACE) and (text := self._readable(name, entry)):
-            shown = figures.marked(text, own, partial(_rendered, name), placed)
+        if name.endswith(figure_marks.SHOWN_IN_PLACE) and (text := self._readable(name, entry)):
+            shown = figure_marks.marked(text, own, partial(_rendered, name), placed)
         return {
             "path": path,
-            **figures.tally(own.values()),
+            **figure_marks.tally(own.values()),
             "text": Markup(shown),
             "listed": [Markup(button(number, html.escape(each.text))) for number, each in unplaced.items()],
         }
@@ -104,12 +105,18 @@ class Receipts:
     def document(self, path: str, entry: Entry | None) -> Markup:
         """A Markdown or HTML file as its reader sees it. Empty for any other."""
         name = path.lower()
-        text = self._readable(name, entry) if name.endswith((*figures.MARKDOWN, *figures.PAGES)) else ""
+        text = (
+            self._readable(name, entry)
+            if name.endswith((*figure_marks.MARKDOWN, *figure_marks.PAGES))
+            else ""
+        )
         return Markup(text and _rendered(name, text))
 
     def _readable(self, name: str, entry: Entry | None) -> str:
         text = self._hide(self._text(entry)) if entry else ""
-        text = secrets.redact(PageText(text).text if name.endswith(figures.PAGES) else text, by_shape=True)
+        text = secrets.redact(
+            PageText(text).text if name.endswith(figure_marks.PAGES) else text, by_shape=True
+        )
         return text[:_LONGEST_TEXT] + "\n\n…" * (len(text) > _LONGEST_TEXT)
 
     def _files_at(self, seq: int) -> dict[str, Entry]:
@@ -128,9 +135,9 @@ class Receipts:
 
 
 def _rendered(name: str, text: str) -> str:
-    if name.endswith(figures.PAGES):
+    if name.endswith(figure_marks.PAGES):
         text = _PAGE_BLOCK.sub(_as_markdown, text)
-    elif not name.endswith(figures.MARKDOWN):
+    elif not name.endswith(figure_marks.MARKDOWN):
         return f"<pre>{html.escape(text)}</pre>"
     return str(_markdown().render(text))
 

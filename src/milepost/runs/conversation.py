@@ -213,7 +213,9 @@ class Conversation:
         )
 
     def _recipe(self, rest: str) -> Said:
-        recipes, words = self.runs.recipes, _words(rest)
+        from milepost.features.recipes.service import Recipes
+
+        recipes, words = Recipes(self.runs), _words(rest)
         if words in ([], ["list"]):
             lines = [
                 f"{name}: {brief(each.manifest.goal, 70)}" for name, each in recipes.shelf().list().items()

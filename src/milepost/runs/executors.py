@@ -1,4 +1,4 @@
-"""Where a run is advanced. The other executor, Temporal's, is in fleet/."""
+"""Where a run is advanced. A feature's machines.py may offer another executor, as the fleet's does."""
 
 from __future__ import annotations
 

@@ -10,7 +10,6 @@ from functools import partial
 from pydantic import Field
 
 from milepost import secrets
-from milepost.channels.base import Button
 from milepost.config import Settings
 from milepost.config.chat import NoticeSettings, Occasion
 from milepost.events import Json, Value
@@ -21,6 +20,12 @@ SENT, WAITING = "chat-sent", "chat-outbox"
 _LONGEST_NOTICE = 1500
 # Slack, Feishu and Discord read <!channel>, <at ...> and @everyone even in plain text.
 _MARKUP = re.compile(r"<(?=[!@#/A-Za-z])|(?<!\w)@(?=\w)")
+
+
+class Button(Value):
+    label: str
+    data: str
+    """At most 64 bytes."""
 
 
 class Outgoing(Value):

@@ -15,8 +15,10 @@ from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from milepost import plugins
 from milepost.config import Settings
-from milepost.engine.core import MAX_TEXT, Engine
+from milepost.engine import run_settings
+from milepost.engine.core import Engine
 from milepost.engine.people import ASK_AGAIN
 from milepost.engine.run import Listener, Person
 from milepost.errors import MilepostError, UsageError
@@ -31,15 +33,13 @@ if TYPE_CHECKING:
     from milepost.runs.files import Files
     from milepost.runs.following import Followers, News
     from milepost.runs.launches import Launches
-    from milepost.runs.recipes import Recipes
     from milepost.runs.records import Records
     from milepost.runs.rows import Rows
-    from milepost.runs.schedules.book import Schedules
     from milepost.runs.spend import Ledger
     from milepost.runs.status import RunDetail, Standing, Statuses
     from milepost.runs.upkeep import Upkeep
 
-__all__ = ["MAX_TEXT", "Paths", "RunBusy", "RunSummary", "Runs", "StoreUnavailable", "UnknownRun"]
+__all__ = ["Paths", "RunBusy", "RunSummary", "Runs", "StoreUnavailable", "UnknownRun"]
 Paths = Sequence[str | Path]
 
 
@@ -47,32 +47,37 @@ class Runs:
     def __init__(self, settings: Callable[[], Settings], *, tools: Sequence[Tool] = (), here: bool = False):
         """`here` keeps runs in this process even where there is a fleet."""
         self._settings, self._here = settings, here
-        self._engine = engine = Engine(settings(), tools=tools)
+        self.engine = engine = Engine(settings(), tools=tools)
+        """For features, as are `executor`, `go_on` and `share`. A way in keeps to the verbs."""
         self._local = LocalExecutor(engine)
         self._serving = False
         self._launches: Launches | None = None
-        self.home, self.folder_of, self.claim_folder = engine.home, engine.workspace, engine.claim_folder
-        self.resolve, self.exists, self.state = engine.store.resolve, engine.exists, engine.state
-        self.events, self.settings_for, self.settings_of = (
-            engine.store.events,
-            engine.run_settings,
-            engine.settings_of,
+        self.home, self.folder_of, self.claim_folder = (
+            engine.home,
+            engine.folders.workspace,
+            engine.folders.claim,
         )
+        self.resolve, self.exists, self.state = engine.store.resolve, engine.exists, engine.state
+        self.events, self.settings_of = engine.store.events, engine.settings_of
         self.records: Records = engine.store
         self.index_old_runs = engine.store.index_old_runs
 
     def settings(self) -> Settings:
         """The config as it is now, which the engine uses from here on."""
-        self._engine.settings = self._settings()
-        return self._engine.settings
+        self.engine.settings = self._settings()
+        return self.engine.settings
+
+    def settings_for(self, changes: Json | None = None) -> Json:
+        """What a new run would store."""
+        return run_settings.to_store(self.engine.settings, changes)
 
     def start(self, goal: str, *, owner: str = "", changes: Json | None = None, **inputs: Any) -> str:
         """`inputs` are those of `Engine.create`. Given a `run` that has begun, this does nothing."""
         self.settings()
-        self._share(owner)
-        run = self._engine.create(goal, owner=owner, changes=self._in_our_zone(changes or {}), **inputs)
-        if self._engine.store.summary(run).status == "queued":
-            self._go_on(run)
+        self.share(owner)
+        run = self.engine.create(goal, owner=owner, changes=self._in_our_zone(changes or {}), **inputs)
+        if self.engine.store.summary(run).status == "queued":
+            self.go_on(run)
         return run
 
     def verify(self, goal: str, results: Paths, **inputs: Any) -> str:
@@ -96,40 +101,40 @@ class Runs:
 
     def send(self, run: str, text: str, files: Paths = (), changes: Json | None = None) -> None:
         """Guidance for the next step, or a follow-up."""
-        self._tell(run, lambda: self._engine.send(run, text, files), changes)
+        self._tell(run, lambda: self.engine.inbox.send(run, text, files), changes)
 
     def answer(self, run: str, answer: InputAnswered, files: Paths = ()) -> None:
-        self._tell(run, lambda: self._engine.answer(run, answer, files))
+        self._tell(run, lambda: self.engine.inbox.answer(run, answer, files))
 
     def edit_plan(self, run: str, milestones: object) -> None:
-        self._tell(run, lambda: self._engine.edit_plan(run, milestones))
+        self._tell(run, lambda: self.engine.inbox.edit_plan(run, milestones))
 
     def resume(self, run: str, changes: Json | None = None, **reply: Any) -> bool:
-        """Carry on, after a `reply` as `Engine.reply` takes it. False if the run is being driven already."""
+        """Carry on, after a `reply` as `Inbox.reply` takes it. False if the run is being driven already."""
 
         def post() -> None:
-            self._engine.reply(run, **reply)
+            self.engine.inbox.reply(run, **reply)
             if not self.status(run).going:
-                self._engine.check_can_go_on(run, changes)
+                self.engine.check_can_go_on(run, changes)
 
         return self._tell(run, post, changes)
 
     def fork(self, run: str, at: int | None, changes: Json | None = None, **inputs: Any) -> str:
-        """From the event `at`, or else from the last. `inputs` are those of `history.fork`."""
-        from milepost.engine.history import fork
+        """From the event `at`, or else from the last. `inputs` are those of `fork.fork`."""
+        from milepost.runs.fork import fork
 
         self.settings()
-        self._engine.vet(run, changes or {})
+        self.engine.vet(run, changes or {})
         at = self.summary(run).last_seq if at is None else at
-        self._go_on(new := fork(self._engine, run, at, **inputs), changes)
+        self.go_on(new := fork(self.engine, run, at, **inputs), changes)
         return new
 
     def stop(self, run: str) -> bool:
         """False if the run was not going."""
         standing = self.status(run)
-        withdrawn = standing.status == "queued" and self._executor.withdraw(run)
+        withdrawn = standing.status == "queued" and self.executor.withdraw(run)
         if standing.going and not withdrawn:
-            self._engine.stop(run)
+            self.engine.inbox.stop(run)
         return standing.going
 
     def delete(self, run: str, copies: Sequence[Copy] = ()) -> None:
@@ -143,34 +148,34 @@ class Runs:
         from milepost.runs.erasing import Eraser
 
         self.settings()
-        self._share(owner)
-        return Eraser(self._engine, owner)
+        self.share(owner)
+        return Eraser(self.engine, owner)
 
     def ledger(self) -> Ledger:
         from milepost.runs.spend import Ledger
 
-        return Ledger(self._engine.store, self.settings().limits)
+        return Ledger(self.engine.store, self.settings().limits)
 
     def ask_again(self, run: str) -> None:
         """Take back a yes that covers later calls."""
         if self.status(run).going:
-            self._engine.store.post(run, ASK_AGAIN)
+            self.engine.store.post(run, ASK_AGAIN)
 
     async def attend(
         self, run: str, listener: Listener, *, person: Person | None = None, changes: Json | None = None
     ) -> None:
         """Have the run advanced until it stops, and its files here. Cancelling this stops it."""
         try:
-            await self._executor.attend(run, changes or {}, listener, person)
+            await self.executor.attend(run, changes or {}, listener, person)
         finally:
-            self._share("")
+            self.share("")
 
     @asynccontextmanager
     async def serving(self, patience: float, *, lasting: bool = True) -> AsyncIterator[None]:
         """A question keeps its sandbox for `patience` seconds. A `lasting` service resumes what it left."""
         from milepost.runs.launches import Launches
 
-        self._serving, self._launches = True, Launches(self._engine) if lasting else None
+        self._serving, self._launches = True, Launches(self.engine) if lasting else None
         self._local.serve(self._hear, patience)
         assert self._followers  # Built here, before threads can race to build it.
         try:
@@ -183,12 +188,12 @@ class Runs:
             await self.close()
 
     async def close(self) -> None:
-        await self._executor.close()
-        self._engine.close()
+        await self.executor.close()
+        self.engine.close()
 
     def has_news(self, run: str) -> bool:
         """Whether the run was told something just as it stopped, and so should be attended again."""
-        return has_news(self._engine.store, self.state(run))
+        return has_news(self.engine.store, self.state(run))
 
     def status(self, run: str) -> Standing:
         return self._statuses.of(run)
@@ -202,7 +207,7 @@ class Runs:
 
     def summary(self, run: str) -> RunSummary:
         """Cheaper than `status`, for the owner and the log's length."""
-        return self._engine.store.summary(run)
+        return self.engine.store.summary(run)
 
     def list(
         self,
@@ -224,106 +229,86 @@ class Runs:
 
     def workspace(self, run: str) -> Path:
         """The run's folder on this machine, rebuilt if it is missing or a worker has newer files."""
-        return self._executor.workspace(run)
+        return self.executor.workspace(run)
 
     @cached_property
     def files(self) -> Files:
         from milepost.runs.files import Files
 
-        return Files(self._engine)
+        return Files(self.engine)
 
     @cached_property
     def rows(self) -> Rows:
         from milepost.runs.rows import Rows
 
-        return Rows(self._engine, self.files.listing)
-
-    @cached_property
-    def schedules(self) -> Schedules:
-        from milepost.runs.schedules.book import Schedules
-
-        return Schedules(self._engine, self._executor.publish)
-
-    @cached_property
-    def recipes(self) -> Recipes:
-        from milepost.runs.recipes import Recipes
-
-        return Recipes(self._engine.store, self.start, self._share)
-
-    def fire_now(self, schedule: str) -> str:
-        """One more run of a schedule, whose own times stay as they are."""
-        from milepost.runs.schedules.firing import fire_now
-
-        self.settings()
-        return fire_now(self._engine, self._go_on, schedule)
-
-    def fire_schedules(self, now: float) -> None:
-        from milepost.runs.schedules.firing import fire_due
-
-        self.settings()
-        fire_due(self._engine, self._go_on, now)
+        return Rows(self.engine, self.files.listing)
 
     @cached_property
     def upkeep(self) -> Upkeep:
         from milepost.runs.upkeep import Upkeep
 
-        return Upkeep(self._engine)
+        return Upkeep(self.engine)
 
     @cached_property
-    def _executor(self) -> Executor:
-        if not self._engine.settings.fleet.temporal:
-            return self._local
-        from milepost.runs.fleet.executor import TemporalExecutor
-
-        return TemporalExecutor(self._engine, self._local, here=self._here)
+    def executor(self) -> Executor:
+        offered = (
+            each.executor(self.engine, self._local, self._here) for each in plugins.modules("machines")
+        )
+        executor: Executor | None = next(filter(None, offered), None)
+        if executor is None and self.engine.settings.fleet.temporal:
+            raise UsageError(
+                "The config sets fleet.temporal, but this Milepost has no fleet. Drop the setting."
+            )
+        return executor or self._local
 
     @cached_property
     def _statuses(self) -> Statuses:
         from milepost.runs.status import Statuses
 
-        return Statuses(self._engine.store, self._executor.launched_at)
+        return Statuses(self.engine.store, self.executor.launched_at)
 
     @cached_property
     def _followers(self) -> Followers:
         from milepost.runs.following import Followers
 
-        return Followers(self._engine.store, self._statuses)
+        return Followers(self.engine.store, self._statuses)
 
     def _tell(self, run: str, post: Callable[[], object], changes: Json | None = None) -> bool:
         """What would fail in the background is refused now, before a message is left."""
         self.settings()
-        driven = self._engine.store.summary(run).status == "running"
+        driven = self.engine.store.summary(run).status == "running"
         # A client gives its time zone with every message, and that is no reason to refuse one.
         if driven and (changes or {}).keys() - {"timezone"}:
             raise RunBusy(f"Run {run} is running, so its settings cannot change. Stop it first.")
         if not driven:
-            self._engine.vet(run, changes or {})
+            self.engine.vet(run, changes or {})
             if self.state(run, upto=1).started.workspace:
                 self._local.workspace(run)
         post()
-        self._go_on(run, changes)
+        self.go_on(run, changes)
         return not driven
 
     def _in_our_zone(self, changes: Json) -> Json:
         """A worker's clock may be set to another zone than this machine's."""
-        if self._engine.settings.timezone or not self._engine.settings.fleet.temporal:
+        if self.engine.settings.timezone or not self.engine.settings.fleet.temporal:
             return changes
-        from milepost.runs.schedules.timing import local_zone
+        from milepost.config.zones import local_zone
 
         return {"timezone": local_zone()} | changes
 
-    def _go_on(self, run: str, changes: Json | None = None) -> None:
+    def go_on(self, run: str, changes: Json | None = None) -> None:
+        """While `serving`, see that the run is advanced."""
         if self._serving:
             if self._launches:
                 self._launches.add(run)
-            self._executor.launch(run, changes or {})
+            self.executor.launch(run, changes or {})
             self._followers.expect(run)
 
     def _resume_unfinished(self, launches: Launches) -> None:
         for run in launches.all():
             try:
                 if launches.is_owed_a_resume(run):
-                    self._go_on(run)
+                    self.go_on(run)
             except MilepostError as error:
                 logging.getLogger("milepost").warning("Run %s was not resumed: %s", run, error)
 
@@ -332,8 +317,7 @@ class Runs:
             self._launches.hear(event)
         self._followers.hear(event)
 
-    def _share(self, owner: str) -> None:
-        if self._engine.settings.fleet.has_database:
-            from milepost.runs.fleet.memory_exchange import share
-
-            share(self._engine, owner)
+    def share(self, owner: str) -> None:
+        """Exchange what the account keeps, such as its memory, with the other machines."""
+        for each in plugins.modules("machines"):
+            each.share(self.engine, owner)

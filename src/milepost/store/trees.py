@@ -6,12 +6,13 @@ import hashlib
 import json
 import os
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from milepost.errors import MilepostError
+from milepost.events import Event, SnapshotTaken, ToolFinished
 from milepost.store.base import Blobs, Damaged
 from milepost.store.content import DIGEST
 
@@ -181,3 +182,14 @@ def reachable(blobs: Blobs, *trees: str) -> set[str]:
                 pending += parts + [e.digest for e in entries.values() if e.kind == "folder" and e.digest]
                 files.update(e.digest for e in entries.values() if e.kind == "file" and e.digest)
     return files | listings
+
+
+def blobs_of(blobs: Blobs, log: Iterable[Event]) -> set[str]:
+    """All that the events name."""
+    found, trees = set[str](), set[str]()
+    for event in log:
+        if isinstance(event, SnapshotTaken):
+            trees.add(event.tree)
+        elif isinstance(event, ToolFinished):
+            found.update(filter(None, (event.blob, *(image.blob for image in event.images))))
+    return found | reachable(blobs, *trees)

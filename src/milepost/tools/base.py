@@ -90,7 +90,9 @@ class Delegation:
     max_steps: int | None = None
     copy_of: str | None = None
     """Start from this thread's messages."""
-    aside: bool = False
+    writes: str = ""
+    """The whole program that it writes, such as "a recipe". A model that is too small for that is refused."""
+    optional: bool = False
     """The caller can do without it, so an outage or a limit only ends it as `failed`."""
 
 

@@ -1,4 +1,4 @@
-"""The `read_file`, `write_file` and `edit_file` tools."""
+"""The tools that read, write, edit, search and inspect files."""
 
 from __future__ import annotations
 
@@ -13,6 +13,9 @@ from milepost.tools.results import output_budget, stored_images
 from milepost.tools.risk import write_risk
 
 _PAST_RESULT = "result:"
+_SEARCH_SECONDS = 30
+_EXAMINING_SECONDS = 90
+_COUNTING_SECONDS = 510
 
 
 @tool(risk="low", read_only=True, resumable=True)
@@ -72,3 +75,30 @@ def _past_result(context: ToolContext, name: str, offset: int, limit: int | None
     return ToolResult(
         page(io.StringIO(folded), offset, limit, budget), images=finished.images, untrusted=finished.untrusted
     )
+
+
+@tool(risk="low", read_only=True, resumable=True)
+async def search_files(
+    context: ToolContext, name: str = "", text: str = "", path: str = ".", regex: bool = False
+) -> ToolResult:
+    """Find files by name or content (grep), ignoring case. name: part of a path, or a glob such as *.csv.
+    text: what to look for, in any encoding and inside PDF, Word, PowerPoint and Excel documents.
+    path: the folder to search. 搜索、查找文件。"""
+    limits = {"budget": output_budget(context), "seconds": _SEARCH_SECONDS}
+    arguments = {"path": path, "name": name, "text": text, "regex": regex, **limits}
+    return await in_sandbox(context, "files.search", "search", arguments, 3 * _SEARCH_SECONDS)
+
+
+@tool(risk="low", read_only=True, resumable=True)
+async def inspect_table(
+    context: ToolContext, path: str, sheet: str | None = None, table: str | int | None = None
+) -> ToolResult:
+    """Columns, gaps and the line that loads a CSV, workbook, Parquet or JSONL file."""
+    arguments = {
+        "path": path,
+        "sheet": sheet,
+        "table": table,
+        "budget": output_budget(context),
+        "seconds": _EXAMINING_SECONDS,
+    }
+    return await in_sandbox(context, "tables", "inspect", arguments, _EXAMINING_SECONDS + _COUNTING_SECONDS)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Iterable
+from collections.abc import Awaitable, Callable, Iterable, Mapping
 from contextlib import suppress
 from typing import Any
 
@@ -11,12 +11,13 @@ from milepost.config import Settings
 from milepost.errors import UsageError
 from milepost.tools.base import Tool, ToolContext, tool
 
+Loader = Callable[[ToolContext], Awaitable[list[Tool]]]
 GROUP = "milepost.tools"
 _NAMES = 150
 """Characters of names in one list of `describe_sources`."""
 
 
-async def catalog(context: ToolContext) -> list[Tool]:
+async def from_entry_points(context: ToolContext) -> list[Tool]:
     from importlib.metadata import entry_points
 
     tools: list[Tool] = []
@@ -41,6 +42,20 @@ def _tools_in(offered: Any) -> list[Tool]:
         # A schema that cannot be built would otherwise break every search that finds this tool.
         _ = tools[-1].spec
     return tools
+
+
+def configured(settings: Settings) -> dict[str, Callable[[Settings], Mapping[str, Loader]]]:
+    """For each kind that is in use, what gives a loader for every server or API. Their tools are named NAME.TOOL."""
+    kinds: dict[str, Callable[[Settings], Mapping[str, Loader]]] = {}
+    if settings.tools.mcp_config:
+        from milepost.tools import mcp
+
+        kinds["MCP servers"] = mcp.sources
+    if settings.tools.apis:
+        from milepost.tools import openapi
+
+        kinds["HTTP APIs"] = openapi.sources
+    return kinds
 
 
 def describe_sources(settings: Settings) -> str:

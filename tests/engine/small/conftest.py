@@ -15,7 +15,7 @@ def play(tmp_path):
             run = engine.create(goal, workspace=tmp_path, checks=checks)
             stopped = await engine.advance(run)
             if follow_up:
-                engine.send(run, follow_up)
+                engine.inbox.send(run, follow_up)
                 stopped = await engine.advance(run)
         assert len(server.requests) == len(replies), stopped
         return stopped, server.requests

@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from milepost.engine.small.agreement import agree, labelled
-from milepost.engine.small.dialogue import Attempt
+from milepost.features.small.agreement import agree, labelled
+from milepost.features.small.dialogue import Attempt
 
 
 def printed(text):

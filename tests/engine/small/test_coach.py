@@ -157,7 +157,7 @@ async def test_an_action_is_not_repeated_until_it_fails_or_the_user_asks_again()
         engine = engine_for(server, model={"name": "openai/tiny-1b"}, tools=[notify])
         await engine.advance(run := engine.create("Notify ops and the desk"))
         assert sent == ["ops", "ops", "desk"] and "Not run again" in last_text(server.requests[3])
-        engine.send(run, "Remind the desk")
+        engine.inbox.send(run, "Remind the desk")
         await engine.advance(run)
     assert sent == ["ops", "ops", "desk", "desk"] and "never repeat a call" in text_of(server.requests[0])
 

@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from milepost.engine.small import filling
-from milepost.engine.small.form import find_form
+from milepost.features.small import filling
+from milepost.features.small.form import find_form
 
 TWO_PRECISIONS = (
     'Answer format: @slope[s] @fit[f] where "s" is a number rounded to one decimal place, '

@@ -18,7 +18,7 @@ async def test_a_question_with_nobody_there_waits_and_its_answer_is_not_lost(tmp
         run = engine.create("Confirm it.", changes={"tools": tools})
         stopped = await engine.advance(run)
         assert stopped.status == "waiting" and "Sure?" in stopped.reason and not living(tmp_path)
-        engine.reply(run, answer="yes")
+        engine.inbox.reply(run, answer="yes")
         assert (await engine.advance(run)).status == "done"
     first, second, _ = of_type(engine, run, "tool_finished")
     assert "may have taken effect" in first.output and "make the same call again" in first.output
@@ -32,7 +32,7 @@ async def test_a_tool_that_may_write_waits_for_approval(tmp_path):
         engine = engine_for(server, plan=NO_PLAN, approve="risky")
         run = engine.create("Report.", changes={"tools": tools})
         assert (await engine.advance(run)).status == "waiting" and not traces(tmp_path, "effects")
-        engine.reply(run, approved=True)
+        engine.inbox.reply(run, approved=True)
         assert (await engine.advance(run)).status == "done"
     assert traces(tmp_path, "effects") == ["report_0"]
 

@@ -2,14 +2,14 @@ import re
 
 import pytest
 
-from milepost.tools.base import ToolError
-from milepost.tools.web.browser import (
+from milepost.features.web.browser import (
     browser_click,
     browser_open,
     browser_read,
     browser_screenshot,
     browser_type,
 )
+from milepost.tools.base import ToolError
 from tests.support.sandboxes import sh
 
 pytestmark = pytest.mark.asyncio(loop_scope="module")

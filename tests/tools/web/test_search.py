@@ -5,8 +5,8 @@ from pydantic import ValidationError
 
 from milepost.config.web import WebSettings
 from milepost.engine.catalog import find_tools
+from milepost.features.web.search import web_search
 from milepost.tools.base import ToolError
-from milepost.tools.web.search import web_search
 
 pytestmark = pytest.mark.asyncio(loop_scope="module")
 

@@ -6,10 +6,10 @@ import logging
 import re
 import time
 
-from milepost.channels.base import DUPLICATE, Incoming
 from milepost.config.chat import ChannelSettings
 from milepost.events import Json
 from milepost.interfaces.chat import pairing
+from milepost.interfaces.chat.channels.base import DUPLICATE, Incoming
 from milepost.runs.records import Records
 
 SEEN = "chat-seen"

@@ -10,10 +10,10 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from milepost import secrets
-from milepost.channels.base import Channel, Incoming
 from milepost.errors import MilepostError
 from milepost.interfaces.chat import admission, posting
-from milepost.interfaces.chat.seat import Seat, digest
+from milepost.interfaces.chat.channels.base import Channel, Incoming
+from milepost.interfaces.chat.sender import Seat, digest
 from milepost.interfaces.chat.turn import COMMANDS, Turn
 from milepost.interfaces.chat.wording import say, translated
 from milepost.runs.outbox import Outgoing

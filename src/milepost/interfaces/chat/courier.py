@@ -9,13 +9,13 @@ import time
 import uuid
 from collections.abc import Mapping
 
-from milepost.channels.base import Channel, File, Post, Undelivered
-from milepost.channels.markup import PLAIN
 from milepost.errors import MilepostError
 from milepost.interfaces.chat import posting, wording
-from milepost.interfaces.chat.holding import plain_name
+from milepost.interfaces.chat.channels.base import Channel, File, Post, Undelivered
+from milepost.interfaces.chat.channels.markup import PLAIN
 from milepost.interfaces.chat.notifier import Notifier
-from milepost.interfaces.chat.seat import RUNS, digest
+from milepost.interfaces.chat.sender import RUNS, digest
+from milepost.interfaces.chat.waiting_files import plain_name
 from milepost.runs.background import end
 from milepost.runs.outbox import SENT, WAITING, Delivery, amend, close, undelivered
 from milepost.runs.service import Runs

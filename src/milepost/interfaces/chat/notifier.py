@@ -7,9 +7,9 @@ import logging
 import re
 from contextvars import ContextVar
 
-from milepost.channels.base import Undelivered, credential
 from milepost.config.chat import NoticeSettings
 from milepost.errors import MissingExtra, UsageError
+from milepost.interfaces.chat.channels.base import Undelivered, credential
 from milepost.runs.outbox import Outgoing, sender_name
 
 

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import time
 
-from milepost.channels.base import Incoming
 from milepost.errors import UsageError
 from milepost.events import Json
+from milepost.interfaces.chat.channels.base import Incoming
 from milepost.runs.accounts import PAIRED_PEOPLE, PAIRING_CODES, Accounts, has_account, pairing_key
 from milepost.runs.records import Records
 

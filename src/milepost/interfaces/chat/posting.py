@@ -6,12 +6,12 @@ import re
 from collections.abc import Mapping
 
 from milepost import secrets
-from milepost.channels.base import Button, Channel
-from milepost.channels.pieces import cuts, units
 from milepost.events import Json
+from milepost.interfaces.chat.channels.base import Channel
+from milepost.interfaces.chat.channels.pieces import cuts, units
 from milepost.interfaces.chat.wording import say
 from milepost.runs import outbox
-from milepost.runs.outbox import Outgoing
+from milepost.runs.outbox import Button, Outgoing
 from milepost.runs.records import Records
 
 MENUS = "chat-menu"

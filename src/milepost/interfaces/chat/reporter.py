@@ -8,15 +8,15 @@ from collections.abc import Mapping
 from contextlib import suppress
 from datetime import datetime
 
-from milepost.channels.base import Channel
 from milepost.config.chat import Occasion
 from milepost.engine.state import RunState
 from milepost.errors import MilepostError
 from milepost.events import CANCELLED, InputRequested, Json, RunStopped
 from milepost.interfaces.chat import pairing, posting, wording
 from milepost.interfaces.chat.admission import SEEN, SEEN_SECONDS
+from milepost.interfaces.chat.channels.base import Channel
 from milepost.interfaces.chat.notes import StoredNotes
-from milepost.interfaces.chat.seat import RUNS
+from milepost.interfaces.chat.sender import RUNS
 from milepost.reports.leaving.departure import OWNER, Audience, Departure
 from milepost.reports.receipt_text import remedies_of
 from milepost.runs import outbox

@@ -17,7 +17,7 @@ from milepost.runs.background import end, repeating
 from milepost.runs.service import Runs
 
 if TYPE_CHECKING:
-    from milepost.channels.base import Channel, Receive
+    from milepost.interfaces.chat.channels.base import Channel, Receive
 
 _log = logging.getLogger("milepost")
 _STEADY_SECONDS = 5
@@ -34,7 +34,7 @@ async def chatting(runs: Runs) -> AsyncIterator[None]:
     if not is_set_up(settings):
         yield
         return
-    from milepost.channels import catalog
+    from milepost.interfaces.chat.channels import catalog
     from milepost.interfaces.chat.conversation import Conversations
     from milepost.interfaces.chat.courier import Courier
     from milepost.interfaces.chat.notes import StoredNotes

@@ -9,8 +9,9 @@ from pathlib import Path
 
 from milepost.errors import UsageError
 from milepost.events import InputAnswered, InputRequested, Json
+from milepost.features.recipes.service import Recipes
 from milepost.interfaces.chat import admission, posting
-from milepost.interfaces.chat.seat import BUTTON, RUNS, Seat
+from milepost.interfaces.chat.sender import BUTTON, RUNS, Seat
 from milepost.interfaces.chat.wording import say
 from milepost.proof.receipt import language_of
 from milepost.reports.leaving.departure import OWNER
@@ -198,14 +199,14 @@ class Turn:
         if not name and self._message.group:
             return self._say("recipes_in_private")
         if not name:
-            names = ", ".join(self._runs.recipes.shelf(owner).names())
+            names = ", ".join(Recipes(self._runs).shelf(owner).names())
             return self._say("recipes", names=names) if names else self._say("no_recipes")
         if not all("=" in value for value in values):
             return self._say("recipe_usage")
         parameters = dict(value.split("=", 1) for value in values)
         with self._beginning() as run, self._held.handing_in() as files:
             inputs = [file for file in files if file.name != "quoted.txt"] or files
-            self._runs.recipes.run(
+            Recipes(self._runs).run(
                 name, inputs, owner=owner, parameters=parameters, changes=self._changes(), run=run
             )
         return self._say("started", run=run)
@@ -214,7 +215,7 @@ class Turn:
         """Saving is a run too, but the conversation stays with the one that was saved."""
         self._seat.claim_new_run()
         owner, self._set_going = self._seat.person["owner"], self._seat.new_run
-        self._runs.recipes.save(run, name, owner=owner, changes=self._changes(), new=self._seat.new_run)
+        Recipes(self._runs).save(run, name, owner=owner, changes=self._changes(), new=self._seat.new_run)
         return self._say("started", run=self._seat.new_run)
 
     def _fork(self, run: str, text: str) -> str:

@@ -8,7 +8,6 @@ from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 
-from milepost.channels.base import Button
 from milepost.disk import shown
 from milepost.engine.state import RunState
 from milepost.events import InputRequested, Milestone, Remedy, RunStopped, Usage
@@ -16,7 +15,7 @@ from milepost.messages import explain
 from milepost.reports.leaving.departure import Departure
 from milepost.reports.receipt_text import marked_answer, parts
 from milepost.runs.files import Files
-from milepost.runs.outbox import Outgoing
+from milepost.runs.outbox import Button, Outgoing
 from milepost.text import brief
 
 _MOST_FILES, _MOST_MILESTONES = 10, 10

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import click
 
+from milepost import plugins
 from milepost.errors import MilepostError, MissingExtra
 from milepost.interfaces.cli import commands
 
@@ -29,14 +30,19 @@ _EXTRAS = {
 
 class _Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return sorted(module.name.rstrip("_") for module in pkgutil.iter_modules(commands.__path__))
+        own = (module.name.rstrip("_") for module in pkgutil.iter_modules(commands.__path__))
+        return sorted([*own, *_of_features()])
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         for module in pkgutil.iter_modules(commands.__path__):
             if module.name.rstrip("_") == cmd_name:
                 command: click.Command = import_module(f"{commands.__name__}.{module.name}").command
                 return command
-        return None
+        return _of_features().get(cmd_name)
+
+
+def _of_features() -> dict[str, click.Command]:
+    return {command.name: command for feature in plugins.modules("cli") for command in feature.commands}
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
@@ -66,6 +72,11 @@ def main() -> None:
     except MilepostError as error:
         _fail(str(error), error.exit_code)
     except ModuleNotFoundError as error:
+        if (error.name or "").startswith("milepost.features."):
+            _fail(
+                f"This needs the feature {str(error.name).split('.')[2]}, which this Milepost does not have.",
+                2,
+            )
         if (extra := _EXTRAS.get((error.name or "").partition(".")[0])) is None:
             raise
         _fail(str(MissingExtra("This needs", extra)), MissingExtra.exit_code)

@@ -9,12 +9,10 @@ import mcp_types as types
 from mcp.server import Server
 from mcp.server.stdio import stdio_server
 
-from milepost import secrets
+from milepost import plugins, secrets
 from milepost.errors import MilepostError
 from milepost.interfaces.mcp.files import file_tools
-from milepost.interfaces.mcp.recipes import recipe_tools
 from milepost.interfaces.mcp.steering import run_tools
-from milepost.interfaces.mcp.toolbox import stored_tools
 from milepost.runs.service import Runs
 from milepost.tools.base import Tool, ToolContext, ToolError, ToolResult
 
@@ -32,7 +30,7 @@ async def serve(runs: Runs) -> None:
     fixed = [*run_tools(runs), *file_tools(runs)]
 
     def offered() -> list[Tool]:
-        return [*fixed, *recipe_tools(runs), *stored_tools(runs)]
+        return [*fixed, *(each for feature in plugins.modules("mcp") for each in feature.tools(runs))]
 
     async def list_tools(context: Any, params: Any) -> types.ListToolsResult:
         return types.ListToolsResult(tools=[_listed(each) for each in offered()])

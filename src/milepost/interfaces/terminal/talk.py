@@ -25,7 +25,7 @@ from milepost.interfaces.terminal import welcome
 from milepost.interfaces.terminal.completion import OWN_COMMANDS, Completions, mentioned_elsewhere
 from milepost.interfaces.terminal.panel import Panel
 from milepost.interfaces.terminal.transcript import Transcript
-from milepost.runs import typed
+from milepost.runs import typed_history
 from milepost.runs.conversation import COMMANDS, Conversation
 from milepost.runs.replies import read_reply
 
@@ -59,7 +59,7 @@ class _History(FileHistory):
     """An entry is written once it is known which run it was for."""
 
     def __init__(self, folder: Path) -> None:
-        super().__init__(typed.note_of(folder))
+        super().__init__(typed_history.note_of(folder))
         self._folder, self._waiting = folder, list[str]()
 
     def store_string(self, string: str) -> None:
@@ -67,7 +67,7 @@ class _History(FileHistory):
 
     def file_under(self, run: str | None) -> None:
         waiting, self._waiting = self._waiting, []
-        typed.keep(self._folder, run, waiting)
+        typed_history.keep(self._folder, run, waiting)
 
 
 class _Talk:

@@ -13,7 +13,7 @@ from milepost.config import Settings, keys, paths
 from milepost.disk import private_folder, shown
 from milepost.errors import UsageError
 from milepost.models.presets import PRESETS
-from milepost.runs.typed import note_of
+from milepost.runs.typed_history import note_of
 
 
 async def is_trusted(folder: Path) -> bool:

@@ -1,4 +1,4 @@
-"""Puts the app together. To extend it, add to API, UI or PUBLIC; pages are listed in static/app.js."""
+"""Puts the app together. A feature's routes.py adds its `api` and `ui`; pages are listed in static/app.js."""
 
 from __future__ import annotations
 
@@ -10,23 +10,21 @@ from fastapi import APIRouter, Depends, FastAPI, HTTPException, Request
 from fastapi.responses import HTMLResponse, JSONResponse
 from fastapi.security import HTTPBearer
 
+from milepost import plugins
 from milepost.interfaces.web import refusals
 from milepost.interfaces.web.access import own_run, previewed_run, shared_run
 from milepost.interfaces.web.guard import Guard
 from milepost.interfaces.web.routes import (
     account,
     channels,
+    claims,
     exporting,
-    figures,
     framed,
-    knowledge,
     model,
     people,
     reading,
-    recipes,
     rows,
     runs,
-    schedules,
     sharing,
     spend,
     steering,
@@ -36,17 +34,9 @@ from milepost.interfaces.web.schemas import Problem
 from milepost.interfaces.web.shell import STATIC, Assets, shell
 from milepost.interfaces.web.site import Site
 
-API: list[APIRouter] = [runs.router, schedules.router, recipes.router, spend.router]
+API: list[APIRouter] = [runs.router, spend.router]
 """Mounted under /api/v1, behind credentials."""
-UI: list[APIRouter] = [
-    account.router,
-    knowledge.router,
-    model.router,
-    people.router,
-    channels.router,
-    schedules.cards,
-    rows.router,
-]
+UI: list[APIRouter] = [account.router, model.router, people.router, channels.router, rows.router]
 """Mounted under /ui, behind credentials. Only the pages use these, so they may change."""
 PUBLIC: list[APIRouter] = [account.public, framed.public]
 """Mounted at the root. Each route checks its own caller."""
@@ -77,14 +67,14 @@ def create_app(site: Site) -> FastAPI:
             }
         },
     )
-    for router in API:
+    for router in (*API, *_of_features("api")):
         api.include_router(router)
     for router in (reading.router, steering.router, exporting.router):
         api.include_router(router, prefix="/runs/{run}", dependencies=[Depends(own_run)])
     app.include_router(api, prefix="/api/v1")
 
     pages = APIRouter()
-    for router in UI:
+    for router in (*UI, *_of_features("ui")):
         pages.include_router(router, prefix="/ui")
     pages.include_router(sharing.router, prefix="/ui/runs/{run}", dependencies=[Depends(own_run)])
     gates: dict[str, Callable[..., None]] = {
@@ -93,7 +83,7 @@ def create_app(site: Site) -> FastAPI:
         "/shared/{token}": shared_run,
     }
     for prefix, gate in gates.items():
-        for router in (reading.router, viewing.router, figures.router):
+        for router in (reading.router, viewing.router, claims.router):
             pages.include_router(router, prefix=prefix, dependencies=[Depends(gate)])
     for router in PUBLIC:
         pages.include_router(router)
@@ -101,6 +91,10 @@ def create_app(site: Site) -> FastAPI:
     app.mount("/static/{edition}", Assets(directory=STATIC))
     app.add_exception_handler(404, _page_or_not_found)
     return app
+
+
+def _of_features(name: str) -> list[APIRouter]:
+    return [getattr(each, name) for each in plugins.modules("routes") if hasattr(each, name)]
 
 
 @asynccontextmanager

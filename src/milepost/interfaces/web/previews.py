@@ -20,7 +20,7 @@ from milepost.interfaces.web import files, markup
 from milepost.interfaces.web.entries import plain
 from milepost.interfaces.web.receipts import NOTHING, Traced
 from milepost.messages import explain
-from milepost.reports.figures import PAGES as PAGES
+from milepost.reports.figure_marks import PAGES
 from milepost.runs.files import Change, Contents, Entry
 
 IMAGES = {

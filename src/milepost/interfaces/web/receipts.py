@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from milepost.events import Figure, Json, RunStopped
 from milepost.interfaces.web import files, markup
 from milepost.interfaces.web.audience import View
-from milepost.reports import figures
+from milepost.reports import figure_marks
 from milepost.reports.receipt_text import LANGUAGES, Receipt, is_blank
 from milepost.runs.rows import calculation_of, has_rows
 
@@ -37,23 +37,23 @@ class Traced:
 
     @classmethod
     def of(cls, stop: RunStopped, file: str) -> Traced:
-        return cls(stop.seq, figures.of_file(stop.proof, file))
+        return cls(stop.seq, figure_marks.of_file(stop.proof, file))
 
     def marked(self, text: str, render: Callable[[str], str]) -> str:
-        return figures.marked(text, self.figures, render, self._button)
+        return figure_marks.marked(text, self.figures, render, self._button)
 
     def marked_page(self, source: str) -> str:
         if not self.figures:
             return source
-        page = figures.marked_page(source, self.figures, self._button)
+        page = figure_marks.marked_page(source, self.figures, self._button)
         head = page.find(">") + 1 if page.lstrip()[:9].lower() == "<!doctype" else 0
         return page[:head] + _IN_FRAME + page[head:]
 
     def counts(self) -> Json | None:
-        return {"seq": self.seq} | figures.tally(self.figures.values()) if self.figures else None
+        return {"seq": self.seq} | figure_marks.tally(self.figures.values()) if self.figures else None
 
     def _button(self, number: int, text: str) -> str:
-        looks = figures.attributes(self.figures[number])
+        looks = figure_marks.attributes(self.figures[number])
         return f'<button type="button" {looks} data-figure="{self.seq}/{number}">{text}</button>'
 
 
@@ -73,8 +73,8 @@ def result(stop: RunStopped) -> Json:
         "wordings": {language: Receipt.of(proof, language).model_dump() for language in LANGUAGES},
         "has_figures": bool(proof.figures),
         "files": [
-            {"path": path, "seq": stop.seq, "in_place": path.lower().endswith(figures.SHOWN_IN_PLACE)}
-            | figures.tally(own)
+            {"path": path, "seq": stop.seq, "in_place": path.lower().endswith(figure_marks.SHOWN_IN_PLACE)}
+            | figure_marks.tally(own)
             for path, own in sorted(by_file.items())
             if path
         ],
@@ -97,10 +97,10 @@ def source(stop: RunStopped, figure: Figure, *, with_rows: bool) -> Json:
     code = stop.proof.code.get(figure.code, "")
     calculation = calculation_of(stop, figure) if with_rows else None
     return figure.model_dump(include={"text", "origin", "other", "account"}) | {
-        "standing": figures.standing_of(figure),
+        "standing": figure_marks.standing_of(figure),
         # A call's label means nothing to a reader.
         "where": "" if figure.origin == "code" else figure.where,
-        "excerpt_html": figure.excerpt and f"<pre>{figures.excerpt_html(figure)}</pre>",
+        "excerpt_html": figure.excerpt and f"<pre>{figure_marks.excerpt_html(figure)}</pre>",
         "code_html": code and markup.code(code, "python"),
         "input": calculation and calculation.model_dump(include={"file", "sheet"}),
         "has_rows": has_rows(calculation),

@@ -8,11 +8,11 @@ from typing import Annotated, Literal
 from pydantic import BaseModel, ConfigDict, Field
 
 from milepost.config import Settings
+from milepost.engine.inbox import MAX_TEXT
 from milepost.events import Json
 from milepost.reports.leaving.departure import Audience
 from milepost.runs.accounts import Credential
 from milepost.runs.choices import chosen
-from milepost.runs.service import MAX_TEXT
 
 LARGEST = 2**31 - 1
 Text = Annotated[str, Field(min_length=1, max_length=MAX_TEXT, pattern=r"^[^\x00]*$")]
@@ -129,3 +129,8 @@ class Share(Grant):
     @classmethod
     def of(cls, credential: Credential) -> Share:
         return cls.model_validate(vars(credential))
+
+
+def pairs(texts: list[str]) -> dict[str, str]:
+    """From texts like `month=2026-09`."""
+    return {name: value for name, _, value in (text.partition("=") for text in texts)}

@@ -21,8 +21,8 @@ from milepost.reports.leaving.withholding import Withholder, source_run
 from milepost.reports.leaving.words import words_of
 from milepost.sandbox.project import veil_of
 from milepost.sandbox.project.secret_files import LARGEST, decoded, read_secrets
+from milepost.sandbox.project.secret_mask import Veil
 from milepost.sandbox.project.survey import is_private
-from milepost.sandbox.project.veil import Veil
 from milepost.store.base import Damaged
 from milepost.store.snapshots import Change, Entry, changes
 
@@ -154,7 +154,10 @@ class Holdings:
             case events.RunStarted():
                 self.goal = event.goal
                 self._public.update(words_of(event.goal))
-                self._folder, self._is_second_hand = self._engine.workspace(event), bool(source_run(event))
+                self._folder, self._is_second_hand = (
+                    self._engine.folders.workspace(event),
+                    bool(source_run(event)),
+                )
             case events.UserMessage():
                 self._public.update(words_of(event.text))
             case events.RunStopped():

@@ -10,7 +10,7 @@ from milepost.config import Settings
 from milepost.sandbox.project.survey import survey
 
 if TYPE_CHECKING:
-    from milepost.sandbox.project.veil import Veil
+    from milepost.sandbox.project.secret_mask import Veil
 
 
 def veil_of(workspace: Path, settings: Settings, candidates: list[str] | None = None) -> Veil | None:
@@ -23,7 +23,7 @@ def veil_of(workspace: Path, settings: Settings, candidates: list[str] | None = 
     if not (candidates := survey(workspace).private if candidates is None else candidates) and not in_git:
         return None
     from milepost.sandbox.project.secret_files import read_secrets, texts_in
-    from milepost.sandbox.project.veil import Veil
+    from milepost.sandbox.project.secret_mask import Veil
 
     found = read_secrets(texts_in(workspace, candidates))
     values = found.values.union(*in_git.values())

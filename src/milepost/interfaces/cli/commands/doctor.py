@@ -89,7 +89,7 @@ def _key_variables() -> str:
 def _channels(settings: "Settings") -> Iterator[Row]:
     import asyncio
 
-    from milepost.channels import catalog
+    from milepost.interfaces.chat.channels import catalog
 
     for name, table in catalog.configured(settings.chat).items():
         try:

@@ -11,7 +11,7 @@ import click
 from milepost.interfaces.cli.options import config_option, json_option, open_runs, settings_options
 
 if TYPE_CHECKING:
-    from milepost.interfaces.evals.results import Result, Results
+    from milepost.evals.results import Result, Results
 
 _suite = click.argument("suite", required=False)
 _only = click.option("--only", multiple=True, metavar="ID", help="Just this task. Can be repeated.")
@@ -61,9 +61,9 @@ def run(
     import asyncio
 
     from milepost.config.options import overrides
-    from milepost.interfaces.evals.runner import Evaluation
-    from milepost.interfaces.evals.suites import load_suite
-    from milepost.interfaces.evals.text import result_line
+    from milepost.evals.runner import Evaluation
+    from milepost.evals.suites import load_suite
+    from milepost.evals.text import result_line
 
     chosen, interrupted = load_suite(suite, only, level), False
     if chosen.left_out:
@@ -89,7 +89,7 @@ def run(
 @_level
 def list_tasks(suite: str | None, level: str | None) -> None:
     """List a suite's tasks."""
-    from milepost.interfaces.evals.suites import load_suite
+    from milepost.evals.suites import load_suite
 
     tasks = load_suite(suite, level=level).tasks
     _say(f"{task.id:<22} {task.level:<7} {' '.join(task.goal.split())[:70]}" for task in tasks)
@@ -104,8 +104,8 @@ def verify(suite: str | None, only: tuple[str, ...], config: str | None) -> None
     import asyncio
 
     from milepost.config.load import load_settings
-    from milepost.interfaces.evals.checking import flaws
-    from milepost.interfaces.evals.suites import load_suite
+    from milepost.evals.checking import flaws
+    from milepost.evals.suites import load_suite
 
     settings, sound = load_settings(config), True
     for task in load_suite(suite, only).tasks:
@@ -120,8 +120,8 @@ def verify(suite: str | None, only: tuple[str, ...], config: str | None) -> None
 @json_option
 def report(file: str, as_json: bool) -> None:
     """Show a results file, task by task and in sum."""
-    from milepost.interfaces.evals.results import Results
-    from milepost.interfaces.evals.text import result_line
+    from milepost.evals.results import Results
+    from milepost.evals.text import result_line
 
     results = Results.read(file)
     if not as_json:
@@ -135,12 +135,12 @@ def report(file: str, as_json: bool) -> None:
 @json_option
 def compare(a: str, b: str, as_json: bool) -> None:
     """Compare two results files task by task, with an exact paired test."""
-    from milepost.interfaces.evals import figures
-    from milepost.interfaces.evals.results import Results
-    from milepost.interfaces.evals.text import comparison_lines
+    from milepost.evals import scores
+    from milepost.evals.results import Results
+    from milepost.evals.text import comparison_lines
 
     sides = {"A": Results.read(a), "B": Results.read(b)}
-    comparison = figures.compare(*sides.values())
+    comparison = scores.compare(*sides.values())
     if as_json:
         click.echo(json.dumps(comparison))
     else:
@@ -149,8 +149,8 @@ def compare(a: str, b: str, as_json: bool) -> None:
 
 
 def _summarise(results: Results, outcomes: list[Result], as_json: bool, **more: Any) -> None:
-    from milepost.interfaces.evals.figures import summarise
-    from milepost.interfaces.evals.text import summary_lines
+    from milepost.evals.scores import summarise
+    from milepost.evals.text import summary_lines
 
     header, summary = results.header, summarise(outcomes)
     if as_json:

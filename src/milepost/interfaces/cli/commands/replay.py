@@ -7,7 +7,7 @@ from milepost.interfaces.cli.options import config_option, json_option, open_run
 if TYPE_CHECKING:
     from collections.abc import AsyncIterator
 
-    from milepost.engine.replay import Comparison
+    from milepost.runs.replay import Comparison
     from milepost.runs.service import Runs
 
 _LONGEST_PAUSE = 2.0

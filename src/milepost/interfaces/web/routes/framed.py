@@ -8,6 +8,7 @@ from fastapi.responses import HTMLResponse, Response, StreamingResponse
 from milepost.interfaces.web import files, previews, receipts
 from milepost.interfaces.web.access import TheSite
 from milepost.interfaces.web.frames import PREFIX
+from milepost.reports.figure_marks import PAGES
 
 public = APIRouter()
 
@@ -29,7 +30,7 @@ def framed_file(request: Request, site: TheSite, token: str, path: str) -> Respo
         "Cross-Origin-Resource-Policy": "cross-origin",
         "Access-Control-Allow-Origin": "*",
     }
-    if previews.suffix(path) in previews.PAGES:
+    if previews.suffix(path) in PAGES:
         traced = receipts.traced_in(held.view, path, held.at)
         return HTMLResponse(previews.page(held.view.contents(), entry, traced), headers=headers)
     media_type = mimetypes.guess_type(path)[0] or "application/octet-stream"

@@ -3,7 +3,7 @@
 from fastapi import APIRouter, Depends, Response
 
 from milepost.interfaces.web.access import TheSite, TheView, own_run
-from milepost.interfaces.web.routes.figures import figure_of
+from milepost.interfaces.web.routes.claims import figure_of
 from milepost.interfaces.web.routes.reading import Number
 from milepost.runs.rows import Table
 

@@ -16,6 +16,7 @@ from milepost.interfaces.web.entries import call_html, delta, entry
 from milepost.interfaces.web.event_stream import stream
 from milepost.interfaces.web.routes.reading import INERT, Number, download_file
 from milepost.messages import in_each_language
+from milepost.reports.figure_marks import PAGES
 
 router = APIRouter()
 _PAGE = 120
@@ -120,7 +121,7 @@ def inline(
         return StreamingResponse(
             content, media_type="application/pdf", headers={"Content-Security-Policy": _FRAMED}
         )
-    if ending in previews.PAGES and sec_fetch_dest != "document":
+    if ending in PAGES and sec_fetch_dest != "document":
         token = site.passes.give(frames.Pass(caller, view, at))
         return RedirectResponse(f"{frames.PREFIX}{token}/{quote(path)}")
     return download_file(view, path, at)

@@ -1,0 +1,213 @@
+"""The auditor's conversation: a fresh model works the claims out again, and code compares the two."""
+
+from __future__ import annotations
+
+import asyncio
+from dataclasses import replace
+from typing import Any
+
+from milepost.engine import auditor_sandbox, briefing, dispatch, references
+from milepost.engine.context import Role
+from milepost.engine.inner import try_to_converse
+from milepost.engine.run import Run
+from milepost.engine.thread import Thread
+from milepost.events import Json, Note, ProofRan, ToolFinished
+from milepost.proof import file_roles, result, tables
+from milepost.proof.audit import ANSWER, LABEL, Sheet
+from milepost.proof.case import digest
+from milepost.proof.findings import Findings
+from milepost.proof.trail import Trail
+from milepost.proof.wording import note
+from milepost.text import brief
+from milepost.tools.base import Ending, Tool, ToolContext, ToolError, ToolResult, tool
+from milepost.tools.overview import workspace_overview
+
+_MOST_AUDITS = 3
+_STEPS = 15
+_TOOLS = [dispatch.SANDBOX_TOOLS[name] for name in ("python", "shell", "read_file", "inspect_table")]
+_SUBMIT: Json = {
+    "type": "object",
+    "properties": {
+        "values": {"type": "object"},
+        "variable": {"type": "string"},
+        "summary": {"type": "string"},
+        "assumptions": {"type": "array", "items": {"type": "string"}},
+    },
+}
+
+
+def is_due(run: Run, findings: Findings) -> bool:
+    return bool(findings.open_claims or _open_tables(findings) or _answers_in_words(run, findings))
+
+
+async def fill_in_blanks(run: Run, findings: Findings, actor: str) -> Note | None:
+    """Settles what it can of the claims. Returns the cause, if the audit was not finished."""
+    case = findings.case
+    sheet = await asyncio.to_thread(Sheet, findings)
+    # An audit holds for as long as the task and the choices that it was told of stay the same.
+    basis = digest((case.begins, case.said, case.assumptions))
+    while True:
+        held = [
+            each
+            for (kind, _), each in case.ledger.results.items()
+            if kind == "audit" and each.seq > case.begins
+        ]
+        done = [each for each in held if each.data.get("basis") == basis]
+        values = {key: value for each in done for key, value in each.data["values"].items()}
+        await tables.compare(findings, [each.data["auditor"] for each in done])
+        await asyncio.to_thread(sheet.settle, values)
+        sheet.ask(values, for_the_answer=not done and _answers_in_words(run, findings))
+        now = [each for each in held if not case.ledger.answers or each.seq > case.ledger.answers[-1].seq]
+        failure = next((each.notes[0] for each in now if each.notes), None)
+        asked_for = {name for each in done if each in now for name in each.data["tables"]}
+        sheet.tables = [table for table in sheet.tables if table.name not in asked_for]
+        if failure or len(now) >= _MOST_AUDITS or not (sheet.letters or sheet.tables):
+            break
+        await _hold(run, sheet, basis, actor)
+    findings.method = " ".join(dict.fromkeys(each.data["summary"] for each in done)).strip()
+    findings.inputs = case.ledger.results["inputs", done[0].data["auditor"]].data["overview"] if done else ""
+    _compare_answers(findings, values.get(ANSWER))
+    await asyncio.to_thread(_share_flaws, run, findings, [each.data["auditor"] for each in done])
+    return failure
+
+
+def _open_tables(findings: Findings) -> bool:
+    return any(table.status == "unchecked" for table in findings.tables)
+
+
+def _answers_in_words(run: Run, findings: Findings) -> bool:
+    """With no file to show, the answer itself is the result, and may rest on a name or on a yes or no."""
+    case = findings.case
+    if run.settings.proof.audit == "always":
+        return True
+    only_answer = all(
+        file_roles.is_by_product(p) or file_roles.is_glance(p) or file_roles.is_source(p)
+        for p in case.turn_changes
+    )
+    has_data = any(map(file_roles.is_data, case.handed_in)) or any(call.kind == "page" for call in case.calls)
+    is_new = findings.worked_in_turn or not case.earlier_answers
+    return only_answer and has_data and is_new and not case.is_about_code and not case.started.checks
+
+
+def _compare_answers(findings: Findings, found: object) -> None:
+    """Code can tell that a name is there. What the answer makes of it, or of a yes or no, is the reader's to judge."""
+    if found is None or (isinstance(found, int | float) and not isinstance(found, bool)) or found == LABEL:
+        return
+    names = [str(each) for each in found] if isinstance(found, list) else [str(found)]
+    findings.found = ("yes" if found else "no") if isinstance(found, bool) else brief(", ".join(names), 200)
+    said = " ".join(findings.texts.values() or [findings.case.answer]).casefold()
+    # A date has too many spellings to be looked for.
+    literal = [name for name in names if not isinstance(found, bool) and not any(map(str.isdigit, name))]
+    if all(name.casefold().strip() in said for name in literal):
+        findings.answer_confirmed = True
+    else:
+        findings.notes.append(note("audit_finds_otherwise", theirs=findings.found))
+
+
+def _share_flaws(run: Run, findings: Findings, auditors: list[str]) -> None:
+    """Where the actor's code could not be followed, a flaw behind the auditor's equal value is the actor's too."""
+    unseen = [c for c in findings.claims if c.by == "audit" and not (c.trail and c.trail.followed)]
+    unseen = [c for c in unseen if c.stated.numeral.precision > 1 and not c.may_be_a_label]
+    if not unseen:
+        return
+    events = run.store.events(run.state.id, after=findings.case.begins)
+    trail = Trail(e for e in events if isinstance(e, ToolFinished) and e.thread in auditors)
+    if trail.flaws():
+        result.add_flaws(findings, (trail.of_value(c.stated.value, c.readings[0].slack) for c in unseen))
+
+
+async def _hold(run: Run, sheet: Sheet, basis: str, actor: str) -> None:
+    case, task = sheet.findings.case, sheet.task()
+    key = digest((case.attempt, basis, task))
+    name = f"audit{key[:6]}"
+    if not (name in run.state.threads and run.state.threads[name].finished):
+        await _converse(run, sheet, name, actor, task)
+    thread = run.state.threads[name]
+    assert thread.finished
+    if thread.finished.status != "done":
+        failed = note("unfinished", part="audit", cause=brief(thread.finished.summary, 300))
+        run.emit(ProofRan(kind="audit", key=key, notes=(failed,)))
+        return
+    given = (thread.ending or {})["values"]
+    data = {
+        "basis": basis,
+        "auditor": name,
+        "values": {blank: given.get(letter) for blank, letter in sheet.letters.items()},
+        "tables": [table.name for table in sheet.tables],
+        "summary": thread.finished.summary,
+    }
+    run.emit(ProofRan(kind="audit", key=key, data=data))
+
+
+async def _converse(run: Run, sheet: Sheet, name: str, actor: str, task: Json) -> None:
+    case = sheet.findings.case
+    tools = [*map(auditor_sandbox.blind, _TOOLS), _submit(run, sheet)]
+    async with auditor_sandbox.opened(run, case, name) as sandbox:
+        inputs = case.ledger.results.get(("inputs", name)) or run.emit(
+            ProofRan(kind="inputs", key=name, data={"overview": str(await workspace_overview(sandbox))})
+        )
+        thread = run.state.threads.get(name) or briefing.open_thread(
+            run,
+            tools,
+            name,
+            role="auditor",
+            model=run.settings.roles.auditor or "",
+            system=run.prompt("auditor"),
+            prompt=run.prompt(
+                "audit",
+                said=case.said,
+                assumptions=[*case.assumptions, *(each.text for each in sheet.findings.assumed)],
+                overview=inputs.data["overview"],
+                today=briefing.today(run),
+                pages=auditor_sandbox.PAGES if any(call.is_from_outside for call in case.calls) else "",
+                **task,
+            ),
+            parent=actor,
+        )
+
+        async def on_prose(text: str) -> Ending | str:
+            return (
+                Ending("failed", f"It gave no values. It said: {text}")
+                if _was_told(thread, _USE_SUBMIT)
+                else _USE_SUBMIT
+            )
+
+        await try_to_converse(run, thread, Role(tools, sandbox, on_prose, _STEPS))
+
+
+_USE_SUBMIT = 'End by calling submit, as in values={"A": 1234.5, "B": null}.'
+_BY_THE_WORDS = "Not accepted yet. With your negative values, these lines would read:"
+
+
+def _was_told(thread: Thread, text: str) -> bool:
+    return any(text in message.text for message in thread.messages if message.role != "assistant")
+
+
+def _submit(run: Run, sheet: Sheet) -> Tool:
+    @tool(risk="low", read_only=True, resumable=True)
+    async def submit(
+        context: ToolContext,
+        values: dict[str, Any] | None = None,
+        variable: str = "",
+        summary: str = "",
+        assumptions: tuple[str, ...] = (),
+    ) -> ToolResult:
+        """End the audit. values: by letter, a number, a name, or null if the inputs cannot give it. variable: the name
+        of a Python dict that holds them, to spare retyping. summary: in one or two plain sentences, which rows you
+        left out or corrected, and any reading of the goal that you had to choose."""
+        given = (await references.dictionary(context.sandbox, variable) if variable else {}) | (values or {})
+        given = {letter.strip("[] ").upper(): value for letter, value in given.items()}
+        if sheet.letters and not sheet.tables and not given.keys() & set(sheet.letters.values()):
+            raise ToolError(f"No letter has a value. {_USE_SUBMIT}")
+        lines = sheet.against_the_words(given)
+        if lines and not _was_told(run.state.threads[context.thread], _BY_THE_WORDS):
+            advice = (
+                "Where the words already say that it is negative, as in a fall or a loss, give it without the minus. "
+                "Where they say the opposite, or nothing, keep the minus. Submit all values again."
+            )
+            return ToolResult("\n".join([_BY_THE_WORDS, *lines, advice]), ok=False)
+        return ToolResult(
+            "Accepted.", ending=Ending("done", " ".join([summary, *assumptions])), data={"values": given}
+        )
+
+    return replace(submit, schema=lambda: _SUBMIT)

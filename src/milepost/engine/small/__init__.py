@@ -1,1 +1,0 @@
-"""Leading a small model through a task: what it is shown, when it tries again, and when the work is done."""

@@ -1,0 +1,153 @@
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal
+
+import click
+
+from milepost.config import keys
+from milepost.features.memory import skills_cli
+from milepost.interfaces.cli.options import config_option, json_option, open_runs
+
+if TYPE_CHECKING:
+    from milepost.features.memory.entries import Entry
+    from milepost.features.memory.notes import Memory
+
+_FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
+_project_filter = click.option("--project", type=_FOLDER, help="Only what a run in this project would see.")
+
+
+@click.group("memory")
+def command() -> None:
+    """Read and change what Milepost remembers."""
+
+
+@command.command("list")
+@click.option("--archive", is_flag=True, help="Past runs, in place of facts and procedures.")
+@_project_filter
+@config_option
+@json_option
+def list_(archive: bool, project: Path | None, config: str | None, as_json: bool) -> None:
+    """List entries, newest first."""
+    entries = _open(config, project).list(everywhere=project is None, archive=archive)
+    _print(entries, as_json, 'Nothing is remembered yet. Add something with: milepost memory add "TEXT"')
+
+
+@command.command()
+@click.argument("query", nargs=-1, required=True)
+@click.option("--limit", type=click.IntRange(1, 1000), default=10, show_default=True)
+@_project_filter
+@config_option
+@json_option
+def search(
+    query: tuple[str, ...], limit: int, project: Path | None, config: str | None, as_json: bool
+) -> None:
+    """Search facts, procedures and past runs."""
+    found = _open(config, project).search(" ".join(query), limit=limit, everywhere=project is None)
+    if found.degraded:
+        click.echo(found.degraded, err=True)
+    _print(found.entries, as_json, "Nothing matches.")
+
+
+@command.command()
+@click.argument("entry_id", metavar="ID")
+@config_option
+@json_option
+def show(entry_id: str, config: str | None, as_json: bool) -> None:
+    """Show an entry, and the tool call that is its evidence."""
+    import json
+
+    from milepost.reports.lines import printable
+
+    memory = _open(config)
+    entry = memory.show(entry_id)
+    proof = memory.evidence(entry, open_runs(config).engine.store)
+    evidence = proof and {"tool": proof[0].name, "arguments": proof[0].arguments, "output": proof[1].output}
+    if as_json:
+        click.echo(json.dumps(vars(entry) | {"evidence": evidence}, ensure_ascii=False))
+        return
+    lines = [entry.text, "", f"Layer: {entry.layer}", f"Date: {entry.date}", f"File: {entry.path}"]
+    if entry.project:
+        lines.append(f"Project: {entry.project}")
+    if entry.untrusted:
+        lines.append(
+            f"Untrusted: files or outside text were read. If this is right: milepost memory approve {entry.id}"
+        )
+    if proof:
+        call = f"{proof[0].name} {json.dumps(proof[0].arguments, ensure_ascii=False)}"
+        lines += [f"Evidence: call {entry.call} of run {entry.run}", call, proof[1].output]
+    elif entry.call:
+        lines.append(f"Evidence: call {entry.call} of run {entry.run}, which is no longer stored")
+    else:
+        lines.append(f"In full: milepost show {entry.run}" if entry.run else "Written by a person.")
+    click.echo(printable("\n".join(lines)))
+
+
+@command.command()
+@click.argument("text")
+@click.option("--layer", type=click.Choice(["fact", "procedure"]), default="fact", show_default=True)
+@click.option("--project", type=_FOLDER, help="Keep it for this project alone.")
+@config_option
+def add(text: str, layer: Literal["fact", "procedure"], project: Path | None, config: str | None) -> None:
+    """Remember something on your own word, and print its id."""
+    click.echo(_open(config, project).add(text, layer=layer, scope="project" if project else "user").id)
+
+
+@command.command()
+@click.argument("entry_id", metavar="ID")
+@config_option
+def approve(entry_id: str, config: str | None) -> None:
+    """Trust an entry that came from the web or another outside source."""
+    click.echo(f"Approved {_open(config).approve(entry_id).id}.")
+
+
+@command.command()
+@click.argument("entry_id", metavar="ID")
+@config_option
+def forget(entry_id: str, config: str | None) -> None:
+    """Delete an entry."""
+    from milepost.features.memory.erasing import retract
+    from milepost.reports.lines import printable
+    from milepost.text import brief
+
+    entry = _open(config).forget(entry_id)
+    retract(open_runs(config), "", entry)
+    click.echo(printable(f"Forgot {entry.id}: {brief(entry.text)}"))
+
+
+@command.command()
+@config_option
+def index(config: str | None) -> None:
+    """Fetch the embedding model, and bring the search index up to date."""
+    if _open(config).reindex():
+        click.echo("Indexed by keywords and embeddings.")
+    else:
+        click.echo("Indexed by keywords. Embeddings need the 'embeddings' extra and memory.embedding_model.")
+
+
+def _open(config: str | None, project: Path | None = None) -> Memory:
+    from milepost.config.load import load_settings
+    from milepost.features.memory.notes import Memory
+
+    keys.protect_all()
+    return Memory("", project, load_settings(config))
+
+
+def _print(entries: list[Entry], as_json: bool, when_empty: str) -> None:
+    import json
+
+    from milepost.reports.lines import printable
+    from milepost.text import brief
+
+    if as_json:
+        click.echo(json.dumps([vars(entry) for entry in entries], ensure_ascii=False))
+        return
+    if not entries:
+        click.echo(when_empty)
+    for entry in entries:
+        scope = "user" if entry.scope == "user" else Path(entry.project).name or "project"
+        text = ("[untrusted] " if entry.untrusted else "") + brief(entry.text, 70)
+        click.echo(printable(f"{entry.id:<12}  {entry.date[:10]}  {entry.layer:<9}  {scope:<10}  {text}"))
+
+
+commands = [command, skills_cli.command]

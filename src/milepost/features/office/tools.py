@@ -1,0 +1,81 @@
+"""The tools that write, edit and show documents."""
+
+from __future__ import annotations
+
+from datetime import datetime
+from typing import Any, Literal
+
+from pydantic import BaseModel
+
+from milepost.events import ToolFinished
+from milepost.tools.base import ToolContext, ToolResult, tool
+from milepost.tools.files import in_sandbox
+from milepost.tools.risk import write_risk
+
+_MOST_OF_A_PAGE = 300_000
+
+
+@tool(risk=write_risk, resumable=True)
+async def write_report(
+    context: ToolContext,
+    path: str,
+    markdown: str | None = None,
+    source: str | None = None,
+    template: str | None = None,
+    also: list[Literal["docx", "pdf", "pptx", "html", "xlsx", "md"]] | None = None,
+) -> ToolResult:
+    """Write a report from markdown (or the file source) as Word .docx, .pdf, PowerPoint .pptx slides, .html, Excel
+    .xlsx or .md, by path's suffix. also: more formats beside it. template: the user's docx or pptx. "# Title" comes
+    first; each "##" starts a slide. It takes tables (captioned by a line "Table: ..." above), ![caption](a.png),
+    [^1] footnotes, $LaTeX$, [links](#heading), a ```notes block for the speaker, and an editable ```chart block:
+    lines "type: bar|barh|stacked|line|pie" and "title: ...", then a table of labels and numbers. A link to a
+    fetched page becomes a footnote that quotes it. 生成报告、文档、幻灯片、演示文稿。"""
+    arguments = {"path": path, "markdown": markdown, "source": source, "template": template, "also": also}
+    return await in_sandbox(context, "report", "write", arguments | {"sources": _sources(context)}, 180)
+
+
+def _sources(context: ToolContext) -> list[dict[str, str]]:
+    """Each fetched page, with the day and the text that the log holds of it."""
+    pages = {address: {"address": address, "date": "", "text": ""} for address in context.sources}
+    for event in context.store.events(context.started.run) if pages else ():
+        for address in event.sources if isinstance(event, ToolFinished) else ():
+            if (page := pages.get(address)) and isinstance(event, ToolFinished):
+                page["date"] = datetime.fromisoformat(event.time).astimezone().date().isoformat()
+                page["text"] = f"{page['text']}\n{event.output}"[:_MOST_OF_A_PAGE]
+    return list(pages.values())
+
+
+class SheetChart(BaseModel, extra="forbid"):
+    data: str
+    type: Literal["bar", "barh", "stacked", "line", "pie"] = "bar"
+    title: str = ""
+    at: str | None = None
+
+
+@tool(risk=write_risk)
+async def edit_workbook(
+    context: ToolContext,
+    path: str,
+    sheet: str | None = None,
+    cells: dict[str, Any] | None = None,
+    rows: list[list[Any]] | None = None,
+    before_row: int | None = None,
+    formats: dict[str, str] | None = None,
+    chart: SheetChart | None = None,
+    new_sheet: bool = False,
+) -> ToolResult:
+    """Edit an Excel xlsx in place and calculate its formulas, keeping all else (openpyxl and pandas lose parts).
+    cells: {"C1": "Tax", "C2:C9,C11:C20": "=B2*0.1"}; a range is filled as if copied from its first cell; null
+    clears. rows are added at the end, or inserted at before_row. formats: {"C2:C20": "0.0%"}. chart.data: a range
+    with a header row and labels first, such as A1:C9. 编辑、修改表格，工作簿，公式。"""
+    changes = {"cells": cells, "rows": rows, "before_row": before_row, "formats": formats}
+    arguments = {"path": path, "sheet": sheet, "new_sheet": new_sheet, "chart": chart and chart.model_dump()}
+    return await in_sandbox(context, "workbooks.editing", "edit", arguments | changes, 180)
+
+
+@tool(risk="low", read_only=True, resumable=True)
+async def view_file(context: ToolContext, path: str, page: int | None = None) -> ToolResult:
+    """See how a docx, pptx, xlsx, pdf or html file looks: a picture of its pages, or of one, and any overflow,
+    overlap, empty page or missing glyph in words. 查看、预览、渲染文档页面。"""
+    arguments = {"path": path, "page": page, "chromium": context.settings.web.chromium}
+    return await in_sandbox(context, "viewing", "view", arguments, 180)

@@ -1,0 +1,78 @@
+"""The blanks in a recipe's text: {{input}} for a file's name, {{month:%B %Y}} or {{region}} for a parameter.
+
+They are filled in as text, in any language. So a value has no character that could end a string or a command.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection, Mapping
+from datetime import date
+from pathlib import PurePosixPath
+
+from milepost.errors import UsageError
+from milepost.features.recipes import months
+from milepost.features.recipes.format import Manifest, Recipe
+
+_BLANK = re.compile(r"\{\{([A-Za-z]\w*)([-+]\d{1,3})?(?::([^{}\n]*))?\}\}")
+_SAFE = re.compile(r"\w[\w .,:/@+-]{0,199}")
+
+
+def this_month() -> months.Month:
+    return date.today().year, date.today().month
+
+
+def month_of(value: str) -> months.Month:
+    return months.mentioned(value, this_month())[0]
+
+
+def settled(manifest: Manifest, given: Mapping[str, str]) -> dict[str, str]:
+    """The values that a person gave, checked, with months as 2026-09."""
+    values = {}
+    for name, value in given.items():
+        if name not in manifest.parameters:
+            known = f"It has: {', '.join(manifest.parameters)}." if manifest.parameters else "It has none."
+            raise UsageError(f"The recipe has no parameter {name[:40]!r}. {known}")
+        if manifest.parameters[name].kind == "month":
+            if len(found := months.mentioned(value, months.shifted(this_month(), -6))) != 1:
+                raise UsageError(f"{value[:40]!r} is not a month. Give one such as 2026-09.")
+            value = months.spelt(found[0], "%Y-%m")
+        elif not _SAFE.fullmatch(value) or ".." in value:
+            raise UsageError(f"The value of {name} may hold only letters, digits, spaces and .,:/@+-")
+        values[name] = value
+    return values
+
+
+def filled(recipe: Recipe, parameters: Mapping[str, str], paths: Mapping[str, str] = {}) -> Recipe:
+    """What is not given has the value of the run that was saved."""
+    manifest = recipe.manifest
+    values = settled(
+        manifest, {name: parameters.get(name, p.value) for name, p in manifest.parameters.items()}
+    )
+    names = {key: PurePosixPath(paths.get(key, each.name)).name for key, each in manifest.inputs.items()}
+
+    def fill(blank: re.Match[str]) -> str:
+        name, shift, form = blank.groups()
+        if name in values and manifest.parameters[name].kind == "month":
+            return months.spelt(months.shifted(month_of(values[name]), int(shift or 0)), form or "%Y-%m")
+        return (names | values).get(name, blank[0])
+
+    return recipe.edited(lambda text: _BLANK.sub(fill, text))
+
+
+def path_for(recipe: Recipe, key: str, given: str, taken: Collection[str], *, converted: bool) -> str:
+    """Where the script will find a file: under its own name if the script has a blank for that."""
+    old, new = PurePosixPath(recipe.manifest.inputs[key].name), PurePosixPath(given)
+    if f"{{{{{key}}}}}" not in recipe.text:
+        return str(old)
+    stem = re.sub(r"[^\w.-]+", "_", new.stem).strip(".-")[:60] or key
+    path = old.with_name(stem + (old.suffix if converted else re.sub(r"[^\w.]", "", new.suffix)))
+    return str(path.with_name(f"{key}-{path.name}") if str(path) in taken else path)
+
+
+def with_name_blanks(text: str, names: Mapping[str, str]) -> str:
+    """`names` has each input's path."""
+    for key, path in sorted(names.items(), key=lambda item: -len(item[1])):
+        name = re.escape(PurePosixPath(path).name)
+        text = re.sub(rf"(?<![A-Za-z0-9_.-]){name}(?![A-Za-z0-9_-]|\.[A-Za-z])", f"{{{{{key}}}}}", text)
+    return text

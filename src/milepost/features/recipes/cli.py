@@ -1,0 +1,184 @@
+from __future__ import annotations
+
+import gc
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from milepost.interfaces.cli.options import (
+    answer_only_option,
+    config_option,
+    json_option,
+    open_runs,
+    recipe_options,
+    task_options,
+)
+
+if TYPE_CHECKING:
+    from milepost.features.recipes.service import Recipes
+    from milepost.runs.service import Runs
+
+_name = click.argument("name")
+
+
+@click.group("recipe")
+def command() -> None:
+    """Save a finished run as a recipe, and repeat it on new files with no model."""
+
+
+@command.command()
+@click.argument("run")
+@_name
+@click.option(
+    "--keep", multiple=True, metavar="INPUT", help="An input that stays the same, such as a price list."
+)
+@task_options
+def save(
+    run: str, name: str, keep: tuple[str, ...], config: str | None, as_json: bool, **options: Any
+) -> None:
+    """Save RUN as a recipe. A model is called only if its calls cannot be repeated as they are."""
+    from milepost.config.options import overrides
+    from milepost.interfaces.cli.foreground import drive
+
+    if any([options.pop(option) for option in ("files", "workspace", "checks")]):  # noqa: C419
+        raise click.UsageError("A recipe takes its files and checks from the run. Leave those options out.")
+    runs = open_runs(config)
+    drive(
+        runs,
+        _recipes(runs).save(runs.resolve(run), name, keep=keep, changes=overrides(**options)),
+        as_json=as_json,
+    )
+
+
+@command.command()
+@_name
+@recipe_options
+@answer_only_option
+@task_options
+def run(name: str, config: str | None, as_json: bool, **options: Any) -> None:
+    """Run a recipe on new files, which are matched with its inputs by their shape."""
+    gc.disable()
+    from milepost.config.options import overrides
+    from milepost.interfaces.cli.foreground import drive
+
+    gc.freeze()
+    gc.enable()
+    runs = open_runs(config)
+    inputs = {
+        key: options.pop(key) for key in ("files", "urls", "parameters", "repair", "workspace", "checks")
+    }
+    drive(runs, _recipes(runs).run(name, **inputs, changes=overrides(**options)), as_json=as_json)
+
+
+@command.command("list")
+@config_option
+@json_option
+def list_(config: str | None, as_json: bool) -> None:
+    """List the recipes."""
+    from milepost.features.recipes.view import RecipeView
+    from milepost.reports.lines import printable
+    from milepost.text import brief
+
+    shelf = _recipes(open_runs(config)).shelf()
+    recipes = shelf.list()
+    for name in shelf.names():
+        if name not in recipes:
+            click.echo(f"{name} cannot be read. See: milepost recipe show {name}", err=True)
+        elif as_json:
+            click.echo(RecipeView.of(name, recipes[name]).model_dump_json())
+        else:
+            manifest = recipes[name].manifest
+            click.echo(f"{name:<20} v{manifest.version:<3} {printable(brief(manifest.goal, 80))}")
+    if not shelf.names() and not as_json:
+        click.echo("No recipes yet. Save a finished run with: milepost recipe save RUN NAME")
+
+
+@command.command()
+@_name
+@config_option
+@json_option
+def show(name: str, config: str | None, as_json: bool) -> None:
+    """Show a recipe's folder, inputs, versions, script and checks."""
+    from milepost.features.recipes.view import RecipeView
+    from milepost.reports.lines import printable
+
+    shelf = _recipes(open_runs(config)).shelf()
+    view = RecipeView.of(name, recipe := shelf.get(name))
+    if as_json:
+        return click.echo(view.model_dump_json())
+    versions = shelf.versions(name) | {view.version: recipe}
+    fields = {
+        "Recipe": f"{name}, version {view.version}",
+        "Folder": str(shelf.folder_of(name)),
+        "Goal": view.goal,
+        "Inputs": "".join(
+            f"\n  {each.name} ({each.kind}{', kept' if each.kept else ''}) {', '.join(each.columns)}"
+            for each in view.inputs
+        ),
+        "Parameters": ", ".join(f"{key} (was {value})" for key, value in view.parameters.items()),
+        "Outputs": ", ".join(view.outputs),
+        "Packages": ", ".join(view.packages),
+        "Tools": ", ".join(view.tools),
+        "Commentary": "one model call in each run" if view.commentary else "",
+        "Versions": "".join(f"\n  {number}: {versions[number].manifest.note}" for number in sorted(versions)),
+    }
+    texts = recipe.work | {f"checks/{check}": text for check, text in recipe.checks.items()}
+    lines = [f"{key}: {text}" for key, text in fields.items() if text]
+    click.echo(
+        printable("\n".join([*lines, *(f"\n--- {file}\n{text.rstrip()}" for file, text in texts.items())]))
+    )
+
+
+@command.command()
+@_name
+@click.option("--to", type=click.IntRange(1), metavar="VERSION", help="Default: the one before.")
+@config_option
+def rollback(name: str, to: int | None, config: str | None) -> None:
+    """Go back to an earlier version. The present one is kept."""
+    click.echo(f"{name} is at version {_recipes(open_runs(config)).roll_back(name, to)}.")
+
+
+@command.command()
+@_name
+@config_option
+def remove(name: str, config: str | None) -> None:
+    """Delete a recipe with its versions. Its runs stay."""
+    _recipes(open_runs(config)).remove(name)
+    click.echo(f"Removed {name}.")
+
+
+@command.command()
+@_name
+@click.argument("file", required=False, type=click.Path(dir_okay=False, path_type=Path))
+@click.option("--with-samples", is_flag=True, help="Add your data: earlier and kept inputs, and figures.")
+@config_option
+def export(name: str, file: Path | None, with_samples: bool, config: str | None) -> None:
+    """Write a recipe to a zip (default: NAME.zip)."""
+    import io
+
+    from milepost.features.recipes.export import export_recipe
+
+    runs, file = open_runs(config), file or Path(f"{name}.zip")
+    export_recipe(runs.engine, _recipes(runs).shelf(), name, packed := io.BytesIO(), samples=with_samples)
+    file.write_bytes(packed.getbuffer())
+    click.echo(f"Wrote {file}.")
+
+
+@command.command("import")
+@click.argument("source", type=click.Path(path_type=Path))
+@click.argument("name", required=False)
+@config_option
+def import_(source: Path, name: str | None, config: str | None) -> None:
+    """Add a recipe from an export or a folder. Read its script before you run it."""
+    name, version = _recipes(open_runs(config)).import_(source, name)
+    click.echo(f"Imported {name}, version {version}. Read it with: milepost recipe show {name}")
+
+
+def _recipes(runs: Runs) -> Recipes:
+    from milepost.features.recipes.service import Recipes
+
+    return Recipes(runs)
+
+
+commands = [command]

@@ -1,0 +1,337 @@
+"""Whether a file has the shape that a recipe expects, and what has changed if not."""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+from dataclasses import dataclass, field, replace
+from difflib import SequenceMatcher
+from pathlib import PurePosixPath
+
+from milepost.events import Note
+from milepost.features.recipes.format import Column, Shape, Table
+from milepost.proof.wording import listed, note
+
+_OTHER_UNIT = 8
+_OUTLIER = 20
+_KEPT_TOTAL = "is kept, as it does not add up"
+
+
+@dataclass(frozen=True)
+class Rename:
+    table: int
+    column: int
+    """Their positions in the expected shape."""
+    old: str
+    new: str
+    suffix: str = ""
+    """In a folder, that of the files."""
+
+
+@dataclass
+class Pair:
+    expected: Table
+    found: Table
+    names: dict[str, str]
+    """What each expected column is called now."""
+    spellings: dict[str, dict[str, str]] = field(default_factory=dict)
+    """For a found column, how the script spells those of its values that it would not recognise."""
+
+
+@dataclass
+class Fit:
+    file: str
+    expected: Shape
+    found: Shape
+    likeness: float = 0.0
+    """0 for a file that has nothing in common with the input, and 1 for one with all its names."""
+    pairs: list[Pair] = field(default_factory=list)
+    renames: list[Rename] = field(default_factory=list)
+    """It fits only if a person confirms these."""
+    faults: list[Note] = field(default_factory=list)
+    notes: list[Note] = field(default_factory=list)
+    """For the receipt, if it is used."""
+    inner: dict[str, Fit] = field(default_factory=dict)
+    """Those of a folder's files."""
+
+    @property
+    def changes(self) -> list[Note]:
+        renamed = (note("recipe_renamed", file=self.file, old=r.old, new=r.new) for r in self.renames)
+        return [*renamed, *self.faults]
+
+    @property
+    def rank(self) -> tuple[bool, float, int]:
+        return not self.changes, self.likeness, -len(self.notes)
+
+    def fault(self, code: str, **values: object) -> None:
+        self.faults.append(note(f"recipe_{code}", file=self.file, **values))
+
+    def say(self, code: str, **values: object) -> None:
+        self.notes.append(note(f"recipe_{code}", file=self.file, **values))
+
+
+def compare(file: str, expected: Shape, found: Shape) -> Fit:
+    fit = Fit(file, expected, found)
+    if found.problem:
+        fit.fault("unreadable", cause=found.problem.rstrip("."))
+    elif found.kind != expected.kind or (found.kind == "other" and _family(found) != _family(expected)):
+        fit.fault("other_kind", expected=expected.format or expected.kind, found=found.format or found.kind)
+    elif found.kind == "other":
+        fit.likeness = 1
+    else:
+        {"table": _tables, "text": _lines, "json": _keys, "folder": _files}[found.kind](fit)
+    return fit
+
+
+def name_likeness(one: str, other: str) -> float:
+    """Dates and numbers in a name change from run to run."""
+    first, second = (
+        re.sub(r"[\d\W_]+", " ", PurePosixPath(name).stem.casefold()).strip() for name in (one, other)
+    )
+    return SequenceMatcher(None, first, second).ratio()
+
+
+def wording_of(warning: str) -> str:
+    return " ".join(re.findall(r"[A-Za-z]{3,}", re.sub(r'"[^"]*"', "", warning))[:5])
+
+
+def follows(line: str, pattern: str) -> bool:
+    kinds, wanted = line.split(), pattern.split()
+    return len(kinds) >= len(wanted) and all(
+        a == b or ("any" in (a, b) and "end" not in (a, b)) for a, b in zip(kinds, wanted, strict=False)
+    )
+
+
+def _family(shape: Shape) -> str:
+    return {"jpeg": "png", "jpg": "png", "htm": "html"}.get(shape.format, shape.format)
+
+
+def _plain(name: str) -> str:
+    return re.sub(r"[\s_-]+", "", unicodedata.normalize("NFKC", name).casefold())
+
+
+def _named(expected: Table, found: Table) -> dict[str, str]:
+    names: dict[str, str] = {}
+    for spelling in (str, _plain):
+        for column in expected.columns:
+            free = {spelling(c.name): c.name for c in reversed(found.columns) if c.name not in names.values()}
+            known = (free[key] for key in map(spelling, (column.name, *column.also)) if key in free)
+            if column.name not in names and (name := next(known, None)) is not None:
+                names[column.name] = name
+    return names
+
+
+def _likeness(expected: Table, found: Table) -> float:
+    alike = [c.type for c in expected.columns] == [c.type for c in found.columns]
+    return max(len(_named(expected, found)) / len(expected.columns), 0.1 if alike else 0)
+
+
+def _tables(fit: Fit) -> None:
+    free, scores = list(fit.found.tables), []
+    for number, expected in enumerate(fit.expected.tables):
+        place = (expected.sheet, expected.table)
+        # A sheet that still has its name is the one, even if another has columns more like the old ones.
+        ranked = sorted(
+            free,
+            key=lambda t: (
+                (t.sheet, t.table) == place and _likeness(expected, t) >= 0.5,
+                _likeness(expected, t),
+                t.default == expected.default,
+            ),
+            reverse=True,
+        )
+        scores.append(_likeness(expected, ranked[0]) if ranked else 0)
+        if not scores[-1]:
+            has = listed(column.name for table in ranked[:1] for column in table.columns)
+            fit.fault("no_table", expected=listed(c.name for c in expected.columns), found=has or "-")
+            continue
+        free.remove(found := ranked[0])
+        if (found.sheet, found.table) != place and any(_likeness(expected, t) == scores[-1] for t in free):
+            fit.say("sheet_guessed", sheet=found.sheet or found.table)
+        fit.pairs.append(pair := Pair(expected, found, _named(expected, found)))
+        said = len(fit.notes)
+        _columns(fit, number, pair)
+        _rows(fit, pair)
+        fit.notes[said:] = _cause_first(fit, fit.notes[said:])
+    if twins := [t for t in free if t.sheet not in fit.expected.sheets and _is_twin(t, fit)]:
+        fit.say("sheet_unread", sheet=listed(table.sheet or "" for table in twins))
+    if fit.expected.unit and fit.found.unit and fit.expected.unit != fit.found.unit:
+        fit.say("other_unit", old=fit.expected.unit, new=fit.found.unit)
+    fit.likeness = sum(scores) / len(scores) if scores else 1
+
+
+def _cause_first(fit: Fit, notes: list[Note]) -> list[Note]:
+    """A total that is taken for a row also looks like a gap in each column, and like an outlier."""
+    if not any(_KEPT_TOTAL in str(dict(each.values).get("warning")) for each in notes):
+        return notes
+    others = (
+        each
+        for each in notes
+        if each.code != "recipe_outlier"
+        and (each.code, str(dict(each.values).get("count"))) != ("recipe_gaps", "1")
+    )
+    return [note("recipe_total_counted", file=fit.file), *others]
+
+
+def other_months(fit: Fit) -> list[Note]:
+    """A script that was proved on one month's rows may not filter them, and so may not use the dates at all."""
+    notes = []
+    for pair in fit.pairs:
+        found = {column.name: column for column in pair.found.columns}
+        for old in [column for column in pair.expected.columns if column.type == "date"][:1]:
+            if (new := found.get(pair.names.get(old.name, ""))) and new.other_months and not old.other_months:
+                notes.append(
+                    note("recipe_other_months", file=fit.file, column=new.name, count=new.other_months)
+                )
+    return notes
+
+
+def _is_twin(table: Table, fit: Fit) -> bool:
+    return bool(table.sheet) and any(_likeness(pair.expected, table) == 1 for pair in fit.pairs)
+
+
+def _columns(fit: Fit, number: int, pair: Pair) -> None:
+    expected, found = pair.expected.columns, pair.found.columns
+    if not pair.found.rows:
+        return fit.fault("unreadable", cause="it has a header and no rows")
+    extra = [column for column in found if column.name not in pair.names.values()]
+    # A column that is not needed takes its old place first, so that it is offered for no other.
+    for place, column in sorted(enumerate(expected), key=lambda item: not item[1].optional):
+        if column.name in pair.names:
+            continue
+        alike = [
+            c for c in extra if c.type == column.type and (not column.optional or found.index(c) == place)
+        ]
+        alike.sort(
+            key=lambda c: (found.index(c) == place, SequenceMatcher(None, c.name, column.name).ratio())
+        )
+        if alike:
+            extra.remove(alike[-1])
+            pair.names[column.name] = alike[-1].name
+            if not column.optional:
+                fit.renames.append(Rename(number, place, column.name, alike[-1].name))
+        elif not column.optional:
+            fit.fault("no_column", column=column.name, found=listed(c.name for c in found))
+    if extra:
+        unsure = fit.expected.every_column and any(column.type == "number" for column in extra)
+        fit.say("new_numbers" if unsure else "new_columns", columns=listed(column.name for column in extra))
+    by_name = {column.name: column for column in found}
+    for column in expected:
+        if (name := pair.names.get(column.name)) is not None and not column.optional:
+            _values(fit, column, by_name[name])
+            _labels(fit, pair, column, by_name[name])
+            if name in column.also:
+                fit.say("read_as", old=column.name, new=name)
+
+
+def _labels(fit: Fit, pair: Pair, old: Column, new: Column) -> None:
+    """A script that leaves out "Void" would count "VOID" and "Cancelled"."""
+    known = {_plain(value): value for value in old.known}
+    strange = [value for value in new.keys if value not in old.known] if known else []
+    padded = {value: known.get(_plain(value).zfill(len(old.style))) for value in strange}
+    if spellings := {value: spelt for value, spelt in padded.items() if spelt}:
+        pair.spellings[new.name] = spellings
+    if unknown := [value[:40] for value in strange if value not in spellings]:
+        fit.say("new_values", column=new.name, values=listed(unknown), known=listed(old.known))
+
+
+def _currency(column: Column) -> str:
+    return re.sub(r"\{,?\}| ", "", column.style).replace("￥", "¥").replace("元", "¥") * (
+        column.type == "number"
+    )
+
+
+def _values(fit: Fit, old: Column, new: Column) -> None:
+    if old.type != new.type and (old.type in ("number", "date") or (new.type == "empty" and not old.gaps)):
+        if new.type == "empty":
+            return fit.fault("empty_column", column=new.name)
+        return fit.fault(f"not_{old.type}s", column=new.name, example=new.odd or f"{new.typical:g}")
+    if new.unread and new.form != old.form:
+        return fit.fault("not_dates" if new.odd else "other_dates", column=new.name, example=new.odd)
+    if _currency(old) and _currency(new) and _currency(old) != _currency(new):
+        fit.say("other_unit", old=_currency(old), new=_currency(new))
+    if new.gaps and not old.gaps:
+        fit.say("gaps", column=new.name, count=new.gaps)
+    if new.spellings and not old.spellings:
+        fit.say("spellings", column=new.name, values=new.spellings)
+    if old.typical and new.typical and not _is_a_key(old):
+        ratio = new.typical / old.typical
+        if ratio >= _OTHER_UNIT or ratio <= 1 / _OTHER_UNIT:
+            fit.say("other_size", column=new.name, old=f"{old.typical:,g}", new=f"{new.typical:,.10g}")
+        elif new.largest > _OUTLIER * old.largest:
+            fit.say("outlier", column=new.name, old=f"{old.largest:,.10g}", new=f"{new.largest:,.10g}")
+
+
+def _is_a_key(column: Column) -> bool:
+    from milepost.guest.proof.prose import is_key_column
+
+    return is_key_column(column.name)
+
+
+def _rows(fit: Fit, pair: Pair) -> None:
+    old, new = pair.expected, pair.found
+    keyed = any(column.unique and column.type != "date" for column in old.columns)
+    # Without a key, a long file has a few rows alike by chance.
+    many = old.rows >= 20 and new.repeats > max(2, new.rows / 10) and new.rows <= 3 * old.rows
+    if (new.repeats and (keyed or many) and not old.repeats) or (
+        new.rows >= 8 and new.repeats / new.rows >= old.repeats / max(old.rows, 1) + 0.45
+    ):
+        fit.say("repeats", count=new.repeats)
+    if new.ragged and not old.ragged:
+        fit.say("ragged", count=new.ragged)
+    unused = {c.name for c in new.columns} - {pair.names.get(c.name) for c in old.columns if not c.optional}
+    for warning in new.warnings:
+        if wording_of(warning) not in old.warnings and not warning.startswith(
+            tuple(f'"{c}"' for c in unused)
+        ):
+            fit.say("warning", warning=warning)
+    if new.rows and old.rows >= 20 and new.rows < old.rows / 4:
+        fit.say("few_rows", old=old.rows, new=new.rows)
+
+
+def _lines(fit: Fit) -> None:
+    old, new = fit.expected, fit.found
+    strays = sum(count for line, count in new.patterns.items() if not follows(line, old.pattern))
+    fit.likeness = max(0.1, 1 - strays / new.lines)
+    if strays > new.lines / 2:
+        usual = max(new.patterns, key=new.patterns.__getitem__)
+        fit.fault("other_lines", expected=old.pattern, found=usual)
+    elif strays / new.lines > 2 * old.strays / max(old.lines, 1):
+        fit.say("stray_lines", count=strays, total=new.lines)
+    if not fit.faults:
+        _fields(fit)
+
+
+def _keys(fit: Fit) -> None:
+    old, new = (
+        [c.name for c in shape.fields.columns] if shape.fields else [] for shape in (fit.expected, fit.found)
+    )
+    fit.likeness = max(0.1, len(set(old) & set(new)) / len(old)) if old else 1
+    for key in (key for key in old if key not in new):
+        fit.fault("no_column", column=key, found=listed(new))
+    _fields(fit)
+
+
+def _fields(fit: Fit) -> None:
+    if (old := fit.expected.fields) and (new := fit.found.fields):
+        by_name = {column.name: column for column in new.columns}
+        for column in (column for column in old.columns if column.name in by_name):
+            _values(fit, column, by_name[column.name])
+        _rows(fit, Pair(old, new, {}))
+
+
+def _files(fit: Fit) -> None:
+    fit.likeness = 1
+    for suffix, expected in fit.expected.files.items():
+        alike = {name: shape for name, shape in fit.found.files.items() if name.lower().endswith(suffix)}
+        if not alike:
+            fit.likeness = 0
+            fit.fault("other_kind", expected=f"*{suffix}", found=listed(fit.found.files) or "-")
+        for name, shape in alike.items():
+            inner = fit.inner[name] = compare(f"{fit.file}/{name}", expected, shape)
+            renames = (replace(rename, suffix=suffix) for rename in inner.renames)
+            fit.renames += [rename for rename in renames if rename not in fit.renames]
+            inner.renames = []
+            fit.faults += inner.faults
+            fit.notes += inner.notes
+    _fields(fit)

@@ -1,0 +1,123 @@
+"""What a recipe expects of an input: the part of a file's shape that its script relies on."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Iterable
+from pathlib import PurePosixPath
+
+from milepost.features.recipes.drift import follows, wording_of
+from milepost.features.recipes.format import Column, Shape, Table
+
+_MOST_KNOWN = 30
+_BY_POSITION = (
+    r"\b(?:sh|tool)\(|\.iloc\[[^\]]*,|\.iat\b|\.columns\b|\.values\b(?!\()|to_numpy|csv\.reader|\.split\(|iter_?rows"
+    r"|itertuples|set_axis|numeric_only|select_dtypes|\.describe\(|\.dropna\(\)|\.melt\(|\.merge\((?![^\n]*\bon=)"
+    r"|select +\*"
+)
+_EVERY_COLUMN = (
+    r"\.columns\b|numeric_only|select_dtypes|\.melt\(|\.stack\(|sum\(axis ?= ?1|\.iloc\[[^\]]*, ?\d+:\]"
+)
+_OTHER_READERS = r"read_(?:csv|excel|json|parquet)|load_workbook|\bcsv\.|duckdb|calamine|\b(?:sh|tool)\("
+_EVERY_SHEET = r"sheet_name ?= ?(?:None|[1-9])|sheetnames|sheet_names|worksheets|\b(?:sh|tool)\("
+
+
+def expectation(found: Shape, code: str, written: str) -> Shape:
+    """`code` is all of the recipe's text, and `written` what it wrote."""
+    if found.kind == "folder":
+        return found.model_copy(update={"files": _one_of_each_suffix(found, code, written)})
+    if found.kind == "text":
+        pattern = _common_pattern(found)
+        strays = sum(count for line, count in found.patterns.items() if not follows(line, pattern))
+        return found.model_copy(update={"pattern": pattern, "strays": strays})
+    if found.fields:
+        used = (c for c in found.fields.columns if c.name.rstrip("[].*").rpartition(".")[2] in code)
+        return found.model_copy(update={"fields": found.fields.but(columns=tuple(used))})
+    by_position = bool(re.search(_BY_POSITION, code, re.I))
+
+    def marked(table: Table) -> Table:
+        columns = (
+            c.but(
+                optional=not by_position and c.name not in code and c.name not in written,
+                known=_known(c, code),
+            )
+            for c in table.columns
+        )
+        return table.model_copy(
+            update={"columns": tuple(columns), "warnings": tuple(map(wording_of, table.warnings))}
+        )
+
+    tables = tuple(map(marked, _used(found, code)))
+    by_content = "read_table(" in code and not re.search(_OTHER_READERS, code)
+    return found.model_copy(
+        update={
+            "tables": tables,
+            "by_content": by_content,
+            "every_column": bool(re.search(_EVERY_COLUMN, code)),
+        }
+    )
+
+
+def _known(column: Column, code: str) -> tuple[str, ...]:
+    few = column.type == "text" and not column.unique and len(column.keys) <= _MOST_KNOWN
+    return column.keys if few and column.name in code and names_one(code, column.keys) else ()
+
+
+def names_one(code: str, values: Iterable[str]) -> bool:
+    """In any letter case, as a script may lower a column first."""
+    texts = {text.strip().casefold() for text in re.findall(r"""(?=['"]([^'"\n]+)['"])""", code)}
+    return any(value.strip().casefold() in texts for value in values)
+
+
+def _used(found: Shape, code: str) -> list[Table]:
+    def is_named(table: Table) -> bool:
+        return bool(table.sheet and re.search(rf"['\"]{re.escape(table.sheet)}['\"]", code))
+
+    def is_read(table: Table) -> bool:
+        first = table.default or (table.table == 1 and found.sheets[:1] == (table.sheet,))
+        return is_named(table) or first or not table.sheet or bool(re.search(_EVERY_SHEET, code))
+
+    read = list(filter(is_read, found.tables))
+    used = [table for table in read if any(column.name in code for column in table.columns)]
+    return used or [table for table in read if is_named(table)] or read[:1]
+
+
+def _common_pattern(found: Shape) -> str:
+    """The longest start that nine lines in ten share. Prose has none."""
+    best = ""
+    for length in range(1, 15):
+        starts: Counter[str] = Counter()
+        for line, count in found.patterns.items():
+            starts[" ".join(line.split()[:length])] += count
+        start = starts.most_common(1)[0][0]
+        if sum(count for line, count in found.patterns.items() if follows(line, start)) < 0.9 * found.lines:
+            break
+        best = start
+    if set(best.split()) <= {"word", "any", "end"}:
+        return ""
+    # A message in words may go on in any way, and its length is no part of the format.
+    return re.sub(r"(?<=word)(?: (?:word|any))*(?: end)?$", "", best)
+
+
+def _one_of_each_suffix(found: Shape, code: str, written: str) -> dict[str, Shape]:
+    """Where a suffix's files differ among themselves, nothing is expected of them."""
+    groups: dict[str, list[Shape]] = {}
+    for name, shape in found.files.items():
+        if (suffix := PurePosixPath(name).suffix.lower()) and suffix in code and not shape.problem:
+            groups.setdefault(suffix, []).append(shape)
+    return {
+        suffix: expectation(_smallest(shapes), code, written)
+        for suffix, shapes in groups.items()
+        if len({(s.kind, *(c.name for t in s.tables for c in t.columns)) for s in shapes}) == 1
+    }
+
+
+def _smallest(shapes: list[Shape]) -> Shape:
+    """With the values of them all, as one day's file need not have every one."""
+    keys: dict[str, dict[str, None]] = {}
+    for column in (c for shape in shapes for table in shape.tables for c in table.columns):
+        keys.setdefault(column.name, {}).update(dict.fromkeys(column.keys))
+    shape = min(shapes, key=lambda s: s.lines + sum(t.rows for t in s.tables))
+    tables = (t.but(columns=tuple(c.but(keys=tuple(keys[c.name])) for c in t.columns)) for t in shape.tables)
+    return shape.model_copy(update={"tables": tuple(tables)})

@@ -1,0 +1,78 @@
+"""A recipe as one zip, for another account or machine."""
+
+from __future__ import annotations
+
+import tempfile
+import zipfile
+from pathlib import Path
+from typing import Any, BinaryIO, TypeVar
+
+from milepost import secrets
+from milepost.engine.core import Engine
+from milepost.errors import UsageError
+from milepost.features.recipes.format import MANIFEST, Part, Recipe, own_names, write_recipe
+from milepost.features.recipes.shelf import Shelf, copy
+from milepost.reports.leaving.departure import Audience, Departure
+from milepost.reports.leaving.fields import is_choice
+
+P = TypeVar("P", bound=Part)
+_METHOD = {
+    "Manifest": "goal parameters packages tools outputs proving inputs pages proved_on",
+    "Parameter": "value",
+    "Input": "name shapes",
+    "Shape": "format separator encoding unit sheets tables fields pattern files",
+    "Table": "sheet table header warnings columns",
+    "Column": "name also form style listed_in",
+}
+"""What describes the method and the inputs' form, beside truth values and fixed choices. The rest is data."""
+_WHETHER = {"gaps": 1, "other_months": 1, "repeats": 1, "ragged": 1, "spellings": "several"}
+"""A run asks of these only whether there were any."""
+
+
+def export_recipe(
+    engine: Engine, shelf: Shelf, name: str, target: BinaryIO, *, samples: bool = False
+) -> None:
+    """Earlier inputs, kept files and all that was measured of them go only with `samples`."""
+    recipe, own = shelf.get(name), shelf.folder_of(name)
+    _refuse_private_text(engine, name, recipe, Audience(memory=samples))
+    with tempfile.TemporaryDirectory(prefix="milepost-recipe-") as staging:
+        folder = Path(staging, name)
+        if samples:
+            for top in (*own_names(), "kept", "samples"):
+                copy(own / top, folder / top)
+        else:
+            write_recipe(folder, recipe.model_copy(update={"manifest": _method(recipe.manifest)}))
+        with zipfile.ZipFile(target, "w", zipfile.ZIP_DEFLATED) as archive:
+            for path in filter(Path.is_file, sorted(folder.rglob("*"))):
+                archive.write(path, path.relative_to(staging))
+
+
+def _refuse_private_text(engine: Engine, name: str, recipe: Recipe, audience: Audience) -> None:
+    """Masked, the code would give other results without a word."""
+    run = recipe.manifest.run
+    departure = Departure(engine, run, audience) if run and engine.exists(run) else None
+    checks = {f"checks/{path}": text for path, text in recipe.checks.items()}
+    for path, text in {**recipe.work, **checks, MANIFEST: recipe.manifest.goal}.items():
+        if text != (departure.text(text) if departure else secrets.redact(text, by_shape=True)):
+            raise UsageError(
+                f"The recipe {name} has a secret or a note from memory in {path}, so it was not exported. "
+                "Take that out, or make it a parameter."
+            )
+
+
+def _method(part: P) -> P:
+    def inside(item: Any) -> Any:
+        if isinstance(item, dict):
+            return {key: inside(inner) for key, inner in item.items()}
+        if isinstance(item, tuple):
+            return tuple(map(inside, item))
+        return _method(item) if isinstance(item, Part) else item
+
+    listed, changes = _METHOD.get(type(part).__name__, "").split(), dict[str, Any]()
+    for name, field in type(part).model_fields.items():
+        item = getattr(part, name)
+        if name in listed or is_choice(field.annotation) or (isinstance(item, bool) and name != "keep"):
+            changes[name] = inside(item)
+        else:
+            changes[name] = _WHETHER[name] if item and name in _WHETHER else field.get_default()
+    return part.model_copy(update=changes)

@@ -1,0 +1,149 @@
+"""Answers what a running script asks of the host: calls of tools, and commentary."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, field
+from typing import Any, cast
+
+from milepost import plugins
+from milepost.errors import MilepostError
+from milepost.events import Json, Note
+from milepost.features.recipes import RUN, SAVE, key_figures
+from milepost.features.recipes.format import Recipe
+from milepost.features.recipes.questions import allowed
+from milepost.features.recipes.sandbox import Bench
+from milepost.guest.proof.prose import figures as figures_in
+from milepost.prompts import render
+from milepost.proof.wording import listed, note
+from milepost.store.base import OwnershipLost
+from milepost.tools.base import Delegation, ToolContext, ToolError, ToolResult
+
+_WHOLE_PAGE = 2_000_000
+
+
+class _OnTheBench:
+    """A call's context, with the bench for its sandbox and workspace, and room for a whole page."""
+
+    def __init__(self, bench: Bench, sources: list[str]) -> None:
+        self._context, self.sandbox, self.workspace = bench.context, bench.sandbox, bench.work
+        self.sources, settings = tuple(sources), bench.context.settings
+        roomy = settings.context.model_copy(update={"max_result": _WHOLE_PAGE})
+        self.settings = settings.model_copy(update={"context": roomy})
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._context, name)
+
+
+def key_of(name: str, arguments: Json) -> str:
+    given = {key: value for key, value in arguments.items() if value not in (None, False)}
+    return json.dumps([name, given], ensure_ascii=False, sort_keys=True)
+
+
+def works_on_files(name: str, owner: str) -> bool:
+    """It acts only in the sandbox, so a trial may call it again."""
+    if name in ("write_report", "edit_workbook"):
+        return True
+    if not plugins.has("toolbox"):
+        return False
+    from milepost.features.toolbox.stored_tools import Toolbox
+
+    return name in Toolbox(owner).names()
+
+
+@dataclass
+class Server:
+    bench: Bench
+    recipe: Recipe
+    recorded: dict[str, str] | None = None
+    """In a trial, what outside tools said before. They are not called again, as they may have effects."""
+    altered: bool = False
+    look_at_page: Callable[[str, str], Awaitable[str]] | None = None
+    answers: dict[str, str] = field(default_factory=dict)
+    sources: list[str] = field(default_factory=list)
+    notes: list[Note] = field(default_factory=list)
+    untrusted: bool = False
+    outage: str = ""
+    """Why an outside tool failed, which no repair would mend."""
+    has_altered: bool = False
+    commentary: str | None = None
+
+    async def __call__(self, request: Json) -> Json:
+        if request["kind"] == "commentary":
+            return {"text": await self._comment(str(request["instruction"]), str(request["facts"]))}
+        name, arguments = str(request["name"]), request["arguments"]
+        if name in (RUN, SAVE) or name not in (*self.recipe.manifest.tools, "write_report"):
+            return {"error": "The recipe does not declare this tool."}
+        local, key = works_on_files(name, self.bench.context.started.owner), key_of(name, arguments)
+        if not local and self.recorded is not None and key in self.recorded:
+            text = self.recorded[key]
+            self.sources += [arguments["url"]] if name == "fetch" else []
+        elif not local and self.recorded is not None and name != "fetch":
+            return {"error": "The run made no call with these arguments, and a trial makes no new one."}
+        else:
+            result = await self._call(name, arguments)
+            if not result.ok:
+                self.outage = "" if local else f"{name}: {result.output}"
+                return {"error": result.output[-2000:]}
+            text = result.output.removesuffix("[Exit code 0.]").rstrip("\n") if local else result.output
+        if local:
+            return {"text": text}
+        if name == "fetch" and "downloads/" in text[:600] and (self.bench.work / "downloads").is_dir():
+            self.has_altered |= self.altered and await self.bench.call(
+                "alter", names=["downloads"], how="larger"
+            )
+            return {"text": text}
+        if name == "fetch" and self.look_at_page:
+            self.answers[key] = text  # A repair needs the page, should it not fit.
+            text = await self.look_at_page(arguments["url"], text)
+        self.answers[key] = text
+        self.has_altered |= self.altered
+        return {"text": key_figures.tripled(text) if self.altered else text}
+
+    async def _call(self, name: str, arguments: Json) -> ToolResult:
+        context = cast(ToolContext, _OnTheBench(self.bench, self.sources))
+        tools = {tool.name: tool for tool in context.tools}
+        tool = tools.get(name) or tools["call_tool"]
+        given = arguments if name in tools else {"name": name, "arguments": arguments}
+        rating = await tool.rate(given, context)
+        if rating.risk == "high" and not await allowed(context, key_of(name, arguments), rating.reason):
+            return ToolResult("The user denied this call.", ok=False)
+        try:
+            result = await tool.run(given, context)
+        except ToolError as error:
+            return ToolResult(str(error), ok=False)
+        self.sources += [source for source in result.sources if source not in self.sources]
+        self.untrusted |= result.untrusted
+        return result
+
+    async def _comment(self, instruction: str, facts: str) -> str:
+        """At most one call, whose figures must all be among the facts."""
+        if self.recorded is not None or not self.recipe.manifest.commentary or self.commentary is not None:
+            return ""
+        context, self.commentary = self.bench.context, ""
+        values = {"goal": self.recipe.manifest.goal, "instruction": instruction, "facts": facts[:20_000]}
+        job = Delegation(
+            role="commentator",
+            key=f"commentary{self.recipe.manifest.version}",
+            system="You write short, plain commentary for a report.",
+            prompt=render("recipe_commentary", folder=context.settings.prompts, **values),
+            tools=[],
+            max_steps=2,
+            optional=True,
+        )
+        try:
+            finished = await context.delegate(job)
+            text, cause = (finished.summary, "") if finished.status == "done" else ("", finished.summary)
+        except OwnershipLost:
+            raise
+        except MilepostError as error:
+            text, cause = "", str(error)
+        if made_up := key_figures.missing((s.numeral.text for s in figures_in(text)), facts):
+            self.notes.append(note("recipe_commentary_unsourced", figures=listed(made_up)))
+        elif cause:
+            self.notes.append(note("recipe_no_commentary", cause=cause))
+        else:
+            self.notes.append(note("recipe_commentary"))
+            self.commentary = text
+        return self.commentary

@@ -1,0 +1,144 @@
+"""Months: finding one in a file or a text, and writing one as a script spells it."""
+
+from __future__ import annotations
+
+import re
+from calendar import monthrange
+from collections.abc import Iterator, Mapping
+
+from milepost.features.recipes.format import Shape
+
+Month = tuple[int, int]
+_NAMES = (
+    *("January", "February", "March", "April", "May", "June"),
+    *("July", "August", "September", "October", "November", "December"),
+)
+_CHINESE = ("一", "二", "三", "四", "五", "六", "七", "八", "九", "十", "十一", "十二")
+_DAYS = r"\d\d?(?: ?[-–] ?\d\d?)?"
+# Longest first, so that a year stays with its month.
+_SPELLINGS = (
+    *(
+        "%Y年%-m月",
+        "%Y年%m月",
+        "%Y 年 %-m 月",
+        "%Y-%m",
+        "%Y/%m",
+        "%Y_%m",
+        "%Y.%m",
+        "%Y%m",
+        "%m/%Y",
+        "%m.%Y",
+        "%m-%Y",
+    ),
+    *(f"{name}{gap}%Y" for name in ("%B", "%b", "%^B", "%#B", "%#b") for gap in (" ", ", ", "-", "_")),
+    *("%-m月", "%m月", "%-m 月", "%O月", "%B", "%b", "%^B", "%#B", "%#b"),
+)
+
+
+def spelt(month: Month, form: str) -> str:
+    """Like strftime, but the same in every locale. ^ is upper case, # lower case, %O Chinese, and %L the last day."""
+    year, number = month
+    name = _NAMES[number - 1]
+    parts = {"Y": str(year), "m": f"{number:02}", "-m": str(number), "B": name, "b": name[:3]}
+    parts |= {"^B": name.upper(), "#B": name.lower(), "#b": name[:3].lower(), "O": _CHINESE[number - 1]}
+    parts["L"] = str(monthrange(2000 + year % 400, number)[1])
+    return re.sub(r"%([-^#]?\w)", lambda code: parts.get(code[1], code[0]), form)
+
+
+def shifted(month: Month, by: int) -> Month:
+    year, index = divmod(month[0] * 12 + month[1] - 1 + by, 12)
+    return year, index + 1
+
+
+def mentioned(text: str, near: Month) -> list[Month]:
+    """The months in a text. One without a year is the nearest to `near`, and rather later than earlier."""
+
+    def dated(number: int, year: str | None) -> Month:
+        return (int(year), number) if year else shifted(near, (number - near[1] + 3) % 12 - 3)
+
+    year, number = r"((?:19|20)\d\d)", r"(0?[1-9]|1[0-2])"
+    found = [
+        (int(m[1]), int(m[2] or m[3]))
+        for m in re.finditer(
+            rf"(?<!\d){year}(?: ?[-/_.年] ?{number}|(0[1-9]|1[0-2])(?:[0-3]\d)?)(?!\d)", text
+        )
+    ]
+    found += [(int(m[2]), int(m[1])) for m in re.finditer(rf"(?<![\d./-]){number}[-/.]{year}(?!\d)", text)]
+    for index, name in enumerate(_NAMES, 1):
+        word = rf"(?<![a-z])(?:{name}|{name[:3]}{'t?' if index == 9 else ''})(?![a-z])(?:\.?[ ,_-]*{year})?"
+        found += [dated(index, m[1]) for m in re.finditer(word, text, re.I)]
+        if re.search(rf"(?<![\d年十])(?<!年 )(?:0?{index}|{_CHINESE[index - 1]}) ?月", text):
+            found.append(dated(index, None))
+    return list(dict.fromkeys(found))
+
+
+def of_inputs(shapes: Mapping[str, Shape], near: Month) -> Iterator[Month]:
+    """The months that files seem to be about, by their dates, then their titles, then their names."""
+    largest = (max(shape.tables, key=lambda table: table.rows) for shape in shapes.values() if shape.tables)
+    for table in sorted(largest, key=lambda table: -table.rows)[:1]:
+        dated = next((column for column in table.columns if column.type == "date"), None)
+        yield from mentioned(dated.month, near) if dated else ()
+    for text in (*(shape.title for shape in shapes.values()), *shapes):
+        if len(found := mentioned(text, near)) == 1:
+            yield found[0]
+
+
+def with_blanks(text: str, month: Month) -> str:
+    """Put {{month:FORM}} where the text has this month, and {{month-1:FORM}} for its neighbours."""
+    calendar = (
+        sum(bool(re.search(rf"\b{name[:3]}|(?<!\d){n}月", text)) for n, name in enumerate(_NAMES, 1)) > 5
+    )
+    for by in (0, -1, 1):
+        blank = f"month{by:+}" if by else "month"
+        text = _in_dates(text, shifted(month, by), blank)
+        for form in _SPELLINGS:
+            if "%Y" in form or not calendar:
+                text = _replaced(text, shifted(month, by), form, blank)
+        text = _last_day(text, shifted(month, by), blank)
+    year, number = month
+    text = re.sub(rf"(\bmonth\b['\"\])]* ?==? ?){number}(?![\d.])", r"\1{{month:%-m}}", text, flags=re.I)
+    if "{{month:%-m}}" in text:
+        text = re.sub(rf"(\byear\b['\"\])]* ?==? ?){year}\b", r"\1{{month:%Y}}", text, flags=re.I)
+    return text
+
+
+def _in_dates(text: str, month: Month, blank: str) -> str:
+    """Dates in which the day parts the month from its year, and those that code builds from numbers."""
+    year, number, name = (spelt(month, form) for form in ("%Y", "%-m", "%B"))
+
+    def field(form: str) -> str:
+        return f"{{{{{blank}:{form}}}}}"
+
+    for pattern, form in (
+        (rf"\b((?:date|datetime|Timestamp)\(){year}(, ?){number}(?=,)", rf"\1{field('%Y')}\2{field('%-m')}"),
+        (rf"\b({name} {_DAYS}, ){year}\b", rf"\1{field('%Y')}"),
+        (rf"(?<![\d/]){number:0>2}(/(?:1[3-9]|[23]\d)/){year}\b", rf"{field('%m')}\1{field('%Y')}"),
+    ):
+        text = re.sub(pattern, form, text)
+    return text
+
+
+def _last_day(text: str, month: Month, blank: str) -> str:
+    """A filter that ends on 30 April would leave out 31 May."""
+    day, field = spelt(month, "%L"), rf"\{{\{{{re.escape(blank)}:[^{{}}]*%[-^#]?[mBbO][^{{}}]*\}}\}}"
+    last = f"{{{{{blank}:%L}}}}"
+    text = re.sub(
+        rf"({field}[-/. ]?(?:0?1日? ?(?:[-–—~至到]|to) ?)?){day}(?![\d%]|[.,]\d)", rf"\1{last}", text
+    )
+    text = re.sub(rf"(:%Y\}}\}}, ?{field}, ?){day}\b", rf"\1{last}", text)
+    return re.sub(rf"(?<![\d.,]){day}(?=[-/. ]{field})", last, text)
+
+
+def _replaced(text: str, month: Month, form: str, blank: str) -> str:
+    word = spelt(month, form)
+    pattern = rf"(?<![A-Za-z\d十]){re.escape(word)}" + ("" if word.endswith("月") else r"(?![A-Za-z\d])")
+    if form in ("%#B", "%#b"):
+        # In lower case it is a word of the language or a variable, unless it is part of a file's name.
+        pattern += r"(?=[\w-]*\.(?:md|csv|xlsx|docx|pdf|png|html|json|txt|pptx)\b)"
+    elif word == "May":
+        pattern += r"(?! (?:be|not|have|contain|include)\b)"
+    elif form in ("%Y%m", "%Y.%m"):
+        pattern = rf"(?<=['\"_/-]){pattern}"
+    elif "%Y" not in form:
+        pattern = rf"(?<!年){pattern}(?![ ,]*\d{{4}})"
+    return re.sub(pattern, lambda _: f"{{{{{blank}:{form}}}}}", text)

@@ -1,0 +1,243 @@
+"""An account's stored recipes. Beside a recipe's own files, its folder has:
+
+kept/         inputs that stay the same from run to run
+samples/N/    earlier inputs with the figures that they gave, which a repair must still give
+versions/N/   each earlier version
+"""
+
+from __future__ import annotations
+
+import builtins
+import difflib
+import re
+import shutil
+import tempfile
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from milepost import secrets
+from milepost.config import paths
+from milepost.disk import disk_errors, private_folder, remove_tree
+from milepost.errors import MilepostError, UsageError
+from milepost.features.recipes.format import (
+    MANIFEST,
+    Key,
+    Part,
+    Recipe,
+    Relative,
+    own_names,
+    read_recipe,
+    write_recipe,
+)
+from milepost.locks import file_lock
+
+_NAME = re.compile(r"\w[\w.-]{0,49}")
+
+
+class UnknownRecipe(UsageError):
+    pass
+
+
+class Case(Part):
+    """All but the files that it takes to run a recipe as it once ran, and what it gave."""
+
+    v: int = 1
+    paths: dict[Key, Relative] = {}
+    """Where each input is, in the sample's inputs/."""
+    parameters: dict[str, str] = {}
+    answers: dict[str, str] = {}
+    """What each call of an outside tool said."""
+    figures: dict[str, tuple[str, ...]] = {}
+    """Those in each output, and under "" those that were printed."""
+
+
+@dataclass(frozen=True)
+class Sample:
+    inputs: Path
+    case: Case
+
+
+def checked(name: str) -> str:
+    if not _NAME.fullmatch(name):
+        raise UsageError(
+            f"{name[:60]!r} cannot name a recipe. Use up to 50 letters, digits, dots and dashes."
+        )
+    return name
+
+
+class Shelf:
+    def __init__(self, owner: str = "") -> None:
+        self.folder = paths.owner_home(owner) / "recipes"
+
+    def names(self) -> builtins.list[str]:
+        return sorted(
+            filter(_NAME.fullmatch, (file.parent.name for file in self.folder.glob(f"*/{MANIFEST}")))
+        )
+
+    def list(self) -> dict[str, Recipe]:
+        """Those that can be read; `get` says what is wrong with any other."""
+        found = {}
+        for name in self.names():
+            with suppress(MilepostError):
+                found[name] = self.get(name)
+        return found
+
+    def folder_of(self, name: str) -> Path:
+        if _NAME.fullmatch(name) and (self.folder / name / MANIFEST).exists():
+            return self.folder / name
+        near = difflib.get_close_matches(name, self.names(), n=1)
+        hint = f"Did you mean {near[0]}?" if near else "See: milepost recipe list"
+        raise UnknownRecipe(f"There is no recipe named {name[:60]!r}. {hint}")
+
+    def get(self, name: str) -> Recipe:
+        with self._turn():
+            return read_recipe(self.folder_of(name))
+
+    def versions(self, name: str) -> dict[int, Recipe]:
+        """The earlier ones that can be read."""
+        found = {}
+        for folder in _numbered(self.folder_of(name) / "versions"):
+            with suppress(MilepostError):
+                found[int(folder.name)] = read_recipe(folder)
+        return found
+
+    def samples(self, name: str) -> builtins.list[Sample]:
+        try:
+            return [
+                Sample(folder / "inputs", Case.model_validate_json((folder / "case.json").read_bytes()))
+                for folder in _numbered(self.folder_of(name) / "samples")
+                if (folder / "case.json").exists()
+            ]
+        except ValueError:
+            raise MilepostError(f"A sample of the recipe {name} is damaged. Save the recipe again.") from None
+
+    def store(
+        self, name: str, recipe: Recipe, sample: Sample | None = None, kept: Mapping[str, Path] | None = None
+    ) -> int:
+        """Make it the next version, and return its number. With `kept` it starts afresh, without the samples."""
+
+        def fill(new: Path) -> None:
+            write_recipe(new, recipe.declaring(version=_next_version(new)))
+            if kept is not None:
+                remove_tree(new / "kept")
+                remove_tree(new / "samples")
+            for path, source in (kept or {}).items():
+                copy(source, new / "kept" / path)
+            if sample:
+                folder = new / "samples" / str(len(_numbered(new / "samples")) + 1)
+                copy(sample.inputs, folder / "inputs")
+                (folder / "case.json").write_text(sample.case.model_dump_json(indent=1), "utf-8")
+
+        if secrets.redact_json(recipe.text) != recipe.text:
+            raise UsageError("The recipe holds a key or a password, so it was not stored. Take that out.")
+        return self._replace(checked(name), fill)
+
+    def roll_back(self, name: str, to: int | None = None) -> int:
+        """An earlier version is the present one again. The one that it replaces is kept too."""
+        folder = self.folder_of(name)
+        numbers = [int(old.name) for old in _numbered(folder / "versions")]
+        if to is None:
+            to = max((number for number in numbers if number < _version_in(folder)), default=0)
+        if to not in numbers:
+            others = (
+                f"It has: {', '.join(map(str, numbers))}." if numbers and to else "Edit it, or save it again."
+            )
+            raise UsageError(
+                f"The recipe {name} has no {f'version {to}' if to else 'earlier version'}. {others}"
+            )
+
+        def fill(new: Path) -> None:
+            old = new / "versions" / str(to)
+            read_recipe(old)
+            for part in list(old.iterdir()):
+                remove_tree(new / part.name)
+                part.rename(new / part.name)
+            old.rmdir()
+
+        return self._replace(name, fill)
+
+    def adopt(self, name: str, source: Path) -> int:
+        """Store a recipe's folder from elsewhere as the next version."""
+        recipe = read_recipe(source)
+
+        def fill(new: Path) -> None:
+            write_recipe(new, recipe.declaring(version=_next_version(new)))
+            for part in ("kept", "samples"):
+                remove_tree(new / part)
+                if (source / part).is_dir():
+                    copy(source / part, new / part)
+
+        return self._replace(checked(name), fill)
+
+    def remove(self, name: str) -> None:
+        with self._turn(), self._staging() as trash:
+            self.folder_of(name).rename(trash / "removed")
+
+    def _replace(self, name: str, fill: Callable[[Path], None]) -> int:
+        """The present version moves to versions/ with its inputs, and `fill` writes the next."""
+        folder = self.folder / name
+        with disk_errors(f"store the recipe {name}"), self._turn(), self._staging() as staging:
+            new = staging / "new"
+            if (folder / MANIFEST).exists():
+                shutil.copytree(folder, new, symlinks=True)
+                old = new / "versions" / str(_version_in(folder))
+                remove_tree(old)
+                old.mkdir(parents=True)
+                for part in filter(Path.exists, (new / part for part in own_names())):
+                    part.rename(old / part.name)
+                for part in filter(Path.exists, (new / "kept", new / "samples")):
+                    copy(part, old / part.name)
+            else:
+                new.mkdir()
+                (new / ".gitignore").write_text("samples/\nversions/\n")
+            fill(new)
+            if folder.exists():
+                folder.rename(self.folder / f".replaced-{name}")
+            new.rename(folder)
+            remove_tree(self.folder / f".replaced-{name}")
+            return _version_in(folder)
+
+    @contextmanager
+    def _turn(self) -> Iterator[None]:
+        private_folder(self.folder)
+        with file_lock(self.folder / ".lock"):
+            # A process that was killed between its two renames has left the recipe under this name.
+            for left in self.folder.glob(".replaced-*"):
+                folder = left.with_name(left.name.removeprefix(".replaced-"))
+                remove_tree(left) if folder.exists() else left.rename(folder)
+            yield
+
+    @contextmanager
+    def _staging(self) -> Iterator[Path]:
+        with tempfile.TemporaryDirectory(prefix=".recipe-", dir=self.folder.parent) as staging:
+            yield Path(staging)
+
+
+def copy(source: Path, target: Path) -> None:
+    """A file or a folder, without its links."""
+    target.parent.mkdir(parents=True, exist_ok=True)
+    if source.is_symlink():
+        return
+    if source.is_dir():
+        target.mkdir(exist_ok=True)
+        for inner in source.iterdir():
+            copy(inner, target / inner.name)
+    elif source.is_file():
+        shutil.copyfile(source, target)
+
+
+def _numbered(folder: Path) -> list[Path]:
+    filled = (inner for inner in folder.glob("*/") if inner.name.isdecimal() and any(inner.glob("*.*")))
+    return sorted(filled, key=lambda inner: int(inner.name))
+
+
+def _version_in(folder: Path) -> int:
+    """It is found even in a manifest that an edit has broken."""
+    found = re.search(rb"^version: *(\d+)", (folder / MANIFEST).read_bytes(), re.M)
+    return int(found[1]) if found else 1
+
+
+def _next_version(folder: Path) -> int:
+    return max((int(old.name) for old in _numbered(folder / "versions")), default=0) + 1

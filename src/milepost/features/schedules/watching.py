@@ -1,0 +1,74 @@
+"""The files of a watched folder that a recipe's schedule has not run on yet."""
+
+from __future__ import annotations
+
+import hashlib
+import re
+import time
+from collections.abc import Collection
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from milepost.errors import UsageError
+from milepost.features.recipes.format import Manifest, Recipe
+
+SETTLE_SECONDS = 2
+"""A file that changed more recently may still be being written."""
+_TABLES = {".csv", ".tsv", ".xlsx", ".xlsm", ".xls", ".ods"}
+
+
+@dataclass(frozen=True, order=True)
+class Arrival:
+    modified: int
+    path: Path
+    stamp: str
+    """Changes with its name, size or time."""
+    settled: bool
+
+
+def place_of(watch: str) -> tuple[Path, str]:
+    """The folder, and the pattern if the path ends in one."""
+    path = Path(watch)
+    is_pattern = not path.is_dir() and re.search(r"[*?\[]", path.name)
+    folder, pattern = (path.parent, path.name) if is_pattern else (path, "")
+    if not folder.is_dir():
+        raise UsageError(f"The watched folder {folder} is not there. Make it, or remove the schedule.")
+    return folder, pattern
+
+
+def files_in(watch: str, recipe: Recipe) -> list[Arrival]:
+    """Those that the recipe may take, oldest first. Without a pattern, that goes by their suffixes."""
+    folder, pattern = place_of(watch)
+    suffixes = {Path(each.name).suffix.lower() for each in recipe.manifest.inputs.values() if not each.keep}
+    suffixes |= _TABLES if suffixes & _TABLES else {".zip"} if "" in suffixes else set()
+    found = []
+    for path in folder.glob(pattern or "*"):
+        if path.name[0] not in ".~" and (pattern or path.suffix.lower() in suffixes):
+            with suppress(FileNotFoundError):
+                status = path.stat()
+                key = f"{path.name} {status.st_size} {status.st_mtime_ns}".encode(errors="replace")
+                settled = time.time() - status.st_ctime >= SETTLE_SECONDS
+                if path.is_file() and status.st_size and not _is_an_output(path.name, recipe):
+                    found.append(
+                        Arrival(status.st_mtime_ns, path, hashlib.sha256(key).hexdigest()[:16], settled)
+                    )
+    return sorted(found)
+
+
+def how_many(manifest: Manifest, others: int) -> int:
+    """The number of watched files in a run, beside `others` that are handed in or fetched."""
+    return max(1, sum(not each.keep for each in manifest.inputs.values()) - others)
+
+
+def chosen(files: list[Arrival], seen: Collection[str], count: int, *, each: bool) -> list[Arrival]:
+    """With `each`, the oldest that are new. Otherwise the newest, unless a run has had them already."""
+    ready = [file for file in files if file.settled]
+    picked = [file for file in ready if file.stamp not in seen][:count] if each else ready[-count:]
+    return picked if len(picked) == count and any(file.stamp not in seen for file in picked) else []
+
+
+def _is_an_output(name: str, recipe: Recipe) -> bool:
+    """A run may write into the folder that is watched."""
+    patterns = (re.sub(r"\\\{\\\{.*?\\\}\\\}", ".+", re.escape(output)) for output in recipe.manifest.outputs)
+    return any(pattern != ".+" and re.fullmatch(pattern, name) for pattern in patterns)

@@ -1,0 +1,1 @@
+"""Sends each stretch of a run to an OpenTelemetry collector."""

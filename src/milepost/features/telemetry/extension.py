@@ -1,0 +1,25 @@
+"""Spans are sent after the run has stopped."""
+
+from __future__ import annotations
+
+from importlib.util import find_spec
+
+from milepost.config import Settings
+from milepost.engine.extension import Extension, Stop
+from milepost.errors import MilepostError, MissingExtra
+
+
+class Telemetry(Extension):
+    def check(self, settings: Settings) -> None:
+        if settings.telemetry.endpoint and not find_spec("opentelemetry"):
+            raise MissingExtra("Telemetry needs", "otel")
+
+    def after_run(self, stop: Stop) -> None:
+        if stop.settings.telemetry.endpoint:
+            from milepost.features.telemetry.spans import export_spans
+
+            if not export_spans(stop.settings.telemetry, list(stop.events(after=stop.since))):
+                raise MilepostError("The collector did not take the spans. Check telemetry.endpoint.")
+
+
+extension = Telemetry()

@@ -1,0 +1,84 @@
+"""The channels that there are: ours, and those of the entry-point group `milepost.channels`."""
+
+from __future__ import annotations
+
+from importlib import import_module
+from importlib.metadata import entry_points
+
+from pydantic import ValidationError
+
+from milepost.config.chat import ChannelSettings, ChatSettings, TelegramSettings, WebhookSettings
+from milepost.errors import MissingExtra, UsageError
+from milepost.events import Json
+from milepost.interfaces.chat.channels import settings as tables
+from milepost.interfaces.chat.channels.base import Channel, Notes
+
+_GROUP = "milepost.channels"
+_OURS: dict[str, tuple[str, str, type[ChannelSettings]]] = {
+    "telegram": ("telegram", "Telegram", TelegramSettings),
+    "webhook": ("webhook", "Webhook", WebhookSettings),
+    "feishu": ("feishu", "Feishu", tables.FeishuSettings),
+    "lark": ("feishu", "Lark", tables.LarkSettings),
+    "dingtalk": ("dingtalk", "DingTalk", tables.DingTalkSettings),
+    "slack": ("slack", "Slack", tables.SlackSettings),
+    "discord": ("discord", "Discord", tables.DiscordSettings),
+    "matrix": ("matrix", "Matrix", tables.MatrixSettings),
+    "email": ("email", "Email", tables.EmailSettings),
+}
+"""The module, which is also the extra's name; the class; and its table."""
+
+
+def names() -> list[str]:
+    return list(dict.fromkeys([*_OURS, *sorted(entry_points(group=_GROUP).names)]))
+
+
+def configured(chat: ChatSettings) -> dict[str, Json]:
+    built_in = {"telegram": chat.telegram, "webhook": chat.webhook}
+    return {name: table.model_dump() for name, table in built_in.items() if table} | chat.channels
+
+
+def table_of(name: str) -> type[ChannelSettings]:
+    return _OURS[name][2] if name in _OURS else _class_of(name).Settings
+
+
+def validated(name: str, table: Json) -> ChannelSettings:
+    try:
+        return table_of(name).model_validate(table)
+    except ValidationError as error:
+        first = error.errors()[0]
+        where = ".".join(map(str, ("chat", name, *first["loc"])))
+        raise UsageError(f"{where}: {first['msg']}. For help, run: milepost chat setup {name}") from None
+
+
+def open_channel(name: str, table: Json, notes: Notes) -> Channel:
+    """Its SDK is imported only now."""
+    settings = validated(name, table)
+    return _class_of(name)(settings, notes)
+
+
+async def check(name: str, table: Json) -> str:
+    """Who the bot is, by a real connection. Raises a MilepostError with the cause if there is none."""
+    channel = open_channel(name, table, {})
+    try:
+        return await channel.check()
+    finally:
+        await channel.close()
+
+
+def _class_of(name: str) -> type[Channel]:
+    if name in _OURS:
+        module, title, _ = _OURS[name]
+        try:
+            found = getattr(import_module(f"milepost.interfaces.chat.channels.{module}"), title)
+        except ModuleNotFoundError:
+            raise MissingExtra(f"{title} needs", module) from None
+    elif points := list(entry_points(group=_GROUP, name=name)):
+        try:
+            found = points[0].load()
+        except Exception as error:
+            raise UsageError(f"The channel {name} cannot be loaded ({error!r}). Reinstall it.") from None
+    else:
+        raise UsageError(f"There is no channel {name!r}. The channels are: {', '.join(names())}.")
+    if not (isinstance(found, type) and issubclass(found, Channel) and getattr(found, "name", "") == name):
+        raise UsageError(f"The entry point {name} must be a milepost.channels.Channel with that `name`.")
+    return found

@@ -1,1 +1,0 @@
-"""Measuring the agent: suites of tasks with checkers, their results, and the Harbor adapter."""

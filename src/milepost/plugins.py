@@ -1,0 +1,62 @@
+"""Finds the features: the folders under features/, and the packages of the entry-point group `milepost.features`.
+
+Nothing imports a feature by name. Each layer asks for the one file that concerns it; docs/contributing.md lists them.
+"""
+
+from __future__ import annotations
+
+from functools import cache
+from importlib import import_module
+from importlib.util import find_spec
+from pathlib import Path
+from types import ModuleType
+
+from milepost.errors import UsageError
+
+_GROUP = "milepost.features"
+
+
+@cache
+def folders() -> dict[str, Path]:
+    """By the name of each one's package."""
+    from importlib.metadata import entry_points
+
+    ours = sorted(Path(__file__).with_name("features").glob("*/__init__.py"))
+    found = {f"{_GROUP}.{file.parent.name}": file.parent for file in ours}
+    for point in sorted(entry_points(group=_GROUP), key=lambda point: point.name):
+        spec = find_spec(point.module)
+        if not (spec and spec.origin and spec.submodule_search_locations):
+            raise UsageError(
+                f"The plug-in {point.name} must name a package, not {point.value}. Mend or uninstall it."
+            )
+        found[point.module] = Path(spec.origin).parent
+    return found
+
+
+def has(feature: str) -> bool:
+    """Whether one of our own is there, for a feature that can do without it."""
+    return f"{_GROUP}.{feature}" in folders()
+
+
+def paths(name: str) -> list[Path]:
+    """The file or folder of this name, in each feature that has one."""
+    return [folder / name for folder in folders().values() if (folder / name).exists()]
+
+
+@cache
+def modules(name: str) -> tuple[ModuleType, ...]:
+    """The module of this name, from each feature that has one."""
+    packages = [package for package, folder in folders().items() if (folder / f"{name}.py").is_file()]
+    return tuple(_load(package, name) for package in packages)
+
+
+def _load(package: str, name: str) -> ModuleType:
+    try:
+        return import_module(f"{package}.{name}")
+    except Exception as error:
+        if package.startswith(f"{_GROUP}."):
+            raise
+        cause = f"{type(error).__name__}: {error}"
+        raise UsageError(
+            f"The plug-in {package} cannot be loaded ({cause}). Mend or uninstall it."
+        ) from error
