@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from milepost.features.office.tools import search_files, write_report
-from milepost.tools.files import read_file
+from milepost.features.office.tools import write_report
+from milepost.tools.files import read_file, search_files
 from tests.support.guest_python import run_python
 from tests.support.runs import milepost
 

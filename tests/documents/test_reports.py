@@ -1,8 +1,8 @@
 import re
 import zipfile
 
-from milepost.features.office.tools import search_files, view_file, write_report
-from milepost.tools.files import edit_file, read_file
+from milepost.features.office.tools import view_file, write_report
+from milepost.tools.files import edit_file, read_file, search_files
 from tests.support.guest_python import run_python
 from tests.support.runs import done
 from tests.support.scripted import call

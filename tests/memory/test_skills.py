@@ -3,7 +3,8 @@ from pathlib import Path
 import pytest
 
 from milepost.errors import MilepostError, UsageError
-from milepost.features.memory.skill_tools import catalog, find_skills, load_skill
+from milepost.features.memory.extension import extension
+from milepost.features.memory.skill_tools import find_skills, load_skill
 from tests.support.context import open_context
 
 
@@ -85,7 +86,8 @@ def test_a_wrong_name_is_one_clear_line(skills, name):
 async def test_a_loaded_skills_script_runs_and_stays_out_of_the_workspace(skills, tmp_path):
     learn(skills, "Run it.", **{"scripts/hello": b"#!/bin/sh\necho hello"})
     async with open_context(tmp_path, memory={"embedding_model": ""}) as context:
-        assert [tool.name for tool in await catalog(context)] == ["find_skills", "load_skill"]
+        offered = [tool.name for tool in extension.tools(context.settings, context.started)]
+        assert offered == ["remember", "recall", "find_skills", "load_skill"]
         assert (await context.use(find_skills, query="sum")).output == "sums: Sums."
         output = (await context.use(load_skill, name="sums")).output
         folder = output.split("are in ")[1].split(":")[0]

@@ -8,7 +8,7 @@ import pytest
 from milepost.config.load import validate
 from milepost.errors import MilepostError
 from milepost.features.fleet.memory_exchange import exchange
-from milepost.features.recipes.mcp import recipe_tools
+from milepost.features.recipes.mcp import tools as recipe_tools
 from milepost.features.recipes.shelf import Shelf
 from milepost.features.schedules import watching
 from milepost.features.schedules.book import RecipeJob, Schedules

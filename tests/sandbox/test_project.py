@@ -20,7 +20,7 @@ from milepost.sandbox import open_sandbox
 from milepost.sandbox.base import Project, SandboxSpec
 from milepost.sandbox.project import binding
 from milepost.sandbox.project.secret_files import read_secrets
-from milepost.sandbox.project.secret_mask import Veil
+from milepost.sandbox.project.secret_mask import SecretMask
 from milepost.sandbox.project.toolchain import find_toolchain
 from milepost.tools.risk import rate_command
 from milepost.tools.risk.reach import Reach
@@ -273,13 +273,13 @@ async def test_a_setting_shows_the_secrets(project):
     ],
 )
 def test_each_kind_of_file_gives_up_its_secret(name, text):
-    assert TOKEN[3:] not in Veil(read_secrets({name: text})).hide(f"it is {TOKEN}.")
+    assert TOKEN[3:] not in SecretMask(read_secrets({name: text})).hide(f"it is {TOKEN}.")
 
 
 def test_plain_values_do_not_garble_code():
     texts = {".env": "DB_PASSWORD=postgres\nPORT=3000\nDEBUG=true\n", ".env.example": "DEBUG=true\n"}
     code = "import postgres\nlisten(3000)\nDEBUG=true\nSUPPORT=3000\n"
-    assert Veil(read_secrets(texts)).hide(code) == code
+    assert SecretMask(read_secrets(texts)).hide(code) == code
     assert not read_secrets(
         {".npmrc": "fund=false\n", "cert.pem": "-----BEGIN CERTIFICATE-----\nAB==\n"}
     ).files
@@ -287,7 +287,7 @@ def test_plain_values_do_not_garble_code():
 
 @given(st.text("AKEY_ =:'\"\\\n#{,@/.a1", max_size=60))
 def test_no_text_before_a_line_breaks_the_reader(noise):
-    assert TOKEN not in Veil(read_secrets({".env": f"{noise}\nKEY={TOKEN}\n"})).hide(TOKEN)
+    assert TOKEN not in SecretMask(read_secrets({".env": f"{noise}\nKEY={TOKEN}\n"})).hide(TOKEN)
 
 
 async def test_a_commands_lines_are_passed_on_while_it_runs(tmp_path):

@@ -153,7 +153,7 @@ class _Step:
             return self._finish("error", ToolResult(self._complaint(), data={"invalid": True}))
         if unfilled:
             return self._finish("error", ToolResult(unfilled))
-        if run.veil and tool.name in ("write_file", "edit_file") and secrets.MASK in str(arguments):
+        if run.mask and tool.name in ("write_file", "edit_file") and secrets.MASK in str(arguments):
             return self._finish("error", ToolResult(_MASK_WRITTEN))
         if self._cannot_be_taken_back(tool):
             # If a power cut lost the record, the resumed run would make the call again.

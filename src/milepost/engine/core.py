@@ -26,7 +26,7 @@ from milepost.events import Delta, Json, RunStarted, RunStopped, SnapshotTaken, 
 from milepost.locks import file_lock
 from milepost.sandbox.base import SandboxSpec
 from milepost.sandbox.gate import Gate
-from milepost.sandbox.project import veil_of
+from milepost.sandbox.project import secret_mask_of
 from milepost.store.base import Blobs, Store, UnknownRun
 from milepost.store.opening import open_blobs, open_store
 from milepost.store.snapshots import Snapshots, restore
@@ -99,10 +99,10 @@ class Engine:
                     "project": str(in_place or project or "") or None,
                 }
                 started = started.model_copy(update={"files": add_files(folder, files), **places})
-                veil = veil_of(folder, settings)
-                if veil and in_place and settings.sandbox.backend != "none":
-                    started = started.model_copy(update={"withheld": veil.files})
-                about = projects.describe(in_place, veil, settings)
+                mask = secret_mask_of(folder, settings)
+                if mask and in_place and settings.sandbox.backend != "none":
+                    started = started.model_copy(update={"withheld": mask.files})
+                about = projects.describe(in_place, mask, settings)
                 context, recalls = _context(settings, started, about)
                 private = bool(started.files or in_place or recalls)
                 started = without_secrets(started.model_copy(update={"context": context, "private": private}))
@@ -149,7 +149,7 @@ class Engine:
                 for event in self.store.events(run):
                     listener(event)
             private = self.folders.of(run) / "sandbox"
-            project, veil = await projects.look_over(state.started, workspace, private, settings)
+            project, mask = await projects.look_over(state.started, workspace, private, settings)
             spec = SandboxSpec(
                 settings.sandbox,
                 workspace,
@@ -182,7 +182,7 @@ class Engine:
                         self.blobs, workspace, withheld=state.started.sealed, in_place=bool(project)
                     ),
                     project=project,
-                    veil=veil,
+                    mask=mask,
                     user_tools=self.tools,
                     listener=listener,
                     person=person,

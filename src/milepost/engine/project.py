@@ -14,12 +14,12 @@ from milepost.engine import uncopied
 from milepost.errors import UsageError
 from milepost.events import RunStarted
 from milepost.sandbox.base import Project
-from milepost.sandbox.project import veil_of
+from milepost.sandbox.project import secret_mask_of
 from milepost.sandbox.project.survey import survey
 
 if TYPE_CHECKING:
     from milepost.engine.run import Run
-    from milepost.sandbox.project.secret_mask import Veil
+    from milepost.sandbox.project.secret_mask import SecretMask
 
 _MAKING = r"(?i:install\w*|set\w* up|creat\w+|writ\w+|build\w*|mak\w+|add\w*|implement\w*|安装|创建|编写|写|实现|做)"
 _RUNNERS = ("pytest", "mypy", "ruff", "flake8", "pylint", "tox", "nox", "coverage", "black")
@@ -28,14 +28,14 @@ _KEYWORDS = ("if", "for", "while", "until", "case", "{", "!", "[[", "function", 
 
 async def look_over(
     started: RunStarted, workspace: Path, state: Path, settings: Settings
-) -> tuple[Project | None, Veil | None]:
+) -> tuple[Project | None, SecretMask | None]:
     found = await asyncio.to_thread(survey, workspace) if started.workspace else survey(workspace)
     sealed = (*started.sealed, *uncopied.to_seal(started, settings))
     project = Project(workspace, state / "layers", tuple(found.installs), sealed)
-    return project if started.workspace else None, veil_of(workspace, settings, found.private)
+    return project if started.workspace else None, secret_mask_of(workspace, settings, found.private)
 
 
-def describe(folder: Path | None, veil: Veil | None, settings: Settings) -> str:
+def describe(folder: Path | None, mask: SecretMask | None, settings: Settings) -> str:
     """For the system text."""
     lines = []
     if folder and settings.sandbox.backend in ("auto", "bwrap", "none"):
@@ -46,9 +46,9 @@ def describe(folder: Path | None, veil: Veil | None, settings: Settings) -> str:
             lines.append(f"shell and checks use the project's own toolchain: {', '.join(toolchain.names)}.")
         if toolchain.has_python:
             lines.append("pandas and the rest are only in the python tool, where %pip installs.")
-    if veil:
+    if mask:
         lines.append(
-            f"Secrets are in {', '.join(veil.files[:8])}. Programs read the real values; you see "
+            f"Secrets are in {', '.join(mask.files[:8])}. Programs read the real values; you see "
             "[secret removed]. Do not try to see them, and never write that mark into a file."
         )
     return " ".join(lines)

@@ -26,7 +26,7 @@ from milepost.events import (
 )
 from milepost.sandbox.base import Project, Sandbox, Writes
 from milepost.sandbox.gate import Gate
-from milepost.sandbox.project import veil_of
+from milepost.sandbox.project import secret_mask_of
 from milepost.store.base import Blobs, E, Store, Writer
 from milepost.store.snapshots import Snapshots, changes
 from milepost.tools.base import Tool
@@ -35,7 +35,7 @@ if TYPE_CHECKING:
     from milepost.engine.strategy import Strategy
     from milepost.proof.verdict import Proved
     from milepost.sandbox.project.host_files import HostFiles
-    from milepost.sandbox.project.secret_mask import Veil
+    from milepost.sandbox.project.secret_mask import SecretMask
 
 _FROM_THE_SANDBOX = {
     "tool_finished": {"output", "data", "addresses"},
@@ -96,7 +96,7 @@ class Run:
     gatekeeper: Gatekeeping = field(init=False)
     host_files: HostFiles | None = None
     project: Project | None = None
-    veil: Veil | None = None
+    mask: SecretMask | None = None
     warm: bool = False
     """The Python kernel has lived on since the run's last stop."""
     proved: tuple[object, Proved] | None = None
@@ -137,9 +137,9 @@ class Run:
 
     def emit(self, event: E) -> E:
         """The one way that anything happens: log it, fold it into the state, tell the listener."""
-        if self.veil and (names := _FROM_THE_SANDBOX.get(event.type)):
+        if self.mask and (names := _FROM_THE_SANDBOX.get(event.type)):
             fields = event.model_dump()
-            hidden = {name: self.veil.hide_json(fields[name]) for name in names}
+            hidden = {name: self.mask.hide_json(fields[name]) for name in names}
             event = cast(E, type(event).model_validate(fields | hidden))
         stored = self.writer.append(without_secrets(event))
         self.state.apply(stored)
@@ -148,7 +148,7 @@ class Run:
         return stored
 
     def hide(self, text: str) -> str:
-        return self.veil.hide(text) if self.veil else text
+        return self.mask.hide(text) if self.mask else text
 
     def notify(self, text: str, *, warning: bool = False, thread: str | None = None) -> None:
         self.emit(Notice(text=text, level="warning" if warning else "info", thread=thread))
@@ -221,7 +221,7 @@ class Run:
             paths = await asyncio.to_thread(
                 unpack, self.blobs, parcel, self.folder / "arriving", self.workspace
             )
-            self.veil = await asyncio.to_thread(veil_of, self.workspace, self.settings)
+            self.mask = await asyncio.to_thread(secret_mask_of, self.workspace, self.settings)
             now = await self._take()
             self._log_tree(grafted(self.blobs, self.state.tree or now, now, paths), outside=True)
             self.emit(message.model_copy(update={"files": tuple(paths)}))

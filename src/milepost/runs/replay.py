@@ -62,7 +62,7 @@ async def execute(
         workspace = Path(scratch, "workspace")
         workspace.mkdir()
         original, sealed = engine.folders.workspace(state.started), state.started.sealed
-        project, veil = await look_over(state.started, original, Path(scratch, "unused"), settings)
+        project, mask = await look_over(state.started, original, Path(scratch, "unused"), settings)
         project = replace(project, borrowed=True) if project and original.is_dir() else None
         sandbox = open_sandbox(
             SandboxSpec(
@@ -92,7 +92,7 @@ async def execute(
                     result = await attempt(
                         dispatch.SANDBOX_TOOLS[call.name], call.arguments, cast(ToolContext, context)
                     )
-                    output = secrets.redact_json(veil.hide(result.output) if veil else result.output)
+                    output = secrets.redact_json(mask.hide(result.output) if mask else result.output)
                     recorded = engine.blobs.get(event.blob).decode() if event.blob else event.output
                     then, now = without_clock(recorded), without_clock(output)
                     # An approved call's result may start with a word from the person.

@@ -19,9 +19,9 @@ from milepost.reports.leaving.likeness import MOST_READ, Likeness
 from milepost.reports.leaving.overlay import Overlay
 from milepost.reports.leaving.withholding import Withholder, source_run
 from milepost.reports.leaving.words import words_of
-from milepost.sandbox.project import veil_of
+from milepost.sandbox.project import secret_mask_of
 from milepost.sandbox.project.secret_files import LARGEST, decoded, read_secrets
-from milepost.sandbox.project.secret_mask import Veil
+from milepost.sandbox.project.secret_mask import SecretMask
 from milepost.sandbox.project.survey import is_private
 from milepost.store.base import Damaged
 from milepost.store.snapshots import Change, Entry, changes
@@ -62,7 +62,7 @@ class Holdings:
         self._unread: list[str] = []
         self._likeness = Likeness()
         self._private: dict[str, str] = {}
-        self._veil, self._folder_veils, self._surveys = Veil(), list[Veil](), 0
+        self._mask, self._folder_masks, self._surveys = SecretMask(), list[SecretMask](), 0
         self._findings: dict[tuple[str, bool], Findings] = {}
         self._masked: dict[tuple[str, bool], tuple[str, int]] = {}
 
@@ -86,7 +86,7 @@ class Holdings:
         if was_at_rest and self._folder:
             self._learn_folder(self._folder)
         if known != self._edition():
-            self._veil = Veil(read_secrets(self._private))
+            self._mask = SecretMask(read_secrets(self._private))
             self._findings.clear()
             self._masked.clear()
 
@@ -135,14 +135,14 @@ class Holdings:
         """No snapshot has the files with secrets of a folder that is worked on in place."""
         settings = self._engine.settings
         hiding = settings.sandbox.model_copy(update={"show_secrets": False})
-        if veil := veil_of(folder, settings.model_copy(update={"sandbox": hiding})):
+        if mask := secret_mask_of(folder, settings.model_copy(update={"sandbox": hiding})):
             # The first may know a value that has been replaced since.
-            self._folder_veils = [*self._folder_veils[:1], veil]
+            self._folder_masks = [*self._folder_masks[:1], mask]
             self._surveys += 1
 
     def _without_values(self, text: str) -> str:
-        for veil in (self._veil, *self._folder_veils):
-            text = veil.hide(text)
+        for mask in (self._mask, *self._folder_masks):
+            text = mask.hide(text)
         return text
 
     def _edition(self) -> tuple[int, ...]:

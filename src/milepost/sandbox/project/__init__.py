@@ -10,10 +10,12 @@ from milepost.config import Settings
 from milepost.sandbox.project.survey import survey
 
 if TYPE_CHECKING:
-    from milepost.sandbox.project.secret_mask import Veil
+    from milepost.sandbox.project.secret_mask import SecretMask
 
 
-def veil_of(workspace: Path, settings: Settings, candidates: list[str] | None = None) -> Veil | None:
+def secret_mask_of(
+    workspace: Path, settings: Settings, candidates: list[str] | None = None
+) -> SecretMask | None:
     """None where there is nothing to hide."""
     if settings.sandbox.show_secrets:
         return None
@@ -23,8 +25,8 @@ def veil_of(workspace: Path, settings: Settings, candidates: list[str] | None = 
     if not (candidates := survey(workspace).private if candidates is None else candidates) and not in_git:
         return None
     from milepost.sandbox.project.secret_files import read_secrets, texts_in
-    from milepost.sandbox.project.secret_mask import Veil
+    from milepost.sandbox.project.secret_mask import SecretMask
 
     found = read_secrets(texts_in(workspace, candidates))
     values = found.values.union(*in_git.values())
-    return Veil(replace(found, files=(*found.files, *in_git), values=values)) or None
+    return SecretMask(replace(found, files=(*found.files, *in_git), values=values)) or None

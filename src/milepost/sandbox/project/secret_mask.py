@@ -19,7 +19,7 @@ _FEW = 40
 """Of more values than this, as in a folder of test keys, the longest are looked for only as they are."""
 
 
-class Veil:
+class SecretMask:
     def __init__(self, secrets: Secrets | None = None) -> None:
         secrets = secrets or Secrets()
         self.files = secrets.files
