@@ -433,6 +433,8 @@ class ToolStarted(BaseEvent):
     name: str
     arguments: Json = {}
     risk: Risk = "low"
+    private: bool = True
+    """It may bring something of the user's into the run."""
 
 
 class ToolFinished(BaseEvent):

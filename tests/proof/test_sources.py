@@ -138,8 +138,8 @@ async def test_a_budget_that_ends_before_mending_leaves_the_run_done(tmp_path):
     [
         ("Prices rose 4.2% ([source]({site}/cpi)).", []),
         ('The bank said "rates will stay where they are" [1].\n\n[1] {site}/cpi', []),
-        ("I could not fetch {site}/wages.", []),
-        ("That makes 4,715.85 (calculated from {site}/cpi).", []),
+        ("Wages are unavailable, at 4,715.85 ({site}/wages).", ["never fetched"]),
+        ("That makes 4,715.85 (calculated from {site}/cpi).", ["not on the page"]),
         ("That makes 9,731 (calculated from {site}/cpi).", ["was typed", "not on the page"]),
         ("Our orders come to 4,715.85. Inflation is 4.2% ({site}/cpi).", []),
         ("| Bank | Ours | Rates |\n|--|--|--|\n| Central | 4,715.85 | steady [1] |\n\n[1] {site}/cpi", []),
@@ -158,6 +158,18 @@ async def test_a_citation_must_be_fetched_and_hold_what_stands_beside_it(tmp_pat
     played = await play(sources_only("Write brief.md", actor, ORDERS, pages=PAGES), tmp_path)
     assert len(faults(played)) == len(doubts), faults(played)
     assert all(any(part in doubt for doubt in faults(played)) for part in doubts)
+
+
+async def test_a_figure_that_code_worked_out_from_a_page_may_cite_it(tmp_path):
+    code = python(TOTAL + "print(round(total * 4.2 / 100, 2))")
+    actor = [fetch("/cpi"), code, write("brief.md", "That adds 198.07 ({site}/cpi)."), done()]
+    assert faults(await play(sources_only("Write brief.md", actor, ORDERS, pages=PAGES), tmp_path)) == []
+
+
+async def test_an_address_that_the_actor_declares_it_only_mentions_is_no_citation(tmp_path):
+    declared = call("submit", status="done", summary="Done.", assumptions=["{site}/wages could not be read."])
+    actor = [fetch("/cpi"), write("brief.md", "I could not fetch {site}/wages."), declared]
+    assert faults(await play(sources_only("Write brief.md", actor, ORDERS, pages=PAGES), tmp_path)) == []
 
 
 async def test_reading_that_runs_out_of_time_is_a_doubt_that_names_the_cause(tmp_path):

@@ -32,7 +32,7 @@ _Summary = Annotated[
 ]
 
 
-@tool(risk="low", read_only=True, resumable=True)
+@tool(risk="low", read_only=True, resumable=True, private=False)
 async def submit(
     context: ToolContext,
     status: Literal["done", "failed", "replan"],

@@ -13,7 +13,7 @@ from milepost.engine.run import Run
 from milepost.engine.thread import Thread
 from milepost.events import Json, Note, ProofRan, ToolFinished
 from milepost.proof import file_roles, result, tables
-from milepost.proof.audit import ANSWER, LABEL, Sheet
+from milepost.proof.audit import ANSWER, LABEL, Blanks
 from milepost.proof.case import digest
 from milepost.proof.findings import Findings
 from milepost.proof.trail import Trail
@@ -43,7 +43,7 @@ def is_due(run: Run, findings: Findings) -> bool:
 async def fill_in_blanks(run: Run, findings: Findings, actor: str) -> Note | None:
     """Settles what it can of the claims. Returns the cause, if the audit was not finished."""
     case = findings.case
-    sheet = await asyncio.to_thread(Sheet, findings)
+    blanks = await asyncio.to_thread(Blanks, findings)
     # An audit holds for as long as the task and the choices that it was told of stay the same.
     basis = digest((case.begins, case.said, case.assumptions))
     while True:
@@ -55,15 +55,15 @@ async def fill_in_blanks(run: Run, findings: Findings, actor: str) -> Note | Non
         done = [each for each in held if each.data.get("basis") == basis]
         values = {key: value for each in done for key, value in each.data["values"].items()}
         await tables.compare(findings, [each.data["auditor"] for each in done])
-        await asyncio.to_thread(sheet.settle, values)
-        sheet.ask(values, for_the_answer=not done and _answers_in_words(run, findings))
+        await asyncio.to_thread(blanks.settle, values)
+        blanks.ask(values, for_the_answer=not done and _answers_in_words(run, findings))
         now = [each for each in held if not case.ledger.answers or each.seq > case.ledger.answers[-1].seq]
         failure = next((each.notes[0] for each in now if each.notes), None)
         asked_for = {name for each in done if each in now for name in each.data["tables"]}
-        sheet.tables = [table for table in sheet.tables if table.name not in asked_for]
-        if failure or len(now) >= _MOST_AUDITS or not (sheet.letters or sheet.tables):
+        blanks.tables = [table for table in blanks.tables if table.name not in asked_for]
+        if failure or len(now) >= _MOST_AUDITS or not (blanks.letters or blanks.tables):
             break
-        await _hold(run, sheet, basis, actor)
+        await _hold(run, blanks, basis, actor)
     findings.method = " ".join(dict.fromkeys(each.data["summary"] for each in done)).strip()
     findings.inputs = case.ledger.results["inputs", done[0].data["auditor"]].data["overview"] if done else ""
     _compare_answers(findings, values.get(ANSWER))
@@ -116,12 +116,12 @@ def _share_flaws(run: Run, findings: Findings, auditors: list[str]) -> None:
         result.add_flaws(findings, (trail.of_value(c.stated.value, c.readings[0].slack) for c in unseen))
 
 
-async def _hold(run: Run, sheet: Sheet, basis: str, actor: str) -> None:
-    case, task = sheet.findings.case, sheet.task()
+async def _hold(run: Run, blanks: Blanks, basis: str, actor: str) -> None:
+    case, task = blanks.findings.case, blanks.task()
     key = digest((case.attempt, basis, task))
     name = f"audit{key[:6]}"
     if not (name in run.state.threads and run.state.threads[name].finished):
-        await _converse(run, sheet, name, actor, task)
+        await _converse(run, blanks, name, actor, task)
     thread = run.state.threads[name]
     assert thread.finished
     if thread.finished.status != "done":
@@ -132,16 +132,16 @@ async def _hold(run: Run, sheet: Sheet, basis: str, actor: str) -> None:
     data = {
         "basis": basis,
         "auditor": name,
-        "values": {blank: given.get(letter) for blank, letter in sheet.letters.items()},
-        "tables": [table.name for table in sheet.tables],
+        "values": {blank: given.get(letter) for blank, letter in blanks.letters.items()},
+        "tables": [table.name for table in blanks.tables],
         "summary": thread.finished.summary,
     }
     run.emit(ProofRan(kind="audit", key=key, data=data))
 
 
-async def _converse(run: Run, sheet: Sheet, name: str, actor: str, task: Json) -> None:
-    case = sheet.findings.case
-    tools = [*map(auditor_sandbox.blind, _TOOLS), _submit(run, sheet)]
+async def _converse(run: Run, blanks: Blanks, name: str, actor: str, task: Json) -> None:
+    case = blanks.findings.case
+    tools = [*map(auditor_sandbox.blind, _TOOLS), _submit(run, blanks)]
     async with auditor_sandbox.opened(run, case, name) as sandbox:
         inputs = case.ledger.results.get(("inputs", name)) or run.emit(
             ProofRan(kind="inputs", key=name, data={"overview": str(await workspace_overview(sandbox))})
@@ -156,7 +156,7 @@ async def _converse(run: Run, sheet: Sheet, name: str, actor: str, task: Json) -
             prompt=run.prompt(
                 "audit",
                 said=case.said,
-                assumptions=[*case.assumptions, *(each.text for each in sheet.findings.assumed)],
+                assumptions=[*case.assumptions, *(each.text for each in blanks.findings.assumed)],
                 overview=inputs.data["overview"],
                 today=briefing.today(run),
                 pages=auditor_sandbox.PAGES if any(call.is_from_outside for call in case.calls) else "",
@@ -183,8 +183,8 @@ def _was_told(thread: Thread, text: str) -> bool:
     return any(text in message.text for message in thread.messages if message.role != "assistant")
 
 
-def _submit(run: Run, sheet: Sheet) -> Tool:
-    @tool(risk="low", read_only=True, resumable=True)
+def _submit(run: Run, blanks: Blanks) -> Tool:
+    @tool(risk="low", read_only=True, resumable=True, private=False)
     async def submit(
         context: ToolContext,
         values: dict[str, Any] | None = None,
@@ -197,9 +197,9 @@ def _submit(run: Run, sheet: Sheet) -> Tool:
         left out or corrected, and any reading of the goal that you had to choose."""
         given = (await references.dictionary(context.sandbox, variable) if variable else {}) | (values or {})
         given = {letter.strip("[] ").upper(): value for letter, value in given.items()}
-        if sheet.letters and not sheet.tables and not given.keys() & set(sheet.letters.values()):
+        if blanks.letters and not blanks.tables and not given.keys() & set(blanks.letters.values()):
             raise ToolError(f"No letter has a value. {_USE_SUBMIT}")
-        lines = sheet.against_the_words(given)
+        lines = blanks.against_the_words(given)
         if lines and not _was_told(run.state.threads[context.thread], _BY_THE_WORDS):
             advice = (
                 "Where the words already say that it is negative, as in a fall or a loss, give it without the minus. "

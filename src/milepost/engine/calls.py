@@ -135,6 +135,7 @@ class _Step:
                     name=self.request.name,
                     arguments=arguments,
                     risk=self.risk,
+                    private=bool(tool and await tool.is_private(arguments, self.context)),
                 )
             )
         if answer and not answer.approved:

@@ -134,7 +134,7 @@ async def _catalog(context: ToolContext) -> _Catalog:
     return await context.resource("catalog", lambda: nullcontext(_Catalog(context)))
 
 
-@tool(risk="low", read_only=True, resumable=True)
+@tool(risk="low", read_only=True, resumable=True, private=False)
 async def find_tools(query: str, context: ToolContext) -> ToolResult:
     """Find more tools: web search, fetch, browser, documents, file search, skills, repositories, MCP, APIs."""
     catalog = await _catalog(context)
@@ -205,9 +205,9 @@ def _as_object(arguments: Any) -> Any:
     return {} if arguments is None else arguments
 
 
-async def _inner(outer: Json, context: ToolContext) -> tuple[Tool, Json] | None:
+async def _inner(outer: Json, context: ToolContext, *, retry: bool = True) -> tuple[Tool, Json] | None:
     name, arguments = outer.get("name"), _as_object(outer.get("arguments"))
-    found = await (await _catalog(context)).named(str(name), context, retry=True)
+    found = await (await _catalog(context)).named(str(name), context, retry=retry)
     return (
         (found, fitted(arguments, found.spec.parameters)) if found and isinstance(arguments, dict) else None
     )
@@ -225,7 +225,12 @@ async def _can_resume(outer: Json, context: ToolContext) -> bool:
     return inner is not None and await inner[0].can_resume(inner[1], context)
 
 
-@tool(risk=_rate, resumable=_can_resume)
+async def _is_private(outer: Json, context: ToolContext) -> bool:
+    inner = await _inner(outer, context, retry=False)
+    return inner is None or await inner[0].is_private(inner[1], context)
+
+
+@tool(risk=_rate, resumable=_can_resume, private=_is_private)
 async def call_tool(
     name: str, context: ToolContext, arguments: Annotated[Json | None, BeforeValidator(_as_object)] = None
 ) -> ToolResult:

@@ -17,18 +17,6 @@ from milepost.events import (
     UserMessage,
 )
 
-BRING_NOTHING = frozenset(
-    {
-        *("plan", "revise_plan", "submit", "task", "ask_human", "find_tools", "remember", "call_tool"),
-        *("shell", "python", "read_file", "write_file", "edit_file", "inspect_table", "search_files"),
-        *("write_report", "edit_workbook", "view_file", "web_search", "fetch"),
-        *("browser_open", "browser_read", "browser_click", "browser_type", "browser_screenshot"),
-        *("find_repository", "add_repository", "tool_issues", "store_tool", "use_python", "roll_back"),
-        *("search_issues", "read_issue", "apply_pull_request"),
-    }
-)
-"""These see only the sandbox and the public web. Any other tool may bring in something of the user's."""
-
 
 @dataclass
 class Exposure:
@@ -39,8 +27,8 @@ class Exposure:
     """By host: whether the person allowed it."""
     granted: dict[str, InputRequested] = field(default_factory=dict)
     """By label: calls that a person allowed, and that have not finished."""
-    running: dict[str, str] = field(default_factory=dict)
-    """By label: the tool."""
+    running: dict[str, bool] = field(default_factory=dict)
+    """By label: whether the call may bring in something of the user's."""
     open: dict[str, InputRequested] = field(default_factory=dict)
     """By name: questions about hosts."""
     addresses: list[str] = field(default_factory=list)
@@ -65,8 +53,7 @@ class Exposure:
                 self.private |= bool(event.files)
                 self.said.append(event.text)
             case ToolStarted():
-                inner = event.arguments.get("name") if event.name == "call_tool" else None
-                self.running[event.call] = str(inner or event.name)
+                self.running[event.call] = event.private
             case ToolFinished():
                 self._finished(event)
             case InputRequested():
@@ -83,12 +70,11 @@ class Exposure:
                 self.said, self.decided, self.addresses = [], {}, []
 
     def _finished(self, event: ToolFinished) -> None:
-        name = self.running.pop(event.call, event.name)
+        private = self.running.pop(event.call, True)
         self.granted.pop(event.call, None)
         self.addresses += event.addresses
         ran = event.outcome != "denied" and not event.data.get("invalid")
-        recalled_nothing = name == "recall" and event.data.get("entries") == []
-        self.private |= ran and name not in BRING_NOTHING and not recalled_nothing
+        self.private |= ran and private and not event.data.get("found_nothing")
 
     def _answered(self, event: InputAnswered) -> None:
         request = self._asked.pop(event.request, None)

@@ -10,7 +10,6 @@ from contextlib import suppress
 from milepost.config import Settings
 from milepost.engine import people
 from milepost.engine.endings import Halt
-from milepost.engine.exposure import BRING_NOTHING
 from milepost.engine.kept_hosts import keep_host, kept_hosts
 from milepost.engine.run import Run
 from milepost.engine.state import RunState
@@ -83,7 +82,7 @@ class Gatekeeper:
         if self._run.settings.sandbox.network != "ask":
             return ()
         # While the run holds nothing private, no address can.
-        harmless = not gate.private and self._exposure.running.get(call) in BRING_NOTHING
+        harmless = not gate.private and not self._exposure.running.get(call, True)
         found = [address for address in written_in(output) if harmless or gate.link(address)]
         return tuple(dict.fromkeys(map(str, found)))
 

@@ -108,9 +108,9 @@ def _guard(run: Run, thread: Thread, role: Role) -> Ending | None:
     if role.max_steps is not None and thread.steps >= role.max_steps:
         return Ending("failed", f"Not finished within {role.max_steps} steps.")
     known = run.state.stuck_on if thread.started.milestone else frozenset()
-    if symptom := stuck.diagnose(thread.turns, known):
+    if symptom := stuck.diagnose(thread.moves, known):
         since = None if thread.nudged_at is None else thread.steps - thread.nudged_at
-        if (known and thread.turns[-1].action in known) or (
+        if (known and thread.moves[-1].action in known) or (
             since is not None and stuck.GRACE <= since <= 2 * stuck.GRACE
         ):
             return Ending("stuck", f"Stuck: {symptom}.")

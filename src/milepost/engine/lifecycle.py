@@ -143,10 +143,17 @@ async def _stop(run: Run, conclusion: Conclusion) -> RunStopped:
 async def _pass_on(run: Run, stopped: RunStopped, first: int) -> None:
     """The stop stays the last event, so trouble here is only shown."""
     stop = extension.Stop(run.settings, run.state.started, stopped, run.store, run.blobs, first)
-    for each in extension.installed():
-        try:
-            await asyncio.to_thread(each.after_run, stop)
-        except Exception as error:
-            known = isinstance(error, MilepostError | OSError)
-            text = str(error) if known else f"{type(each).__name__} failed after the run: {error!r}"
-            run.listener(Delta(kind="status", text=secrets.redact(text), run=stopped.run))
+
+    def tell_each() -> list[str]:
+        troubles = []
+        for each in extension.installed():
+            try:
+                each.after_run(stop)
+            except (MilepostError, OSError) as error:
+                troubles.append(str(error))
+            except Exception as error:
+                troubles.append(f"{type(each).__name__} failed after the run: {error!r}")
+        return troubles
+
+    for trouble in await asyncio.to_thread(tell_each):
+        run.listener(Delta(kind="status", text=secrets.redact(trouble), run=stopped.run))

@@ -45,7 +45,7 @@ _REVISION: Json = {
 }
 
 
-@tool(name="plan", risk="low", read_only=True, resumable=True)
+@tool(name="plan", risk="low", read_only=True, resumable=True, private=False)
 async def _plan(
     context: ToolContext,
     milestones: list[plans.Draft],
@@ -59,7 +59,7 @@ async def _plan(
     return await _propose(context, plan, "", requests=requests, outputs=outputs, may_change=may_change)
 
 
-@tool(name="revise_plan", risk="low", read_only=True, resumable=True)
+@tool(name="revise_plan", risk="low", read_only=True, resumable=True, private=False)
 async def _revise_plan(
     context: ToolContext,
     reason: str,
@@ -99,7 +99,7 @@ async def make_plan(run: Run) -> ThreadFinished | None:
     )
 
     async def on_prose(text: str) -> Ending | str:
-        if thread.proposal or _only_a_message(run) or list(thread.turns).count(stuck.TALK) > 1:
+        if thread.proposal or _only_a_message(run) or list(thread.moves).count(stuck.TALK) > 1:
             return Ending("failed", text)
         return f"Reply by calling {'revise_plan' if state.plan else 'plan'}."
 

@@ -13,6 +13,7 @@ from milepost.config import Settings
 from milepost.engine import uncopied
 from milepost.errors import UsageError
 from milepost.events import RunStarted
+from milepost.proof import file_roles
 from milepost.sandbox.base import Project
 from milepost.sandbox.project import secret_mask_of
 from milepost.sandbox.project.survey import survey
@@ -21,7 +22,6 @@ if TYPE_CHECKING:
     from milepost.engine.run import Run
     from milepost.sandbox.project.secret_mask import SecretMask
 
-_MAKING = r"(?i:install\w*|set\w* up|creat\w+|writ\w+|build\w*|mak\w+|add\w*|implement\w*|安装|创建|编写|写|实现|做)"
 _RUNNERS = ("pytest", "mypy", "ruff", "flake8", "pylint", "tox", "nox", "coverage", "black")
 _KEYWORDS = ("if", "for", "while", "until", "case", "{", "!", "[[", "function", "time")
 
@@ -92,7 +92,7 @@ async def try_checks(run: Run) -> None:
             raise UsageError(
                 f"The check `{check}` cannot start: {missing if result.exit_code == 1 else words[2]} was not "
                 "found in the sandbox. Install it in the project's environment, such as .venv, or with "
-                "sandbox.setup in the config. If the task is to install it, say so in the task."
+                "sandbox.setup in the config. If the task is to install it, name it in the task."
             )
 
 
@@ -123,19 +123,11 @@ def _first_command(check: str) -> list[str]:
 
 
 def _is_to_be_made(program: str, run: Run) -> bool:
-    goal = run.state.started.goal
-    if "/" in program:
-        inside = not program.startswith("/") or program.startswith(
-            ("/workspace/", f"{run.workspace}/", "/tmp/")
-        )
-        installed = re.search(r"(^|/)(\.?venv|node_modules)/", program)
-        return (inside and not installed) or bool(re.search(r"(?i)install|set\w* up|venv|安装", goal))
-    name = rf"(?<![A-Za-z0-9_-]){re.escape(program)}(?![A-Za-z0-9_-])"
-    if program in _RUNNERS:
-        return bool(re.search(r"(?i)\binstall|\bset\w* up|安装", goal))
-    return bool(
-        re.search(r"(?i)\binstall|安装", goal) or (re.search(name, goal) and re.search(_MAKING, goal))
-    )
+    """It may be: it would lie among the run's own files, or the goal names it."""
+    inside = not program.startswith("/") or program.startswith(("/workspace/", f"{run.workspace}/", "/tmp/"))
+    if "/" in program and inside and not {".venv", "venv", "node_modules"} & {*program.split("/")}:
+        return True
+    return file_roles.named_in(run.state.started.goal, program)
 
 
 def tell_leftovers(run: Run) -> None:

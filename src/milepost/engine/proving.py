@@ -12,7 +12,7 @@ from milepost.engine import plan as plans
 from milepost.engine.proof_case import case_of
 from milepost.engine.run import Run
 from milepost.events import Milestone, MilestoneStatus, Note, Proof, ProofRan, ThreadFinished
-from milepost.proof import accounts, alteration, judges, receipt, strength, verdict
+from milepost.proof import alteration, explanations, judges, receipt, strength, verdict
 from milepost.proof.examination import examine, weigh_checks
 from milepost.proof.findings import Findings
 from milepost.proof.verdict import Proved
@@ -121,7 +121,7 @@ def _written_up(findings: Findings, planned: bool, hosts: list[Note]) -> Proved:
     outcome = verdict.conclude(findings, planned=planned)
     language = receipt.language_of(findings.case.started.goal)
     proof = receipt.write([*outcome.notes, *hosts], language, outcome.verdict, outcome.assumptions)
-    return Proved(outcome.verdict, accounts.with_figures(proof, findings), frozenset(outcome.proved))
+    return Proved(outcome.verdict, explanations.with_figures(proof, findings), frozenset(outcome.proved))
 
 
 async def _review(run: Run, findings: Findings, actor: str) -> bool:

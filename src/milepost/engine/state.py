@@ -315,7 +315,7 @@ class RunState:
     def _ended(self, event: ThreadFinished, thread: Thread) -> None:
         if event.status == "stuck":
             self.times_stuck += 1
-            self.stuck_on = frozenset(turn.action for turn in list(thread.turns)[-4:])
+            self.stuck_on = frozenset(move.action for move in list(thread.moves)[-4:])
         if self.unheard and thread is self.current and thread.started.role == "planner":
             self._planner_ended(event)
 

@@ -12,7 +12,7 @@ from milepost.events import ToolCall, ToolFinished
 
 HISTORY = 48
 GRACE = 2
-"""Turns that a model gets after a nudge."""
+"""Moves that a model gets after a nudge."""
 _LONGEST_CYCLE = 4
 _POLLS = 30
 _SAME_ERRORS = 4
@@ -26,7 +26,7 @@ _WAITS = re.compile(r"\b(?:sleep|wait)\b")
 
 
 @dataclass(frozen=True)
-class Turn:
+class Move:
     """What a reply did and got, without its reasoning or any clock reading."""
 
     action: int
@@ -34,14 +34,14 @@ class Turn:
     waits: bool = False
 
 
-TALK = Turn(action=0)
+TALK = Move(action=0)
 
 
 def without_clock(text: str) -> str:
     return _CLOCK.sub("#", text)
 
 
-def turn_of(results: Sequence[tuple[ToolCall, ToolFinished]]) -> Turn:
+def move_of(results: Sequence[tuple[ToolCall, ToolFinished]]) -> Move:
     asked = json.dumps([(call.name, call.arguments) for call, _ in results], sort_keys=True)
     got = without_clock("\n".join(result.output.replace(result.call, "") for _, result in results))
     error = None
@@ -53,27 +53,27 @@ def turn_of(results: Sequence[tuple[ToolCall, ToolFinished]]) -> Turn:
     waits = bool(_WAITS.search(asked.replace("\\n", " "))) and all(
         r.outcome == "ok" or r.data.get("exit_code") for _, r in results
     )
-    return Turn(zlib.crc32((asked + got).encode()), error, waits)
+    return Move(zlib.crc32((asked + got).encode()), error, waits)
 
 
-def diagnose(history: Sequence[Turn], known: frozenset[int] = frozenset()) -> str | None:
-    """Say what the latest turns repeat. `known` are actions that an earlier attempt was stuck on."""
-    turns = list(history)
-    if len(turns) >= GRACE and all(turn.action in known for turn in turns[-GRACE:]):
+def diagnose(history: Sequence[Move], known: frozenset[int] = frozenset()) -> str | None:
+    """Say what the latest moves repeat. `known` are actions that an earlier attempt was stuck on."""
+    moves = list(history)
+    if len(moves) >= GRACE and all(move.action in known for move in moves[-GRACE:]):
         return "repeating what an earlier attempt was stuck on"
     for length in range(1, _LONGEST_CYCLE + 1):
-        cycle = [turn.action for turn in turns[-length:]]
-        polling = any(turn.waits for turn in turns[-length:])
+        cycle = [move.action for move in moves[-length:]]
+        polling = any(move.waits for move in moves[-length:])
         repeats = _POLLS // length if polling else 3 if len(set(cycle)) == 1 else 2
         if (
-            len(turns) >= length * repeats
-            and [turn.action for turn in turns[-length * repeats :]] == cycle * repeats
+            len(moves) >= length * repeats
+            and [move.action for move in moves[-length * repeats :]] == cycle * repeats
         ):
             if cycle == [TALK.action]:
                 return "talking without acting"
             return f"repeating the same {'call' if length == 1 else f'{length} calls'} with the same result"
-    latest = turns[-_SAME_ERRORS:]
-    errors = {None if turn.waits else turn.error for turn in latest}
+    latest = moves[-_SAME_ERRORS:]
+    errors = {None if move.waits else move.error for move in latest}
     if len(latest) == _SAME_ERRORS and len(errors) == 1 and None not in errors:
         return "getting the same error again and again"
     return None

@@ -59,7 +59,7 @@ class Thread:
     steps: int = 0
     failed_checks: int = 0
     escalated: bool = False
-    turns: deque[stuck.Turn] = field(default_factory=lambda: deque(maxlen=stuck.HISTORY))
+    moves: deque[stuck.Move] = field(default_factory=lambda: deque(maxlen=stuck.HISTORY))
     nudged_at: int | None = None
     last_note: str = ""
     fixed: int = 0
@@ -107,7 +107,7 @@ class Thread:
                 if event.kind == "nudge":
                     self.nudged_at = self.steps
                 elif event.kind == "user":
-                    self.turns.clear()
+                    self.moves.clear()
                 self.say(event.text, pin=event.kind == "user")
             case ModelChanged():
                 self.use_model(event.model)
@@ -146,7 +146,7 @@ class Thread:
             self.ceiling = max(event.usage.input_tokens, self.estimate)
         self.calls = {call.label: Call(call) for call in event.message.calls}
         if not self.calls:
-            self.turns.append(stuck.TALK)
+            self.moves.append(stuck.TALK)
             if event.message.text.strip():
                 self._append(event.message)
 
@@ -160,7 +160,7 @@ class Thread:
         if len(results) < len(self.calls):
             return
         if self.reply:
-            self.turns.append(stuck.turn_of(results))
+            self.moves.append(stuck.move_of(results))
             for message in [self.reply.message, *(_result(*pair) for pair in results), *self.held]:
                 self._append(message)
         self.reply, self.calls, self.held = None, {}, []

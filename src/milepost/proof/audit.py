@@ -31,7 +31,7 @@ _ROUNDED_AWAY = 0.05
 
 
 @dataclass
-class Sheet:
+class Blanks:
     """A blank's key is its line without the figures, so a value holds for as long as the words stay."""
 
     findings: Findings

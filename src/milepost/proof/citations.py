@@ -10,9 +10,10 @@ from functools import cached_property
 from urllib.parse import unquote
 
 from milepost.events import Note, ProofRan
-from milepost.guest.proof.numerals import Index, index_of, values
+from milepost.guest.proof.numerals import Index, index_of, numerals, values
 from milepost.guest.proof.prose import URL, figures, lines, sentences, words
 from milepost.proof.calls import Call
+from milepost.proof.case import Case
 from milepost.proof.claims import Claim
 from milepost.proof.wording import note
 from milepost.text import brief
@@ -22,17 +23,6 @@ _OUR_OWN = ("code", "input")
 _ENTRY = re.compile(r"[\s*-]*(?:\[\^?([\w-]{1,20})\]:?|(\d{1,3})[.)、])\s*")
 _MARK = re.compile(r"[\[【]\^?([\w-]{1,20}(?: ?, ?\d{1,3})*)[\]】](?![(:])")
 _QUOTE = re.compile(r"(?<![\w=])\"([^\"\n]+)\"|\u201c([^\u201d\n]+)\u201d|「([^」\n]+)」", re.A)
-_ADMITTED = (
-    r"(?:could not|couldn't|cannot|can't|unable to|failed to|did not|not) (?:be )?(?:fetch|reach|open|load|access|read)"
-    r"|unreachable|unavailable|\b(?:40[34]|50[023])\b(?![.,]\d|%)|无法(?:访问|打开|获取)|未能|打不开"
-)
-_DERIVED = (
-    r"\b(?:calculat|comput|deriv|work)(?:ed|ions?)(?: out)? (?:from|based on)"
-    r"|(?:计算|测算|推算)(?:得|自|[)\uff09])"
-)
-_SOURCE_COLUMN = r"\| *\**(?:sources?|ref\w*|citations?|links?|url|(?:资料)?来源|出处|链接)\W*\|"
-_SERVED = r"\b(?:runn?|serv|listen|open|visit|start|brows)|运行|启动|访问|打开"
-_LOCAL = r"https?://(?:localhost|127\.|0\.0\.0\.0|(?:\w+\.)?example\.com/?$)"
 
 
 @dataclass
@@ -57,8 +47,8 @@ class _Citation:
     end: int
 
 
-def prove(texts: Mapping[str, str], claims: Sequence[Claim], calls: list[Call]) -> ProofRan:
-    pages = _pages(calls)
+def prove(case: Case, texts: Mapping[str, str], claims: Sequence[Claim]) -> ProofRan:
+    pages = _pages(case.calls)
     on_line: dict[tuple[str, int], list[Claim]] = {}
     for claim in claims:
         if claim.origin != "goal" and not claim.may_be_a_label:
@@ -67,17 +57,21 @@ def prove(texts: Mapping[str, str], claims: Sequence[Claim], calls: list[Call]) 
     cited: set[str] = set()
     for file, text in texts.items():
         for addresses, offset, line, start, end in _cited_passages(text):
-            addresses = [a for a in addresses if _key(a) in pages or _is_a_citation(a, line, file, calls)]
-            doubts += [note("not_fetched", address=a, file=file) for a in addresses if _key(a) not in pages]
+            beside = [
+                c
+                for c in on_line.get((file, offset), ())
+                if start <= c.stated.numeral.start - offset < end
+                and not (c.origin in _OUR_OWN and _is_in_an_uncited_cell(c))
+            ]
+            says_something = bool(beside or any(quotations(line[start:end])))
+            doubts += [
+                note("not_fetched", address=address, file=file)
+                for address in addresses
+                if _key(address) not in pages and _is_a_citation(case, address, file, says_something)
+            ]
             if fetched := [address for address in addresses if _key(address) in pages]:
                 cited.update(map(_key, fetched))
-                beside = [
-                    c
-                    for c in on_line.get((file, offset), ())
-                    if start <= c.stated.numeral.start - offset < end
-                    and not (c.origin in _OUR_OWN and _is_in_an_uncited_cell(c))
-                ]
-                for code, what in _absent(beside, line[start:end], [pages[_key(a)] for a in fetched]):
+                for code, what in _absent(case, beside, line[start:end], [pages[_key(a)] for a in fetched]):
                     doubts.append(note(code, what=what, address=fetched[0], file=file))
     unique = list({doubt.text: doubt for doubt in doubts}.values())[:_MOST_DOUBTS]
     held = [note("citations_hold" if len(cited) > 1 else "citation_holds", count=len(cited))] if cited else []
@@ -85,27 +79,32 @@ def prove(texts: Mapping[str, str], claims: Sequence[Claim], calls: list[Call]) 
 
 
 def _is_in_an_uncited_cell(claim: Claim) -> bool:
-    """In a table, a citation speaks for its own cell, unless a column is there to hold it."""
+    """In a table, a citation speaks for its own cell, unless it has a cell to itself: then for the row."""
     line, at = claim.stated.line, claim.stated.numeral.start - claim.stated.offset
-    if not claim.stated.header or re.search(_SOURCE_COLUMN, claim.stated.header, re.I):
+    cited = [cell for cell in line.split("|") if URL.search(cell) or _MARK.search(cell)]
+    if not claim.stated.header or any(not any(figures(_MARK.sub("", cell))) for cell in cited):
         return False
-    cell = line[:at].rpartition("|")[2] + line[at:].partition("|")[0]
-    return not (URL.search(cell) or _MARK.search(cell))
+    return line[:at].rpartition("|")[2] + line[at:].partition("|")[0] not in cited
 
 
-def _absent(beside: list[Claim], passage: str, pages: list[_Page]) -> Iterator[tuple[str, str]]:
+def _absent(case: Case, beside: list[Claim], passage: str, pages: list[_Page]) -> Iterator[tuple[str, str]]:
     absent = [claim for claim in beside if not any(page.numbers.holds(claim.readings) for page in pages)]
     # "Ours grew by 6%, the market by 4% [1]" cites the page for one figure only.
-    supported = (
-        len(absent) < len(beside) or any(page.is_data for page in pages) or re.search(_DERIVED, passage, re.I)
-    )
+    supported = len(absent) < len(beside) or any(page.is_data for page in pages)
     for claim in absent:
-        if not (supported and claim.origin in _OUR_OWN):
+        if not (claim.origin in _OUR_OWN and (supported or _is_worked_out_from(case, claim, pages))):
             yield "figure_not_on_page", claim.text
     for quote in quotations(passage):
         parts = [_letters(part) for part in parts_of(quote)]
         if not any(all(part in page.letters for part in parts) for page in pages):
             yield "quote_not_on_page", brief(quote, 80)
+
+
+def _is_worked_out_from(case: Case, claim: Claim, pages: list[_Page]) -> bool:
+    """The code that gave it was given a number from one of the pages."""
+    code = (call.text for call in case.calls if call.label == claim.code)
+    given = [number.readings for text in code for number in numerals(text) if number.precision > 1]
+    return any(page.numbers.holds(readings) for readings in given for page in pages)
 
 
 def quotations(text: str) -> Iterator[str]:
@@ -131,11 +130,7 @@ def _cited_passages(text: str) -> Iterator[tuple[list[str], int, str, int, int]]
     above = (0, "")
     for offset, line in lines(text):
         found = _citations(line, entries)
-        if (
-            found
-            and above[1]
-            and re.match(r"[\W_]*(?:source|来源|出处|资料来源)[\W_]*?[:\uff1a]|[\s>]*[\u2014(]", line, re.I)
-        ):
+        if found and above[1] and _is_only_a_credit(line, found[0]):
             yield [address for citation in found for address in citation.addresses], *above, 0, len(above[1])
         bounds = sentences(line) if found else []
         for number, (start, end) in enumerate(bounds):
@@ -152,6 +147,11 @@ def _cited_passages(text: str) -> Iterator[tuple[list[str], int, str, int, int]]
                 (addresses, offset, line, *span) for addresses, span in _shared_out(inside, line, start, end)
             )
         above = (offset, "" if found else line) if line.strip() else above
+
+
+def _is_only_a_credit(line: str, first: _Citation) -> bool:
+    """It stands under what it is the source of, as in "Source: ..." or after a dash."""
+    return bool(re.match(r"[\W_]*\w+[*_]*[:\uff1a][^.。\d]*$|[\s>]*[\u2014(]", line[: first.start]))
 
 
 def _shared_out(
@@ -189,13 +189,11 @@ def _citations(line: str, entries: Mapping[str, str]) -> list[_Citation]:
     return grouped
 
 
-def _is_a_citation(address: str, line: str, file: str, calls: list[Call]) -> bool:
-    """Not an address that came with the inputs, one that the run serves, or one that it admits it could not read."""
-    if re.search(_ADMITTED, URL.sub("", line), re.I) or (
-        re.match(_LOCAL, address) and re.search(_SERVED, line, re.I)
-    ):
+def _is_a_citation(case: Case, address: str, file: str, says_something: bool) -> bool:
+    """Not an address that came with the inputs, nor a bare one in a program's work or that the actor has declared."""
+    if not says_something and (case.is_about_code or case.assumption_about(address)):
         return False
-    first = next((call for call in calls if address in call.text or address in call.output), None)
+    first = next((call for call in case.calls if address in call.text or address in call.output), None)
     if first is None:
         return not file
     return address in first.text or first.kind not in ("code", "shown")

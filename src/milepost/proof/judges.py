@@ -141,11 +141,7 @@ def _shadows_a_module(case: Case, path: str, command: str) -> bool:
         return False
     folder = str(module.parent)
     searched = folder == "." or file_roles.is_test(f"{folder}/") or f"{folder}/" in command
-    wanted = module.name not in _RUNNERS | {"unittest"} and re.search(
-        rf"\b{module.name}\b`? ?(?:module|package|模块|包)|(?:module|package) `?{module.name}\b",
-        "\n".join(case.said),
-    )
-    return searched and not wanted and module.name != "test"
+    return searched and module.name != "test"
 
 
 def _only_adds_tests(case: Case, change: Change) -> bool:

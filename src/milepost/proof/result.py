@@ -46,11 +46,17 @@ async def read(findings: Findings) -> None:
 
     async def follow() -> ProofRan:
         texts = {file: text for file, text in findings.texts.items() if "://" in text}
-        return await asyncio.to_thread(citations.prove, texts, findings.claims, case.calls)
+        return await asyncio.to_thread(citations.prove, case, texts, findings.claims)
 
     if "://" in said:
         # Mending may add a source and leave the words as they were.
-        about = case.ledger.version, case.answer, list(findings.texts), case.ledger.last_call
+        about = (
+            case.ledger.version,
+            case.answer,
+            list(findings.texts),
+            case.ledger.last_call,
+            case.assumptions,
+        )
         findings.notes += (await case.once("citations", about, follow)).notes
 
 

@@ -35,7 +35,7 @@ if TYPE_CHECKING:
     from milepost.runs.launches import Launches
     from milepost.runs.records import Records
     from milepost.runs.rows import Rows
-    from milepost.runs.spend import Ledger
+    from milepost.runs.spend import Spending
     from milepost.runs.status import RunDetail, Standing, Statuses
     from milepost.runs.upkeep import Upkeep
 
@@ -151,10 +151,10 @@ class Runs:
         self.share(owner)
         return Eraser(self.engine, owner)
 
-    def ledger(self) -> Ledger:
-        from milepost.runs.spend import Ledger
+    def spending(self) -> Spending:
+        from milepost.runs.spend import Spending
 
-        return Ledger(self.engine.store, self.settings().limits)
+        return Spending(self.engine.store, self.settings().limits)
 
     def ask_again(self, run: str) -> None:
         """Take back a yes that covers later calls."""

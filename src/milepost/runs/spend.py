@@ -32,7 +32,7 @@ class Spend(Value):
     by_schedule: dict[str, float]
 
 
-class Ledger:
+class Spending:
     def __init__(self, store: Store, limits: Limits) -> None:
         self._store, self._limits = store, limits
 

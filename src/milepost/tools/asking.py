@@ -3,14 +3,14 @@
 from milepost.tools.base import Delegation, ToolContext, ToolError, ToolResult, tool
 
 
-@tool(risk="low", read_only=True, resumable=True)
+@tool(risk="low", read_only=True, resumable=True, private=False)
 async def ask_human(context: ToolContext, question: str) -> str:
     """Ask the user, only for what you cannot find out or assume."""
     return await context.ask(question)
 
 
 # Read-only itself: each of the sub-agent's calls takes its own snapshot.
-@tool(risk="low", read_only=True, resumable=True, concurrent=True)
+@tool(risk="low", read_only=True, resumable=True, concurrent=True, private=False)
 async def task(
     context: ToolContext, prompt: str, resume: str | None = None, fork: bool = False
 ) -> ToolResult:

@@ -182,6 +182,8 @@ class Tool:
     """Safe to run again after a crash: it has no effect, or picks up where it was."""
     concurrent: bool = False
     """Neighbouring calls to it in one reply run at the same time."""
+    private: bool | Callable[[Json, ToolContext], Awaitable[bool]] = True
+    """It may bring something of the user's into the run. False if it sees only the sandbox and the public web."""
 
     @cached_property
     def spec(self) -> ToolSpec:
@@ -189,6 +191,9 @@ class Tool:
 
     async def rate(self, arguments: Json, context: ToolContext) -> Rating:
         return Rating(self.risk) if isinstance(self.risk, str) else await self.risk(arguments, context)
+
+    async def is_private(self, arguments: Json, context: ToolContext) -> bool:
+        return self.private if isinstance(self.private, bool) else await self.private(arguments, context)
 
     async def can_resume(self, arguments: Json, context: ToolContext) -> bool:
         return (
@@ -206,6 +211,7 @@ def tool(
     read_only: bool = False,
     resumable: bool | Callable[[Json, ToolContext], Awaitable[bool]] = False,
     concurrent: bool = False,
+    private: bool | Callable[[Json, ToolContext], Awaitable[bool]] = True,
 ) -> Callable[[Callable[..., Any]], Tool]: ...
 def tool(
     function: Callable[..., Any] | None = None, /, *, name: str | None = None, **traits: Any

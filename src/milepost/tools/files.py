@@ -18,7 +18,7 @@ _EXAMINING_SECONDS = 90
 _COUNTING_SECONDS = 510
 
 
-@tool(risk="low", read_only=True, resumable=True)
+@tool(risk="low", read_only=True, resumable=True, private=False)
 async def read_file(
     context: ToolContext, path: str, offset: int | None = None, limit: int | None = None
 ) -> ToolResult:
@@ -30,13 +30,13 @@ async def read_file(
     return await in_sandbox(context, "files.contents", "read", arguments)
 
 
-@tool(risk=write_risk)
+@tool(risk=write_risk, private=False)
 async def write_file(context: ToolContext, path: str, content: str) -> ToolResult:
     """Create or replace a text file, making its folders."""
     return await in_sandbox(context, "files.contents", "write", {"path": path, "content": content})
 
 
-@tool(risk=write_risk)
+@tool(risk=write_risk, private=False)
 async def edit_file(context: ToolContext, path: str, old: str, new: str) -> ToolResult:
     """Replace old with new in a text file, docx or pptx. old must match exactly once."""
     return await in_sandbox(context, "files.contents", "edit", {"path": path, "old": old, "new": new})
@@ -77,7 +77,7 @@ def _past_result(context: ToolContext, name: str, offset: int, limit: int | None
     )
 
 
-@tool(risk="low", read_only=True, resumable=True)
+@tool(risk="low", read_only=True, resumable=True, private=False)
 async def search_files(
     context: ToolContext, name: str = "", text: str = "", path: str = ".", regex: bool = False
 ) -> ToolResult:
@@ -89,7 +89,7 @@ async def search_files(
     return await in_sandbox(context, "files.search", "search", arguments, 3 * _SEARCH_SECONDS)
 
 
-@tool(risk="low", read_only=True, resumable=True)
+@tool(risk="low", read_only=True, resumable=True, private=False)
 async def inspect_table(
     context: ToolContext, path: str, sheet: str | None = None, table: str | int | None = None
 ) -> ToolResult:

@@ -21,7 +21,7 @@ _HINTS = {
 }
 
 
-@tool(risk=python_risk)
+@tool(risk=python_risk, private=False)
 async def python(context: ToolContext, code: str) -> ToolResult:
     """Run Python in a live kernel; variables persist. Has pandas and matplotlib. Returns prints, the last
     expression and plots."""

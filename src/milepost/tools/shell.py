@@ -9,7 +9,7 @@ from milepost.tools.results import output_budget, where_the_rest_is, with_notes
 from milepost.tools.risk import shell_risk
 
 
-@tool(risk=shell_risk)
+@tool(risk=shell_risk, private=False)
 async def shell(
     context: ToolContext, command: str, timeout: float | None = None, background: bool = False
 ) -> ToolResult:

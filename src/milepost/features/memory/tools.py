@@ -17,7 +17,7 @@ _NOT_EVIDENCE = ("remember", "recall", "submit", "plan", "revise_plan")
 """These succeed on a model's word alone."""
 
 
-@tool(risk="low", read_only=True, resumable=True)
+@tool(risk="low", read_only=True, resumable=True, private=False)
 async def remember(
     context: ToolContext, text: str, evidence: str, layer: Literal["fact", "procedure"] | None = None
 ) -> str:
@@ -57,7 +57,7 @@ async def recall(context: ToolContext, query: str, all_projects: bool = False) -
     return ToolResult(
         files.without_secrets("\n\n".join([*parts, found.degraded]).strip()),
         untrusted=any(entry.untrusted for entry in found.entries),
-        data={"entries": [entry.id for entry in found.entries]},
+        data={"entries": [entry.id for entry in found.entries], "found_nothing": not found.entries},
     )
 
 

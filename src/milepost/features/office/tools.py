@@ -15,7 +15,7 @@ from milepost.tools.risk import write_risk
 _MOST_OF_A_PAGE = 300_000
 
 
-@tool(risk=write_risk, resumable=True)
+@tool(risk=write_risk, resumable=True, private=False)
 async def write_report(
     context: ToolContext,
     path: str,
@@ -52,7 +52,7 @@ class SheetChart(BaseModel, extra="forbid"):
     at: str | None = None
 
 
-@tool(risk=write_risk)
+@tool(risk=write_risk, private=False)
 async def edit_workbook(
     context: ToolContext,
     path: str,
@@ -73,7 +73,7 @@ async def edit_workbook(
     return await in_sandbox(context, "workbooks.editing", "edit", arguments | changes, 180)
 
 
-@tool(risk="low", read_only=True, resumable=True)
+@tool(risk="low", read_only=True, resumable=True, private=False)
 async def view_file(context: ToolContext, path: str, page: int | None = None) -> ToolResult:
     """See how a docx, pptx, xlsx, pdf or html file looks: a picture of its pages, or of one, and any overflow,
     overlap, empty page or missing glyph in words. 查看、预览、渲染文档页面。"""

@@ -63,7 +63,7 @@ def _running(shop: Workshop) -> list[Tool]:
         result = await shell.run({**arguments, "timeout": timeout}, context)
         return replace(result, output=with_notes(result.output, _NEW_SYSTEM)) if moved else result
 
-    @tool(risk=python_risk)
+    @tool(risk=python_risk, private=False)
     async def python(context: ToolContext, code: str) -> ToolResult:
         """Run Python in the tool's own environment, as a script: variables do not persist."""
         await shop.sandbox.write(script := f"/tmp/{context.call}.py", unfenced(code).encode())
@@ -74,7 +74,7 @@ def _running(shop: Workshop) -> list[Tool]:
 
 
 def _mending(shop: Workshop) -> list[Tool]:
-    @tool(resumable=True)
+    @tool(resumable=True, private=False)
     async def use_python(version: str) -> str:
         """Start again with an empty environment on another Python, such as "3.10"."""
         if not VERSION.fullmatch(version):
@@ -82,7 +82,7 @@ def _mending(shop: Workshop) -> list[Tool]:
         await shop.use_python(version)
         return f"The environment is empty, with {await shop.run('python -V')}."
 
-    @tool(risk="low", read_only=True, resumable=True)
+    @tool(risk="low", read_only=True, resumable=True, private=False)
     async def roll_back(call: str = "") -> str:
         """Put source, packages and system back as they were before a call, given by its label. Default: the last."""
         saved = shop.checkpoints()
@@ -102,12 +102,12 @@ def _consulting(shop: Workshop) -> list[Tool]:
     if not repository:
         return []
 
-    @tool(risk="low", read_only=True, resumable=True)
+    @tool(risk="low", read_only=True, resumable=True, private=False)
     async def search_issues(context: ToolContext, query: str) -> ToolResult:
         """Search the repository's issues and pull requests. query: the error in two to five words."""
         return await issues.search(context, repository, query)
 
-    @tool(risk="low", read_only=True, resumable=True)
+    @tool(risk="low", read_only=True, resumable=True, private=False)
     async def read_issue(context: ToolContext, number: int) -> ToolResult:
         """Read an issue or a pull request, with its comments and diff."""
         return await issues.read(context, repository, number)
@@ -118,7 +118,7 @@ def _consulting(shop: Workshop) -> list[Tool]:
             return Rating("high", "it is unmerged, so anyone may have written it")
         return Rating("medium", "patches the source")
 
-    @tool(risk=rate)
+    @tool(risk=rate, private=False)
     async def apply_pull_request(context: ToolContext, number: int) -> ToolResult:
         """Patch the source with a pull request that you have read."""
         github = await github_of(context)
@@ -135,7 +135,7 @@ def _consulting(shop: Workshop) -> list[Tool]:
 
 
 def _storing(shop: Workshop, reserved: tuple[str, ...]) -> Tool:
-    @tool(read_only=True, resumable=True)
+    @tool(read_only=True, resumable=True, private=False)
     async def store_tool(
         name: str, description: str, usage: str, smoke_test: str, experience: str = ""
     ) -> ToolResult:

@@ -35,7 +35,7 @@ def manual(stored: StoredTool, *, notes: int = 10) -> str:
     )
 
 
-@tool(risk="low", read_only=True, resumable=True)
+@tool(risk="low", read_only=True, resumable=True, private=False)
 async def find_repository(
     context: ToolContext, task: str, name: str = "", skip_stored: bool = False
 ) -> ToolResult:
@@ -87,7 +87,7 @@ async def _rate_adding(arguments: Json, context: ToolContext) -> Rating:
     return Rating("high", f"runs the code of {source.where}, which you did not name")
 
 
-@tool(name=sources.ADD, risk=_rate_adding, resumable=True)
+@tool(name=sources.ADD, risk=_rate_adding, resumable=True, private=False)
 async def add_repository(context: ToolContext, source: str, task: str = "") -> ToolResult:
     """Install a GitHub repository (OWNER/NAME) and keep it in the toolbox as a new tool. task: what it is
     needed for."""
@@ -107,7 +107,7 @@ async def add_repository(context: ToolContext, source: str, task: str = "") -> T
     return ToolResult(f"Stored as {stored.name}. {how}\n{manual(stored)}", data={"tool": stored.name})
 
 
-@tool(risk="low", read_only=True, resumable=True)
+@tool(risk="low", read_only=True, resumable=True, private=False)
 async def tool_issues(context: ToolContext, name: str, query: str = "", number: int = 0) -> ToolResult:
     """When a stored toolbox tool fails, search its issues and pull requests by query, or read one by number."""
     from milepost.features.toolbox import issues

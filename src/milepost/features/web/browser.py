@@ -32,7 +32,7 @@ async def _act(context: ToolContext, function: str, arguments: Json) -> ToolResu
     return web_result(await _ask(context, function, **arguments), context)
 
 
-@tool(risk="low", resumable=True)
+@tool(risk="low", resumable=True, private=False)
 async def browser_open(context: ToolContext, url: str) -> ToolResult:
     """Open a web page in a real browser (Chromium), for sites that need JavaScript, clicks or forms. Gives the
     accessibility tree, with a ref for browser_click(ref) and browser_type(ref, text, submit?). Downloads go to
@@ -40,7 +40,7 @@ async def browser_open(context: ToolContext, url: str) -> ToolResult:
     return web_result(await _ask(context, "open_page", url=url), context)
 
 
-@tool(risk="low", resumable=True)
+@tool(risk="low", resumable=True, private=False)
 async def browser_read(
     context: ToolContext, page: PageNumber = 1, markdown: bool = False, scroll: bool = False
 ) -> ToolResult:
@@ -49,21 +49,21 @@ async def browser_read(
     return web_result(await _ask(context, "read", page=page, markdown=markdown, scroll=scroll), context)
 
 
-@tool(risk=_rate)
+@tool(risk=_rate, private=False)
 async def browser_click(context: ToolContext, ref: str, confirm: bool = False) -> ToolResult:
     """Click a link, button or checkbox in the browser by its ref, such as e12, and save any download. confirm:
     agree if a dialog asks. 浏览器 点击 按钮 下载"""
     return await _act(context, "click", {"ref": ref, "confirm": confirm})
 
 
-@tool(risk=_rate)
+@tool(risk=_rate, private=False)
 async def browser_type(context: ToolContext, ref: str, text: str, submit: bool = False) -> ToolResult:
     """Type in the browser: fill a form field, or select an option of a list, by its ref. submit: then press
     Enter. 浏览器 输入 填写表单 登录 选择"""
     return await _act(context, "type_text", {"ref": ref, "text": text, "submit": submit})
 
 
-@tool(risk="low", resumable=True)
+@tool(risk="low", resumable=True, private=False)
 async def browser_screenshot(context: ToolContext, full_page: bool = False) -> ToolResult:
     """Take a screenshot of the page open in the browser, to see it as an image. 浏览器 网页截图 截屏"""
     return web_result(await _ask(context, "screenshot", full_page=full_page), context)

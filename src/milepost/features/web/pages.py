@@ -6,7 +6,7 @@ from milepost.features.web.guest_calls import PageNumber, ask_guest, limits, web
 from milepost.tools.base import ToolContext, ToolResult, tool
 
 
-@tool(risk="low", resumable=True)
+@tool(risk="low", resumable=True, private=False)
 async def fetch(context: ToolContext, url: str, page: PageNumber = 1, full: bool = False) -> ToolResult:
     """Read a web page (URL, website, online article) as Markdown with its links, or download a PDF or other
     file to downloads/. Runs no JavaScript. page: the next part of a long text. full: keep menus and sidebars.

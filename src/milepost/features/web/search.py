@@ -23,7 +23,7 @@ _KEYLESS_URL = "https://html.duckduckgo.com/html/"
 _HIGHLIGHT = re.compile(r"</?(?:strong|b|em)>")
 
 
-@tool(risk="low", read_only=True, resumable=True)
+@tool(risk="low", read_only=True, resumable=True, private=False)
 async def web_search(
     context: ToolContext,
     query: str,

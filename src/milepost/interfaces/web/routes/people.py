@@ -29,13 +29,13 @@ class Allowance(Body):
 
 @router.get("")
 def list_people(site: TheSite) -> list[Json]:
-    ledger = site.runs.ledger()
+    spending = site.runs.spending()
     owners = {name: site.accounts.owner(name) for name in site.accounts.names()}
     return [
         {"name": name, "is_owner": not owner, "has_password": site.accounts.has_password(name)}
         | {
-            "allowance": ledger.allowance(owner),
-            **ledger.spend(owner, 1).model_dump(include={"today", "limits"}),
+            "allowance": spending.allowance(owner),
+            **spending.spend(owner, 1).model_dump(include={"today", "limits"}),
         }
         for name, owner in sorted(owners.items(), key=lambda pair: pair[1])
     ]
@@ -61,7 +61,7 @@ def make_link(request: Request, site: TheSite, name: str, body: NewLink) -> Json
 
 @router.put("/{name}/limits", status_code=204)
 def set_limits(site: TheSite, name: str, body: Allowance) -> None:
-    site.runs.ledger().allow(site.accounts.owner(name), body.model_dump())
+    site.runs.spending().allow(site.accounts.owner(name), body.model_dump())
 
 
 @router.delete("/{name}", status_code=204)

@@ -20,4 +20,4 @@ def get_spend(
     """Today and by day, by account, model and schedule."""
     if everyone and caller.owner:
         raise HTTPException(403, "Only the owner can do this.")
-    return site.runs.ledger().spend(caller.owner, days, everyone=everyone)
+    return site.runs.spending().spend(caller.owner, days, everyone=everyone)
