@@ -8,17 +8,19 @@ import signal
 import socket
 import subprocess
 import tomllib
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 import pytest
 
 from milepost.config.load import validate
-from tests.support.runs import COMMAND, done, plan, shell
+from tests.support.runs import COMMAND, done, milepost, plan, shell, wait_for
 from tests.support.scripted import ScriptedServer, call
 
 ROOT = Path(__file__).parent.parent
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), *sorted(ROOT.glob("examples/*/README.md"))]
+PAGES = [
+    page for pages in ("README*.md", "docs/*.md", "examples/*/README.md") for page in sorted(ROOT.glob(pages))
+]
 
 
 def blocks(page, language):
@@ -57,29 +59,98 @@ def on_free_ports(*texts):
     return texts
 
 
-@pytest.mark.parametrize("user", ["analyst", "researcher", "developer"])
-def test_a_guides_commands_print_what_it_shows(user, tmp_path):
-    guide = ROOT / "docs" / f"guide-{user}.md"
-    sites = shutil.copytree(ROOT / "examples", tmp_path / "examples") / "site-comparison"
+# Stands in for scripts/start, which test_install.py runs. A server is left running, as in another terminal,
+# once it has printed its link. A disputed result does not end the guide.
+START = f"""#!/usr/bin/env bash
+if [ "$1" = serve ]; then
+  printed=$(mktemp -p .)
+  {shlex.join(COMMAND)} "$@" --port 0 >"$printed" &
+  until grep -q http "$printed"; do kill -0 $! || exit 1; sleep 0.1; done
+else
+  {shlex.join(COMMAND)} "$@" || [ $? = 5 ]
+fi
+"""
+NEXT = "--- the next block ---"
+
+
+def steps_of(text):
+    """Each block of commands, with the blocks of output that the page shows before the next."""
+    steps = []
+    for language, block in re.findall(r"^```(sh|text)\n(.*?)^```", text, re.DOTALL | re.MULTILINE):
+        if language == "sh":
+            steps.append((block, []))
+        else:
+            steps[-1][1].append(block)
+    # The analyst saves the recipe in the browser. Here the commands at the guide's end do, so schedules go last.
+    return sorted(steps, key=lambda step: "schedule add" in step[0])
+
+
+def shows(printed, block):
+    """Whole lines, one straight after another, except where the page has an ellipsis."""
+    pattern = ".*?".join(map(re.escape, block.replace("\n…\n", "\n…").split("…")))
+    return re.search(f"^{pattern}", printed, re.DOTALL | re.MULTILINE)
+
+
+@contextmanager
+def following(page, folder):
+    """Runs a page's commands in one shell, holds each block's output to the page, and gives all of it."""
+    sites = shutil.copytree(ROOT / "examples", folder / "examples") / "site-comparison"
     files = [sites / name for name in ("serve.py", "task.txt", "replies.jsonl")]
-    script, *texts = on_free_ports("".join(blocks(guide, "sh")), *(file.read_text() for file in files))
-    for file, text in zip(files, texts, strict=True):
-        file.write_text(text)
-    command = ["bash", "-ec", f'milepost() {{ {shlex.join(COMMAND)} "$@"; }}\n{script}']
-    with (tmp_path / "printed").open("w") as output:
+    text, *texts = on_free_ports(*(file.read_text() for file in (ROOT / "docs" / page, *files)))
+    for file, changed in zip(files, texts, strict=True):
+        file.write_text(changed)
+    (folder / "scripts").mkdir()
+    (folder / "scripts" / "start").write_text(START)
+    (folder / "scripts" / "start").chmod(0o755)
+    steps = steps_of(text)
+    script = f"echo {NEXT}\n".join(commands for commands, _ in steps)
+    command = ["bash", "-e", "-o", "pipefail", "-O", "expand_aliases", "-c", script]
+    with (folder / "printed").open("w") as output:
         streams = {"stdin": subprocess.DEVNULL, "stdout": output, "stderr": output}
-        process = subprocess.Popen(command, cwd=tmp_path, start_new_session=True, **streams)
+        process = subprocess.Popen(command, cwd=folder, start_new_session=True, **streams)
     try:
-        code = process.wait(timeout=300)
+        code = process.wait()
+        printed = (folder / "printed").read_text()
+        assert code == 0 and "Traceback" not in printed, printed
+        assert any(shown for _, shown in steps)
+        for (commands, shown), output in zip(steps, printed.split(NEXT), strict=True):
+            assert [block for block in shown if not shows(output, block)] == [], commands + output
+        yield printed
     finally:
         with suppress(ProcessLookupError):
             os.killpg(process.pid, signal.SIGKILL)
-    printed = (tmp_path / "printed").read_text()
-    assert code == 0 and "Done, but" not in printed, printed
-    shown = "".join(blocks(guide, "text")).splitlines()
-    assert shown and [line for line in shown if line not in printed] == [], printed
-    if user == "analyst":
-        assert "".join(blocks(ROOT / "README.md", "text")) in printed
+
+
+@pytest.mark.parametrize("page", ["concepts.md", "guide-researcher.md", "guide-developer.md"])
+def test_a_pages_commands_print_what_it_shows(page, tmp_path):
+    with following(page, tmp_path) as printed:
+        assert "no more replies" not in printed
+
+
+@pytest.mark.parametrize("suffix", [".md", ".zh.md"])
+def test_the_analysts_guide_leads_to_a_report_that_makes_itself(suffix, tmp_path):
+    def finished_runs():
+        runs = [run for run in milepost("runs", "--json").events if run["status"] == "done"]
+        return len(runs) == 5 and runs
+
+    with following(f"guide-analyst{suffix}", tmp_path) as printed:
+        (receipt,) = blocks(ROOT / f"README{suffix}", "text")
+        assert shows(printed, receipt), printed
+        # Four runs come from the guide's commands, and the newest from the watched folder.
+        assert wait_for(finished_runs)[0]["verdict"] == "verified"
+
+
+@pytest.mark.parametrize("guide", sorted(ROOT.glob("docs/guide-*.md")), ids=lambda guide: guide.name)
+def test_what_a_guide_says_to_press_is_a_label_of_the_product(guide):
+    sources = [file for suffix in ("js", "toml") for file in (ROOT / "src").rglob(f"*.{suffix}")]
+    words = "".join(file.read_text() for file in sources)
+    labels = re.findall(r"\*\*(.+?)\*\*", guide.read_text())
+    assert [label for label in labels if f'"{label}"' not in words] == []
+
+
+def test_every_picture_is_on_a_page():
+    text = "".join(page.read_text() for page in PAGES)
+    assert [file.name for file in ROOT.glob("docs/images/*") if f"images/{file.name})" not in text] == []
 
 
 def test_the_python_example_runs(home, monkeypatch, capsys):
