@@ -226,3 +226,24 @@ async def test_work_made_elsewhere_is_verified_with_no_actor(tmp_path, total, ve
 async def test_work_made_elsewhere_can_be_mended_in_a_follow_up(tmp_path):
     stage = Stage(GOAL, [RIGHT, done()], ORDERS, audit=AUDIT, results={"report.md": "Total: 6,990.95\n"})
     assert (await play(stage, tmp_path, ["Mend it."])).stopped.verified
+
+
+async def test_an_audit_with_a_flaw_that_the_actor_has_since_mended_does_not_dispute_the_fix(tmp_path):
+    rows = [f"A{n},{100 + 7 * n}.5\n" for n in range(40)]
+    files = {"orders.csv": "".join(["order,amount\n", *rows, *rows[-10:]])}
+    load = "import pandas as pd\norders = pd.read_csv('orders.csv')\n"
+    actor = [
+        python("print(sum(float(line.split(',')[1]) for line in open('orders.csv').readlines()[1:]))"),
+        done("The total is 12,900."),
+        python(load + "print(orders.drop_duplicates().amount.sum())"),
+        done("The total is 9,480."),
+    ]
+    audits = iter(["", ".drop_duplicates()"])
+    stage = Stage(
+        "Total the orders.",
+        actor,
+        files,
+        audit=lambda task: f"{load}values = {{'A': orders{next(audits)}.amount.sum()}}",
+    )
+    played = await play(stage, tmp_path)
+    assert (played.stopped.verdict, played.stopped.answer) == ("verified", "The total is 9,480.")

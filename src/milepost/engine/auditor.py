@@ -14,7 +14,7 @@ from milepost.engine.thread import Thread
 from milepost.events import Json, Note, ProofRan, ToolFinished
 from milepost.proof import file_roles, result, tables
 from milepost.proof.audit import ANSWER, LABEL, Blanks
-from milepost.proof.case import digest
+from milepost.proof.case import Case, digest
 from milepost.proof.findings import Findings
 from milepost.proof.trail import Trail
 from milepost.proof.wording import note
@@ -52,7 +52,9 @@ async def fill_in_blanks(run: Run, findings: Findings, actor: str) -> Note | Non
             for (kind, _), each in case.ledger.results.items()
             if kind == "audit" and each.seq > case.begins
         ]
-        done = [each for each in held if each.data.get("basis") == basis]
+        done = [
+            each for each in held if each.data.get("basis") == basis and not _is_overtaken(each, findings)
+        ]
         values = {key: value for each in done for key, value in each.data["values"].items()}
         await tables.compare(findings, [each.data["auditor"] for each in done])
         await asyncio.to_thread(blanks.settle, values)
@@ -63,12 +65,28 @@ async def fill_in_blanks(run: Run, findings: Findings, actor: str) -> Note | Non
         blanks.tables = [table for table in blanks.tables if table.name not in asked_for]
         if failure or len(now) >= _MOST_AUDITS or not (blanks.letters or blanks.tables):
             break
-        await _hold(run, blanks, basis, actor)
+        await _hold(run, blanks, basis, actor, len(held) - len(done))
     findings.method = " ".join(dict.fromkeys(each.data["summary"] for each in done)).strip()
     findings.inputs = case.ledger.results["inputs", done[0].data["auditor"]].data["overview"] if done else ""
     _compare_answers(findings, values.get(ANSWER))
     await asyncio.to_thread(_share_flaws, run, findings, [each.data["auditor"] for each in done])
     return failure
+
+
+def _is_overtaken(audit: ProofRan, findings: Findings) -> bool:
+    """The auditor's values have a flaw that the actor has been told of, and has mended since."""
+    case = findings.case
+    told = {each.values.get("id") for sent in case.ledger.sent for each in sent}
+    mended = {*told, *(flaw.id for flaw in case.trail.flaws())} - findings.flaws.keys()
+    worked_since = any(
+        call.finished and call.finished.seq > audit.seq and call.kind == "code" for call in case.calls
+    )
+    return worked_since and not mended.isdisjoint(audit.data.get("flaws", ()))
+
+
+def _trail_of(run: Run, case: Case, auditors: list[str]) -> Trail:
+    events = run.store.events(run.state.id, after=case.begins)
+    return Trail(e for e in events if isinstance(e, ToolFinished) and e.thread in auditors)
 
 
 def _open_tables(findings: Findings) -> bool:
@@ -110,15 +128,14 @@ def _share_flaws(run: Run, findings: Findings, auditors: list[str]) -> None:
     unseen = [c for c in unseen if c.stated.numeral.precision > 1 and not c.may_be_a_label]
     if not unseen:
         return
-    events = run.store.events(run.state.id, after=findings.case.begins)
-    trail = Trail(e for e in events if isinstance(e, ToolFinished) and e.thread in auditors)
+    trail = _trail_of(run, findings.case, auditors)
     if trail.flaws():
         result.add_flaws(findings, (trail.of_value(c.stated.value, c.readings[0].slack) for c in unseen))
 
 
-async def _hold(run: Run, blanks: Blanks, basis: str, actor: str) -> None:
+async def _hold(run: Run, blanks: Blanks, basis: str, actor: str, set_aside: int) -> None:
     case, task = blanks.findings.case, blanks.task()
-    key = digest((case.attempt, basis, task))
+    key = digest((case.attempt, basis, task, set_aside))
     name = f"audit{key[:6]}"
     if not (name in run.state.threads and run.state.threads[name].finished):
         await _converse(run, blanks, name, actor, task)
@@ -135,6 +152,7 @@ async def _hold(run: Run, blanks: Blanks, basis: str, actor: str) -> None:
         "values": {blank: given.get(letter) for blank, letter in blanks.letters.items()},
         "tables": [table.name for table in blanks.tables],
         "summary": thread.finished.summary,
+        "flaws": [flaw.id for flaw in _trail_of(run, case, [name]).open_flaws()],
     }
     run.emit(ProofRan(kind="audit", key=key, data=data))
 

@@ -11,6 +11,7 @@ from pydantic import ConfigDict, ValidationError
 from milepost.config.run import PlanSettings
 from milepost.errors import UsageError
 from milepost.events import Milestone, MilestoneStatus, Value
+from milepost.text import brief
 
 Plan = tuple[Milestone, ...]
 FINISHED = ("verified", "unverified")
@@ -134,9 +135,13 @@ def _says_the_same(draft: Draft, milestone: Milestone) -> bool:
     return (draft.goal or draft.title) == milestone.goal and (draft.check or "") in (milestone.check or "")
 
 
+def title_of(goal: str) -> str:
+    return brief(goal.strip().splitlines()[0], 80)
+
+
 def with_follow_up(plan: Plan, used: Collection[str], message: str) -> Plan:
     """The last actor, in its profile, takes up the user's message."""
-    draft = Draft(title=message.strip().splitlines()[0][:80], goal=message, profile=plan[-1].profile)
+    draft = Draft(title=title_of(message), goal=message, profile=plan[-1].profile)
     return (*plan, next(_grow([draft], None, set(used))).model_copy(update={"follow_up": True}))
 
 

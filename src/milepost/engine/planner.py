@@ -128,7 +128,7 @@ async def make_plan(run: Run) -> ThreadFinished | None:
 
 def skip_planning(run: Run, planner: Thread | None = None, reason: str = "") -> None:
     goal = run.state.started.goal
-    whole = Milestone(id="1", title=goal.splitlines()[0][:80], goal=goal)
+    whole = Milestone(id="1", title=plans.title_of(goal), goal=goal)
     run.emit(
         PlanChanged(thread=planner.id if planner else None, milestones=(whole,), by="engine", reason=reason)
     )

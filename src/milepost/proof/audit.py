@@ -226,7 +226,7 @@ def _as_written(claim: Claim, theirs: float) -> str:
     places = max(
         0, round(-log10(2 * claim.readings[-1].slack * (100 if claim.stated.numeral.percent else 1)))
     )
-    return f"{theirs:,.{places}f}" if places and abs(theirs) >= 1 else plain(theirs)
+    return f"{theirs:,.{places}f}" if places and abs(theirs) >= 1 and theirs % 1 else plain(theirs)
 
 
 def _number(value: object) -> float | None:

@@ -22,6 +22,7 @@ _MOST_DOUBTS = 20
 _OUR_OWN = ("code", "input")
 _ENTRY = re.compile(r"[\s*-]*(?:\[\^?([\w-]{1,20})\]:?|(\d{1,3})[.)、])\s*")
 _MARK = re.compile(r"[\[【]\^?([\w-]{1,20}(?: ?, ?\d{1,3})*)[\]】](?![(:])")
+_BRACKETED = re.compile(r"[\[【][^\]】]*[\]】]")
 _QUOTE = re.compile(r"(?<![\w=])\"([^\"\n]+)\"|\u201c([^\u201d\n]+)\u201d|「([^」\n]+)」", re.A)
 
 
@@ -82,7 +83,7 @@ def _is_in_an_uncited_cell(claim: Claim) -> bool:
     """In a table, a citation speaks for its own cell, unless it has a cell to itself: then for the row."""
     line, at = claim.stated.line, claim.stated.numeral.start - claim.stated.offset
     cited = [cell for cell in line.split("|") if URL.search(cell) or _MARK.search(cell)]
-    if not claim.stated.header or any(not any(figures(_MARK.sub("", cell))) for cell in cited):
+    if not claim.stated.header or any(not words(URL.sub("", _BRACKETED.sub("", cell))) for cell in cited):
         return False
     return line[:at].rpartition("|")[2] + line[at:].partition("|")[0] not in cited
 

@@ -89,6 +89,11 @@ class Trail:
                 return drawn[-1] if drawn else None
         return None
 
+    def open_flaws(self) -> tuple[Flaw, ...]:
+        """Those that the last calculations had."""
+        last = next((record for _, record, _ in reversed(self._records) if record.calculations), None)
+        return last.open_flaws if last else ()
+
     def flaws(self) -> tuple[Flaw, ...]:
         """All that were told to the actor."""
         return _distinct(flaw for _, record, _ in self._records for flaw in record.flaws)

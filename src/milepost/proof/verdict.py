@@ -182,9 +182,13 @@ def _is_tested(findings: Findings, milestone: str) -> bool:
 def _confirmed(findings: Findings) -> list[Note]:
     notes = []
     claims = [c for c in findings.claims if c.status == "confirmed" and c.file not in findings.copies]
+    # That two calculations share a flaw establishes nothing.
+    doubted = {each.values["id"] for each in result.flaw_notes(findings)[0]}
+    claims = [claim for claim in claims if not claim.flaws & doubted]
     for by, group in groupby(sorted(claims, key=lambda claim: claim.by), lambda claim: claim.by):
-        figures = list(dict.fromkeys(claim.signed for claim in group))
-        notes.append(note(f"by_{by}", figures=listed(figures)))
+        spellings = {claim.stated.value: claim.signed for claim in reversed(list(group))}
+        firsts = dict.fromkeys(spellings[claim.stated.value] for claim in claims if claim.by == by)
+        notes.append(note(f"by_{by}", figures=listed(firsts)))
     for table in findings.tables:
         if table.status == "confirmed":
             notes.append(note(f"table_by_{table.by}", table=table.name, rows=f"{table.outline['rows']:,}"))
