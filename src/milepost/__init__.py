@@ -6,9 +6,9 @@ if TYPE_CHECKING:
     from milepost.agent import Agent, Result
     from milepost.engine.extension import Extension
     from milepost.errors import MilepostError
-    from milepost.tools.base import tool
+    from milepost.tools.base import ToolContext, tool
 
-__all__ = ["Agent", "Extension", "MilepostError", "Result", "tool"]
+__all__ = ["Agent", "Extension", "MilepostError", "Result", "ToolContext", "tool"]
 
 
 def __getattr__(name: str) -> Any:
@@ -20,7 +20,7 @@ def __getattr__(name: str) -> Any:
             import milepost.engine.extension as home  # type: ignore[no-redef]
         case "MilepostError":
             import milepost.errors as home  # type: ignore[no-redef]
-        case "tool":
+        case "tool" | "ToolContext":
             import milepost.tools.base as home  # type: ignore[no-redef]
         case _:
             raise AttributeError(f"module 'milepost' has no attribute {name!r}")

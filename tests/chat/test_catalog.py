@@ -8,43 +8,18 @@ from milepost.interfaces.chat import pairing
 from milepost.interfaces.chat.channels import catalog
 from milepost.interfaces.chat.channels.guides import guide_to
 from milepost.interfaces.chat.channels.slack import is_own_host
+from tests.support.contributing import install
 from tests.support.runs import done
-
-PLUGIN = """
-import asyncio
-from milepost.channels import Channel, ChannelSettings, Incoming
-
-class Pigeon(Channel):
-    name = "pigeon"
-    inbox, sent = asyncio.Queue(), []
-
-    class Settings(ChannelSettings):
-        loft: str
-
-    async def listen(self, receive):
-        while text := await self.inbox.get():
-            await receive(Incoming(self.name, text, "1", text=text))
-
-    async def send(self, to, post):
-        self.sent.append(f"{self.settings.loft}: {post.text}")
-        return ""
-
-    async def check(self):
-        return self.settings.loft
-"""
 
 
 async def test_an_installed_package_adds_a_channel(tmp_path, monkeypatch, serving, until):
-    (tmp_path / "pigeon.py").write_text(PLUGIN)
-    (facts := tmp_path / "pigeon-1.dist-info").mkdir()
-    (facts / "METADATA").write_text("Name: pigeon\nVersion: 1\n")
-    (facts / "entry_points.txt").write_text("[milepost.channels]\npigeon = pigeon:Pigeon\n")
+    install(tmp_path, "pigeon")
     monkeypatch.syspath_prepend(tmp_path)
     from pigeon import Pigeon
 
     async with serving([done("Fine.")], {"pigeon": {"loft": "north"}}) as (engine, _):
         for text in (f"/pair {pairing.new_code(engine.store, 'me')}", "Fly"):
-            Pigeon.inbox.put_nowait(text)
+            Pigeon.arriving.put_nowait(text)
         await until(lambda: any(text.startswith("north") and "Fine." in text for text in Pigeon.sent))
     assert guide_to("pigeon").questions == {"loft": "loft"}
 
