@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from milepost.engine import actor_role, briefing, checks, dispatch, follow_up, planner, proving
+from milepost.engine import actor_role, briefing, checks, dispatch, follow_up, planner
 from milepost.engine import plan as plans
 from milepost.engine.calls import context_for
 from milepost.engine.inner import converse, try_to_converse
@@ -36,7 +36,7 @@ async def work_on(run: Run, milestone: Milestone) -> None:
     elif claim is None:
         finish(run, milestone, finished, "failed")
     elif not state.ledger.unsent and (
-        status := await proving.status_of(run, milestone, claim, may_mend=claim.thread == thread.id)
+        status := await _proved(run, milestone, claim, may_mend=claim.thread == thread.id)
     ):
         finish(run, milestone, claim, status)
     else:
@@ -52,13 +52,23 @@ async def verify(run: Run) -> None:
         run.emit(MilestoneStarted(milestone=state.plan[0].id))
     thread = state.current or await _open(run, state.plan[0])
     claim = thread.finished or run.emit(ThreadFinished(thread=thread.id, status="done"))
-    status = await proving.status_of(run, state.plan[0], claim, may_mend=False)
+    status = await _proved(run, state.plan[0], claim, may_mend=False)
     finish(run, state.plan[0], claim, status or "unverified")
 
 
 def finish(run: Run, milestone: Milestone, ending: ThreadFinished, status: MilestoneStatus) -> None:
     told = ending.model_dump(include={"thread", "summary", "lessons"})
     run.emit(MilestoneFinished(milestone=milestone.id, status=status, **told))
+
+
+async def _proved(
+    run: Run, milestone: Milestone, claim: ThreadFinished, *, may_mend: bool
+) -> MilestoneStatus | None:
+    from milepost.engine import (
+        proving,  # Proof is slow to import, so it stays off start-up, here and elsewhere.
+    )
+
+    return await proving.status_of(run, milestone, claim, may_mend=may_mend)
 
 
 def _equipment(run: Run, milestone: Milestone) -> tuple[str, list[Tool]]:

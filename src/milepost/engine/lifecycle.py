@@ -14,7 +14,6 @@ from milepost.engine.endings import Conclusion, Halt
 from milepost.engine.meter import book_abandoned
 from milepost.engine.outer import halted, pursue
 from milepost.engine.output import MISFIT, Misfit, read_output
-from milepost.engine.proof_case import equip
 from milepost.engine.run import Run
 from milepost.errors import MilepostError
 from milepost.events import CANCELLED, NO_LAST_SNAPSHOT, Delta, Json, MessageAdded, RunResumed, RunStopped
@@ -101,7 +100,7 @@ async def _work(run: Run, changed_settings: Json) -> Conclusion:
         run.emit(MessageAdded(thread=state.current.id, text=news))
     if not extension.tool_for(state.started.action):
         await run.sandbox.start()
-        await equip(run, run.cleanup, run.sandbox, run.workspace, run.settings.sandbox)
+        await project.equip(run, run.cleanup, run.sandbox, run.workspace, run.settings.sandbox)
         await project.set_up(run)
         await project.try_checks(run)
     return await pursue(run)

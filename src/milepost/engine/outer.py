@@ -5,7 +5,7 @@ Like the inner loop, each pass does the one thing that the state calls for.
 
 from __future__ import annotations
 
-from milepost.engine import actions, actor, dead_ends, follow_up, people, proving
+from milepost.engine import actions, actor, dead_ends, follow_up, people
 from milepost.engine import plan as plans
 from milepost.engine.checks import failing_gate, failure_report
 from milepost.engine.endings import Conclusion, Halt
@@ -70,6 +70,8 @@ async def _review(run: Run) -> None:
 
 async def _conclude(run: Run) -> Conclusion:
     """Checks and proof normally ran at the last submit; an edit of the plan can leave them to here."""
+    from milepost.engine import proving
+
     if failed := await failing_gate(run):
         return Conclusion("failed", run.state.answer, failure_report(failed))
     proved = await proving.conclusion(run)
@@ -85,6 +87,8 @@ def halted(run: Run, halt: Halt) -> Conclusion:
     in_proof = ledger.claim is not None and len(remaining) == 1 and not state.unheard
     if halt.status != "limit" or not in_proof or not all(gate and gate.passed for gate in gates):
         return Conclusion(halt.status, reason=halt.reason)
+    from milepost.engine import proving
+
     assert ledger.claim
     actor.finish(run, remaining[0], ledger.claim, "unverified")
     return Conclusion("done", state.answer, proof=proving.cut_short(run, halt.reason))

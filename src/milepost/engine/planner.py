@@ -8,11 +8,9 @@ from milepost.engine import briefing, dead_ends, dispatch, stuck
 from milepost.engine import plan as plans
 from milepost.engine.context import CallContext, Role
 from milepost.engine.inner import converse
-from milepost.engine.proof_case import case_of
 from milepost.engine.run import Run
 from milepost.engine.thread import Thread
 from milepost.events import Brief, Json, Milestone, PlanChanged, ThreadFinished
-from milepost.proof.strength import passing_before
 from milepost.tools.base import Ending, ToolContext, ToolError, ToolResult, tool
 from milepost.tools.files import inspect_table, read_file
 
@@ -183,6 +181,9 @@ async def _passing_already(context: ToolContext, plan: plans.Plan) -> list[Miles
     ]
     if not new:
         return []
+    from milepost.engine.proof_case import case_of
+    from milepost.proof.strength import passing_before
+
     return await passing_before(await case_of(run, ""), new)
 
 

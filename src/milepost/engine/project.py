@@ -5,16 +5,17 @@ from __future__ import annotations
 import asyncio
 import re
 import shlex
-from contextlib import suppress
+from contextlib import AsyncExitStack, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from milepost.config import Settings
-from milepost.engine import uncopied
+from milepost.config.sandbox import SandboxSettings
+from milepost.engine import extension, uncopied
 from milepost.errors import UsageError
 from milepost.events import RunStarted
 from milepost.proof import file_roles
-from milepost.sandbox.base import Project
+from milepost.sandbox.base import Project, Sandbox
 from milepost.sandbox.project import secret_mask_of
 from milepost.sandbox.project.survey import survey
 
@@ -52,6 +53,15 @@ def describe(folder: Path | None, mask: SecretMask | None, settings: Settings) -
             "[secret removed]. Do not try to see them, and never write that mark into a file."
         )
     return " ".join(lines)
+
+
+async def equip(
+    run: Run, stack: AsyncExitStack, sandbox: Sandbox, workspace: Path, limits: SandboxSettings
+) -> None:
+    """Work is proved in sandboxes that have what the run's own has."""
+    opened = extension.OpenSandbox(run.settings, run.state.started, sandbox, workspace, limits, run.gate)
+    for each in extension.installed():
+        await stack.enter_async_context(each.beside_sandbox(opened))
 
 
 async def set_up(run: Run) -> None:

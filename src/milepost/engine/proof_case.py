@@ -4,27 +4,15 @@ from __future__ import annotations
 
 import asyncio
 from collections.abc import AsyncIterator
-from contextlib import AsyncExitStack, asynccontextmanager
+from contextlib import asynccontextmanager
 from functools import partial
-from pathlib import Path
 
-from milepost.config.sandbox import SandboxSettings
 from milepost.disk import remove_tree
-from milepost.engine import extension
 from milepost.engine import plan as plans
+from milepost.engine.project import equip
 from milepost.engine.run import Run
 from milepost.proof.case import Case
 from milepost.proof.scratch import Scratch
-from milepost.sandbox.base import Sandbox
-
-
-async def equip(
-    run: Run, stack: AsyncExitStack, sandbox: Sandbox, workspace: Path, limits: SandboxSettings
-) -> None:
-    """Work is proved in sandboxes that have what the run's own has."""
-    opened = extension.OpenSandbox(run.settings, run.state.started, sandbox, workspace, limits, run.gate)
-    for each in extension.installed():
-        await stack.enter_async_context(each.beside_sandbox(opened))
 
 
 async def scratch_of(run: Run) -> Scratch:

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from milepost.engine import auditor, extension, planner, reader
+from typing import TYPE_CHECKING
+
+from milepost.engine import extension, planner
 from milepost.engine.context import Role
 from milepost.engine.run import Run
 from milepost.engine.thread import Thread
@@ -10,8 +12,10 @@ from milepost.events import Note, Proof, ThreadFinished
 from milepost.models.base import ModelInfo
 from milepost.models.unfinished import breaks_off, muses
 from milepost.models.written_calls import holds_call
-from milepost.proof.findings import Findings
 from milepost.tools.overview import Overview
+
+if TYPE_CHECKING:
+    from milepost.proof.findings import Findings
 
 _CALL_AS_TEXT = (
     "Your reply holds a tool call written as text, so it was not run. If you meant it, make it as a real call. "
@@ -68,9 +72,13 @@ class Strategy:
 
     async def audit(self, run: Run, findings: Findings, actor: str) -> Note | None:
         """Settles what it can of the claims. Returns the cause, if it was not finished."""
+        from milepost.engine import auditor
+
         return await auditor.fill_in_blanks(run, findings, actor)
 
     async def read(self, run: Run, findings: Findings, actor: str) -> None:
+        from milepost.engine import reader
+
         await reader.read(run, findings, actor)
 
     def answer(self, run: Run, proof: Proof) -> str:
