@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from functools import cache
 from importlib import import_module
+from importlib.metadata import EntryPoint, distributions
 from importlib.util import find_spec
 from pathlib import Path
 from types import ModuleType
@@ -19,11 +20,9 @@ _GROUP = "milepost.features"
 @cache
 def folders() -> dict[str, Path]:
     """By the name of each one's package."""
-    from importlib.metadata import entry_points
-
     ours = sorted(Path(__file__).with_name("features").glob("*/__init__.py"))
     found = {f"{_GROUP}.{file.parent.name}": file.parent for file in ours}
-    for point in sorted(entry_points(group=_GROUP), key=lambda point: point.name):
+    for point in _entry_points():
         spec = find_spec(point.module)
         if not (spec and spec.origin and spec.submodule_search_locations):
             raise UsageError(
@@ -31,6 +30,13 @@ def folders() -> dict[str, Path]:
             )
         found[point.module] = Path(spec.origin).parent
     return found
+
+
+def _entry_points() -> list[EntryPoint]:
+    """Every run asks, and parsing all packages' entry points would take a twentieth of its start."""
+    listed = (each for each in distributions() if _GROUP in (each.read_text("entry_points.txt") or ""))
+    points = {point.name: point for each in listed for point in each.entry_points.select(group=_GROUP)}
+    return [points[name] for name in sorted(points)]
 
 
 def has(feature: str) -> bool:
