@@ -17,7 +17,7 @@ from collections import Counter
 from contextlib import ExitStack
 from pathlib import Path
 
-from milepost.interfaces.chat import pairing
+from milepost.interfaces.chat import admission
 from tests.chat.platforms import NAMES, platform
 from tests.chat.platforms.email import dovecot
 from tests.chat.platforms.matrix import synapse
@@ -67,7 +67,7 @@ def drill(messages, faults, seed, stack):
     stack.callback(lambda: (servers[-1].kill(), servers[-1].wait()))
     wait_for(is_up := start(), _PATIENCE)
     for side in sides.values():
-        side.write(f"/pair {pairing.new_code(store, 'me')}")
+        side.write(f"/pair {admission.new_code(store, 'me')}")
     wait_for(lambda: all(side.saying("Paired") for side in sides.values()), _PATIENCE)
     kills, cuts = (set(chance.sample(range(messages), faults)) for _ in range(2))
     for number in range(messages):

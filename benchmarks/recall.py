@@ -15,7 +15,7 @@ import time
 from pathlib import Path
 
 from milepost.config import Settings
-from milepost.config.memory import MemorySettings
+from milepost.config.features import MemorySettings
 from milepost.features.memory import files
 from milepost.features.memory.notes import Memory
 

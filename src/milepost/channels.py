@@ -1,6 +1,6 @@
 """All that a channel of your own needs: see docs/contributing.md."""
 
-from milepost.config.chat import ChannelSettings
+from milepost.config.host import ChannelSettings
 from milepost.interfaces.chat.channels.base import (
     Attachment,
     Channel,

@@ -4,9 +4,9 @@ import sys
 import pytest
 
 from milepost.errors import UsageError
-from milepost.interfaces.chat import pairing
+from milepost.interfaces.chat import admission
 from milepost.interfaces.chat.channels import catalog
-from milepost.interfaces.chat.channels.guides import guide_to
+from milepost.interfaces.chat.channels.catalog import guide_to
 from milepost.interfaces.chat.channels.slack import is_own_host
 from tests.support.contributing import install
 from tests.support.runs import done
@@ -18,7 +18,7 @@ async def test_an_installed_package_adds_a_channel(tmp_path, monkeypatch, servin
     from pigeon import Pigeon
 
     async with serving([done("Fine.")], {"pigeon": {"loft": "north"}}) as (engine, _):
-        for text in (f"/pair {pairing.new_code(engine.store, 'me')}", "Fly"):
+        for text in (f"/pair {admission.new_code(engine.store, 'me')}", "Fly"):
             Pigeon.arriving.put_nowait(text)
         await until(lambda: any(text.startswith("north") and "Fine." in text for text in Pigeon.sent))
     assert guide_to("pigeon").questions == {"loft": "loft"}

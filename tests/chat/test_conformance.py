@@ -6,7 +6,7 @@ import pytest
 
 from milepost.config import Settings
 from milepost.features.memory.notes import Memory
-from milepost.interfaces.chat import pairing
+from milepost.interfaces.chat import admission
 from milepost.interfaces.chat.admission import drops
 from milepost.runs.outbox import undelivered
 from tests.chat.platforms import NAMES, platform
@@ -60,7 +60,7 @@ def pair(far, hear, until):
         if far.name == "discord":  # It tells a bot nothing of a private chat that began while it was away.
             await until(lambda: far.live)
         for number, user in enumerate(users, 1):
-            far.write(f"/pair {pairing.new_code(engine.store, 'me')}", user=user)
+            far.write(f"/pair {admission.new_code(engine.store, 'me')}", user=user)
             await hear("Paired", number)
 
     return pair

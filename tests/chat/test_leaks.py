@@ -2,7 +2,7 @@
 
 import pytest
 
-from milepost.interfaces.chat import pairing
+from milepost.interfaces.chat import admission
 from tests.chat.platforms import platform
 from tests.reports.test_leaving import ENV, PASSWORD, table
 from tests.support.runs import done, shell
@@ -19,7 +19,7 @@ async def test_a_chat_gets_no_secret_and_a_group_no_input(serving, until, monkey
             monkeypatch.setenv(variable, value)
         chat = {"webhook": far.table | {"groups": [far.group]}}
         async with serving([work, done("Sorted.")], chat, proof={"audit": "never"}) as (engine, _):
-            far.write(f"/pair {pairing.new_code(engine.store, 'me')}")
+            far.write(f"/pair {admission.new_code(engine.store, 'me')}")
             await until(lambda: far.saying("Paired"))
             far.write("Sort it", file=("pay", table() + ENV), group=group)
             await until(lambda: far.saying("Sorted.") and (group or "z.txt" in files()))

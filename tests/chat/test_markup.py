@@ -13,8 +13,7 @@ from milepost.interfaces.chat.channels.markup import (
     backslashed,
     outside_addresses,
 )
-from milepost.interfaces.chat.channels.pieces import units
-from milepost.interfaces.chat.posting import in_pieces
+from milepost.interfaces.chat.posting import in_pieces, units
 from milepost.interfaces.chat.wording import _phrases
 from milepost.runs.outbox import Outgoing
 

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from milepost.channels import Undelivered
-from milepost.config.chat import ChatSettings
+from milepost.config.host import ChatSettings
 from milepost.interfaces.chat.channels import catalog
 
 LINKED = "Read this ( https://example.com/a.csv )"

@@ -1,6 +1,6 @@
 """A chat is told whether to forward a result, and has a button for its worst doubt."""
 
-from milepost.interfaces.chat import pairing
+from milepost.interfaces.chat import admission
 from tests.chat.platforms import platform
 from tests.support.receipts import SALES, WRONG_MEAN, mend, staged
 from tests.support.staging import Cast
@@ -12,7 +12,7 @@ async def test_a_disputed_result_says_so_and_its_button_works_once(serving, unti
         for variable, value in far.env:
             monkeypatch.setenv(variable, value)
         async with serving(Cast(stage, ""), {"webhook": far.table}, plays_examiners=True) as (engine, _):
-            far.write(f"/pair {pairing.new_code(engine.store, 'me')}")
+            far.write(f"/pair {admission.new_code(engine.store, 'me')}")
             await until(lambda: far.saying("Paired"))
             far.write(stage.goal, file=("sales.csv", SALES.encode()))
             (post,) = await until(lambda: far.saying("is done, but disputed"))

@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from milepost.interfaces.chat import pairing
+from milepost.interfaces.chat import admission
 from milepost.interfaces.chat.admission import drops
 from milepost.runs.outbox import undelivered
 from tests.chat.servers import BOT, TOKEN
@@ -18,7 +18,7 @@ def chat(bot):
 
 
 def pair(bot, engine, user=7):
-    bot.write(f"/pair {(code := pairing.new_code(engine.store, 'me'))}", user=user)
+    bot.write(f"/pair {(code := admission.new_code(engine.store, 'me'))}", user=user)
     return code
 
 
@@ -45,12 +45,12 @@ async def test_strangers_echoes_groups_and_duplicates_reach_nothing(bot, chat, s
 
 async def test_an_old_code_pairs_nobody(bot, chat, serving, until):
     async with serving([], chat) as (engine, _):
-        code = pairing.new_code(engine.store, "me")
-        (key,) = engine.store.records(pairing.CODES)
-        engine.store.update_record(pairing.CODES, key, lambda old: old | {"time": time.time() - 3601})
+        code = admission.new_code(engine.store, "me")
+        (key,) = engine.store.records(admission.CODES)
+        engine.store.update_record(admission.CODES, key, lambda old: old | {"time": time.time() - 3601})
         bot.write(f"/pair {code}")
         await until(lambda: drops(engine.store))
-    assert not engine.store.records(pairing.PEOPLE)
+    assert not engine.store.records(admission.PEOPLE)
 
 
 async def test_files_and_a_long_answer_survive_the_limits_and_a_429(bot, chat, serving, until, caplog):

@@ -7,7 +7,7 @@ import time
 import httpx2
 import pytest
 
-from milepost.interfaces.chat import pairing
+from milepost.interfaces.chat import admission
 from milepost.interfaces.chat.admission import drops
 from tests.support.ports import free_port
 from tests.support.runs import done, shell
@@ -50,7 +50,7 @@ async def post(chat):
 
 async def test_a_replayed_task_runs_once_and_its_results_go_out_signed(chat, post, receiver, serving, until):
     async with serving([shell("rev in.txt > out.txt"), done()], chat) as (engine, _):
-        await post(id="1", text=f"/pair {pairing.new_code(engine.store, 'me')}")
+        await post(id="1", text=f"/pair {admission.new_code(engine.store, 'me')}")
         receiver.statuses += [500, 503]
         task = {"id": "2", "text": "Turn", "files": [{"name": "in.txt", "content": "YWIK"}]}
         assert [(await post(**task)).status_code for _ in range(2)] == [202, 200]
@@ -64,7 +64,7 @@ async def test_a_replayed_task_runs_once_and_its_results_go_out_signed(chat, pos
 
 async def test_forged_stale_echoed_and_malformed_posts_start_nothing(chat, post, receiver, serving, until):
     async with serving([], chat) as (engine, _):
-        await post(id="1", text=f"/pair {pairing.new_code(engine.store, 'me')}")
+        await post(id="1", text=f"/pair {admission.new_code(engine.store, 'me')}")
         headers, ours = (await until(lambda: receiver.posts))[0]
         answers = [
             await post(id="2", text="Go", secret="another-secret"),

@@ -95,7 +95,7 @@ def test_the_key_is_in_no_log_error_or_sandbox(home):
 
 def test_help_loads_nothing_heavy():
     heavy = {"pydantic", "httpx2", "rich", "jinja2"}
-    code = f"import sys, milepost.interfaces.cli.commands.run; print({heavy} & set(sys.modules))"
+    code = f"import sys, milepost.interfaces.cli.commands.running; print({heavy} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
 
 

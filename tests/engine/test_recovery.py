@@ -21,7 +21,8 @@ from milepost.reports.diffs import file_diff
 from milepost.reports.export import export
 from milepost.runs import gc
 from milepost.runs.undo import undo
-from milepost.store.snapshots import Snapshots, list_tree
+from milepost.store.snapshots import Snapshots
+from milepost.store.trees import list_tree
 from tests.support.folders import build, contents
 from tests.support.killing import killed_at
 from tests.support.runs import done, engine_for, milepost, shell

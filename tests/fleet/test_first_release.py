@@ -16,7 +16,7 @@ from temporalio.worker import Replayer, UnsandboxedWorkflowRunner
 
 from milepost.features.fleet.connection import connect
 from milepost.features.fleet.workflow import RunWorkflow, workflow_id
-from milepost.store.snapshots import list_tree
+from milepost.store.trees import list_tree
 from tests.support.fleet import settle
 from tests.support.runs import done, shell, text_of
 from tests.support.scripted import ScriptedServer

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from milepost.store.snapshots import list_tree
+from milepost.store.trees import list_tree
 from tests.support.fleet import launch, settle
 from tests.support.runs import done, of_type, shell, wait_for
 from tests.support.scripted import ScriptedServer, hang

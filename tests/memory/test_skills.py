@@ -4,7 +4,7 @@ import pytest
 
 from milepost.errors import MilepostError, UsageError
 from milepost.features.memory.extension import extension
-from milepost.features.memory.skill_tools import find_skills, load_skill
+from milepost.features.memory.tools import find_skills, load_skill
 from tests.support.context import open_context
 
 

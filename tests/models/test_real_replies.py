@@ -14,8 +14,8 @@ from milepost.models import open_model, quirks
 from milepost.models.arguments import fitted, read_call
 from milepost.models.base import ModelError, Reply
 from milepost.models.endpoint import resolve_endpoint
-from milepost.models.thinking import ThinkTags
 from milepost.models.unfinished import breaks_off, muses
+from milepost.models.wire import ThinkTags
 from milepost.models.written_calls import holds_call, with_written_calls
 from tests.models.samples import ASK, TOOLS, Heard, answered, ignore
 from tests.support.scripted import call, events, fail, say

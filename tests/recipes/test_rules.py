@@ -10,7 +10,7 @@ from milepost.features.recipes.blanks import filled
 from milepost.features.recipes.code import python_in
 from milepost.features.recipes.drift import compare
 from milepost.features.recipes.format import Column, Input, Manifest, Parameter, Recipe, Shape, Table
-from milepost.features.recipes.input_match import File, assign
+from milepost.features.recipes.inputs import File, assign
 from milepost.features.recipes.questions import meaning_of
 from milepost.features.recipes.sandbox import Outcome
 from milepost.features.recipes.shelf import Shelf

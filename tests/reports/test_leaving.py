@@ -32,7 +32,8 @@ from milepost.reports.leaving import contents, likeness
 from milepost.reports.leaving.departure import Audience, Departure
 from milepost.reports.leaving.fields import LISTED, sifted
 from milepost.reports.leaving.withholding import WITHHELD
-from milepost.store.snapshots import Snapshots, list_tree
+from milepost.store.snapshots import Snapshots
+from milepost.store.trees import list_tree
 
 PASSWORD = "hunter2-Xq71-plum"
 ENV = f"DB_PASSWORD={PASSWORD}\n".encode()
@@ -152,7 +153,7 @@ def test_a_result_that_names_some_of_an_inputs_values_is_no_copy(run):
 
 
 def test_a_part_of_an_input_too_long_to_read_whole_is_known(run, monkeypatch):
-    monkeypatch.setattr("milepost.reports.leaving.holdings.MOST_READ", likeness.MOST_READ // 400)
+    monkeypatch.setattr("milepost.reports.leaving.private_data.MOST_READ", likeness.MOST_READ // 400)
     rows = [(f"Person{n}", "Ops", 10_000 + 7 * n) for n in range(5000)]
     assert set(
         run(
@@ -187,7 +188,7 @@ def test_no_archive_carries_a_secret_out_even_with_the_inputs(run, pack):
 
 def test_what_cannot_be_looked_into_is_left_out(run, monkeypatch):
     monkeypatch.setattr(contents, "_MOST_UNPACKED", 100_000)
-    monkeypatch.setattr("milepost.reports.leaving.holdings._LARGEST_SEARCHED", 50_000)
+    monkeypatch.setattr("milepost.reports.leaving.private_data._LARGEST_SEARCHED", 50_000)
     deep = b"x"
     for _ in range(8):
         deep = gzip.compress(deep)

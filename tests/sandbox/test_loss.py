@@ -11,8 +11,8 @@ import pytest
 
 from milepost.events import InputAnswered
 from milepost.runs.undo import redo, undo
-from milepost.store import ballast
-from milepost.store.scan import MAX_FILE_BYTES
+from milepost.store import sqlite
+from milepost.store.snapshots import MAX_FILE_BYTES
 from tests.support.folders import build, contents
 from tests.support.repositories import git, repository
 from tests.support.runs import done, engine_for, milepost, of_type, plan, shell, wait_for
@@ -113,7 +113,7 @@ async def test_a_file_with_no_room_for_a_copy_is_not_changed_unasked(small_disk,
     ((text, whole),) = asked
     assert "no room for a copy of big" in text and whole and (folder / "big").exists() != approved
     report, _ = undo(engine, run, force=True)
-    assert (report.held, report.unstored) == ((["big.gz"], ["big"]) if approved else ([], []))
+    assert (report.last_copies, report.unstored) == ((["big.gz"], ["big"]) if approved else ([], []))
     assert (folder / "note").read_bytes() == b"1" and (folder / "big.gz").exists() == approved
 
 
@@ -126,7 +126,7 @@ async def test_a_file_with_no_copy_is_read_only_where_nobody_is_asked(small_disk
 async def test_a_runs_copy_stays_when_the_user_has_taken_the_name_of_its_original(folder):
     engine, run, _ = await work(build(folder, {"data": b"old"}), "gzip data")
     build(folder, {"data": b"new"})
-    assert undo(engine, run)[0].held == ["data.gz"]
+    assert undo(engine, run)[0].last_copies == ["data.gz"]
     (folder / "data").rename(folder / "newer")
     undo(engine, run)
     assert contents(folder) == {"data": b"old", "newer": b"new"}
@@ -357,4 +357,4 @@ async def test_upkeep_works_on_a_disk_that_is_quite_full(small_disk, command):
         assert not engine.blobs.has(litter) and bool(milepost("runs", "--json").out) == (command == "gc")
     (small_disk / "junk").unlink()
     milepost("runs")
-    assert (small_disk / "home/ballast").stat().st_size == ballast.SIZE
+    assert (small_disk / "home/ballast").stat().st_size == sqlite.BALLAST_BYTES

@@ -11,7 +11,9 @@ import pytest
 from milepost.errors import MilepostError
 from milepost.store.base import Damaged
 from milepost.store.blobs import FolderBlobs
-from milepost.store.snapshots import Snapshots, list_tree, restore
+from milepost.store.placing import restore
+from milepost.store.snapshots import Snapshots
+from milepost.store.trees import list_tree
 from tests.support.folders import build, contents
 
 DATA = random.Random(1).randbytes(4_000_000)

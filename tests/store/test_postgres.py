@@ -15,10 +15,11 @@ from milepost.events import Notice, RunStarted, RunStopped
 from milepost.store.base import OwnershipLost, RunBusy, StoreUnavailable
 from milepost.store.blobs import FolderBlobs
 from milepost.store.opening import open_blobs, open_store
+from milepost.store.placing import restore
 from milepost.store.postgres import PostgresStore
 from milepost.store.postgres_pool import Database
 from milepost.store.s3 import S3Blobs
-from milepost.store.snapshots import Snapshots, restore
+from milepost.store.snapshots import Snapshots
 from milepost.store.sqlite import SqliteStore
 from milepost.tools.base import tool
 from tests.support.ports import free_port

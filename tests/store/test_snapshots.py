@@ -10,9 +10,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from milepost.errors import MilepostError
-from milepost.store import scan
+from milepost.store import snapshots
 from milepost.store.blobs import FolderBlobs
-from milepost.store.snapshots import Snapshots, UndoReport, changes, list_tree, reachable, restore, undo
+from milepost.store.placing import restore
+from milepost.store.reverting import UndoReport, undo
+from milepost.store.snapshots import Snapshots
+from milepost.store.trees import changes, list_tree, reachable
 from tests.support.folders import build, contents
 
 NAMES = st.sampled_from(["a", "b", ".git", "数据\udcff\n"])
@@ -102,8 +105,8 @@ def test_a_rewrite_within_one_clock_tick_is_seen(blobs, work, monkeypatch):
     snapshots = Snapshots(blobs, build(work, {"a": b"1"}))
     frozen = (work / "a").stat()
     with monkeypatch.context() as patch:
-        patch.setattr(scan.os, "stat", lambda *_, **__: frozen)
-        patch.setattr(scan.time, "time_ns", lambda: frozen.st_ctime_ns + 1000)
+        patch.setattr(snapshots.os, "stat", lambda *_, **__: frozen)
+        patch.setattr(snapshots.time, "time_ns", lambda: frozen.st_ctime_ns + 1000)
         patch.setattr(blobs, "put", (stored := []).append)
         snapshots.take()
         (work / "a").write_bytes(b"2")
@@ -114,12 +117,12 @@ def test_a_rewrite_within_one_clock_tick_is_seen(blobs, work, monkeypatch):
 def test_settled_files_are_not_read_again_unless_changed(blobs, work, monkeypatch):
     snapshots = Snapshots(blobs, build(work, {"a": b"1", "b": b"1"}))
     times = (work / "a").stat()
-    scan.time.sleep(0.06)
+    snapshots.time.sleep(0.06)
     before = snapshots.take()
     (work / "a").write_bytes(b"2")
     os.utime(work / "a", ns=(times.st_atime_ns, times.st_mtime_ns))
-    opened, real = [], scan.open_file
-    monkeypatch.setattr(scan, "open_file", lambda name, fd: opened.append(name) or real(name, fd))
+    opened, real = [], snapshots.open_file
+    monkeypatch.setattr(snapshots, "open_file", lambda name, fd: opened.append(name) or real(name, fd))
     assert changed(blobs, before, snapshots.take()) == {"a": "changed"}
     assert opened == ["a"]
 
@@ -148,7 +151,7 @@ def test_a_link_swapped_in_during_the_scan_is_not_followed(blobs, work, tmp_path
             (work / name).symlink_to(outside / name)
         return real(opening, *rest)
 
-    monkeypatch.setattr(scan, opener, swap_then_open)
+    monkeypatch.setattr(snapshots, opener, swap_then_open)
     assert name not in list_tree(blobs, Snapshots(blobs, work).take())
     assert b"private" not in [blobs.get(info.digest) for info in blobs.listing()]
 

@@ -14,7 +14,7 @@ from datetime import datetime
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
-from milepost.store.snapshots import list_tree
+from milepost.store.trees import list_tree
 from tests.support.fleet import Fleet, launch, settle
 from tests.support.runs import done, shell, text_of, wait_for
 from tests.support.scripted import ScriptedServer

@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from milepost.features.toolbox.issues import plain_words
-from milepost.features.toolbox.sources import Source, named_in, parse
+from milepost.features.toolbox.github import plain_words
+from milepost.features.toolbox.sources import ToolSource, named_in, parse
 from milepost.guest.files.repository import digest, survey
 from milepost.sandbox.debian import release_sources
 from milepost.tools.base import ToolError
@@ -18,13 +18,13 @@ API = "https://api.example.com"
 @pytest.mark.parametrize(
     ("text", "source"),
     [
-        ("tool", Source("name", "tool")),
-        ("a/b.js@v1.2", Source("github", "a/b.js", "v1.2")),
-        ("https://www.example.com/a/b/tree/dev", Source("github", "a/b", "dev")),
-        ("example.com/a/b/?tab=readme", Source("github", "a/b")),
-        ("git@example.com:a/b.git", Source("github", "a/b")),
-        ("https://example.com.example.org/a/b", Source("url", "https://example.com.example.org/a/b")),
-        ("/src/a@b", Source("path", "/src/a@b")),
+        ("tool", ToolSource("name", "tool")),
+        ("a/b.js@v1.2", ToolSource("github", "a/b.js", "v1.2")),
+        ("https://www.example.com/a/b/tree/dev", ToolSource("github", "a/b", "dev")),
+        ("example.com/a/b/?tab=readme", ToolSource("github", "a/b")),
+        ("git@example.com:a/b.git", ToolSource("github", "a/b")),
+        ("https://example.com.example.org/a/b", ToolSource("url", "https://example.com.example.org/a/b")),
+        ("/src/a@b", ToolSource("path", "/src/a@b")),
     ],
 )
 def test_sources_are_read_as_people_write_them(text, source):

@@ -6,7 +6,7 @@ import re
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
-from milepost.interfaces.web.shell import STATIC
+from milepost.interfaces.web.app import STATIC
 from milepost.messages import explain
 
 _PAIR = re.compile(r'("[^"]+"):\s+("[^"]+")')

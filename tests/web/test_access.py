@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from milepost.config import Settings
-from milepost.config.server import ServerSettings
+from milepost.config.host import ServerSettings
 from milepost.errors import UsageError
 from milepost.features.memory.notes import Memory
 from milepost.interfaces.web.addresses import host_allowed, origin_allowed

@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from milepost.interfaces.web import markup
+from milepost.interfaces.web.app import STATIC
 from milepost.interfaces.web.entries import call_html
-from milepost.interfaces.web.shell import STATIC
 
 PIECES = [
     "<script>",

@@ -1,22 +1,24 @@
-"""Settings: the TOML file's shape, one section a module."""
+"""Settings: the TOML file's shape."""
 
 from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, Field, field_validator
 
-from milepost.config.chat import ChatSettings
-from milepost.config.fleet import FleetSettings
-from milepost.config.memory import MemorySettings
+from milepost.config.features import MemorySettings, ToolboxSettings, WebSettings
+from milepost.config.host import ChatSettings, FleetSettings, ServerSettings, TelemetrySettings
 from milepost.config.model import ModelSettings
-from milepost.config.output import schema_text
-from milepost.config.run import ContextSettings, Limits, PlanSettings, Profile, ProofSettings, Roles
+from milepost.config.run import (
+    ContextSettings,
+    Limits,
+    PlanSettings,
+    Profile,
+    ProofSettings,
+    Roles,
+    schema_text,
+)
 from milepost.config.sandbox import SandboxSettings
 from milepost.config.section import Section
-from milepost.config.server import ServerSettings
-from milepost.config.telemetry import TelemetrySettings
-from milepost.config.toolbox import ToolboxSettings
 from milepost.config.tools import ToolSettings
-from milepost.config.web import WebSettings
 
 HOST_SECTIONS = {"server", "fleet", "chat", "telemetry"}
 """Sections that describe this machine and not a run. They stay out of the log."""

@@ -8,8 +8,7 @@ from pathlib import Path
 
 from milepost.sandbox.base import Writes
 from milepost.store.base import Blobs, Damaged
-from milepost.store.snapshots import changes
-from milepost.store.trees import Listing, children, differences, read_listing, write_listing
+from milepost.store.trees import Listing, changes, children, differences, read_listing, write_listing
 
 
 def apportion(blobs: Blobs, old: str, new: str, writes: Writes, workspace: Path) -> tuple[str, str]:

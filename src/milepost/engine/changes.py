@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from milepost.engine.state import RunState
 from milepost.store.base import Blobs
-from milepost.store.snapshots import Change, changes
+from milepost.store.trees import Change, changes
 
 
 def spans_since(earlier: RunState, state: RunState, *, foreign: bool = False) -> dict[int, tuple[str, str]]:

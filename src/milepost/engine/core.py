@@ -29,7 +29,8 @@ from milepost.sandbox.gate import Gate
 from milepost.sandbox.project import secret_mask_of
 from milepost.store.base import Blobs, Store, UnknownRun
 from milepost.store.opening import open_blobs, open_store
-from milepost.store.snapshots import Snapshots, restore
+from milepost.store.placing import restore
+from milepost.store.snapshots import Snapshots
 from milepost.store.undo_journal import UndoJournal
 from milepost.tools.base import Tool
 from milepost.tools.plugins import check_sources, describe_sources

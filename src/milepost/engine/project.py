@@ -144,7 +144,7 @@ def tell_leftovers(run: Run) -> None:
     """Say what stayed with the run, and so is not in the user's folder."""
     if not run.project:
         return
-    from milepost.sandbox.project.overlays import is_changed, layer_of
+    from milepost.sandbox.project.binding import is_changed, layer_of
 
     notices = [
         f"Changes to {name} stayed in this run's own layer. Yours is as it was, so install there what is needed."

@@ -28,7 +28,8 @@ from milepost.sandbox.base import Project, Sandbox, Writes
 from milepost.sandbox.gate import Gate
 from milepost.sandbox.project import secret_mask_of
 from milepost.store.base import Blobs, E, Store, Writer
-from milepost.store.snapshots import Snapshots, changes
+from milepost.store.snapshots import Snapshots
+from milepost.store.trees import changes
 from milepost.tools.base import Tool
 
 if TYPE_CHECKING:

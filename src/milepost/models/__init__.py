@@ -6,8 +6,6 @@ from milepost.errors import UsageError
 from milepost.models.base import Model
 from milepost.models.presets import PRESETS
 
-__all__ = ["default_model_name", "open_model"]
-
 
 def default_model_name() -> str:
     """The usual model of the first provider whose key is set, else `local`."""
@@ -25,7 +23,7 @@ def open_model(settings: ModelSettings, prompts: str | None = None) -> Model:
         settings = settings.model_copy(update={"name": default_model_name()})
     provider = settings.name.partition("/")[0]
     if provider == "local":
-        from milepost.models.local import open_local
+        from milepost.models.local.model import open_local
 
         return open_local(settings, prompts)
 

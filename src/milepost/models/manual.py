@@ -21,7 +21,7 @@ POLL_EVERY = 0.1
 _POLLS_TO_SETTLE = 5
 
 
-class Source(Protocol):
+class Answerer(Protocol):
     async def answer(self, request: Request, on_delta: OnDelta) -> Message: ...
 
 
@@ -34,7 +34,7 @@ def open_manual(settings: ModelSettings) -> "ManualModel":
 
 
 class ManualModel:
-    def __init__(self, settings: ModelSettings, source: Source) -> None:
+    def __init__(self, settings: ModelSettings, source: Answerer) -> None:
         self._source = source
         self._one_at_a_time = asyncio.Lock()
         window, output = settings.context_window or 200_000, settings.max_output or 8192

@@ -21,7 +21,7 @@ _COLOURS = {"red": (255, 0, 0), "green": (0, 170, 0), "blue": (0, 0, 255), "yell
 
 
 @dataclass(frozen=True)
-class Finding:
+class ProbeResult:
     name: str
     ok: bool | None
     """None for what a run can do without."""
@@ -45,7 +45,7 @@ class Probe:
         self._cacheable = bool(filler)
         self._cached = 0
 
-    async def findings(self) -> AsyncIterator[Finding]:
+    async def findings(self) -> AsyncIterator[ProbeResult]:
         steps: dict[str, Callable[[], Awaitable[tuple[bool | None, str]]]] = {
             "tool call": self._call,
             "second turn": self._second_turn,
@@ -57,7 +57,7 @@ class Probe:
                 ok, detail = await step()
             except ModelError as error:
                 ok, detail = False, str(error)
-            yield Finding(name, ok, detail)
+            yield ProbeResult(name, ok, detail)
             if ok is False and name in ("tool call", "second turn"):
                 return
 

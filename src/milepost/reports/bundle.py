@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 import json
+import threading
+import time
 import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import BinaryIO, cast
 
 from milepost.disk import disk_errors, shown
 from milepost.engine.core import Engine, new_id
@@ -16,16 +19,54 @@ from milepost.errors import UsageError
 from milepost.events import Event, Json, RunResumed, RunStarted, RunStopped, parse_event
 from milepost.locks import file_lock
 from milepost.reports.leaving.whole import WholeRun
-from milepost.store.base import Damaged, RunBusy
-from milepost.store.snapshots import restore
+from milepost.store.base import BlobInfo, Damaged, RunBusy
+from milepost.store.content import DIGEST, Area, ContentBlobs
+from milepost.store.placing import restore
 from milepost.store.trees import blobs_of
-from milepost.store.zipped import ZippedBlobs
 
+_LARGEST_PART = 64 << 20
+"""A chunk or a list of chunks is read into memory."""
 VERSION = 2
 _LARGEST = 20 * 2**30
 _LARGEST_LOG = 2**30
 # The rest could run a stranger's commands on this machine, or send its keys to a stranger's address.
 _TRAVELLING_SETTINGS = ("plan", "limits", "context")
+
+
+class ZippedBlobs(ContentBlobs):
+    def __init__(self, archive: zipfile.ZipFile) -> None:
+        self._archive = archive
+        self._names = set(archive.namelist())
+        self._writing = threading.Lock()
+
+    def _save(self, area: Area, digest: str, data: bytes) -> None:
+        with self._writing:
+            if (name := _name(area, digest)) not in self._names:
+                self._archive.writestr(name, data)
+                self._names.add(name)
+
+    def _load(self, area: Area, digest: str) -> BinaryIO | None:
+        if not self._exists(area, digest):
+            return None
+        member = self._archive.getinfo(_name(area, digest))
+        return (
+            None if area and member.file_size > _LARGEST_PART else cast(BinaryIO, self._archive.open(member))
+        )
+
+    def _exists(self, area: Area, digest: str) -> bool:
+        return _name(area, digest) in self._names
+
+    def _remove(self, area: Area, digest: str) -> None:
+        raise TypeError("Nothing can be removed from a zip.")
+
+    def _list(self, area: Area) -> Iterator[BlobInfo]:
+        for member in self._archive.infolist():
+            if DIGEST.fullmatch(digest := member.filename[-64:]) and member.filename == _name(area, digest):
+                yield BlobInfo(digest, member.file_size, time.time())
+
+
+def _name(area: Area, digest: str) -> str:
+    return f"{area or 'blobs/'}{digest}"
 
 
 def export_bundle(whole: WholeRun, target: Path) -> None:

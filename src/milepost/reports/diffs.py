@@ -7,7 +7,7 @@ from milepost.disk import shown
 from milepost.guest.documents import inventory
 from milepost.guest.encoding import detect
 from milepost.store.base import Blobs, Damaged
-from milepost.store.snapshots import Change, Entry
+from milepost.store.trees import Change, Entry
 
 LOST = ", but its stored copy is missing or damaged\n"
 _LARGEST, _LARGEST_DOCUMENT = 1_000_000, 20_000_000

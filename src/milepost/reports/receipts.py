@@ -20,7 +20,7 @@ from milepost.guest.proof.reading import PageText
 from milepost.reports import figure_marks
 from milepost.reports.receipt_text import Receipt, is_blank, labels
 from milepost.store.base import Blobs, Damaged
-from milepost.store.snapshots import Entry, list_tree
+from milepost.store.trees import Entry, list_tree
 
 _LARGEST_DOCUMENT = 20 << 20
 _LONGEST_TEXT = 500_000

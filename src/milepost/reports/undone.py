@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 
 from milepost.disk import shown
 from milepost.reports.lines import Line
-from milepost.store.snapshots import UndoReport
+from milepost.store.reverting import UndoReport
 
 _MOST_NAMED = 5
 
@@ -23,7 +23,7 @@ def undo_lines(report: UndoReport, doubtful: Sequence[str], run: str, *, redone:
         ("kept", report.kept, f" (changed since the {'undo' if redone else 'run'})"),
         ("kept", report.unstored, " (no copy was stored)"),
         ("kept", report.lost, " (its stored copy is missing or damaged)"),
-        ("kept", report.held, " (it may be all that is left of what could not be put back)"),
+        ("kept", report.last_copies, " (it may be all that is left of what could not be put back)"),
         (
             "kept",
             report.built_on,

@@ -14,7 +14,7 @@ from milepost.reports.diffs import file_diff
 from milepost.reports.leaving.departure import Departure
 from milepost.runs.previews import Previews
 from milepost.store.base import Blobs
-from milepost.store.snapshots import Change, Entry, changes, list_tree
+from milepost.store.trees import Change, Entry, changes, list_tree
 from milepost.store.workspace import add_inputs, open_inside
 
 __all__ = ["Change", "Contents", "Entry", "Files", "add_inputs", "open_inside"]

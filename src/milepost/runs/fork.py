@@ -18,7 +18,7 @@ from milepost.events import (
     ToolFinished,
     Usage,
 )
-from milepost.store.snapshots import restore
+from milepost.store.placing import restore
 
 
 def fork(

@@ -12,9 +12,8 @@ from pathlib import Path
 from milepost.config import paths
 from milepost.disk import remove_tree
 from milepost.engine.core import Engine
-from milepost.store import ballast
 from milepost.store.base import GRACE_SECONDS, Damaged
-from milepost.store.sqlite import SqliteStore
+from milepost.store.sqlite import SqliteStore, trim_ballast
 from milepost.store.trees import blobs_of
 
 _DIGEST = re.compile(rb"\b[0-9a-f]{64}\b")
@@ -25,7 +24,7 @@ _LAG_SECONDS = 10
 def delete(engine: Engine, run: str) -> None:
     """Remove a run's log and its own folder. A folder that it worked on in place is never touched."""
     engine.close(run)
-    ballast.trim(engine.home)
+    trim_ballast(engine.home)
     if engine.store.summary(run).status != "running":
         # On a full disk, the database can be written only once this has made room.
         remove_tree(engine.folders.of(run))
@@ -36,7 +35,7 @@ def delete(engine: Engine, run: str) -> None:
 
 def collect(engine: Engine) -> tuple[int, int]:
     """Remove the blobs and folders that no run needs. Returns the count of blobs, and their bytes."""
-    ballast.trim(engine.home)
+    trim_ballast(engine.home)
     began = time.time()
     at_work, strays = _survey(engine, began)
     # A blob is stored before the event that names it, so recent ones are spared while anything may be at work.

@@ -11,7 +11,7 @@ from pydantic import Field
 
 from milepost import secrets
 from milepost.config import Settings
-from milepost.config.chat import NoticeSettings, Occasion
+from milepost.config.host import NoticeSettings, Occasion
 from milepost.events import Json, Value
 from milepost.runs.accounts import account_of
 from milepost.runs.records import Records

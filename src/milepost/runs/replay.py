@@ -24,7 +24,9 @@ from milepost.events import Json, SnapshotTaken, ToolFinished, ToolStarted
 from milepost.sandbox import open_sandbox
 from milepost.sandbox.base import Sandbox, SandboxSpec
 from milepost.store.base import Blobs
-from milepost.store.snapshots import Snapshots, changes, restore
+from milepost.store.placing import restore
+from milepost.store.snapshots import Snapshots
+from milepost.store.trees import changes
 from milepost.store.workspace import open_inside
 from milepost.tools.base import ToolContext
 

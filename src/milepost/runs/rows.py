@@ -16,7 +16,7 @@ from milepost.events import Figure, Json, RunStopped, ToolStarted, Value
 from milepost.record import Calculation
 from milepost.sandbox import open_sandbox
 from milepost.sandbox.base import GuestError, SandboxSpec
-from milepost.store.snapshots import Entry
+from milepost.store.trees import Entry
 
 _SECONDS = 150
 _SHOWN = 200

@@ -12,7 +12,9 @@ from milepost.engine.changes import spans_since
 from milepost.engine.core import Engine
 from milepost.errors import UsageError
 from milepost.events import SnapshotTaken
-from milepost.store.snapshots import Snapshots, UndoReport, changes
+from milepost.store.reverting import UndoReport
+from milepost.store.snapshots import Snapshots
+from milepost.store.trees import changes
 from milepost.store.undo_journal import Intent
 
 

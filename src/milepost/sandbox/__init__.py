@@ -9,8 +9,6 @@ if TYPE_CHECKING:
     from milepost.sandbox.backend import Finding
     from milepost.sandbox.base import Sandbox, SandboxSpec
 
-__all__ = ["diagnose", "open_sandbox"]
-
 
 def open_sandbox(spec: SandboxSpec) -> Sandbox:
     """A sandbox that starts on first use. Starting raises UsageError when none is to be had."""

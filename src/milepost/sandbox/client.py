@@ -173,7 +173,7 @@ class HelperSandbox:
         return self._launch_on(backend)
 
     def _launch_on(self, backend: Backend) -> Connection:
-        from milepost.sandbox.inspection.trust import Trust
+        from milepost.sandbox.inspection.authority import Trust
         from milepost.sandbox.policy import Policy
         from milepost.sandbox.proxy import Proxy
 

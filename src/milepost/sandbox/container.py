@@ -206,7 +206,7 @@ def _shields(spec: SandboxSpec) -> list[Mount]:
     """The host's environments would not run here. The run builds its own, in their place."""
     if not (project := spec.project):
         return []
-    from milepost.sandbox.project.overlays import layer_of
+    from milepost.sandbox.project.binding import layer_of
     from milepost.sandbox.project.worktree import git_mounts
 
     mounts, python = git_mounts(spec, "/workspace"), project.layers.parent / "private" / "project"

@@ -16,7 +16,7 @@ from milepost.sandbox.gate import Gate
 from milepost.sandbox.policy import Policy, Refused, address_kind, join_host, plain_address
 
 if TYPE_CHECKING:
-    from milepost.sandbox.inspection.reading import Reading
+    from milepost.sandbox.inspection.reading import Inspection
 
 _MAX_CONNECTIONS = 256
 _CONNECT_SECONDS = 20
@@ -74,7 +74,7 @@ class Proxy:
     ) -> None:
         """With no `path`, it is reached through `connect` alone. `trusted` holds the host's authorities."""
         self._policy, self._gate, self._trusted = policy, gate or Gate(), trusted
-        self._reading: Reading | None = None
+        self._reading: Inspection | None = None
         self._starting_to_read = threading.Lock()
         self._sockets: set[socket.socket] = set()
         self._room = threading.Semaphore(_MAX_CONNECTIONS)
@@ -141,7 +141,7 @@ class Proxy:
         with server:
             return deliver(request, client, server, opening)
 
-    def _reader_of(self, request: Request) -> Reading | None:
+    def _reader_of(self, request: Request) -> Inspection | None:
         """None for a connection that passes unread. The others' names are not looked up until they may pass."""
         host, port, policy = request.host, request.port, self._policy
         if not (policy.asks and self._gate.private):
@@ -149,10 +149,10 @@ class Proxy:
         if refusal := policy.refuse_literal(host, port):
             raise Refused(refusal)
         from milepost.sandbox.inspection.authority import Authority
-        from milepost.sandbox.inspection.reading import Reading, is_web_tool
+        from milepost.sandbox.inspection.reading import Inspection, is_web_tool
 
         with self._starting_to_read:
-            reading = self._reading or Reading(self._gate, policy, Authority(), self._trusted, self._dial)
+            reading = self._reading or Inspection(self._gate, policy, Authority(), self._trusted, self._dial)
             self._reading = reading
         # An open host is read only for its links and redirects, which is not worth breaking a client for.
         spared = policy.allows(host, port) or (self._gate.opens(host) and host in reading.unreadable)

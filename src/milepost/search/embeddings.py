@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from milepost.config import paths
-from milepost.config.memory import MemorySettings
+from milepost.config.features import MemorySettings
 from milepost.errors import MilepostError, UsageError
 
 if TYPE_CHECKING:

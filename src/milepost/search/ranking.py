@@ -8,7 +8,7 @@ from contextlib import closing
 from dataclasses import dataclass
 
 from milepost.config import Settings
-from milepost.config.memory import MemorySettings
+from milepost.config.features import MemorySettings
 from milepost.search import embeddings, keywords
 
 _DAMPING = 5

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import shutil
+import threading
 import time
 import uuid
 from collections.abc import Container, Iterator
@@ -15,9 +16,40 @@ from milepost.disk import CHUNK, disk_errors, private_folder
 from milepost.guest.runtime.space import reserve
 from milepost.store.base import BlobInfo
 from milepost.store.content import DIGEST, Area, ContentBlobs
-from milepost.store.flushing import unflushed
 
+_ONE_BY_ONE = 1000
+"""Past this many files, one sync of the whole system is quicker, and their names need not be kept."""
 _VERY_LARGE = 256 << 20
+
+
+class Unflushed:
+    def __init__(self) -> None:
+        self._files: set[Path] = set()
+        self._lock = threading.Lock()
+
+    def add(self, file: Path) -> None:
+        with self._lock:
+            if len(self._files) <= _ONE_BY_ONE:
+                self._files.add(file)
+
+    def flush(self) -> None:
+        with self._lock:
+            if len(self._files) > _ONE_BY_ONE:
+                os.sync()
+            else:
+                # A name is kept by its folder, and `blobs/ab` and `blobs` may be new as well.
+                folders = {folder for file in self._files for folder in file.parents[:3]}
+                for path in (*self._files, *folders):
+                    with suppress(FileNotFoundError):
+                        fd = os.open(path, os.O_RDONLY)
+                        try:
+                            os.fsync(fd)
+                        finally:
+                            os.close(fd)
+            self._files.clear()
+
+
+unflushed = Unflushed()
 
 
 class FolderBlobs(ContentBlobs):

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from milepost.config import Settings, keys, paths
-from milepost.config.fleet import FleetSettings
+from milepost.config.host import FleetSettings
 from milepost.errors import UsageError
 from milepost.store.base import Blobs, Store
 from milepost.store.blobs import FolderBlobs

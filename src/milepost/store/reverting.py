@@ -25,7 +25,7 @@ from milepost.store.placing import (
     status_of,
 )
 from milepost.store.repository import HANDLED, Repository, forget_refresh, is_repository
-from milepost.store.scan import CACHES
+from milepost.store.snapshots import CACHES
 from milepost.store.trees import Entry, Listing, children, differences, read_listing
 from milepost.worktrees import worktree_at
 
@@ -44,7 +44,7 @@ class UndoReport:
     """Left alone, because a snapshot has no copy of them."""
     lost: list[str] = field(default_factory=list)
     """Left alone, because their stored copy is missing or damaged."""
-    held: list[str] = field(default_factory=list)
+    last_copies: list[str] = field(default_factory=list)
     """Made by the run and left alone, because something that it removed cannot be put back."""
     built_on: list[str] = field(default_factory=list)
     """Repositories left alone, with what the run committed, because there is later work on its commit."""
@@ -120,7 +120,7 @@ class _Reverting:
             *folders, name = path.split("/")
             if self.caution.holding or (self._displaced and not self.force and not self._was_there(path)):
                 if os.path.lexists(self.folder / path):
-                    (self.report.held if became.stored else self.report.unstored).append(path)
+                    (self.report.last_copies if became.stored else self.report.unstored).append(path)
                 continue
             with ExitStack() as opened:
                 fd = top

@@ -29,7 +29,7 @@ from milepost.events import (
     parse_event,
 )
 from milepost.store.base import E, OwnershipLost, RunBusy, RunSummary, UnknownRun, Writer
-from milepost.store.flushing import unflushed
+from milepost.store.blobs import unflushed
 
 PAGE = 200
 T = TypeVar("T")

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+import shutil
 import sqlite3
 import threading
 from collections.abc import Callable, Iterator
@@ -11,7 +13,6 @@ from pathlib import Path
 from milepost.disk import disk_errors, private_folder, shown
 from milepost.errors import MilepostError
 from milepost.locks import file_lock, is_locked
-from milepost.store import ballast
 from milepost.store.sql import Query, Row, SqlStore, T, busy
 from milepost.store.sqlite_schema import MIGRATIONS, migrate, schema_version
 
@@ -29,6 +30,7 @@ _ADVICE = {
     sqlite3.SQLITE_NOTADB: _DAMAGED,
     sqlite3.SQLITE_BUSY: "is locked by another program. Close that program, then try again",
 }
+BALLAST_BYTES = 4 << 20
 
 
 class SqliteStore(SqlStore):
@@ -40,7 +42,7 @@ class SqliteStore(SqlStore):
         self._mutex = threading.RLock()
         with disk_errors(f"keep runs in {home}"), self._errors():
             private_folder(home)
-            ballast.trim(home)
+            trim_ballast(home)
             # SQLite does not wait its turn when several processes switch a new file to WAL.
             with file_lock(self._locks / "schema"):
                 # Only a new file is opened here: closing an old one would drop SQLite's own locks on it.
@@ -136,3 +138,19 @@ class SqliteStore(SqlStore):
             advice = _ADVICE.get(getattr(error, "sqlite_errorcode", 0) & 0xFF)
             advice = advice or f"cannot be used ({shown(str(error)[:100])}). Check it, or restore a backup"
             raise MilepostError(f"The run database {shown(self.path)} {advice}.") from error
+
+
+def trim_ballast(home: Path) -> None:
+    # The ballast only takes up room, and gives it up on a full disk, so that gc, delete and undo can write.
+    """Drop it if the disk is full, and lay it again once there is room."""
+    with suppress(OSError):
+        free, file = shutil.disk_usage(home).free, home / "ballast"
+        if free < BALLAST_BYTES // 4:
+            file.unlink()
+        elif free > 2 * BALLAST_BYTES and not file.exists():
+            file.touch(0o600, exist_ok=False)
+            with file.open("wb") as stream:
+                if hasattr(os, "posix_fallocate"):
+                    os.posix_fallocate(stream.fileno(), 0, BALLAST_BYTES)
+                else:
+                    stream.write(bytes(BALLAST_BYTES))

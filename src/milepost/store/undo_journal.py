@@ -12,7 +12,8 @@ from milepost.disk import disk_errors, write_whole
 from milepost.errors import MilepostError
 from milepost.events import SnapshotTaken
 from milepost.store.base import Blobs, Store, Writer
-from milepost.store.snapshots import Caution, Snapshots, UndoReport, undo
+from milepost.store.reverting import Caution, UndoReport, undo
+from milepost.store.snapshots import Snapshots
 
 
 @dataclass

@@ -4,8 +4,16 @@ from milepost.config.model import ModelSettings
 from milepost.errors import UsageError
 from milepost.events import Message
 from milepost.models.base import Request
-from milepost.models.local import choice, describe_default, failures, model, open_local
-from milepost.models.local.choice import Machine, default_sources, defaults_for, is_small, this_machine
+from milepost.models.local import choice, failures, model
+from milepost.models.local.choice import (
+    Machine,
+    default_sources,
+    defaults_for,
+    describe_default,
+    is_small,
+    this_machine,
+)
+from milepost.models.local.model import open_local
 
 SMALLEST = choice.DEFAULTS[-1].checkpoint
 pytestmark = pytest.mark.usefixtures("cache")

@@ -15,8 +15,8 @@ from hypothesis import strategies as st
 from milepost.errors import MilepostError, UsageError
 from milepost.models.local import hub
 from milepost.models.local.checkpoint import read_header
+from milepost.models.local.convert import quantize
 from milepost.models.local.failures import DownloadRefused
-from milepost.models.local.quantize import quantize
 from milepost.models.local.weights import choose_gguf, fetch_gguf
 
 pytestmark = pytest.mark.usefixtures("cache")

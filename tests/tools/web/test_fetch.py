@@ -3,7 +3,7 @@ import re
 
 import pytest
 
-from milepost.features.web.pages import fetch
+from milepost.features.web.tools import fetch
 from tests.support.sandboxes import sh
 
 pytestmark = pytest.mark.asyncio(loop_scope="module")

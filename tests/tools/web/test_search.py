@@ -3,9 +3,9 @@ import json
 import pytest
 from pydantic import ValidationError
 
-from milepost.config.web import WebSettings
+from milepost.config.features import WebSettings
 from milepost.engine.catalog import find_tools
-from milepost.features.web.search import web_search
+from milepost.features.web.tools import web_search
 from milepost.tools.base import ToolError
 
 pytestmark = pytest.mark.asyncio(loop_scope="module")

@@ -29,7 +29,7 @@ from milepost.features.fleet.workflow import ADVANCE, Order
 from milepost.runs.executors import has_news
 from milepost.store.base import OwnershipLost, RunBusy, Store, StoreUnavailable, UnknownRun
 from milepost.store.postgres import AttemptStore, PostgresStore
-from milepost.store.snapshots import list_tree
+from milepost.store.trees import list_tree
 
 _log = logging.getLogger("milepost")
 

@@ -35,7 +35,7 @@ class Attendance:
         self._state = engine.state(run)
         self._copy = LocalCopy(engine, self._state)
         self._seq = self._state.seq if self._state.begun else 0
-        self._held: RunStopped | None = None
+        self._delayed_stop: RunStopped | None = None
         self._person: Person | None = None
         self._asking: tuple[str, asyncio.Future[InputAnswered | None]] | None = None
 
@@ -59,11 +59,11 @@ class Attendance:
         finally:
             if self._asking:
                 self._asking[1].cancel()
-            if self._held:
+            if self._delayed_stop:
                 try:
                     self._fetch()
                 finally:
-                    self._listener(self._held)
+                    self._listener(self._delayed_stop)
 
     @contextmanager
     def files_here(self) -> Iterator[None]:
@@ -93,11 +93,11 @@ class Attendance:
 
     def _pass_on(self, event: Event) -> None:
         """A stop is held back until it is known to be the last event, and the files are here."""
-        if self._held:
-            self._listener(self._held)
-        self._seq, self._held = event.seq, None
+        if self._delayed_stop:
+            self._listener(self._delayed_stop)
+        self._seq, self._delayed_stop = event.seq, None
         if isinstance(event, RunStopped):
-            self._held = event.model_copy(update={"workspace": str(self._copy.folder)})
+            self._delayed_stop = event.model_copy(update={"workspace": str(self._copy.folder)})
         else:
             self._listener(event)
 
@@ -128,7 +128,7 @@ class Attendance:
         store, deadline = self._engine.store, time.monotonic() + _STOP_SECONDS
         letter = store.post(self._run, {"kind": "stop"})
         await self._relay(lambda now: now.status == "queued" or not now.going or time.monotonic() > deadline)
-        if not self._held or self._held.status == "waiting":
+        if not self._delayed_stop or self._delayed_stop.status == "waiting":
             with suppress(RunBusy):
                 log_stop(store, self._engine.state(self._run), "interrupted", CANCELLED)
                 store.discard(self._run, letter)

@@ -10,7 +10,7 @@ from temporalio.service import RPCError
 
 from milepost import secrets
 from milepost.config import keys
-from milepost.config.fleet import FleetSettings
+from milepost.config.host import FleetSettings
 from milepost.errors import MilepostError, UsageError
 
 

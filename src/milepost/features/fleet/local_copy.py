@@ -11,7 +11,9 @@ from milepost.engine.state import RunState
 from milepost.events import SnapshotTaken
 from milepost.features.fleet.idle_log import append
 from milepost.store.base import RunBusy
-from milepost.store.snapshots import Snapshots, changes, restore
+from milepost.store.placing import restore
+from milepost.store.snapshots import Snapshots
+from milepost.store.trees import changes
 
 
 class LocalCopy:

@@ -7,7 +7,7 @@ from milepost.engine.core import Engine
 from milepost.errors import UsageError
 from milepost.features.fleet.memory_exchange import exchange_all
 from milepost.store.blobs import FolderBlobs
-from milepost.store.moving import Moved, move
+from milepost.store.copy_store import Moved, move
 from milepost.store.sqlite import SqliteStore
 
 

@@ -7,9 +7,11 @@ import logging
 import signal
 import threading
 import time
-from collections.abc import Awaitable, Callable
-from contextlib import ExitStack, suppress
+import uuid
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from datetime import timedelta
+from pathlib import Path
 from typing import Any
 
 from temporalio.api.workflowservice.v1 import DescribeNamespaceRequest
@@ -19,20 +21,38 @@ from temporalio.worker import PollerBehaviorSimpleMaximum, UnsandboxedWorkflowRu
 
 from milepost import plugins
 from milepost.config import Settings
-from milepost.config.fleet import FleetSettings
+from milepost.config.host import FleetSettings
+from milepost.disk import private_folder, remove_tree
 from milepost.engine.core import Engine
 from milepost.errors import MilepostError
 from milepost.features.fleet.attempt import advancing
 from milepost.features.fleet.connection import connect, temporal_errors
 from milepost.features.fleet.executor import TemporalExecutor
 from milepost.features.fleet.metrics import Metrics, serving
-from milepost.features.fleet.scratch import scratch_folder
 from milepost.features.fleet.workflow import RunWorkflow
+from milepost.locks import file_lock, is_locked
 from milepost.runs.executors import LocalExecutor
 from milepost.store.base import Store
 
 _log = logging.getLogger("milepost")
 _CHECK_SECONDS = 2
+
+
+@contextmanager
+def scratch_folder(home: Path) -> Iterator[Path]:
+    """Also clears what dead workers left. A frozen one still holds its lock, and keeps its folder."""
+    root = home / "workers"
+    folder = root / uuid.uuid4().hex[:12]
+    private_folder(root)
+    with file_lock(folder.with_suffix(".lock")):
+        for other in root.iterdir():
+            if other.is_dir() and not is_locked(other.with_suffix(".lock")):
+                remove_tree(other, ignore_errors=True)
+        private_folder(folder)
+        try:
+            yield folder
+        finally:
+            remove_tree(folder, ignore_errors=True)
 
 
 async def work(settings: Settings, address: str, port: int) -> None:

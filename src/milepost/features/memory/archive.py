@@ -7,13 +7,32 @@ from dataclasses import replace
 
 from milepost.config import Settings, paths
 from milepost.errors import MilepostError
-from milepost.events import MilestoneFinished, RunStarted, RunStopped, ToolFinished, UserMessage
+from milepost.events import (
+    MilestoneFinished,
+    RunStarted,
+    RunStopped,
+    SnapshotTaken,
+    ToolFinished,
+    UserMessage,
+)
 from milepost.features.memory import entries, files, forgetting
 from milepost.features.memory.notes import Memory
 from milepost.features.memory.skills import Skills
-from milepost.features.memory.trust import holds_files
 from milepost.store.base import Blobs, Store
+from milepost.store.trees import read_listing
 from milepost.text import brief
+
+
+def holds_files(store: Store, blobs: Blobs, started: RunStarted) -> bool:
+    """Files that it did not make. A look at them is in its first prompt, so it need not have opened any."""
+    for event in store.events(started.run):
+        if isinstance(event, RunStarted | UserMessage) and event.files:
+            return True
+        if isinstance(event, SnapshotTaken) and (
+            event.outside or event.uncertain or (event.seq == 2 and read_listing(blobs, event.tree))
+        ):
+            return True
+    return False
 
 
 def archive_run(

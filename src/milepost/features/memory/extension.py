@@ -9,12 +9,11 @@ from milepost.engine.extension import EVERY_PROFILE, Extension, Stop
 from milepost.events import RunStarted
 from milepost.features.memory.archive import archive_run
 from milepost.features.memory.context import standing_context
-from milepost.features.memory.skill_tools import find_skills, load_skill
-from milepost.features.memory.tools import recall, remember
+from milepost.features.memory.tools import find_skills, load_skill, recall, remember
 from milepost.tools.base import Tool
 
 
-class Remembering(Extension):
+class MemoryExtension(Extension):
     listed = {"remember": (EVERY_PROFILE,), "recall": (EVERY_PROFILE,)}
 
     def tools(self, settings: Settings, started: RunStarted) -> Iterable[Tool]:
@@ -34,4 +33,4 @@ class Remembering(Extension):
         archive_run(stop.settings, stop.store, stop.blobs, stop.started, stop.stopped)
 
 
-extension = Remembering()
+extension = MemoryExtension()

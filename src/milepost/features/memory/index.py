@@ -12,7 +12,7 @@ from contextlib import closing, suppress
 from pathlib import Path
 from typing import TypeVar
 
-from milepost.config.memory import MemorySettings
+from milepost.config.features import MemorySettings
 from milepost.disk import private_folder
 from milepost.features.memory import entries, files
 from milepost.features.memory.entries import Entry

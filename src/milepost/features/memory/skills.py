@@ -19,7 +19,7 @@ from milepost.features.memory.skill_history import Record, Status
 from milepost.locks import file_lock
 from milepost.text import brief
 
-Source = Literal["project", "learned", "home"]
+SkillOrigin = Literal["project", "learned", "home"]
 _MOST_SKILLS = 500
 
 
@@ -28,7 +28,7 @@ class Skill:
     name: str
     description: str
     body: str
-    source: Source
+    source: SkillOrigin
     path: str
     version: str
     status: Status
@@ -66,7 +66,7 @@ class Skills:
     def history(self, name: str) -> builtins.list[Record]:
         """Oldest first. It outlives a learned skill that was rolled back to nothing."""
         skill = self._find(name)
-        records = skill_history.read(self._ledger(name, skill.source if skill else "learned"))
+        records = skill_history.read(self._history_file(name, skill.source if skill else "learned"))
         if not skill and not records:
             raise _unknown(name)
         return records
@@ -74,20 +74,20 @@ class Skills:
     def approve(self, name: str) -> None:
         """Make an unreviewed or retired skill active, on a person's word."""
         skill = self.show(name)
-        with self._changing(name, skill.source) as ledger:
-            skill_history.append(ledger, Record("approved", self._keep(name, skill.source), "active"))
+        with self._changing(name, skill.source) as history_file:
+            skill_history.append(history_file, Record("approved", self._keep(name, skill.source), "active"))
 
     def retire(self, name: str) -> None:
         skill = self.show(name)
-        with self._changing(name, skill.source) as ledger:
-            skill_history.append(ledger, Record("retired", self._keep(name, skill.source), "retired"))
+        with self._changing(name, skill.source) as history_file:
+            skill_history.append(history_file, Record("retired", self._keep(name, skill.source), "retired"))
 
     def rollback(self, name: str, to: int | None = None) -> Record:
         """Undo the last change, or return to how things stood after line `to` (from 1) of the history."""
         self.history(name)
         source = skill.source if (skill := self._find(name)) else "learned"
-        with self._changing(name, source) as ledger:
-            records = skill_history.read(ledger)
+        with self._changing(name, source) as history_file:
+            records = skill_history.read(history_file)
             if to is None:
                 to = max((at for at, record in enumerate(records) if record.status), default=0)
             if not 1 <= to <= len(records) or not (target := skill_history.last_change(records[:to])):
@@ -100,56 +100,56 @@ class Skills:
             else:
                 version = self._keep(name, source)
             record = Record("rolled_back", version, target.status, detail=f"to line {to}")
-            skill_history.append(ledger, record)
+            skill_history.append(history_file, record)
             return record
 
     def learn(self, name: str, contents: Mapping[str, bytes], *, run: str, untrusted: bool) -> None:
         """Store a distilled skill whose validation has passed."""
-        with self._changing(name, "learned") as ledger:
+        with self._changing(name, "learned") as history_file:
             version = self._store(name, contents)
             status: Status = "unreviewed" if untrusted else "active"
             # The status goes first, so that a crash cannot leave unreviewed files active.
-            skill_history.append(ledger, Record("distilled", version, status, run))
+            skill_history.append(history_file, Record("distilled", version, status, run))
             self._install(name, version)
 
     def distilled_from(self, runs: Collection[str]) -> builtins.list[str]:
-        ledgers = sorted((self.learned / ".history").glob("*.jsonl"))
+        history_files = sorted((self.learned / ".history").glob("*.jsonl"))
         return [
-            ledger.stem
-            for ledger in ledgers
-            if any(r.action == "distilled" and r.run in runs for r in skill_history.read(ledger))
+            history_file.stem
+            for history_file in history_files
+            if any(r.action == "distilled" and r.run in runs for r in skill_history.read(history_file))
         ]
 
     def erase(self, name: str) -> None:
         """Remove a learned skill with its history and every version."""
         self._find(name)
-        ledger = self._ledger(name, "learned")
-        with disk_errors(f"remove the skill {name}"), file_lock(ledger.with_suffix(".lock")):
+        history_file = self._history_file(name, "learned")
+        with disk_errors(f"remove the skill {name}"), file_lock(history_file.with_suffix(".lock")):
             self._install(name, "")
             remove_tree(self.learned / ".history" / "versions" / name)
-            ledger.unlink(missing_ok=True)
+            history_file.unlink(missing_ok=True)
 
     def reject(self, name: str, *, run: str, reason: str) -> None:
-        with self._changing(name, "learned") as ledger:
-            skill_history.append(ledger, Record("rejected", run=run, detail=brief(reason, 200)))
+        with self._changing(name, "learned") as history_file:
+            skill_history.append(history_file, Record("rejected", run=run, detail=brief(reason, 200)))
 
     def record_use(self, name: str, version: str, *, run: str, succeeded: bool) -> None:
         """Note how a run that loaded the skill ended, and retire the skill if it keeps failing."""
         if not (skill := self._find(name)):
             return
-        with self._changing(name, skill.source) as ledger:
+        with self._changing(name, skill.source) as history_file:
             outcome = "succeeded" if succeeded else "failed"
-            skill_history.append(ledger, Record("used", version, run=run, detail=outcome))
+            skill_history.append(history_file, Record("used", version, run=run, detail=outcome))
             most = self.settings.memory.skill_failures
-            latest = skill_history.outcomes(skill_history.read(ledger), skill.version)[-most:]
+            latest = skill_history.outcomes(skill_history.read(history_file), skill.version)[-most:]
             if skill.status == "active" and latest == [False] * most:
                 reason = f"{most} failed runs in a row"
                 skill_history.append(
-                    ledger, Record("retired", self._keep(name, skill.source), "retired", run, reason)
+                    history_file, Record("retired", self._keep(name, skill.source), "retired", run, reason)
                 )
 
-    def _places(self) -> dict[Source, tuple[Path, str]]:
-        places: dict[Source, tuple[Path, str]] = {}
+    def _places(self) -> dict[SkillOrigin, tuple[Path, str]]:
+        places: dict[SkillOrigin, tuple[Path, str]] = {}
         if self.project:
             places["project"] = (self.project, ".agents/skills")
         places["learned"] = (self.learned, ".")
@@ -157,7 +157,7 @@ class Skills:
             places["home"] = (Path.home() / ".agents" / "skills", ".")
         return places
 
-    def _folder(self, name: str, source: Source) -> SkillFolder:
+    def _folder(self, name: str, source: SkillOrigin) -> SkillFolder:
         root, path = self._places()[source]
         # People link their own skills in from elsewhere, and no model can write to those folders.
         return SkillFolder(root, f"{path}/{name}") if source == "project" else SkillFolder(root / name, ".")
@@ -167,11 +167,11 @@ class Skills:
             raise _unknown(name)
         return next(filter(None, (self._read(name, source) for source in self._places())), None)
 
-    def _read(self, name: str, source: Source) -> Skill | None:
+    def _read(self, name: str, source: SkillOrigin) -> Skill | None:
         folder = self._folder(name, source)
         if not (text := folder.text()).strip():
             return None
-        version, records = files.digest(text), skill_history.read(self._ledger(name, source))
+        version, records = files.digest(text), skill_history.read(self._history_file(name, source))
         status: Status = "active"
         # An edit gives a retired skill a new chance, but is not a review.
         change = skill_history.last_change(records)
@@ -194,23 +194,28 @@ class Skills:
             uses.count("failed"),
         )
 
-    def _ledger(self, name: str, source: Source) -> Path:
+    def _history_file(self, name: str, source: SkillOrigin) -> Path:
         suffix = {"learned": "", "home": "@home", "project": f"@{files.digest(str(self.project))}"}[source]
         return self.learned / ".history" / f"{name}{suffix}.jsonl"
 
     @contextmanager
-    def _changing(self, name: str, source: Source) -> Iterator[Path]:
+    def _changing(self, name: str, source: SkillOrigin) -> Iterator[Path]:
         """Lock the history, and first note any change made by hand so that it too can be returned to."""
         files.require_learning(self.settings)
-        ledger = self._ledger(name, source)
-        with disk_errors(f"change the skill {name}"), file_lock(ledger.with_suffix(".lock")):
-            skill, change = self._read(name, source), skill_history.last_change(skill_history.read(ledger))
+        history_file = self._history_file(name, source)
+        with disk_errors(f"change the skill {name}"), file_lock(history_file.with_suffix(".lock")):
+            skill, change = (
+                self._read(name, source),
+                skill_history.last_change(skill_history.read(history_file)),
+            )
             version = self._keep(name, source)
             if change is None or change.version != version:
-                skill_history.append(ledger, Record("found", version, skill.status if skill else "absent"))
-            yield ledger
+                skill_history.append(
+                    history_file, Record("found", version, skill.status if skill else "absent")
+                )
+            yield history_file
 
-    def _keep(self, name: str, source: Source) -> str:
+    def _keep(self, name: str, source: SkillOrigin) -> str:
         """Name the present version, and keep a copy if the skill is a learned one."""
         folder = self._folder(name, source)
         if not (text := folder.text()).strip():

@@ -76,7 +76,7 @@ def run(name: str, config: str | None, as_json: bool, **options: Any) -> None:
 @json_option
 def list_(config: str | None, as_json: bool) -> None:
     """List the recipes."""
-    from milepost.features.recipes.view import RecipeView
+    from milepost.features.recipes.service import RecipeView
     from milepost.reports.lines import printable
     from milepost.text import brief
 
@@ -100,7 +100,7 @@ def list_(config: str | None, as_json: bool) -> None:
 @json_option
 def show(name: str, config: str | None, as_json: bool) -> None:
     """Show a recipe's folder, inputs, versions, script and checks."""
-    from milepost.features.recipes.view import RecipeView
+    from milepost.features.recipes.service import RecipeView
     from milepost.reports.lines import printable
 
     shelf = _recipes(open_runs(config)).shelf()
@@ -157,7 +157,7 @@ def export(name: str, file: Path | None, with_samples: bool, config: str | None)
     """Write a recipe to a zip (default: NAME.zip)."""
     import io
 
-    from milepost.features.recipes.export import export_recipe
+    from milepost.features.recipes.transfer import export_recipe
 
     runs, file = open_runs(config), file or Path(f"{name}.zip")
     export_recipe(runs.engine, _recipes(runs).shelf(), name, packed := io.BytesIO(), samples=with_samples)

@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from milepost.features.recipes.code import literal, parsed, plain_python, python_in, replaced
-from milepost.features.recipes.finished_run import Source, Step
+from milepost.features.recipes.finished_run import FinishedRun, Step
 from milepost.features.recipes.format import Manifest, Recipe
 from milepost.proof import file_roles
 
@@ -25,7 +25,7 @@ _HEADING = (
 _BOUND_TO_ROWS = {"nrows", "skiprows", "skipfooter", "header"}
 
 
-def draft(source: Source, steps: list[Step], packages: tuple[str, ...]) -> Recipe:
+def draft(source: FinishedRun, steps: list[Step], packages: tuple[str, ...]) -> Recipe:
     parts, files, tools = [], dict[str, str](), []
     for step in steps:
         name, arguments = step.call.name, step.arguments
@@ -115,7 +115,7 @@ def _command(command: str) -> str:
     return python_in(command) or f"sh({literal(command.removeprefix('true && '))})"
 
 
-def packages_of(source: Source, sandbox: Path) -> tuple[str, ...]:
+def packages_of(source: FinishedRun, sandbox: Path) -> tuple[str, ...]:
     """What the run installed, at the versions that its sandbox still has."""
     sites = list(sandbox.glob("private/venv/lib/python*/site-packages"))
     records = (

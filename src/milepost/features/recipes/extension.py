@@ -11,14 +11,14 @@ from milepost.features.recipes import RUN, SAVE
 from milepost.tools.base import Tool
 
 
-class Repeating(Extension):
+class RecipesExtension(Extension):
     def tools(self, settings: Settings, started: RunStarted) -> Iterable[Tool]:
         return filter(None, [self.action(RUN)]) if _has_some(settings, started) else ()
 
     def context(self, settings: Settings, started: RunStarted) -> str:
         if not _has_some(settings, started):
             return ""
-        from milepost.features.recipes.offers import fitting_recipes
+        from milepost.features.recipes.tools import fitting_recipes
 
         return fitting_recipes(settings, started)
 
@@ -32,4 +32,4 @@ def _has_some(settings: Settings, started: RunStarted) -> bool:
     return settings.memory.use and any((paths.owner_home(started.owner) / "recipes").glob("[!.]*"))
 
 
-extension = Repeating()
+extension = RecipesExtension()

@@ -42,7 +42,7 @@ def require_finished(store: Store, run: str, owner: str | None) -> None:
         raise UsageError(f"Run {run} is one fixed step, such as a recipe. Save the run that did the work.")
 
 
-class Source:
+class FinishedRun:
     def __init__(self, store: Store, blobs: Blobs, run: str) -> None:
         self.run, self.blobs, self.ledger = run, blobs, Ledger()
         self.events = list(store.events(run))

@@ -13,7 +13,7 @@ from milepost.events import Json, Note
 from milepost.features.recipes import RUN, SAVE, key_figures
 from milepost.features.recipes.format import Recipe
 from milepost.features.recipes.questions import allowed
-from milepost.features.recipes.sandbox import Bench
+from milepost.features.recipes.sandbox import RecipeSandbox
 from milepost.guest.proof.prose import figures as figures_in
 from milepost.prompts import render
 from milepost.proof.wording import listed, note
@@ -24,11 +24,11 @@ _WHOLE_PAGE = 2_000_000
 
 
 class _OnTheBench:
-    """A call's context, with the bench for its sandbox and workspace, and room for a whole page."""
+    """A call's context, with the recipe's sandbox and its workspace, and room for a whole page."""
 
-    def __init__(self, bench: Bench, sources: list[str]) -> None:
-        self._context, self.sandbox, self.workspace = bench.context, bench.sandbox, bench.work
-        self.sources, settings = tuple(sources), bench.context.settings
+    def __init__(self, box: RecipeSandbox, sources: list[str]) -> None:
+        self._context, self.sandbox, self.workspace = box.context, box.sandbox, box.work
+        self.sources, settings = tuple(sources), box.context.settings
         roomy = settings.context.model_copy(update={"max_result": _WHOLE_PAGE})
         self.settings = settings.model_copy(update={"context": roomy})
 
@@ -54,7 +54,7 @@ def works_on_files(name: str, owner: str) -> bool:
 
 @dataclass
 class Server:
-    bench: Bench
+    box: RecipeSandbox
     recipe: Recipe
     recorded: dict[str, str] | None = None
     """In a trial, what outside tools said before. They are not called again, as they may have effects."""
@@ -75,7 +75,7 @@ class Server:
         name, arguments = str(request["name"]), request["arguments"]
         if name in (RUN, SAVE) or name not in (*self.recipe.manifest.tools, "write_report"):
             return {"error": "The recipe does not declare this tool."}
-        local, key = works_on_files(name, self.bench.context.started.owner), key_of(name, arguments)
+        local, key = works_on_files(name, self.box.context.started.owner), key_of(name, arguments)
         if not local and self.recorded is not None and key in self.recorded:
             text = self.recorded[key]
             self.sources += [arguments["url"]] if name == "fetch" else []
@@ -89,8 +89,8 @@ class Server:
             text = result.output.removesuffix("[Exit code 0.]").rstrip("\n") if local else result.output
         if local:
             return {"text": text}
-        if name == "fetch" and "downloads/" in text[:600] and (self.bench.work / "downloads").is_dir():
-            self.has_altered |= self.altered and await self.bench.call(
+        if name == "fetch" and "downloads/" in text[:600] and (self.box.work / "downloads").is_dir():
+            self.has_altered |= self.altered and await self.box.call(
                 "alter", names=["downloads"], how="larger"
             )
             return {"text": text}
@@ -102,7 +102,7 @@ class Server:
         return {"text": key_figures.tripled(text) if self.altered else text}
 
     async def _call(self, name: str, arguments: Json) -> ToolResult:
-        context = cast(ToolContext, _OnTheBench(self.bench, self.sources))
+        context = cast(ToolContext, _OnTheBench(self.box, self.sources))
         tools = {tool.name: tool for tool in context.tools}
         tool = tools.get(name) or tools["call_tool"]
         given = arguments if name in tools else {"name": name, "arguments": arguments}
@@ -121,7 +121,7 @@ class Server:
         """At most one call, whose figures must all be among the facts."""
         if self.recorded is not None or not self.recipe.manifest.commentary or self.commentary is not None:
             return ""
-        context, self.commentary = self.bench.context, ""
+        context, self.commentary = self.box.context, ""
         values = {"goal": self.recipe.manifest.goal, "instruction": instruction, "facts": facts[:20_000]}
         job = Delegation(
             role="commentator",

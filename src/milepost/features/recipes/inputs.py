@@ -1,4 +1,7 @@
-"""Brings a run's files to the bench and matches them with the recipe's inputs."""
+"""Matches a run's files with a recipe's inputs, and puts each where the script will look for it.
+
+Files are matched by shape, and by name only between equals.
+"""
 
 from __future__ import annotations
 
@@ -10,23 +13,76 @@ from itertools import islice
 from pathlib import Path, PurePosixPath
 
 from milepost.errors import UsageError
-from milepost.events import Note
-from milepost.features.recipes.format import Input, Recipe, inside
-from milepost.features.recipes.input_match import File, Match, assign, best
-from milepost.features.recipes.sandbox import Bench
+from milepost.events import Json, Note
+from milepost.features.recipes.drift import Fit, compare, name_likeness
+from milepost.features.recipes.format import Input, Part, Recipe, Shape, inside
+from milepost.features.recipes.sandbox import RecipeSandbox
 from milepost.features.recipes.shelf import copy
 from milepost.proof import file_roles
 from milepost.proof.wording import listed, note
 from milepost.store.workspace import open_inside
 from milepost.tools.base import ToolError
 
+_CLEARLY_NEARER = 0.15
 GIVEN = ".given"
 _MOST_LOOKED_AT = 30
 
 
+@dataclass(frozen=True)
+class File:
+    name: str
+    """As the user knows it."""
+    source: Path
+    """A copy on the host, which no script can reach."""
+    place: str
+    """Where it is in the sandbox."""
+    shape: Shape
+
+
+@dataclass
+class Match:
+    file: File
+    fit: Fit
+    variant: int
+    """Which of the input's shapes it was held to."""
+
+
+def best(file: File, wanted: Input) -> Match:
+    matches = (Match(file, compare(file.name, shape, file.shape), n) for n, shape in enumerate(wanted.shapes))
+    return max(matches, key=lambda match: (*match.fit.rank[:2], match.variant))
+
+
+def assign(files: list[File], inputs: Mapping[str, Input], least: float = 0.01) -> dict[str, Match]:
+    """A file whose likeness to an input is under `least` is never taken for it."""
+
+    def nearness(key: str, match: Match) -> float:
+        return name_likeness(match.file.name, inputs[key].name)
+
+    def is_equal(match: Match, other: Match) -> bool:
+        return match.fit.rank[:2] == other.fit.rank[:2]
+
+    pairs = [(key, best(file, wanted)) for key, wanted in inputs.items() for file in files]
+    pairs = [(key, match) for key, match in pairs if match.fit.likeness >= least]
+    pairs.sort(key=lambda pair: (*pair[1].fit.rank[:2], round(nearness(*pair), 2)), reverse=True)
+    found: dict[str, Match] = {}
+    while pairs:
+        (key, match), *rest = pairs
+        rivals = [
+            (k, other)
+            for k, other in rest
+            if (k == key or other.file == match.file) and is_equal(match, other)
+        ]
+        exact = PurePosixPath(match.file.name).name == PurePosixPath(inputs[key].name).name
+        if not exact and any(nearness(key, match) - nearness(*rival) < _CLEARLY_NEARER for rival in rivals):
+            match.fit.say("guessed", input=inputs[key].name)
+        found[key] = match
+        pairs = [(k, other) for k, other in rest if k != key and other.file != match.file]
+    return found
+
+
 @dataclass
 class Gatherer:
-    bench: Bench
+    box: RecipeSandbox
     folder: Path
     """On the host, for copies."""
     files: list[File] = field(default_factory=list)
@@ -37,15 +93,15 @@ class Gatherer:
 
     async def take(self, paths: Sequence[str], urls: Sequence[str]) -> None:
         """`paths` are in the workspace. What is fetched is put there too, as a record."""
-        context, paths = self.bench.context, list(paths)
+        context, paths = self.box.context, list(paths)
         for number, url in enumerate(urls):
             web, place = context.settings.web, f"{GIVEN}/url{number}"
             limits = {"seconds": web.timeout, "most": int(web.max_download_mb * 2**20)}
-            answer = await self.bench.call("download", url=url, path=place, **limits)
+            answer = await self.box.call("download", url=url, path=place, **limits)
             if not answer.get("ok", True):
                 raise ToolError(answer["text"])
             paths.append(f"downloads/{f'{number + 1}-' if number else ''}{answer['text']}")
-            self.bench.deliver(f"{place}/{answer['text']}", context.workspace, paths[-1])
+            self.box.deliver(f"{place}/{answer['text']}", context.workspace, paths[-1])
         unpacked = any((context.workspace / path).is_dir() for path in paths)
         self.files = [
             await self._file(context.workspace, p) for p in paths if not (unpacked and p.endswith(".zip"))
@@ -76,7 +132,7 @@ class Gatherer:
         self, recipe: Recipe, lacking: Mapping[str, Input], taken: Mapping[str, Match], kept: Path
     ) -> dict[str, Match]:
         """In a folder that is worked on in place, the newest file of each shape. Then the recipe's own."""
-        context, found = self.bench.context, dict[str, Match]()
+        context, found = self.box.context, dict[str, Match]()
         used = {match.file.name for match in taken.values()} | set(recipe.manifest.outputs)
         in_place = context.started.workspace or not context.started.action
         for path in islice(_newest(context.workspace, lacking), _MOST_LOOKED_AT) if in_place else ():
@@ -104,8 +160,8 @@ class Gatherer:
         else:
             with open_inside(root, path) as old, source.open("wb") as new:
                 shutil.copyfileobj(old, new)
-        self.bench.put(source, place)
-        return File(path, source, place, await self.bench.describe(place))
+        self.box.put(source, place)
+        return File(path, source, place, await self.box.describe(place))
 
 
 def _opened(file: File) -> Iterator[File]:
@@ -128,3 +184,25 @@ def _newest(workspace: Path, inputs: Mapping[str, Input]) -> Iterator[str]:
     )
     for path in sorted(found, key=lambda path: path.stat().st_mtime, reverse=True):
         yield path.relative_to(workspace).as_posix()
+
+
+async def place(box: RecipeSandbox, fit: Fit, source: str, target: str) -> None:
+    """One that does not fit goes there as it is, for a repair to work on. If converting fails, `fit` says so."""
+    if fit.changes or fit.found.kind not in ("table", "text"):
+        for name, inner in () if fit.changes else fit.inner.items():
+            await place(box, inner, f"{source}/{name}", f"{target}/{name}")
+            fit.faults += inner.faults
+        await box.call("move", source=source, target=target)
+        return
+    pairs = [
+        _dumped(pair.expected, pair.found) | {"names": pair.names, "spellings": pair.spellings}
+        for pair in fit.pairs
+    ]
+    if not await box.call(
+        "conform", source=source, target=target, pairs=pairs, **_dumped(fit.expected, fit.found)
+    ):
+        fit.faults.append(note("recipe_other_layout", file=fit.file))
+
+
+def _dumped(expected: Part, found: Part) -> Json:
+    return {"expected": expected.model_dump(mode="json"), "found": found.model_dump(mode="json")}

@@ -7,8 +7,7 @@ import re
 from dataclasses import replace
 
 from milepost.events import Json
-from milepost.features.recipes.service import Recipes
-from milepost.features.recipes.view import RecipeView
+from milepost.features.recipes.service import Recipes, RecipeView
 from milepost.runs.service import Runs
 from milepost.text import brief
 from milepost.tools.base import Tool, tool

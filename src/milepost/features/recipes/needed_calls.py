@@ -9,7 +9,7 @@ from dataclasses import replace
 
 from milepost.features.recipes import key_figures
 from milepost.features.recipes.code import parsed, plain_python
-from milepost.features.recipes.finished_run import Source, Step
+from milepost.features.recipes.finished_run import FinishedRun, Step
 from milepost.proof import file_roles
 
 _APPENDS = (
@@ -31,7 +31,7 @@ _CHANGES = {
 }
 
 
-def usable(source: Source) -> list[Step]:
+def usable(source: FinishedRun) -> list[Step]:
     """The calls that can be made again. Of a Python cell that failed, the part that ran."""
     steps = []
     for step in source.steps:
@@ -47,7 +47,7 @@ def usable(source: Source) -> list[Step]:
     return steps
 
 
-def needed(source: Source, steps: list[Step], in_files: str, quoted: Iterable[str]) -> list[Step]:
+def needed(source: FinishedRun, steps: list[Step], in_files: str, quoted: Iterable[str]) -> list[Step]:
     """`quoted` are the answer's figures. Those that are not `in_files` must be printed."""
     files, names, kept = set(source.deliverables), set[str](), list[Step]()
     unprinted = key_figures.missing(quoted, in_files)
@@ -80,7 +80,7 @@ def _only_shows_a_file(step: Step) -> bool:
     return bool(re.fullmatch(r"\s*(?:cat|head|tail|ls|less)\b[^|;&>]*", step.code))
 
 
-def _read_by(step: Step, earlier: list[Step], source: Source) -> Iterator[str]:
+def _read_by(step: Step, earlier: list[Step], source: FinishedRun) -> Iterator[str]:
     """The files of earlier calls that this one names, itself or through a program that it runs."""
     written = dict.fromkeys(path for other in earlier for path in other.call.wrote)
     text = step.code

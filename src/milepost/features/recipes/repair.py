@@ -8,9 +8,8 @@ from functools import partial
 
 from milepost.events import Note
 from milepost.features.recipes import blanks, months
-from milepost.features.recipes.expectations import expectation
+from milepost.features.recipes.expectations import expectation, with_lookups
 from milepost.features.recipes.format import Recipe, Shape
-from milepost.features.recipes.lookups import with_lookups
 from milepost.features.recipes.pages import expected_pages
 from milepost.features.recipes.questions import ask, meaning_of
 from milepost.features.recipes.script_writer import Offer, have_written, refusal
@@ -144,6 +143,6 @@ async def _faults_on(context: ToolContext, recipe: Recipe, sample: Sample) -> li
     async with trying(context, recipe, sample) as attempt:
         faults = list(differences(attempt, sample))
         for name in () if faults else recipe.checks:
-            if not (result := await attempt.bench.check(attempt.recipe, name, sample.case.paths)).ok:
+            if not (result := await attempt.box.check(attempt.recipe, name, sample.case.paths)).ok:
                 faults.append(f"check {name} fails: {result.complaint[-600:]}")
         return faults

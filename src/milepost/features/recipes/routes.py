@@ -10,10 +10,9 @@ from pydantic import Field
 
 from milepost.errors import MilepostError, UsageError
 from milepost.events import Json
-from milepost.features.recipes import export
-from milepost.features.recipes.service import Recipes
+from milepost.features.recipes import transfer
+from milepost.features.recipes.service import Recipes, RecipeView
 from milepost.features.recipes.shelf import UnknownRecipe
-from milepost.features.recipes.view import RecipeView
 from milepost.interfaces.web.access import Caller, TheSite
 from milepost.interfaces.web.schemas import LARGEST, Body, Options, Text, pairs
 from milepost.interfaces.web.uploads import bodies, with_files
@@ -117,7 +116,7 @@ def roll_back_recipe(name: Own, site: TheSite, caller: Caller, body: Rollback | 
 def export_recipe(name: Own, site: TheSite, caller: Caller, samples: bool = False) -> Response:
     """`samples` adds your data: earlier and kept inputs, and figures."""
     shelf = Recipes(site.runs).shelf(caller.owner)
-    export.export_recipe(site.runs.engine, shelf, name, packed := io.BytesIO(), samples=samples)
+    transfer.export_recipe(site.runs.engine, shelf, name, packed := io.BytesIO(), samples=samples)
     headers = {"Content-Disposition": f"attachment; filename*=UTF-8''{quote(name)}.zip"}
     return Response(packed.getvalue(), media_type="application/zip", headers=headers)
 

@@ -8,15 +8,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from milepost.events import Figure, Json, Note
-from milepost.features.recipes import blanks, key_figures, last_run, lookups, months, pages
+from milepost.features.recipes import blanks, expectations, key_figures, months, pages
 from milepost.features.recipes.drift import Fit, Rename, compare, other_months
 from milepost.features.recipes.format import SCRIPT, Recipe, Shape
 from milepost.features.recipes.host_calls import Server
-from milepost.features.recipes.input_match import Match
-from milepost.features.recipes.inputs import GIVEN, Gatherer
-from milepost.features.recipes.placing import place
+from milepost.features.recipes.inputs import GIVEN, Gatherer, Match, place
 from milepost.features.recipes.questions import ask, meaning_of
-from milepost.features.recipes.sandbox import Bench, Outcome, open_bench, scratch
+from milepost.features.recipes.sandbox import Outcome, RecipeSandbox, open_recipe_sandbox, scratch
 from milepost.features.recipes.shelf import Case, Sample, Shelf, copy
 from milepost.proof import receipt
 from milepost.proof.wording import listed, note, sentence
@@ -82,20 +80,20 @@ class Job:
 
     async def _attempt(self, folder: Path) -> ToolResult:
         self.notes, self.checks = list(self.lasting), []
-        async with open_bench(self.context, self.recipe.manifest.packages) as bench:
-            await self._prepare(bench, folder)
+        async with open_recipe_sandbox(self.context, self.recipe.manifest.packages) as box:
+            await self._prepare(box, folder)
             ready = blanks.filled(self.recipe, self.parameters, self.paths)
-            self.server = server = Server(bench, ready, look_at_page=self._look_at_page, answers=self.answers)
-            outcome = await bench.run(ready, self.paths, server)
+            self.server = server = Server(box, ready, look_at_page=self._look_at_page, answers=self.answers)
+            outcome = await box.run(ready, self.paths, server)
             if not outcome.ok:
                 cause = server.outage or outcome.complaint
                 suspects = [each for each in self.notes if each.doubt]
                 failed = note("recipe_script_failed", cause=cause[-1500:])
                 raise _Misfit([*suspects, failed], mendable=not server.outage)
-            await self._check(bench, ready, outcome)
+            await self._check(box, ready, outcome)
             given = {self.paths[key]: match.file.name for key, match in self.matches.items()}
             for name in outcome.digests:
-                bench.deliver(name, self.context.workspace, given.get(name, name))
+                box.deliver(name, self.context.workspace, given.get(name, name))
         if self.confirmed:
             gave = {file: outcome.figures_in(file) for file in (*ready.manifest.outputs, "")}
             told = "; ".join(each.text for each in self.confirmed)
@@ -105,9 +103,9 @@ class Job:
             self.recipe = self.recipe.declaring(version=version)
         return self._success(ready, outcome)
 
-    async def _prepare(self, bench: Bench, folder: Path) -> None:
-        """Leave each input on the bench as the script expects it, and a copy of that in `folder`."""
-        gatherer, manifest = Gatherer(bench, folder), self.recipe.manifest
+    async def _prepare(self, box: RecipeSandbox, folder: Path) -> None:
+        """Leave each input in the sandbox as the script expects it, and a copy of that in `folder`."""
+        gatherer, manifest = Gatherer(box, folder), self.recipe.manifest
         await gatherer.take(self.files, self.urls)
         self.parameters = blanks.settled(manifest, self.given)
         guessed = self._months({file.name: file.shape for file in gatherer.files})
@@ -119,7 +117,7 @@ class Job:
         fits = [match.fit for match in self.matches.values()]
         if any(fault.code == "recipe_unreadable" for fit in fits for fault in fit.faults):
             raise _Misfit([change for fit in fits for change in fit.changes], mendable=False)
-        lookups.look_up(fits)
+        expectations.look_up(fits)
         for key, match in self.matches.items():
             if await self._confirm(
                 match.fit, others=[c for fit in fits if fit is not match.fit for c in fit.changes]
@@ -137,10 +135,10 @@ class Job:
             path = self.paths[key] = blanks.path_for(
                 self.recipe, key, match.file.name, taken, converted=converted
             )
-            await place(bench, fit, match.file.place, path)
-            copy(bench.work / path, folder / "inputs" / path)
+            await place(box, fit, match.file.place, path)
+            copy(box.work / path, folder / "inputs" / path)
             self.notes += [note("recipe_fits", file=match.file.name, input=wanted.name), *fit.notes]
-        await bench.call("clear", folder=GIVEN)
+        await box.call("clear", folder=GIVEN)
         if changes := [change for fit in fits for change in fit.changes]:
             raise _Misfit(changes)
 
@@ -204,7 +202,7 @@ class Job:
                 note("recipe_month_is", month=self.parameters.setdefault(name, shown.get(name, "")))
             )
 
-    async def _check(self, bench: Bench, ready: Recipe, outcome: Outcome) -> None:
+    async def _check(self, box: RecipeSandbox, ready: Recipe, outcome: Outcome) -> None:
         faults = []
         for name in ready.manifest.outputs:
             opened = outcome.opened.get(name, {})
@@ -213,7 +211,7 @@ class Job:
             elif "error" in opened:
                 faults.append(note("unreadable", file=name, cause=opened["error"]))
         for name, text in ready.checks.items():
-            result = await bench.check(ready, name, self.paths)
+            result = await box.check(ready, name, self.paths)
             output = result.printed[-3000:] if result.ok else result.complaint
             self.checks.append({"command": f"# checks/{name}\n{text}", "passed": result.ok, "output": output})
             faults += (
@@ -251,12 +249,12 @@ class Job:
         main = main or dict(list(everything.items())[: key_figures.MOST_MAIN])
         if manifest.figures and not main and not outcome.figures:
             notes.append(note("recipe_no_figures"))
-        last = last_run.before(context.store, owner, self.name, run) or {
+        last = key_figures.last_before(context.store, owner, self.name, run) or {
             "run": manifest.run,
             "figures": manifest.figures,
         }
         notes += key_figures.compared(main, last["figures"], last["run"])
-        last_run.record(context.store, owner, self.name, run, main)
+        key_figures.record_last(context.store, owner, self.name, run, main)
         answer = _answer(outcome, main)
         verdict = receipt.verdict_of(notes, proved=any(name in manifest.proving for name in ready.checks))
         traced = {"figures": _traced(outcome, answer, label), "code": {label: ready.work[SCRIPT][:4000]}}

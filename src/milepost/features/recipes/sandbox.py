@@ -76,7 +76,7 @@ class Outcome:
 
 
 @dataclass
-class Bench:
+class RecipeSandbox:
     context: ToolContext
     work: Path
     sandbox: Sandbox
@@ -168,7 +168,9 @@ async def scratch(context: ToolContext) -> AsyncIterator[Path]:
 
 
 @asynccontextmanager
-async def open_bench(context: ToolContext, packages: Sequence[str] = ()) -> AsyncIterator[Bench]:
+async def open_recipe_sandbox(
+    context: ToolContext, packages: Sequence[str] = ()
+) -> AsyncIterator[RecipeSandbox]:
     settings = context.settings.sandbox
     _compile_guest()
     mounts = (Mount(await _installed(context, packages), "/recipe/packages"),) if packages else ()
@@ -179,12 +181,12 @@ async def open_bench(context: ToolContext, packages: Sequence[str] = ()) -> Asyn
                 settings, folder / "work", folder / "state", mounts, context.notify, gate=context.gate
             )
         )
-        bench = Bench(context, folder / "work", sandbox)
+        box = RecipeSandbox(context, folder / "work", sandbox)
         try:
             for mount in mounts:
                 seen_as = str(mount.source) if settings.backend == "none" else mount.target
-                await bench.call("use_packages", folder=seen_as)
-            yield bench
+                await box.call("use_packages", folder=seen_as)
+            yield box
         finally:
             await sandbox.close()
 
@@ -206,16 +208,16 @@ async def _installed(context: ToolContext, packages: Sequence[str]) -> Path:
     if folder.is_dir():
         return folder
     context.notify(f"Installing {', '.join(packages)}, once.")
-    async with open_bench(context) as bench:
+    async with open_recipe_sandbox(context) as box:
         command = shlex.join(["python", "-m", "pip", "install", "--quiet", "--target", "packages", *packages])
-        result = await bench.sandbox.run(command, timeout=settings.max_timeout, max_output=1500)
+        result = await box.sandbox.run(command, timeout=settings.max_timeout, max_output=1500)
         if result.exit_code != 0:
             raise ToolError(f"The recipe's packages could not be installed.\n{result.output}")
-        await bench.sandbox.close()
+        await box.sandbox.close()
         private_folder(folder.parent)
         with tempfile.TemporaryDirectory(dir=folder.parent) as staging, suppress(OSError):
-            if not (bench.work / "packages").is_symlink():
-                shutil.copytree(bench.work / "packages", Path(staging, "new"), symlinks=True).rename(folder)
+            if not (box.work / "packages").is_symlink():
+                shutil.copytree(box.work / "packages", Path(staging, "new"), symlinks=True).rename(folder)
     if not folder.is_dir():
         raise ToolError(f"The recipe's packages could not be kept in {folder.parent}. Free some space.")
     return folder

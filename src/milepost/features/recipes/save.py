@@ -9,15 +9,14 @@ from datetime import datetime
 from pathlib import Path, PurePosixPath
 
 from milepost.events import Note
-from milepost.features.recipes import blanks, key_figures, last_run, months, needed_calls
+from milepost.features.recipes import blanks, key_figures, months, needed_calls
 from milepost.features.recipes import draft as drafting
-from milepost.features.recipes.expectations import expectation
-from milepost.features.recipes.finished_run import Source, Step, require_finished
+from milepost.features.recipes.expectations import expectation, with_lookups
+from milepost.features.recipes.finished_run import FinishedRun, Step, require_finished
 from milepost.features.recipes.format import Input, Parameter, Recipe, Shape
 from milepost.features.recipes.host_calls import key_of, works_on_files
-from milepost.features.recipes.lookups import with_lookups
 from milepost.features.recipes.pages import expected_pages
-from milepost.features.recipes.sandbox import open_bench, scratch
+from milepost.features.recipes.sandbox import open_recipe_sandbox, scratch
 from milepost.features.recipes.script_writer import Offer, have_written, refusal
 from milepost.features.recipes.shelf import Case, Sample, Shelf, checked
 from milepost.features.recipes.trial import Trial, try_out
@@ -35,7 +34,7 @@ _READS_ANY = r"\*\.\w|glob|listdir|iterdir|os\.walk"
 async def save(context: ToolContext, run: str, name: str, keep: Sequence[str]) -> ToolResult:
     require_finished(context.store, run, context.started.owner)
     async with scratch(context) as folder:
-        saver = _Saver(context, Source(context.store, context.blobs, run), checked(name), folder, keep)
+        saver = _Saver(context, FinishedRun(context.store, context.blobs, run), checked(name), folder, keep)
         summary = await saver.save()
     proof = receipt.write(saver.notes, receipt.language_of(saver.source.goal))
     return ToolResult(summary, data={"recipe": name, "proof": proof.model_dump(mode="json")})
@@ -44,7 +43,7 @@ async def save(context: ToolContext, run: str, name: str, keep: Sequence[str]) -
 @dataclass
 class _Saver:
     context: ToolContext
-    source: Source
+    source: FinishedRun
     name: str
     folder: Path
     keep: Sequence[str]
@@ -113,14 +112,14 @@ class _Saver:
                 f"The run read no input named {unknown[0]!r}. It read: {listed(paths) or 'none'}."
             )
         self.paths = {f"input{n if n > 1 else ''}": path for n, path in enumerate(paths, 1)}
-        async with open_bench(self.context) as bench:
+        async with open_recipe_sandbox(self.context) as box:
             for path in paths:
                 source.write(path, source.handed_in, self.folder / "inputs")
-                bench.put(self.folder / "inputs" / path, f"inputs/{path}")
+                box.put(self.folder / "inputs" / path, f"inputs/{path}")
             for path in source.deliverables:
-                source.write(path, source.files, bench.work / "made")
-            self.shapes = {key: await bench.describe(f"inputs/{path}") for key, path in self.paths.items()}
-            opened = await bench.read([f"made/{path}" for path in source.deliverables])
+                source.write(path, source.files, box.work / "made")
+            self.shapes = {key: await box.describe(f"inputs/{path}") for key, path in self.paths.items()}
+            opened = await box.read([f"made/{path}" for path in source.deliverables])
         self.texts = {name.removeprefix("made/"): found["text"] for name, found in opened.items()}
 
     def _general(self, recipe: Recipe) -> Recipe:
@@ -264,7 +263,7 @@ class _Saver:
         sample = Sample(sample.inputs, sample.case.but(figures=gave, answers=trial.answers))
         kept = {each.name: sample.inputs / each.name for each in inputs.values() if each.keep}
         version = Shelf(owner).store(self.name, recipe, sample, kept)
-        last_run.record(self.context.store, owner, self.name, source.run, main)
+        key_figures.record_last(self.context.store, owner, self.name, source.run, main)
         self.notes.append(
             note("recipe_unaltered" if trial.unaltered else "recipe_reproduces", run=source.run)
         )

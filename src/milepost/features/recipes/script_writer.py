@@ -13,7 +13,7 @@ from milepost.features.recipes import RUN, SAVE
 from milepost.features.recipes.draft import checks_from, finished
 from milepost.features.recipes.format import Recipe
 from milepost.features.recipes.risk import risk_of
-from milepost.features.recipes.sandbox import open_bench
+from milepost.features.recipes.sandbox import open_recipe_sandbox
 from milepost.prompts import render
 from milepost.tools.base import Delegation, Ending, Rating, ToolContext, ToolError, ToolResult, tool
 from milepost.tools.risk.code import unfenced
@@ -84,9 +84,9 @@ async def have_written(
         """End without a recipe, as when an input is damaged. reason: what the user should do."""
         return ToolResult("Nothing was stored.", ending=Ending("failed", reason))
 
-    async with open_bench(context, old.manifest.packages) as bench:
+    async with open_recipe_sandbox(context, old.manifest.packages) as box:
         for path, source in inputs.items():
-            bench.put(source, path)
+            box.put(source, path)
         try:
             ending = await context.delegate(
                 Delegation(
@@ -96,7 +96,7 @@ async def have_written(
                     prompt=prompt,
                     tools=[*(each for each in context.tools if each.name in _LOOKING), offer_recipe, give_up],
                     must_call="Call offer_recipe with the whole script, or give_up.",
-                    sandbox=bench.sandbox,
+                    sandbox=box.sandbox,
                     max_steps=_STEPS,
                     writes="a recipe",
                 )

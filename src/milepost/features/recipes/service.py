@@ -6,9 +6,12 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from pydantic import BaseModel, Field
+
 from milepost.errors import UsageError
 from milepost.events import Json, ToolCall
-from milepost.features.recipes import RUN, SAVE, blanks, last_run
+from milepost.features.recipes import RUN, SAVE, blanks, key_figures
+from milepost.features.recipes.format import Recipe
 from milepost.features.recipes.shelf import Shelf, checked
 from milepost.runs.service import Runs
 from milepost.text import brief
@@ -92,13 +95,57 @@ class Recipes:
 
     def remove(self, name: str, owner: str = "") -> None:
         self.shelf(owner).remove(name)
-        last_run.forget(self._store, owner, name)
+        key_figures.forget_last(self._store, owner, name)
         self._share(owner)
 
     def import_(self, source: Path, name: str | None = None, owner: str = "") -> tuple[str, int]:
-        from milepost.features.recipes.import_ import import_
+        from milepost.features.recipes.transfer import import_
 
         name, version = import_(self.shelf(owner), source, name)
-        last_run.forget(self._store, owner, name)
+        key_figures.forget_last(self._store, owner, name)
         self._share(owner)
         return name, version
+
+
+class InputView(BaseModel):
+    name: str = Field(description="As it was called in the run that was saved.")
+    kind: str
+    columns: list[str]
+    kept: bool = Field(description="The recipe has a copy, so none need be handed in.")
+
+
+class RecipeView(BaseModel):
+    name: str
+    goal: str
+    version: int
+    note: str = Field(description="What made this version.")
+    run: str = Field(description="The run that it was saved from.")
+    inputs: list[InputView]
+    parameters: dict[str, str] = Field(description="With their values in that run.")
+    outputs: list[str]
+    packages: list[str]
+    tools: list[str]
+    commentary: bool = Field(description="Each run makes one model call, for commentary.")
+    script: str
+    template: str
+    checks: dict[str, str]
+
+    @classmethod
+    def of(cls, name: str, recipe: Recipe) -> RecipeView:
+        manifest = recipe.manifest
+        inputs = [
+            InputView(
+                name=each.name,
+                kind=each.shapes[-1].format or each.shapes[-1].kind,
+                columns=[column.name for table in each.shapes[-1].tables for column in table.columns],
+                kept=each.keep,
+            )
+            for each in manifest.inputs.values()
+        ]
+        return cls(
+            **manifest.model_dump(include=set(cls.model_fields) - {"inputs", "parameters"}),
+            **recipe.model_dump(include={"script", "template", "checks"}),
+            name=name,
+            inputs=inputs,
+            parameters={key: parameter.value for key, parameter in manifest.parameters.items()},
+        )

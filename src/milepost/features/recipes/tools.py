@@ -1,10 +1,23 @@
-"""The two calls that save and run a recipe. Their work is imported only when one is made."""
+"""What a model is given of recipes: the calls that save and run one, and those that fit its goal."""
 
 from __future__ import annotations
 
-from milepost.events import Json
+import re
+
+from milepost.config import Settings
+from milepost.events import Json, RunStarted
 from milepost.features.recipes import RUN, SAVE
+from milepost.features.recipes.shelf import Shelf
+from milepost.guest.proof.prose import words
+from milepost.prompts import render
+from milepost.text import brief
 from milepost.tools.base import Rating, ToolContext, ToolResult, tool
+
+_MOST = 3
+_SHARED = 0.5
+_COMMON = frozenset(
+    {"the", "and", "for", "with", "from", "this", "that", "each", "into", "please", "csv", "xlsx"}
+)
 
 
 async def _risk(arguments: Json, context: ToolContext) -> Rating:
@@ -42,3 +55,17 @@ async def save_recipe(context: ToolContext, run: str, name: str, keep: tuple[str
     from milepost.features.recipes.save import save
 
     return await save(context, run, name, keep)
+
+
+def fitting_recipes(settings: Settings, started: RunStarted) -> str:
+    wanted, scored = words(started.goal) - _COMMON, []
+    for name, recipe in Shelf(started.owner).list().items() if not started.action else ():
+        own = words(f"{recipe.manifest.goal} {name}") - _COMMON
+        named = re.search(rf"(?<![A-Za-z0-9]){re.escape(name)}(?![A-Za-z0-9])", started.goal, re.I)
+        shared = len(wanted & own) / max(2, min(len(wanted), len(own)))
+        # One whose runs cannot be verified is offered only to a user who asks for it.
+        if (score := shared + bool(named)) >= _SHARED and (named or recipe.manifest.proving):
+            scored.append((score, name, recipe.manifest))
+    best = sorted(scored, key=lambda entry: -entry[0])[:_MOST]
+    listed = [(name, brief(manifest.goal, 300), manifest) for _, name, manifest in best]
+    return render("recipe_offer", folder=settings.prompts, recipes=listed) if listed else ""

@@ -11,7 +11,7 @@ from milepost.features.recipes import key_figures, staleness
 from milepost.features.recipes.blanks import filled
 from milepost.features.recipes.format import Recipe, Shape
 from milepost.features.recipes.host_calls import Server
-from milepost.features.recipes.sandbox import Bench, Outcome, open_bench
+from milepost.features.recipes.sandbox import Outcome, RecipeSandbox, open_recipe_sandbox
 from milepost.features.recipes.shelf import Sample
 from milepost.proof import file_roles
 from milepost.proof.wording import listed
@@ -24,7 +24,7 @@ _PICTURES = (".png", ".jpg", ".jpeg")
 
 @dataclass
 class Try:
-    bench: Bench
+    box: RecipeSandbox
     recipe: Recipe
     server: Server
     outcome: Outcome
@@ -55,20 +55,18 @@ async def trying(
     """Run the script on a sample. With `how`, the inputs in `keys` are altered first."""
     case = sample.case
     ready = filled(recipe, case.parameters, case.paths)
-    async with open_bench(context, recipe.manifest.packages) as bench:
+    async with open_recipe_sandbox(context, recipe.manifest.packages) as box:
         for path in case.paths.values():
-            bench.put(sample.inputs / path, path)
-        shapes = {} if how else {key: await bench.describe(path) for key, path in case.paths.items()}
+            box.put(sample.inputs / path, path)
+        shapes = {} if how else {key: await box.describe(path) for key, path in case.paths.items()}
         try:
-            altered = bool(keys) and await bench.call(
-                "alter", names=[case.paths[key] for key in keys], how=how
-            )
+            altered = bool(keys) and await box.call("alter", names=[case.paths[key] for key in keys], how=how)
         except GuestError:
             altered = False
-        server = Server(bench, ready, recorded=case.answers, altered=how == "larger")
+        server = Server(box, ready, recorded=case.answers, altered=how == "larger")
         skipped = how == "fewer" and not altered
-        outcome = Outcome(False, "", "") if skipped else await bench.run(ready, case.paths, server)
-        yield Try(bench, ready, server, outcome, shapes, altered or server.has_altered)
+        outcome = Outcome(False, "", "") if skipped else await box.run(ready, case.paths, server)
+        yield Try(box, ready, server, outcome, shapes, altered or server.has_altered)
 
 
 def differences(attempt: Try, sample: Sample, left_out: Collection[str] = ()) -> Iterator[str]:
@@ -103,7 +101,7 @@ async def try_out(
         if trial.faults:
             return trial
         trial.shapes, trial.answers = plain.shapes, plain.server.answers
-        trial.versions = tuple(await plain.bench.call("versions"))
+        trial.versions = tuple(await plain.box.call("versions"))
         facts = staleness.Facts(recipe.manifest.goal, list(plain.shapes.values()), plain.outcome, shown)
         for name, text in plain.recipe.work.items():
             bound = staleness.row_numbers(text, facts)
@@ -129,13 +127,13 @@ async def try_out(
 
 
 async def _judge_checks(plain: Try, sample: Sample, facts: staleness.Facts, trial: Trial) -> None:
-    bench, recipe, paths = plain.bench, plain.recipe, sample.case.paths
+    box, recipe, paths = plain.box, plain.recipe, sample.case.paths
     for name, check in recipe.checks.items():
         if held := list(staleness.held_values(check, facts)):
             trial.bad_checks[name] = f"it holds this run's values ({listed(held)})"
         elif bound := next(staleness.row_numbers(check, facts), None):
             trial.bad_checks[name] = f"it finds rows by their numbers ({bound})"
-        elif not (result := await bench.check(recipe, name, paths)).ok:
+        elif not (result := await box.check(recipe, name, paths)).ok:
             trial.bad_checks[name] = f"it fails on the script's result ({result.complaint[-300:]})"
     good = [name for name in recipe.checks if name not in trial.bad_checks]
     results = [
@@ -143,8 +141,8 @@ async def _judge_checks(plain: Try, sample: Sample, facts: staleness.Facts, tria
         for name in plain.outcome.opened
         if name not in recipe.files and _has_figures(plain.outcome, name)
     ]
-    if good and results and await bench.call("spoil", names=results):
-        trial.proving = tuple([name for name in good if not (await bench.check(recipe, name, paths)).ok])
+    if good and results and await box.call("spoil", names=results):
+        trial.proving = tuple([name for name in good if not (await box.check(recipe, name, paths)).ok])
 
 
 def _has_figures(outcome: Outcome, file: str) -> bool:
@@ -186,7 +184,7 @@ async def _on_altered_inputs(
             # A table with titles and totals loses them with its rows, which a sound check may object to.
             faithful = how == "fewer" and all(t.plain for key in keys for t in trial.shapes[key].tables)
             for name in sorted(unsure):
-                if (await other.bench.check(other.recipe, name, sample.case.paths)).ok:
+                if (await other.box.check(other.recipe, name, sample.case.paths)).ok:
                     unsure.remove(name)
                 elif faithful and len(others) == 1:
                     trial.bad_checks[name] = _OVERFITTED

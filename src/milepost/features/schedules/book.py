@@ -20,7 +20,8 @@ from milepost.errors import MilepostError, UsageError
 from milepost.events import Json, Value
 from milepost.features.schedules.timing import Timing
 from milepost.runs.service import Runs
-from milepost.store.snapshots import Snapshots, list_tree
+from milepost.store.snapshots import Snapshots
+from milepost.store.trees import list_tree
 from milepost.store.workspace import add_inputs
 
 KIND = "schedule"

@@ -21,7 +21,7 @@ from milepost.features.schedules.book import Schedule, Schedules, UnknownSchedul
 from milepost.runs.accounts import has_account
 from milepost.runs.outbox import Outgoing, announce
 from milepost.store.base import StoreUnavailable
-from milepost.store.snapshots import restore
+from milepost.store.placing import restore
 
 Launch = Callable[[str], None]
 _RUNS_KEPT = 10

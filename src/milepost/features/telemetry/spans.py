@@ -14,7 +14,7 @@ from opentelemetry.sdk.trace.export import SimpleSpanProcessor, SpanExportResult
 from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanExporter
 
 from milepost import events
-from milepost.config.telemetry import TelemetrySettings
+from milepost.config.host import TelemetrySettings
 
 _BATCH = 500
 _PROVIDER_NAMES = {"azure": "azure.ai.openai", "gemini": "gcp.gemini"}

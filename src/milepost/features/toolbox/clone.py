@@ -18,7 +18,7 @@ from pydantic import BaseModel
 from milepost import secrets
 from milepost.config import Settings, paths
 from milepost.features.toolbox.github import GitHub, NotFound, licence_of, require_network
-from milepost.features.toolbox.sources import Source, parse, web_host
+from milepost.features.toolbox.sources import ToolSource, parse, web_host
 from milepost.sandbox.variables import certificates
 from milepost.tools.base import ToolError
 
@@ -42,7 +42,7 @@ class Origin(BaseModel):
     licence: str = ""
 
 
-async def clone(source: Source, target: Path, github: GitHub, settings: Settings) -> Origin:
+async def clone(source: ToolSource, target: Path, github: GitHub, settings: Settings) -> Origin:
     if not shutil.which("git"):
         raise ToolError("The toolbox needs git. Install it: sudo apt install git")
     target.mkdir(parents=True)
@@ -72,7 +72,7 @@ async def clone(source: Source, target: Path, github: GitHub, settings: Settings
     return Origin(source=url.removesuffix(".git"), commit=commit, repository=repository, licence=licence)
 
 
-async def _full_name(source: Source, github: GitHub) -> str:
+async def _full_name(source: ToolSource, github: GitHub) -> str:
     """Of the repositories with just this name, the one with the most stars."""
     if source.kind == "github":
         return source.where

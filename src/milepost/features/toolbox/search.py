@@ -9,8 +9,7 @@ from pydantic import BaseModel
 
 from milepost import prompts
 from milepost.events import Json
-from milepost.features.toolbox.github import facts, github_of
-from milepost.features.toolbox.issues import plain_words
+from milepost.features.toolbox.github import facts, github_of, plain_words
 from milepost.features.toolbox.sources import ADD, FULL_NAME
 from milepost.features.toolbox.stored_tools import StoredTool, Toolbox
 from milepost.guest.files.repository import digest

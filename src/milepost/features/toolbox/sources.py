@@ -17,7 +17,7 @@ _REVISION = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_./+-]*")
 
 
 @dataclass(frozen=True)
-class Source:
+class ToolSource:
     kind: Literal["path", "url", "github", "name"]
     where: str
     revision: str = ""
@@ -29,10 +29,10 @@ def web_host(api_url: str) -> str:
     return urlsplit(api_url).netloc.lower().removeprefix("api.")
 
 
-def parse(text: str, api_url: str) -> Source:
+def parse(text: str, api_url: str) -> ToolSource:
     text = text.strip()
     if text.startswith("/") and "\0" not in text:
-        return Source("path", text)
+        return ToolSource("path", text)
     host = web_host(api_url)
     address = re.sub(rf"(?i)^(?:git@{re.escape(host)}:|{re.escape(host)}/)", f"https://{host}/", text)
     match = re.fullmatch(r"(?i)(https?://[^/]*/)?([^@]*)(?:@(.*))?", address)
@@ -44,7 +44,7 @@ def parse(text: str, api_url: str) -> Source:
     if site and site.lower().split("/")[2].removeprefix("www.") != host:
         if not _is_address(site + path):
             raise _unreadable(text)
-        return Source("url", site + path, revision)
+        return ToolSource("url", site + path, revision)
     if site:
         parts = re.split(r"[?#]", path)[0].strip("/").split("/")
         if len(parts) == 4 and parts[2] in ("tree", "commit") and _REVISION.fullmatch(parts[3]):
@@ -52,9 +52,9 @@ def parse(text: str, api_url: str) -> Source:
         path = "/".join(parts[:2])
     path = path.removesuffix(".git")
     if FULL_NAME.fullmatch(path):
-        return Source("github", path, revision)
+        return ToolSource("github", path, revision)
     if not site and re.fullmatch(_NAME, path):
-        return Source("name", path, revision)
+        return ToolSource("name", path, revision)
     raise _unreadable(text)
 
 
@@ -65,7 +65,7 @@ def given_directly(text: str, started: RunStarted) -> bool:
     return call.get("name") == ADD and isinstance(arguments, dict) and arguments.get("source") == text
 
 
-def named_in(goal: str, source: Source, api_url: str) -> bool:
+def named_in(goal: str, source: ToolSource, api_url: str) -> bool:
     """Whether the goal has this very repository. A bare name does not say whose, and a revision may be
     a stranger's pull request, so the revision has to be the user's too."""
     for word in re.findall(r"[A-Za-z0-9_./:@+~%-]+", goal):

@@ -50,7 +50,7 @@ async def find_repository(
     return await search_and_judge(context, task, name, stored)
 
 
-def _permitted(text: str, context: ToolContext) -> tuple[sources.Source, bool]:
+def _permitted(text: str, context: ToolContext) -> tuple[sources.ToolSource, bool]:
     """The source, and whether the user named it."""
     started, api = context.started, context.settings.toolbox.github_url
     source, direct = sources.parse(text, api), sources.given_directly(text, started)
@@ -64,7 +64,7 @@ def _permitted(text: str, context: ToolContext) -> tuple[sources.Source, bool]:
     return source, named
 
 
-def _already_stored(text: str, source: sources.Source, context: ToolContext) -> StoredTool | None:
+def _already_stored(text: str, source: sources.ToolSource, context: ToolContext) -> StoredTool | None:
     """The user's own `toolbox add` always builds, which is how a tool is updated."""
     if sources.given_directly(text, context.started):
         return None
@@ -110,11 +110,11 @@ async def add_repository(context: ToolContext, source: str, task: str = "") -> T
 @tool(risk="low", read_only=True, resumable=True, private=False)
 async def tool_issues(context: ToolContext, name: str, query: str = "", number: int = 0) -> ToolResult:
     """When a stored toolbox tool fails, search its issues and pull requests by query, or read one by number."""
-    from milepost.features.toolbox import issues
+    from milepost.features.toolbox import github
 
     repository = Toolbox(context.started.owner).get(name).repository
     return await (
-        issues.read(context, repository, number) if number else issues.search(context, repository, query)
+        github.read(context, repository, number) if number else github.search(context, repository, query)
     )
 
 

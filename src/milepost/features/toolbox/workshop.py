@@ -3,7 +3,11 @@
 from __future__ import annotations
 
 import asyncio
+import os
+import re
 import shlex
+import subprocess
+import sys
 import uuid
 from pathlib import Path
 
@@ -11,14 +15,14 @@ from milepost.disk import remove_tree, write_whole
 from milepost.features.toolbox.clone import Origin, clone
 from milepost.features.toolbox.github import github_of
 from milepost.features.toolbox.mirror import mirror
-from milepost.features.toolbox.pythons import find_python
 from milepost.features.toolbox.relay import shields
-from milepost.features.toolbox.sources import Source
+from milepost.features.toolbox.sources import ToolSource
 from milepost.features.toolbox.stored_tools import StoredTool, Toolbox
 from milepost.sandbox.base import SandboxSpec
 from milepost.sandbox.layers import REPOSITORY, VENV, Layer, Needs, backend_kind, open_layer
 from milepost.tools.base import ToolContext, ToolError
 
+VERSION = re.compile(r"(?:[<>=!~]{0,2}\d{1,2}(?:\.(?:\d{1,3}|\*)){0,2},?){1,6}")
 _CHECKPOINTS = 10
 BASE_PACKAGES = "/var/lib/apt/base-packages"
 REPOSITORY_ON_PATH = f"""echo {REPOSITORY} > "$(echo {VENV}/lib/*/site-packages)/repository.pth\""""
@@ -35,6 +39,39 @@ fi
 exec fakeroot "/usr/bin/${0##*/}" -o "$trust" -q "$@"
 """
 _SHIMS = {"apt-get": _APT, "apt": _APT, "sudo": '#!/bin/sh\nexec env "$@"\n'}
+
+
+def find_python(wanted: str) -> str:
+    """Milepost's own if it fits, else one on PATH, of pyenv or of uv. Empty when there is none."""
+    from uv import find_uv_bin
+
+    own = Path(getattr(sys, "_base_executable", sys.executable)).resolve()
+    # Anything else could be a path, which uv would run.
+    if not VERSION.fullmatch(wanted):
+        return str(own)
+    pyenv = Path(os.environ.get("PYENV_ROOT") or Path.home() / ".pyenv")
+    versions = sorted(pyenv.glob("versions/3.*/bin"), key=_numbers, reverse=True)
+    folders = [own.parent, *versions, os.environ.get("PATH", os.defpath)]
+    options = (
+        "--system",
+        "--no-project",
+        "--no-config",
+        "--no-python-downloads",
+        "--python-preference=system",
+    )
+    done = subprocess.run(
+        [find_uv_bin(), "python", "find", *options, wanted],
+        cwd="/",
+        env={**os.environ, "PATH": os.pathsep.join(map(str, folders))},
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        text=True,
+    )
+    return "" if done.returncode else str(Path(done.stdout.strip()).resolve())
+
+
+def _numbers(folder: Path) -> list[int]:
+    return [int(number) for number in re.findall(r"\d+", folder.parent.name)]
 
 
 class Workshop:
@@ -66,7 +103,7 @@ class Workshop:
         tools = Toolbox(self.context.started.owner).list()
         return next((tool for tool in tools if tool.made_by == self.made_by), None)
 
-    async def prepare(self, source: Source) -> None:
+    async def prepare(self, source: ToolSource) -> None:
         """Clone, and make a virtual environment. What a killed attempt left is thrown away."""
         kind = backend_kind(self.settings.sandbox)
         await asyncio.to_thread(remove_tree, self.folder)

@@ -14,9 +14,9 @@ class Web(Extension):
     listed = {"web_search": ("researcher",), "fetch": ("researcher",)}
 
     def tools(self, settings: Settings, started: RunStarted) -> Iterable[Tool]:
-        from milepost.features.web import browser, pages, search
+        from milepost.features.web import browser, tools
 
-        return search.web_search, pages.fetch, *browser.TOOLS
+        return tools.web_search, tools.fetch, *browser.TOOLS
 
 
 extension = Web()

@@ -12,7 +12,7 @@ import httpx2
 
 from milepost import secrets
 from milepost.config import Settings, keys
-from milepost.config.web import WebSettings
+from milepost.config.features import WebSettings
 from milepost.events import Json
 from milepost.guest.runtime.bridge import LOOPBACK_NAMES
 from milepost.sandbox.gate import Gate

@@ -13,7 +13,7 @@ from milepost import secrets
 from milepost.errors import MilepostError
 from milepost.interfaces.chat import admission, posting
 from milepost.interfaces.chat.channels.base import Channel, Incoming
-from milepost.interfaces.chat.sender import Seat, digest
+from milepost.interfaces.chat.sender import Sender, digest
 from milepost.interfaces.chat.turn import COMMANDS, Turn
 from milepost.interfaces.chat.wording import say, translated
 from milepost.runs.outbox import Outgoing
@@ -45,10 +45,12 @@ class Conversations:
             return reason
         language = channel.settings.language
         try:
-            seat = await asyncio.to_thread(Seat, self._runs, channel, message)
-            message, language = seat.message, seat.language
-            await seat.held.take(message, seat.new_run, channel.largest_download, seat.quotes_something_new)
-            reply = await asyncio.to_thread(Turn(self._runs, seat).act)
+            sender = await asyncio.to_thread(Sender, self._runs, channel, message)
+            message, language = sender.message, sender.language
+            await sender.waiting_files.take(
+                message, sender.new_run, channel.largest_download, sender.quotes_something_new
+            )
+            reply = await asyncio.to_thread(Turn(self._runs, sender).act)
         except StoreUnavailable:
             raise
         except MilepostError as error:

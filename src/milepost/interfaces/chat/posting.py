@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping
 
 from milepost import secrets
 from milepost.events import Json
 from milepost.interfaces.chat.channels.base import Channel
-from milepost.interfaces.chat.channels.pieces import cuts, units
 from milepost.interfaces.chat.wording import say
 from milepost.runs import outbox
 from milepost.runs.outbox import Button, Outgoing
@@ -90,3 +89,21 @@ def numbered(store: Records, place: str, text: str) -> str:
     found = re.fullmatch(r"\s*(\d{1,6})[.。]?\s*", text)
     numbers = (store.record(MENUS, place) or {}).get("numbers", {}) if found else {}
     return next((str(data) for data, number in numbers.items() if found and number == int(found[1])), "")
+
+
+def units(text: str) -> int:
+    return len(text.encode("utf-16-le", "replace")) // 2
+
+
+def cuts(text: str, longest: int, size: Callable[[int, int], int]) -> Iterator[tuple[int, int]]:
+    """Ranges whose `size` is at most `longest`, cut after a line where possible. Blank ones are left out."""
+    start = 0
+    while start < len(text):
+        end = min(start + longest, len(text))
+        while end - start > 1 and (taken := size(start, end)) > longest:
+            end = start + max(1, (end - start) * longest // taken)
+        if end < len(text) and (line := text.rfind("\n", start, end)) > (start + end) // 2:
+            end = line + 1 if size(start, line + 1) <= longest else end
+        if text[start:end].strip():
+            yield start, end
+        start = end

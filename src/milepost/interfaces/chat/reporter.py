@@ -8,11 +8,11 @@ from collections.abc import Mapping
 from contextlib import suppress
 from datetime import datetime
 
-from milepost.config.chat import Occasion
+from milepost.config.host import Occasion
 from milepost.engine.state import RunState
 from milepost.errors import MilepostError
 from milepost.events import CANCELLED, InputRequested, Json, RunStopped
-from milepost.interfaces.chat import pairing, posting, wording
+from milepost.interfaces.chat import admission, posting, wording
 from milepost.interfaces.chat.admission import SEEN, SEEN_SECONDS
 from milepost.interfaces.chat.channels.base import Channel
 from milepost.interfaces.chat.notes import StoredNotes
@@ -163,7 +163,7 @@ class Reporter:
         """Where to write, if the run came from someone who is still paired, and any group is still allowed."""
         record = self._store.record(RUNS, state.id) or {}
         name, _, to = record.get("person", "").partition(":")
-        person = pairing.paired(self._store, record["person"]) if name in self._channels else None
+        person = admission.paired(self._store, record["person"]) if name in self._channels else None
         if person and person["owner"] == state.started.owner:
             channel = self._channels[name]
             if channel.settings.answers_in(record.get("group", "")):
@@ -174,7 +174,7 @@ class Reporter:
         self._store.update_record(RUNS, run, lambda old: (old or {"v": 1}) | fields)
 
     def _forget_old(self) -> None:
-        for kind in (SEEN, outbox.SENT, pairing.CODES):
+        for kind in (SEEN, outbox.SENT, admission.CODES):
             for key, record in self._store.records(kind).items():
                 if record["time"] < time.time() - SEEN_SECONDS:
                     self._store.update_record(kind, key, lambda old: None)

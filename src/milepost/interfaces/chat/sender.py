@@ -9,9 +9,9 @@ from dataclasses import replace
 
 from milepost.errors import UsageError
 from milepost.events import Json
-from milepost.interfaces.chat import admission, pairing
+from milepost.interfaces.chat import admission
 from milepost.interfaces.chat.channels.base import Channel, Incoming
-from milepost.interfaces.chat.waiting_files import Held
+from milepost.interfaces.chat.waiting_files import WaitingFiles
 from milepost.interfaces.chat.wording import say
 from milepost.runs.service import Runs
 
@@ -23,18 +23,18 @@ _TAKEN_KEPT = 50
 _WHERE = ("place", "group", "threaded")
 
 
-class Seat:
+class Sender:
     """`person` holds the options that they chose. `here` holds the current `run` and a pressed button's `focus`.
 
     In a private chat the two are one record. A group's thread has its own, which all its members share.
     """
 
     def __init__(self, runs: Runs, channel: Channel, message: Incoming) -> None:
-        self._store, self.channel, self.who = runs.records, channel, pairing.address(message)
-        if not (person := pairing.paired(self._store, self.who)):
+        self._store, self.channel, self.who = runs.records, channel, admission.address(message)
+        if not (person := admission.paired(self._store, self.who)):
             raise UsageError(say(channel.settings.language, "unpaired"))
         self.person, self.message = person, self._placed(message)
-        message, self._record = self.message, (pairing.PEOPLE, self.who)
+        message, self._record = self.message, (admission.PEOPLE, self.who)
         apart = ""
         if message.group or message.threaded:
             apart = f" {message.place}"
@@ -47,7 +47,9 @@ class Seat:
         self.language: str = person.get("language") or person.get("speaks") or channel.settings.language
         self.new_run = digest(admission.key_of(message))
         """It follows from the message, so that one which comes again makes no second run."""
-        self.held = Held(runs.home / "chat" / digest(f"{self.who} {person['owner']}{apart}"), self.language)
+        self.waiting_files = WaitingFiles(
+            runs.home / "chat" / digest(f"{self.who} {person['owner']}{apart}"), self.language
+        )
 
     def _placed(self, message: Incoming) -> Incoming:
         """A press is answered where its run talks, which most platforms do not say."""
@@ -85,7 +87,7 @@ class Seat:
 
     def choose(self, **options: object) -> None:
         changes: Json = dict(options)
-        self._store.update_record(pairing.PEOPLE, self.who, lambda old: old and old | changes)
+        self._store.update_record(admission.PEOPLE, self.who, lambda old: old and old | changes)
 
 
 def digest(text: str) -> str:

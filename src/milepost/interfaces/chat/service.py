@@ -10,7 +10,7 @@ from contextlib import AsyncExitStack, asynccontextmanager
 from typing import TYPE_CHECKING
 
 from milepost import secrets
-from milepost.config.chat import ChatSettings
+from milepost.config.host import ChatSettings
 from milepost.errors import MilepostError
 from milepost.locks import file_lock
 from milepost.runs.background import end, repeating
@@ -36,9 +36,8 @@ async def chatting(runs: Runs) -> AsyncIterator[None]:
         return
     from milepost.interfaces.chat.channels import catalog
     from milepost.interfaces.chat.conversation import Conversations
-    from milepost.interfaces.chat.courier import Courier
+    from milepost.interfaces.chat.courier import Courier, Notifier
     from milepost.interfaces.chat.notes import StoredNotes
-    from milepost.interfaces.chat.notifier import Notifier
     from milepost.interfaces.chat.reporter import Reporter
 
     async with AsyncExitStack() as stack:

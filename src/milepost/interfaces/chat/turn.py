@@ -11,7 +11,7 @@ from milepost.errors import UsageError
 from milepost.events import InputAnswered, InputRequested, Json
 from milepost.features.recipes.service import Recipes
 from milepost.interfaces.chat import admission, posting
-from milepost.interfaces.chat.sender import BUTTON, RUNS, Seat
+from milepost.interfaces.chat.sender import BUTTON, RUNS, Sender
 from milepost.interfaces.chat.wording import say
 from milepost.proof.receipt import language_of
 from milepost.reports.leaving.departure import OWNER
@@ -30,18 +30,23 @@ _IN_PUBLIC = {"memory": {"use": False, "learn": False}}
 
 
 class Turn:
-    def __init__(self, runs: Runs, seat: Seat) -> None:
-        self._runs, self._seat, self._message, self._held = runs, seat, seat.message, seat.held
+    def __init__(self, runs: Runs, sender: Sender) -> None:
+        self._runs, self._sender, self._message, self._waiting_files = (
+            runs,
+            sender,
+            sender.message,
+            sender.waiting_files,
+        )
         self._set_going = ""
 
     def act(self) -> Outgoing:
         """The reply to a message that sets a run going becomes that run's progress message."""
         text = self._reply()
-        self._seat.note_taken()
+        self._sender.note_taken()
         return Outgoing(text=text, progress_of=self._set_going)
 
     def _say(self, phrase: str, **values: object) -> str:
-        return say(self._seat.language, phrase, **values)
+        return say(self._sender.language, phrase, **values)
 
     def _ask(self, phrase: str, **values: object) -> str:
         return self._say(phrase, **values) + self._say("mention_me") * bool(self._message.group)
@@ -49,18 +54,20 @@ class Turn:
     def _reply(self) -> str:
         text = self._message.text.strip()
         if admission.code_in(self._message):
-            return f"{self._say('paired', account=self._seat.person['owner'] or 'me')}\n\n{self._say('help')}"
+            return (
+                f"{self._say('paired', account=self._sender.person['owner'] or 'me')}\n\n{self._say('help')}"
+            )
         if data := self._message.button or self._numbered(text):
             return self._press(data)
         if command := _COMMAND.fullmatch(text):
             return self._obey(command[1], command[2] or "")
         if not text:
-            held = ", ".join(file.name for file in self._held.files())
-            return self._ask("holding", names=held) if held else self._say("unreadable")
-        if self._runs.exists(self._seat.new_run):
+            names = ", ".join(file.name for file in self._waiting_files.files())
+            return self._ask("holding", names=names) if names else self._say("unreadable")
+        if self._runs.exists(self._sender.new_run):
             return self._start(text)
-        if focus := self._seat.here.get("focus"):
-            self._seat.remember(focus=None)
+        if focus := self._sender.here.get("focus"):
+            self._sender.remember(focus=None)
             run, seq = focus
             return self._answer(run, self._request(run, seq), text=text) if seq else self._steer(run, text)
         return self._continue(text)
@@ -68,22 +75,22 @@ class Turn:
     def _numbered(self, text: str) -> str:
         """A number whose request is over may be the answer to a question."""
         place = f"{self._message.channel}:{self._message.place or self._message.sender}"
-        text = re.split(r"\n\s*\n", text)[0] if self._seat.channel.signed_off else text
+        text = re.split(r"\n\s*\n", text)[0] if self._sender.channel.signed_off else text
         if not (found := BUTTON.fullmatch(posting.numbered(self._runs.records, place, text))):
             return ""
-        current = self._seat.here.get("run", "")
+        current = self._sender.here.get("run", "")
         asked = any(request.kind == "question" for request in self._pending(current))
         return found[0] if not asked or any(r.seq == int(found[3]) for r in self._pending(found[2])) else ""
 
     def _continue(self, text: str) -> str:
-        run = self._seat.here.get("run", "")
+        run = self._sender.here.get("run", "")
         if not self._runs.exists(run) or not (
             self._message.threaded or self._runs.status(run).status in _OPEN
         ):
             return self._start(text)
         waiting = self._pending(run)
         questions = [request for request in waiting if request.kind == "question"]
-        if len(questions) > 1 and self._seat.channel.has_buttons:
+        if len(questions) > 1 and self._sender.channel.has_buttons:
             return self._say("several_questions")
         if questions:
             return self._answer(run, questions[0], text=text)
@@ -93,8 +100,8 @@ class Turn:
         if command == "new" and text:
             return self._start(text)
         if command == "new":
-            self._held.forget()
-            self._seat.remember(run="", focus=None)
+            self._waiting_files.forget()
+            self._sender.remember(run="", focus=None)
             return self._say("next_is_new")
         if command == "language":
             return self._choose_language(text)
@@ -104,7 +111,7 @@ class Turn:
             return self._choose(_CHOICES[command], text)
         if command not in _ABOUT_THE_RUN:
             return self._say("help")
-        if not self._runs.exists(run := self._seat.here.get("run", "")):
+        if not self._runs.exists(run := self._sender.here.get("run", "")):
             return self._say("no_run")
         if command in ("fork", "save") and not self._is_theirs(run):
             return self._say("only_owner", run=run)
@@ -112,14 +119,14 @@ class Turn:
             return self._fork(run, text)
         if command == "save":
             return self._save(run, text) if text else self._say("help")
-        if command == "more" or (command == "resume" and (text or self._held.files())):
-            return self._steer(run, text) if text or self._held.files() else self._say("help")
+        if command == "more" or (command == "resume" and (text or self._waiting_files.files())):
+            return self._steer(run, text) if text or self._waiting_files.files() else self._say("help")
         return {"resume": self._resume, "stop": self._stop, "status": self._status}[command](run)
 
     def _stop(self, run: str) -> str:
         if self._runs.stop(run):
             return self._say("stopping", run=run)
-        self._seat.remember(run="", focus=None)
+        self._sender.remember(run="", focus=None)
         return self._say("not_running", run=run)
 
     def _status(self, run: str) -> str:
@@ -136,7 +143,7 @@ class Turn:
     def _choose(self, option: str, name: str) -> str:
         """The choice holds for new runs, and for a stopped one when it goes on. With no name, it is dropped."""
         self._runs.settings_for(self._chosen({option: name}))
-        self._seat.choose(**{option: name or None})
+        self._sender.choose(**{option: name or None})
         if name:
             return self._say("using", name=name)
         if option != "model":
@@ -146,29 +153,29 @@ class Turn:
     def _choose_language(self, name: str) -> str:
         language = {"en": "en", "english": "en", "zh": "zh", "chinese": "zh", "中文": "zh"}.get(name.lower())
         if language or not name:
-            self._seat.choose(language=language)
-        return say(language or self._seat.language, "language")
+            self._sender.choose(language=language)
+        return say(language or self._sender.language, "language")
 
     def _press(self, data: str) -> str:
         # A client can send any data, so the run must be shown to be this person's, or their group's.
         found = BUTTON.fullmatch(data)
         record = (self._runs.records.record(RUNS, found[2]) if found else None) or {}
         in_this_group = bool(record.get("group")) and record["place"] == self._message.place
-        if not found or not (self._seat.owns(found[2]) or in_this_group) or not self._runs.exists(found[2]):
+        if not found or not (self._sender.owns(found[2]) or in_this_group) or not self._runs.exists(found[2]):
             return self._say("not_your_button")
         verb, run, seq = found[1], found[2], int(found[3])
         if not self._is_theirs(run) and (
             verb in ("yes", "keep", "no") or not (in_this_group and record["threaded"])
         ):
-            return self._say("other_account") if self._seat.owns(run) else self._say("only_owner", run=run)
+            return self._say("other_account") if self._sender.owns(run) else self._say("only_owner", run=run)
         if verb == "fix":
             return self._fix(run, seq)
         if verb == "more":
-            self._seat.remember(focus=[run, 0])
+            self._sender.remember(focus=[run, 0])
             return self._ask("write_follow_up", run=run)
         request = self._request(run, seq)
         if request.kind == "question":
-            self._seat.remember(focus=[run, seq])
+            self._sender.remember(focus=[run, seq])
             return self._ask("write_answer", question=request.text[:200])
         if verb == "answer":
             return self._say("help")
@@ -177,25 +184,27 @@ class Turn:
     def _fix(self, run: str, seq: int) -> str:
         """Takes up the worst doubt that a run can do something about."""
         state = self._runs.state(run)
-        remedies = remedies_of(state, state.stopped, self._seat.language)
+        remedies = remedies_of(state, state.stopped, self._sender.language)
         if not remedies or not state.stopped or state.stopped.seq != seq or self._runs.status(run).going:
             return self._say("old_receipt", run=run)
-        self._seat.remember(run=run)
+        self._sender.remember(run=run)
         message = next(iter(remedies.values())).message
         return self._steer(run, message) if message else self._carry_on(run)
 
     def _start(self, goal: str) -> str:
-        seat = self._seat
+        sender = self._sender
         # A bridge may be a program that reads our English.
-        if not seat.person.get("language") and seat.channel.name != "webhook":
-            seat.language = language_of(goal)
-            seat.choose(speaks=seat.language)
-        with self._beginning() as run, self._held.handing_in() as files:
-            self._runs.start(goal, files=files, changes=self._changes(), owner=seat.person["owner"], run=run)
+        if not sender.person.get("language") and sender.channel.name != "webhook":
+            sender.language = language_of(goal)
+            sender.choose(speaks=sender.language)
+        with self._beginning() as run, self._waiting_files.handing_in() as files:
+            self._runs.start(
+                goal, files=files, changes=self._changes(), owner=sender.person["owner"], run=run
+            )
         return self._say("started", run=run)
 
     def _recipe(self, name: str = "", *values: str) -> str:
-        owner = self._seat.person["owner"]
+        owner = self._sender.person["owner"]
         if not name and self._message.group:
             return self._say("recipes_in_private")
         if not name:
@@ -204,7 +213,7 @@ class Turn:
         if not all("=" in value for value in values):
             return self._say("recipe_usage")
         parameters = dict(value.split("=", 1) for value in values)
-        with self._beginning() as run, self._held.handing_in() as files:
+        with self._beginning() as run, self._waiting_files.handing_in() as files:
             inputs = [file for file in files if file.name != "quoted.txt"] or files
             Recipes(self._runs).run(
                 name, inputs, owner=owner, parameters=parameters, changes=self._changes(), run=run
@@ -213,14 +222,14 @@ class Turn:
 
     def _save(self, run: str, name: str) -> str:
         """Saving is a run too, but the conversation stays with the one that was saved."""
-        self._seat.claim_new_run()
-        owner, self._set_going = self._seat.person["owner"], self._seat.new_run
-        Recipes(self._runs).save(run, name, owner=owner, changes=self._changes(), new=self._seat.new_run)
-        return self._say("started", run=self._seat.new_run)
+        self._sender.claim_new_run()
+        owner, self._set_going = self._sender.person["owner"], self._sender.new_run
+        Recipes(self._runs).save(run, name, owner=owner, changes=self._changes(), new=self._sender.new_run)
+        return self._say("started", run=self._sender.new_run)
 
     def _fork(self, run: str, text: str) -> str:
         at, message = _FORK.findall(text)[0]
-        with self._beginning() as new, self._held.handing_in() as files:
+        with self._beginning() as new, self._waiting_files.handing_in() as files:
             self._runs.fork(
                 run, int(at) if at else None, self._changes(), message=message or None, files=files, new=new
             )
@@ -234,18 +243,18 @@ class Turn:
 
     def _carry_on(self, run: str) -> str:
         self._runs.resume(run, self._changes() if self._is_theirs(run) else {})
-        self._seat.choose(may_change=None)
+        self._sender.choose(may_change=None)
         self._set_going = run
         return self._say("resuming", run=run)
 
     def _steer(self, run: str, text: str) -> str:
         going = self._runs.status(run).going
         changes = self._changes() if not going and self._is_theirs(run) else {}
-        with self._held.handing_in() as files:
+        with self._waiting_files.handing_in() as files:
             self._runs.send(run, text, files, changes)
-        self._seat.remember(run=run)
+        self._sender.remember(run=run)
         if changes:
-            self._seat.choose(may_change=None)
+            self._sender.choose(may_change=None)
         self._set_going = "" if going else run
         names = ", ".join(file.name for file in files)
         return self._say("passed_on_with" if files else "passed_on", run=run, names=names)
@@ -254,7 +263,7 @@ class Turn:
         self, run: str, request: InputRequested, *, text: str = "", approved: bool = True, keep: bool = False
     ) -> str:
         # A pressed button says nothing about the files that wait.
-        with self._held.handing_in() if text else nullcontext(list[Path]()) as files:
+        with self._waiting_files.handing_in() if text else nullcontext(list[Path]()) as files:
             self._runs.answer(
                 run, InputAnswered(request=request.request, text=text, approved=approved, keep=keep), files
             )
@@ -262,18 +271,18 @@ class Turn:
 
     @contextmanager
     def _beginning(self) -> Iterator[str]:
-        self._seat.claim_new_run()
-        yield self._seat.new_run
-        self._seat.remember(run=self._seat.new_run, focus=None)
-        self._seat.choose(may_change=None)
-        self._set_going = self._seat.new_run
+        self._sender.claim_new_run()
+        yield self._sender.new_run
+        self._sender.remember(run=self._sender.new_run, focus=None)
+        self._sender.choose(may_change=None)
+        self._set_going = self._sender.new_run
 
     def _is_theirs(self, run: str) -> bool:
-        return self._seat.owns(run) and self._runs.summary(run).owner == self._seat.person["owner"]
+        return self._sender.owns(run) and self._runs.summary(run).owner == self._sender.person["owner"]
 
     def _changes(self) -> Json:
         """Callers forget `may_change` once it is used, since it would weaken the proof of every later task."""
-        return self._chosen(self._seat.person) | (_IN_PUBLIC if self._message.group else {})
+        return self._chosen(self._sender.person) | (_IN_PUBLIC if self._message.group else {})
 
     def _chosen(self, choices: Json) -> Json:
         given: Json = {option: choices.get(option) or None for option in ("model", "timezone", "audit")}

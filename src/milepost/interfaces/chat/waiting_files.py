@@ -15,11 +15,11 @@ from milepost.interfaces.chat.channels.base import Attachment, Incoming, Undeliv
 from milepost.interfaces.chat.wording import say
 
 T = TypeVar("T")
-_MOST_HELD = 50
+_MOST_WAITING = 50
 _PAUSES = (0.5, 2)
 
 
-class Held:
+class WaitingFiles:
     def __init__(self, folder: Path, language: str) -> None:
         self._folder, self._language = folder, language
 
@@ -39,8 +39,8 @@ class Held:
                 files += [Attachment.holding("quoted.txt", quoted.text.encode(errors="replace"))] * bool(
                     quoted.text.strip()
                 )
-        if len(self.files()) + len(files) > _MOST_HELD:
-            raise UsageError(say(self._language, "too_many_files", most=_MOST_HELD))
+        if len(self.files()) + len(files) > _MOST_WAITING:
+            raise UsageError(say(self._language, "too_many_files", most=_MOST_WAITING))
         for file in files:
             if file.size > largest:
                 cause = say(self._language, "too_large", most=largest >> 20)

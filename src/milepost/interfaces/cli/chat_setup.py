@@ -10,9 +10,9 @@ import click
 from milepost.config import keys
 from milepost.config.load import load_settings
 from milepost.config.save import save_table
+from milepost.interfaces.chat.admission import new_code
 from milepost.interfaces.chat.channels import catalog
-from milepost.interfaces.chat.channels.guides import guide_to
-from milepost.interfaces.chat.pairing import new_code
+from milepost.interfaces.chat.channels.catalog import guide_to
 from milepost.interfaces.cli.options import open_runs
 
 

@@ -3,7 +3,6 @@
 import gc
 import io
 import os
-import pkgutil
 import sys
 from importlib import import_module
 from pathlib import Path
@@ -26,17 +25,28 @@ _EXTRAS = {
     "apprise": "chat",
     "opentelemetry": "otel",
 }
+_COMMANDS = {
+    "running": ("run", "verify", "demo", "talk", "resume", "fork", "stop"),
+    "history": ("runs", "show", "diff", "replay", "export", "import"),
+    "cleanup": ("undo", "delete", "gc"),
+    "servers": ("serve", "mcp", "acp"),
+    "account": ("account",),
+    "chat": ("chat",),
+    "doctor": ("doctor",),
+    "eval": ("eval",),
+}
+"""By the module under commands/ that has each as NAME_command."""
 
 
 class _Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
-        own = (module.name.rstrip("_") for module in pkgutil.iter_modules(commands.__path__))
-        return sorted([*own, *_of_features()])
+        return sorted([*(name for names in _COMMANDS.values() for name in names), *_of_features()])
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        for module in pkgutil.iter_modules(commands.__path__):
-            if module.name.rstrip("_") == cmd_name:
-                command: click.Command = import_module(f"{commands.__name__}.{module.name}").command
+        for module, names in _COMMANDS.items():
+            if cmd_name in names:
+                found = import_module(f"{commands.__name__}.{module}")
+                command: click.Command = getattr(found, f"{cmd_name}_command")
                 return command
         return _of_features().get(cmd_name)
 

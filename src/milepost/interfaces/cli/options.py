@@ -49,7 +49,7 @@ def _schema(_context: click.Context, _parameter: click.Parameter, file: str | No
         return None
     import json
 
-    from milepost.config.output import schema_text
+    from milepost.config.run import schema_text
 
     try:
         return schema_text(json.loads(Path(file).expanduser().read_bytes()))

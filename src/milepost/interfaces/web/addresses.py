@@ -4,7 +4,7 @@ import ipaddress
 from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
-from milepost.config.server import ServerSettings
+from milepost.config.host import ServerSettings
 
 if TYPE_CHECKING:
     from fastapi import Request

@@ -2,13 +2,18 @@
 
 from __future__ import annotations
 
+import hashlib
 from collections.abc import AsyncIterator, Callable
 from contextlib import AsyncExitStack, asynccontextmanager
+from functools import cache
 from importlib.metadata import version
+from pathlib import Path
 
 from fastapi import APIRouter, Depends, FastAPI, HTTPException, Request
-from fastapi.responses import HTMLResponse, JSONResponse
+from fastapi.responses import HTMLResponse, JSONResponse, Response
 from fastapi.security import HTTPBearer
+from fastapi.staticfiles import StaticFiles
+from starlette.types import Scope
 
 from milepost import plugins
 from milepost.interfaces.web import refusals
@@ -18,12 +23,10 @@ from milepost.interfaces.web.routes import (
     account,
     channels,
     claims,
-    exporting,
     framed,
     model,
     people,
     reading,
-    rows,
     runs,
     sharing,
     spend,
@@ -31,15 +34,37 @@ from milepost.interfaces.web.routes import (
     viewing,
 )
 from milepost.interfaces.web.schemas import Problem
-from milepost.interfaces.web.shell import STATIC, Assets, shell
 from milepost.interfaces.web.site import Site
 
+STATIC = Path(__file__).with_name("static")
 API: list[APIRouter] = [runs.router, spend.router]
 """Mounted under /api/v1, behind credentials."""
-UI: list[APIRouter] = [account.router, model.router, people.router, channels.router, rows.router]
+UI: list[APIRouter] = [account.router, model.router, people.router, channels.router, claims.owners_router]
 """Mounted under /ui, behind credentials. Only the pages use these, so they may change."""
 PUBLIC: list[APIRouter] = [account.public, framed.public]
 """Mounted at the root. Each route checks its own caller."""
+
+
+class Assets(StaticFiles):
+    """Mounted under a hash of them all, so that a browser keeps them until one changes."""
+
+    async def get_response(self, path: str, scope: Scope) -> Response:
+        response = await super().get_response(path, scope)
+        # A page left open during an upgrade asks under the old hash, and must not keep what it gets.
+        if scope["path_params"]["edition"] == _edition():
+            response.headers["Cache-Control"] = "max-age=31536000, immutable"
+        return response
+
+
+@cache
+def shell() -> str:
+    return (STATIC / "index.html").read_text(encoding="utf-8").replace('"/static/', f'"/static/{_edition()}/')
+
+
+@cache
+def _edition() -> str:
+    content = b"".join(file.read_bytes() for file in sorted(STATIC.rglob("*.*")))
+    return hashlib.sha256(content).hexdigest()[:12]
 
 
 def create_app(site: Site) -> FastAPI:
@@ -69,7 +94,7 @@ def create_app(site: Site) -> FastAPI:
     )
     for router in (*API, *_of_features("api")):
         api.include_router(router)
-    for router in (reading.router, steering.router, exporting.router):
+    for router in (reading.router, steering.router, sharing.api):
         api.include_router(router, prefix="/runs/{run}", dependencies=[Depends(own_run)])
     app.include_router(api, prefix="/api/v1")
 

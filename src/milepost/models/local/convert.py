@@ -12,7 +12,6 @@ from milepost.errors import UsageError
 from milepost.events import Json
 from milepost.models.local.checkpoint import Tensor, list_tensors, read_json
 from milepost.models.local.progress import OnStatus, Progress, readable_size, require_space
-from milepost.models.local.quantize import quantize
 from milepost.models.local.vocabulary import write_vocabulary
 
 # Four bits cost a tiny model too much of what skill it has; a larger one needs them to write fast enough.
@@ -25,6 +24,8 @@ _ARCHITECTURES = {
 }
 # Pieces this small stay in the processor's cache through numpy's many passes over them.
 _VALUES_A_PIECE = 1 << 17
+_BLOCK = 32
+_PACKED = np.dtype([("scale", "<f2"), ("first", "<u8"), ("second", "<u8")])
 
 
 def read_config(folder: Path, source: str) -> Json:
@@ -160,3 +161,23 @@ def _encode(tensor: Tensor, precision: Precision, head_size: int) -> NDArray[np.
             rows = rows[order]
         parts.append(quantize(rows, precision))
     return np.concatenate(parts)
+
+
+def quantize(rows: NDArray[np.float32], precision: Precision) -> NDArray[np.generic]:
+    if precision != Precision.Q4_0:
+        return gguf.quantize(rows, precision)
+    blocks = rows.reshape(-1, _BLOCK)
+    # Positive floats sort as their bits do, and numpy searches integers faster.
+    peaks = np.abs(blocks).view(np.int32).argmax(axis=1) + np.arange(0, blocks.size, _BLOCK)
+    scales = blocks.ravel()[peaks] / np.float32(-8)
+    scaled = blocks * np.divide(1, scales, out=np.zeros_like(scales), where=scales != 0)[:, None]
+    scaled += np.float32(8.5)
+    levels = scaled.astype(np.uint8)
+    levels -= levels >> 4  # 16 becomes 15.
+    # Value i shares a byte with value i + 16. Eight bytes are packed at a time.
+    words = levels.view("<u8")
+    packed = np.empty(len(blocks), _PACKED)
+    packed["scale"] = scales
+    packed["first"] = words[:, 0] | words[:, 2] << 4
+    packed["second"] = words[:, 1] | words[:, 3] << 4
+    return packed.view(np.uint8).reshape(len(rows), -1)

@@ -16,9 +16,9 @@ from milepost.engine.core import Engine
 from milepost.errors import UsageError
 from milepost.events import Event, Json, Proof
 from milepost.reports.leaving.fields import Use, sifted
-from milepost.reports.leaving.holdings import FROM_INPUT, Holdings
+from milepost.reports.leaving.private_data import FROM_INPUT, PrivateData
 from milepost.store.base import Damaged
-from milepost.store.snapshots import Entry
+from milepost.store.trees import Entry
 
 E = TypeVar("E", bound=Event)
 V = TypeVar("V", bound=BaseModel)
@@ -51,13 +51,13 @@ class Fate(NamedTuple):
 
 @dataclass
 class _Slot:
-    held: Holdings
+    private: PrivateData
     lock: threading.RLock = field(default_factory=threading.RLock)
 
 
 @lru_cache(8)
 def _slot(engine: Engine, run: str) -> _Slot:
-    return _Slot(Holdings(engine, run))
+    return _Slot(PrivateData(engine, run))
 
 
 forget_all = _slot.cache_clear
@@ -71,23 +71,27 @@ class Departure:
         slot = _slot(engine, run)
         self.audience, self._lock = audience, slot.lock
         with self._lock:
-            if slot.held.is_outdated():
-                slot.held = Holdings(engine, run)
-            held = self._held = slot.held
-            held.catch_up()
-            self.blobs = held.blobs
-            chosen = [path for path in held.versions if self._is_chosen(path)] if audience.leave_out else []
-            self._chosen_digests = {digest for path in chosen for digest in held.versions[path].values()}
-            self._hides_inputs = held.has_inputs and not audience.inputs
+            if slot.private.is_outdated():
+                slot.private = PrivateData(engine, run)
+            private = self._private = slot.private
+            private.catch_up()
+            self.blobs = private.blobs
+            chosen = (
+                [path for path in private.versions if self._is_chosen(path)] if audience.leave_out else []
+            )
+            self._chosen_digests = {digest for path in chosen for digest in private.versions[path].values()}
+            self._hides_inputs = private.has_inputs and not audience.inputs
             self.is_guarded = self._hides_inputs or bool(audience.leave_out)
             """Whatever a step read or printed may be a piece of a file that stays behind."""
-            edited = held.inputs.intersection(held.writers) if self._hides_inputs else set()
-            self._unshown_calls = {call for path in (*chosen, *edited) for call in held.writers.get(path, ())}
+            edited = private.inputs.intersection(private.writers) if self._hides_inputs else set()
+            self._unshown_calls = {
+                call for path in (*chosen, *edited) for call in private.writers.get(path, ())
+            }
 
     def check_paths(self) -> None:
         """A slip in a path must not pass for having left its file out."""
         with self._lock:
-            paths = self._held.inputs | self._held.writers.keys()
+            paths = self._private.inputs | self._private.writers.keys()
         known = paths | {folder for path in paths for folder in _folders_of(path)}
         for path in (*self.audience.leave_out, *self.audience.let_in):
             if path not in known:
@@ -97,8 +101,8 @@ class Departure:
         if use == "name":
             return secrets.redact(text, by_shape=True)
         with self._lock:
-            text = self._held.masked(text, memory=self.audience.memory)
-            return self._held.without_inputs(text) if use == "work" and self.is_guarded and text else text
+            text = self._private.masked(text, memory=self.audience.memory)
+            return self._private.without_inputs(text) if use == "work" and self.is_guarded and text else text
 
     def value(self, value: V, listed: Mapping[str, Use] | None = None) -> V:
         """Of what is no event, only what is `listed` leaves."""
@@ -107,7 +111,7 @@ class Departure:
     def event(self, event: E) -> E:
         with self._lock:
             if not self.audience.memory:
-                event = self._held.memory.of(event)
+                event = self._private.memory.of(event)
             return self.value(cast(E, event.model_copy(update=self._changes(event))))
 
     def file(self, path: str, entry: Entry) -> Fate:
@@ -118,7 +122,7 @@ class Departure:
                     return Fate(None, why)
                 if entry.kind != "file" or not entry.digest:
                     return Fate(entry, why)
-                digest, size = self._held.masked_copy(entry.digest, memory=self.audience.memory)
+                digest, size = self._private.masked_copy(entry.digest, memory=self.audience.memory)
             except Damaged:
                 return Fate(entry._replace(digest=""), "lost")
             return Fate(entry if digest == entry.digest else entry._replace(digest=digest, size=size), why)
@@ -134,23 +138,23 @@ class Departure:
 
     def _is_input(self, path: str) -> bool:
         """By its history alone."""
-        inputs = self._held.inputs
+        inputs = self._private.inputs
         return path in inputs or any(f"{folder}/" in inputs for folder in (".", *_folders_of(path)))
 
     def _is_chosen(self, path: str) -> bool:
         return any(each in self.audience.leave_out for each in (path, *_folders_of(path)))
 
     def _why(self, path: str, entry: Entry) -> Why | None:
-        audience, held = self.audience, self._held
+        audience, private = self.audience, self._private
         if self._is_chosen(path):
             return "chosen"
-        is_input = self._is_input(path) or entry.digest in held.input_digests
+        is_input = self._is_input(path) or entry.digest in private.input_digests
         has_content = entry.kind == "file" and bool(entry.digest)
         if is_input and not audience.inputs and not (has_content and path in audience.let_in):
             return "input"
         if not has_content:
             return None
-        found = held.findings(entry.digest, compare=self._hides_inputs and not is_input)
+        found = private.findings(entry.digest, compare=self._hides_inputs and not is_input)
         if found.digests & self._chosen_digests:
             return "chosen"
         if "secret" in found.marks:
@@ -169,7 +173,7 @@ class Departure:
         """Of the paths that an event names, those whose files leave as they then were."""
 
         def leaves(path: str) -> bool:
-            versions = self._held.versions.get(path, {})
+            versions = self._private.versions.get(path, {})
             digest = next((versions[at] for at in reversed(versions) if at <= seq), "")
             return self.file(path, Entry("file", digest)).entry is not None
 
@@ -186,7 +190,7 @@ class Departure:
                 }
             case events.ToolFinished() if event.blob and not self.is_guarded:
                 try:
-                    return {"blob": self._held.masked_copy(event.blob, memory=self.audience.memory)[0]}
+                    return {"blob": self._private.masked_copy(event.blob, memory=self.audience.memory)[0]}
                 except Damaged:
                     return {}
         return self._without_readings(event) if self.is_guarded else {}
@@ -197,7 +201,7 @@ class Departure:
             case events.ToolFinished():
                 return {"output": FROM_INPUT}
             case events.ThreadStarted():
-                return {"prompt": f"{self._held.goal}\n\n{FROM_INPUT}"}
+                return {"prompt": f"{self._private.goal}\n\n{FROM_INPUT}"}
             case events.MessageAdded() if event.kind != "user":
                 return {"text": FROM_INPUT}
             case events.Compacted() if event.summary:

@@ -1,4 +1,4 @@
-"""The certificate authority with which the proxy reads a tunnel. Only sandboxes trust it."""
+"""The proxy's certificate authority, and how the programs in a sandbox come to trust it."""
 
 from __future__ import annotations
 
@@ -6,6 +6,7 @@ import base64
 import hashlib
 import tempfile
 from contextlib import suppress
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from functools import lru_cache
 from ipaddress import ip_address
@@ -13,8 +14,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from milepost.config import paths
-from milepost.disk import private_folder
+from milepost.disk import private_folder, write_whole
+from milepost.sandbox.backend import Launch
+from milepost.sandbox.base import Mount, SandboxSpec
 from milepost.sandbox.environment import build_once
+from milepost.sandbox.layout import OWN
+from milepost.sandbox.variables import CERTIFICATE_FILES, SYSTEM_BUNDLE, certificate_bundle
 
 if TYPE_CHECKING:
     import ssl
@@ -23,6 +28,7 @@ if TYPE_CHECKING:
     from cryptography.hazmat.primitives.asymmetric.ec import EllipticCurvePrivateKey
 
 _NAME = "Milepost sandbox proxy"
+_INSIDE = f"{OWN}/trusted.pem"
 
 
 class Authority:
@@ -118,3 +124,18 @@ def _draft(subject: str, key: EllipticCurvePrivateKey, days: int) -> x509.Certif
         not_valid_before=now - timedelta(days=2),
         not_valid_after=now + timedelta(days=days),
     )
+
+
+class Trust:
+    def __init__(self, spec: SandboxSpec) -> None:
+        self._authority, self.others = Authority(), certificate_bundle()
+        bundle = spec.state / "trusted.pem"
+        write_whole(bundle, (self.others + self._authority.certificate).encode())
+        # Some programs, such as wget, read only the system's file.
+        self.mounts = Mount(bundle, _INSIDE), Mount(bundle, str(SYSTEM_BUNDLE))
+
+    def added_to(self, launch: Launch) -> Launch:
+        bundle = launch.aliases.get(_INSIDE, _INSIDE)
+        variables = dict.fromkeys((*CERTIFICATE_FILES, "CARGO_HTTP_CAINFO"), bundle)
+        variables["MILEPOST_PROXY_KEY"] = self._authority.fingerprint
+        return replace(launch, environment=launch.environment | variables)

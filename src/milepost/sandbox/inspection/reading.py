@@ -45,7 +45,7 @@ _ANY_PAGE = b"text/html,application/xhtml+xml,*/*;q=0.8"
 
 
 @dataclass
-class Reading:
+class Inspection:
     """What the connections of one sandbox share."""
 
     gate: Gate
@@ -133,7 +133,7 @@ class _Peer:
 class _Exchange:
     """The requests of one connection, which all go to the host that it was opened for."""
 
-    def __init__(self, reading: Reading, opening: Request, client: socket.socket) -> None:
+    def __init__(self, reading: Inspection, opening: Request, client: socket.socket) -> None:
         self._reading, self._gate, self._opening = reading, reading.gate, opening
         self._client = _Peer(client, h11.SERVER)
         self._server: _Peer | None = None

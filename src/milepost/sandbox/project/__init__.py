@@ -19,7 +19,7 @@ def secret_mask_of(
     """None where there is nothing to hide."""
     if settings.sandbox.show_secrets:
         return None
-    from milepost.sandbox.project.git_secrets import git_secrets
+    from milepost.sandbox.project.secret_files import git_secrets
 
     in_git = git_secrets(workspace)
     if not (candidates := survey(workspace).private if candidates is None else candidates) and not in_git:

@@ -2,17 +2,46 @@
 
 from __future__ import annotations
 
+import hashlib
+import os
+import re
 import subprocess
+from collections.abc import Iterator
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from milepost.sandbox.base import Project, SandboxSpec
 from milepost.sandbox.layout import OWN, refuse_link
-from milepost.sandbox.project.overlays import holds_only_installs, layer_of
 from milepost.sandbox.project.toolchain import Toolchain, expose_interpreter, find_toolchain
 from milepost.sandbox.project.worktree import git_mounts
 
+_RECORDS = frozenset({"RECORD", ".package-lock.json", ".modules.yaml", ".yarn-integrity"})
+_BY_PRODUCT = re.compile(r"__pycache__|\.cache|\.vite.*|\.tmp|\.lock|\.pnpm-workspace-state.*")
 _PIP = '#!/bin/sh\nexec /state/venv/bin/python -m pip --python "$(command -v python3)" "$@"\n'
+
+
+def layer_of(layers: Path, source: Path) -> Path:
+    return layers / hashlib.sha256(os.fsencode(source)).hexdigest()[:16]
+
+
+def is_changed(layer: Path) -> bool:
+    return any(_files(layer / "upper"))
+
+
+def holds_only_installs(folder: Path) -> bool:
+    """An installer writes its record last, so a later file was changed by something else."""
+    files = list(_files(folder))
+    records = [changed for name, changed in files if name in _RECORDS]
+    return bool(records) and max(changed for _, changed in files) <= max(records) + 0.05
+
+
+def _files(upper: Path) -> Iterator[tuple[str, float]]:
+    for folder, folders, names in os.walk(upper):
+        folders[:] = [name for name in folders if not _BY_PRODUCT.fullmatch(name)]
+        for name in names:
+            with suppress(OSError):
+                if not _BY_PRODUCT.fullmatch(name):
+                    yield name, Path(folder, name).lstat().st_ctime
 
 
 class Binding:

@@ -14,9 +14,9 @@ from mcp.shared.exceptions import MCPError
 
 from milepost.events import Image, Json
 from milepost.tools.base import Rating, Tool, ToolContext, ToolError, ToolResult, tool
-from milepost.tools.binary_results import attach
 from milepost.tools.mcp.connection import Connection
 from milepost.tools.mcp.interview import Interview
+from milepost.tools.results import attach
 
 _PAGES = 200
 _IMAGES = 8

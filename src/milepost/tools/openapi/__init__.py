@@ -12,8 +12,8 @@ from milepost.errors import UsageError
 from milepost.events import Json
 from milepost.tools.base import Rating, Tool, ToolContext, ToolResult
 from milepost.tools.definitions import decode_definition, read_definition, refuse_if_edited
-from milepost.tools.openapi.access import Access, origin
 from milepost.tools.openapi.document import Operation, operations
+from milepost.tools.openapi.exchange import Access, origin
 
 _LARGEST_DOCUMENT = 50 * 2**20
 

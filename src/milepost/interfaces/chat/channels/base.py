@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 from milepost import secrets
 from milepost.config import keys
-from milepost.config.chat import ChannelSettings
+from milepost.config.host import ChannelSettings
 from milepost.errors import MilepostError, UsageError
 from milepost.runs.outbox import Button
 

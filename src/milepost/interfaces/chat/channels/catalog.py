@@ -1,13 +1,16 @@
-"""The channels that there are: ours, and those of the entry-point group `milepost.channels`."""
+"""The channels that there are, and what a person must do and give to set each one up."""
 
 from __future__ import annotations
 
+import tomllib
+from dataclasses import dataclass
 from importlib import import_module
 from importlib.metadata import entry_points
+from pathlib import Path
 
 from pydantic import ValidationError
 
-from milepost.config.chat import ChannelSettings, ChatSettings, TelegramSettings, WebhookSettings
+from milepost.config.host import ChannelSettings, ChatSettings, TelegramSettings, WebhookSettings
 from milepost.errors import MissingExtra, UsageError
 from milepost.events import Json
 from milepost.interfaces.chat.channels import settings as tables
@@ -82,3 +85,29 @@ def _class_of(name: str) -> type[Channel]:
     if not (isinstance(found, type) and issubclass(found, Channel) and getattr(found, "name", "") == name):
         raise UsageError(f"The entry point {name} must be a milepost.channels.Channel with that `name`.")
     return found
+
+
+@dataclass(frozen=True)
+class Guide:
+    steps: list[str]
+    permissions: list[str]
+    questions: dict[str, str]
+    """The settings that have no default, each with its label."""
+    variables: dict[str, str]
+    """The settings that name a secret's variable, each with its default."""
+
+
+def guide_to(name: str, language: str = "en") -> Guide:
+    fields = table_of(name).model_fields
+    written = tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))
+    entry = written.get("feishu" if name == "lark" else name, {})
+    return Guide(
+        [step[language == "zh"] for step in entry.get("steps", ())],
+        entry.get("permissions", []),
+        {key: field.description or key for key, field in fields.items() if field.is_required()},
+        {
+            key: field.default
+            for key, field in fields.items()
+            if key.endswith("_env") and not field.is_required()
+        },
+    )

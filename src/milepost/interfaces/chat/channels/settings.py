@@ -4,7 +4,7 @@ from typing import Annotated
 
 from pydantic import Field, PositiveFloat
 
-from milepost.config.chat import Address, ChannelSettings, Language, Variable
+from milepost.config.host import Address, ChannelSettings, Language, Variable
 
 
 class SlackSettings(ChannelSettings):

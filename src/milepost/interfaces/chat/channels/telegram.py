@@ -10,7 +10,7 @@ from functools import partial
 from typing import Any
 
 from milepost import secrets
-from milepost.config.chat import TelegramSettings
+from milepost.config.host import TelegramSettings
 from milepost.errors import UsageError
 from milepost.events import Json
 from milepost.interfaces.chat.channels import base

@@ -16,7 +16,7 @@ from typing import Literal
 
 from pydantic import Base64Bytes, BaseModel, ConfigDict, Field, ValidationError
 
-from milepost.config.chat import WebhookSettings
+from milepost.config.host import WebhookSettings
 from milepost.errors import UsageError
 from milepost.events import Json
 from milepost.http_thread import QuietHandler, in_background, listen

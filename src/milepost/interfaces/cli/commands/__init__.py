@@ -1,1 +1,1 @@
-"""One module a command, each with a `command`. A module is imported only when its command runs."""
+"""The commands, by subject, as main.py lists them. A module is imported only when one of its commands runs."""

@@ -16,12 +16,12 @@ _port = click.option(
 )
 
 
-@click.group()
-def command() -> None:
+@click.group(name="account")
+def account_command() -> None:
     """Manage the web app's accounts and API tokens. `me` is this machine's own user."""
 
 
-@command.command()
+@account_command.command()
 @click.argument("name")
 @click.option("--inherit", is_flag=True, help="Give it the runs and memory of the name's last holder.")
 @_port
@@ -32,7 +32,7 @@ def add(name: str, inherit: bool, port: int | None, config: str | None) -> None:
     _print_link(name, port, config)
 
 
-@command.command()
+@account_command.command()
 @_name
 @click.option(
     "--reset-password", is_flag=True, help="Drop a forgotten password, so that a new one can be set."
@@ -46,7 +46,7 @@ def link(name: str, reset_password: bool, port: int | None, config: str | None) 
     _print_link(name, port, config)
 
 
-@command.command()
+@account_command.command()
 @_name
 @click.option("--label", default="command line", metavar="TEXT", help="What the token is for.")
 @config_option
@@ -55,7 +55,7 @@ def token(name: str, label: str, config: str | None) -> None:
     click.echo(_accounts(config).issue("token", name, label))
 
 
-@command.command("list")
+@account_command.command("list")
 @config_option
 def list_(config: str | None) -> None:
     """List accounts with their tokens, sessions and links."""
@@ -73,7 +73,7 @@ def list_(config: str | None) -> None:
             )
 
 
-@command.command()
+@account_command.command()
 @click.argument("credential", metavar="ID")
 @config_option
 def revoke(credential: str, config: str | None) -> None:
@@ -83,7 +83,7 @@ def revoke(credential: str, config: str | None) -> None:
         raise UsageError(f"Nothing has the id {credential!r}. See the ids with: milepost account list")
 
 
-@command.command()
+@account_command.command()
 @click.argument("name")
 @config_option
 def remove(name: str, config: str | None) -> None:

@@ -11,10 +11,10 @@ if TYPE_CHECKING:
     from milepost.runs.records import Records
 
 
-@click.group(invoke_without_command=True)
+@click.group(name="chat", invoke_without_command=True)
 @config_option
 @click.pass_context
-def command(context: click.Context, config: str | None) -> None:
+def chat_command(context: click.Context, config: str | None) -> None:
     """Serve chat channels and send notices, in the foreground. `serve` does this too."""
     if context.invoked_subcommand:
         return
@@ -27,7 +27,7 @@ def command(context: click.Context, config: str | None) -> None:
     stay(runs, [chatting], lambda: click.echo("Serving chat and notices. Stop with Ctrl-C."))
 
 
-@command.command()
+@chat_command.command()
 @click.argument("channel")
 @config_option
 def setup(channel: str, config: str | None) -> None:
@@ -40,39 +40,39 @@ def setup(channel: str, config: str | None) -> None:
     )
 
 
-@command.command()
+@chat_command.command()
 @click.argument("account", default="me")
 @config_option
 def pair(account: str, config: str | None) -> None:
     """Print a code that pairs one sender with an account, within an hour."""
-    from milepost.interfaces.chat.pairing import new_code
+    from milepost.interfaces.chat.admission import new_code
 
     click.echo(f"Send this to the bot within an hour: /pair {new_code(_store(config), account)}")
     click.echo("In Slack and Matrix, write ! in place of /.", err=True)
 
 
-@command.command()
+@chat_command.command()
 @config_option
 def people(config: str | None) -> None:
     """List the paired senders."""
-    from milepost.interfaces.chat.pairing import PEOPLE
+    from milepost.interfaces.chat.admission import PEOPLE
 
     found = _store(config).records(PEOPLE)
     lines = [f"{who}  {person['owner'] or 'me'}  {person['name']}" for who, person in found.items()]
     _print(lines, "Nobody is paired. Get a code with: milepost chat pair")
 
 
-@command.command()
+@chat_command.command()
 @click.argument("sender")
 @config_option
 def unpair(sender: str, config: str | None) -> None:
     """Stop listening and writing to a sender, named as `people` shows it."""
-    from milepost.interfaces.chat import pairing
+    from milepost.interfaces.chat import admission
 
-    pairing.unpair(_store(config), sender)
+    admission.unpair(_store(config), sender)
 
 
-@command.command()
+@chat_command.command()
 @config_option
 @json_option
 def drops(config: str | None, as_json: bool) -> None:
@@ -92,7 +92,7 @@ def drops(config: str | None, as_json: bool) -> None:
     _print(lines, "No message has been dropped.")
 
 
-@command.command()
+@chat_command.command()
 @click.option("--retry", is_flag=True, help="Try the failed ones again now.")
 @click.option("--clear", is_flag=True, help="Forget those that were given up.")
 @config_option

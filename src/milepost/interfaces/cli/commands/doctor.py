@@ -34,13 +34,13 @@ _EXTRAS = {
 _LOW_DISK = 2**30
 
 
-@click.command()
+@click.command(name="doctor")
 @config_option
 @click.option("--live", is_flag=True, help="Make a few cheap real calls to the model, and say what works.")
 @click.option("--model", metavar="PROVIDER/NAME", help="The model to check, in place of the config's.")
 @click.option("--base-url", metavar="URL", help="The model's server.")
 @click.option("--api-key-env", metavar="VARIABLE", help="The variable with the key for that server.")
-def command(config: str | None, live: bool, model: str | None, **way: str | None) -> None:
+def doctor_command(config: str | None, live: bool, model: str | None, **way: str | None) -> None:
     """Check the config, store, model and sandbox, and say how to mend what is wrong."""
     chosen = {key: value for key, value in {"name": model, **way}.items() if value}
     healthy = True
@@ -118,7 +118,8 @@ def _model(settings: "Settings") -> str:
 
     name = settings.model.name or default_model_name()
     if name == "local":
-        from milepost.models.local import describe_default, server_program
+        from milepost.models.local.choice import describe_default
+        from milepost.models.local.server import server_program
 
         try:
             server_program()

@@ -23,12 +23,12 @@ class _RunsByDefault(click.Group):
         return super().parse_args(ctx, args if args and args[0] in self.commands else ["run", *args])
 
 
-@click.group(cls=_RunsByDefault)
-def command() -> None:
+@click.group(name="eval", cls=_RunsByDefault)
+def eval_command() -> None:
     """Score a model on a suite of tasks, or compare two results."""
 
 
-@command.command(epilog="Also: milepost eval list, verify, report and compare. Each has its own --help.")
+@eval_command.command(epilog="Also: milepost eval list, verify, report and compare. Each has its own --help.")
 @_suite
 @_only
 @_level
@@ -84,7 +84,7 @@ def run(
         sys.exit(130 if interrupted else 1)
 
 
-@command.command("list")
+@eval_command.command("list")
 @_suite
 @_level
 def list_tasks(suite: str | None, level: str | None) -> None:
@@ -95,7 +95,7 @@ def list_tasks(suite: str | None, level: str | None) -> None:
     _say(f"{task.id:<22} {task.level:<7} {' '.join(task.goal.split())[:70]}" for task in tasks)
 
 
-@command.command()
+@eval_command.command()
 @_suite
 @_only
 @config_option
@@ -115,7 +115,7 @@ def verify(suite: str | None, only: tuple[str, ...], config: str | None) -> None
     sys.exit(0 if sound else 1)
 
 
-@command.command()
+@eval_command.command()
 @click.argument("file")
 @json_option
 def report(file: str, as_json: bool) -> None:
@@ -129,7 +129,7 @@ def report(file: str, as_json: bool) -> None:
     _summarise(results, list(results.tasks.values()), as_json)
 
 
-@command.command()
+@eval_command.command()
 @click.argument("a")
 @click.argument("b")
 @json_option

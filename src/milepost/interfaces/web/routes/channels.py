@@ -11,7 +11,7 @@ from milepost.config.save import save_table
 from milepost.errors import UsageError
 from milepost.events import Json
 from milepost.interfaces.chat.channels import catalog
-from milepost.interfaces.chat.channels.guides import guide_to
+from milepost.interfaces.chat.channels.catalog import guide_to
 from milepost.interfaces.web.access import Caller, TheSite, in_person, the_owner
 from milepost.interfaces.web.schemas import Body
 from milepost.interfaces.web.site import Site

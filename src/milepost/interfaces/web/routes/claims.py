@@ -1,15 +1,19 @@
-"""The figures of a receipt, for the run page. Not part of the API."""
+"""The figures of a receipt and the rows behind them, for the run page. Not part of the API."""
 
-from fastapi import APIRouter, HTTPException
+from fastapi import APIRouter, Depends, HTTPException, Response
 
 from milepost.events import Figure, Json, RunStopped
 from milepost.interfaces.web import receipts
-from milepost.interfaces.web.access import TheView
+from milepost.interfaces.web.access import TheSite, TheView, own_run
 from milepost.interfaces.web.audience import View
 from milepost.interfaces.web.routes.reading import Number
 from milepost.reports.figure_marks import standing_of
+from milepost.runs.rows import Table
 
 router = APIRouter()
+owners_router = APIRouter(prefix="/runs/{run}/figures/{seq}/{number}", dependencies=[Depends(own_run)])
+"""Rows are an input's, so no share link reaches these."""
+_WORKBOOK = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
 
 
 @router.get("/figures/{seq}")
@@ -36,3 +40,15 @@ def _stop(view: View, seq: int) -> RunStopped:
     if isinstance(event := view.event(seq), RunStopped):
         return event
     raise HTTPException(404, "That event has no receipt. Give the seq of a run_stopped.")
+
+
+@owners_router.get("/rows")
+def show_rows(site: TheSite, view: TheView, seq: Number, number: Number) -> Table:
+    return site.runs.rows.table(*figure_of(view, seq, number))
+
+
+@owners_router.get("/rows.xlsx")
+def download_rows(site: TheSite, view: TheView, seq: Number, number: Number) -> Response:
+    workbook = site.runs.rows.workbook(*figure_of(view, seq, number))
+    headers = {"Content-Disposition": 'attachment; filename="rows.xlsx"'}
+    return Response(workbook, media_type=_WORKBOOK, headers=headers)

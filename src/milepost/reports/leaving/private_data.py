@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import hashlib
+import io
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import BinaryIO, Literal
 
 from milepost import events, secrets
 from milepost.disk import chunks, disk_errors
@@ -16,19 +17,52 @@ from milepost.engine.core import Engine
 from milepost.guest.encoding import detect
 from milepost.reports.leaving.contents import Part, parts_of
 from milepost.reports.leaving.likeness import MOST_READ, Likeness
-from milepost.reports.leaving.overlay import Overlay
 from milepost.reports.leaving.withholding import Withholder, source_run
 from milepost.reports.leaving.words import words_of
 from milepost.sandbox.project import secret_mask_of
 from milepost.sandbox.project.secret_files import LARGEST, decoded, read_secrets
 from milepost.sandbox.project.secret_mask import SecretMask
 from milepost.sandbox.project.survey import is_private
-from milepost.store.base import Damaged
-from milepost.store.snapshots import Change, Entry, changes
+from milepost.store.base import BlobInfo, Blobs, Damaged
+from milepost.store.content import Area, ContentBlobs
+from milepost.store.trees import Change, Entry, changes
 
 FROM_INPUT = "[from an input, not shared]"
 Mark = Literal["secret", "memory", "input", "notebook", "sealed", "binary"]
 _LEAST_READ, _LARGEST_SEARCHED = 4096, 256 << 20
+
+
+class Overlay(ContentBlobs):
+    """Reads what is `under` it too, and never writes there."""
+
+    def __init__(self, under: Blobs) -> None:
+        self._under = under
+        self._own: dict[str, bytes] = {}
+
+    def put(self, data: bytes) -> str:
+        self._own[digest := hashlib.sha256(data).hexdigest()] = data
+        return digest
+
+    def open(self, digest: str) -> BinaryIO:
+        return io.BytesIO(self._own[digest]) if digest in self._own else self._under.open(digest)
+
+    def has(self, digest: str) -> bool:
+        return digest in self._own or self._under.has(digest)
+
+    def _save(self, area: Area, digest: str, data: bytes) -> None:
+        raise TypeError("An overlay takes only whole files.")
+
+    def _load(self, area: Area, digest: str) -> BinaryIO | None:
+        return None
+
+    def _exists(self, area: Area, digest: str) -> bool:
+        return False
+
+    def _remove(self, area: Area, digest: str) -> None:
+        self._own.pop(digest, None)
+
+    def _list(self, area: Area) -> Iterator[BlobInfo]:
+        return iter(())
 
 
 @dataclass(frozen=True)
@@ -39,7 +73,7 @@ class Findings:
     """Of the file and of all that is packed in it."""
 
 
-class Holdings:
+class PrivateData:
     def __init__(self, engine: Engine, run: str) -> None:
         self._engine, self._run = engine, run
         self._last: events.Event | None = None

@@ -1,4 +1,4 @@
-"""A recipe as one zip, for another account or machine."""
+"""A recipe as one zip, to and from another account or machine."""
 
 from __future__ import annotations
 
@@ -8,12 +8,14 @@ from pathlib import Path
 from typing import Any, BinaryIO, TypeVar
 
 from milepost import secrets
+from milepost.disk import shown
 from milepost.engine.core import Engine
 from milepost.errors import UsageError
 from milepost.features.recipes.format import MANIFEST, Part, Recipe, own_names, write_recipe
 from milepost.features.recipes.shelf import Shelf, copy
 from milepost.reports.leaving.departure import Audience, Departure
 from milepost.reports.leaving.fields import is_choice
+from milepost.store.workspace import add_inputs
 
 P = TypeVar("P", bound=Part)
 _METHOD = {
@@ -76,3 +78,14 @@ def _method(part: P) -> P:
         else:
             changes[name] = _WHETHER[name] if item and name in _WHETHER else field.get_default()
     return part.model_copy(update=changes)
+
+
+def import_(shelf: Shelf, source: Path, name: str | None = None) -> tuple[str, int]:
+    """From an export or a recipe's folder. A recipe of the same name gets a new version."""
+    with tempfile.TemporaryDirectory(prefix="milepost-recipe-") as staging:
+        folder = Path(staging, add_inputs(Path(staging), [source])[-1])
+        if not (folder / MANIFEST).is_file() or any(path.is_symlink() for path in folder.rglob("*")):
+            raise UsageError(
+                f"{shown(source)} is not a recipe. Give an export, or a folder with a {MANIFEST} and no links."
+            )
+        return (name := name or folder.name), shelf.adopt(name, folder)

@@ -1,4 +1,4 @@
-"""The `web_search` tool."""
+"""The tools that search the web and fetch a page."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from urllib.parse import unquote, urlsplit
 from pydantic import Field
 
 from milepost.events import Json
-from milepost.features.web.guest_calls import ask_guest, web_result
+from milepost.features.web.guest_calls import PageNumber, ask_guest, limits, web_result
 from milepost.sandbox import open_sandbox
 from milepost.sandbox.addresses import Address
 from milepost.sandbox.base import Sandbox, SandboxSpec
@@ -87,3 +87,12 @@ def _listing(hits: list[Json], count: int, budget: int) -> str:
 
 def _plain(text: object) -> str:
     return " ".join(html.unescape(_HIGHLIGHT.sub("", str(text or ""))).split())
+
+
+@tool(risk="low", resumable=True, private=False)
+async def fetch(context: ToolContext, url: str, page: PageNumber = 1, full: bool = False) -> ToolResult:
+    """Read a web page (URL, website, online article) as Markdown with its links, or download a PDF or other
+    file to downloads/. Runs no JavaScript. page: the next part of a long text. full: keep menus and sidebars.
+    抓取 获取 读取 访问 网页内容 网站 网址 链接 下载文件"""
+    arguments = {"url": url, "page": page, "full": full, **limits(context)}
+    return web_result(await ask_guest(context, "web.fetch", "fetch", arguments), context)
