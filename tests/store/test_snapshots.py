@@ -143,7 +143,7 @@ def test_one_change_in_a_large_folder_stores_little(blobs, work):
 def test_a_link_swapped_in_during_the_scan_is_not_followed(blobs, work, tmp_path, monkeypatch, name, opener):
     outside = build(tmp_path / "outside", {"file": b"private", "folder": {"file": b"private"}})
     build(work, {"file": b"1", "folder": {}})
-    real = getattr(scan, opener)
+    real = getattr(snapshots, opener)
 
     def swap_then_open(opening, *rest):
         if opening == name and not (work / name).is_symlink():

@@ -23,7 +23,7 @@ from milepost.tools.base import Delegation, ToolContext, ToolError, ToolResult
 _WHOLE_PAGE = 2_000_000
 
 
-class _OnTheBench:
+class _SandboxContext:
     """A call's context, with the recipe's sandbox and its workspace, and room for a whole page."""
 
     def __init__(self, box: RecipeSandbox, sources: list[str]) -> None:
@@ -102,7 +102,7 @@ class Server:
         return {"text": key_figures.tripled(text) if self.altered else text}
 
     async def _call(self, name: str, arguments: Json) -> ToolResult:
-        context = cast(ToolContext, _OnTheBench(self.box, self.sources))
+        context = cast(ToolContext, _SandboxContext(self.box, self.sources))
         tools = {tool.name: tool for tool in context.tools}
         tool = tools.get(name) or tools["call_tool"]
         given = arguments if name in tools else {"name": name, "arguments": arguments}

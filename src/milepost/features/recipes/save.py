@@ -10,7 +10,7 @@ from pathlib import Path, PurePosixPath
 
 from milepost.events import Note
 from milepost.features.recipes import blanks, key_figures, months, needed_calls
-from milepost.features.recipes import draft as drafting
+from milepost.features.recipes.draft import draft, finished, loading_by_content, packages_of
 from milepost.features.recipes.expectations import expectation, with_lookups
 from milepost.features.recipes.finished_run import FinishedRun, Step, require_finished
 from milepost.features.recipes.format import Input, Parameter, Recipe, Shape
@@ -58,7 +58,7 @@ class _Saver:
         await self._look()
         in_files, quoted = "\n".join(self.texts.values()), _figures(source.stopped.answer, source.goal)
         kept = needed_calls.needed(source, steps, in_files, quoted)
-        packages = drafting.packages_of(source, self.context.folder.parent / source.run / "sandbox")
+        packages = packages_of(source, self.context.folder.parent / source.run / "sandbox")
         # Of the answer's figures, a script owes those that code gave. The rest were worked out in prose.
         by_code = "\n".join([in_files, *(step.call.output for step in kept if step.call.kind == "code")])
         owed = [figure for figure in quoted if figure not in key_figures.missing(quoted, by_code)] or quoted
@@ -67,7 +67,7 @@ class _Saver:
         ]
         first: tuple[Recipe, Trial] | None = None
         for chosen in self._choices(kept, steps):
-            recipe = self._general(_by_content(drafting.draft(source, chosen, packages), headers))
+            recipe = self._general(_by_content(draft(source, chosen, packages), headers))
             sample = self._sample(recipe, owed)
             trial = await try_out(self.context, recipe, sample, shown=self._shown)
             if not trial.faults:
@@ -278,11 +278,10 @@ class _Saver:
 def _by_content(recipe: Recipe, headers: list[list[str]]) -> Recipe:
     def each(texts: dict[str, str]) -> dict[str, str]:
         return {
-            n: drafting.loading_by_content(text, headers) if n.endswith(".py") else text
-            for n, text in texts.items()
+            n: loading_by_content(text, headers) if n.endswith(".py") else text for n, text in texts.items()
         }
 
-    script = drafting.finished(drafting.loading_by_content(recipe.script, headers))
+    script = finished(loading_by_content(recipe.script, headers))
     return recipe.model_copy(
         update={"script": script, "checks": each(recipe.checks), "files": each(recipe.files)}
     )
