@@ -16,6 +16,7 @@ from pathlib import Path
 from milepost.disk import private_folder, remove_tree, write_whole
 from milepost.errors import MilepostError
 from milepost.store.base import Blobs
+from milepost.store.named_folders import STAGING
 
 _FOLDERS = ("memory", "skills", "recipes")
 _FILES = ("persona.md", "preferences.md")
@@ -111,7 +112,7 @@ def _files(top: Path) -> Iterator[Path]:
             raise error
 
     for parent, folders, names in os.walk(top, onerror=fail):
-        folders[:] = [name for name in folders if name not in (".index", ".git")]
+        folders[:] = [name for name in folders if name not in (".index", ".git", STAGING)]
         for path in (Path(parent, name) for name in names if not name.endswith((".lock", ".tmp", "~"))):
             if path.is_file() and not path.is_symlink():
                 yield path

@@ -17,6 +17,7 @@ from milepost.features.memory import files, skill_files, skill_history
 from milepost.features.memory.skill_files import SkillFolder
 from milepost.features.memory.skill_history import Record, Status
 from milepost.locks import file_lock
+from milepost.store.named_folders import NamedFolders
 from milepost.text import brief
 
 SkillOrigin = Literal["project", "learned", "home"]
@@ -45,6 +46,7 @@ class Skills:
         if owner and self.project == Path.home().resolve():
             self.project = None
         self.learned = paths.owner_home(owner) / "skills"
+        self._folders = NamedFolders(self.learned, "SKILL.md", skill_files.NAME)
 
     def list(self) -> builtins.list[Skill]:
         """Of skills with one name, the project's hides a learned one, which hides the home folder's."""
@@ -232,15 +234,14 @@ class Skills:
         return version
 
     def _install(self, name: str, version: str) -> None:
-        folder, copy = self.learned / name, self.learned / ".history" / "versions" / name / version
+        copy = self.learned / ".history" / "versions" / name / version
         if version and not (copy / "SKILL.md").is_file():
             raise UsageError(f"The copy of version {version} is gone. Roll back to another line.")
-        if folder.is_symlink():
-            folder.unlink()
-        elif folder.exists():
-            shutil.rmtree(folder)
-        if version:
-            shutil.copytree(copy, folder)
+        with self._folders.locked(), self._folders.staging() as staging:
+            if version:
+                self._folders.replace(name, shutil.copytree(copy, staging / "new"))
+            else:
+                self._folders.remove(name)
 
 
 def _unknown(name: str) -> UsageError:

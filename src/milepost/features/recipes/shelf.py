@@ -8,18 +8,16 @@ versions/N/   each earlier version
 from __future__ import annotations
 
 import builtins
-import difflib
 import re
 import shutil
-import tempfile
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from milepost import secrets
 from milepost.config import paths
-from milepost.disk import disk_errors, private_folder, remove_tree
+from milepost.disk import disk_errors, remove_tree
 from milepost.errors import MilepostError, UsageError
 from milepost.features.recipes.format import (
     MANIFEST,
@@ -31,7 +29,7 @@ from milepost.features.recipes.format import (
     read_recipe,
     write_recipe,
 )
-from milepost.locks import file_lock
+from milepost.store.named_folders import NamedFolders
 
 _NAME = re.compile(r"\w[\w.-]{0,49}")
 
@@ -70,11 +68,10 @@ def checked(name: str) -> str:
 class Shelf:
     def __init__(self, owner: str = "") -> None:
         self.folder = paths.owner_home(owner) / "recipes"
+        self._folders = NamedFolders(self.folder, MANIFEST, _NAME)
 
     def names(self) -> builtins.list[str]:
-        return sorted(
-            filter(_NAME.fullmatch, (file.parent.name for file in self.folder.glob(f"*/{MANIFEST}")))
-        )
+        return self._folders.names()
 
     def list(self) -> dict[str, Recipe]:
         """Those that can be read; `get` says what is wrong with any other."""
@@ -85,14 +82,13 @@ class Shelf:
         return found
 
     def folder_of(self, name: str) -> Path:
-        if _NAME.fullmatch(name) and (self.folder / name / MANIFEST).exists():
+        if self._folders.has(name):
             return self.folder / name
-        near = difflib.get_close_matches(name, self.names(), n=1)
-        hint = f"Did you mean {near[0]}?" if near else "See: milepost recipe list"
+        hint = self._folders.suggestion(name) or "See: milepost recipe list"
         raise UnknownRecipe(f"There is no recipe named {name[:60]!r}. {hint}")
 
     def get(self, name: str) -> Recipe:
-        with self._turn():
+        with self._folders.locked():
             return read_recipe(self.folder_of(name))
 
     def versions(self, name: str) -> dict[int, Recipe]:
@@ -172,13 +168,17 @@ class Shelf:
         return self._replace(checked(name), fill)
 
     def remove(self, name: str) -> None:
-        with self._turn(), self._staging() as trash:
-            self.folder_of(name).rename(trash / "removed")
+        with self._folders.locked():
+            self._folders.remove(self.folder_of(name).name)
 
     def _replace(self, name: str, fill: Callable[[Path], None]) -> int:
         """The present version moves to versions/ with its inputs, and `fill` writes the next."""
         folder = self.folder / name
-        with disk_errors(f"store the recipe {name}"), self._turn(), self._staging() as staging:
+        with (
+            disk_errors(f"store the recipe {name}"),
+            self._folders.locked(),
+            self._folders.staging() as staging,
+        ):
             new = staging / "new"
             if (folder / MANIFEST).exists():
                 shutil.copytree(folder, new, symlinks=True)
@@ -193,26 +193,8 @@ class Shelf:
                 new.mkdir()
                 (new / ".gitignore").write_text("samples/\nversions/\n")
             fill(new)
-            if folder.exists():
-                folder.rename(self.folder / f".replaced-{name}")
-            new.rename(folder)
-            remove_tree(self.folder / f".replaced-{name}")
+            self._folders.replace(name, new)
             return _version_in(folder)
-
-    @contextmanager
-    def _turn(self) -> Iterator[None]:
-        private_folder(self.folder)
-        with file_lock(self.folder / ".lock"):
-            # A process that was killed between its two renames has left the recipe under this name.
-            for left in self.folder.glob(".replaced-*"):
-                folder = left.with_name(left.name.removeprefix(".replaced-"))
-                remove_tree(left) if folder.exists() else left.rename(folder)
-            yield
-
-    @contextmanager
-    def _staging(self) -> Iterator[Path]:
-        with tempfile.TemporaryDirectory(prefix=".recipe-", dir=self.folder.parent) as staging:
-            yield Path(staging)
 
 
 def copy(source: Path, target: Path) -> None:

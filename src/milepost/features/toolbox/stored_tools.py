@@ -9,7 +9,6 @@ NAME/experience/     a file for each note, so that writers need no lock
 from __future__ import annotations
 
 import builtins
-import difflib
 import fcntl
 import hashlib
 import re
@@ -23,12 +22,12 @@ from typing import TYPE_CHECKING, Literal
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from milepost.config import Settings, paths
-from milepost.disk import private_folder, remove_tree
+from milepost.disk import remove_tree
 from milepost.errors import MilepostError, UsageError
-from milepost.locks import file_lock
 from milepost.sandbox.base import CommandResult, Mount, Sandbox, SandboxSpec
 from milepost.sandbox.gate import Gate
 from milepost.secrets import redact
+from milepost.store.named_folders import NamedFolders
 
 if TYPE_CHECKING:
     from milepost.config.sandbox import SandboxSettings
@@ -63,6 +62,8 @@ class StoredTool(BaseModel):
 class Toolbox:
     def __init__(self, owner: str = "") -> None:
         self.folder = paths.owner_home(owner) / "toolbox"
+        self._folders = NamedFolders(self.folder, "tool.json", NAME)
+        self.staging = self._folders.staging
 
     def list(self) -> builtins.list[StoredTool]:
         """The tools that can be read; `get` says what is wrong with any other."""
@@ -73,8 +74,7 @@ class Toolbox:
         return tools
 
     def names(self) -> builtins.list[str]:
-        found = (record.parent.name for record in self.folder.glob("*/tool.json"))
-        return sorted(filter(NAME.fullmatch, found))
+        return self._folders.names()
 
     def get(self, name: str) -> StoredTool:
         folder = self.folder_of(name)
@@ -91,15 +91,14 @@ class Toolbox:
         return tool.model_copy(update={"name": name, "experience": tuple(experience)})
 
     def folder_of(self, name: str) -> Path:
-        if NAME.fullmatch(name) and (self.folder / name / "tool.json").exists():
+        if self._folders.has(name):
             return self.folder / name
-        near = difflib.get_close_matches(name, self.names(), n=1)
-        hint = f"Did you mean {near[0]}?" if near else "See: milepost toolbox list"
+        hint = self._folders.suggestion(name) or "See: milepost toolbox list"
         raise UsageError(f"There is no stored tool named {name!r}. {hint}")
 
     def remove(self, name: str) -> None:
-        with self.staging() as trash, self._held(name, alone=True) as folder:
-            folder.rename(trash / "removed")
+        with self._folders.locked(), self._in_use(name, alone=True):
+            self._folders.remove(name)
 
     def learn(self, name: str, text: str, kind: Literal["note", "use"] = "note") -> None:
         add_experience(self.folder_of(name), text, kind)
@@ -123,26 +122,9 @@ class Toolbox:
         gate: Gate | None = None,
     ) -> AsyncIterator[Sandbox]:
         self.get(name)
-        with self._held(name, alone=False) as folder:
+        with self._in_use(name, alone=False) as folder:
             async with fresh_sandbox(folder / "layer", workspace, settings, mounts, gate) as sandbox:
                 yield sandbox
-
-    @contextmanager
-    def staging(self) -> Iterator[Path]:
-        """A scratch folder on the toolbox's own file system, never listed. Those of dead processes are swept."""
-        top = self.folder / ".staging"
-        private_folder(top)
-        for other in filter(Path.is_dir, builtins.list(top.iterdir())):
-            with file_lock(other.with_suffix(".lock"), wait=False) as abandoned:
-                if abandoned:
-                    remove_tree(other)
-        folder = top / uuid.uuid4().hex
-        with file_lock(folder.with_suffix(".lock")):
-            folder.mkdir()
-            try:
-                yield folder
-            finally:
-                remove_tree(folder)
 
     def check_name(self, name: str, source: str) -> None:
         if not NAME.fullmatch(name):
@@ -155,17 +137,18 @@ class Toolbox:
         (built / "tool.json").write_text(
             tool.model_dump_json(indent=1, exclude={"experience"}), encoding="utf-8"
         )
-        with file_lock(self.folder / ".publishing"):
+        with self._folders.locked():
             self.check_name(tool.name, tool.source)
             if tool.name in self.names():
-                with self._held(tool.name, alone=True) as old:
+                with self._in_use(tool.name, alone=True) as old:
                     for note in reversed(_newest(old, "note")):
                         add_experience(built, note.read_text(encoding="utf-8", errors="replace"))
-                    old.rename(built.with_name("replaced"))
-            built.rename(self.folder / tool.name)
+                    self._folders.replace(tool.name, built)
+            else:
+                self._folders.replace(tool.name, built)
 
     @contextmanager
-    def _held(self, name: str, *, alone: bool) -> Iterator[Path]:
+    def _in_use(self, name: str, *, alone: bool) -> Iterator[Path]:
         folder = self.folder_of(name)
         # NFS grants an exclusive lock only on a file that is open for writing.
         with (folder / "tool.json").open("r+b" if alone else "rb") as record:
