@@ -13,6 +13,8 @@ from milepost.events import (
     Message,
     ModelReplied,
     Notice,
+    RunStarted,
+    RunStopped,
     ThreadStarted,
     ToolFinished,
     ToolStarted,
@@ -275,3 +277,17 @@ def test_memory_skills_toolbox_and_password_pages_work(page, idle, tmp_path):
     page.get_by_label("Password").fill("correct horse")
     page.keyboard.press("Enter")
     expect(page.locator(".run-row")).to_contain_text("Look")
+
+
+def test_a_removed_feature_has_no_page_and_no_button(page, idle, monkeypatch):
+    idle.store.create("r", [RunStarted(goal="Add up"), RunStopped(status="done", verdict="verified")])
+    buttons = page.get_by_role("button", name=re.compile("^(Make a skill|Save as a recipe)$"))
+    sign_in(page, idle, "runs/r")
+    expect(buttons).to_have_count(2)
+    monkeypatch.setattr("milepost.plugins.has", lambda feature: feature == "toolbox")
+    page.reload()
+    expect(page.locator("#bar nav a")).to_have_text(["Runs", "Toolbox", "Spend", "Settings"])
+    expect(page.get_by_role("button", name="Export", exact=True)).to_be_visible()
+    expect(buttons).to_have_count(0)
+    page.goto(f"{idle.url}/recipes")
+    expect(page.get_by_text("There is no such page.")).to_be_visible()

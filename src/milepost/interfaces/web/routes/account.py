@@ -3,6 +3,7 @@
 from fastapi import APIRouter, HTTPException, Request, Response
 from pydantic import Field
 
+from milepost import plugins
 from milepost.engine.budget import run_caps
 from milepost.events import Json
 from milepost.interfaces.web.access import Caller, TheSite, in_person
@@ -87,6 +88,7 @@ def me(site: TheSite, caller: Caller) -> Json:
         "plan": settings.plan.enabled,
         "review_plan": settings.plan.review,
         "limits": run_caps(settings.limits),
+        "features": [name for name in ("memory", "recipes", "schedules", "toolbox") if plugins.has(name)],
         "max_upload_mb": site.server.max_upload_mb,
         "config_problem": in_each_language(problem) if problem else None,
     }

@@ -6,14 +6,14 @@ import { language, said, t } from "./language.js";
 import { useSignInLink } from "./signing-in.js";
 
 // Each module's default export takes {me, match, signal} and returns the page's content.
-// `signal` aborts when the user leaves. A page with a label is in the top bar.
+// `signal` aborts when the user leaves. A page with a label is in the top bar, if the server has its feature.
 const PAGES = [
   { path: "/", label: t("Runs"), module: "./pages/home.js" },
-  { path: "/recipes", label: t("Recipes"), module: "./pages/recipes.js" },
-  { path: "/schedules", label: t("Schedules"), module: "./pages/schedules.js" },
-  { path: "/memory", label: t("Memory"), module: "./pages/memory.js" },
-  { path: "/skills", label: t("Skills"), module: "./pages/skills.js" },
-  { path: "/toolbox", label: t("Toolbox"), module: "./pages/toolbox.js" },
+  { path: "/recipes", label: t("Recipes"), module: "./pages/recipes.js", feature: "recipes" },
+  { path: "/schedules", label: t("Schedules"), module: "./pages/schedules.js", feature: "schedules" },
+  { path: "/memory", label: t("Memory"), module: "./pages/memory.js", feature: "memory" },
+  { path: "/skills", label: t("Skills"), module: "./pages/skills.js", feature: "memory" },
+  { path: "/toolbox", label: t("Toolbox"), module: "./pages/toolbox.js", feature: "toolbox" },
   { path: "/spend", label: t("Spend"), module: "./pages/spend.js" },
   { path: "/settings(?:/(people|chat))?", label: t("Settings"), module: "./pages/settings.js", forOwner: true },
   { path: "/verify", module: "./pages/verify.js" },
@@ -43,6 +43,7 @@ async function show() {
     if (signal.aborted) return;
     if (me) draftsBelongTo((session.account = me.name));
     if (me === null) page = SIGN_IN;
+    if (me && page && !isThere(page, me)) page = undefined;
     document.title = page?.label ? `${page.label} · Milepost` : "Milepost";
     if (!page) throw new Error(t("There is no such page."));
     const match = shownPath.match(page.path);
@@ -57,6 +58,10 @@ async function show() {
   scrollTo(0, 0);
 }
 
+function isThere(page, me) {
+  return !page.feature || me.features.includes(page.feature);
+}
+
 function whoIsHere() {
   return get("/ui/me").catch((error) => (error.status === 401 ? null : Promise.reject(error)));
 }
@@ -64,7 +69,7 @@ function whoIsHere() {
 function drawBar(me) {
   const here = /^\/(runs\/|verify)/.test(shownPath) ? "/" : `/${shownPath.split("/")[1]}`;
   const link = (href, label, more) => h("a", { href, "aria-current": href === here && "page", ...more }, label);
-  const links = PAGES.filter((page) => me && page.label && (me.is_owner || !page.forOwner)).map(({ path, label }) => link(path.split("(")[0], label));
+  const links = PAGES.filter((page) => me && page.label && (me.is_owner || !page.forOwner) && isThere(page, me)).map(({ path, label }) => link(path.split("(")[0], label));
   const account = me && link("/account", me.name, { class: "whoami clip", "aria-label": t("Account: {0}", me.name) });
   const theme = button("◐", switchTheme, "quiet");
   theme.ariaLabel = theme.title = t("Switch between light and dark");

@@ -41,7 +41,7 @@ function card(recipe, me, reload) {
       button(t("Remove"), drop, "quiet"),
       recipe.version > 1 && button(t("Roll back"), () => post(`${address}/rollback`).then(reload), "quiet"),
       h("a", { href: `${address}/export`, download: true }, t("Export")),
-      button(t("Schedule it"), () => editor(me, { recipe }, () => navigate("/schedules"))),
+      me.features.includes("schedules") && button(t("Schedule it"), () => editor(me, { recipe }, () => navigate("/schedules"))),
       button(t("Run the recipe"), () => runDialog(recipe, address, me), "primary"),
     ),
   );

@@ -11,7 +11,7 @@ export default async function spend({ me }) {
 
   async function load() {
     const everyone = whose.value === "true";
-    const [spent, schedules, people] = await Promise.all([get(`/api/v1/spend?days=${period.value}&everyone=${everyone}`), get("/api/v1/schedules"), everyone && get("/ui/people")]);
+    const [spent, schedules, people] = await Promise.all([get(`/api/v1/spend?days=${period.value}&everyone=${everyone}`), me.features.includes("schedules") ? get("/api/v1/schedules") : [], everyone && get("/ui/people")]);
     const { today, limits, days } = spent;
     const total = days.reduce((sum, day) => sum + day.cost, 0);
     const meters = everyone

@@ -12,14 +12,15 @@ const MENDED_IN_SETTINGS = /^model\.(auth|quota|unknown|rejected|unreachable|unr
 
 export function controls(view) {
   const { api, run } = view;
+  const { features } = view.me;
   const isWork = run.status === "done" && !run.action;
   const distil = async () => navigate(`/runs/${(await post("/ui/skills", { run: run.id })).id}`);
   return h(
     ".row.wrap",
     !isGoing(run) && button(t("Delete"), () => deleteDialog(view), "quiet"),
     !isGoing(run) && run.status !== "waiting" && button(t("Change model"), () => modelDialog(view), "quiet"),
-    isWork && run.verified && button(t("Make a skill"), distil),
-    isWork && run.verdict !== "disputed" && button(t("Save as a recipe"), async () => (await import("../pages/recipes.js")).saveDialog(run)),
+    isWork && features.includes("memory") && run.verified && button(t("Make a skill"), distil),
+    isWork && features.includes("recipes") && run.verdict !== "disputed" && button(t("Save as a recipe"), async () => (await import("../pages/recipes.js")).saveDialog(run)),
     button(t("Export"), () => exportDialog(view)),
     button(t("Share"), () => shareDialog(view)),
   );
