@@ -12,7 +12,6 @@ from dataclasses import dataclass
 from secrets import choice, token_urlsafe
 from typing import Literal
 
-from milepost.config import paths
 from milepost.errors import UsageError
 from milepost.events import Json
 from milepost.runs.records import Records
@@ -72,11 +71,9 @@ class Accounts:
         self._store.update_record("account", name, create)
 
     def former_owner(self, name: str) -> str | None:
-        """Whose data an earlier holder of the name has left. The first release kept no record of removals."""
-        if record := self._store.record("former-account", name):
-            return str(record["owner"])
-        has_spent = any(key.partition(" ")[2] == name for key in self._store.records("spend"))
-        return name if has_spent or paths.owner_home(name).exists() else None
+        """Whose data an earlier holder of the name has left."""
+        record = self._store.record("former-account", name)
+        return str(record["owner"]) if record else None
 
     def owner(self, name: str) -> str:
         return str(self._account(name).get("owner", owner_of(name)))

@@ -60,7 +60,6 @@ class Runs:
         self.resolve, self.exists, self.state = engine.store.resolve, engine.exists, engine.state
         self.events, self.settings_of = engine.store.events, engine.settings_of
         self.records: Records = engine.store
-        self.index_old_runs = engine.store.index_old_runs
 
     def settings(self) -> Settings:
         """The config as it is now, which the engine uses from here on."""
