@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.recipes.kitchen import GOAL, SEPTEMBER, put, repeat, report
 from tests.support.folders import contents
 from tests.support.runs import done, milepost, model_options, shell, text_of
 from tests.support.scripted import ScriptedServer, call, say
@@ -72,3 +73,35 @@ def test_what_the_first_release_wrote_opens_resumes_and_is_undone(home, source):
     assert (workspace / "big").read_bytes() == b"0123456789\n" * 100_000 + b"more\n"
     assert milepost("undo", finished).code == 0
     assert contents(workspace) == {"notes": b"original\n"}
+
+
+SECOND = Path(__file__).parent / "fixtures/release-2"
+"""Written by commit ac1eb83: a finished run, the recipe and skill made from it, a run killed in a command, a
+schedule and a note; the two runs' bundles; and the recipe's export. The sandbox folders are left out.
+"""
+
+
+@pytest.mark.parametrize("source", ["store", "exports"])
+def test_what_the_second_release_wrote_opens_resumes_and_its_recipe_runs(home, tmp_path, source):
+    if source == "store":
+        with tarfile.open(SECOND / "home.tar.gz") as archive:
+            archive.extractall(home, filter="data")
+        assert "Amounts are in euros" in milepost("memory", "list").out
+        assert "Check the price list" in milepost("schedule", "list").out
+        assert "count.sh" in milepost("skills", "show", "count-rows").out
+    else:
+        assert [milepost("import", SECOND / f"{run}.zip").code for run in ("finished", "unfinished")] == [
+            0,
+            0,
+        ]
+        assert milepost("recipe", "import", SECOND / "sales.recipe.zip").code == 0
+    runs = {run["goal"]: run for run in milepost("runs", "--json").events}
+    finished, unfinished = runs[GOAL], runs["Keep a log"]
+    assert (finished["status"], unfinished["status"]) == ("done", "interrupted")
+    assert "+Total: 1,245" in milepost("diff", finished["id"]).out
+    with ScriptedServer([shell("touch two"), done("Two")]) as server:
+        resumed = milepost("resume", unfinished["id"], *model_options(server), "--json").events[-1]
+    assert (resumed["status"], resumed["answer"]) == ("done", "Two")
+    assert "outcome is unknown" in text_of(server.requests[0])
+    result, requests = repeat(put(tmp_path, "september.csv", SEPTEMBER))
+    assert (result.status, requests) == ("done", []) and "Total: 1,123" in report(result)

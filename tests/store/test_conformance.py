@@ -203,14 +203,11 @@ def test_search_text_is_not_a_pattern(store, search, expected):
     assert [summary.id for summary in store.runs(search=search)] == expected
 
 
-def test_runs_of_the_first_release_become_searchable_by_their_answers(store):
+def test_runs_are_searchable_by_their_files_and_answers(store):
     store.create(
         "a", [ev.RunStarted(goal="Total", files=("Q1.csv",)), ev.RunStopped(status="done", answer="里昂领先")]
     )
     assert store.runs(search="里昂 q1 TOTAL") and not store.runs(search="total paris")
-    store._write("a", lambda query: query("UPDATE runs SET search = 'a total'", ()))
-    store.index_old_runs()
-    assert store.runs(search="里昂 q1 TOTAL")
 
 
 def test_a_rewrite_changes_only_its_events_and_never_a_run_that_is_going(store):

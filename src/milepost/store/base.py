@@ -107,9 +107,6 @@ class Store(Protocol):
         Each word of `search` must be in the goal, a message, an answer or a file's name.
         """
 
-    def index_old_runs(self) -> None:
-        """Make runs of the first release searchable by more than their goal. Only the first call has work."""
-
     def holding(self, pieces: Sequence[str]) -> Iterator[Event]:
         """Every run's events whose stored JSON has one of these pieces."""
 

@@ -1,11 +1,11 @@
 """The PostgreSQL schema, as the steps that lead to it. Add a step; never edit one that was released."""
 
-from collections.abc import Sequence
-
+from milepost.config import paths
 from milepost.errors import MilepostError
 from milepost.store.sql import Query
+from milepost.store.upgrades import Step, apply, index_runs, record_former_accounts
 
-MIGRATIONS: list[Sequence[str]] = [
+MIGRATIONS: list[Step] = [
     (
         # `session` and `holder` name the driver's process and its claim. `ticket` orders a fleet's attempts.
         """CREATE TABLE runs (
@@ -33,6 +33,7 @@ MIGRATIONS: list[Sequence[str]] = [
         "UPDATE runs SET verdict = 'verified' WHERE verified <> 0",
         "ALTER TABLE runs DROP COLUMN verified",
     ),
+    (index_runs, record_former_accounts),
 ]
 
 
@@ -46,7 +47,6 @@ def migrate(query: Query) -> None:
             f"{len(MIGRATIONS)}). Upgrade Milepost."
         )
     for number, step in enumerate(MIGRATIONS[version:], version + 1):
-        for statement in step:
-            query(statement, ())
+        apply(step, query, paths.home())
         query("INSERT INTO milepost_schema VALUES (?)", (number,))
     query("DELETE FROM receipts WHERE written < now() - interval '1 day'", ())

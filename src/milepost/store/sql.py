@@ -7,9 +7,8 @@ import re
 import uuid
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, ExitStack, suppress
+from contextlib import AbstractContextManager, ExitStack
 from datetime import UTC, datetime
-from functools import partial
 from typing import Any, TypeVar
 
 from pydantic_core import to_jsonable_python
@@ -96,9 +95,9 @@ class SqlStore(ABC):
                 " VALUES (?, ?, ?, ?, '{}', ?, ?)",
                 (
                     run,
-                    _dump(first.owner),
-                    _dump(first.goal),
-                    _folded(f"{run} {first.goal}"),
+                    dump(first.owner),
+                    dump(first.goal),
+                    folded(f"{run} {first.goal}"),
                     started,
                     started,
                 ),
@@ -146,11 +145,11 @@ class SqlStore(ABC):
             status = "interrupted" if epoch else "queued"
         return RunSummary(
             id=run,
-            owner=_load(owner),
-            goal=_load(goal),
+            owner=load(owner),
+            goal=load(goal),
             status=status,
             verdict=verdict,
-            usage=Usage(**_load(usage)),
+            usage=Usage(**load(usage)),
             started=started,
             updated=updated,
             last_seq=last_seq,
@@ -168,11 +167,11 @@ class SqlStore(ABC):
         conditions, values = ["1 = 1"], []
         if owner is not None:
             conditions.append("owner = ?")
-            values.append(_dump(owner))
+            values.append(dump(owner))
         if maybe:
             conditions.append("status IN (?, '')")
             values.append(maybe)
-        for word in _folded(search).split()[:_MOST_WORDS]:
+        for word in folded(search).split()[:_MOST_WORDS]:
             conditions.append(self._HAS.format("search"))
             values.append(word)
         rows = self._query(
@@ -180,14 +179,6 @@ class SqlStore(ABC):
             (*values, *(min(max(count, 0), _LARGEST) for count in (limit, offset))),
         )
         return [self._summarise(row) for row in rows]
-
-    def index_old_runs(self) -> None:
-        if not self.record("index", "search"):
-            kinds = ("run_started", "user_message", "run_stopped")
-            with suppress(MilepostError):  # A damaged event must not keep a server from starting.
-                for event in self.holding([f'"type":"{kind}"' for kind in kinds]):
-                    self._write(event.run, partial(_index, event=event))
-            self.update_record("index", "search", lambda old: {"v": 1})
 
     def holding(self, pieces: Sequence[str]) -> Iterator[Event]:
         for start in range(0, len(pieces), PAGE):
@@ -201,7 +192,7 @@ class SqlStore(ABC):
     def rewrite(self, run: str, events: Sequence[Event]) -> None:
         def replace(query: Query) -> None:
             for event in events:
-                values = (_dump(event.model_dump()), run, event.seq)
+                values = (dump(event.model_dump()), run, event.seq)
                 query("UPDATE events SET body = ? WHERE run = ? AND seq = ?", values)
 
         with self._hold(_checked(run)):
@@ -242,14 +233,14 @@ class SqlStore(ABC):
 
         def insert(query: Query) -> None:
             run_row(query, "SELECT 1 FROM runs", run)
-            query("INSERT INTO letters (id, run, body) VALUES (?, ?, ?)", (letter_id, run, _dump(letter)))
+            query("INSERT INTO letters (id, run, body) VALUES (?, ?, ?)", (letter_id, run, dump(letter)))
 
         self._write(_checked(run), insert)
         return letter_id
 
     def letters(self, run: str) -> list[tuple[str, Json]]:
         rows = self._query("SELECT id, body FROM letters WHERE run = ? ORDER BY number", (_checked(run),))
-        return [(letter_id, _load(body)) for letter_id, body in rows]
+        return [(letter_id, load(body)) for letter_id, body in rows]
 
     def discard(self, run: str, letter: str) -> None:
         sql = "DELETE FROM letters WHERE run = ? AND id = ?"
@@ -260,7 +251,7 @@ class SqlStore(ABC):
 
     def records(self, kind: str) -> dict[str, Json]:
         rows = self._query("SELECT key, body FROM records WHERE kind = ? ORDER BY key", (kind,))
-        return {_load(key): _load(body) for key, body in rows}
+        return {load(key): load(body) for key, body in rows}
 
     def record_kinds(self) -> list[str]:
         return [kind for (kind,) in self._query("SELECT DISTINCT kind FROM records", ())]
@@ -269,16 +260,16 @@ class SqlStore(ABC):
         def replace(query: Query) -> Json | None:
             changed = change(_record(query, kind, key))
             if changed is None:
-                query("DELETE FROM records WHERE kind = ? AND key = ?", (kind, _dump(key)))
+                query("DELETE FROM records WHERE kind = ? AND key = ?", (kind, dump(key)))
             else:
                 query(
                     "INSERT INTO records (kind, key, body) VALUES (?, ?, ?)"
                     " ON CONFLICT (kind, key) DO UPDATE SET body = excluded.body",
-                    (kind, _dump(key), _dump(changed)),
+                    (kind, dump(key), dump(changed)),
                 )
             return changed
 
-        return self._write(f"{kind}/{_dump(key)}", replace)
+        return self._write(f"{kind}/{dump(key)}", replace)
 
 
 class SqlWriter:
@@ -328,22 +319,22 @@ def _append(query: Query, run: str, epoch: int, event: E) -> E:
     elif not isinstance(event, Notice | SnapshotTaken):  # These two may follow a stop without reopening it.
         status, verdict = "", "unchecked"
     if isinstance(event, ModelReplied):
-        usage = _dump((Usage(**_load(usage)) + event.usage).model_dump())
+        usage = dump((Usage(**load(usage)) + event.usage).model_dump())
     query(
-        "INSERT INTO events (run, seq, body) VALUES (?, ?, ?)", (run, stored.seq, _dump(stored.model_dump()))
+        "INSERT INTO events (run, seq, body) VALUES (?, ?, ?)", (run, stored.seq, dump(stored.model_dump()))
     )
     query(
         "UPDATE runs SET last_seq = ?, status = ?, verdict = ?, usage = ?, updated = ? WHERE id = ?",
         (stored.seq, status, verdict, usage, stored.time, run),
     )
-    _index(query, stored)
+    index_words(query, stored)
     return stored  # type: ignore[return-value]  # mypy widens the copy of a union's member to the union.
 
 
-def _index(query: Query, event: Event) -> None:
+def index_words(query: Query, event: Event) -> None:
     if isinstance(event, RunStarted | UserMessage | RunStopped):
         said = event.answer if isinstance(event, RunStopped) else getattr(event, "text", "")
-        words = _folded(" ".join([*event.files[:100], said]))[:_INDEXED]
+        words = folded(" ".join([*event.files[:100], said]))[:_INDEXED]
         query(
             "UPDATE runs SET search = search || ? WHERE id = ? AND length(search) < length(goal) + ?",
             (f" {words}", event.run, _MOST_INDEXED),
@@ -351,8 +342,8 @@ def _index(query: Query, event: Event) -> None:
 
 
 def _record(query: Query, kind: str, key: str) -> Json | None:
-    rows = query("SELECT body FROM records WHERE kind = ? AND key = ?", (kind, _dump(key)))
-    return _load(rows[0][0]) if rows else None
+    rows = query("SELECT body FROM records WHERE kind = ? AND key = ?", (kind, dump(key)))
+    return load(rows[0][0]) if rows else None
 
 
 def run_row(query: Query, select: str, run: str) -> Row:
@@ -372,20 +363,20 @@ def _unknown(name: str) -> UnknownRun:
     return UnknownRun(f"There is no run '{shown(name)}'. List them with `milepost runs`.")
 
 
-def _dump(value: object) -> str:
+def dump(value: object) -> str:
     text = _ENCODER.encode(value)
     # Lone surrogates, as in a file name that is not UTF-8, become JSON's own \uXXXX escapes.
     return text.encode("utf-8", "backslashreplace").decode()
 
 
-def _load(text: str) -> Any:
+def load(text: str) -> Any:
     try:
         return json.loads(text)
     except (ValueError, TypeError) as error:
         raise MilepostError("The store holds a damaged entry. Restore it from a backup.") from error
 
 
-def _folded(text: str) -> str:
+def folded(text: str) -> str:
     return _UNSTORABLE.sub("\ufffd", text.casefold())
 
 

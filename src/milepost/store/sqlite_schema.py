@@ -1,13 +1,13 @@
 """The SQLite schema, as the steps that lead to it. Add a step; never edit one that was released."""
 
 import sqlite3
-from collections.abc import Sequence
 from pathlib import Path
 
 from milepost.disk import shown
 from milepost.errors import MilepostError
+from milepost.store.upgrades import Step, apply, index_runs, record_former_accounts
 
-MIGRATIONS: list[Sequence[str]] = [
+MIGRATIONS: list[Step] = [
     (
         # `status` is the last stop's, and empty while the log has gone on past it.
         """CREATE TABLE runs (
@@ -39,6 +39,7 @@ MIGRATIONS: list[Sequence[str]] = [
         "ALTER TABLE new_runs RENAME TO runs",
         "CREATE INDEX runs_by_owner ON runs (owner, number)",
     ),
+    (index_runs, record_former_accounts),
 ]
 
 
@@ -56,6 +57,5 @@ def schema_version(connection: sqlite3.Connection, path: Path) -> int:
 def migrate(connection: sqlite3.Connection, path: Path) -> None:
     """Apply the missing steps. The caller holds a write transaction, so it is all of them or none."""
     for step in MIGRATIONS[schema_version(connection, path) :]:
-        for statement in step:
-            connection.execute(statement)
+        apply(step, lambda sql, values: connection.execute(sql, values).fetchall(), path.parent)
     connection.execute(f"PRAGMA user_version = {len(MIGRATIONS)}")

@@ -126,7 +126,6 @@ def _of_features(name: str) -> list[APIRouter]:
 async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
     site: Site = app.state.site
     site.accounts.drop_expired()
-    site.runs.index_old_runs()
     async with site.runs.serving(site.server.patience), AsyncExitStack() as services:
         for service in site.beside:
             await services.enter_async_context(service(site.runs))
