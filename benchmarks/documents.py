@@ -14,8 +14,7 @@ from typing import Any
 
 from milepost.config.sandbox import SandboxSettings
 from milepost.sandbox import open_sandbox
-from milepost.sandbox.base import SandboxSpec
-from milepost.sandbox.engines import call_with_engines
+from milepost.sandbox.base import SandboxSpec, call_with_engines
 
 SENTENCE = "Sales in the region rose by {}% on the month, led by repeat orders from wholesale customers. "
 

@@ -18,7 +18,7 @@ from pathlib import Path
 from milepost.config.sandbox import SandboxSettings
 from milepost.sandbox import open_sandbox
 from milepost.sandbox.base import SandboxSpec
-from milepost.tools.overview import workspace_overview
+from milepost.tools.files import workspace_overview
 
 BLOCK = 50_000
 PEAK = "grep -ls 'tables' /proc/[0-9]*/cmdline | sed s/cmdline/status/ | xargs grep -hs VmHWM | sort -k2 -n | tail -1"

@@ -23,8 +23,7 @@ from pydantic import PydanticUserError, TypeAdapter, ValidationError
 
 from milepost import secrets
 from milepost.config import Settings, keys
-from milepost.config.load import load_settings
-from milepost.config.options import overrides
+from milepost.config.load import load_settings, overrides
 from milepost.engine.output import further_test
 from milepost.engine.roster import Roster
 from milepost.errors import UsageError

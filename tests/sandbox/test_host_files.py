@@ -7,7 +7,7 @@ import pytest
 
 from milepost.events import InputAnswered
 from milepost.sandbox.project.host_files import HostFiles
-from milepost.sandbox.project.secret_files import tokens_in
+from milepost.sandbox.project.survey import tokens_in
 from tests.support.runs import done, engine_for, of_type, shell, text_of
 from tests.support.sandboxes import CONTAINERS
 from tests.support.scripted import ScriptedServer, call

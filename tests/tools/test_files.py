@@ -3,8 +3,7 @@ import struct
 import pytest
 
 from milepost.tools.base import ToolError
-from milepost.tools.files import edit_file, read_file, write_file
-from milepost.tools.overview import workspace_overview
+from milepost.tools.files import edit_file, read_file, workspace_overview, write_file
 from milepost.tools.shell import shell
 from tests.support.context import open_context
 

@@ -11,8 +11,7 @@ import pytest
 from milepost.guest.tables import examine
 from milepost.guest.tables.shape import shape_of
 from milepost.guest.tables.table import Effort
-from milepost.tools.files import inspect_table
-from milepost.tools.overview import workspace_overview
+from milepost.tools.files import inspect_table, workspace_overview
 from tests.support.guest_python import run_python
 from tests.support.tables import load_all, write_workbooks
 

@@ -10,8 +10,7 @@ from hypothesis import strategies as st
 
 from milepost.guest import tables
 from milepost.guest.tables.table import literal
-from milepost.tools.files import inspect_table
-from milepost.tools.overview import workspace_overview
+from milepost.tools.files import inspect_table, workspace_overview
 from tests.support.guest_python import run_python
 from tests.support.tables import load_all, write_workbooks
 

@@ -20,7 +20,7 @@ from milepost.proof.trail import Trail
 from milepost.proof.wording import note
 from milepost.text import brief
 from milepost.tools.base import Ending, Tool, ToolContext, ToolError, ToolResult, tool
-from milepost.tools.overview import workspace_overview
+from milepost.tools.files import workspace_overview
 
 _MOST_AUDITS = 3
 _STEPS = 15

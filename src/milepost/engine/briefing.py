@@ -12,7 +12,7 @@ from milepost.engine.state import spoken
 from milepost.engine.thread import Thread
 from milepost.events import Json, MessageAdded, ThreadStarted, UserMessage
 from milepost.tools.base import Tool
-from milepost.tools.overview import workspace_overview
+from milepost.tools.files import workspace_overview
 
 RESTARTED = (
     "The run was stopped and resumed. Files and installed packages survived; "

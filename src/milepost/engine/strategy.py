@@ -12,7 +12,7 @@ from milepost.events import Note, Proof, ThreadFinished
 from milepost.models.base import ModelInfo
 from milepost.models.unfinished import breaks_off, muses
 from milepost.models.written_calls import holds_call
-from milepost.tools.overview import Overview
+from milepost.tools.files import Overview
 
 if TYPE_CHECKING:
     from milepost.proof.findings import Findings

@@ -4,7 +4,7 @@ import re
 from typing import Any
 
 from milepost.config import Settings
-from milepost.config.options import overrides
+from milepost.config.load import overrides
 from milepost.errors import UsageError
 from milepost.events import Json
 from milepost.models import default_model_name

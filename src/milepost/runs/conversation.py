@@ -12,8 +12,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from milepost.config import Settings
-from milepost.config.load import merge, overlay
-from milepost.config.options import overrides
+from milepost.config.load import merge, overlay, overrides
 from milepost.disk import shown
 from milepost.engine.roster import Roster
 from milepost.engine.run import Listener, Person

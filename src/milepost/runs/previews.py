@@ -11,8 +11,7 @@ from pathlib import Path
 from milepost.config.sandbox import SandboxSettings
 from milepost.errors import MilepostError
 from milepost.sandbox import open_sandbox
-from milepost.sandbox.base import SandboxSpec
-from milepost.sandbox.engines import call_with_engines
+from milepost.sandbox.base import SandboxSpec, call_with_engines
 from milepost.store.base import Blobs
 
 _SECONDS = 150

@@ -1,4 +1,4 @@
-"""What a back end provides: a command line that launches the helper, and where things are inside."""
+"""What a back end provides, and what the inside of a sandbox looks like on each."""
 
 from __future__ import annotations
 
@@ -9,9 +9,12 @@ from pathlib import Path
 from typing import Protocol
 
 from milepost.config.sandbox import SandboxSettings
-from milepost.sandbox.base import SandboxSpec
+from milepost.sandbox.base import SandboxError, SandboxSpec
 
 GUEST = Path(__file__).resolve().parent.parent / "guest"
+OWN = "/opt/milepost"
+SYSTEM_PATH = ("/usr/local/bin", "/usr/bin", "/bin", "/usr/local/sbin", "/usr/sbin", "/sbin")
+PATH = (f"{OWN}/packages/bin", f"{OWN}/bin", *SYSTEM_PATH)
 
 
 @dataclass(frozen=True)
@@ -67,3 +70,19 @@ def helper_command(python: str, guest: str) -> list[str]:
         "package.__path__ = sys.argv[1:]; from milepost_guest.runtime.helper import main; main()"
     )
     return [python, "-S", "-I", "-X", "utf8", "-c", code, guest]
+
+
+def etc_files(user: int, group: int) -> dict[str, str]:
+    """Stand-ins for the host's, by name."""
+    name = "user" if user else "root"
+    return {
+        "passwd": f"{name}:x:{user}:{group}::/state/home:/bin/bash\nnobody:x:65534:65534::/:/bin/false\n",
+        "group": f"{name}:x:{group}:\nnogroup:x:65534:\n",
+        "hosts": "127.0.0.1 localhost sandbox\n::1 ip6-localhost\n",
+    }
+
+
+def refuse_link(target: Path, *, inside: Path, outside: Path) -> None:
+    """The host's folder `outside` is mounted at `inside`. No link in it may lie on the way to `target`."""
+    if inside in target.parents and (point := outside / target.relative_to(inside)) != point.resolve():
+        raise SandboxError(f"Cannot mount {target}: {point} leads through a link. Remove the link.")

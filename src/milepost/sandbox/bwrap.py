@@ -12,10 +12,9 @@ from milepost.config import paths
 from milepost.config.sandbox import SandboxSettings
 from milepost.errors import UsageError
 from milepost.sandbox import environment
-from milepost.sandbox.backend import GUEST, Finding, Launch, helper_command
+from milepost.sandbox.backend import GUEST, OWN, PATH, Finding, Launch, etc_files, helper_command, refuse_link
 from milepost.sandbox.base import Mount, SandboxSpec
 from milepost.sandbox.cgroup import Cgroup
-from milepost.sandbox.layout import OWN, PATH, etc_files, refuse_link
 from milepost.sandbox.variables import SYSTEM_BUNDLE, certificates, guest_environment
 
 _ISOLATION = (

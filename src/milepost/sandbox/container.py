@@ -15,11 +15,20 @@ from milepost.config import paths
 from milepost.config.sandbox import SandboxSettings
 from milepost.errors import UsageError
 from milepost.sandbox import environment
-from milepost.sandbox.backend import GUEST, Finding, Launch, helper_command
+from milepost.sandbox.backend import (
+    GUEST,
+    OWN,
+    PATH,
+    SYSTEM_PATH,
+    Finding,
+    Launch,
+    etc_files,
+    helper_command,
+    refuse_link,
+)
 from milepost.sandbox.base import Mount, SandboxError, SandboxSpec
 from milepost.sandbox.container_engine import Runtime, find_runtime
 from milepost.sandbox.image import PROXIES, ensure_image, image_name, is_present
-from milepost.sandbox.layout import OWN, PATH, SYSTEM_PATH, etc_files, refuse_link
 from milepost.sandbox.variables import CERTIFICATE_FILES, certificate_bundle, guest_environment
 
 _ISOLATION = (

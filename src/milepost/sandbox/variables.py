@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from milepost.sandbox.layout import OWN
+from milepost.sandbox.backend import OWN
 
 CERTIFICATE_FILES = (
     "SSL_CERT_FILE",

@@ -1,4 +1,4 @@
-"""The tools that read, write, edit, search and inspect files."""
+"""The workspace's files for a model: the tools that read and edit them, and the overview that it starts with."""
 
 from __future__ import annotations
 
@@ -6,8 +6,7 @@ import io
 
 from milepost.events import Json
 from milepost.guest.paging import page
-from milepost.sandbox.base import GuestError
-from milepost.sandbox.engines import call_with_engines
+from milepost.sandbox.base import GuestError, Sandbox, call_with_engines
 from milepost.tools.base import ToolContext, ToolError, ToolResult, tool
 from milepost.tools.results import output_budget, stored_images
 from milepost.tools.risk import write_risk
@@ -16,6 +15,7 @@ _PAST_RESULT = "result:"
 _SEARCH_SECONDS = 30
 _EXAMINING_SECONDS = 90
 _COUNTING_SECONDS = 510
+_BUDGET = 2500
 
 
 @tool(risk="low", read_only=True, resumable=True, private=False)
@@ -102,3 +102,26 @@ async def inspect_table(
         "seconds": _EXAMINING_SECONDS,
     }
     return await in_sandbox(context, "tables", "inspect", arguments, _EXAMINING_SECONDS + _COUNTING_SECONDS)
+
+
+class Overview(str):
+    """The text, with a plainer form for a small model."""
+
+    plain: str
+
+    def __new__(cls, full: str, plain: str = "") -> Overview:
+        overview = super().__new__(cls, full)
+        overview.plain = plain or full
+        return overview
+
+
+async def workspace_overview(sandbox: Sandbox) -> Overview:
+    """The files with their sizes, how to load the first few tables, and the first lines of some texts."""
+    # A workbook can be built to exhaust its reader's memory, and the listing is still worth having.
+    for tables in (True, False):
+        try:
+            arguments = {"budget": _BUDGET, "tables": tables}
+            return Overview(**await sandbox.call("files.overview", "overview", arguments, timeout=30))
+        except GuestError as error:
+            cause = str(error)
+    return Overview(f"The workspace could not be listed ({cause}). Look at it with read_file.")

@@ -38,7 +38,7 @@ def save(
     run: str, name: str, keep: tuple[str, ...], config: str | None, as_json: bool, **options: Any
 ) -> None:
     """Save RUN as a recipe. A model is called only if its calls cannot be repeated as they are."""
-    from milepost.config.options import overrides
+    from milepost.config.load import overrides
     from milepost.interfaces.cli.foreground import drive
 
     if any([options.pop(option) for option in ("files", "workspace", "checks")]):  # noqa: C419
@@ -59,7 +59,7 @@ def save(
 def run(name: str, config: str | None, as_json: bool, **options: Any) -> None:
     """Run a recipe on new files, which are matched with its inputs by their shape."""
     gc.disable()
-    from milepost.config.options import overrides
+    from milepost.config.load import overrides
     from milepost.interfaces.cli.foreground import drive
 
     gc.freeze()

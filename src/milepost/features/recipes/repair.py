@@ -8,9 +8,8 @@ from functools import partial
 
 from milepost.events import Note
 from milepost.features.recipes import blanks, months
-from milepost.features.recipes.expectations import expectation, with_lookups
+from milepost.features.recipes.expectations import expectation, expected_pages, with_lookups
 from milepost.features.recipes.format import Recipe, Shape
-from milepost.features.recipes.pages import expected_pages
 from milepost.features.recipes.questions import ask, meaning_of
 from milepost.features.recipes.script_writer import Offer, have_written, refusal
 from milepost.features.recipes.shelf import Sample, Shelf

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from milepost.events import Figure, Json, Note
-from milepost.features.recipes import blanks, expectations, key_figures, months, pages
+from milepost.features.recipes import blanks, expectations, key_figures, months
 from milepost.features.recipes.drift import Fit, Rename, compare, other_months
 from milepost.features.recipes.format import SCRIPT, Recipe, Shape
 from milepost.features.recipes.host_calls import Server
@@ -170,13 +170,13 @@ class Job:
         known = dict(zip(blanks.filled(self.recipe, self.parameters).manifest.pages, stored, strict=False))
         if url not in known:
             return text
-        fit = compare(url, stored[known[url]], pages.shape_of_page(text))
+        fit = compare(url, stored[known[url]], expectations.shape_of_page(text))
         if await self._confirm(fit):
             self.recipe = self.recipe.declaring(pages=stored | {known[url]: _with_names(fit.expected, fit)})
         if fit.changes:
             raise _Misfit(fit.changes)
         self.notes += [each for each in fit.notes if each.code != "recipe_sheet_guessed"]
-        return pages.conformed(text, fit)
+        return expectations.conformed(text, fit)
 
     def _months(self, shapes: Mapping[str, Shape]) -> dict[str, str]:
         found: dict[str, str] = {}

@@ -11,11 +11,10 @@ from pathlib import Path, PurePosixPath
 from milepost.events import Note
 from milepost.features.recipes import blanks, key_figures, months, needed_calls
 from milepost.features.recipes.draft import draft, finished, loading_by_content, packages_of
-from milepost.features.recipes.expectations import expectation, with_lookups
+from milepost.features.recipes.expectations import expectation, expected_pages, with_lookups
 from milepost.features.recipes.finished_run import FinishedRun, Step, require_finished
 from milepost.features.recipes.format import Input, Parameter, Recipe, Shape
 from milepost.features.recipes.host_calls import key_of, works_on_files
-from milepost.features.recipes.pages import expected_pages
 from milepost.features.recipes.sandbox import open_recipe_sandbox, scratch
 from milepost.features.recipes.script_writer import Offer, have_written, refusal
 from milepost.features.recipes.shelf import Case, Sample, Shelf, checked

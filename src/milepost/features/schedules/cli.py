@@ -55,7 +55,7 @@ def add(task: str | None, config: str | None, as_json: bool, **options: Any) -> 
     import time
     from pathlib import Path
 
-    from milepost.config.options import overrides
+    from milepost.config.load import overrides
     from milepost.features.schedules.timing import read_timing
 
     runs, goal = open_runs(config), sys.stdin.read() if task == "-" else task or ""
@@ -108,7 +108,7 @@ def edit(name: str, task: str | None, config: str | None, as_json: bool, **optio
     """Change what is given, and keep the rest. Files replace those that it had."""
     import time
 
-    from milepost.config.options import overrides
+    from milepost.config.load import overrides
     from milepost.features.schedules.timing import retimed
 
     book = _schedules(open_runs(config))

@@ -21,7 +21,7 @@ from milepost.proof.findings import Findings
 from milepost.proof.wording import note
 from milepost.text import brief
 from milepost.tools.base import Ending
-from milepost.tools.overview import workspace_overview
+from milepost.tools.files import workspace_overview
 
 TOOLS = ("python", "write_file")
 _STEPS = 15

@@ -10,7 +10,7 @@ from milepost.events import Note, Proof, ThreadFinished
 from milepost.features.small import auditing, coach, steps
 from milepost.proof.findings import Findings
 from milepost.proof.receipt import language_of
-from milepost.tools.overview import Overview
+from milepost.tools.files import Overview
 
 
 class SmallModel(Strategy):

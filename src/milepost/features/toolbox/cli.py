@@ -106,8 +106,7 @@ def run(name: str, words: tuple[str, ...], timeout: float | None, config: str | 
     import asyncio
     import shlex
 
-    from milepost.features.toolbox.stored_tools import Toolbox
-    from milepost.features.toolbox.streams import run_attached
+    from milepost.features.toolbox.stored_tools import Toolbox, run_attached
 
     line = words[0] if len(words) == 1 else shlex.join(words)
     settings, a_year = _settings(config, **options).sandbox, 365 * 86_400

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from milepost.events import Json
 from milepost.features.web.consent import Consent, danger
-from milepost.features.web.guest_calls import PageNumber, ask_guest, limits, web_result
+from milepost.features.web.tools import PageNumber, ask_guest, limits, web_result
 from milepost.tools.base import Rating, ToolContext, ToolError, ToolResult, tool
 
 

@@ -1,4 +1,4 @@
-"""The tools that search the web and fetch a page."""
+"""The tools that search the web and fetch a page, and their way to the web modules inside the sandbox."""
 
 from __future__ import annotations
 
@@ -12,15 +12,48 @@ from urllib.parse import unquote, urlsplit
 from pydantic import Field
 
 from milepost.events import Json
-from milepost.features.web.guest_calls import PageNumber, ask_guest, limits, web_result
 from milepost.sandbox import open_sandbox
 from milepost.sandbox.addresses import Address
-from milepost.sandbox.base import Sandbox, SandboxSpec
+from milepost.sandbox.base import GuestError, Sandbox, SandboxSpec
 from milepost.tools.base import ToolContext, ToolError, ToolResult, tool
-from milepost.tools.results import output_budget
+from milepost.tools.results import output_budget, stored_images
 
+PageNumber = Annotated[int, Field(ge=1)]
+_SPARE_SECONDS = 90
+"""For starting the browser or parsing a document; the guest keeps to `web.timeout` by itself."""
 _KEYLESS_URL = "https://html.duckduckgo.com/html/"
 _HIGHLIGHT = re.compile(r"</?(?:strong|b|em)>")
+
+
+def limits(context: ToolContext) -> Json:
+    web = context.settings.web
+    return {
+        "budget": output_budget(context),
+        "seconds": web.timeout,
+        "max_bytes": int(web.max_download_mb * 10**6),
+    }
+
+
+async def ask_guest(
+    context: ToolContext, module: str, function: str, arguments: Json, sandbox: Sandbox | None = None
+) -> Json:
+    seconds = 2 * context.settings.web.timeout + _SPARE_SECONDS
+    try:
+        answer: Json = await (sandbox or context.sandbox).call(module, function, arguments, timeout=seconds)
+    except GuestError as error:
+        raise ToolError(str(error)[:1000]) from None
+    return answer
+
+
+def web_result(answer: Json, context: ToolContext) -> ToolResult:
+    """Failures are untrusted too, since they quote what a site said."""
+    return ToolResult(
+        answer["text"],
+        ok=answer.get("ok", True),
+        images=stored_images(answer, context),
+        untrusted=True,
+        sources=tuple(answer.get("sources", ())),
+    )
 
 
 @tool(risk="low", read_only=True, resumable=True, private=False)

@@ -12,7 +12,7 @@ from typing import Any, NoReturn
 
 import click
 
-from milepost.config.options import overrides
+from milepost.config.load import overrides
 from milepost.engine.run import Person
 from milepost.events import Json, ToolCall
 from milepost.interfaces.cli import piped

@@ -11,8 +11,7 @@ from mcp.server.stdio import stdio_server
 
 from milepost import plugins, secrets
 from milepost.errors import MilepostError
-from milepost.interfaces.mcp.files import file_tools
-from milepost.interfaces.mcp.steering import run_tools
+from milepost.interfaces.mcp.tools import file_tools, run_tools
 from milepost.runs.service import Runs
 from milepost.tools.base import Tool, ToolContext, ToolError, ToolResult
 

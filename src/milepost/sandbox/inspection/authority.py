@@ -15,10 +15,9 @@ from typing import TYPE_CHECKING
 
 from milepost.config import paths
 from milepost.disk import private_folder, write_whole
-from milepost.sandbox.backend import Launch
+from milepost.sandbox.backend import OWN, Launch
 from milepost.sandbox.base import Mount, SandboxSpec
 from milepost.sandbox.environment import build_once
-from milepost.sandbox.layout import OWN
 from milepost.sandbox.variables import CERTIFICATE_FILES, SYSTEM_BUNDLE, certificate_bundle
 
 if TYPE_CHECKING:

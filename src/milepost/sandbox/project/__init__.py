@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from milepost.config import Settings
-from milepost.sandbox.project.survey import survey
+from milepost.sandbox.project.survey import git_secrets, survey
 
 if TYPE_CHECKING:
     from milepost.sandbox.project.secret_mask import SecretMask
@@ -19,8 +19,6 @@ def secret_mask_of(
     """None where there is nothing to hide."""
     if settings.sandbox.show_secrets:
         return None
-    from milepost.sandbox.project.secret_files import git_secrets
-
     in_git = git_secrets(workspace)
     if not (candidates := survey(workspace).private if candidates is None else candidates) and not in_git:
         return None

@@ -10,8 +10,8 @@ from collections.abc import Iterator
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
+from milepost.sandbox.backend import OWN, refuse_link
 from milepost.sandbox.base import Project, SandboxSpec
-from milepost.sandbox.layout import OWN, refuse_link
 from milepost.sandbox.project.toolchain import Toolchain, expose_interpreter, find_toolchain
 from milepost.sandbox.project.worktree import git_mounts
 

@@ -10,8 +10,8 @@ from pathlib import Path
 from milepost import secrets
 from milepost.config.sandbox import SandboxSettings, parse_mount
 from milepost.errors import UsageError
+from milepost.sandbox.backend import OWN
 from milepost.sandbox.base import Mount
-from milepost.sandbox.layout import OWN
 from milepost.sandbox.project.toolchain import Toolchain
 
 

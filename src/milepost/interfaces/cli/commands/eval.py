@@ -60,7 +60,7 @@ def run(
     """
     import asyncio
 
-    from milepost.config.options import overrides
+    from milepost.config.load import overrides
     from milepost.evals.runner import Evaluation
     from milepost.evals.suites import load_suite
     from milepost.evals.text import result_line

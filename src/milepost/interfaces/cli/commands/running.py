@@ -54,7 +54,7 @@ def verify_command(
     results: tuple[str, ...], goal: str, config: str | None, as_json: bool, **options: Any
 ) -> None:
     """Check work that a person or another agent made. Hand in what it was made from with --file."""
-    from milepost.config.options import overrides
+    from milepost.config.load import overrides
     from milepost.interfaces.cli.foreground import drive
 
     runs = open_runs(config)
@@ -111,7 +111,7 @@ def talk_command(
     gc.disable()
     import asyncio
 
-    from milepost.config.options import overrides
+    from milepost.config.load import overrides
     from milepost.interfaces.terminal.talk import talk
     from milepost.runs.conversation import Conversation
 
@@ -146,7 +146,7 @@ def resume_command(
     **options: Any,
 ) -> None:
     """Continue a run with its own settings, changed by any options given here."""
-    from milepost.config.options import overrides
+    from milepost.config.load import overrides
     from milepost.interfaces.cli.foreground import drive
 
     if approve_pending and deny_pending:
@@ -184,7 +184,7 @@ def fork_command(
     **options: Any,
 ) -> None:
     """Start a new run from the conversation and the files as they were at one event."""
-    from milepost.config.options import overrides
+    from milepost.config.load import overrides
     from milepost.interfaces.cli.foreground import drive
 
     runs, changes = open_runs(config), overrides(**options)

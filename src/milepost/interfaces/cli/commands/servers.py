@@ -14,8 +14,7 @@ from milepost.interfaces.cli.options import conversation_options, open_runs, set
 def serve_command(port: int | None, host: str | None, config: str | None, **options: Any) -> None:
     """Serve the web app and the HTTP API."""
     from milepost import plugins
-    from milepost.config.load import LiveSettings
-    from milepost.config.options import overrides
+    from milepost.config.load import LiveSettings, overrides
     from milepost.interfaces.cli.background import chatting_if_possible
     from milepost.interfaces.web.server import serve
     from milepost.interfaces.web.site import Site
@@ -35,7 +34,7 @@ def mcp_command(config: str | None, **options: Any) -> None:
     # First, so that a missing extra is reported by its name.
     import mcp  # noqa: F401
 
-    from milepost.config.options import overrides
+    from milepost.config.load import overrides
     from milepost.interfaces.mcp import serve
 
     asyncio.run(serve(open_runs(config, overrides(**options))))
@@ -52,7 +51,7 @@ def acp_command(
     # First, so that a missing extra is reported by its name.
     import acp  # noqa: F401
 
-    from milepost.config.options import overrides
+    from milepost.config.load import overrides
     from milepost.interfaces.acp.agent import serve
     from milepost.runs.conversation import Conversation
 

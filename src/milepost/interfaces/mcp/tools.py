@@ -1,24 +1,31 @@
-"""Tools that start, follow and answer runs. The limits, the sandbox and the list of models stay the server's choice."""
+"""Tools that steer runs and fetch their files. The limits, the sandbox and the models stay the server's choice."""
 
 from __future__ import annotations
 
 import asyncio
+import base64
+import codecs
 import json
+import mimetypes
+import os
 import time
 from contextlib import aclosing
 from pathlib import Path
 from typing import Annotated, Literal
+from urllib.parse import quote
 
 from pydantic import Field
 
 from milepost import events
+from milepost.disk import shown
 from milepost.errors import UsageError
 from milepost.events import Json
 from milepost.reports.receipt_text import Receipt, remedies_of
 from milepost.runs.choices import chosen
+from milepost.runs.files import open_inside
 from milepost.runs.service import Runs
 from milepost.runs.status import turn_results
-from milepost.tools.base import Tool, tool
+from milepost.tools.base import Tool, ToolResult, tool
 
 Model = Annotated[str | None, Field(description="A model that the server's config names.")]
 Zone = Annotated[str | None, Field(description="The user's time zone, such as Europe/Berlin.")]
@@ -32,6 +39,10 @@ _FIGURES = 50
 _STEPS = 30
 _FILES = 200
 _GOING = ("queued", "running")
+_NAMES = 500
+_TEXT_PAGE = 60_000
+_BINARY_PAGE = 4 * 2**20
+_PICTURES = ("image/png", "image/jpeg", "image/gif", "image/webp")
 
 
 def run_tools(runs: Runs) -> list[Tool]:
@@ -220,3 +231,44 @@ def _step(event: events.Event) -> str:
         case events.Notice():
             return f"{event.level}: {event.text[:300]}"
     return ""
+
+
+def file_tools(runs: Runs) -> list[Tool]:
+    @tool(read_only=True)
+    def list_files(run: str, prefix: str = "") -> str:
+        """List the files in a run's workspace, or those whose path starts with `prefix`."""
+        names = sorted(name for name in runs.files.listing(runs.resolve(run)) if name.startswith(prefix))
+        more = [f"[{len(names) - _NAMES} more. Give a prefix.]"] if len(names) > _NAMES else []
+        return "\n".join([*map(shown, names[:_NAMES]), *more]) or "There are no files."
+
+    @tool(read_only=True)
+    def fetch_file(run: str, path: str, offset: Annotated[int, Field(ge=0, lt=2**53)] = 0) -> ToolResult:
+        """Fetch a file from a run's workspace: UTF-8 text as text, anything else as base64. A long file comes
+        in pages; `offset` counts bytes.
+        """
+        run, path = runs.resolve(run), path.removeprefix("/workspace/")
+        with open_inside(runs.workspace(run), path) as file:
+            size = os.fstat(file.fileno()).st_size
+            file.seek(min(offset, size))
+            data = file.read(_BINARY_PAGE)
+        kind = mimetypes.guess_type(path)[0] or "application/octet-stream"
+        text = None if kind == "application/pdf" else _text(data[:_TEXT_PAGE], offset + _TEXT_PAGE >= size)
+        end = offset + len(data if text is None else text.encode())
+        more = f"\n[{size - end:,} more bytes. Continue with offset={end}.]" if end < size else ""
+        if text is not None:
+            return ToolResult(text + more)
+        encoded, note = base64.b64encode(data).decode(), f"{path}: {size:,} bytes of {kind}{more}"
+        if kind in _PICTURES and len(data) == size:
+            return ToolResult(note, data={"image": {"data": encoded, "mime_type": kind}})
+        uri = f"milepost://{run}/{quote(path, errors='replace')}"
+        return ToolResult(note, data={"file": {"uri": uri, "mime_type": kind, "blob": encoded}})
+
+    return [list_files, fetch_file]
+
+
+def _text(page: bytes, last: bool) -> str | None:
+    """A character cut by the page's end is left for the next page."""
+    try:
+        return None if b"\0" in page else codecs.getincrementaldecoder("utf-8")().decode(page, final=last)
+    except UnicodeDecodeError:
+        return None
