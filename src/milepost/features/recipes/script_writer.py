@@ -12,8 +12,8 @@ from milepost.events import Json
 from milepost.features.recipes import RUN, SAVE
 from milepost.features.recipes.draft import checks_from, finished
 from milepost.features.recipes.format import Recipe
+from milepost.features.recipes.risk import risk_of
 from milepost.features.recipes.sandbox import open_recipe_sandbox
-from milepost.features.recipes.tools import risk_of
 from milepost.prompts import render
 from milepost.tools.base import Delegation, Ending, Rating, ToolContext, ToolError, ToolResult, tool
 from milepost.tools.risk.code import unfenced

@@ -2,22 +2,16 @@
 
 from __future__ import annotations
 
-import ast
 import re
-from dataclasses import replace
 
 from milepost.config import Settings
 from milepost.events import Json, RunStarted
 from milepost.features.recipes import RUN, SAVE
-from milepost.features.recipes.code import parsed
-from milepost.features.recipes.format import Recipe
 from milepost.features.recipes.shelf import Shelf
 from milepost.guest.proof.prose import words
 from milepost.prompts import render
 from milepost.text import brief
 from milepost.tools.base import Rating, ToolContext, ToolResult, tool
-from milepost.tools.risk import rate_code, rate_command, reach_of
-from milepost.tools.risk.reach import worst
 
 _MOST = 3
 _SHARED = 0.5
@@ -26,24 +20,10 @@ _COMMON = frozenset(
 )
 
 
-def risk_of(recipe: Recipe, context: ToolContext) -> Rating:
-    """It works on copies, so only what reaches outside its sandbox counts."""
-    reach, texts = replace(reach_of(context), users_folder=False), recipe.work | recipe.checks
-    programs = [text for name, text in texts.items() if name.endswith(".py")]
-    commands = [text for name, text in texts.items() if name.endswith(".sh")]
-    for call in (
-        node for program in programs for node in ast.walk(parsed(program)) if isinstance(node, ast.Call)
-    ):
-        if ast.unparse(call.func) == "sh" and call.args and isinstance(call.args[0], ast.Constant):
-            commands.append(str(call.args[0].value))
-    return worst(
-        [*(rate_code(code, reach) for code in programs), *(rate_command(c, reach) for c in commands)]
-    )
-
-
 async def _risk(arguments: Json, context: ToolContext) -> Rating:
     from milepost.errors import MilepostError
     from milepost.features.recipes.blanks import filled
+    from milepost.features.recipes.risk import risk_of
     from milepost.features.recipes.shelf import Shelf
 
     try:
