@@ -124,7 +124,7 @@ def test_an_export_holds_no_data_and_runs_for_the_account_that_imports_it_alone(
 
 def test_a_recipe_travels_to_another_machine_with_its_samples(runs, home, tmp_path, monkeypatch):
     for root in (home, tmp_path):
-        exchange(runs.records, runs._engine.blobs, "", root)
+        exchange(runs.records, runs.engine.blobs, "", root)
     here = Shelf().get("sales")
     monkeypatch.setenv("MILEPOST_HOME", str(tmp_path))
     assert Shelf().get("sales") == here and len(Shelf().samples("sales")) == 1
