@@ -40,8 +40,8 @@ def test_a_wrong_table_is_named(name, table, cause):
 def test_a_channel_that_is_not_configured_is_not_imported():
     code = (
         "import sys, milepost.interfaces.chat.service, milepost.interfaces.chat.conversation;"
-        "from milepost.interfaces.chat.channels import catalog, guides;"
-        "[guides.guide_to(name) for name in catalog.names()];"
+        "from milepost.interfaces.chat.channels import catalog;"
+        "[catalog.guide_to(name) for name in catalog.names()];"
         "print(*sys.modules)"
     )
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout

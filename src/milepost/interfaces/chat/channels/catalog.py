@@ -99,7 +99,7 @@ class Guide:
 
 def guide_to(name: str, language: str = "en") -> Guide:
     fields = table_of(name).model_fields
-    written = tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))
+    written = tomllib.loads(Path(__file__).with_name("guides.toml").read_text(encoding="utf-8"))
     entry = written.get("feishu" if name == "lark" else name, {})
     return Guide(
         [step[language == "zh"] for step in entry.get("steps", ())],
