@@ -22,7 +22,6 @@ _MOST_DOUBTS = 20
 _OUR_OWN = ("code", "input")
 _ENTRY = re.compile(r"[\s*-]*(?:\[\^?([\w-]{1,20})\]:?|(\d{1,3})[.)、])\s*")
 _MARK = re.compile(r"[\[【]\^?([\w-]{1,20}(?: ?, ?\d{1,3})*)[\]】](?![(:])")
-_BRACKETED = re.compile(r"[\[【][^\]】]*[\]】]")
 _QUOTE = re.compile(r"(?<![\w=])\"([^\"\n]+)\"|\u201c([^\u201d\n]+)\u201d|「([^」\n]+)」", re.A)
 
 
@@ -83,9 +82,13 @@ def _is_in_an_uncited_cell(claim: Claim) -> bool:
     """In a table, a citation speaks for its own cell, unless it has a cell to itself: then for the row."""
     line, at = claim.stated.line, claim.stated.numeral.start - claim.stated.offset
     cited = [cell for cell in line.split("|") if URL.search(cell) or _MARK.search(cell)]
-    if not claim.stated.header or any(not words(URL.sub("", _BRACKETED.sub("", cell))) for cell in cited):
+    if not claim.stated.header or any(map(_is_bare, cited)):
         return False
     return line[:at].rpartition("|")[2] + line[at:].partition("|")[0] not in cited
+
+
+def _is_bare(cell: str) -> bool:
+    return not any(map(str.isalnum, URL.sub("", _MARK.sub("", cell))))
 
 
 def _absent(case: Case, beside: list[Claim], passage: str, pages: list[_Page]) -> Iterator[tuple[str, str]]:
@@ -103,7 +106,8 @@ def _absent(case: Case, beside: list[Claim], passage: str, pages: list[_Page]) -
 
 def _is_worked_out_from(case: Case, claim: Claim, pages: list[_Page]) -> bool:
     """The code that gave it was given a number from one of the pages."""
-    code = (call.text for call in case.calls if call.label == claim.code)
+    labels = {claim.code, *(claim.trail.calls if claim.trail else ())}
+    code = (call.text for call in case.calls if call.label in labels)
     given = [number.readings for text in code for number in numerals(text) if number.precision > 1]
     return any(page.numbers.holds(readings) for readings in given for page in pages)
 
