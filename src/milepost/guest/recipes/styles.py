@@ -19,7 +19,7 @@ _UNIT = re.compile(
 
 def of_dates(texts: Collection[str]) -> str:
     """Nothing if they are in ISO's form, in several, or can be read in two ways."""
-    from ..tables.dates import ISO, Dates
+    from ..text.dates import ISO, Dates
 
     dates = Dates()
     dates.add(list(islice(texts, 0, None, len(texts) // 300 + 1)))

@@ -12,10 +12,10 @@ from typing import Any
 
 import pandas as pd
 
-from ..tables.dates import looks_like_date
 from ..tables.table import literal
 from ..tables.tidying import amount_in, factors, to_dates, to_numbers
 from ..tables.unit_names import unit_of, units_in
+from ..text.dates import looks_like_date
 from .repeats import find_batch
 from .rows import Rows, Source, columns_of, is_number, is_text
 from .spellings import folded, variants

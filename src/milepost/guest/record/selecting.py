@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from ..tables.numerals import readings
 from ..tables.profile import GAPS
+from ..text.numbers import readings
 from .recorder import recorder
 from .rows import (
     Array,

@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from .dates import ISO
+from ..text.dates import ISO
 from .profile import GAPS, MAX_DISTINCT, Profile
 from .sums import WIDEST, Sums, add_up, amount
 from .table import Row

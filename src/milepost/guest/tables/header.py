@@ -6,8 +6,8 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from ..text.numbers import readings
 from .kinds import cell_at, column_kinds, extent, filled, has_values, kind_of
-from .numerals import readings
 from .profile import GAPS
 from .table import Row, quoted
 

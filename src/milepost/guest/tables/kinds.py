@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections import Counter
 from functools import lru_cache
 
-from .dates import looks_like_date
-from .numerals import readings
+from ..text.dates import looks_like_date
+from ..text.numbers import readings
 from .profile import GAPS
 from .table import Row
 

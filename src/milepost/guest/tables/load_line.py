@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Mapping
 from typing import Any
 
-from .dates import ISO
+from ..text.dates import ISO
 from .kinds import filled
 from .profile import PANDAS_GAPS, Profile, in_brief
 from .scan import Scan

@@ -6,8 +6,8 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 
-from .dates import Dates
-from .numerals import Numbers
+from ..text.dates import Dates
+from .number_column import Numbers
 from .table import quoted
 
 PANDAS_GAPS = frozenset(

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from ..answers import Refusal
 from ..encoding import Encoding
-from .numerals import Reading
+from .number_column import Extent
 from .scan import MAX_COLUMNS
 from .table import Column, Effort, Row, Table, load_call, span
 
@@ -27,7 +27,7 @@ def inspect_parquet(path: Path, effort: Effort) -> Table:
             file = pyarrow.parquet.ParquetFile(stream)
             index = (file.schema_arrow.pandas_metadata or {}).get("index_columns", [])
             columns = [Column(field.name, str(field.type)) for field in file.schema_arrow]
-            ranges: dict[int, Reading] = defaultdict(Reading)
+            ranges: dict[int, Extent] = defaultdict(Extent)
             for batch in file.iter_batches(max(500_000 // max(len(columns), 1), 5)):
                 first_rows = first_rows or [list(map(_text, row.values())) for row in batch[:5].to_pylist()]
                 for at, values in enumerate(batch.columns):
@@ -52,7 +52,7 @@ def inspect_parquet(path: Path, effort: Effort) -> Table:
 def inspect_json_lines(path: Path, encoding: Encoding, effort: Effort) -> Table:
     deadline = time.monotonic() + effort.seconds
     types: dict[str, Counter[str]] = defaultdict(Counter)
-    ranges: dict[str, Reading] = defaultdict(Reading)
+    ranges: dict[str, Extent] = defaultdict(Extent)
     first, size = list[dict[str, object]](), path.stat().st_size
     rows = examined = read = 0
     estimated = False

@@ -14,7 +14,7 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from itertools import islice, zip_longest
 
-from .numerals import readings
+from ..text.numbers import readings
 from .table import Row
 
 WIDEST = 40

@@ -10,7 +10,7 @@ from typing import Any
 
 import pandas as pd
 
-from .dates import Dates
+from ..text.dates import Dates
 from .unit_names import unit_of
 
 _SIZES: tuple[dict[str, float], ...] = (

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from ..answers import Refusal
-from .dates import DateCell
+from ..text.dates import DateCell
 from .formulas import calculate
 from .kinds import filled, kind_of
 from .load_line import LoadLine

@@ -1,4 +1,4 @@
-"""Which date formats a column's text fits."""
+"""The one reader of dates: where they stand in a text, and which formats a column fits."""
 
 from __future__ import annotations
 
@@ -23,6 +23,11 @@ _ISO_SHAPE = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:|$)")
 _SHAPE = re.compile(
     r"\d{1,4}([/.-])\d\d?\1\d{1,4}\b|\d{4}年\d\d?月|\d\d?[ -][A-Za-z]{3,9}[ -]\d\d|[A-Za-z]{3,9} +\d\d?,? +\d{4}"
 )
+DATES = re.compile(
+    r"(?<![0-9.])(?:(?:19|20)\d\d([-/.])[01]?\d\1[0-3]?\d|[0-3]?\d([-/.])[0-3]?\d\2(?:19|20)\d\d"
+    r"|(?:19|20)\d\d[-/][01]\d|[0-2]?\d:[0-5]\d(?::[0-5]\d(?:\.\d+)?)?)(?![0-9])"
+)
+"""Dates and times that are written in digits."""
 
 
 class DateCell(str):

@@ -1,56 +1,21 @@
-"""Numbers as people write them: 1,234.5 or 1.234,5, with a currency or a unit, negative in brackets."""
+"""A column's numbers: the style that fits them all, their units, and the code that converts them."""
 
 from __future__ import annotations
 
 import math
 import re
-import unicodedata
 from collections import Counter
-from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-_PLAIN = r"(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]{1,3})?"
-_STYLES = {
-    "point": re.compile(rf"{_PLAIN}|[1-9][0-9]{{0,2}}(?:,[0-9]{{2}})*(?:[, '][0-9]{{3}})+(?:\.[0-9]+)?"),
-    "comma": re.compile(r"(?:[0-9]+|[1-9][0-9]{0,2}(?:[. ][0-9]{3})+)(?:,[0-9]+(?:[eE][+-]?[0-9]{1,3})?)?"),
-    "either": re.compile(r"[0-9]+(?:[.,][0-9]+)?"),
-}
-"""By decimal mark. `either` is a column that was typed with both."""
-_MARKS: dict[str, Mapping[int, int | None]] = {
-    "point": str.maketrans("", "", ", '"),
-    "comma": str.maketrans(",", ".", ". "),
-    "either": str.maketrans(",", "."),
-}
-_CURRENCY = r"[$€£¥₹₩]|US\$|R\$|HK\$|USD|EUR|GBP|CNY|RMB|CHF"
-_UNIT = rf"{_CURRENCY}|%|°[CF]|[km]?g|[kcm]m|ml|lbs?|pcs|kWh|[万亿]?元|[万亿件个台吨人次]"
-_DRESSED = re.compile(rf"(\()?([+-])?({_CURRENCY})? ?([+-])?([0-9.][0-9.,' eE+-]*?) ?({_UNIT})?(?(1)\))")
+from ..text.numbers import STYLES, amount_in
+
 _NEEDS_A_LOOK = re.compile(r"[^0-9.eE+\n-]|\n[+-]?0[0-9]|\n[0-9]{16,}\n|\n\+")
 _CODE = re.compile(r"0[0-9]+|[0-9]{16,}|\+[0-9]{10,}")
 _THOUSANDS_OR_NOT = re.compile(r"-?(?:[1-9][0-9]{0,2}(?:\.[0-9]{3})?|0|[0-9]+)")
 
 
-def _split(text: str) -> tuple[int, str, str] | None:
-    """Sign, digits and unit."""
-    match = _DRESSED.fullmatch(unicodedata.normalize("NFKC", text).strip().replace("\u2212", "-"))
-    if not match:
-        return None
-    bracket, sign, currency, late_sign, digits, unit = match.groups()
-    return -1 if bracket or "-" in (sign, late_sign) else 1, digits, currency or unit or ""
-
-
-def readings(text: str) -> dict[str, float]:
-    """The number that the text stands for, in each style that it fits."""
-    return _readings(_split(text))
-
-
-def _readings(parts: tuple[int, str, str] | None) -> dict[str, float]:
-    sign, digits, _ = parts or (1, "", "")
-    fitting = (style for style, pattern in _STYLES.items() if pattern.fullmatch(digits))
-    return {style: sign * float(digits.translate(_MARKS[style])) for style in fitting}
-
-
 @dataclass
-class Reading:
+class Extent:
     """A column's numbers, read in one style."""
 
     count: int = 0
@@ -65,7 +30,7 @@ class Reading:
 class Numbers:
     """What has been seen of one column's numbers."""
 
-    styles: dict[str, Reading] = field(default_factory=lambda: {style: Reading() for style in _STYLES})
+    styles: dict[str, Extent] = field(default_factory=lambda: {style: Extent() for style in STYLES})
     characters: set[str] = field(default_factory=set)
     units: set[str] = field(default_factory=set)
     misfits: list[str] = field(default_factory=list)
@@ -100,8 +65,8 @@ class Numbers:
         return True
 
     def _add_one(self, text: str, count: int) -> None:
-        parts = _split(text)
-        found = _readings(parts)
+        amount = amount_in(text)
+        found = amount.readings if amount else {}
         if text.strip().lower().lstrip("+-") in ("inf", "infinity"):
             found, text = {"point": float(text)}, "."
         if not found and len(self.misfits) < 3:
@@ -111,8 +76,8 @@ class Numbers:
         if found:
             self.characters.update(text.strip(" \t"))
             self.codes = self.codes or bool(_CODE.fullmatch(text.strip()))
-        if found and parts and parts[2]:
-            self.units.add(parts[2])
+        if amount and amount.unit:
+            self.units.add(amount.before or amount.after)
         elif any(found.values()):
             self.bare = True
         if "point" in found and found.get("comma", found["point"]) != found["point"]:
