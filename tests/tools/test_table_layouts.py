@@ -8,8 +8,7 @@ import zipfile
 
 import pytest
 
-from milepost.guest.tables import examine
-from milepost.guest.tables.shape import shape_of
+from milepost.guest.tables import examine, tables_in
 from milepost.guest.tables.table import Effort
 from milepost.tools.files import inspect_table
 from milepost.tools.overview import workspace_overview
@@ -170,7 +169,7 @@ def test_a_row_that_numbers_the_columns_is_not_loaded_as_data(look):
 )
 def test_an_empty_or_annotated_lower_table_does_not_spoil_the_upper(tmp_path, lower, rows):
     (tmp_path / "a.csv").write_text("Targets\nregion,target\nNorth,16\nSouth,15\n\n" + lower)
-    assert [(each["title"], each["rows"]) for each in shape_of(tmp_path / "a.csv")] == [
+    assert [(each.title, each.rows) for each in tables_in(tmp_path / "a.csv")[0]] == [
         ("Targets", 2),
         ("Costs", rows),
     ]
@@ -188,7 +187,7 @@ def test_stacked_tables_of_any_length_keep_their_own_rows(tmp_path):
             rows += [["Total", *map(sum, list(zip(*data, strict=True))[1:])]] * chance.randrange(2)
             rows += [["Source: the books"]] * chance.randrange(2) + [[]] * chance.randint(1, 3)
         (tmp_path / "a.csv").write_text(as_csv(rows))
-        assert [shape["rows"] for shape in shape_of(tmp_path / "a.csv")] == counts
+        assert [table.rows for table in tables_in(tmp_path / "a.csv")[0]] == counts
 
 
 async def test_the_upper_or_left_of_two_tables_is_not_lost(context):

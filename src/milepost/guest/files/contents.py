@@ -6,6 +6,7 @@ import difflib
 import io
 import mimetypes
 import re
+from contextlib import suppress
 from pathlib import Path
 
 from .. import engines, images
@@ -13,13 +14,14 @@ from ..answers import Answer, Refusal, answering
 from ..documents import ocr, replacing
 from ..documents.package import contents_of
 from ..documents.readers import document_text
-from ..encoding import detect_file
+from ..encoding import Encoding, close_calls, detect_file
 from ..listing import entry_line, human_size
 from ..paging import page
 from ..paths import existing, locate, replace_file, signature
-from .splicing import spliced
 
 MAX_EDIT = 32 * 2**20
+# Reading takes the largest set of a family. The program that owns the file may know only a smaller one.
+_SMALLER = {"gb18030": ("gbk",), "big5hkscs": ("cp950",), "euc_jis_2004": ("euc_jp",)}
 _NEWLINE = r"(?:\r\n|\r(?!\n)|(?<!\r)\n)"
 
 
@@ -119,7 +121,7 @@ def edit(path: str, old: str, new: str) -> Answer:
     start, end = (
         len(encoding.bom) + len(exact[:at].encode(encoding.name, "surrogateescape")) for at in match.span()
     )
-    replace_file(target, spliced(data, start, end, new, encoding, path))
+    replace_file(target, _spliced(data, start, end, new, encoding, path))
     return {"text": f"Edited {path} at line {_line_at(text, match.start())}."}
 
 
@@ -152,3 +154,38 @@ def _nearest(text: str, old: str) -> str:
     first = max(0, stripped.index(close[0]) - wanted.index(anchor))
     nearest = "\n".join(lines[first : first + len(wanted)])[:1500]
     return f"The nearest text, at line {first + 1}, is below; copy it exactly, spaces included.\n{nearest}"
+
+
+def _spliced(data: bytes, start: int, end: int, text: str, encoding: Encoding, path: str) -> bytes:
+    """With the new text in the file's own encoding, or not at all."""
+    name = next((each for each in _SMALLER.get(encoding.name, ()) if _holds(data, each)), encoding.name)
+    try:
+        edited = data[:start] + text.encode(name) + data[end:]
+    except UnicodeEncodeError as error:
+        raise Refusal(
+            f"{path} is in {encoding.label if encoding.bom else name}, which cannot hold {text[error.start]!r}. "
+            "Use another character, or convert the file to UTF-8 first."
+        ) from None
+    if text.isascii() or encoding.name.startswith("utf"):
+        return edited
+    # The encoding is a guess. In any other that is as likely, the text must be the same bytes.
+    if any(_differs(text, encoding.name, rival) for rival in close_calls(data)):
+        raise Refusal(
+            f"{path} has too little text to be sure that it is in {name}, so nothing changed. "
+            "Change it with python, naming its encoding."
+        )
+    return edited
+
+
+def _holds(data: bytes, name: str) -> bool:
+    try:
+        data.decode(name)
+    except UnicodeDecodeError:
+        return False
+    return True
+
+
+def _differs(text: str, name: str, rival: str) -> bool:
+    with suppress(UnicodeEncodeError):
+        return text.encode(rival) != text.encode(name)
+    return False

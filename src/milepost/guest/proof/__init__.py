@@ -1,1 +1,1 @@
-"""The part of proof that touches files. The host imports `numerals` and `prose` too."""
+"""The part of proof that touches files. The host imports `prose` too."""

@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 
 from ..tables.workbook import cell_text
+from ..text.numbers import numerals
 from .grids import Grid
-from .numerals import numerals
 from .reading import tables_of
 
 _MOST_PLACES = 9

@@ -8,7 +8,6 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import dropwhile
 from pathlib import Path
 from typing import Any
 
@@ -97,9 +96,7 @@ def _sheets(path: Path) -> Iterator[tuple[str, Any]]:
     elif suffix == ".json":
         yield "", _of_json(json.loads(path.read_bytes()))
     else:
-        separator, rows = rows_of(path, detect_file(path) or Encoding())
-        # Excel's first line, which names the separator.
-        yield "", dropwhile(lambda row: separator.join(row) == f"sep={separator}", rows)
+        yield "", rows_of(path, detect_file(path) or Encoding()).rows
 
 
 def _of_json(value: Any) -> list[list[Any]]:

@@ -6,13 +6,11 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from .numerals import CURRENCIES, DATES, Numeral, narrow, numerals
+from ..text.dates import DATES, MONTH
+from ..text.numbers import CURRENCIES, Numeral, narrow, numerals
 
 URL = re.compile(r"https?://(?:[^\s<>\"'`()\[\]|\u2018-\u201f\u3000-\u303f\uff00-\uffef]|\([^\s()]*\))+")
-_MONTH = (
-    r"(?:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|sep(?:t(?:ember)?)?"
-    r"|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?)(?![a-z])\.?"
-)
+_MONTH = rf"{MONTH}(?![a-z])\.?"
 _END = r"(?![0-9]|[.,][0-9]| ?[%万亿])"
 _DAYS = rf"[0-3]?\d(?: ?(?:[-\u2013]|to|and) ?[0-3]?\d)?{_END}"
 _NOT_NUMBERS = re.compile(

@@ -17,7 +17,7 @@ from typing import Any
 
 from ..encoding import Encoding, detect_file
 from ..tables.delimited import rows_of
-from .numerals import Numeral, numerals, rescaled
+from ..text.numbers import Numeral, numbers_in, numerals, rescaled
 from .prose import figures, is_key_column, numbers
 
 Change = Callable[[str], str]
@@ -95,7 +95,7 @@ def try_one(name: str, trial: dict[str, Any]) -> bool:
 
 def _spoil_table(path: Path, how: str, seed: int) -> bool:
     encoding, chance = detect_file(path) or Encoding(), random.Random(seed)
-    separator, read = rows_of(path, encoding)
+    separator, hint, read = rows_of(path, encoding)
     header, *rows = filter(any, read)
     columns = [at for at in range(len(header)) if all(at < len(row) for row in rows)]
     if how == "swap":
@@ -113,7 +113,7 @@ def _spoil_table(path: Path, how: str, seed: int) -> bool:
         row[at] = altered if altered != row[at] else f"{altered}x"
     text = io.StringIO()
     csv.writer(text, delimiter=separator, lineterminator="\n").writerows([header, *rows])
-    return _change_text(path, lambda _: text.getvalue())
+    return _change_text(path, lambda _: hint + text.getvalue())
 
 
 def _is_own(path: Path) -> bool:
@@ -194,10 +194,11 @@ def _alter_number(number: Any, column: str, factor: float) -> Any:
 
 def _alter_delimited(path: Path, factor: float) -> bool:
     encoding = detect_file(path) or Encoding()
-    separator, rows = rows_of(path, encoding)
+    separator, hint, rows = rows_of(path, encoding)
     changed, copy = False, path.with_name(f".{path.name}.altered")
     header: list[str] | None = None
     with copy.open("w", encoding=encoding.label, errors="replace", newline="") as stream:
+        stream.write(hint)
         writer = csv.writer(stream, delimiter=separator, lineterminator="\n")
         for row in rows:
             if header is None and row:
@@ -302,7 +303,7 @@ def _change_workbook(path: Path, change: Change) -> bool:
         is_number = isinstance(cell.value, int | float) and not isinstance(cell.value, bool)
         text = f"{cell.value:.12g}" if is_number else cell.value
         if isinstance(text, str) and not text.startswith("=") and (new := change(text)) != text:
-            cell.value, changed = float(new.replace(",", "")) if is_number else new, True
+            cell.value, changed = numbers_in(new)[0] if is_number else new, True
     if changed:
         book.save(path)
     return changed

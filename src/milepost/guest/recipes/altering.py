@@ -9,6 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from ..encoding import Encoding, detect_file
+from ..tables.delimited import rows_of
+from ..tables.reading import read_table
 from .conforming import write_frames
 from .shapes import describe
 
@@ -47,17 +49,13 @@ def _thin(path: Path, shape: Json) -> bool:
     if shape["kind"] != "table" or (table := max(shape["tables"], key=lambda t: t["rows"]))["rows"] < 2:
         return False
     if shape["format"] == "csv" and table["plain"]:
-        from ..tables.delimited import rows_of
-
-        header, *rows = filter(None, rows_of(path, detect_file(path) or Encoding())[1])
+        header, *rows = filter(None, rows_of(path, detect_file(path) or Encoding()).rows)
         with path.open("w", encoding=shape["encoding"], newline="") as stream:
             writer = csv.writer(stream, delimiter=shape["separator"], lineterminator="\n")
             writer.writerows([header, *(rows[n] for n in _kept(len(rows)))])
         return True
     if sum(other["sheet"] == table["sheet"] for other in shape["tables"]) > 1:
         return False
-    from ..tables.reading import read_table
-
     frame = read_table(path, table["sheet"], table["table"])
     frame = frame.iloc[_kept(len(frame))]
     if not _is_xlsx(path):
@@ -85,8 +83,6 @@ def _triple(path: Path, shape: Json) -> bool:
 
     if shape["kind"] == "table" and shape["format"] != "csv":
         if not _is_xlsx(path):
-            from ..tables.reading import read_table
-
             frames = {t["sheet"]: read_table(path, t["sheet"], t["table"]) for t in shape["tables"]}
             tripled = {
                 name: frame.assign(**{str(c): frame[c] * 3 for c in frame.select_dtypes("number")})

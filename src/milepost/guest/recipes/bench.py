@@ -9,9 +9,9 @@ import sys
 from pathlib import Path
 from typing import Any
 
+from ..web.downloads import download
 from .altering import alter, spoil
 from .conforming import conform
-from .downloading import download
 from .runner import reply, start
 from .shapes import describe
 

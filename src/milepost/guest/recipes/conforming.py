@@ -13,6 +13,9 @@ from pathlib import Path
 from typing import Any
 
 from ..encoding import Encoding, detect_file
+from ..tables import tables_in
+from ..tables.delimited import rows_of
+from ..tables.reading import read_table
 from . import styles
 
 Json = dict[str, Any]
@@ -118,11 +121,9 @@ def _header(table: Json) -> list[str]:
 
 
 def _reorder(path: Path, goal: Path, expected: Json, pair: Json) -> None:
-    from ..tables.delimited import rows_of
-
     places = {column["name"]: n for n, column in enumerate(pair["found"]["columns"])}
     order = [places.get(pair["names"].get(column["name"])) for column in pair["expected"]["columns"]]
-    rows = filter(None, rows_of(path, _encoding(path))[1])
+    rows = filter(None, rows_of(path, _encoding(path)).rows)
     next(rows)
     with goal.open("w", encoding=expected["encoding"], newline="") as stream:
         writer = csv.writer(stream, delimiter=expected["separator"], lineterminator="\n")
@@ -131,8 +132,6 @@ def _reorder(path: Path, goal: Path, expected: Json, pair: Json) -> None:
 
 
 def _frame(path: Path, pair: Json) -> Any:
-    from ..tables.reading import read_table
-
     table = read_table(path, pair["found"]["sheet"], pair["found"]["table"]).rename(columns=str)
     wanted = [pair["names"].get(column["name"]) for column in pair["expected"]["columns"]]
     table = table.replace(pair["spellings"]) if pair["spellings"] else table
@@ -222,9 +221,7 @@ def _relabelled(xml: str, cells: dict[str, str], sheets: dict[str, str]) -> byte
 
 
 def _has_the_names(path: Path, pairs: list[Json]) -> bool:
-    from ..tables.shape import shape_of
-
-    tables = {(t["sheet"], t["table"]): {str(c["name"]) for c in t["columns"]} for t in shape_of(path)}
+    tables = {(t.sheet, t.number): {str(c.name) for c in t.columns} for t in tables_in(path)[0]}
     return all(
         pair["names"].keys() <= tables.get((pair["expected"]["sheet"], pair["expected"]["table"]), set())
         for pair in pairs

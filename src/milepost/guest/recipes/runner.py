@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 import atexit
 import gc
 import importlib
@@ -14,21 +15,23 @@ import sys
 import tempfile
 import traceback
 import types
+from collections.abc import Callable
 from contextlib import suppress
+from itertools import count, islice
 from multiprocessing.connection import Connection, Pipe, wait
+from numbers import Real
 from pathlib import Path
 from typing import Any, NoReturn
 
 from .. import recipes
 from ..encoding import decode
-from .loaded import for_a_script
-from .printing import reporting_print
+from .shapes import for_a_script
 
 _SHARED = {
     "pandas": r"\b(?:import|from) +(?:\w+, *)*pandas\b|\bread_table\(",
     "openpyxl": r"read_excel|openpyxl",
 }
-_LONGEST_OUTPUT = 200_000
+_LONGEST_OUTPUT, _MOST_PRINTS = 200_000, 100
 
 
 class _Job:
@@ -105,7 +108,7 @@ def _become(name: str, source: str, line: Connection, orders: dict[str, list[lis
         sys.path.insert(0, str(Path.cwd()))
         main.__file__ = str(Path(name).absolute())
         linecache.cache[name] = (len(source), None, source.splitlines(keepends=True), name)
-        vars(main)["print"] = reporting_print(source, ask)
+        vars(main)["print"] = _reporting_print(source, ask)
         exec(compile(source, name, "exec", dont_inherit=True), vars(main))
         code = 0
     except SystemExit as stop:
@@ -126,3 +129,26 @@ def _become(name: str, source: str, line: Connection, orders: dict[str, list[lis
             sys.stderr.flush()
         finally:
             os._exit(code)
+
+
+def _reporting_print(source: str, report: Callable[[dict[str, Any]], object]) -> Callable[..., None]:
+    """A `print` that also reports each bare number under the expression that gave it, as nothing else names it."""
+    calls = {
+        (node.end_lineno, node.end_col_offset): node.args
+        for node in ast.walk(ast.parse(source))
+        if isinstance(node, ast.Call) and not any(isinstance(each, ast.Starred) for each in node.args)
+    }
+    made = count()
+
+    def print_(*values: Any, **options: Any) -> None:
+        print(*values, **options)
+        if next(made) < _MOST_PRINTS and "file" not in options:
+            caller = sys._getframe(1)
+            _, line, _, column = next(islice(caller.f_code.co_positions(), caller.f_lasti // 2, None))
+            for node, value in zip(calls.get((line, column), ()), values, strict=False):
+                if isinstance(value, Real) and not isinstance(value, bool):
+                    rounded = isinstance(node, ast.Call) and ast.unparse(node.func) == "round" and node.args
+                    label = ast.unparse(node.args[0] if rounded and isinstance(node, ast.Call) else node)
+                    report({"kind": "printed", "label": label[:60], "text": str(value)})
+
+    return print_

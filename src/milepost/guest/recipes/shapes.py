@@ -8,29 +8,32 @@ import os
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Sequence
-from contextlib import suppress
-from datetime import date, datetime
-from functools import lru_cache
-from itertools import chain, filterfalse, islice, repeat, takewhile, zip_longest
+from collections.abc import Callable, Sequence
+from functools import lru_cache, wraps
+from itertools import chain, islice, repeat, takewhile, zip_longest
 from pathlib import Path
 from typing import Any
 
 from ..answers import Refusal
 from ..encoding import Encoding, detect_file
-from . import styles
-from .loaded import load
+from ..tables import is_workbook, tables_in
+from ..tables.delimited import rows_in, rows_of
+from ..tables.kinds import filled
+from ..tables.reading import read_table
+from ..tables.table import Table
+from ..text.dates import DAY
+from ..text.numbers import PLAIN
+from ..text.total_words import is_label
+from .styles import describe_column, unit_in
 
 Json = dict[str, Any]
 _MOST_ROWS = 50_000
 _MOST_FILES = 1000
-_MOST_KEYS = 5000
 _DELIMITED = (".csv", ".tsv", ".txt", ".dat", ".tab", ".psv", "")
 _WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods", ".xlsb")
 _DOCUMENTS = (".pdf", ".docx", ".pptx", ".html", ".htm", ".md", ".xml", ".zip", ".odt")
-_TYPES = {"int": "number", "float": "number", "datetime": "date", "date": "date", "empty": "empty"}
-_PLAIN_NUMBER = re.compile(r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?")
-_DATE = re.compile(r"(?:\d{4}[-/.年]\d\d?[-/.月]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4}|\d\d?/\d\d?/\d\d)(?!\d)")
+_frames: dict[tuple[object, ...], Any] = {}
+"""Tables that were loaded to describe them. The script and the checks get a copy."""
 _TOKEN = re.compile(r'"[^"]*"|\[[^\]]*\]|\S+')
 
 
@@ -60,12 +63,10 @@ def _describe(path: Path) -> Json:
         return {"kind": "folder", "files": shapes, "fields": _rows_together(path, shapes)}
     if not path.stat().st_size:
         raise Refusal("it is empty")
-    with path.open("rb") as stream:
-        packed = stream.read(4) in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
-    if packed and suffix in (*_WORKBOOKS, *_DELIMITED):
+    if is_workbook(path) and suffix in (*_WORKBOOKS, *_DELIMITED):
         return _workbook(path)
     if suffix in (".parquet", ".jsonl", ".ndjson"):
-        tables = _tables(path, _shapes(path), {})
+        tables = _tables(path, tables_in(path), {})
         return {"kind": "table", "format": "parquet" if suffix == ".parquet" else "jsonl", "tables": tables}
     if suffix in _DOCUMENTS or (encoding := detect_file(path, 2**20)) is None:
         if suffix in (*_WORKBOOKS, ".csv", ".tsv", ".log", ".json"):
@@ -74,13 +75,11 @@ def _describe(path: Path) -> Json:
     if suffix == ".json":
         return {"kind": "json", "fields": _json_fields(json.loads(encoding.decode(path.read_bytes())))}
     if suffix in (*_DELIMITED, *_WORKBOOKS):
-        from ..tables.delimited import rows_of
-
-        separator, rows = rows_of(path, encoding)
+        separator, hint, rows = rows_of(path, encoding)
         raw = list(islice(filter(None, rows), _MOST_ROWS))
         regular = separator in ",;\t|" and Counter(map(len, raw)).most_common(1)[0][0] > 1 if raw else False
         if regular or suffix in (".csv", ".tsv", *_WORKBOOKS):
-            tables = _tables(path, _shapes(path), {None: raw})
+            tables = _tables(path, tables_in(path), {} if hint else {None: raw})
             with encoding.open(path) as stream:
                 first = stream.readline(100_000).rstrip("\n")
             # The rows above were read without the space after each separator, and a script would keep it.
@@ -108,32 +107,26 @@ def _rows_together(folder: Path, shapes: dict[str, Json]) -> Json:
     return {"rows": len(rows), "repeats": len(rows) - len(set(rows)), "columns": []}
 
 
-def _shapes(path: Path) -> list[Json]:
-    from ..tables.shape import shape_of
-
-    return shape_of(path)
-
-
 def _workbook(path: Path) -> Json:
     from python_calamine import CalamineWorkbook
 
-    shapes = _shapes(path)
+    found, main = tables_in(path)
     with path.open("rb") as stream:
         book = CalamineWorkbook.from_filelike(stream)
     sheets = {
         name: book.get_sheet_by_name(name, load_merged_cells=False).to_python(
             skip_empty_area=False, nrows=_MOST_ROWS
         )
-        for name in {shape["sheet"] for shape in shapes}
+        for name in {str(table.sheet) for table in found}
     }
-    main = next((shape for shape in shapes if shape["default"]), shapes[0])["sheet"]
+    first_rows = sheets[str(main.sheet)]
     return {
         "kind": "table",
         "format": "workbook",
         "sheets": book.sheet_names,
-        "tables": (tables := _tables(path, shapes, sheets)),
-        "unit": _unit(sheets[main], tables),
-        "title": f"{_title(sheets[main])} {main}",
+        "tables": (tables := _tables(path, (found, main), sheets)),
+        "unit": _unit(first_rows, tables),
+        "title": f"{_title(first_rows)} {main.sheet}",
     }
 
 
@@ -145,36 +138,43 @@ def _title(raw: Sequence[Sequence[Any]]) -> str:
 def _unit(raw: Sequence[Sequence[Any]], tables: list[Json]) -> str:
     width = len(next((table for table in tables if table["default"]), tables[0])["columns"])
     above = takewhile(lambda row: sum(cell != "" for cell in row) < min(width, 4), raw[:6])
-    return styles.unit_in(list(above))
+    return unit_in(list(above))
 
 
-def _tables(path: Path, shapes: list[Json], sheets: dict[Any, list[Any]]) -> list[Json]:
-    counts = Counter(shape["sheet"] for shape in shapes)
-    return [_table(path, shape, sheets.get(shape["sheet"]), counts[shape["sheet"]] == 1) for shape in shapes]
+def _tables(path: Path, found: tuple[list[Table], Table], sheets: dict[Any, list[Any]]) -> list[Json]:
+    tables, main = found
+    counts = Counter(table.sheet for table in tables)
+    return [
+        _table(path, each, sheets.get(each.sheet), counts[each.sheet] == 1, each is main) for each in tables
+    ]
 
 
-def _table(path: Path, shape: Json, raw: list[Any] | None, alone: bool) -> Json:
+def _table(path: Path, table: Table, raw: list[Any] | None, alone: bool, default: bool) -> Json:
     """A `plain` table is a header and its rows, which any reader takes in the same way."""
-    names = [str(column["name"]) for column in shape["columns"]]
+    names = [str(column.name) for column in table.columns]
     header = [str(cell) for cell in raw[0]] if raw else []
     plain = raw is not None and [_tidy(cell) for cell in header] == list(map(_tidy, names))
     if raw and plain:
         whole = len(raw) < _MOST_ROWS
-        plain = len(raw) == shape["rows"] + 1 if whole else not _ends_in_a_total(path)
+        plain = len(raw) == table.rows + 1 if whole else not _ends_in_a_total(path)
     if raw and plain:
         rows = raw[1:]
     else:
-        frame = load(path, shape, alone).head(_MOST_ROWS)
+        frame = _load(path, table, alone, default).head(_MOST_ROWS)
         rows = frame.astype(object).where(frame.notna(), "").to_numpy().tolist()
     ragged = len(rows) - list(map(len, rows)).count(len(names))
     cells = chain(zip_longest(*rows, fillvalue=""), repeat(("",) * len(rows)))
     columns = [
-        {"name": name, **_column(column["type"], found)}
-        for name, column, found in zip(names, shape["columns"], cells, strict=False)
+        {"name": name, **describe_column(column.type, found)}
+        for name, column, found in zip(names, table.columns, cells, strict=False)
     ]
     keyed = any(column["unique"] and not column["gaps"] for column in columns)
     return {
-        **{key: shape[key] for key in ("sheet", "table", "rows", "default", "warnings")},
+        "sheet": table.sheet,
+        "table": table.number,
+        "rows": table.rows,
+        "default": default,
+        "warnings": table.warnings,
         "plain": plain,
         "header": header if plain and header != names else [],
         "columns": columns,
@@ -183,111 +183,45 @@ def _table(path: Path, shape: Json, raw: list[Any] | None, alone: bool) -> Json:
     }
 
 
+def _load(path: Path, table: Table, alone: bool, default: bool) -> Any:
+    """If it is `alone` on its sheet, the sheet's name is enough to ask for it."""
+    frame = read_table(path, table.sheet, table.number)
+    places = [(table.sheet, table.number), *[(table.sheet, None)] * alone, *[(None, None)] * default]
+    _frames.update({(*_stamp(path), *place): frame for place in places})
+    return frame
+
+
+def for_a_script(read: Callable[..., Any], orders: dict[str, list[list[str]]]) -> Callable[..., Any]:
+    """A script may take a column by its position, so each table has them where it had when it was saved."""
+
+    @wraps(read)
+    def read_in_order(path: Any, sheet: Any = None, table: Any = None) -> Any:
+        known = _frames.get((*_stamp(Path(path)), sheet, table))
+        frame = read(path, sheet, table) if known is None else known.copy()
+        order = next((o for o in orders.get(os.path.relpath(path), ()) if set(o) <= set(frame.columns)), None)
+        return frame[order] if order and order != list(frame.columns) else frame
+
+    return read_in_order
+
+
+def _stamp(path: Path) -> tuple[int, int, int]:
+    """It stays the same when the file is moved."""
+    status = path.stat()
+    return status.st_ino, status.st_size, status.st_mtime_ns
+
+
 def _tidy(name: str) -> str:
     return " ".join(unicodedata.normalize("NFC", name).split())
 
 
 def _ends_in_a_total(path: Path) -> bool:
+    if is_workbook(path):
+        return False
     with path.open("rb") as stream:
         stream.seek(max(0, stream.seek(0, os.SEEK_END) - 1000))
         tail = (detect_file(path, 2**20) or Encoding()).decode(stream.read()).splitlines()[-3:]
-    return any(re.match(r"\W*(?:(?:grand )?total|sum|[合总]计)\W", line, re.I) for line in tail)
-
-
-def _column(kind: str, cells: Sequence[Any]) -> Json:
-    texts = Counter(map(str, cells))
-    gaps = sum(texts.pop(blank) for blank in list(filterfalse(str.strip, texts)))
-    found: Json = {
-        "type": _TYPES.get(kind, "text"),
-        "gaps": gaps,
-        "unique": len(texts) == len(cells) - gaps >= 8,
-    }
-    if not texts:
-        return found | {"type": "empty"}
-    if len(texts) <= _MOST_KEYS and kind in ("int", "str"):
-        found["keys"] = [text.removesuffix(".0") for text in texts]
-    if found["type"] == "number":
-        return found | _numbers(texts, gaps)
-    dates = list(islice(texts, 2000))
-    if found["type"] == "date" or sum(map(bool, map(_DATE.match, dates))) > 0.9 * len(dates):
-        in_cells = all(isinstance(cell, date) for cell in cells if cell != "")
-        return found | _dates(texts, is_read=found["type"] == "date") | ({"form": "cell"} if in_cells else {})
-    found["odd"] = next(filterfalse(_PLAIN_NUMBER.fullmatch, map(str.strip, texts)), "")[:40]
-    found["style"] = styles.of_codes(texts)
-    if len(texts) <= 200:
-        found["labels"] = [text for text in texts if len(text) <= 40]
-    spellings: dict[str, str] = {}
-    for text in islice(texts, 2000):
-        if (other := spellings.setdefault(text.strip().casefold(), text)) != text:
-            return found | {"spellings": f'"{other[:40]}", "{text[:40]}"'}
-    return found
-
-
-def _numbers(texts: Counter[str], gaps: int) -> Json:
-    found: Json = {}
-    if all(map(_PLAIN_NUMBER.fullmatch, map(str.strip, texts))):
-        numbers = list(map(float, texts.elements()))
-    else:
-        marks = sum(count for text, count in texts.items() if not re.search(r"\d", text))
-        found, numbers = (
-            {"form": f"written{_decimal_mark(texts)}", "gaps": gaps + marks},
-            _written(list(texts)),
-        )
-        found["style"] = styles.of_amounts(list(islice(texts, 2000)), _decimal_mark(texts))
-    if sizes := sorted(filter(None, map(abs, numbers))):
-        found |= {"typical": float(f"{sizes[len(sizes) // 2]:.3g}"), "largest": float(f"{sizes[-1]:.3g}")}
-    return found
-
-
-def _decimal_mark(texts: Counter[str]) -> str:
-    """As the numbers show it, or as their grouping implies."""
-    sample = "\n".join(islice(texts, 2000))
-    if decimal := re.search(r"\d([.,])\d\d?(?![\d.,])", sample):
-        return decimal[1]
-    return {",": ".", ".": ","}[group[1]] if (group := re.search(r"\d([.,])\d{3}", sample)) else ""
-
-
-def _dates(texts: Counter[str], *, is_read: bool) -> Json:
-    days: Counter[str] = Counter()
-    for text, count in texts.items():
-        days[day[0] if (day := _DATE.match(text)) else "?"] += count
-    forms = {re.sub(r"\d+", "9", re.sub(r"\d{4}", "Y", day)) for day in days}
-    odd = next(filterfalse(_DATE.match, texts))[:40] if "?" in days else ""
-    found = {
-        "type": "date",
-        "form": " ".join(sorted(forms)),
-        "style": (style := styles.of_dates(texts)),
-        "odd": odd,
-        "unread": not is_read and forms != {"Y-9-9"},
-    }
-    # Day and month may come in either order, and in a month's rows only the day varies.
-    months: Counter[tuple[str, str]] = Counter()
-    for text, count in days.items():
-        if text != "?":
-            first, second, third = re.split(r"\D", text)
-            months.update(
-                dict.fromkeys(
-                    [(first, second)] if len(first) == 4 else [(third, second), (third, first)], count
-                )
-            )
-    for text, count in texts.items() if style and not months else ():
-        with suppress(ValueError):
-            named = datetime.strptime(text.strip(), style)
-            months[str(named.year), str(named.month)] += count
-    common = [
-        f"{y}-{m:0>2}"
-        for (y, m), count in months.items()
-        if count >= 0.8 * days.total() and len(y) == 4 and int(m) <= 12
-    ]
-    dated = days.total() - (0 if style and days["?"] == days.total() else days["?"])
-    outside = max(0, dated - max(months.values(), default=dated))
-    return found | {"month": common[0] if len(common) == 1 else "", "other_months": outside}
-
-
-def _written(texts: list[str]) -> list[float]:
-    from ..proof.numerals import numerals
-
-    return [found.value for text in texts[:2000] if (found := next(numerals(text), None))]
+    rows = map(filled, rows_in("\n".join(tail), path.suffix.lower()))
+    return any(is_label(cell) for row in rows for cell in row[:1])
 
 
 def _json_fields(document: Any) -> Json:
@@ -315,7 +249,7 @@ def _json_fields(document: Any) -> Json:
     for path, found in islice(cells.items(), 200):
         kind = "float" if all(type(cell) in (int, float) or cell == "" for cell in found) else "str"
         absent = [""] * (records[path.rpartition(".")[0]] - len(found))
-        columns.append({"name": path, **_column(kind, found + absent)})
+        columns.append({"name": path, **describe_column(kind, found + absent)})
     return {"rows": len(longest), "repeats": len(longest) - len(set(map(repr, longest))), "columns": columns}
 
 
@@ -333,7 +267,7 @@ def _text(path: Path, encoding: Encoding) -> Json:
         for place in (n for n, kind in enumerate(kinds) if kind == "number"):
             numbers.setdefault(place, []).append(words[place])
     columns = [
-        {"name": f"word {place + 1}", **_column("float", found)}
+        {"name": f"word {place + 1}", **describe_column("float", found)}
         for place, found in numbers.items()
         if len(found) > len(lines) / 2
     ]
@@ -347,7 +281,7 @@ def _kind(word: str) -> str:
         return "any" if word else "end"
     if word[0] in '"[' and len(word) > 1 and word[-1] in '"]':
         return "quoted" if word[0] == '"' else "bracketed"
-    if _PLAIN_NUMBER.fullmatch(word):
+    if PLAIN.fullmatch(word):
         return "number"
     key, equals, _ = word.partition("=")
-    return f"{key}=" if equals and key.isidentifier() else "date" if _DATE.match(word) else "word"
+    return f"{key}=" if equals and key.isidentifier() else "date" if DAY.match(word) else "word"

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .placeholders import placeholders_in
+from .loading import placeholders_in
 from .recorder import recorder
 from .rows import Array, Cause, Loss, Rows, figures, floats, is_text, label, repeated, shown
 from .selecting import doubts_about, gaps_in, truth

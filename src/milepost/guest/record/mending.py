@@ -13,9 +13,10 @@ from typing import Any
 import pandas as pd
 
 from ..tables.table import literal
-from ..tables.tidying import amount_in, factors, to_dates, to_numbers
+from ..tables.tidying import factors, measured, to_dates, to_numbers
 from ..tables.unit_names import unit_of, units_in
 from ..text.dates import looks_like_date
+from .loading import NINES
 from .repeats import find_batch
 from .rows import Rows, Source, columns_of, is_number, is_text
 from .spellings import folded, variants
@@ -23,7 +24,6 @@ from .spellings import folded, variants
 _MOST_SPELLINGS, _MOST_LABELS, _SHOWN = 30, 8, 3
 _MOST_BLANKS = 0.3
 """More blanks than this are a layout, such as a label that stands only in the first row of its group."""
-_PLACEHOLDER = re.compile(r"-1|-?99+(?:\.9+)?")
 
 
 @dataclass
@@ -134,7 +134,7 @@ def _numbers(table: _Table, column: str, request: str) -> _Mend | None:
     odd = []
     for text, count in cells.value_counts(sort=False).items():
         try:
-            units[amount_in(text)[1]] += count
+            units[measured(text)[1]] += count
         except ValueError:
             odd.append(text)
     # Digits alone were kept as text because they are codes.
@@ -240,7 +240,7 @@ def _look_up(measured: _Table, others: list[_Table], keys: list[str], used: list
 def _placeholders(table: _Table, column: str, marks: list[str]) -> _Mend | None:
     """Any other value that lies far out may be real."""
     cells = table.frame[column]
-    if not is_number(cells) or not all(map(_PLACEHOLDER.fullmatch, marks)):
+    if not is_number(cells) or not all(mark == "-1" or NINES.fullmatch(mark) for mark in marks):
         return None
     line = f'{table.of(column)} = {table.of(column)}.replace([{", ".join(marks)}], float("nan"))'
     rows = cells.isin([*map(float, marks)]).sum()

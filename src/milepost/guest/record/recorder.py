@@ -10,7 +10,7 @@ from itertools import islice
 from types import CodeType, FrameType, ModuleType
 from typing import Any
 
-from .printed import numbers_in
+from ..text.numbers import numbers_in
 from .statements import Program, Statement
 
 _MOST_CALCULATIONS, _MOST_FILES, _MOST_WRITES = 60, 200, 1000

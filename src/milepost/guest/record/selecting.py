@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..tables.profile import GAPS
-from ..text.numbers import readings
+from ..text.numbers import number
 from .recorder import recorder
 from .rows import (
     Array,
@@ -49,8 +49,8 @@ def emptied(kind: str, before: Any, after: Any) -> None:
         cause = Cause(kind, rows.source(lane, places[real]), name, shown(cells[real].array))
         ids, worth = rows.lanes[lane][places[real]], {}
         if kind == "failed_conversion" and is_number(after) and len(ids) <= _MOST_READ:
-            found = zip(ids.tolist(), map(readings, map(str, cells[real])), strict=True)
-            worth = {row: next(iter(ways.values())) for row, ways in found if ways}
+            found = zip(ids.tolist(), map(number, map(str, cells[real])), strict=True)
+            worth = {row: value for row, value in found if value is not None}
         add_gap(Gap(cause, ids, frozenset([name]), worth))
 
 

@@ -2,17 +2,16 @@
 
 from __future__ import annotations
 
-import re
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from ..tables.sums import WIDEST, Sums
-from ..tables.totals import HINT, Ledger, is_label
+from ..tables.totals import Ledger
+from ..text.total_words import is_label, may_hold_a_label
 from .rows import NONE, Array, columns_of, floats, is_text
 
-_HINT = re.compile(HINT)
 _ROW_BY_ROW, _MOST_SUSPECTS, _ABOVE = 400, 3000, 8
 
 
@@ -46,7 +45,7 @@ def find_totals(
 
 
 def _has_label(sample: list[str]) -> bool:
-    return bool(_HINT.search("\0".join(sample).lower())) and any(is_label(text.strip()) for text in sample)
+    return may_hold_a_label(sample) and any(is_label(text.strip()) for text in sample)
 
 
 def _adds_up(values: Array) -> bool:

@@ -9,10 +9,8 @@ import numpy as np
 import pandas as pd
 
 from ..tables.unit_names import MONEY, unit_of
+from ..text.numbers import STYLES, Amount, amount_in, style_of
 from .rows import Array, Units
-
-_NUMBER = r"[-+]?[0-9][0-9,]*(?:\.[0-9]+)?"
-_DRESSED = re.compile(rf"([^0-9]{{0,4}}?){_NUMBER}([^0-9]{{0,10}})")
 
 
 def find_units(
@@ -27,10 +25,11 @@ def find_units(
             money = set(names) <= MONEY
             if measures := _measures(columns, at, numbers, money):
                 found.append(Units(name, names, codes, measures, money))
-        elif _are_dressed(sample[:50] + sample[-50:]):
+        elif amounts := _in_several_units(sample[:50] + sample[-50:]):
             text = column.astype(str).str.normalize("NFKC")
-            names, codes = _coded(text.str.replace(_NUMBER, "", regex=True))
-            digits = text.str.replace(r"[^0-9.\-]", "", regex=True)
+            names, codes = _coded(text.str.replace(r"[-+]?[0-9][0-9.,' ]*", "", regex=True))
+            kept = STYLES[style_of(amounts) or "point"]
+            digits = text.str.replace(f"[^0-9{kept}-]", "", regex=True).str.replace(",", ".")
             values = pd.to_numeric(digits, errors="coerce").to_numpy(float, na_value=np.nan)
             found.append(Units(name, names, codes, {name: values}, set(names) <= MONEY))
     return found
@@ -46,12 +45,14 @@ def _are_units(sample: list[str], name: str) -> bool:
     )
 
 
-def _are_dressed(sample: list[str]) -> bool:
-    if not any(_DRESSED.fullmatch(text) for text in sample[:3]):
-        return False
-    parts = [match for text in sample if (match := _DRESSED.fullmatch(text))]
-    units = [unit_of(match[1] + match[2]) for match in parts if (match[1] + match[2]).strip()]
-    return len(parts) > len(sample) * 0.7 and len(set(units) - {""}) > 1 and units.count("") < len(units) / 3
+def _in_several_units(sample: list[str]) -> list[Amount]:
+    """The cells as amounts, if most are, and they do not all have the same unit."""
+    if not any(amount_in(text, any_unit=True) for text in sample[:3]):
+        return []
+    amounts = [amount for text in sample if (amount := amount_in(text, any_unit=True))]
+    units = [unit_of(amount.unit) for amount in amounts if amount.unit]
+    several = len(set(units) - {""}) > 1 and units.count("") < len(units) / 3
+    return amounts if several and len(amounts) > len(sample) * 0.7 else []
 
 
 def _coded(column: Any) -> tuple[tuple[str, ...], Array]:

@@ -7,8 +7,8 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from urllib.parse import unquote, urlsplit
 
-from ..proof.numerals import values
 from ..proof.prose import figures, sentences, words
+from ..text.numbers import values
 from .content import Heading, Paragraph, Report, Span, Table, Text, plain
 
 _MOST_PASSAGES = 3

@@ -8,9 +8,10 @@ from dataclasses import dataclass, field
 
 from ..documents.charts import Chart
 from ..documents.design import ems
+from ..text.numbers import PRINTED_DIGITS
 
-FIGURE = re.compile(r"([+-]?)([$€£¥]?)((?:0|[1-9][0-9]*|[1-9][0-9]{0,2}(?:,[0-9]{3})+)(?:\.([0-9]+))?)(%?)")
-"""Sign, currency, digits, decimals and per cent sign. 007 is a code, and does not match."""
+FIGURE = re.compile(rf"([+-]?)([$€£¥]?)(?!0[0-9])({PRINTED_DIGITS})(%?)")
+"""Sign, currency, digits and per cent sign. 007 is a code, and does not match."""
 _WORDS = {
     "contents": ("Contents", "目录"),
     "figure": ("Figure", "图"),

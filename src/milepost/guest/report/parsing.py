@@ -18,6 +18,7 @@ from ..documents.charts import Chart
 from ..documents.design import ems
 from ..paths import existing
 from ..proof.prose import URL
+from ..text.numbers import MONEY_SIGNS, amount_in, plain_digits
 from . import syntax
 from .content import (
     FIGURE,
@@ -37,9 +38,6 @@ from .content import (
 
 _CAPTION = re.compile(r"(?:Table|表) ?\d*[:：] *|(?:Table \d+\.|表 ?\d+) +", re.I)
 _OWN_NUMBER = re.compile(r"(?:Figure|Fig\.|图) ?\d+(?:[:：.] *| +)", re.I)
-_QUANTITY = re.compile(
-    r"[(+\-\u2212±~≈<>]?[$€£¥￥]? ?-?(?!0\d)\d[\d,]*(?:\.\d+)? ?(?:[%)万亿元kKMB×x]|bn|pp){0,2}"
-)
 _NOTHING = ("", "-", "—", "\u2013", "n/a", "N/A", "/")
 
 
@@ -114,7 +112,7 @@ class _Reader:
         sides = []
         for head, (_, *column) in zip(cells[0], zip(*rows, strict=True), strict=True):
             texts = [text for text in (plain(cell).strip() for cell in column) if text not in _NOTHING]
-            figures = 4 * sum(bool(_QUANTITY.fullmatch(text)) for text in texts) > 3 * len(texts)
+            figures = 4 * sum(map(_is_quantity, texts)) > 3 * len(texts)
             sides.append(
                 str(head.attrs.get("style", "")).partition(":")[2] or ("right" if figures else "left")
             )
@@ -240,17 +238,25 @@ def _chart(source: str) -> Chart:
             if not (figure := FIGURE.fullmatch(cell.replace("\u2212", "-"))) and cell not in _NOTHING:
                 raise Refusal(f"In a chart, {cell!r} under {name!r} is no number. Put units in the header.")
             figures += [figure] if figure else []
-            values.append(float(figure[1] + figure[3].replace(",", "")) if figure else None)
+            values.append(float(figure[1] + plain_digits(figure[3])) if figure else None)
         series.append((name, values))
-    prefixes, suffixes = ({figure[group] for figure in figures} for group in (2, 5))
+    prefixes, suffixes = ({figure[group] for figure in figures} for group in (2, 4))
     return Chart(
         settings["type"].lower().replace("column", "bar"),
         settings.get("title", ""),
         [row[0] for row in rows[1:]],
         series,
-        max((len(figure[4] or "") for figure in figures), default=0),
+        max((len(plain_digits(figure[3]).partition(".")[2]) for figure in figures), default=0),
         *(units.pop() if len(units) == 1 else "" for units in (prefixes, suffixes)),
     )
+
+
+def _is_quantity(text: str) -> bool:
+    """007 is a code, and "3 apples" a phrase."""
+    amount = amount_in(text.lstrip("±~≈<> "), any_unit=True)
+    if not amount or (amount.digits[0] == "0" and amount.digits[1:2].isdigit()):
+        return False
+    return amount.before in {"", *MONEY_SIGNS} and amount.after.strip("%万亿元kKMB×x€") in ("", "bn", "pp")
 
 
 def _image(address: str, folders: list[Path]) -> Image:

@@ -16,6 +16,7 @@ from openpyxl.styles import Alignment, Font, PatternFill
 from ..answers import Refusal
 from ..documents import charts
 from ..documents.design import NAVY, TINT, ems
+from ..text.numbers import plain_digits
 from .content import FIGURE, Figure, Heading, Image, Paragraph, Report, Span, Table, Text, Verbatim, plain
 from .parsing import image_from
 
@@ -138,11 +139,11 @@ def _typed(text: str) -> tuple[object, str] | None:
             return date.fromisoformat(text), "yyyy-mm-dd"
     if not (match := FIGURE.fullmatch(text)):
         return None
-    sign, currency, digits, decimals, percent = match.groups()
-    whole = digits.partition(".")[0].replace(",", "")
+    sign, currency, digits, percent = match.groups()
+    whole, _, decimals = plain_digits(digits).partition(".")
     if len(whole) > 15 or (sign == "+" and len(digits) > 7 and digits.isdigit()):  # A telephone number.
         return None
     form = ("#,##0" if "," in digits else "0") + ("." + "0" * len(decimals) if decimals else "") + percent
     form = f'"{currency}"{form}' if currency else form
-    value = float(sign + digits.replace(",", "") + ("e-2" if percent else ""))
+    value = float(sign + plain_digits(digits) + ("e-2" if percent else ""))
     return value, f"+{form};-{form}" if sign == "+" else form

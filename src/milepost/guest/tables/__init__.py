@@ -9,6 +9,7 @@ import math
 import re
 import time
 from contextlib import suppress
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
@@ -44,7 +45,7 @@ def inspect(
 
 def glance(path: Path, budget: int) -> tuple[str, str]:
     """A short description and a plainer one, from a bounded part of the file."""
-    if _is_workbook(path) and (size := path.stat().st_size) > _SLOW_WORKBOOK:
+    if is_workbook(path) and (size := path.stat().st_size) > _SLOW_WORKBOOK:
         # Opening an xlsx reads its list of sheets and its texts, but no sheet.
         listed = f"{printable(path)} has the sheets {sheet_names(path)}" if size < 10 * _SLOW_WORKBOOK else ""
         return clipped(listed, budget), ""
@@ -58,7 +59,7 @@ def examine(
     """The table that is asked for, or the main one. With `others`, those of every other sheet are found too."""
     if not path.is_file():
         raise Refusal("it is not a file. List a folder with read_file.")
-    if not _is_workbook(path):
+    if not is_workbook(path):
         return choose(with_lines(_tables(path, effort), path, None), table)
     book = Workbook(path)
 
@@ -83,7 +84,13 @@ def examine(
     return found
 
 
-def _is_workbook(path: Path) -> bool:
+def tables_in(path: Path) -> tuple[list[Table], Table]:
+    """Every table of every sheet in the file's order, and the one that `read_table(path)` loads."""
+    main = examine(path, None, replace(_GLANCE, seconds=math.inf), others=True)
+    return sorted([main, *main.others], key=lambda table: (table.sheet_number, table.number)), main
+
+
+def is_workbook(path: Path) -> bool:
     with path.open("rb") as stream:
         return stream.read(4) in _WORKBOOKS
 

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from functools import partial
 from itertools import chain, islice, pairwise
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TextIO
+from typing import TYPE_CHECKING, Any, NamedTuple, TextIO
 
 from ..answers import Refusal
 from ..encoding import Encoding
@@ -116,22 +116,35 @@ def _frame(path: Path, encoding: Encoding, options: dict[str, Any], line: LoadLi
     )
 
 
-def rows_of(path: Path, encoding: Encoding) -> tuple[str, Iterator[Row]]:
-    """The separator, and every row as it stands."""
+class Delimited(NamedTuple):
+    separator: str
+    hint: str
+    """Excel's first line, such as `sep=;`, if the file has one. It is no row."""
+    rows: Iterator[Row]
+
+
+def rows_of(path: Path, encoding: Encoding) -> Delimited:
+    """Every row as it stands."""
 
     def rows() -> Iterator[Row]:
         with encoding.open(path) as stream:
+            stream.read(len(hint))
             yield from _reader(iter(stream), options)
 
     with encoding.open(path) as stream:
-        options = _dialect(stream.read(_SAMPLE), path.suffix.lower())
-    return options.get("sep", ",").replace(_SPACES, " "), rows()
+        sample = stream.read(_SAMPLE)
+    options, hint = _dialect(sample, path.suffix.lower()), _hint(sample)
+    return Delimited(options.get("sep", ",").replace(_SPACES, " "), hint, rows())
 
 
 def rows_in(text: str, suffix: str) -> Iterator[Row]:
     """Likewise for the host's previews, which have the text and no file."""
     text = text.replace("\r\n", "\n").replace("\r", "\n")
-    return _reader(io.StringIO(text), _dialect(text[:_SAMPLE], suffix))
+    return _reader(io.StringIO(text.removeprefix(_hint(text))), _dialect(text[:_SAMPLE], suffix))
+
+
+def _hint(text: str) -> str:
+    return found[0] if (found := re.match(r'"?sep=."?\n', text)) else ""
 
 
 def _reader(lines: Iterator[str], options: dict[str, Any]) -> Reader:
@@ -214,8 +227,8 @@ def _dialect(sample: str, suffix: str) -> dict[str, Any]:
     separator = max(fits, key=lambda separator: fits[separator])
     if separator != "," and _is_comma_header(split(","), split(separator)):
         separator, fits[","] = ",", (1, False)
-    if declared := re.match(r'"?sep=(.)"?\n', sample):
-        separator = declared[1]
+    if hint := _hint(sample):
+        separator = hint.partition("=")[2][0]
     elif not fits[separator][0]:
         numbers = re.search(r"[ \t]-?[\d.]+\s", sample)
         separator = _SPACES if suffix not in (".csv", ".tsv") and numbers and fit(_SPACES)[0] > 0.8 else ","

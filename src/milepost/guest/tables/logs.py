@@ -6,21 +6,20 @@ import re
 import time
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from contextlib import suppress
-from datetime import datetime
 from functools import partial
 from itertools import dropwhile, takewhile
 from pathlib import Path
 from typing import Any
 
 from ..encoding import Encoding
+from ..text.dates import moment
+from ..text.numbers import PRINTED_DIGITS, plain_digits
 from .profile import MAX_DISTINCT, in_brief
 from .table import Column, Effort, Table, quoted, span
 
 _SAMPLE = 2**15
 _LONGEST_TITLE = 5
 _MOST_COLUMNS = 30
-_MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
 _REQUEST = re.compile(
     r'(?P<ip>\S+) \S+ \S+ \[(?P<time>[^\]]+)\] "(?P<method>[A-Z]+) (?P<path>[^ "]+)[^"]*" (?P<status>\d{3}) '
     r'(?P<bytes>\d+|-)(?: "(?P<referrer>[^"]*)" "(?P<agent>[^"]*)")?(?P<rest>.*)'
@@ -37,8 +36,9 @@ _SOURCE = re.compile(r"[\[【]([^\]】]{1,60})[\]】]:?|([\w./-]{1,60})(?:\[\d+\
 _PAIR = re.compile(r'(?<![^\s,;，(\[])([^\W\d][\w.-]{0,30})=("[^"]*"|(?:[^\s,;，)\]]|(?<=\d),(?=\d))+)')
 _ALIKE = ("ms|s|sec|seconds|min|毫秒|秒|分钟", "bytes|kB|KB|KiB|MB|MiB|GB|GiB")
 _UNITS = "|".join([*_ALIKE, "%", "元"])
-_NUMBER = r"-?(?:[1-9]\d{0,2}(?:,\d{3}){1,4}|0|[1-9]\d{0,14})(?:\.\d+)?"
-_AMOUNT = re.compile(rf"(?<![A-Za-z\d.:_-])(?<!\d,)({_NUMBER}) ?({_UNITS})?(?![A-Za-z\d])")
+_AMOUNT = re.compile(
+    rf"(?<![A-Za-z\d.:_-])(?<!\d,)(-?)(?!0\d|\d{{16}})({PRINTED_DIGITS}) ?({_UNITS})?(?![A-Za-z\d])"
+)
 _ADDRESS = re.compile(r"(?<![\d.])\d{1,3}(?:\.\d{1,3}){3}(?!\.?\d)")
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")
 Entry = dict[str, str]
@@ -153,9 +153,9 @@ def _in_message(message: str, entry: Entry) -> Entry:
     prose = _PAIR.sub("", message)
     if address := _ADDRESS.search(prose):
         named.setdefault("ip", address[0])
-    for number, unit in _AMOUNT.findall(prose):
+    for sign, digits, unit in _AMOUNT.findall(prose):
         if unit:
-            named.setdefault(unit, number)
+            named.setdefault(unit, sign + digits)
     named |= {"message": message} if prose.strip(" ,;，") else {}
     return entry | {name: value for name, value in named.items() if name not in (*entry, "line") and value}
 
@@ -174,9 +174,9 @@ class _Values:
         if len(self.texts) <= MAX_DISTINCT:
             self.texts[text] += 1
         amount = _AMOUNT.fullmatch(text)
-        value = _moment(text) if is_time else amount and float(amount[1].replace(",", ""))
+        value = moment(text) if is_time else amount and float(amount[1] + plain_digits(amount[2]))
         if len(self.units) < 2:
-            self.units.add(None if value is None else "" if is_time or not amount else amount[2] or "")
+            self.units.add(None if value is None else "" if is_time or not amount else amount[3] or "")
         self.whole &= "." not in text
         if value is not None:
             self.ends = [min([value, *self.ends]), max([value, *self.ends])]
@@ -195,13 +195,9 @@ class _Values:
         return Column(name, kind, gaps, " ".join([span(*self.ends), *filter(None, self.units)]))
 
 
-def _moment(text: str) -> datetime | None:
-    """The clock's time as written, without its zone. Syslog's has no year, so it stays text."""
-    with suppress(ValueError):
-        if day := re.match(r"(\d\d)/(\w{3})/(\d{4}):(\S+)", text):
-            text = f"{day[3]}-{_MONTHS.index(day[2]) + 1:02}-{day[1]} {day[4]}"
-        return datetime.fromisoformat(text.replace("/", "-")).replace(tzinfo=None)
-    return None
+def _plain(text: str | None) -> str | None:
+    amount = text and _AMOUNT.fullmatch(text)
+    return amount[1] + plain_digits(amount[2]) if amount else None
 
 
 def _frame(path: Path, encoding: Encoding, kept: dict[str, _Values]) -> Any:
@@ -215,7 +211,7 @@ def _frame(path: Path, encoding: Encoding, kept: dict[str, _Values]) -> Any:
     frame = pandas.DataFrame(cells)
     for name, values in kept.items():
         if values.is_typed and name == "time":
-            frame[name] = pandas.to_datetime([text and _moment(text) for text in cells[name]])
+            frame[name] = pandas.to_datetime([text and moment(text) for text in cells[name]])
         elif values.is_typed:
-            frame[name] = pandas.to_numeric(frame[name].str.replace(r"[^\d.-]", "", regex=True))
+            frame[name] = pandas.to_numeric([*map(_plain, cells[name])])
     return frame

@@ -109,9 +109,8 @@ class Numbers:
             series += '.str.replace("(", "-")'
         if "\u2212" in self.characters:
             series += '.str.replace("\u2212", "-")'
-        kept = {"point": ".", "comma": ",", "either": ".,"}[style]
         exponent = "eE" if self.characters & set("eE") and not self.units else ""
-        series += f'.str.replace(r"[^0-9{kept}{exponent}-]", "", regex=True)'
+        series += f'.str.replace(r"[^0-9{STYLES[style]}{exponent}-]", "", regex=True)'
         if style != "point":
             series += '.str.replace(",", ".")'
         return f"pd.to_numeric({series})"

@@ -19,8 +19,7 @@ from .table import Row
 
 WIDEST = 40
 """Only so many columns are added up."""
-THOUSANDS = r"-?[1-9][0-9]{0,2}\.[0-9]{3}"
-_THOUSANDS = re.compile(THOUSANDS)
+_THOUSANDS = re.compile(r"-?[1-9][0-9]{0,2}\.[0-9]{3}")
 
 
 def amount(cell: str) -> complex:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-import unicodedata
 from collections.abc import Iterable
 from datetime import datetime
 from typing import Any
@@ -11,6 +10,7 @@ from typing import Any
 import pandas as pd
 
 from ..text.dates import Dates
+from ..text.numbers import Amount, amount_in, style_of
 from .unit_names import unit_of
 
 _SIZES: tuple[dict[str, float], ...] = (
@@ -21,7 +21,6 @@ _SIZES: tuple[dict[str, float], ...] = (
     {"Wh": 1, "kWh": 1e3, "MWh": 1e6, "GWh": 1e9},
     {"CNY": 1, "千元": 1e3, "万元": 1e4, "亿元": 1e8},
 )
-_AMOUNT = re.compile(r"(-?)([^\d\s-]{0,3}) ?(-?)((?:\d{1,3}(?:,\d{3})+|\d+)(?:\.\d+)?) ?(\D*)")
 
 
 def to_dates(column: Any) -> Any:
@@ -50,24 +49,21 @@ def _mark(part: re.Match[str]) -> str:
 
 def to_numbers(column: Any, unit: str = "") -> Any:
     """In `unit`, where cells have several. A cell with no digit has no value."""
-    amounts = {text: amount_in(text) for text in column.dropna().unique() if has_digit(text)}
+    amounts = {text: measured(text) for text in column.dropna().unique() if any(map(str.isnumeric, text))}
+    if not (style := style_of(amount for amount, _ in amounts.values())):
+        raise ValueError("No one decimal mark fits all of these numbers.")
     units = {its for _, its in amounts.values()}
     by = dict.fromkeys(units, 1.0) if len(units - {""}) < 2 else factors(units, unit_of(unit))
-    numbers = {text: float(f"{value * by[its]:.15g}") for text, (value, its) in amounts.items()}
+    numbers = {text: float(f"{each.readings[style] * by[its]:.15g}") for text, (each, its) in amounts.items()}
     return pd.Series([numbers.get(text) for text in column], column.index, float, column.name)
 
 
-def has_digit(text: str) -> bool:
-    return any(map(str.isnumeric, text))
-
-
-def amount_in(text: str) -> tuple[float, str]:
+def measured(text: str) -> tuple[Amount, str]:
     """Its number, and its unit if it has one."""
-    parts = _AMOUNT.fullmatch(unicodedata.normalize("NFKC", text).strip())
-    written = parts[2] + parts[5] if parts else ""
-    if not parts or (written and not unit_of(written)):
+    amount = amount_in(text, any_unit=True)
+    if not amount or (amount.unit and not unit_of(amount.unit)):
         raise ValueError(f"{text!r} is not a number.")
-    return float(parts[4].replace(",", "")) * (-1 if parts[1] or parts[3] else 1), unit_of(written)
+    return amount, unit_of(amount.unit)
 
 
 def factors(units: Iterable[str], target: str) -> dict[str, float]:

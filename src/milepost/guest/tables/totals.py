@@ -2,40 +2,17 @@
 
 from __future__ import annotations
 
-import re
 from collections import Counter, deque
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
 
+from ..text.total_words import is_average, is_label, may_hold_a_label, plain_label
 from .kinds import cell_at, column_kinds, extent, filled, kind_of
 from .sums import Match, Sums, amount, compare
 from .table import Row, quoted
 
-_WORD = r"(?:grand |sub[- ]?|sous-)?tota(?:ls?|le|al|ux)|sum|(?:zwischen|gesamt)?summe|(?:ins)?gesamt|suma|итого|всего"
-_HAN = r"[合总總小共累]\s*[计計]|汇总|总和|합계|소계"
-_MEAN = r"average|mean|avg|durchschnitt|mittelwert|moyenne|平均值?"
-HINT = rf"tota|sum|gesamt|итого|всего|[计計]|汇总|总和|합계|소계|{_MEAN}"
-"""Every label holds this, in lower case."""
-_HINT = re.compile(HINT)
-_END = r"\s*(?:[:：]|[(（].*)?"
-_PLAIN = re.compile(
-    rf"(?:{_WORD}|{_MEAN}|.{{1,40}}[ -](?:sub-?)?totals?|.{{0,12}}(?:{_HAN})){_END}", re.IGNORECASE
-)
-_LOOSE = re.compile(
-    rf"(?:{_WORD})\b.{{0,60}}|(?:{_HAN}).{{0,12}}|.{{1,40}} (?:\(total\)|{_WORD})\S*", re.IGNORECASE
-)
-_AVERAGE = re.compile(rf"(?:{_MEAN}){_END}", re.IGNORECASE)
 _LONGEST_GROUP = 300
-
-
-def plain_label(cell: str) -> bool:
-    """As "Total" or "华东小计", and unlike "Total protein"."""
-    return bool(_PLAIN.fullmatch(cell))
-
-
-def is_label(cell: str) -> bool:
-    return len(cell) < 80 and (plain_label(cell) or bool(_LOOSE.fullmatch(cell)))
 
 
 def total_label(row: Row) -> str:
@@ -93,7 +70,7 @@ class Ledger:
         start, left = 0, self._left
         for at, row in enumerate(rows):
             final = last and at == len(rows) - 1
-            if final or not cell_at(row, left) or _HINT.search("\0".join(row).lower()):
+            if final or not cell_at(row, left) or may_hold_a_label(row):
                 label = total_label(row)
                 if label or final or all(kind_of(cell) in ("number", "") for cell in filled(row)):
                     self._take(rows[start:at], data)
@@ -146,7 +123,7 @@ class Ledger:
         self._add_waiting()
         suspect = Suspect(place, row, label, bare)
         for sums in self._groups(suspect):
-            match = compare(row, sums, mean=bool(_AVERAGE.fullmatch(label)))
+            match = compare(row, sums, mean=is_average(label))
             if self._is_total(suspect, match, dated):
                 if not suspect.match or len(match.fitting) > len(suspect.match.fitting):
                     suspect.match = match
@@ -240,7 +217,7 @@ class Ledger:
 
     def _say_what_was_checked(self, doubts: bool) -> None:
         whole = [each for each in self.totals if each.whole and each.match and each.match.fitting]
-        sums = [each for each in whole if not _AVERAGE.fullmatch(each.label)]
+        sums = [each for each in whole if not is_average(each.label)]
         if sums and (match := sums[-1].match) and not match.off and not doubts:
             figures = [f"{self._name(at)} {sums[-1].row[at].strip()}" for at in list(match.fitting)[-2:]]
             rounded = "" if match.exact else ", within rounding"

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection
+from contextlib import suppress
 from datetime import datetime
 from functools import lru_cache
 
@@ -20,14 +21,21 @@ _DAYS = (
 )
 _TIMES = ("", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p")
 _ISO_SHAPE = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:|$)")
-_SHAPE = re.compile(
-    r"\d{1,4}([/.-])\d\d?\1\d{1,4}\b|\d{4}年\d\d?月|\d\d?[ -][A-Za-z]{3,9}[ -]\d\d|[A-Za-z]{3,9} +\d\d?,? +\d{4}"
+MONTHS = (
+    *("January", "February", "March", "April", "May", "June"),
+    *("July", "August", "September", "October", "November", "December"),
 )
+_SHORT_MONTHS = [name[:3] for name in MONTHS]
+MONTH = f"(?:{'|'.join([*MONTHS, 'Sept', *_SHORT_MONTHS])})"
+IN_WORDS = r"\d{4}年\d\d?月(?:\d\d?日)?|(?i:\d\d?[ -][a-z]{3,9}[ -]\d\d(?:\d\d)?|[a-z]{3,9} +\d\d?,? +\d{4})"
+_SHAPE = re.compile(rf"\d{{1,4}}([/.-])\d\d?\1\d{{1,4}}\b|{IN_WORDS}")
+DAY = re.compile(r"(?:\d{4}[-/.年]\d\d?[-/.月]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4}|\d\d?/\d\d?/\d\d)(?!\d)")
+"""A whole date in three numbers, at the start of a cell."""
 DATES = re.compile(
     r"(?<![0-9.])(?:(?:19|20)\d\d([-/.])[01]?\d\1[0-3]?\d|[0-3]?\d([-/.])[0-3]?\d\2(?:19|20)\d\d"
     r"|(?:19|20)\d\d[-/][01]\d|[0-2]?\d:[0-5]\d(?::[0-5]\d(?:\.\d+)?)?)(?![0-9])"
 )
-"""Dates and times that are written in digits."""
+"""Dates and times in digits, among other numbers."""
 
 
 class DateCell(str):
@@ -38,6 +46,15 @@ class DateCell(str):
 
 def looks_like_date(text: str) -> bool:
     return bool(_SHAPE.match(text.strip()))
+
+
+def moment(text: str) -> datetime | None:
+    """A log's time as written, without its zone. Syslog's has no year, so it stays text."""
+    with suppress(ValueError):
+        if day := re.match(r"(\d\d)/(\w{3})/(\d{4}):(\S+)", text):
+            text = f"{day[3]}-{_SHORT_MONTHS.index(day[2]) + 1:02}-{day[1]} {day[4]}"
+        return datetime.fromisoformat(text.replace("/", "-")).replace(tzinfo=None)
+    return None
 
 
 @lru_cache(maxsize=2**14)

@@ -16,8 +16,8 @@ from .dates import DATES
 
 T = TypeVar("T")
 
-STYLES = ("point", "comma", "either")
-"""By decimal mark. `either` is a column that was typed with both, and has no groups."""
+STYLES = {"point": ".", "comma": ",", "either": ".,"}
+"""With their decimal marks. `either` is a column that was typed with both, and has no groups."""
 CURRENCIES = frozenset({"USD", "EUR", "GBP", "CNY", "RMB", "JPY", "CHF", "HKD", "INR", "CAD", "AUD"})
 MONEY_SIGNS = frozenset({*"$€£¥₹₩", "US$", "R$", "HK$", *CURRENCIES})
 _CELL_UNITS = frozenset(
@@ -50,10 +50,13 @@ PLAIN = re.compile(r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?")
 _IN_A_CELL = re.compile(
     rf"(\()?([+-])?([^\d\s().+-]{{0,3}}) ?([+-])?({_DIGITS}|\.[0-9]+|[0-9]+\.)([eE][+-]?[0-9]{{1,3}})? ?(\D*?)(?(1)\))"
 )
+PRINTED_DIGITS = (
+    rf"(?<![^\s,],)[1-9][0-9]{{0,2}}(?:\.[0-9]{{3}})+,[0-9]+(?![0-9]|[.,]\S)|{_IN_LAKHS}"
+    r"|(?:[1-9][0-9]{0,2}(?:,[0-9]{3})+(?![0-9])|[0-9]+)(?:\.[0-9]+)?|(?<![.)])\.[0-9]+"
+)
+"""The forms that are one number even where a comma or a space may part two. `plain_digits` reads them."""
 _IN_OUTPUT = re.compile(
-    r"(?:(?<![0-9A-Za-z_.])|(?<=\.\.))(-?)((?<![^\s,],)[1-9][0-9]{0,2}(?:\.[0-9]{3})+,[0-9]+(?![0-9]|[.,]\S)"
-    rf"|{_IN_LAKHS}|(?:[1-9][0-9]{{0,2}}(?:,[0-9]{{3}})+(?![0-9])|[0-9]+)(?:\.[0-9]+)?|(?<![.)])\.[0-9]+)"
-    r"([eE][+-]?[0-9]{1,3}(?![0-9]))?"
+    rf"(?:(?<![0-9A-Za-z_.])|(?<=\.\.))(-?)({PRINTED_DIGITS})([eE][+-]?[0-9]{{1,3}}(?![0-9]))?"
 )
 _IN_PROSE = re.compile(
     rf"""(?P<digits>{_DIGITS}|(?<![\w.)])\.[0-9]+)
@@ -82,6 +85,11 @@ def _plain(digits: str, mark: str) -> str:
     """As Python writes them."""
     whole, _, fraction = digits.partition(mark)
     return (whole.translate(_UNGROUPED) or "0") + (f".{fraction}" if fraction else "")
+
+
+def plain_digits(digits: str) -> str:
+    """The same, in their likeliest style."""
+    return _plain(digits, _decimal_marks(digits)[0])
 
 
 def _slack(plain: str) -> float:
@@ -136,6 +144,12 @@ def number(cell: str) -> float | None:
     return next(iter(readings(cell).values()), None)
 
 
+def style_of(amounts: Iterable[Amount]) -> str | None:
+    """The likeliest style that fits them all."""
+    found = [amount.readings for amount in amounts]
+    return next((style for style in STYLES if all(style in each for each in found)), None)
+
+
 class Printed(NamedTuple):
     plain: str
     """With its sign and every decimal place, for `float` or `Decimal`."""
@@ -156,9 +170,7 @@ def printed(output: str) -> Iterator[Printed]:
     """A program's numbers. It puts a space or a comma between cells, so 12,5 and 100 200 are two each."""
     for match in _IN_OUTPUT.finditer(output):
         sign, digits, power = match.groups("")
-        if "," in digits or digits[0] == ".":
-            digits = _plain(digits, _decimal_marks(digits)[0])
-        yield Printed(sign + digits + power.lower(), *match.span())
+        yield Printed(sign + plain_digits(digits) + power.lower(), *match.span())
 
 
 def numbers_in(output: str) -> list[float]:

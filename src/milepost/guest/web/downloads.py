@@ -8,7 +8,9 @@ import os
 import re
 import shutil
 from pathlib import Path
+from urllib.parse import unquote, urlsplit
 
+from ..answers import Answer, Refusal, answering
 from ..listing import human_size
 
 DOWNLOADS = Path("downloads")
@@ -47,3 +49,32 @@ def keep_download(source: Path, suggested: str) -> Path:
 
 def saved_note(path: Path) -> str:
     return f"Saved as {path} ({human_size(path.stat().st_size)})."
+
+
+@answering
+def download(url: str, path: str, seconds: float, most: int) -> Answer:
+    """Byte for byte, for a recipe's input. `path` is a new folder. The answer's `text` is the file's name in it."""
+    from email.message import Message
+
+    import urllib3
+
+    from .addresses import proxy_complaint, proxy_url, web_address
+
+    url, headers = web_address(url), Message()
+    retries = urllib3.Retry(connect=1, read=0, redirect=10)
+    try:
+        with urllib3.ProxyManager(proxy_url(), retries=retries, timeout=seconds) as pool:
+            response = pool.request("GET", url, preload_content=False)
+            if response.status != 200:
+                cause = proxy_complaint(response.reason) or f"The server answered {response.status}."
+                raise Refusal(f"{url} could not be fetched. {cause}")
+            headers["Content-Disposition"] = response.headers.get("Content-Disposition", "")
+            name = safe_name(headers.get_filename() or unquote(urlsplit(url).path))
+            Path(path).mkdir(parents=True)
+            with Path(path, name).open("wb") as file:
+                for piece in response.stream():
+                    if file.write(piece) and file.tell() > most:
+                        raise Refusal(too_large(url, most))
+    except urllib3.exceptions.HTTPError as error:
+        raise Refusal(f"{url} could not be fetched. {proxy_complaint(str(error)) or error}") from None
+    return {"text": name}
