@@ -4,27 +4,14 @@ from __future__ import annotations
 
 import posixpath
 import re
-import zipfile
-import zlib
 from collections import Counter
-from collections.abc import Iterator
-from typing import IO
-from xml.etree import ElementTree
+from typing import Any
 
 from ..answers import Refusal
-from .package import RELATIONS, check
+from .package import Package, text_in
 
 SUFFIXES = (".xlsx", ".xlsm", ".docx", ".docm", ".pptx", ".pptm")
-UNREADABLE = (
-    Refusal,
-    zipfile.BadZipFile,
-    zlib.error,
-    SyntaxError,
-    LookupError,
-    ValueError,
-    RuntimeError,
-    EOFError,
-)
+UNREADABLE = (Refusal, LookupError, ValueError)
 _PARTS = {
     "charts": r"/charts/chart(?:Ex)?\w*\.xml",
     "pivot tables": r"/pivotTables/[^/]+\.xml",
@@ -38,6 +25,7 @@ _PARTS = {
 }
 _SHEETS, _DRAWINGS, _SLIDES = r"xl/worksheets/", r"xl/drawings/", r"ppt/slides/"
 _WORD = r"word/(?:document|header|footer)"
+_WORD_TEXT = re.compile(r"word/(?:document|header|footer|\w+notes|comments)\d*\.xml")
 _TAGS = {
     "sheets": (r"xl/workbook", "sheet"),
     "named ranges": (r"xl/workbook", 'definedName(?![^>]*"_xl)'),
@@ -65,19 +53,14 @@ VALUES = "saved formula values"
 
 
 def counts(data: bytes) -> Counter[str]:
-    found: Counter[str] = Counter()
-    with check(data) as archive:
-        for name in archive.namelist():
-            found.update(kind for kind, pattern in _PARTS.items() if re.search(f"(?:{pattern})$", name))
-            tags = {
-                kind: tag
-                for kind, (part, tag) in _TAGS.items()
-                if re.match(part, name) and name.endswith(".xml")
-            }
-            xml = archive.read(name) if tags else b""
-            for kind, tag in tags.items():
-                found[kind] += len(re.findall(rf"<(?:\w+:)?{tag}[\s/>]".encode(), xml))
-            found[VALUES] += len(_WITH_A_VALUE.findall(xml)) if "formulas" in tags else 0
+    found, package = Counter[str](), Package(data)
+    for name in package.parts:
+        found.update(kind for kind, pattern in _PARTS.items() if re.search(f"(?:{pattern})$", name))
+        tags = {kind: tag for kind, (part, tag) in _TAGS.items() if re.match(part, name)}
+        xml = package.read(name) if tags and name.endswith(".xml") else b""
+        for kind, tag in tags.items():
+            found[kind] += len(re.findall(rf"<(?:\w+:)?{tag}[\s/>]".encode(), xml))
+        found[VALUES] += len(_WITH_A_VALUE.findall(xml)) if "formulas" in tags else 0
     return found
 
 
@@ -96,37 +79,33 @@ def lost(old: bytes, new: bytes) -> dict[str, int]:
 
 def cells(data: bytes) -> dict[str, str] | None:
     """By address, each cell's formula and value. None if it is no workbook."""
-    with check(data) as archive:
-        if "xl/workbook.xml" not in archive.namelist():
-            return None
-        targets = _targets(archive, "xl/workbook.xml")
-        shared = [name for name in targets.values() if name.lower().endswith("sharedstrings.xml")]
-        strings = [_text(entry) for name in shared for entry in _each(archive.open(name), "si")]
-        sheets = [dict(sheet.attrib) for sheet in _each(archive.open("xl/workbook.xml"), "sheet")]
-        return {
-            f"{sheet['name']}!{cell.get('r', number)}": shown
-            for sheet in sheets
-            for number, cell in enumerate(_each(archive.open(targets[sheet[f"{{{RELATIONS}}}id"]]), "c"), 1)
-            if (shown := _cell(cell, strings))
-        }
+    package = Package(data)
+    if "xl/workbook.xml" not in package.parts:
+        return None
+    return {
+        f"{sheet}!{cell.get('r', number)}": shown
+        for sheet, part in package.sheets().items()
+        for number, cell in enumerate(package.each(part, "c"), 1)
+        if (shown := _cell(cell, package.strings))
+    }
 
 
 def errors(data: bytes) -> list[str]:
     """Each cell that shows one, with its code."""
-    with check(data) as archive:
-        if not any(b't="e"' in archive.read(name) for name in archive.namelist() if name.startswith(_SHEETS)):
-            return []
+    package = Package(data)
+    if not any(b't="e"' in package.read(name) for name in package.parts if name.startswith(_SHEETS)):
+        return []
     shown = ((cell, text.rpartition(" → ")[2]) for cell, text in (cells(data) or {}).items())
     return [f"{cell} {value}" for cell, value in shown if value.startswith("#")]
 
 
-def _cell(cell: ElementTree.Element, strings: list[str]) -> str:
+def _cell(cell: Any, strings: list[str]) -> str:
     kind, value, formula = cell.get("t"), cell.findtext("{*}v") or "", cell.find("{*}f")
     if kind in ("s", "inlineStr", "str"):
         text = (
             strings[int(value)]
             if kind == "s" and value
-            else value + "".join(map(_text, cell.findall("{*}is")))
+            else value + "".join(map(text_in, cell.findall("{*}is")))
         )
         value = repr(text) if text else ""
     elif value and kind in (None, "n"):
@@ -138,47 +117,12 @@ def _cell(cell: ElementTree.Element, strings: list[str]) -> str:
 
 def paragraphs(data: bytes) -> list[str]:
     """The text of a document or a deck, a paragraph to a line."""
-    with check(data) as archive:
-        names = [
-            n
-            for n in archive.namelist()
-            if re.fullmatch(r"word/(?:document|header|footer|\w+notes|comments)\d*\.xml", n)
-        ]
-        if "ppt/presentation.xml" in archive.namelist():
-            targets = _targets(archive, "ppt/presentation.xml")
-            keys = [
-                slide.get(f"{{{RELATIONS}}}id")
-                for slide in _each(archive.open("ppt/presentation.xml"), "sldId")
-            ]
-            names = [targets[key] for key in keys if key]
-        lines = []
-        for number, name in enumerate(sorted(names) if "word/document.xml" in names else names, 1):
-            notes = [target for target in _targets(archive, name).values() if "/notesSlides/" in target]
-            lines.append(
-                f"[Slide {number}]" if name.startswith("ppt") else f"[{posixpath.basename(name)[:-4]}]"
-            )
-            for paragraph in (each for part in (name, *notes) for each in _each(archive.open(part), "p")):
+    package, lines = Package(data), []
+    is_deck = "ppt/presentation.xml" in package.parts
+    names = package.slides() if is_deck else sorted(filter(_WORD_TEXT.fullmatch, package.parts))
+    for number, name in enumerate(names, 1):
+        lines.append(f"[Slide {number}]" if is_deck else f"[{posixpath.basename(name)[:-4]}]")
+        for part in (name, *package.related(name, "notesSlide").values()):
+            for paragraph in package.each(part, "p"):
                 lines.append(" ".join("".join(t.text or "" for t in paragraph.iterfind(".//{*}t")).split()))
-        return list(filter(None, lines))
-
-
-def _each(stream: IO[bytes], tag: str) -> Iterator[ElementTree.Element]:
-    with stream:
-        for _, element in ElementTree.iterparse(stream):
-            if element.tag.endswith(f"}}{tag}"):
-                yield element
-                element.clear()
-
-
-def _text(entry: ElementTree.Element) -> str:
-    return "".join(text.text or "" for path in ("{*}t", "{*}r/{*}t") for text in entry.iterfind(path))
-
-
-def _targets(archive: zipfile.ZipFile, part: str) -> dict[str, str]:
-    folder, name = posixpath.split(part)
-    if (listing := f"{folder}/_rels/{name}.rels") not in archive.namelist():
-        return {}
-    return {
-        link.attrib["Id"]: posixpath.normpath(posixpath.join("/", folder, link.attrib["Target"])).lstrip("/")
-        for link in _each(archive.open(listing), "Relationship")
-    }
+    return list(filter(None, lines))

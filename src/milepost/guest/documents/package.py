@@ -6,6 +6,8 @@ import io
 import posixpath
 import zipfile
 import zlib
+from collections.abc import Callable, Iterator
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
@@ -26,28 +28,45 @@ def contents_of(path: Path) -> bytes:
     return path.read_bytes()
 
 
-def check(data: bytes) -> zipfile.ZipFile:
-    """The archive, or a refusal that names what is wrong with it."""
-    if data.startswith(b"\xd0\xcf\x11\xe0"):
-        locked = "EncryptedPackage".encode("utf-16-le") in data
-        raise Refusal("it has a password" if locked else "it is in the old Office format")
-    try:
-        archive = zipfile.ZipFile(io.BytesIO(data))
-    except (zipfile.BadZipFile, NotImplementedError, ValueError):
-        raise Refusal("it is damaged, or is no Office document") from None
-    if (size := sum(entry.file_size for entry in archive.infolist())) > MOST_UNPACKED:
-        raise Refusal(f"it unpacks to {size // 2**20:,} MB, and the limit is {MOST_UNPACKED // 2**20} MB")
-    return archive
-
-
 class Package:
-    def __init__(self, data: bytes) -> None:
+    """The one reader of these files. A part is unpacked when it is asked for. Only `xml` needs lxml."""
+
+    def __init__(self, data: bytes, most: float = MOST_UNPACKED) -> None:
+        if data.startswith(b"\xd0\xcf\x11\xe0"):
+            locked = "EncryptedPackage".encode("utf-16-le") in data
+            raise Refusal("it has a password" if locked else "it is in the old Office format")
         try:
-            with check(data) as archive:
-                self.parts = {e.filename.replace("\\", "/"): archive.read(e) for e in archive.infolist()}
+            self._archive = zipfile.ZipFile(io.BytesIO(data))
+        except (zipfile.BadZipFile, NotImplementedError, ValueError):
+            raise Refusal("it is damaged, or is no Office document") from None
+        entries = self._archive.infolist()
+        if (size := sum(entry.file_size for entry in entries)) > most:
+            raise Refusal(f"it unpacks to {size // 2**20:,} MB, and the limit is {most // 2**20} MB")
+        self.parts: dict[str, zipfile.ZipInfo | bytes] = {e.filename.replace("\\", "/"): e for e in entries}
+        """By name. Bytes that are put here replace the part."""
+        self._trees: dict[str, tuple[Any, bytes]] = {}
+
+    def read(self, name: str) -> bytes:
+        part = self.parts[name]
+        try:
+            return part if isinstance(part, bytes) else self._archive.read(part)
         except (zipfile.BadZipFile, zlib.error, RuntimeError, EOFError, ValueError):
             raise Refusal("it is damaged") from None
-        self._trees: dict[str, tuple[Any, bytes]] = {}
+
+    def each(self, name: str, tag: str) -> Iterator[Any]:
+        """A part's elements of one kind, without holding its whole tree."""
+        from xml.etree.ElementTree import ParseError, iterparse
+
+        if name in self._trees:
+            yield from self._trees[name][0].iter(f"{{*}}{tag}")
+            return
+        try:
+            for _, element in iterparse(io.BytesIO(self.read(name))):
+                if element.tag.endswith(f"}}{tag}"):
+                    yield element
+                    element.clear()
+        except (KeyError, ParseError):
+            raise Refusal(f"its part {name} is missing or damaged") from None
 
     def xml(self, name: str) -> Any:
         """A part's tree. What is changed in it is saved."""
@@ -56,7 +75,7 @@ class Package:
         if name not in self._trees:
             parser = etree.XMLParser(resolve_entities=False, huge_tree=True)
             try:
-                root = etree.fromstring(self.parts[name], parser)
+                root = etree.fromstring(self.read(name), parser)
             except (KeyError, etree.XMLSyntaxError):
                 raise Refusal(f"its part {name} is missing or damaged") from None
             self._trees[name] = root, _written(root)
@@ -68,7 +87,7 @@ class Package:
             return {}
         spelled = {part.lower(): part for part in self.parts}
         found = {}
-        for link in self.xml(_relations_of(name)):
+        for link in self.each(_relations_of(name), "Relationship"):
             if link.get("TargetMode") != "External" and link.get("Type", "").endswith(
                 f"/{kind}" * bool(kind)
             ):
@@ -82,6 +101,21 @@ class Package:
         if not (found := self.related("", "officeDocument")):
             raise Refusal("it is no Office document")
         return next(iter(found.values()))
+
+    def sheets(self, kind: str = "") -> dict[str, str]:
+        """A workbook's parts by the names of their sheets, in order."""
+        parts = self.related(self.main, kind)
+        return {e.get("name"): parts[_key(e)] for e in self.each(self.main, "sheet") if _key(e) in parts}
+
+    def slides(self) -> list[str]:
+        parts = self.related(self.main, "slide")
+        return [parts[_key(entry)] for entry in self.each(self.main, "sldId") if _key(entry) in parts]
+
+    @cached_property
+    def strings(self) -> list[str]:
+        """The texts that a workbook's cells share."""
+        parts = self.related(self.main, "sharedStrings").values()
+        return [text_in(entry) for part in parts for entry in self.each(part, "si")]
 
     def add(self, pattern: str, content_type: str, data: bytes, owner: str, kind: str) -> tuple[str, str]:
         """A new part, numbered at the pattern's {}. Returns its name and the id by which `owner` knows it."""
@@ -112,7 +146,8 @@ class Package:
     def saved(self, level: int = 6) -> bytes:
         buffer = io.BytesIO()
         with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED, compresslevel=level) as archive:
-            for name, data in self.parts.items():
+            for name in self.parts:
+                data = self.read(name)
                 if name in self._trees and (now := _written(self._trees[name][0])) != self._trees[name][1]:
                     data = now
                 archive.writestr(name, data)
@@ -124,6 +159,31 @@ def append(parent: Any, tag: str, at: int | None = None, /, **attributes: str) -
     child = parent.makeelement(f"{parent.tag.rpartition('}')[0]}}}{tag}", attributes)
     parent.insert(len(parent) if at is None else at, child)
     return child
+
+
+def text_in(entry: Any) -> str:
+    """Of a cell's string, without its guide to pronunciation."""
+    return "".join(text.text or "" for path in ("{*}t", "{*}r/{*}t") for text in entry.iterfind(path))
+
+
+def from_template(data: bytes, opener: Callable[[io.BytesIO], Any]) -> Any:
+    """The user's own docx or pptx, as the start of a report."""
+    try:
+        package = Package(data)
+        # A .dotx or .potx differs from a document only in this.
+        for entry in package.xml(_TYPES):
+            kind = entry.get("ContentType", "").replace(
+                "wordprocessingml.template", "wordprocessingml.document"
+            )
+            entry.set("ContentType", kind.replace("presentationml.template", "presentationml.presentation"))
+        return opener(io.BytesIO(package.saved(1)))
+    except Exception as error:  # Each parser has many error types of its own.
+        raise Refusal(f"Cannot use the template: {str(error)[:200]}.") from None
+
+
+def _key(entry: Any) -> str:
+    """Its `r:id`, whose namespace differs in Strict Open XML."""
+    return next((value for name, value in entry.items() if name.endswith("}id")), "")
 
 
 def local(element: Any) -> str:

@@ -19,7 +19,7 @@ from ..encoding import detect, detect_file
 from ..listing import human_size, printable
 from ..paths import signature
 from . import inventory, ocr, pdf_text
-from .package import check, contents_of
+from .package import Package, contents_of
 
 MAX_TEXT = 4 * 2**20
 MAX_SECONDS = 40
@@ -75,7 +75,7 @@ def _modern(path: Path) -> io.BytesIO:
         if not data.startswith((b"\xd0\xcf\x11\xe0", b"{\\rtf")):
             raise Refusal("it is no Office document")
         data = converted(data, path.suffix, "pptx" if path.suffix.lower() == ".ppt" else "docx")
-    check(data).close()
+    Package(data)  # It refuses what is damaged, locked or too large.
     return io.BytesIO(data)
 
 
@@ -225,7 +225,7 @@ def workbook(path: Path) -> Iterator[str]:
 
     errors = []
     if path.suffix.lower() in (".xlsx", ".xlsm") and signature(path) == "zip container":
-        check(data := contents_of(path)).close()
+        Package(data := contents_of(path))
         with suppress(*inventory.UNREADABLE):
             errors = inventory.errors(done.data if (done := calculate(data)) and done.data else data)
     book = open_workbook(path)

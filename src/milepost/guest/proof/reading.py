@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 import json
+import math
 import re
 from contextlib import suppress
-from html.parser import HTMLParser
 from pathlib import Path
 from typing import Any
 
 from ..answers import Refusal
+from ..documents.package import Package
 from ..documents.readers import MAX_TEXT, document_text
 from ..encoding import detect_file
 from ..images import SUFFIXES as PICTURES
 from ..paths import signature
+from ..text.html_text import Shown
 from .grids import DATA, WORKBOOKS, Grid, grids, in_text
 
 _PACKED = frozenset(
@@ -88,7 +90,7 @@ def _open(path: Path) -> dict[str, Any]:
     if not cut and text.strip():
         _parse(text, suffix, path.name)
     if suffix in (".html", ".htm"):
-        page = PageText(text)
+        page = Shown.of(text)
         empty = not page.text.strip() and not page.drawn
         return {"text": page.text[:MAX_TEXT], "empty": empty, "cut": cut, "scripted": page.scripted}
     if suffix == ".json" and not cut:
@@ -137,87 +139,8 @@ def _has_more_than_text(path: Path) -> bool:
 
         pages = (page.get_contents() for page in PdfReader(path).pages)
         return any(page and re.search(rb"\s(?:Do|re|l|c)\s", page.get_data()) for page in pages)
-    import zipfile
-
-    with zipfile.ZipFile(path) as archive:
-        names = archive.namelist()
-        sheets = (archive.read(name) for name in names if "/worksheets/" in name)
-        return any("/media/" in name or "/charts/" in name for name in names) or any(
-            b"<f>" in s for s in sheets
-        )
-
-
-class PageText(HTMLParser):
-    """What a browser shows, with tables and links as Markdown has them."""
-
-    _UNSEEN = ("script", "style", "svg", "template", "title", "math")
-    _INLINE = (
-        "a",
-        "b",
-        "i",
-        "u",
-        "em",
-        "strong",
-        "span",
-        "small",
-        "mark",
-        "abbr",
-        "sub",
-        "sup",
-        "time",
-        "code",
+    package = Package(path.read_bytes(), math.inf)
+    return any(
+        "/media/" in name or "/charts/" in name or ("/worksheets/" in name and b"<f>" in package.read(name))
+        for name in package.parts
     )
-
-    def __init__(self, html: str) -> None:
-        super().__init__()
-        self._pieces: list[str] = []
-        self._unseen, self._link, self._in_row, self._in_pre, self.drawn = 0, "", False, False, False
-        self._items: list[int | None] = []
-        self.scripted = False
-        """A script may show other figures than the markup holds."""
-        self.feed(html)
-        self.close()
-        self.text = re.sub(r" *\n\s*", "\n", "".join(self._pieces)).replace("\0", "")
-
-    def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
-        self.drawn |= tag in ("img", "svg", "canvas", "script", "iframe", "input")
-        self.scripted |= tag in ("script", "iframe") or any(name.startswith("on") for name, _ in attrs)
-        self._unseen += tag in self._UNSEEN
-        if tag == "a":
-            self._link = dict(attrs).get("href") or ""
-        elif tag in ("ol", "ul"):
-            self._items.append(0 if tag == "ol" else None)
-        self._in_row = tag == "tr" or (self._in_row and tag != "table")
-        self._in_pre |= tag == "pre"
-        marks = {
-            "tr": "\n",
-            "td": " | ",
-            "th": " | ",
-            "code": "`",
-            "pre": "\n```\n",
-            "table": "\n\0\n",
-            "sup": "[",
-        }
-        if tag == "li" and self._items and self._items[-1] is not None and not self._in_row:
-            self._items[-1] += 1
-            marks["li"] = f"\n{self._items[-1]}. "
-        self._mark(tag, marks | {f"h{level}": "\n# " for level in range(1, 7)})
-
-    def handle_endtag(self, tag: str) -> None:
-        self._unseen = max(0, self._unseen - (tag in self._UNSEEN))
-        if tag in ("ol", "ul") and self._items:
-            self._items.pop()
-        link = f" ({self._link})" if "://" in self._link else ""
-        self._in_row &= tag not in ("tr", "table")
-        self._mark(
-            tag, {"a": link, "tr": " |\n", "td": "", "th": "", "code": "`", "pre": "\n```\n", "sup": "]"}
-        )
-        self._in_pre &= tag != "pre"
-
-    def _mark(self, tag: str, marks: dict[str, str]) -> None:
-        if not self._unseen and not (self._in_pre and tag == "code"):
-            self._pieces.append(marks.get(tag, "" if tag in self._INLINE else " " if self._in_row else "\n"))
-
-    def handle_data(self, data: str) -> None:
-        if not self._unseen:
-            self._pieces.append(data if self._in_pre else re.sub(r"[ \t\r\n]+", " ", data))

@@ -10,11 +10,12 @@ import random
 import re
 import string
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from ..documents.package import Package
 from ..encoding import Encoding, detect_file
 from ..tables.delimited import rows_of
 from ..text.numbers import Numeral, numbers_in, numerals, rescaled
@@ -247,31 +248,14 @@ def _alter_workbook(path: Path, factor: float) -> bool:
     return changed
 
 
-def _change_runs(texts: Iterable[Any], change: Change) -> bool:
-    changed = False
-    for node in texts:
-        if node.text and (new := change(node.text)) != node.text:
-            node.text, changed = new, True
-    return changed
-
-
-def _change_word(path: Path, change: Change) -> bool:
-    import docx
-
-    document = docx.Document(str(path))
-    if changed := _change_runs(document.element.xpath("//w:t"), change):
-        document.save(str(path))
-    return changed
-
-
-def _change_slides(path: Path, change: Change) -> bool:
-    from pptx import Presentation
-
-    deck = Presentation(str(path))
-    if changed := _change_runs(
-        (node for slide in deck.slides for node in slide.element.xpath("//a:t")), change
-    ):
-        deck.save(str(path))
+def _change_office(path: Path, change: Change) -> bool:
+    package, changed = Package(path.read_bytes()), False
+    for part in package.slides() or [package.main]:
+        for node in package.xml(part).iter("{*}t"):
+            if node.text and "/math}" not in node.tag and (new := change(node.text)) != node.text:
+                node.text, changed = new, True
+    if changed:
+        _rewrite(path, package.saved(1))
     return changed
 
 
@@ -312,8 +296,8 @@ def _change_workbook(path: Path, change: Change) -> bool:
 _CHANGERS: dict[str, Callable[[Path, Change], bool]] = {
     **dict.fromkeys((".html", ".htm"), _change_page),
     ".xlsx": _change_workbook,
-    ".docx": _change_word,
-    ".pptx": _change_slides,
+    ".docx": _change_office,
+    ".pptx": _change_office,
     ".pdf": _change_pdf,
 }
 _ALTERERS: dict[str, Callable[[Path, float], bool]] = {

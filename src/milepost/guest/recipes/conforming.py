@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import csv
-import io
+import math
 import re
 import shutil
 import zipfile
@@ -12,6 +12,7 @@ from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
+from ..documents.package import Package
 from ..encoding import Encoding, detect_file
 from ..tables import tables_in
 from ..tables.delimited import rows_of
@@ -176,15 +177,10 @@ def _relabel(path: Path, goal: Path, expected: Json, pairs: list[Json]) -> bool:
             text = re.sub(cell, old.replace("\\", r"\\"), text)
         goal.write_text(text, expected["encoding"], newline="")
     elif zipfile.is_zipfile(path):
-        with zipfile.ZipFile(path) as book, zipfile.ZipFile(goal, "w", zipfile.ZIP_DEFLATED) as copy:
-            for name in book.namelist():
-                with book.open(name) as part, copy.open(name, "w", force_zip64=False) as written:
-                    if name.endswith(".xml"):
-                        written.write(
-                            _relabelled(io.TextIOWrapper(part, "utf-8", newline="").read(), cells, sheets)
-                        )
-                    else:
-                        shutil.copyfileobj(part, written)
+        package = Package(path.read_bytes(), math.inf)
+        for name in (name for name in package.parts if name.endswith(".xml")):
+            package.parts[name] = _relabelled(package.read(name).decode(), cells, sheets)
+        goal.write_bytes(package.saved())
     else:
         shutil.copyfile(path, goal)
     if _has_the_names(goal, pairs):

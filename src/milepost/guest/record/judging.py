@@ -141,7 +141,7 @@ class _Calculation:
         yield from self._gaps()
 
     def _bears(self, loss: Loss) -> bool:
-        if loss.cause.kind == "placeholder" and self.values is not None and loss.cause.column in self.inputs:
+        if loss.kept is not None and self.values is not None and loss.cause.column in self.inputs:
             # It may have been mended since, so the values themselves are looked at.
             return False
         known = self.inputs & self.rows.lane_of.keys()

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 import sys
-from contextlib import suppress
+from contextlib import closing, suppress
 from functools import partial
 from typing import Any
 from weakref import WeakKeyDictionary, ref
@@ -85,7 +85,8 @@ def _registered(_: Any, connection: Any, view_name: str, python_object: Any) -> 
 def _ran(
     result: Any, connection: Any, query: Any, parameters: Any = None, *, params: Any = None, **_: Any
 ) -> None:
-    from .replay import Replay, TooLarge
+    from .replay import Replay
+    from .sql_scratch import CannotFollow, Scratch
 
     frame = sys._getframe()
     while frame.f_back and hooks.in_library(frame):
@@ -97,16 +98,15 @@ def _ran(
     step.statement.words |= words
     _results.pop(connection, None)
     try:
-        with Replay(
-            connection, catalog, {**frame.f_globals, **frame.f_locals}, parameters or params
-        ) as replay:
-            for statement in replay.statements(query):
+        with closing(Scratch(parameters or params)) as ours:
+            replay = Replay(ours, connection, catalog, {**frame.f_globals, **frame.f_locals})
+            for statement in ours.statements(query):
                 if (rows := _follow(statement, replay, catalog)) is not None and result is not None:
                     with suppress(TypeError):
                         _results[result] = rows
-    except TooLarge:
-        step.unfollowed.add("too_large")
-    except (duckdb.Error, NotImplementedError):
+    except CannotFollow as reason:
+        step.unfollowed.add(reason.why)
+    except duckdb.Error:
         step.unfollowed.add("sql")
 
 

@@ -31,6 +31,10 @@ class Cause:
     source: Source
     column: str = ""
     examples: tuple[str, ...] = ()
+    drops: bool = field(default=True, compare=False)
+    """A condition that it misleads drops rows that it should keep."""
+    keeps: bool = field(default=False, compare=False)
+    """Such a condition keeps rows that it should drop."""
 
 
 @dataclass(frozen=True)
@@ -58,6 +62,8 @@ class Loss:
     """It has no bearing on what is worked out from these columns alone."""
     counts: bool = True
     """It bears on a count of rows."""
+    kept: Array = None
+    """The numbers of the rows, if they were kept. They count for as long as they stay."""
 
     @classmethod
     def of(cls, cause: Cause, table: Any, where: Array, **more: Any) -> Loss:

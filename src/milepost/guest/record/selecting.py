@@ -91,7 +91,8 @@ def thresholded(column: Any, outcome: Any) -> None:
     mask, where = truth(outcome), np.isin(floats(column), [*marked])
     # A threshold that mostly placeholders pass is there to find them.
     if 0 < (mask & where).sum() < (mask & ~where).sum():
-        doubt = Doubt(Cause("placeholder", source, name, figures(marked)), mask, mask & ~where)
+        cause = Cause("placeholder", source, name, figures(marked), drops=False, keeps=True)
+        doubt = Doubt(cause, mask, mask & ~where)
         rows.doubts = (*rows.doubts, doubt)[-_MOST_DOUBTS:]
 
 
@@ -111,7 +112,7 @@ def _misspelt(rows: Rows, column: Any, wanted: list[str]) -> list[tuple[Cause, A
     alike = [text for text, plain in zip(labels, folded(labels), strict=True) if plain in sought]
     if not (missed := [text for text in alike if text not in wanted]):
         return []
-    cause = Cause("two_spellings", source, label(column.name), shown(alike))
+    cause = Cause("two_spellings", source, label(column.name), shown(alike), keeps=True)
     return [(cause, column.isin(missed).to_numpy())]
 
 
@@ -137,12 +138,10 @@ def combined(rows: Rows, left: Array, right: Array, operator: Callable[[Array, A
 
 def losses(table: Any, rows: Rows, mask: Array, why: str = "filter") -> tuple[Loss, ...]:
     """What has been lost, once only the rows of `mask` are kept."""
-    found: dict[Cause, Array] = {}
-    for cause, otherwise in doubts_about(rows, mask).items():
-        if cause.kind == "placeholder":
-            found[cause] = mask & ~otherwise
-        else:
-            found[cause] = otherwise ^ mask if cause.kind == "two_spellings" else otherwise & ~mask
+    found = {
+        cause: (otherwise ^ mask) & np.where(mask, cause.keeps, cause.drops)
+        for cause, otherwise in doubts_about(rows, mask).items()
+    }
     if why == "missing":
         for name, column in columns_of(table):
             for cause, where in gaps_in(rows, recorder.inputs(name), column.isna().to_numpy):
@@ -151,16 +150,16 @@ def losses(table: Any, rows: Rows, mask: Array, why: str = "filter") -> tuple[Lo
                     found[cause] = where
     earlier = []
     for loss in rows.losses:
-        if (cause := loss.cause).kind == "placeholder":
-            # These rows were kept by mistake, so they count for as long as they stay.
-            found[cause] = mask & rows.among(
-                np.concatenate([*cause.source.placeholders[cause.column].values()])
-            )
+        if loss.kept is not None:
+            found[loss.cause] = found.get(loss.cause, False) | (mask & rows.among(loss.kept))
             continue
         # Rows that this condition would have left out anyway are no loss any more.
         passing = [met for outcome, its, met in rows.narrowings if its is loss and outcome[mask].all()]
         earlier.append(loss.within(np.logical_and.reduce(passing)) if passing else loss)
-    new = [Loss.of(cause, table, where) for cause, where in found.items()]
+    new = []
+    for cause, where in found.items():
+        kept = None if cause.drops else rows.lanes[rows.lane_of.get(cause.column, 0)][where]
+        new.append(Loss.of(cause, table, where, kept=kept))
     return tuple(loss for loss in earlier + new if loss.rows)
 
 

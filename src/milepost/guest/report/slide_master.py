@@ -15,7 +15,7 @@ from pptx.util import Pt
 
 from ..answers import Refusal
 from ..documents.design import CHINESE_FONT, INK, LATIN_FONT, LINK, NAVY, SERIES, TINT
-from . import templates
+from ..documents.package import from_template
 
 TITLES, BODIES = (Kind.TITLE, Kind.CENTER_TITLE), (Kind.OBJECT, Kind.BODY)
 FURNITURE = (Kind.DATE, Kind.FOOTER, Kind.SLIDE_NUMBER)
@@ -60,7 +60,7 @@ class Master:
 
 
 def start(name: str, template: bytes | None) -> Master:
-    deck = templates.opened(template, Presentation) if template else _blank()
+    deck = from_template(template, Presentation) if template else _blank()
     deck.core_properties.title, deck.core_properties.modified = name, datetime.now(UTC)
     for slide in list(listed := deck.slides._sldIdLst):
         listed.remove(slide)

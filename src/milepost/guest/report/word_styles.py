@@ -11,7 +11,7 @@ from docx.oxml.ns import nsdecls, qn
 from docx.shared import Mm
 
 from ..documents.design import CHINESE_FONT, CODE_FONT, INK, LATIN_FONT, LINK, MUTED, NAVY, RULE, TINT
-from . import templates
+from ..documents.package import from_template
 from .content import Report
 
 NAMESPACES = nsdecls("w", "r", "m", "wp", "a", "c")
@@ -70,7 +70,7 @@ _TABLES = {
 
 def start(report: Report, template: bytes | None) -> tuple[Any, dict[str, str]]:
     """The document, and its styles' ids by name. Word in another language has other ids."""
-    document = templates.opened(template, docx.Document) if template else _blank(report)
+    document = from_template(template, docx.Document) if template else _blank(report)
     properties = document.core_properties
     properties.title, properties.modified = report.name, datetime.now(UTC)
     root = document.styles.element

@@ -11,13 +11,14 @@ import select
 import socket
 import time
 
+from ..text.loopback import OWN_NAMES
+
 TYPE_CHECKING = False  # Importing `typing` would slow the helper's start.
 if TYPE_CHECKING:
     from collections.abc import Callable
 
     Dial = Callable[[], socket.socket]
 
-LOOPBACK_NAMES = ("localhost", "127.0.0.1", "::1", "0.0.0.0")
 _LONGEST_HEAD = 2**16
 _HOP_HEADERS = (b"connection", b"keep-alive", b"proxy-connection", b"proxy-authorization", b"host")
 
@@ -134,7 +135,7 @@ def start_bridge(dial: Dial, host_loopback: bool) -> dict[str, str]:
     _thread.start_new_thread(_accept, (listener, dial))
     url = f"http://127.0.0.1:{listener.getsockname()[1]}"
     # When the host's loopback is allowed, requests for localhost must come here to be told apart.
-    direct = "" if host_loopback else ",".join(LOOPBACK_NAMES)
+    direct = "" if host_loopback else ",".join(OWN_NAMES)
     variables = {"http_proxy": url, "https_proxy": url, "no_proxy": direct}
     return variables | {name.upper(): value for name, value in variables.items()}
 
@@ -167,8 +168,6 @@ def _carry(client: socket.socket, dial: Dial) -> None:
 def _local_server(request: Request) -> socket.socket | None:
     """A server inside the sandbox comes before the host's on the same port."""
     try:
-        return (
-            socket.create_connection((request.host, request.port)) if request.host in LOOPBACK_NAMES else None
-        )
+        return socket.create_connection((request.host, request.port)) if request.host in OWN_NAMES else None
     except OSError:
         return None

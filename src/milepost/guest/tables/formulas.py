@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
-import io
+import math
 import re
-import zipfile
 from dataclasses import dataclass, field
+
+from ..answers import Refusal
+from ..documents.package import Package
 
 _FORMULA = re.compile(rb"f(?:>|\s[^<>]*/>)(?<!<f>)\s*(?:</(?:\w+:)?c>|<(?:\w+:)?v\s*/>|<(?:\w+:)?v>([^<]*)<)")
 _ANY_FORMULA = re.compile(rb"<(?:\w+:)?f[\s>/]")
@@ -47,18 +49,16 @@ def calculate(data: bytes) -> Calculation | None:
 def _placeholder(data: bytes) -> object:
     values, empty = set(), 0
     try:
-        with zipfile.ZipFile(io.BytesIO(data)) as archive:
-            for name in archive.namelist():
-                if re.fullmatch(r"xl/worksheets/[^/]+\.xml", name) and _ANY_FORMULA.search(
-                    xml := archive.read(name)
-                ):
-                    saved = _FORMULA.findall(xml)
-                    values.update(saved)
-                    # A formula may well give an empty text.
-                    empty += saved.count(b"") - len(_EMPTY_TEXT.findall(xml))
-            # XlsxWriter saves 0 for every formula, and asks to be calculated on opening.
-            if values == {b"0"} and b'fullCalcOnLoad="1"' in archive.read("xl/workbook.xml"):
-                return 0
-    except (zipfile.BadZipFile, KeyError):
+        package = Package(data, math.inf)
+        for part in package.sheets("worksheet").values():
+            if _ANY_FORMULA.search(xml := package.read(part)):
+                saved = _FORMULA.findall(xml)
+                values.update(saved)
+                # A formula may well give an empty text.
+                empty += saved.count(b"") - len(_EMPTY_TEXT.findall(xml))
+        # XlsxWriter saves 0 for every formula, and asks to be calculated on opening.
+        if values == {b"0"} and b'fullCalcOnLoad="1"' in package.read(package.main):
+            return 0
+    except (Refusal, KeyError):  # Another format, such as xls.
         return None
     return "" if empty > 0 else None

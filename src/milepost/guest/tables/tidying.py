@@ -50,8 +50,11 @@ def _mark(part: re.Match[str]) -> str:
 def to_numbers(column: Any, unit: str = "") -> Any:
     """In `unit`, where cells have several. A cell with no digit has no value."""
     amounts = {text: measured(text) for text in column.dropna().unique() if any(map(str.isnumeric, text))}
-    if not (style := style_of(amount for amount, _ in amounts.values())):
-        raise ValueError("No one decimal mark fits all of these numbers.")
+    style = style_of(amount for amount, _ in amounts.values())
+    commas = [text for text, (amount, _) in amounts.items() if "point" not in amount.readings]
+    # A lone 1,2 may as well be a list or a slip.
+    if not style or (len(commas) == 1 and "." not in commas[0]):
+        raise ValueError(f"{commas[0]!r} is not written as the other numbers are.")
     units = {its for _, its in amounts.values()}
     by = dict.fromkeys(units, 1.0) if len(units - {""}) < 2 else factors(units, unit_of(unit))
     numbers = {text: float(f"{each.readings[style] * by[its]:.15g}") for text, (each, its) in amounts.items()}

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import io
+import math
 import re
 import zipfile
-import zlib
 from collections import Counter
 from datetime import date, datetime
 from functools import partial
@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from ..answers import Refusal
+from ..documents.package import Package
 from ..text.dates import DateCell
 from .formulas import calculate
 from .kinds import filled, kind_of
@@ -53,7 +54,7 @@ def _open(data: bytes) -> tuple[Any, bytes]:
                 raise
             data = _repacked(data)
             return CalamineWorkbook.from_filelike(io.BytesIO(data)), data
-    except (CalamineError, zipfile.BadZipFile, zlib.error, RuntimeError, EOFError) as error:
+    except (CalamineError, Refusal, RuntimeError) as error:
         raise _damaged(error) from None
 
 
@@ -76,12 +77,10 @@ def _damaged(error: Exception) -> Refusal:
 
 def _repacked(data: bytes) -> bytes:
     """Some programs write archives whose two lists of files disagree, which Excel overlooks and calamine does not."""
-    packed = io.BytesIO()
-    with zipfile.ZipFile(io.BytesIO(data)) as old, zipfile.ZipFile(packed, "w") as new:
-        for name in dict.fromkeys(old.namelist()):
-            if name.endswith((".xml", ".rels", ".bin", "mimetype")):
-                new.writestr(name.replace("\\", "/"), old.read(name), zipfile.ZIP_DEFLATED, 1)
-    return packed.getvalue()
+    package = Package(data, math.inf)
+    needed = (".xml", ".rels", ".bin", "mimetype")
+    package.parts = {name: part for name, part in package.parts.items() if name.endswith(needed)}
+    return package.saved(1)
 
 
 def sheet_names(path: Path) -> str:

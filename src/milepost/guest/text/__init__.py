@@ -1,4 +1,4 @@
-"""What text means: its encoding, numbers, dates, units, and the words for a total.
+"""What text means: its encoding, numbers, dates, units, totals, HTML and names for loopback.
 
 The host uses these too. So they import nothing else of this package, and no library until it is needed.
 """

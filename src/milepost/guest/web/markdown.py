@@ -9,6 +9,7 @@ from typing import Any
 from urllib.parse import urldefrag, urljoin
 
 from ..encoding import decode, detect
+from ..text.html_text import markdown
 
 Element = Any
 
@@ -22,10 +23,6 @@ _SAYS_LITTLE = re.compile(r"(us-)?ascii|iso-?8859-1|latin-?1|windows-1252|utf-?1
 _UNSEEN = (
     "//title|//script|//style|//noscript|//template|//svg|//select"
     "|/*/*//*[contains(translate(@style, ' ', ''), 'display:none')][not(.//table)]"
-)
-_BLOCKS = frozenset(
-    {"p", "div", "section", "article", "main", "header", "footer", "nav", "aside", "form", "blockquote"}
-    | {"ul", "ol", "dl", "dt", "dd", "figure", "figcaption", "details", "summary", "table", "tr", "hr"}
 )
 _PLACEHOLDER = re.compile(r"^\W*(loading|please wait|加载中|正在加载|载入中)[^\n]{0,30}$", re.I | re.M)
 _ASKS_FOR_SCRIPTS = re.compile(r"(enable|requires?|needs?|turn on|启用|开启)[^.。]{0,20}javascript", re.I)
@@ -69,7 +66,7 @@ def read_page(source: str, url: str, full: bool) -> Page:
     for element in () if full else root.xpath("//nav|/*/*//*[@role='navigation']"):
         element.drop_tree()
 
-    text = whole = _tidy(_markdown(root))
+    text = whole = markdown(root)
     letters = len(_one_line(root.text_content()))
     if not full and len(whole) > _SHORT_PAGE:
         article = _article(root, url)
@@ -82,6 +79,10 @@ def read_page(source: str, url: str, full: bool) -> Page:
         trimmed=text != whole,
         forwards_to=_absolute(base, forward[1]) if forward else None,
     )
+
+
+def _one_line(text: str) -> str:
+    return " ".join(text.split())
 
 
 def _article(root: Element, url: str) -> str | None:
@@ -127,69 +128,3 @@ def _other_links(labels: dict[str, str], text: str, url: str) -> str:
     if len(lines) > _MOST_LINKS:
         lines[_MOST_LINKS:] = [f"[{len(lines) - _MOST_LINKS} more; fetch with full=true shows them.]"]
     return "\n\n## Other links\n\n" + "\n".join(lines) if lines else ""
-
-
-def _markdown(element: Element) -> str:
-    tag = str(element.tag)
-    if tag == "pre":
-        # Tidying would take the indentation, so a NUL, which no parsed page holds, guards each line.
-        return "\n\n```\n\0" + str(element.text_content()).strip("\n").replace("\n", "\n\0") + "\n```\n\n"
-    if tag == "table" and not element.xpath(".//table") and (table := _table(element)):
-        return table
-    inner = _spaced(element.text) + "".join(_markdown(child) + _spaced(child.tail) for child in element)
-    if tag == "a" and element.get("href") and inner.strip():
-        return f"[{_one_line(inner)}]({element.get('href')})"
-    if re.fullmatch("h[1-6]", tag):
-        return f"\n\n{'#' * int(tag[1])} {_one_line(inner)}\n\n"
-    if tag in ("del", "s", "strike"):
-        return f"~~{inner.strip()}~~ "
-    if tag == "sup" and inner.strip().isdigit():
-        return f"^{inner}"  # Otherwise a footnote's number would join the figure before it.
-    if tag == "img":
-        return f" {_one_line(element.get('alt') or '')} "
-    if tag == "li":
-        return f"\n- {inner.strip()}" if inner.strip() else ""
-    if tag == "br":
-        return "\n"
-    if tag in ("td", "th", "button", "label"):
-        return f" {inner} "
-    return f"\n\n{inner}\n\n" if tag in _BLOCKS else inner
-
-
-def _table(table: Element) -> str:
-    """A Markdown table, with a merged cell repeated in each place that it covers."""
-    grid: dict[tuple[int, int], str] = {}
-    rows = table.xpath(".//tr[td|th]")
-    for y, row in enumerate(rows):
-        x = 0
-        for cell in row.xpath("td|th"):
-            while (y, x) in grid:
-                x += 1
-            text = _one_line(_markdown(cell)).replace("|", "\\|")
-            if len(text) > 1000:
-                return ""  # The table lays the page out.
-            for down in range(_span(cell, "rowspan")):
-                grid.update({(y + down, x + across): text for across in range(_span(cell, "colspan"))})
-    width = max((x + 1 for _, x in grid), default=0)
-    if not 1 < width <= 200:
-        return ""
-    lines = [f"| {' | '.join(grid.get((y, x), '') for x in range(width))} |" for y in range(len(rows))]
-    lines.insert(1, "|---" * width + "|")
-    return f"\n\n{_one_line(table.xpath('string(caption)'))}\n\n" + "\n".join(lines) + "\n\n"
-
-
-def _span(cell: Element, name: str) -> int:
-    return min(int(found[0]), 50) if (found := re.match(r"[1-9][0-9]{0,3}", cell.get(name) or "")) else 1
-
-
-def _spaced(text: str | None) -> str:
-    return re.sub(r"\s+", " ", text or "")
-
-
-def _one_line(text: str) -> str:
-    return " ".join(text.split())
-
-
-def _tidy(text: str) -> str:
-    lines = (line if line.startswith("\0") else _one_line(line) for line in text.split("\n"))
-    return re.sub(r"\n{3,}", "\n\n", "\n".join(lines)).replace("\0", "").strip()

@@ -10,7 +10,7 @@ from typing import Any
 from openpyxl.formula.translate import Translator, TranslatorError
 
 from ..answers import Refusal
-from ..documents.package import RELATIONS, Package, append, local
+from ..documents.package import RELATIONS, Package, append, local, text_in
 from .references import Area, Place, address, area_of, place_of
 
 _ORDER = (
@@ -31,20 +31,13 @@ class Book:
         self.root = self.package.xml(self.package.main)
         if self.root.tag != f"{{{_MAIN}}}workbook":
             raise Refusal("it is no ordinary xlsx workbook. If it is Strict Open XML, save it as xlsx")
-        parts = self.package.related(self.package.main, "worksheet")
-        named = (
-            (entry.get("name"), entry.get(f"{{{RELATIONS}}}id")) for entry in self.root.find("{*}sheets")
-        )
-        self.sheets = {name: Sheet(self, name, parts[key]) for name, key in named if key in parts}
+        self.sheets = {
+            name: Sheet(self, name, part) for name, part in self.package.sheets("worksheet").items()
+        }
 
     @property
     def from_1904(self) -> bool:
         return any(each.get("date1904") in ("1", "true") for each in self.root.iterfind("{*}workbookPr"))
-
-    @cached_property
-    def strings(self) -> list[str]:
-        parts = self.package.related(self.package.main, "sharedStrings").values()
-        return [_text_in(entry) for part in parts for entry in self.package.xml(part).iterfind("{*}si")]
 
     def named(self, name: str | None) -> Sheet:
         if name is None and len(self.sheets) == 1:
@@ -125,7 +118,7 @@ class Sheet:
                 cell.set("r", address(place))
 
     def formulas(self) -> dict[Place, Any]:
-        if not re.search(rb"[<:]f[\s>/]", self.book.package.parts[self.part]) and "cells" not in vars(self):
+        if not re.search(rb"[<:]f[\s>/]", self.book.package.read(self.part)) and "cells" not in vars(self):
             return {}
         return {place: cell for place, cell in self.cells.items() if len(cell) and local(cell[0]) == "f"}
 
@@ -161,11 +154,11 @@ class Sheet:
             return None
         kind, saved = cell.get("t", "n"), cell.findtext("{*}v")
         if kind == "inlineStr":
-            return "".join(map(_text_in, cell.iterfind("{*}is")))
+            return "".join(map(text_in, cell.iterfind("{*}is")))
         if not saved:
             return saved if kind == "str" else None
         if kind == "s":
-            return self.book.strings[int(saved)]
+            return self.book.package.strings[int(saved)]
         return saved == "1" if kind == "b" else float(saved) if kind == "n" else str(saved)
 
     def formula(self, place: Place) -> str | None:
@@ -229,7 +222,3 @@ def moved(formula: str, origin: Place, place: Place) -> str:
 def _escaped(text: str) -> str:
     unwritable = "_(?=x[0-9A-Fa-f]{4}_)|[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]"
     return re.sub(unwritable, lambda found: f"_x{ord(found[0]):04X}_", text)
-
-
-def _text_in(entry: Any) -> str:
-    return "".join(text.text or "" for path in ("{*}t", "{*}r/{*}t") for text in entry.iterfind(path))

@@ -47,7 +47,7 @@ def insert_rows(sheet: Sheet, at: int, count: int) -> None:
                 # A running total above the new rows must not reach down into them.
                 grow = other is not sheet or row >= at
                 formula.text = shifted(formula.text, other.name, sheet.name, at, count, grow=grow)
-        for part in other.root if other is sheet or b"!" in package.parts[other.part] else ():
+        for part in other.root if other is sheet or b"!" in package.read(other.part) else ():
             if local(part) != "sheetData":
                 move_formulas(part, other.name)
     move_formulas(book.root, "")
