@@ -9,11 +9,11 @@ __all__ = ["read_table", "to_dates", "to_numbers"]
 def __getattr__(name: str) -> object:
     # Every worker imports this package, and most never read a table.
     if name == "read_table":
-        from .tables.reading import read_table
+        from .tables.loader import read_table
 
         return read_table
     if name in ("to_dates", "to_numbers"):
-        from .tables import tidying
+        from .tables import conversions
 
-        return getattr(tidying, name)
+        return getattr(conversions, name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

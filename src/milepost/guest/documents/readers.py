@@ -15,9 +15,9 @@ from typing import Any
 
 from .. import engines
 from ..answers import Refusal
-from ..encoding import detect, detect_file
 from ..listing import human_size, printable
 from ..paths import signature
+from ..text.encoding import detect, detect_file
 from . import inventory, ocr, pdf_text
 from .package import Package, contents_of
 
@@ -220,7 +220,7 @@ def open_document(path: Path) -> Iterator[str]:
 
 @_reader
 def workbook(path: Path) -> Iterator[str]:
-    from ..tables.formulas import calculate
+    from ..tables.unsaved_formulas import calculate
     from ..tables.workbook import cell_text, open_workbook
 
     errors = []

@@ -11,13 +11,13 @@ from pathlib import Path
 
 from .. import engines, images
 from ..answers import Answer, Refusal, answering
-from ..documents import ocr, replacing
+from ..documents import ocr, text_edits
 from ..documents.package import contents_of
 from ..documents.readers import document_text
-from ..encoding import Encoding, close_calls, detect_file
 from ..listing import entry_line, human_size
 from ..paging import page
 from ..paths import existing, locate, replace_file, signature
+from ..text.encoding import Encoding, close_calls, detect_file
 
 MAX_EDIT = 32 * 2**20
 # Reading takes the largest set of a family. The program that owns the file may know only a smaller one.
@@ -96,9 +96,9 @@ def edit(path: str, old: str, new: str) -> Answer:
         raise Refusal("`old` is empty. Give the text to replace, or use write_file for a whole file.")
     if old == new:
         raise Refusal("`old` and `new` are the same, so nothing would change.")
-    if target.suffix.lower() in replacing.SUFFIXES:
+    if target.suffix.lower() in text_edits.SUFFIXES:
         try:
-            replace_file(target, replacing.replaced(contents_of(target), old, new))
+            replace_file(target, text_edits.replaced(contents_of(target), old, new))
         except Refusal as refusal:
             raise Refusal(f"Cannot edit {path}: {refusal}. Nothing changed.") from None
         return {"text": f"Edited {path}."}

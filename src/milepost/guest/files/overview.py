@@ -8,8 +8,8 @@ from collections import Counter
 from itertools import combinations
 from pathlib import Path
 
-from ..encoding import detect_file
 from ..listing import MAX_ENTRIES, entry_line, printable, walk
+from ..text.encoding import detect_file
 
 _BY_SEARCHING = "Find values with re.findall(pattern, text) or with `in`, never with split() or startswith()."
 _TABLES = (".csv", ".tsv", ".xlsx", ".xlsm", ".xlsb", ".xls", ".ods", ".parquet", ".jsonl", ".ndjson")

@@ -13,9 +13,9 @@ from typing import TextIO
 
 from ..answers import Answer, Refusal, answering
 from ..documents.readers import document_text
-from ..encoding import detect_file
 from ..listing import BULKY, entry_line, printable
 from ..paths import existing
+from ..text.encoding import detect_file
 
 _PER_FILE = 10
 _PIECE = 2**20

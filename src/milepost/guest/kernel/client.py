@@ -166,7 +166,7 @@ def _live_kernel() -> tuple[Kernel, bool]:
 def evaluate(expressions: list[str], timeout: float) -> list[dict[str, Any]]:
     """The value of each expression, with no output and no entry in the notebook. `timeout` is for them all."""
     kernel, _ = _live_kernel()
-    module = f"__import__('importlib').import_module('{__package__}.evaluating')"
+    module = f"__import__('importlib').import_module('{__package__}.expressions')"
     ending = kernel.run(f"{module}.evaluate({expressions!r})", None, timeout)
     if ending in ("killed", "died"):
         _discard_kernel()

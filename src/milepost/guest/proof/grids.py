@@ -11,9 +11,9 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from ..encoding import Encoding, detect_file
 from ..tables.delimited import rows_of
 from ..tables.workbook import cell_text, open_workbook
+from ..text.encoding import Encoding, detect_file
 
 WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 DATA = (*WORKBOOKS, ".csv", ".tsv", ".json", ".parquet")

@@ -24,7 +24,7 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from .. import recipes
-from ..encoding import decode
+from ..text.encoding import decode
 from .shapes import for_a_script
 
 _SHARED = {

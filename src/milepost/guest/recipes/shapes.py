@@ -15,16 +15,16 @@ from pathlib import Path
 from typing import Any
 
 from ..answers import Refusal
-from ..encoding import Encoding, detect_file
 from ..tables import is_workbook, tables_in
 from ..tables.delimited import rows_in, rows_of
 from ..tables.kinds import filled
-from ..tables.reading import read_table
+from ..tables.loader import read_table
 from ..tables.table import Table
 from ..text.dates import DAY
+from ..text.encoding import Encoding, detect_file
 from ..text.numbers import PLAIN
 from ..text.total_words import is_label
-from .styles import describe_column, unit_in
+from .columns import describe_column, unit_in
 
 Json = dict[str, Any]
 _MOST_ROWS = 50_000

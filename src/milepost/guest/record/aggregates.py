@@ -12,11 +12,11 @@ import numpy as np
 import pandas as pd
 
 from . import hooks
+from .calculations import Key, calculated
 from .hooks import examining
-from .judging import Key, calculated
 from .recorder import recorder
 from .rows import columns_of, floats, is_number, is_text, rows_of, some_rows_of
-from .selecting import gaps_in
+from .selections import gaps_in
 
 after = partial(hooks.after, pd)
 _OPERATIONS = (

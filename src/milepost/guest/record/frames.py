@@ -13,11 +13,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..tables import reading
-from . import aggregates, hooks, selecting
+from ..tables import loader
+from . import aggregates, hooks, selections
 from .hooks import examining, quietly
-from .joining import Side, appended, joined
-from .loading import loaded
+from .joins import Side, appended, joined
+from .loaded_tables import loaded
 from .recorder import recorder
 from .rows import Identity, attach, label, rows_of
 
@@ -62,7 +62,7 @@ def install() -> None:
     after(pd.Series, "isin", _compared)
     after(pd.Series, "_logical_method", _combined)
     for name in ("isna", "isnull", "notna", "notnull"):
-        after(pd.Series, name, examining(lambda outcome, column: selecting.tested(column, outcome, [])))
+        after(pd.Series, name, examining(lambda outcome, column: selections.tested(column, outcome, [])))
     for name in ("to_numeric", "to_datetime", "to_timedelta"):
         after(pd, name, examining(partial(_emptied, "failed_conversion"), inner=True, rounds=_MOST_FILES))
     after(pd, "cut", examining(partial(_emptied, "missing_key")))
@@ -75,7 +75,7 @@ def install() -> None:
         after(pd, f"read_{name}", examining(partial(_read, f"read_{name}"), rounds=_MOST_FILES))
     after(pd.ExcelFile, "parse", examining(partial(_read, "read_excel"), rounds=_MOST_FILES))
     after(pd.ExcelFile, "__init__", examining(_opened, rounds=_MOST_FILES))
-    reading.watchers.append(partial(quietly, _table_read))
+    loader.watchers.append(partial(quietly, _table_read))
     aggregates.install()
 
 
@@ -145,16 +145,16 @@ def _selected(result: Any, table: Any, indices: Any, why: str) -> None:
     if rows is not None and kept is not None:
         mask = np.zeros(len(rows), bool)
         mask[indices] = True
-        kept.losses = selecting.losses(table, rows, mask, why)
+        kept.losses = selections.losses(table, rows, mask, why)
 
 
 def _test(outcome: Any, column: Any, other: Any, test: Any = None) -> None:
     if test is None or np.isscalar(other) or isinstance(other, date):
-        selecting.narrowed(column, outcome, lambda lost: test(lost, other) if test else lost.isin(other))
+        selections.narrowed(column, outcome, lambda lost: test(lost, other) if test else lost.isin(other))
     if test in (operator.lt, operator.le, operator.gt, operator.ge):
-        selecting.thresholded(column, outcome)
+        selections.thresholded(column, outcome)
     wanted = [other] if test in (operator.eq, operator.ne) else []
-    selecting.tested(
+    selections.tested(
         column, outcome, list(other) if isinstance(other, list | tuple | set) and not test else wanted
     )
 
@@ -176,13 +176,13 @@ def _compared(outcome: Any, column: Any, other: Any = None, op: Any = None, valu
 def _combined(result: Any, left: Any, right: Any, op: Any) -> None:
     rows = rows_of(left)
     if rows is not None and rows.doubts and rows_of(right) is rows and result.dtype.kind == "b":
-        quietly(lambda: selecting.combined(rows, selecting.truth(left), selecting.truth(right), op))
+        quietly(lambda: selections.combined(rows, selections.truth(left), selections.truth(right), op))
 
 
 def _emptied(kind: str, result: Any, *args: Any, **options: Any) -> None:
     before = args[0] if args else options.get("arg", options.get("x"))
     if isinstance(before, pd.Series) and isinstance(result, pd.Series):
-        selecting.emptied(kind, before, result)
+        selections.emptied(kind, before, result)
 
 
 def _merged(result: Any, merge: Any, index: Any, left_places: Any, right_places: Any) -> None:

@@ -85,7 +85,7 @@ def _registered(_: Any, connection: Any, view_name: str, python_object: Any) -> 
 def _ran(
     result: Any, connection: Any, query: Any, parameters: Any = None, *, params: Any = None, **_: Any
 ) -> None:
-    from .replay import Replay
+    from .sql_replay import Replay
     from .sql_scratch import CannotFollow, Scratch
 
     frame = sys._getframe()

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from . import selecting
-from .judging import Key, calculated
+from . import selections
+from .calculations import Key, calculated
 from .recorder import recorder
 from .rows import Array, Rows, attach, some_rows_of
 from .sql_scratch import CannotFollow, Node, Scratch, columns_in, places_in, texts_in, walk, without_repeats
@@ -51,7 +51,7 @@ class Select:
         ]
         self._values = self._evaluated(wanted)
         for cast in casts:
-            selecting.emptied("failed_conversion", self._value(_tried(cast)), self._value(cast))
+            selections.emptied("failed_conversion", self._value(_tried(cast)), self._value(cast))
         kept = self._kept(conditions)
         if not ours.is_aggregate(node):
             return self._plain(kept)
@@ -111,7 +111,7 @@ class Select:
         for condition in conditions:
             outcome, names = self._value(condition), set(columns_in(self._resolved(condition)))
             if rows.gaps():
-                selecting.tested(outcome, outcome, [], names.union(*map(recorder.inputs, names)))
+                selections.tested(outcome, outcome, [], names.union(*map(recorder.inputs, names)))
             operands = [condition.get("left"), *condition.get("children", [])[:1]]
             plain = any(each and each["class"] == "COLUMN_REF" for each in operands)
             if (
@@ -122,18 +122,18 @@ class Select:
             ):
                 column = pd.Series(self._table[name].array, outcome.index, name=name)
                 if condition["type"] in _THRESHOLDS:
-                    selecting.thresholded(column, outcome)
+                    selections.thresholded(column, outcome)
                 else:
-                    selecting.tested(column, outcome, texts_in(condition))
+                    selections.tested(column, outcome, texts_in(condition))
                 if condition["type"] in ("COMPARE_EQUAL", "COMPARE_IN") and (texts := texts_in(condition)):
-                    selecting.narrowed(column, outcome, methodcaller("isin", texts))
-            selecting.combined(rows, kept, selecting.truth(outcome), np.logical_and)
-            kept = kept & selecting.truth(outcome)
+                    selections.narrowed(column, outcome, methodcaller("isin", texts))
+            selections.combined(rows, kept, selections.truth(outcome), np.logical_and)
+            kept = kept & selections.truth(outcome)
         return kept
 
     def _picked(self, kept: Array, places: Array = None, why: str = "filter") -> Rows:
         rows = self._rows.pick(kept)
-        rows.losses = selecting.losses(self._table, self._rows, kept)
+        rows.losses = selections.losses(self._table, self._rows, kept)
         return rows if places is None else rows.pick((np.cumsum(kept) - 1)[places], why)
 
     def _plain(self, kept: Array) -> Any:

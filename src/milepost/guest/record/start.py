@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import Any
 
-_FOLLOWERS = {"pandas": "frames", "duckdb": "queries", "matplotlib.figure": "charts"}
+_FOLLOWERS = {"pandas": "frames", "duckdb": "queries", "matplotlib.figure": "chart_data"}
 
 
 class OnImport:

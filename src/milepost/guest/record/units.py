@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..tables.unit_names import MONEY, unit_of
 from ..text.numbers import STYLES, Amount, amount_in, style_of
+from ..text.unit_names import MONEY, unit_of
 from .rows import Array, Units
 
 

@@ -8,12 +8,12 @@ from pathlib import Path
 
 from ..answers import Answer, Refusal, answering
 from ..documents import fonts
-from ..encoding import detect_file
 from ..listing import human_size
 from ..paths import existing, locate, replace_file
-from .citing import Source, cite
-from .content import Figure, Report, Table, is_chinese, plain
-from .parsing import parse
+from ..text.encoding import detect_file
+from .citations import FetchedPage, cite
+from .content import Figure, Report, TableBlock, is_chinese, plain
+from .parser import parse
 
 _WRITERS = {
     ".docx": "word",
@@ -57,7 +57,8 @@ def write(
         )
     report = parse(text, [*([existing(source).parent] if source else []), first.parent, Path()])
     cite(
-        report, [Source(each["address"], each["date"], _UNWRITABLE.sub("", each["text"])) for each in sources]
+        report,
+        [FetchedPage(each["address"], each["date"], _UNWRITABLE.sub("", each["text"])) for each in sources],
     )
     model, suited = _template(template, targets)
     made = {
@@ -70,7 +71,7 @@ def write(
     for target, data in made.items():
         replace_file(target, data)
     counts = {
-        "tables": sum(isinstance(block, Table) for block in report.blocks),
+        "tables": sum(isinstance(block, TableBlock) for block in report.blocks),
         "figures": sum(isinstance(block, Figure) for block in report.blocks),
         "footnotes": len(report.notes),
     }

@@ -8,9 +8,9 @@ from html import escape
 
 from ..documents import charts
 from ..documents.design import INK, LINK, MUTED, NAVY, RULE, TINT
-from . import formulas
-from .content import Block, Figure, Heading, Image, Paragraph, Report, Span, Table, Text, Verbatim, plain
-from .parsing import image_from
+from . import latex
+from .content import Block, Figure, Heading, Image, Paragraph, Report, Span, TableBlock, Text, Verbatim, plain
+from .parser import image_from
 
 _STYLE = f"""
 body {{ max-width: 54rem; margin: 3rem auto; padding: 0 1rem; color: #{INK}; background: #fff;
@@ -85,7 +85,7 @@ def _nesting(lists: list[str], paragraph: Paragraph) -> Iterator[str]:
 
 def _block(block: Block, report: Report) -> str:
     caption = ""
-    if isinstance(block, Table | Figure) and block.number:
+    if isinstance(block, TableBlock | Figure) and block.number:
         caption = f"<figcaption><b>{report.label(block)}</b>&ensp;{_text(block.caption)}</figcaption>"
     match block:
         case Heading(level, text, anchor):
@@ -93,7 +93,7 @@ def _block(block: Block, report: Report) -> str:
         case Paragraph(text, quoted=quoted):
             tag = "blockquote" if quoted else "span" if block.starts_item else "p"
             return f"<{tag}>{_text(text)}</{tag}>"
-        case Table([head, *rows], sides):
+        case TableBlock([head, *rows], sides):
             body = "\n".join(_row("td", row, sides) for row in rows)
             table = f"<table><thead>{_row('th', head, sides)}</thead>\n<tbody>{body}</tbody></table>"
             return f"<figure>{caption}{table}</figure>"
@@ -101,7 +101,7 @@ def _block(block: Block, report: Report) -> str:
             image = content if isinstance(content, Image) else image_from(charts.picture(content))
             return f"<figure>{_image(image, plain(text))}{caption}</figure>"
         case Verbatim("math", source):
-            return formulas.mathml(source, "block")
+            return latex.mathml(source, "block")
         case Verbatim("code", source):
             return f"<pre><code>{escape(source)}</code></pre>"
         case Verbatim("rule"):
@@ -128,7 +128,7 @@ def _span(span: Span) -> str:
     if span.image:
         return _image(span.image, span.text)
     if "math" in span.marks:
-        return formulas.mathml(span.text)
+        return latex.mathml(span.text)
     shown = escape(span.text).replace("\n", "<br>")
     for mark in sorted(span.marks):
         shown = f"<{mark}>{shown}</{mark}>"

@@ -12,9 +12,9 @@ from typing import Any
 from .. import engines
 from ..answers import Refusal, without
 from ..documents import charts, design
-from . import formulas
-from .content import Block, Figure, Heading, Image, Paragraph, Report, Table, Text, Verbatim, plain
-from .parsing import image_from
+from . import latex
+from .content import Block, Figure, Heading, Image, Paragraph, Report, TableBlock, Text, Verbatim, plain
+from .parser import image_from
 
 _WIDTH_MM, _TALLEST_MM = 160, 190
 _TABLE_EMS = 47
@@ -86,7 +86,7 @@ class _Writer:
                 marker = "•\u2013"[depth % 2 == 0] if bullet else "" if number is None else f"{number}."
                 layout = {"depth": depth, "marker": marker, "quoted": quoted}
                 return {"kind": "paragraph", "text": self.spans(text), "leads": leads, **layout}
-            case Table(rows, sides):
+            case TableBlock(rows, sides):
                 scale = block.scale(_TABLE_EMS)
                 return self.captioned("table", block) | {
                     "rows": [list(map(self.spans, row)) for row in rows],
@@ -99,10 +99,10 @@ class _Writer:
                 shown = {"image": self.file(image), "width": width, "alt": plain(caption)}
                 return self.captioned("figure", block) | shown
             case Verbatim(kind, source):
-                math = formulas.outline(source, "block") if kind == "math" else None
+                math = latex.outline(source, "block") if kind == "math" else None
                 return {"kind": kind, "source": source, "math": math}
 
-    def captioned(self, kind: str, block: Table | Figure) -> dict[str, Any]:
+    def captioned(self, kind: str, block: TableBlock | Figure) -> dict[str, Any]:
         label = self.report.label(block) if block.number else ""
         return {"kind": kind, "label": label, "caption": self.spans(block.caption)}
 
@@ -119,7 +119,7 @@ class _Writer:
             elif span.image:
                 found.append({"image": self.file(span.image)})
             elif "math" in span.marks:
-                found.append({"math": formulas.outline(span.text)})
+                found.append({"math": latex.outline(span.text)})
             elif span.marks or span.link:
                 found.append({"text": span.text, "marks": sorted(span.marks), "link": span.link})
             else:

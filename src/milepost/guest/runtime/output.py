@@ -15,7 +15,7 @@ def decode(data: bytes, cut: bool = False) -> str:
     """`cut` says that the bytes may begin or end inside a character."""
     if data.isascii():
         return data.decode()
-    from ..encoding import Encoding, detect  # Its imports would slow the helper's start.
+    from ..text.encoding import Encoding, detect  # Its imports would slow the helper's start.
 
     # A NUL in a command's output parts names; it is no sign of UTF-16.
     sample = data.replace(b"\0", b" ")

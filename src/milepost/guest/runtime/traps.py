@@ -14,7 +14,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 
-class Call(NamedTuple):
+class SystemCall(NamedTuple):
     x86_64: int
     aarch64: int | None
     paths: tuple[tuple[int | None, int | None], ...]
@@ -28,29 +28,29 @@ class Call(NamedTuple):
 
 _PLAIN, _AT = ((None, 0),), ((0, 1),)
 _CALLS = {
-    "open": Call(2, None, _PLAIN, follows=True, flags=1),
-    "openat": Call(257, 56, _AT, follows=True, flags=2),
-    "openat2": Call(437, 437, _AT, follows=True),
-    "creat": Call(85, None, _PLAIN, follows=True),
-    "truncate": Call(76, 45, _PLAIN, follows=True),
-    "chmod": Call(90, None, _PLAIN, follows=True),
-    "fchmod": Call(91, 52, ((0, None),)),
-    "fchmodat": Call(268, 53, _AT, follows=True),
-    "fchmodat2": Call(452, 452, _AT, follows=True),
-    "mkdir": Call(83, None, _PLAIN),
-    "mkdirat": Call(258, 34, _AT),
-    "mknod": Call(133, None, _PLAIN),
-    "mknodat": Call(259, 33, _AT),
-    "rmdir": Call(84, None, _PLAIN),
-    "unlink": Call(87, None, _PLAIN),
-    "unlinkat": Call(263, 35, _AT),
-    "symlink": Call(88, None, ((None, 1),)),
-    "symlinkat": Call(266, 36, ((1, 2),)),
-    "link": Call(86, None, ((None, 1),)),
-    "linkat": Call(265, 37, ((2, 3),)),
-    "rename": Call(82, None, ((None, 0), (None, 1)), moves=True),
-    "renameat": Call(264, 38, ((0, 1), (2, 3)), moves=True),
-    "renameat2": Call(316, 276, ((0, 1), (2, 3)), moves=True),
+    "open": SystemCall(2, None, _PLAIN, follows=True, flags=1),
+    "openat": SystemCall(257, 56, _AT, follows=True, flags=2),
+    "openat2": SystemCall(437, 437, _AT, follows=True),
+    "creat": SystemCall(85, None, _PLAIN, follows=True),
+    "truncate": SystemCall(76, 45, _PLAIN, follows=True),
+    "chmod": SystemCall(90, None, _PLAIN, follows=True),
+    "fchmod": SystemCall(91, 52, ((0, None),)),
+    "fchmodat": SystemCall(268, 53, _AT, follows=True),
+    "fchmodat2": SystemCall(452, 452, _AT, follows=True),
+    "mkdir": SystemCall(83, None, _PLAIN),
+    "mkdirat": SystemCall(258, 34, _AT),
+    "mknod": SystemCall(133, None, _PLAIN),
+    "mknodat": SystemCall(259, 33, _AT),
+    "rmdir": SystemCall(84, None, _PLAIN),
+    "unlink": SystemCall(87, None, _PLAIN),
+    "unlinkat": SystemCall(263, 35, _AT),
+    "symlink": SystemCall(88, None, ((None, 1),)),
+    "symlinkat": SystemCall(266, 36, ((1, 2),)),
+    "link": SystemCall(86, None, ((None, 1),)),
+    "linkat": SystemCall(265, 37, ((2, 3),)),
+    "rename": SystemCall(82, None, ((None, 0), (None, 1)), moves=True),
+    "renameat": SystemCall(264, 38, ((0, 1), (2, 3)), moves=True),
+    "renameat2": SystemCall(316, 276, ((0, 1), (2, 3)), moves=True),
 }
 _MACHINES = {"x86_64": (0xC000003E, 317), "aarch64": (0xC00000B7, 277)}
 """AUDIT_ARCH, and the number of seccomp itself."""

@@ -14,9 +14,9 @@ from functools import cache
 from pathlib import Path
 
 from ..answers import Answer, Refusal, answering
-from ..encoding import detect_file
 from ..listing import printable
 from ..paths import existing
+from ..text.encoding import detect_file
 from .choice import choose, matching, with_lines
 from .delimited import inspect_delimited
 from .describe import describe, describe_plainly

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, TextIO
 
 from ..answers import Refusal
-from ..encoding import Encoding
+from ..text.encoding import Encoding
 from .kinds import filled
 from .load_line import LoadLine
 from .scan import MARGIN, Scan, scan, scan_grid

@@ -11,8 +11,8 @@ from itertools import dropwhile, takewhile
 from pathlib import Path
 from typing import Any
 
-from ..encoding import Encoding
 from ..text.dates import moment
+from ..text.encoding import Encoding
 from ..text.numbers import PRINTED_DIGITS, plain_digits
 from .profile import MAX_DISTINCT, in_brief
 from .table import Column, Effort, Table, quoted, span

@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 
 from ..answers import Refusal
-from ..encoding import Encoding
+from ..text.encoding import Encoding
 from .number_column import Extent
 from .scan import MAX_COLUMNS
 from .table import Column, Effort, Row, Table, load_call, span

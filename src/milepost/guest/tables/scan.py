@@ -10,11 +10,11 @@ from itertools import zip_longest
 from typing import TYPE_CHECKING
 
 from ..answers import Refusal
+from .boundaries import breaks, is_table, side_by_side
 from .footnotes import find_footnotes
 from .header import Header, Spans, find_header
 from .kinds import filled
 from .profile import Profile
-from .splitting import breaks, is_table, side_by_side
 from .table import Effort, Row
 from .totals import Ledger
 

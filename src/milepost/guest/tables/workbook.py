@@ -15,11 +15,11 @@ from typing import Any
 from ..answers import Refusal
 from ..documents.package import Package
 from ..text.dates import DateCell
-from .formulas import calculate
 from .kinds import filled, kind_of
 from .load_line import LoadLine
 from .scan import Scan, scan_grid
 from .table import Effort, Row, Table, literal
+from .unsaved_formulas import calculate
 
 _ABOUT = re.compile(
     r"(?:table of )?contents?|toc|index|cover(?: ?(?:page|sheet))?|title(?: page)?|read ?me|about|info(?:rmation)?"

@@ -13,7 +13,7 @@ from ..answers import Answer, Refusal, answering
 from ..documents.pdf_text import opened
 from ..paths import existing
 from . import faults
-from .rendering import SUFFIXES, rendered
+from .as_pdf import SUFFIXES, rendered
 
 _MOST_CHECKED, _MOST_AT_A_GLANCE, _MOST_FAULTS = 60, 12, 15
 

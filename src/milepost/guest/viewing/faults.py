@@ -12,14 +12,14 @@ from typing import Any, NamedTuple
 from ..answers import Refusal
 from ..documents import fonts
 from ..documents.readers import document_text
-from .rendering import DECKS, WORKBOOKS
+from .as_pdf import DECKS, WORKBOOKS
 
 _SLACK = 4
 """Points by which a thing may stick out unnoticed."""
 _MOST_PIECES = 3000
 
 
-class Box(NamedTuple):
+class Bounds(NamedTuple):
     """In points, from the bottom left."""
 
     left: float
@@ -32,12 +32,12 @@ class Box(NamedTuple):
     def area(self) -> float:
         return max(self.right - self.left, 0) * max(self.top - self.bottom, 0)
 
-    def shared(self, other: Box) -> float:
+    def shared(self, other: Bounds) -> float:
         """Of the smaller one, the part that both cover."""
         lows, highs = map(max, self[:2], other[:2]), map(min, self[2:4], other[2:4])
-        return Box(*lows, *highs).area / (min(self.area, other.area) or 1)  # type: ignore[arg-type]
+        return Bounds(*lows, *highs).area / (min(self.area, other.area) or 1)  # type: ignore[arg-type]
 
-    def within(self, other: Box) -> bool:
+    def within(self, other: Bounds) -> bool:
         beyond = (
             other.left - self.left,
             other.bottom - self.bottom,
@@ -65,18 +65,18 @@ def find(path: Path, document: Any, numbers: list[int]) -> Iterator[str]:
             yield f"Missing glyphs: {fonts.complaint(missing)}"
 
 
-def _pieces(page: Any) -> list[Box]:
+def _pieces(page: Any) -> list[Bounds]:
     """Each run of text, named by its words."""
     layer = page.get_textpage()
     boxes = [layer.get_rect(at) for at in range(min(layer.count_rects(), _MOST_PIECES))]
-    found = (Box(*box)._replace(name=" ".join(layer.get_text_bounded(*box).split())) for box in boxes)
+    found = (Bounds(*box)._replace(name=" ".join(layer.get_text_bounded(*box).split())) for box in boxes)
     return [box for box in found if box.name]
 
 
-def _on_a_page(page: Any, pieces: list[Box], suffix: str) -> Iterator[str]:
+def _on_a_page(page: Any, pieces: list[Bounds], suffix: str) -> Iterator[str]:
     from pypdfium2 import raw
 
-    whole, is_a_sheet = Box(*page.get_bbox()), suffix in (*WORKBOOKS, ".xls", ".ods")
+    whole, is_a_sheet = Bounds(*page.get_bbox()), suffix in (*WORKBOOKS, ".xls", ".ods")
     inner = page.render(0.4).to_pil().convert("L")
     inner = inner.crop((0, int(inner.height * 0.075), inner.width, int(inner.height * 0.925)))
     darkest, lightest = inner.getextrema()
@@ -90,7 +90,7 @@ def _on_a_page(page: Any, pieces: list[Box], suffix: str) -> Iterator[str]:
         if is_a_sheet and piece.name.startswith("###"):
             yield "overflow: a column is too narrow for its numbers, which show as ###."
     for picture in page.get_objects([raw.FPDF_PAGEOBJ_IMAGE], max_depth=1):
-        if suffix not in DECKS and not is_a_sheet and not Box(*picture.get_bounds()).within(whole):
+        if suffix not in DECKS and not is_a_sheet and not Bounds(*picture.get_bounds()).within(whole):
             yield "overflow: a picture runs off the page."
     layer, tall = page.get_textpage(), sorted((p for p in pieces if len(p.name) > 1), key=lambda p: p.bottom)
     for at, one in enumerate(tall):
@@ -109,7 +109,7 @@ def _on_a_page(page: Any, pieces: list[Box], suffix: str) -> Iterator[str]:
         yield "missing glyphs: some characters may show as empty boxes."
 
 
-def _is_level(layer: Any, piece: Box) -> bool:
+def _is_level(layer: Any, piece: Bounds) -> bool:
     from pypdfium2 import raw
 
     at = layer.get_index((piece.left + piece.right) / 2, (piece.bottom + piece.top) / 2, 20, 20)
@@ -125,15 +125,15 @@ def _slides(path: Path) -> list[Any]:
         return []
 
 
-def _on_a_slide(slide: Any, page: Any, pieces: list[Box]) -> Iterator[str]:
-    whole = Box(*page.get_bbox())
+def _on_a_slide(slide: Any, page: Any, pieces: list[Bounds]) -> Iterator[str]:
+    whole = Bounds(*page.get_bbox())
 
-    def box_of(shape: Any) -> Box:
+    def box_of(shape: Any) -> Bounds:
         left, top, width, height = (
             (side or 0) / 12_700 for side in (shape.left, shape.top, shape.width, shape.height)
         )
         words = " ".join(shape.text_frame.text.split()) if shape.has_text_frame else ""
-        return Box(left, whole.top - top - height, left + width, whole.top - top, words or shape.name)
+        return Bounds(left, whole.top - top - height, left + width, whole.top - top, words or shape.name)
 
     own = [(shape, box_of(shape)) for shape in slide.shapes]
     inherited = [
@@ -169,5 +169,5 @@ def _on_a_slide(slide: Any, page: Any, pieces: list[Box]) -> Iterator[str]:
             yield f"overlap: {_quote(box)} and {_quote(covered)} cover each other."
 
 
-def _quote(box: Box) -> str:
+def _quote(box: Bounds) -> str:
     return f'"{box.name[:40]}{"…" * (len(box.name) > 40)}"'

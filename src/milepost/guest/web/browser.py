@@ -18,7 +18,7 @@ from ..answers import Answer, Refusal
 from ..paging import one_page
 from .addresses import proxy_url, web_address
 from .downloads import keep_download, saved_note
-from .markdown import read_page
+from .pages import read_page
 from .tab import Tab
 
 PROGRAMS = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable", "microsoft-edge")

@@ -19,12 +19,12 @@ from urllib.request import Request
 
 from ..answers import Answer, Refusal, answering
 from ..documents.readers import document_text
-from ..encoding import decode
 from ..paging import one_page
 from ..runtime import venv
+from ..text.encoding import decode
 from .addresses import proxy_complaint, proxy_url, web_address
 from .downloads import keep_download, saved_note, too_large
-from .markdown import decode_page, read_page
+from .pages import decode_page, read_page
 
 _HEADERS = {
     "User-Agent": "Mozilla/5.0 (compatible; Milepost)",

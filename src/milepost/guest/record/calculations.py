@@ -12,10 +12,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .loading import placeholders_in
+from .loaded_tables import placeholders_in
 from .recorder import recorder
 from .rows import Array, Cause, Loss, Rows, figures, floats, is_text, label, repeated, shown
-from .selecting import doubts_about, gaps_in, truth
+from .selections import doubts_about, gaps_in, truth
 from .spellings import variants
 
 _MOST_VALUES, _MOST_RANGES = 40, 50

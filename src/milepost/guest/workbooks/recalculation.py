@@ -85,7 +85,7 @@ def _declare_tables(engine: Any, book: Book, cells: list[Cell]) -> None:
                 engine.set_formula(name, *place, f"={''.join(pieces)}")
 
 
-class Calculation:
+class Recalculation:
     """Made before the edit. Cells are known by their elements, which stay the same when rows move."""
 
     def __init__(self, book: Book, data: bytes) -> None:
@@ -148,5 +148,5 @@ def _same(one: Any, other: Any) -> bool:
 def with_values(data: bytes) -> bytes:
     """A copy in which each formula that was saved without a value has one."""
     book = Book(data)
-    Calculation(book, data).update(None, {})
+    Recalculation(book, data).update(None, {})
     return book.package.saved(1)

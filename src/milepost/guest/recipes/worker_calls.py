@@ -10,10 +10,10 @@ from pathlib import Path
 from typing import Any
 
 from ..web.downloads import download
-from .altering import alter, spoil
-from .conforming import conform
+from .expected_layout import conform
 from .runner import reply, start
 from .shapes import describe
+from .trial_inputs import alter, spoil
 
 __all__ = ["alter", "conform", "describe", "digests", "download", "read", "reply", "spoil", "start"]
 
@@ -59,7 +59,7 @@ def digests() -> dict[str, str]:
 
 
 def read(names: list[str], longest: int) -> dict[str, dict[str, Any]]:
-    from ..proof import reading
+    from ..proof import deliverables
 
-    opened = reading.read(".", names)
+    opened = deliverables.read(".", names)
     return {name: found | {"text": found.get("text", "")[:longest]} for name, found in opened.items()}

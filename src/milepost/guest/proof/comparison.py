@@ -11,8 +11,8 @@ import pandas as pd
 
 from ..tables.workbook import cell_text
 from ..text.numbers import numerals
+from .deliverables import tables_of
 from .grids import Grid
-from .reading import tables_of
 
 _MOST_PLACES = 9
 _EXAMPLES = 3

@@ -12,11 +12,11 @@ from typing import Any
 
 import pandas as pd
 
+from ..tables.conversions import factors, measured, to_dates, to_numbers
 from ..tables.table import literal
-from ..tables.tidying import factors, measured, to_dates, to_numbers
-from ..tables.unit_names import unit_of, units_in
 from ..text.dates import looks_like_date
-from .loading import NINES
+from ..text.unit_names import unit_of, units_in
+from .loaded_tables import NINES
 from .repeats import find_batch
 from .rows import Rows, Source, columns_of, is_number, is_text
 from .spellings import folded, variants

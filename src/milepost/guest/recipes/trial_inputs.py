@@ -8,10 +8,10 @@ import zipfile
 from pathlib import Path
 from typing import Any
 
-from ..encoding import Encoding, detect_file
 from ..tables.delimited import rows_of
-from ..tables.reading import read_table
-from .conforming import write_frames
+from ..tables.loader import read_table
+from ..text.encoding import Encoding, detect_file
+from .expected_layout import write_frames
 from .shapes import describe
 
 Json = dict[str, Any]
@@ -26,9 +26,9 @@ def alter(names: list[str], how: str) -> bool:
 
 def spoil(names: list[str]) -> bool:
     """Alter the figures of deliverables, to see whether a check notices."""
-    from ..proof import spoiling
+    from ..proof import spoilt_files
 
-    return bool(spoiling.alter(names, 2))
+    return bool(spoilt_files.alter(names, 2))
 
 
 def _kept(count: int) -> list[int]:
@@ -79,7 +79,7 @@ def _shorter(value: Any) -> Any:
 
 
 def _triple(path: Path, shape: Json) -> bool:
-    from ..proof import spoiling
+    from ..proof import spoilt_files
 
     if shape["kind"] == "table" and shape["format"] != "csv":
         if not _is_xlsx(path):
@@ -99,7 +99,7 @@ def _triple(path: Path, shape: Json) -> bool:
         "md",
         "xml",
     )
-    return readable and bool(spoiling.alter([str(path)], 3))
+    return readable and bool(spoilt_files.alter([str(path)], 3))
 
 
 def _is_xlsx(path: Path) -> bool:

@@ -11,9 +11,9 @@ from ..documents.design import ems
 from ..documents.package import append, contents_of
 from ..paths import existing, locate, replace_file
 from .book import Book, Sheet
-from .calculating import Calculation, Outcome
-from .entering import Entry
-from .inserting import insert_rows
+from .cell_entry import Entry
+from .new_rows import insert_rows
+from .recalculation import Outcome, Recalculation
 from .references import address
 
 _MOST_SHOWN = 12
@@ -44,7 +44,7 @@ def edit(
             book.package.remove(book.package.main, "worksheet")
             del book.root.find("{*}sheets")[:]
             book.sheets.clear()
-        calculation = Calculation(book, data)
+        calculation = Recalculation(book, data)
         chosen = book.add_sheet(sheet or "") if new_sheet else book.named(sheet)
         said = [f"Added the sheet {chosen.name}."] * new_sheet
         if rows and before_row is not None:
@@ -65,7 +65,7 @@ def edit(
         if not entry.used.size:
             _fit_columns(chosen)
         if chart:
-            from .drawing import add_chart
+            from .new_charts import add_chart
 
             said.append(f"Added a chart at {add_chart(chosen, chart)}.")
     except Refusal as refusal:

@@ -10,7 +10,7 @@ import numpy as np
 from .recorder import recorder
 from .repeats import find_batch
 from .rows import Array, Rows, Source, attach, columns_of, floats, is_number
-from .totals import find_totals
+from .total_rows import find_totals
 from .units import find_units
 
 _WIDEST = 200

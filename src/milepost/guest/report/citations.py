@@ -9,7 +9,7 @@ from urllib.parse import unquote, urlsplit
 
 from ..proof.prose import figures, sentences, words
 from ..text.numbers import values
-from .content import Heading, Paragraph, Report, Span, Table, Text, plain
+from .content import Heading, Paragraph, Report, Span, TableBlock, Text, plain
 
 _MOST_PASSAGES = 3
 _LONGEST_PASSAGE = 220
@@ -20,7 +20,7 @@ _ONLY_A_MARK = re.compile(r"https?://\S+|\[?\d{1,3}\]?|source|link|ref|来源|�
 
 
 @dataclass
-class Source:
+class FetchedPage:
     address: str
     date: str = ""
     text: str = ""
@@ -65,21 +65,23 @@ class Source:
         return entry + [Span(f" · “{' … '.join(self.passages)}”")] * bool(self.passages)
 
 
-def cite(report: Report, sources: list[Source]) -> None:
+def cite(report: Report, sources: list[FetchedPage]) -> None:
     fetched = {_page(source.address): source for source in reversed(sources)}
     cited = [span.link for text in [*report.texts(), *report.notes] for span in text if "://" in span.link]
     if unseen := [address for address in dict.fromkeys(cited) if _page(address) not in fetched]:
         report.warnings.append(f"it cites addresses that this run never fetched: {', '.join(unseen[:5])}")
     notes = _Notes(report, fetched)
-    rows = (row for block in report.blocks if isinstance(block, Table) for row in block.rows)
+    rows = (row for block in report.blocks if isinstance(block, TableBlock) for row in block.rows)
     beside = {id(cell): " | ".join(map(plain, row)) for row in rows for cell in row}
     listed = _own_list(report)
     for text in report.texts():
         if id(text) not in listed:
             text[:] = notes.marked(text, beside.get(id(text)))
-    report.notes = [note.entry(report) if isinstance(note, Source) else note for note in notes.made]
+    report.notes = [note.entry(report) if isinstance(note, FetchedPage) else note for note in notes.made]
     if bare := [
-        note.address for note in notes.made if isinstance(note, Source) and note.text and not note.passages
+        note.address
+        for note in notes.made
+        if isinstance(note, FetchedPage) and note.text and not note.passages
     ]:
         report.warnings.append(
             f"no passage of {', '.join(bare[:5])} was found that bears out what cites it. "
@@ -108,8 +110,8 @@ def _own_list(report: Report) -> set[int]:
 @dataclass
 class _Notes:
     report: Report
-    fetched: dict[str, Source]
-    made: list[Source | Text] = field(default_factory=list)
+    fetched: dict[str, FetchedPage]
+    made: list[FetchedPage | Text] = field(default_factory=list)
 
     def marked(self, text: Text, row: str | None) -> Text:
         result: Text = []
@@ -139,7 +141,7 @@ class _Notes:
             result.append(self._mark(source))
         return _tidied(result)
 
-    def _source_of(self, span: Span) -> tuple[Source | None, Text | None]:
+    def _source_of(self, span: Span) -> tuple[FetchedPage | None, Text | None]:
         """The page that a link or a footnote cites; or else the footnote, which is the writer's own remark."""
         if not span.note:
             return self.fetched.get(_page(span.link)) if span.link else None, None
@@ -155,7 +157,7 @@ class _Notes:
                 ]
         return source, None
 
-    def _mark(self, note: Source | Text) -> Span:
+    def _mark(self, note: FetchedPage | Text) -> Span:
         if note not in self.made:
             self.made.append(note)
         return Span(note=self.made.index(note) + 1)

@@ -16,8 +16,8 @@ from pathlib import Path
 from typing import Any
 
 from ..documents.package import Package
-from ..encoding import Encoding, detect_file
 from ..tables.delimited import rows_of
+from ..text.encoding import Encoding, detect_file
 from ..text.numbers import Numeral, numbers_in, numerals, rescaled
 from .prose import figures, is_key_column, numbers
 

@@ -12,9 +12,9 @@ from typing import Any
 from ..answers import Refusal
 from ..documents.package import Package
 from ..documents.readers import MAX_TEXT, document_text
-from ..encoding import detect_file
 from ..images import SUFFIXES as PICTURES
 from ..paths import signature
+from ..text.encoding import detect_file
 from ..text.html_text import Shown
 from .grids import DATA, WORKBOOKS, Grid, grids, in_text
 

@@ -13,7 +13,7 @@ import pandas as pd
 from .recorder import recorder
 from .repeats import find_batch
 from .rows import Array, Cause, Gap, Loss, Rows, columns_of, label, rows_of, shown, some_rows_of
-from .selecting import add_gap
+from .selections import add_gap
 from .spellings import folded
 
 _FEW = 0.2

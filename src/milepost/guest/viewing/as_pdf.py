@@ -81,7 +81,7 @@ def _office_document(data: bytes, suffix: str) -> Rendering:
 def _as_on_screen(data: bytes) -> tuple[bytes, list[str]]:
     """A copy that prints each sheet one page wide, under its name, with row numbers and column letters."""
     from ..workbooks.book import Book
-    from ..workbooks.calculating import with_values
+    from ..workbooks.recalculation import with_values
     from ..workbooks.references import Area, quoted
 
     book, notes = Book(with_values(data)), []

@@ -15,9 +15,9 @@ import duckdb
 import numpy as np
 import pandas as pd
 
-from .joining import Side, appended, joined
-from .judging import calculated
-from .loading import loaded
+from .calculations import calculated
+from .joins import Side, appended, joined
+from .loaded_tables import loaded
 from .recorder import recorder
 from .rows import Array, Rows, attach, rows_of
 from .sql_scratch import (

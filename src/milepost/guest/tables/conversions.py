@@ -11,7 +11,7 @@ import pandas as pd
 
 from ..text.dates import Dates
 from ..text.numbers import Amount, amount_in, style_of
-from .unit_names import unit_of
+from ..text.unit_names import unit_of
 
 _SIZES: tuple[dict[str, float], ...] = (
     {"mg": 1e-3, "g": 1, "斤": 500, "kg": 1e3, "t": 1e6, "oz": 28.349523125, "lb": 453.59237},

@@ -15,8 +15,8 @@ from openpyxl.utils.formulas import FORMULAE
 from ..answers import Refusal
 from ..documents.package import append
 from .book import Sheet, moved
+from .number_formats import Styles
 from .references import LAST_ROW, Area, Place, address, area_of
-from .styles import Styles
 
 MOST_CELLS = 500_000
 _LONGEST_TEXT, _LONGEST_FORMULA = 32_767, 8192

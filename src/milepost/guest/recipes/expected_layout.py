@@ -13,11 +13,11 @@ from pathlib import Path
 from typing import Any
 
 from ..documents.package import Package
-from ..encoding import Encoding, detect_file
 from ..tables import tables_in
 from ..tables.delimited import rows_of
-from ..tables.reading import read_table
-from . import styles
+from ..tables.loader import read_table
+from ..text.encoding import Encoding, detect_file
+from . import columns
 
 Json = dict[str, Any]
 _STANDARD = ("", "cell", "Y-9-9")
@@ -139,7 +139,7 @@ def _frame(path: Path, pair: Json) -> Any:
     table = table.reindex(columns=wanted).set_axis(range(len(wanted)), axis=1)
     for place, column in enumerate(pair["expected"]["columns"]):
         if column["style"] and not column["optional"]:
-            if (cells := styles.written(table[place], column)) is None:
+            if (cells := columns.written(table[place], column)) is None:
                 return None
             table[place] = cells
     return table.set_axis(_header(pair["expected"]), axis=1)

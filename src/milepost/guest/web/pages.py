@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 from urllib.parse import urldefrag, urljoin
 
-from ..encoding import decode, detect
+from ..text.encoding import decode, detect
 from ..text.html_text import markdown
 
 Element = Any
