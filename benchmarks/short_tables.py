@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterator
 import chardet
 from charset_normalizer import from_bytes
 
-from milepost.guest.encoding import decode
+from milepost.guest.text.encoding import decode
 
 ROWS = (1, 2, 3, 5, 10, 20, 50)
 TABLES = 30

@@ -45,7 +45,7 @@ async def main(folder: Path) -> None:
                 {"path": path.name, "sheet": sheet, "cells": {cell: 40_000.5}},
                 time.monotonic(),
             )
-            answer = await sandbox.call("workbooks.editing", "edit", arguments, timeout=300)
+            answer = await sandbox.call("workbooks.edits", "edit", arguments, timeout=300)
             seconds, new = time.monotonic() - started, (work / path.name).read_bytes()
             before, after, now = parts(old), parts(new), inventory.cells(new) or {}
             changed = [each for each in cells | now if cells.get(each) != now.get(each)]

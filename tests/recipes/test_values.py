@@ -7,8 +7,8 @@ import pytest
 from milepost.features.recipes.drift import compare
 from milepost.features.recipes.expectations import expectation
 from milepost.features.recipes.format import Shape
+from milepost.guest.recipes.columns import unit_in
 from milepost.guest.recipes.shapes import describe
-from milepost.guest.recipes.styles import unit_in
 from tests.recipes.kitchen import agent_for, put, python, receipt, repeat, report
 from tests.support.runs import done
 from tests.support.scripted import ScriptedServer

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from milepost.events import Figure
 from milepost.guest.proof import prose
-from milepost.guest.proof.numerals import narrow
+from milepost.guest.text.numbers import narrow
 from milepost.interfaces.web.markup import markdown
 from milepost.reports.figure_marks import excerpt_html, marked, marked_page
 

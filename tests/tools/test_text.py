@@ -8,8 +8,8 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from milepost.guest.encoding import LOOKAHEAD, Encoding, decode, detect, detect_file
 from milepost.guest.paging import page
+from milepost.guest.text.encoding import LOOKAHEAD, Encoding, decode, detect, detect_file
 
 SAMPLES = {
     "euc_jp": ["商品,数量\nコーヒー,5\n"],

@@ -11,7 +11,7 @@ from typing import Protocol
 from milepost.config.model import ModelSettings, Price
 from milepost.errors import UsageError
 from milepost.events import Delta, Message, Usage
-from milepost.guest.encoding import decode
+from milepost.guest.text.encoding import decode
 from milepost.models.base import ModelError, ModelInfo, OnDelta, Reply, Request, estimate_tokens
 from milepost.models.manual_text import REPLY_FORM, Transcript, read_reply
 from milepost.models.remote import conversation_text, tools_text

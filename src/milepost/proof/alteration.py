@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from milepost.events import Json, ProofRan
-from milepost.guest.proof.numerals import Index
+from milepost.guest.text.numbers import Index
 from milepost.proof import file_roles
 from milepost.proof.case import Case
 from milepost.proof.claims import Claim
@@ -69,7 +69,7 @@ async def _noticed(findings: Findings, file: str, trials: Sequence[Json], comman
     async def is_noticed(trial: Json) -> bool:
         for command in commands:
             await scratch.lay()
-            if not await scratch.call("spoiling.try_one", name=file, trial=trial):
+            if not await scratch.call("spoilt_files.try_one", name=file, trial=trial):
                 return "table" in trial and trial["table"] != "cell"  # It is too small for that.
             if not await scratch.passes(command) and await scratch.passes_as_is(command):
                 return True

@@ -76,7 +76,7 @@ class Deliverables:
     async def open(self, paths: list[str]) -> dict[str, Json]:
         scratch = self.case.scratch
         if unread := [path for path in paths if path not in self._opened]:
-            self._opened |= await scratch.call("reading.read", root=scratch.source, names=unread)
+            self._opened |= await scratch.call("deliverables.read", root=scratch.source, names=unread)
         return {path: self._opened[path] for path in paths}
 
     async def as_handed_in(self, path: str) -> Json:
@@ -88,7 +88,7 @@ class Deliverables:
         if not old or not old.digest:
             return {}
         folder, _, name = (await case.scratch.stage(old, suffix)).rpartition("/")
-        opened: Json = (await case.scratch.call("reading.read", root=folder, names=[name]))[name]
+        opened: Json = (await case.scratch.call("deliverables.read", root=folder, names=[name]))[name]
         return opened
 
 

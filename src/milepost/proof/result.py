@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from milepost.events import Json, Note, ProofRan
-from milepost.guest.proof.numerals import Index, Reading, index_of, values
+from milepost.guest.text.numbers import Index, Reading, index_of, values
 from milepost.proof import citations, file_roles, sources
 from milepost.proof.claims import Claim, Table, chart_text, claims_in
 from milepost.proof.deliverables import MOST_FILES

@@ -76,7 +76,7 @@ class Scratch:
         own = [folder.resolve() for folder in (paths.home(), paths.cache())]
         real = self.workspace.resolve()
         await self.call(
-            "copying.lay",
+            "scratch_copy.lay",
             source=self.source,
             skipped=[f"{self.source}/{path.relative_to(real)}" for path in own if real in path.parents],
             staged=self._staged,

@@ -44,7 +44,7 @@ async def _try(case: Case, milestone: Milestone, command: str) -> Note:
         made = programs
     if made:
         await scratch.lay()
-        await scratch.call("spoiling.junk", names=made, programs=programs)
+        await scratch.call("spoilt_files.junk", names=made, programs=programs)
         if await scratch.passes(command):
             return note("survives_junk", **about, files=listed(made))
     if (made or not seen_failing) and not await scratch.passes_as_is(command):

@@ -23,7 +23,7 @@ async def _compare(findings: Findings, table: Table, auditors: Sequence[str]) ->
     async def run() -> ProofRan:
         folders = [f"{scratch.inside(scratch.audits)}/{name}/made" for name in reversed(auditors)]
         found = await scratch.call(
-            "comparing.compare",
+            "comparison.compare",
             ours=f"{scratch.source}/{table.file}",
             sheet=table.outline["sheet"],
             points=table.outline.get("points"),

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from milepost.events import ToolFinished
-from milepost.guest.record.printed import numbers_in
+from milepost.guest.text.numbers import numbers_in
 from milepost.record import Calculation, Chart, Flaw, Record, Step, Unfollowed
 
 

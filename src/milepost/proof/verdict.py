@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from itertools import groupby
 
 from milepost.events import Note, Proof, Verdict
-from milepost.guest.proof.numerals import Reading, index_of, numerals, values
+from milepost.guest.text.numbers import Reading, index_of, numerals, values
 from milepost.proof import arithmetic, file_roles, result
 from milepost.proof.case import Case
 from milepost.proof.claims import Claim, Table

@@ -5,7 +5,7 @@ import os
 
 from milepost.disk import shown
 from milepost.guest.documents import inventory
-from milepost.guest.encoding import detect
+from milepost.guest.text.encoding import detect
 from milepost.store.base import Blobs, Damaged
 from milepost.store.snapshots import Change, Entry
 

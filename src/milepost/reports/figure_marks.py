@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 from milepost.events import Figure, Proof
 from milepost.guest.proof import prose
-from milepost.guest.proof.numerals import index_of, numerals
-from milepost.guest.proof.reading import PageText
+from milepost.guest.text.html_text import Shown
+from milepost.guest.text.numbers import index_of, numerals
 
 MARKDOWN, PAGES = (".md", ".markdown"), (".html", ".htm")
 SHOWN_IN_PLACE = (*MARKDOWN, *PAGES, ".txt")
@@ -98,7 +98,7 @@ def marked_page(source: str, figures: dict[int, Figure], button: Button) -> str:
         return source
     source, opening = _CARRIER.sub("\ufffd", source), chr(_FIRST)
     tagged = _NUMBER_IN_PAGE.sub(lambda m: f"{opening}{m.start()}{_CLOSE}{m[0]}" if m[1] else m[0], source)
-    first, *rest = re.split(f"{opening}([0-9]+){_CLOSE}", PageText(tagged).text)
+    first, *rest = re.split(f"{opening}([0-9]+){_CLOSE}", Shown.of(tagged).text)
     positions, length = {}, len(first)
     for position, piece in zip(rest[::2], rest[1::2], strict=True):
         positions[length] = int(position)

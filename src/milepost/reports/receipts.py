@@ -15,8 +15,8 @@ from markupsafe import Markup
 
 from milepost import secrets
 from milepost.events import Event, Figure, Json, RunStopped, SnapshotTaken
-from milepost.guest.encoding import detect
-from milepost.guest.proof.reading import PageText
+from milepost.guest.text.encoding import detect
+from milepost.guest.text.html_text import Shown
 from milepost.reports import figure_marks
 from milepost.reports.receipt_text import Receipt, is_blank, labels
 from milepost.store.base import Blobs, Damaged
@@ -115,7 +115,7 @@ class Receipts:
     def _readable(self, name: str, entry: Entry | None) -> str:
         text = self._hide(self._text(entry)) if entry else ""
         text = secrets.redact(
-            PageText(text).text if name.endswith(figure_marks.PAGES) else text, by_shape=True
+            Shown.of(text).text if name.endswith(figure_marks.PAGES) else text, by_shape=True
         )
         return text[:_LONGEST_TEXT] + "\n\n…" * (len(text) > _LONGEST_TEXT)
 

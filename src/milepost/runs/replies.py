@@ -8,7 +8,7 @@ from pathlib import Path
 
 from milepost.errors import UsageError
 from milepost.events import InputAnswered, InputRequested
-from milepost.guest.encoding import detect
+from milepost.guest.text.encoding import detect
 from milepost.store.workspace import open_inside
 
 _LARGEST = 1_000_000

@@ -90,7 +90,7 @@ class Rows:
         sandbox = open_sandbox(SandboxSpec(settings, work, folder / "state"))
         try:
             await sandbox.write(path, self._engine.blobs.get(entry.digest))
-            answer = await sandbox.call("rows", function, arguments, timeout=_SECONDS)
+            answer = await sandbox.call("figure_rows", function, arguments, timeout=_SECONDS)
             if not isinstance(answer, dict) or not answer.get("ok", True):
                 raise _refusal(answer.get("text") if isinstance(answer, dict) else "they are no table")
             saved = await sandbox.read(_SAVED, size=_MOST_BYTES) if "path" in arguments else b""

@@ -14,7 +14,7 @@ from pathlib import Path
 
 from milepost.disk import chunks, numbered, shown
 from milepost.errors import UsageError
-from milepost.guest.encoding import Encoding, detect
+from milepost.guest.text.encoding import Encoding, detect
 
 MAX_ENTRIES = 50_000
 MAX_BYTES = 4 << 30

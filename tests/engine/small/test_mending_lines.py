@@ -28,7 +28,7 @@ def mended(context):
             flaws = [{"id": "f", "file": "a.csv", "column": "", "examples": []} | flaw]
             arguments |= {"flaws": flaws, "used": used, "unknown": "Unknown"}
         found = await context.sandbox.call(
-            "record.mending", "for_flaws" if flaw else "survey", arguments, timeout=60
+            "record.repair_lines", "for_flaws" if flaw else "survey", arguments, timeout=60
         )
         lines = [mend["line"] for mend in (found["f"] if flaw else found) if mend["line"]]
         if not lines:

@@ -8,7 +8,7 @@ from milepost.guest.answers import Refusal
 from milepost.guest.paging import split_pages
 from milepost.guest.web.addresses import web_address
 from milepost.guest.web.downloads import safe_name
-from milepost.guest.web.markdown import decode_page, read_page
+from milepost.guest.web.pages import decode_page, read_page
 
 URL = "https://shop.example/a/"
 

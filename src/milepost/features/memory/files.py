@@ -16,7 +16,7 @@ from milepost import secrets
 from milepost.config import Settings
 from milepost.disk import disk_errors, write_whole
 from milepost.errors import UsageError
-from milepost.guest import encoding
+from milepost.guest.text import encoding
 from milepost.store.nofollow import open_file, open_folder
 
 LONGEST = 200_000

@@ -12,7 +12,7 @@ from milepost.features.memory.erasing import retract
 from milepost.features.memory.files import require_learning
 from milepost.features.memory.notes import Memory
 from milepost.features.memory.skills import Skills
-from milepost.guest.encoding import decode
+from milepost.guest.text.encoding import decode
 from milepost.interfaces.web import markup
 from milepost.interfaces.web.access import Caller, TheSite
 from milepost.interfaces.web.entries import entry

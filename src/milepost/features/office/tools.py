@@ -70,7 +70,7 @@ async def edit_workbook(
     with a header row and labels first, such as A1:C9. 编辑、修改表格，工作簿，公式。"""
     changes = {"cells": cells, "rows": rows, "before_row": before_row, "formats": formats}
     arguments = {"path": path, "sheet": sheet, "new_sheet": new_sheet, "chart": chart and chart.model_dump()}
-    return await in_sandbox(context, "workbooks.editing", "edit", arguments | changes, 180)
+    return await in_sandbox(context, "workbooks.edits", "edit", arguments | changes, 180)
 
 
 @tool(risk="low", read_only=True, resumable=True, private=False)

@@ -19,7 +19,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationErr
 
 from milepost.disk import write_whole
 from milepost.errors import MilepostError
-from milepost.guest.encoding import decode
+from milepost.guest.text.encoding import decode
 
 MANIFEST, SCRIPT, TEMPLATE = "recipe.yaml", "script.py", "report.md"
 _FOLDERS = ("checks", "files")

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from milepost.events import Note
 from milepost.guest.proof import prose
-from milepost.guest.proof.numerals import Index, Numeral, index_of, numerals, rescaled, values
+from milepost.guest.text.numbers import Index, Numeral, index_of, numerals, rescaled, values
 from milepost.proof.wording import note
 
 MOST_MAIN = 8

@@ -9,7 +9,7 @@ from statistics import median
 
 from milepost.features.recipes.drift import Fit
 from milepost.features.recipes.format import Column, Shape, Table
-from milepost.guest.proof.numerals import numerals
+from milepost.guest.text.numbers import numerals
 
 _TABLE = re.compile(r"^\|.*\|? *\n *\|?[-:| ]*---[-:| ]*(?:\n\|.*)*", re.M)
 

@@ -87,7 +87,7 @@ class Bench:
 
     async def call(self, function: str, seconds: float | None = None, /, **arguments: Any) -> Any:
         seconds = seconds or self.context.settings.sandbox.max_timeout
-        return await self.sandbox.call("recipes.bench", function, arguments, timeout=seconds)
+        return await self.sandbox.call("recipes.worker_calls", function, arguments, timeout=seconds)
 
     async def describe(self, path: str) -> Shape:
         return Shape.model_validate(await self.call("describe", path=path))

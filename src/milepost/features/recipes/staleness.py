@@ -12,8 +12,9 @@ from milepost.features.recipes.draft import is_bound_to_rows
 from milepost.features.recipes.expectations import names_one
 from milepost.features.recipes.format import TEMPLATE, Shape
 from milepost.features.recipes.sandbox import Outcome
-from milepost.guest.proof.numerals import DATES, index_of, values
 from milepost.guest.proof.prose import sentences
+from milepost.guest.text.dates import DATES
+from milepost.guest.text.numbers import index_of, values
 from milepost.proof import file_roles, literals
 from milepost.text import brief
 

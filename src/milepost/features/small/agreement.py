@@ -10,7 +10,7 @@ from milepost.features.small import filling
 from milepost.features.small.dialogue import Attempt, Dialogue, Written
 from milepost.features.small.form import find_form
 from milepost.features.small.job import asks_besides
-from milepost.guest.proof.numerals import DATES
+from milepost.guest.text.dates import DATES
 
 _NUMBER = re.compile(r"(?<![A-Za-z_\d.])-?(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+)(?:\.(\d+))?(e[-+]?\d+)?")
 _HAN = "\u4e00-\u9fff"

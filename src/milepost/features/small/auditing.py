@@ -14,7 +14,7 @@ from milepost.features.small.confirming import Comparison
 from milepost.features.small.dialogue import Dialogue
 from milepost.features.small.form import find_form, tags_in
 from milepost.features.small.views import disputed
-from milepost.guest.proof.numerals import index_of, values
+from milepost.guest.text.numbers import index_of, values
 from milepost.proof import reader
 from milepost.proof.case import digest
 from milepost.proof.findings import Findings

@@ -15,9 +15,9 @@ from milepost.features.small.dialogue import Attempt, Dialogue, Written
 from milepost.features.small.form import find_form
 from milepost.features.small.job import Job, job_of
 from milepost.features.small.own_tools import without_repeats
-from milepost.guest.proof.numerals import index_of, values
 from milepost.guest.proof.prose import figures
-from milepost.guest.tables.unit_names import MONEY, unit_of, units_in
+from milepost.guest.text.numbers import index_of, values
+from milepost.guest.text.unit_names import MONEY, unit_of, units_in
 from milepost.proof.claims import chart_text
 from milepost.proof.receipt import language_of
 from milepost.tools.base import Ending
@@ -176,7 +176,7 @@ class _Coach:
         if not unread:
             return ""
         arguments = {"root": ".", "names": unread}
-        opened = await self.role.sandbox.call("proof.reading", "read", arguments, timeout=120)
+        opened = await self.role.sandbox.call("proof.deliverables", "read", arguments, timeout=120)
         files = {}
         for path, found in opened.items():
             if "error" in found or found.get("empty") or path in job.untouched:

@@ -174,6 +174,6 @@ def account_for(run: Run, findings: Findings, attempt: Attempt) -> None:
 async def _ask(sandbox: Sandbox, function: str, **arguments: object) -> Any:
     """None if the tables no longer load as they did. Their flaws then have no standard mending."""
     try:
-        return await sandbox.call("record.mending", function, arguments, timeout=_SECONDS)
+        return await sandbox.call("record.repair_lines", function, arguments, timeout=_SECONDS)
     except GuestError:
         return None

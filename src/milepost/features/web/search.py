@@ -41,7 +41,7 @@ async def web_search(
         arguments |= {"url": web.search_url or _KEYLESS_URL, "alone": alone}
         asks = context.settings.sandbox.network == "ask"
         apart = await context.resource("search", lambda: _sandbox_apart(context)) if asks else None
-        answer = await ask_guest(context, "web.search", "search", arguments, apart)
+        answer = await ask_guest(context, "web.keyless_search", "search", arguments, apart)
         if "hits" not in answer:
             return web_result(answer, context)
         hits = answer["hits"]

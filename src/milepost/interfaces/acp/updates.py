@@ -14,7 +14,7 @@ from milepost import events
 from milepost.engine import plan as plans
 from milepost.engine.state import RunState
 from milepost.errors import MilepostError
-from milepost.guest.encoding import detect
+from milepost.guest.text.encoding import detect
 from milepost.reports.lines import bill, status_line
 from milepost.reports.receipt_text import Part, parts, remedies_of
 from milepost.runs.files import Entry

@@ -73,7 +73,7 @@ def _suffix(file: Path) -> str:
             return next((suffix for part, suffix in _PARTS.items() if part in archive.namelist()), ".zip")
     if known := [suffix for start, suffix in _SIGNATURES.items() if head.startswith(start)]:
         return known[0]
-    from milepost.guest.encoding import detect_file
+    from milepost.guest.text.encoding import detect_file
 
     if not (encoding := detect_file(file, scan=65536)):
         return ".bin"

@@ -14,8 +14,8 @@ from typing import Any
 
 from milepost.errors import MilepostError
 from milepost.events import Json
-from milepost.guest.encoding import LOOKAHEAD, detect
 from milepost.guest.tables.delimited import rows_in
+from milepost.guest.text.encoding import LOOKAHEAD, detect
 from milepost.interfaces.web import files, markup
 from milepost.interfaces.web.entries import plain
 from milepost.interfaces.web.receipts import NOTHING, Traced

@@ -20,7 +20,7 @@ from dataclasses import dataclass
 from typing import Literal, Protocol
 
 from milepost.guest.documents import inventory
-from milepost.guest.encoding import decode, detect
+from milepost.guest.text.encoding import decode, detect
 
 Kind = Literal["text", "notebook", "document", "picture", "binary", "archive", "sealed", "fixture"]
 """`sealed` is an archive that cannot be opened, and a `fixture` is a document's own markup."""

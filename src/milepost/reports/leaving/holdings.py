@@ -13,7 +13,7 @@ from typing import Literal
 from milepost import events, secrets
 from milepost.disk import chunks, disk_errors
 from milepost.engine.core import Engine
-from milepost.guest.encoding import detect
+from milepost.guest.text.encoding import detect
 from milepost.reports.leaving.contents import Part, parts_of
 from milepost.reports.leaving.likeness import MOST_READ, Likeness
 from milepost.reports.leaving.overlay import Overlay

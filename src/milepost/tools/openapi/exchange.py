@@ -9,7 +9,7 @@ from urllib.parse import unquote_plus, urlencode, urljoin, urlsplit
 
 import httpx2
 
-from milepost.guest.encoding import decode
+from milepost.guest.text.encoding import decode
 from milepost.tools.base import ToolContext, ToolError, ToolResult
 from milepost.tools.binary_results import attach
 from milepost.tools.openapi.access import Access, origin

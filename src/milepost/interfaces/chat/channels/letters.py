@@ -14,7 +14,7 @@ from itertools import takewhile
 import authres
 from markdownify import markdownify
 
-from milepost.guest.encoding import decode
+from milepost.guest.text.encoding import decode
 from milepost.interfaces.chat.channels.base import ECHO, Attachment
 
 PICTURE_ID = "milepost-picture-"
