@@ -25,8 +25,8 @@ def render(report: Report) -> bytes:
     return _compiled(report, "pdf")
 
 
-def formula_picture(latex: str, ppi: int) -> Image:
-    return image_from(_compiled(Report(False, blocks=[Verbatim("math", latex)]), "png", ppi))
+def formula_picture(source: str, ppi: int) -> Image:
+    return image_from(_compiled(Report(False, blocks=[Verbatim("math", source)]), "png", ppi))
 
 
 @cache

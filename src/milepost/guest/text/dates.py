@@ -27,8 +27,9 @@ MONTHS = (
 )
 _SHORT_MONTHS = [name[:3] for name in MONTHS]
 MONTH = f"(?:{'|'.join([*MONTHS, 'Sept', *_SHORT_MONTHS])})"
-IN_WORDS = r"\d{4}年\d\d?月(?:\d\d?日)?|(?i:\d\d?[ -][a-z]{3,9}[ -]\d\d(?:\d\d)?|[a-z]{3,9} +\d\d?,? +\d{4})"
-_SHAPE = re.compile(rf"\d{{1,4}}([/.-])\d\d?\1\d{{1,4}}\b|{IN_WORDS}")
+_SHAPE = re.compile(
+    r"\d{1,4}([/.-])\d\d?\1\d{1,4}\b|\d{4}年\d\d?月|\d\d?[ -][A-Za-z]{3,9}[ -]\d\d|[A-Za-z]{3,9} +\d\d?,? +\d{4}"
+)
 DAY = re.compile(r"(?:\d{4}[-/.年]\d\d?[-/.月]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4}|\d\d?/\d\d?/\d\d)(?!\d)")
 """A whole date in three numbers, at the start of a cell."""
 DATES = re.compile(
