@@ -13,13 +13,11 @@ from typing import Annotated, Self
 from pydantic import Field, NonNegativeFloat, PositiveFloat, field_validator, model_validator
 
 from milepost.config.section import Section
+from milepost.guest.text.numbers import numbers_in
 
 Text = Annotated[str, Field(pattern=r"\S")]
 _KINDS = ("equals", "contains", "matches", "number", "values", "shell")
 _ANSWER_LINE = re.compile(r"(?:\banswer|答案)\**\s*:[\s*]*(.*)", re.IGNORECASE)
-_NUMBER = re.compile(
-    r"(?:(?<![A-Za-z\d])-)?(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+|(?=\.\d))(?:\.\d+)?(?:[eE][-+]?\d+)?"
-)
 
 
 class Check(Section):
@@ -52,7 +50,7 @@ class Check(Section):
         if self.matches is not None:
             return "" if re.search(self.matches, answer) else f"expected a match for {self.matches!r}"
         if self.number is not None:
-            numbers = [float(text.replace(",", "")) for text in _NUMBER.findall(final)]
+            numbers = numbers_in(final)
             right = numbers and math.isclose(numbers[-1], self.number, abs_tol=self.tolerance)
             return "" if right else f"expected {self.number:.15g}"
         given = dict(re.findall(r"@(\w+)\[(.*?)\]", answer))

@@ -67,7 +67,8 @@ class Trail:
     @cached_property
     def _outputs(self) -> list[tuple[set[float], range]]:
         return [
-            ({*numbers_in(call.output, bool(record.flaws))}, places) for call, record, places in self._records
+            ({*numbers_in(call.output.partition("[Flaw ")[0] if record.flaws else call.output)}, places)
+            for call, record, places in self._records
         ]
 
     def of_file(self, path: str) -> Origin | None:

@@ -7,12 +7,9 @@ from calendar import monthrange
 from collections.abc import Iterator, Mapping
 
 from milepost.features.recipes.format import Shape
+from milepost.guest.text.dates import MONTHS
 
 Month = tuple[int, int]
-_NAMES = (
-    *("January", "February", "March", "April", "May", "June"),
-    *("July", "August", "September", "October", "November", "December"),
-)
 _CHINESE = ("一", "二", "三", "四", "五", "六", "七", "八", "九", "十", "十一", "十二")
 _DAYS = r"\d\d?(?: ?[-–] ?\d\d?)?"
 # Longest first, so that a year stays with its month.
@@ -38,7 +35,7 @@ _SPELLINGS = (
 def spelt(month: Month, form: str) -> str:
     """Like strftime, but the same in every locale. ^ is upper case, # lower case, %O Chinese, and %L the last day."""
     year, number = month
-    name = _NAMES[number - 1]
+    name = MONTHS[number - 1]
     parts = {"Y": str(year), "m": f"{number:02}", "-m": str(number), "B": name, "b": name[:3]}
     parts |= {"^B": name.upper(), "#B": name.lower(), "#b": name[:3].lower(), "O": _CHINESE[number - 1]}
     parts["L"] = str(monthrange(2000 + year % 400, number)[1])
@@ -64,7 +61,7 @@ def mentioned(text: str, near: Month) -> list[Month]:
         )
     ]
     found += [(int(m[2]), int(m[1])) for m in re.finditer(rf"(?<![\d./-]){number}[-/.]{year}(?!\d)", text)]
-    for index, name in enumerate(_NAMES, 1):
+    for index, name in enumerate(MONTHS, 1):
         word = rf"(?<![a-z])(?:{name}|{name[:3]}{'t?' if index == 9 else ''})(?![a-z])(?:\.?[ ,_-]*{year})?"
         found += [dated(index, m[1]) for m in re.finditer(word, text, re.I)]
         if re.search(rf"(?<![\d年十])(?<!年 )(?:0?{index}|{_CHINESE[index - 1]}) ?月", text):
@@ -86,7 +83,7 @@ def of_inputs(shapes: Mapping[str, Shape], near: Month) -> Iterator[Month]:
 def with_blanks(text: str, month: Month) -> str:
     """Put {{month:FORM}} where the text has this month, and {{month-1:FORM}} for its neighbours."""
     calendar = (
-        sum(bool(re.search(rf"\b{name[:3]}|(?<!\d){n}月", text)) for n, name in enumerate(_NAMES, 1)) > 5
+        sum(bool(re.search(rf"\b{name[:3]}|(?<!\d){n}月", text)) for n, name in enumerate(MONTHS, 1)) > 5
     )
     for by in (0, -1, 1):
         blank = f"month{by:+}" if by else "month"

@@ -43,7 +43,16 @@ _PICTURE = re.compile(
 )
 _BASE64 = re.compile(rb"(?:[A-Za-z0-9+/]{60,}+\r?\n)*+[A-Za-z0-9+/]*+={0,2}\s*")
 _NOTEBOOK = (re.compile(rb'"nbformat"\s*:\s*\d'), re.compile(rb'"cells"\s*:\s*\['))
-_BROKEN = (OSError, lzma.LZMAError, tarfile.TarError, *inventory.UNREADABLE)
+_BROKEN = (
+    OSError,
+    EOFError,
+    RuntimeError,
+    lzma.LZMAError,
+    tarfile.TarError,
+    zipfile.BadZipFile,
+    zlib.error,
+    *inventory.UNREADABLE,
+)
 
 
 class _Readable(Protocol):
