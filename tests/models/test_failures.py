@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from milepost.models.base import ModelError
-from milepost.models.failures import retry_after
+from milepost.retry_after import retry_after
 from tests.models.samples import ASK, ignore
 from tests.support.scripted import fail, hang, say
 
@@ -93,6 +93,8 @@ async def test_a_server_that_is_down_gives_one_line(connect):
 def test_the_pause_that_a_server_asks_for_is_not_misread():
     assert retry_after({"retry-after-ms": "250", "retry-after": "9"}) == 0.25
     assert retry_after({"retry-after": "9"}) == 9
+    assert retry_after({"Retry-After": "1.5"}) == 1.5
+    assert retry_after({"retry-after": "9" * 400}) == 86_400
     assert 0 < retry_after({"retry-after": formatdate(time.time() + 600, usegmt=True)}) <= 600
 
 

@@ -2,7 +2,6 @@
 
 import json
 import re
-import time
 from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
@@ -11,6 +10,7 @@ from milepost import secrets
 from milepost.models import quirks
 from milepost.models.base import FailureKind, ModelError
 from milepost.models.endpoint import Endpoint
+from milepost.retry_after import retry_after
 
 _QUOTA = (
     r"insufficient[_ ](quota|balance)|credit balance|exceeded_current_quota|arrearage|\"code\": \"?1113\b"
@@ -137,15 +137,3 @@ def tidy(said: object, endpoint: Endpoint) -> str:
         text = re.sub(rf"(?<!\w){re.escape(endpoint.key)}(?!\w)", secrets.MASK, text)
     text = " ".join(secrets.redact(text, by_shape=True).split())[:400]
     return "".join(filter(str.isprintable, text)).rstrip(".") or "no reason given"
-
-
-def retry_after(headers: Mapping[str, str]) -> float | None:
-    for name, unit in (("retry-after-ms", 0.001), ("retry-after", 1)):
-        if re.fullmatch(r"[0-9]{1,12}(\.[0-9]+)?", headers.get(name, "")):
-            return float(headers[name]) * unit
-    if "retry-after" in headers:
-        from email.utils import parsedate_to_datetime
-
-        with suppress(ValueError, OverflowError):
-            return max(0.0, parsedate_to_datetime(headers["retry-after"]).timestamp() - time.time())
-    return None

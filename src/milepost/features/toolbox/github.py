@@ -17,6 +17,7 @@ from milepost import secrets
 from milepost.config import Settings, keys
 from milepost.events import Json
 from milepost.features.toolbox.sources import FULL_NAME
+from milepost.retry_after import retry_after
 from milepost.sandbox.policy import Policy
 from milepost.tools.base import ToolContext, ToolError
 
@@ -50,8 +51,8 @@ def rate_limit_wait(status: int, headers: Mapping[str, str], message: str, now: 
     """Seconds until a refused request may be sent again; None when it was not refused for its rate."""
     if status not in (403, 429):
         return None
-    with suppress(KeyError, ValueError):
-        return min(max(int(headers["retry-after"]), 0), 86_400)
+    if (asked := retry_after(headers)) is not None:
+        return math.ceil(asked)
     if headers.get("x-ratelimit-remaining") == "0":
         with suppress(KeyError, ValueError, OverflowError):
             return min(max(math.ceil(int(headers["x-ratelimit-reset"]) - now), 1), 86_400)

@@ -30,7 +30,8 @@ from milepost.interfaces.chat.channels.base import (
 )
 from milepost.interfaces.chat.channels.markup import Dialect, as_html
 from milepost.interfaces.chat.channels.settings import SlackSettings
-from milepost.interfaces.chat.channels.web import Web, pause_in, unreachable
+from milepost.interfaces.chat.channels.web import Web, unreachable
+from milepost.retry_after import retry_after
 
 _PASSING = {"ratelimited", "invalid_auth", "token_expired", "token_revoked", "not_authed", "internal_error"}
 _PASSING |= {"fatal_error", "service_unavailable", "request_timeout"}
@@ -190,7 +191,7 @@ class Slack(Channel):
                 raise unreachable("Slack", error) from None
             code, needed = response["error"], response.get("needed")
             fix = f" Add the scope {needed}." if needed else " Check both tokens." * ("auth" in code)
-            wait = pause_in(response.headers)
+            wait = retry_after(response.headers)
             raise Undelivered(f"Slack answered {code}.{fix}", final=code not in _PASSING, wait=wait) from None
         except (SlackClientError, aiohttp.ClientError, TimeoutError) as error:
             raise unreachable("Slack", error) from None

@@ -10,6 +10,7 @@ import httpx2
 
 from milepost import secrets
 from milepost.interfaces.chat.channels.base import Undelivered
+from milepost.retry_after import retry_after
 
 
 class Web:
@@ -55,13 +56,8 @@ def refusal(
         f"{platform} answered {status}{f': {str(detail)[:200]}' if detail else ''}."
         + (" Check the bot's token." if status == 401 else ""),
         final=status in (400, 403, 404, 413, 422),
-        wait=pause_in(headers),
+        wait=retry_after(headers),
     )
-
-
-def pause_in(headers: Mapping[str, str] | None) -> int | None:
-    asked = next((value for name, value in (headers or {}).items() if name.lower() == "retry-after"), "")
-    return int(asked) if asked.isdecimal() and len(asked) <= 5 else None
 
 
 def without_secrets(record: logging.LogRecord) -> bool:

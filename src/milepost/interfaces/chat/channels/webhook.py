@@ -32,7 +32,8 @@ from milepost.interfaces.chat.channels.base import (
     Undelivered,
     credential,
 )
-from milepost.interfaces.chat.channels.web import Web, pause_in
+from milepost.interfaces.chat.channels.web import Web
+from milepost.retry_after import retry_after
 
 _TOLERANCE_SECONDS = 300
 _LARGEST_BODY = 30 << 20
@@ -132,7 +133,7 @@ class Webhook(Channel):
             raise Undelivered(
                 f"chat.webhook.reply_url answered {status}.",
                 final=status in (400, 413, 422),
-                wait=pause_in(response.headers),
+                wait=retry_after(response.headers),
             )
         return post.replaces or post.key
 
