@@ -10,6 +10,7 @@ from urllib.parse import urlsplit
 import httpx2
 
 from milepost.events import Delta
+from milepost.guest.text.loopback import is_loopback
 from milepost.models.base import OnDelta
 from milepost.models.endpoint import Endpoint
 from milepost.models.failures import Failure, Silence, Throttled, classify, tidy
@@ -141,8 +142,7 @@ class Transport:
                     headers=self._headers,
                     # Redirects are not followed, so an http address need not load any certificates.
                     verify=address.scheme == "https",
-                    trust_env=address.scheme == "https"
-                    or address.hostname not in ("localhost", "127.0.0.1", "::1"),
+                    trust_env=address.scheme == "https" or not is_loopback(address.hostname),
                     timeout=httpx2.Timeout(None, connect=20),
                     limits=httpx2.Limits(max_connections=None, keepalive_expiry=60),
                 )

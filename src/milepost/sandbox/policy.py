@@ -8,6 +8,7 @@ from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
 
 from milepost.config.sandbox import SandboxSettings, parse_host_rule
 from milepost.errors import MilepostError
+from milepost.guest.text.loopback import LOOPBACK_NAMES
 
 # A list, not `is_global`: package caches and fake-IP proxies resolve to other reserved ranges.
 _RANGES = {
@@ -20,7 +21,6 @@ _RANGES = {
 }
 _REFUSED = [(ip_network(text), kind) for kind, ranges in _RANGES.items() for text in ranges]
 _NAT64 = ip_network("64:ff9b::/96")
-_LOOPBACK = ("localhost", "127.0.0.1", "::1")
 
 
 class Refused(MilepostError):
@@ -65,7 +65,7 @@ class Policy:
 
     @property
     def opens_loopback(self) -> bool:
-        return any(host in _LOOPBACK for host, _ in self.rules)
+        return any(host in LOOPBACK_NAMES for host, _ in self.rules)
 
     def allows(self, host: str, port: int) -> bool:
         """Whether the user named this host, which may then be private."""
@@ -75,7 +75,7 @@ class Policy:
             and (
                 pattern == host
                 or (pattern.startswith("*.") and host.endswith(pattern[1:]))
-                or (pattern in _LOOPBACK and host in _LOOPBACK)
+                or (pattern in LOOPBACK_NAMES and host in LOOPBACK_NAMES)
             )
             for pattern, allowed_port in self.rules
         )

@@ -17,6 +17,7 @@ from milepost import secrets
 from milepost.config import Settings, keys
 from milepost.events import Json
 from milepost.features.toolbox.sources import FULL_NAME
+from milepost.guest.text.loopback import is_loopback
 from milepost.retry_after import retry_after
 from milepost.sandbox.policy import Policy
 from milepost.tools.base import ToolContext, ToolError
@@ -76,7 +77,7 @@ class GitHub:
             raise ToolError(f"{self._token_env} holds something other than a token. Mend or unset it.")
         headers = {"User-Agent": "milepost", "X-GitHub-Api-Version": "2022-11-28"}
         headers |= {"Authorization": f"Bearer {self.token}"} if self.token else {}
-        local = urlsplit(self._url).hostname in ("localhost", "127.0.0.1", "::1")
+        local = is_loopback(urlsplit(self._url).hostname)
         self._client = httpx2.AsyncClient(headers=headers, timeout=30, trust_env=not local)
         self._repositories: dict[str, Json] = {}
         self._closed_until: dict[bool, float] = {}

@@ -14,7 +14,7 @@ from milepost import secrets
 from milepost.config import Settings, keys
 from milepost.config.web import WebSettings
 from milepost.events import Json
-from milepost.guest.runtime.bridge import LOOPBACK_NAMES
+from milepost.guest.text.loopback import OWN_NAMES
 from milepost.sandbox.gate import Gate
 from milepost.sandbox.policy import Policy, Refused, address_kind, join_host
 from milepost.sandbox.proxy import resolve
@@ -81,7 +81,7 @@ def _key(web: WebSettings) -> str:
     goes_to, own = (
         httpx2.URL(url) for url in (web.search_url or _ENDPOINTS[web.search], _ENDPOINTS[web.search])
     )
-    at_home = (goes_to.scheme, goes_to.host) == (own.scheme, own.host) or goes_to.host in LOOPBACK_NAMES
+    at_home = (goes_to.scheme, goes_to.host) == (own.scheme, own.host) or goes_to.host in OWN_NAMES
     if not (at_home or web.search_key_env):
         raise ToolError(
             f"{_key_variable(web)} is not sent to {goes_to.host}. The user can name it in web.search_key_env."

@@ -11,6 +11,7 @@ from contextlib import suppress
 import uvicorn
 
 from milepost.errors import UsageError
+from milepost.guest.text.loopback import is_loopback
 from milepost.interfaces.web.addresses import LAST_SERVED, address
 from milepost.interfaces.web.app import create_app
 from milepost.interfaces.web.site import Site
@@ -57,7 +58,7 @@ def serve(site: Site, say: Callable[[str], None]) -> None:
         say(f"Milepost is at {where}")
         if not site.accounts.has_password(FIRST):
             say(f"Sign in with this link, which works once: {site.accounts.sign_in_link(FIRST, where)}")
-        if site.server.host not in ("127.0.0.1", "::1", "localhost") and not where.startswith("https:"):
+        if not is_loopback(site.server.host) and not where.startswith("https:"):
             say("Other machines can connect, and nothing is encrypted. Put an HTTPS proxy in front.")
         # Reading a long log sets off collections, which need not walk the whole program each time.
         gc.freeze()

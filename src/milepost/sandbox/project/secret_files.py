@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from milepost.guest.text.loopback import is_this_machine
 from milepost.sandbox.project.survey import EXAMPLE
 
 LARGEST = 256 * 1024
@@ -93,7 +94,8 @@ def _stands_out(value: str, named: bool) -> bool:
     if named:
         word = re.fullmatch(r"[A-Za-z][a-z]*|[A-Z]+|\d+", value)
         return len(value) >= (8 if word else 6) and value.lower() not in _COMMON
-    return len(value) >= 12 and not re.match(r"(\w+://)?(localhost|127\.0\.0\.1|0\.0\.0\.0)\b", value)
+    host = re.match(r"(?:\w+://)?([\w.-]+)", value)
+    return len(value) >= 12 and not (host and is_this_machine(host[1]))
 
 
 def _assignments(text: str) -> Iterator[tuple[tuple[str, str], str]]:

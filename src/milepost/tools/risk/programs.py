@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from itertools import pairwise
 
 from milepost.tools.base import Rating
-from milepost.tools.risk.reach import LOW, UNKNOWN, Scope, is_loopback, worst
+from milepost.tools.risk.reach import LOW, UNKNOWN, Scope, stays_here, worst
 
 Rule = Callable[[list[str], Scope], Iterator[Rating]]
 
@@ -147,7 +147,7 @@ def _kill(arguments: list[str], scope: Scope) -> Iterator[Rating]:
 
 
 def _fetch(arguments: list[str], scope: Scope, sends: bool, outputs: list[str]) -> Iterator[Rating]:
-    addresses = [word for word in arguments if re.match(r"\w+://", word) or is_loopback(word)]
+    addresses = [word for word in arguments if re.match(r"\w+://", word) or stays_here(word)]
     methods = _values(arguments, "--request", "--method") + re.findall(
         r"(?:^| )-\w*X ?(\w+)", " ".join(arguments)
     )

@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
+from milepost.guest.text.loopback import is_this_machine
 from milepost.sandbox.addresses import Address
 from milepost.sandbox.project.host_files import host_file_in
 from milepost.tools.base import Rating
@@ -21,7 +22,7 @@ HOME = "/~"
 _ORDER = {"low": 0, "medium": 1, "high": 2}
 _CACHE = re.compile(r"(^|/)(__pycache__|\.(pytest|mypy|ruff)_cache|\.ipynb_checkpoints)(/|$)|\.py[co]$")
 _SCRATCH = re.compile(r"(/var)?/tmp/[^*]|/dev/(null|stdout|stderr|tty)$|/dev/(fd|shm)/")
-_LOOPBACK = re.compile(r"(\w+://)?(localhost|127(\.\d+){3}|0\.0\.0\.0|\[?::1\]?)(:[\d\ufffc]*)?([/?]|$)")
+_ADDRESS = re.compile(r"(?:\w+://)?(\[?::1\]?|[\w.]+)(?::[\d\ufffc]*)?(?:[/?]|$)")
 
 
 def worst(ratings: Iterable[Rating]) -> Rating:
@@ -31,8 +32,8 @@ def worst(ratings: Iterable[Rating]) -> Rating:
     return replace(max(every, key=lambda rating: _ORDER[rating.risk], default=LOW), unlocks=unlocks)
 
 
-def is_loopback(address: str) -> bool:
-    return bool(_LOOPBACK.match(address))
+def stays_here(address: str) -> bool:
+    return bool((found := _ADDRESS.match(address)) and is_this_machine(found[1]))
 
 
 @dataclass(frozen=True)
@@ -114,7 +115,7 @@ class Scope:
         return Rating("medium", f"writes {_shown(path)}")
 
     def sending(self, address: str) -> Rating:
-        if self.reach.network and not is_loopback(address):
+        if self.reach.network and not stays_here(address):
             known = Address.of(address)
             return Rating("high", f"sends data to {_shown(address)}", known.host if known else "")
         return Rating("medium", "sends data, but not off this machine")

@@ -20,6 +20,7 @@ from urllib.parse import urlsplit
 from imapclient import IMAPClient
 from imapclient.exceptions import IMAPClientError, LoginError
 
+from milepost.guest.text.loopback import is_loopback
 from milepost.interfaces.chat.channels import base, letters
 from milepost.interfaces.chat.channels.base import (
     Attachment,
@@ -194,7 +195,7 @@ class Email(Channel):
 def needs_starttls(address: str) -> bool:
     """A password leaves this machine only under TLS."""
     url = urlsplit(address)
-    return not url.scheme.endswith("s") and url.hostname not in ("localhost", "127.0.0.1")
+    return not url.scheme.endswith("s") and not is_loopback(url.hostname)
 
 
 @contextmanager
