@@ -9,10 +9,10 @@ __all__ = ["read_table", "to_dates", "to_numbers"]
 def __getattr__(name: str) -> object:
     # Every worker imports this package, and most never read a table.
     if name == "read_table":
-        from .tables.loader import read_table
+        from .tables import read_table
 
         return read_table
-    if name in ("to_dates", "to_numbers"):
+    if name in __all__:
         from .tables import conversions
 
         return getattr(conversions, name)

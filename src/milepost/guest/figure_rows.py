@@ -47,7 +47,7 @@ def _used(load: str, used: list[list[int]], sizes: list[int]) -> Any:
     import numpy as np
     import pandas as pd
 
-    from .tables.loader import read_table
+    from .tables import read_table
 
     try:
         table = pd.DataFrame(eval(load, {"pd": pd, "read_table": read_table}))

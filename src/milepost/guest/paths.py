@@ -21,6 +21,7 @@ _SIGNATURES = {
     b"\xff\xd8\xff": "JPEG image",
     b"\xd0\xcf\x11\xe0": "old Office document",
 }
+WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 
 
 def locate(path: str) -> Path:

@@ -8,10 +8,10 @@ from collections import Counter
 from typing import Any
 
 from ..answers import Refusal
-from .package import Package, text_in
+from ..ooxml import DAMAGED, Package
 
 SUFFIXES = (".xlsx", ".xlsm", ".docx", ".docm", ".pptx", ".pptm")
-UNREADABLE = (Refusal, LookupError, ValueError)
+UNREADABLE = (Refusal, LookupError, *DAMAGED)
 _PARTS = {
     "charts": r"/charts/chart(?:Ex)?\w*\.xml",
     "pivot tables": r"/pivotTables/[^/]+\.xml",
@@ -86,7 +86,7 @@ def cells(data: bytes) -> dict[str, str] | None:
         f"{sheet}!{cell.get('r', number)}": shown
         for sheet, part in package.sheets().items()
         for number, cell in enumerate(package.each(part, "c"), 1)
-        if (shown := _cell(cell, package.strings))
+        if (shown := _cell(cell, package.value(cell)))
     }
 
 
@@ -99,19 +99,12 @@ def errors(data: bytes) -> list[str]:
     return [f"{cell} {value}" for cell, value in shown if value.startswith("#")]
 
 
-def _cell(cell: Any, strings: list[str]) -> str:
-    kind, value, formula = cell.get("t"), cell.findtext("{*}v") or "", cell.find("{*}f")
-    if kind in ("s", "inlineStr", "str"):
-        text = (
-            strings[int(value)]
-            if kind == "s" and value
-            else value + "".join(map(text_in, cell.findall("{*}is")))
-        )
-        value = repr(text) if text else ""
-    elif value and kind in (None, "n"):
-        value = f"{float(value):.15g}"
-    elif kind == "b":
-        value = "TRUE" if value == "1" else "FALSE"
+def _cell(cell: Any, saved: str | float | bool | None) -> str:
+    if isinstance(saved, str):
+        value = saved and (saved if cell.get("t") in ("e", "d") else repr(saved))
+    else:
+        value = "" if saved is None else str(saved).upper() if isinstance(saved, bool) else f"{saved:.15g}"
+    formula = cell.find("{*}f")
     return value if formula is None else f"={formula.text or '…'} → {value or '(no value)'}"
 
 

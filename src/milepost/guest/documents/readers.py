@@ -16,10 +16,10 @@ from typing import Any
 from .. import engines
 from ..answers import Refusal
 from ..listing import human_size, printable
-from ..paths import signature
+from ..ooxml import Package, contents_of
+from ..paths import WORKBOOKS, signature
 from ..text.encoding import detect, detect_file
 from . import inventory, ocr, pdf_text
-from .package import Package, contents_of
 
 MAX_TEXT = 4 * 2**20
 MAX_SECONDS = 40
@@ -303,7 +303,7 @@ _READERS: dict[str, Callable[[Path], str]] = {
     **dict.fromkeys((".pptx", ".ppt"), slides),
     ".ipynb": notebook,
     **dict.fromkeys((".odt", ".odp"), open_document),
-    **dict.fromkeys((".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"), workbook),
+    **dict.fromkeys(WORKBOOKS, workbook),
     **dict.fromkeys((".zip", ".whl", ".jar"), zip_listing),
     **dict.fromkeys((".tar", ".tgz", ".gz", ".bz2", ".xz"), tar_or_compressed),
 }

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import copy
 import re
+from os.path import commonprefix
 from typing import Any
 
 from ..answers import Refusal
-from .package import Package, local
+from ..ooxml import Package, local
 
 SUFFIXES = (".docx", ".docm", ".pptx", ".pptm")
 _PARTS = re.compile(
@@ -36,18 +37,11 @@ def replaced(data: bytes, old: str, new: str) -> bytes:
         )
         raise Refusal(f"`old` is there {count} times. {fix}")
     # What stays the same keeps its own look.
-    head = min(_alike(old, new), len(old) - 1)
-    tail = _alike(old[head + 1 :][::-1], new[head:][::-1])
+    head = min(len(commonprefix([old, new])), len(old) - 1)  # noqa: RUF071
+    tail = len(commonprefix([old[head + 1 :][::-1], new[head:][::-1]]))  # noqa: RUF071
     for texts, start in hits:
         _splice(texts, start + head, start + len(old) - tail, new[head : len(new) - tail])
     return package.saved()
-
-
-def _alike(one: str, other: str) -> int:
-    """How many characters they start with in common."""
-    return next(
-        (at for at, (a, b) in enumerate(zip(one, other, strict=False)) if a != b), min(len(one), len(other))
-    )
 
 
 def _splice(texts: list[Any], start: int, end: int, new: str) -> None:

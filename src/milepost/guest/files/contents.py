@@ -12,9 +12,9 @@ from pathlib import Path
 from .. import engines, images
 from ..answers import Answer, Refusal, answering
 from ..documents import ocr, text_edits
-from ..documents.package import contents_of
 from ..documents.readers import document_text
 from ..listing import entry_line, human_size
+from ..ooxml import contents_of
 from ..paging import page
 from ..paths import existing, locate, replace_file, signature
 from ..text.encoding import Encoding, close_calls, detect_file

@@ -10,13 +10,13 @@ from pathlib import Path
 from typing import Any
 
 from ..answers import Refusal
-from ..documents.package import Package
 from ..documents.readers import MAX_TEXT, document_text
 from ..images import SUFFIXES as PICTURES
-from ..paths import signature
+from ..ooxml import Package
+from ..paths import WORKBOOKS, signature
 from ..text.encoding import detect_file
 from ..text.html_text import Shown
-from .grids import DATA, WORKBOOKS, Grid, grids, in_text
+from .grids import DATA, Grid, grids, in_text
 
 _PACKED = frozenset(
     {".pdf", ".docx", ".pptx", ".xlsx", ".xlsm", ".xls", ".odt", ".ods", ".odp", ".zip", ".gz"}

@@ -11,11 +11,10 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
+from ..paths import WORKBOOKS
 from ..tables.delimited import rows_of
 from ..tables.workbook import cell_text, open_workbook
-from ..text.encoding import Encoding, detect_file
 
-WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 DATA = (*WORKBOOKS, ".csv", ".tsv", ".json", ".parquet")
 _TOP_ROWS = 5
 
@@ -96,7 +95,7 @@ def _sheets(path: Path) -> Iterator[tuple[str, Any]]:
     elif suffix == ".json":
         yield "", _of_json(json.loads(path.read_bytes()))
     else:
-        yield "", rows_of(path, detect_file(path) or Encoding()).rows
+        yield "", rows_of(path).rows
 
 
 def _of_json(value: Any) -> list[list[Any]]:

@@ -3,21 +3,19 @@
 from __future__ import annotations
 
 import ast
-import csv
-import io
 import json
 import random
 import re
 import string
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from ..documents.package import Package
+from ..ooxml import Package
 from ..tables.delimited import rows_of
-from ..text.encoding import Encoding, detect_file
+from ..text.encoding import encoding_of
 from ..text.numbers import Numeral, numbers_in, numerals, rescaled
 from .prose import figures, is_key_column, numbers
 
@@ -95,9 +93,8 @@ def try_one(name: str, trial: dict[str, Any]) -> bool:
 
 
 def _spoil_table(path: Path, how: str, seed: int) -> bool:
-    encoding, chance = detect_file(path) or Encoding(), random.Random(seed)
-    separator, hint, read = rows_of(path, encoding)
-    header, *rows = filter(any, read)
+    file, chance = rows_of(path), random.Random(seed)
+    header, *rows = filter(any, file.rows)
     columns = [at for at in range(len(header)) if all(at < len(row) for row in rows)]
     if how == "swap":
         columns = [at for at in columns[1:] if len({row[at] for row in rows}) > 1]
@@ -112,9 +109,13 @@ def _spoil_table(path: Path, how: str, seed: int) -> bool:
     else:
         altered = _alter_cell(row[at], "", _SLIGHTLY)
         row[at] = altered if altered != row[at] else f"{altered}x"
-    text = io.StringIO()
-    csv.writer(text, delimiter=separator, lineterminator="\n").writerows([header, *rows])
-    return _change_text(path, lambda _: hint + text.getvalue())
+    file._replace(rows=[header, *rows]).write(copy := _beside(path), "replace")
+    copy.replace(path)
+    return True
+
+
+def _beside(path: Path) -> Path:
+    return path.with_name(f".{path.name}.altered")
 
 
 def _is_own(path: Path) -> bool:
@@ -151,7 +152,7 @@ def _replaced(text: str, replacements: list[tuple[Numeral, str]]) -> str:
 
 
 def _change_text(path: Path, change: Change) -> bool:
-    encoding = detect_file(path) or Encoding()
+    encoding = encoding_of(path)
     text = encoding.decode(path.read_bytes())
     if (changed := change(text)) != text:
         _rewrite(path, encoding.bom + changed.encode(encoding.name, "replace"))
@@ -194,20 +195,19 @@ def _alter_number(number: Any, column: str, factor: float) -> Any:
 
 
 def _alter_delimited(path: Path, factor: float) -> bool:
-    encoding = detect_file(path) or Encoding()
-    separator, hint, rows = rows_of(path, encoding)
-    changed, copy = False, path.with_name(f".{path.name}.altered")
-    header: list[str] | None = None
-    with copy.open("w", encoding=encoding.label, errors="replace", newline="") as stream:
-        stream.write(hint)
-        writer = csv.writer(stream, delimiter=separator, lineterminator="\n")
-        for row in rows:
+    file, changed = rows_of(path), False
+
+    def altered() -> Iterator[list[str]]:
+        nonlocal changed
+        header: list[str] | None = None
+        for row in file.rows:
             if header is None and row:
                 header = row if any(set(cell) - set(string.digits + ".,-% ") for cell in row) else []
             names = [*(header or ()), *[""] * len(row)]
-            new = [_alter_cell(cell, name, factor) for cell, name in zip(row, names, strict=False)]
+            yield (new := [_alter_cell(cell, name, factor) for cell, name in zip(row, names, strict=False)])
             changed |= new != row
-            writer.writerow(new)
+
+    file._replace(rows=altered()).write(copy := _beside(path), "replace")
     copy.replace(path) if changed else copy.unlink()
     return changed
 
@@ -234,6 +234,10 @@ def _alter_json(path: Path, factor: float) -> bool:
 
 
 def _alter_workbook(path: Path, factor: float) -> bool:
+    return _change_cells(path, lambda value, column: _alter_number(value, column, factor))
+
+
+def _change_cells(path: Path, change: Callable[[Any, str], Any]) -> bool:
     from openpyxl import load_workbook
 
     book, changed = load_workbook(path), False
@@ -241,7 +245,7 @@ def _alter_workbook(path: Path, factor: float) -> bool:
         header = [str(cell.value or "") for cell in sheet[1]]
         for row in sheet.iter_rows():
             for cell, name in zip(row, header, strict=False):
-                if (new := _alter_number(cell.value, name, factor)) != cell.value:
+                if (new := change(cell.value, name)) != cell.value:
                     cell.value, changed = new, True
     if changed:
         book.save(path)
@@ -280,17 +284,12 @@ def _change_pdf(path: Path, change: Change) -> bool:
 
 
 def _change_workbook(path: Path, change: Change) -> bool:
-    from openpyxl import load_workbook
+    def changed(value: Any, _column: str) -> Any:
+        if type(value) in (int, float):
+            return value if (new := change(old := f"{value:.12g}")) == old else numbers_in(new)[0]
+        return change(value) if isinstance(value, str) and not value.startswith("=") else value
 
-    book, changed = load_workbook(path), False
-    for cell in (cell for sheet in book.worksheets for row in sheet.iter_rows() for cell in row):
-        is_number = isinstance(cell.value, int | float) and not isinstance(cell.value, bool)
-        text = f"{cell.value:.12g}" if is_number else cell.value
-        if isinstance(text, str) and not text.startswith("=") and (new := change(text)) != text:
-            cell.value, changed = numbers_in(new)[0] if is_number else new, True
-    if changed:
-        book.save(path)
-    return changed
+    return _change_cells(path, changed)
 
 
 _CHANGERS: dict[str, Callable[[Path, Change], bool]] = {

@@ -2,21 +2,20 @@
 
 from __future__ import annotations
 
-import csv
 import math
 import re
 import shutil
 import zipfile
 from html import escape, unescape
-from itertools import takewhile
+from itertools import chain
+from os.path import commonprefix
 from pathlib import Path
 from typing import Any
 
-from ..documents.package import Package
-from ..tables import tables_in
-from ..tables.delimited import rows_of
-from ..tables.loader import read_table
-from ..text.encoding import Encoding, detect_file
+from ..ooxml import Package
+from ..tables import read_table, tables_in
+from ..tables.delimited import Delimited, rows_of
+from ..text.encoding import encoding_of
 from . import columns
 
 Json = dict[str, Any]
@@ -75,7 +74,7 @@ def _place(shape: Json, table: Json) -> int:
 
 def _rewrite(path: Path, goal: Path, expected: Json, found: Json, pairs: list[Json]) -> bool:
     if expected["kind"] == "text":
-        with _encoding(path).open(path) as old, goal.open("w", encoding=expected["encoding"]) as new:
+        with encoding_of(path).open(path) as old, goal.open("w", encoding=expected["encoding"]) as new:
             shutil.copyfileobj(old, new)
         return True
     tables = [pair["expected"] for pair in pairs]
@@ -105,10 +104,6 @@ def _rewrite(path: Path, goal: Path, expected: Json, found: Json, pairs: list[Js
     return False
 
 
-def _encoding(path: Path) -> Encoding:
-    return detect_file(path) or Encoding()
-
-
 def _has_the_same_cells(pair: Json) -> bool:
     forms = {column["name"]: column["form"] for column in pair["found"]["columns"]}
     return bool(pair["found"]["plain"]) and all(
@@ -124,12 +119,11 @@ def _header(table: Json) -> list[str]:
 def _reorder(path: Path, goal: Path, expected: Json, pair: Json) -> None:
     places = {column["name"]: n for n, column in enumerate(pair["found"]["columns"])}
     order = [places.get(pair["names"].get(column["name"])) for column in pair["expected"]["columns"]]
-    rows = filter(None, rows_of(path, _encoding(path)).rows)
+    rows = filter(None, rows_of(path).rows)
     next(rows)
-    with goal.open("w", encoding=expected["encoding"], newline="") as stream:
-        writer = csv.writer(stream, delimiter=expected["separator"], lineterminator="\n")
-        writer.writerow(_header(pair["expected"]))
-        writer.writerows([row[n] if n is not None and n < len(row) else "" for n in order] for row in rows)
+    ordered = ([row[n] if n is not None and n < len(row) else "" for n in order] for row in rows)
+    table = chain([_header(pair["expected"])], ordered)
+    Delimited(expected["separator"], "", expected["encoding"], table).write(goal)
 
 
 def _frame(path: Path, pair: Json) -> Any:
@@ -171,7 +165,7 @@ def _relabel(path: Path, goal: Path, expected: Json, pairs: list[Json]) -> bool:
     cells = dict(_differing(new, old) for pair in pairs for old, new in pair["names"].items() if new != old)
     sheets = {pair["found"]["sheet"]: pair["expected"]["sheet"] for pair in pairs}
     if expected["format"] == "csv":
-        text = _encoding(path).decode(path.read_bytes())
+        text = encoding_of(path).decode(path.read_bytes())
         for new, old in cells.items():
             cell = rf'(?<![^,;\t|\n"]) *{re.escape(new)} *(?![^,;\t|\r\n"])'
             text = re.sub(cell, old.replace("\\", r"\\"), text)
@@ -191,12 +185,7 @@ def _relabel(path: Path, goal: Path, expected: Json, pairs: list[Json]) -> bool:
 
 def _differing(new: str, old: str) -> tuple[str, str]:
     """A name that was joined from two rows of headers has changed in one cell, or is a cell as a whole."""
-    shared = " ".join(
-        a
-        for a, _ in takewhile(
-            lambda ab: ab[0] == ab[1], zip(new.split()[:-1], old.split()[:-1], strict=False)
-        )
-    )
+    shared = " ".join(commonprefix([new.split()[:-1], old.split()[:-1]]))  # noqa: RUF071
     return (new[len(shared) + 1 :], old[len(shared) + 1 :]) if shared else (new, old)
 
 

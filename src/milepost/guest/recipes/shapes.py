@@ -15,11 +15,12 @@ from pathlib import Path
 from typing import Any
 
 from ..answers import Refusal
-from ..tables import is_workbook, tables_in
+from ..paths import WORKBOOKS
+from ..tables import is_workbook, read_table, tables_in
 from ..tables.delimited import rows_in, rows_of
 from ..tables.kinds import filled
-from ..tables.loader import read_table
-from ..tables.table import Table
+from ..tables.table import DataTable
+from ..tables.workbook import as_saved
 from ..text.dates import DAY
 from ..text.encoding import Encoding, detect_file
 from ..text.numbers import PLAIN
@@ -30,7 +31,6 @@ Json = dict[str, Any]
 _MOST_ROWS = 50_000
 _MOST_FILES = 1000
 _DELIMITED = (".csv", ".tsv", ".txt", ".dat", ".tab", ".psv", "")
-_WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods", ".xlsb")
 _DOCUMENTS = (".pdf", ".docx", ".pptx", ".html", ".htm", ".md", ".xml", ".zip", ".odt")
 _frames: dict[tuple[object, ...], Any] = {}
 """Tables that were loaded to describe them. The script and the checks get a copy."""
@@ -63,22 +63,22 @@ def _describe(path: Path) -> Json:
         return {"kind": "folder", "files": shapes, "fields": _rows_together(path, shapes)}
     if not path.stat().st_size:
         raise Refusal("it is empty")
-    if is_workbook(path) and suffix in (*_WORKBOOKS, *_DELIMITED):
+    if is_workbook(path) and suffix in (*WORKBOOKS, *_DELIMITED):
         return _workbook(path)
     if suffix in (".parquet", ".jsonl", ".ndjson"):
         tables = _tables(path, tables_in(path), {})
         return {"kind": "table", "format": "parquet" if suffix == ".parquet" else "jsonl", "tables": tables}
     if suffix in _DOCUMENTS or (encoding := detect_file(path, 2**20)) is None:
-        if suffix in (*_WORKBOOKS, ".csv", ".tsv", ".log", ".json"):
+        if suffix in (*WORKBOOKS, ".csv", ".tsv", ".log", ".json"):
             raise Refusal(f"it is damaged, or is not {suffix[1:]}")
         return {"kind": "other", "format": suffix[1:]}
     if suffix == ".json":
         return {"kind": "json", "fields": _json_fields(json.loads(encoding.decode(path.read_bytes())))}
-    if suffix in (*_DELIMITED, *_WORKBOOKS):
-        separator, hint, rows = rows_of(path, encoding)
+    if suffix in (*_DELIMITED, *WORKBOOKS):
+        separator, hint, _, rows = rows_of(path, encoding)
         raw = list(islice(filter(None, rows), _MOST_ROWS))
         regular = separator in ",;\t|" and Counter(map(len, raw)).most_common(1)[0][0] > 1 if raw else False
-        if regular or suffix in (".csv", ".tsv", *_WORKBOOKS):
+        if regular or suffix in (".csv", ".tsv", *WORKBOOKS):
             tables = _tables(path, tables_in(path), {} if hint else {None: raw})
             with encoding.open(path) as stream:
                 first = stream.readline(100_000).rstrip("\n")
@@ -108,11 +108,8 @@ def _rows_together(folder: Path, shapes: dict[str, Json]) -> Json:
 
 
 def _workbook(path: Path) -> Json:
-    from python_calamine import CalamineWorkbook
-
     found, main = tables_in(path)
-    with path.open("rb") as stream:
-        book = CalamineWorkbook.from_filelike(stream)
+    book = as_saved(path.read_bytes())[0]
     sheets = {
         name: book.get_sheet_by_name(name, load_merged_cells=False).to_python(
             skip_empty_area=False, nrows=_MOST_ROWS
@@ -141,7 +138,7 @@ def _unit(raw: Sequence[Sequence[Any]], tables: list[Json]) -> str:
     return unit_in(list(above))
 
 
-def _tables(path: Path, found: tuple[list[Table], Table], sheets: dict[Any, list[Any]]) -> list[Json]:
+def _tables(path: Path, found: tuple[list[DataTable], DataTable], sheets: dict[Any, list[Any]]) -> list[Json]:
     tables, main = found
     counts = Counter(table.sheet for table in tables)
     return [
@@ -149,7 +146,7 @@ def _tables(path: Path, found: tuple[list[Table], Table], sheets: dict[Any, list
     ]
 
 
-def _table(path: Path, table: Table, raw: list[Any] | None, alone: bool, default: bool) -> Json:
+def _table(path: Path, table: DataTable, raw: list[Any] | None, alone: bool, default: bool) -> Json:
     """A `plain` table is a header and its rows, which any reader takes in the same way."""
     names = [str(column.name) for column in table.columns]
     header = [str(cell) for cell in raw[0]] if raw else []
@@ -183,7 +180,7 @@ def _table(path: Path, table: Table, raw: list[Any] | None, alone: bool, default
     }
 
 
-def _load(path: Path, table: Table, alone: bool, default: bool) -> Any:
+def _load(path: Path, table: DataTable, alone: bool, default: bool) -> Any:
     """If it is `alone` on its sheet, the sheet's name is enough to ask for it."""
     frame = read_table(path, table.sheet, table.number)
     places = [(table.sheet, table.number), *[(table.sheet, None)] * alone, *[(None, None)] * default]

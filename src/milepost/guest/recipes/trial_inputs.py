@@ -2,19 +2,20 @@
 
 from __future__ import annotations
 
-import csv
 import json
 import zipfile
 from pathlib import Path
 from typing import Any
 
+from ..proof import spoilt_files
+from ..tables import read_table
 from ..tables.delimited import rows_of
-from ..tables.loader import read_table
-from ..text.encoding import Encoding, detect_file
+from ..text.encoding import encoding_of
 from .expected_layout import write_frames
 from .shapes import describe
 
 Json = dict[str, Any]
+_WITH_FIGURES = ("pdf", "docx", "pptx", "html", "htm", "md", "xml")
 
 
 def alter(names: list[str], how: str) -> bool:
@@ -26,8 +27,6 @@ def alter(names: list[str], how: str) -> bool:
 
 def spoil(names: list[str]) -> bool:
     """Alter the figures of deliverables, to see whether a check notices."""
-    from ..proof import spoilt_files
-
     return bool(spoilt_files.alter(names, 2))
 
 
@@ -37,7 +36,7 @@ def _kept(count: int) -> list[int]:
 
 def _thin(path: Path, shape: Json) -> bool:
     if shape["kind"] in ("text", "json"):
-        encoding = detect_file(path) or Encoding()
+        encoding = encoding_of(path)
         text = encoding.decode(path.read_bytes())
         if shape["kind"] == "json":
             new = json.dumps(_shorter(json.loads(text)), ensure_ascii=False)
@@ -49,10 +48,8 @@ def _thin(path: Path, shape: Json) -> bool:
     if shape["kind"] != "table" or (table := max(shape["tables"], key=lambda t: t["rows"]))["rows"] < 2:
         return False
     if shape["format"] == "csv" and table["plain"]:
-        header, *rows = filter(None, rows_of(path, detect_file(path) or Encoding()).rows)
-        with path.open("w", encoding=shape["encoding"], newline="") as stream:
-            writer = csv.writer(stream, delimiter=shape["separator"], lineterminator="\n")
-            writer.writerows([header, *(rows[n] for n in _kept(len(rows)))])
+        header, *rows = filter(None, (file := rows_of(path)).rows)
+        file._replace(rows=[header, *(rows[n] for n in _kept(len(rows)))]).write(path)
         return True
     if sum(other["sheet"] == table["sheet"] for other in shape["tables"]) > 1:
         return False
@@ -79,8 +76,6 @@ def _shorter(value: Any) -> Any:
 
 
 def _triple(path: Path, shape: Json) -> bool:
-    from ..proof import spoilt_files
-
     if shape["kind"] == "table" and shape["format"] != "csv":
         if not _is_xlsx(path):
             frames = {t["sheet"]: read_table(path, t["sheet"], t["table"]) for t in shape["tables"]}
@@ -90,15 +85,7 @@ def _triple(path: Path, shape: Json) -> bool:
             }
             return write_frames(path, {"sheets": []} | shape, tripled)
         _values_of(path).save(path)
-    readable = shape["kind"] != "other" or shape.get("format") in (
-        "pdf",
-        "docx",
-        "pptx",
-        "html",
-        "htm",
-        "md",
-        "xml",
-    )
+    readable = shape["kind"] != "other" or shape.get("format") in _WITH_FIGURES
     return readable and bool(spoilt_files.alter([str(path)], 3))
 
 

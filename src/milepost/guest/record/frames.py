@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..tables import loader
+from .. import tables
 from . import aggregates, hooks, selections
 from .hooks import examining, quietly
 from .joins import Side, appended, joined
@@ -75,7 +75,7 @@ def install() -> None:
         after(pd, f"read_{name}", examining(partial(_read, f"read_{name}"), rounds=_MOST_FILES))
     after(pd.ExcelFile, "parse", examining(partial(_read, "read_excel"), rounds=_MOST_FILES))
     after(pd.ExcelFile, "__init__", examining(_opened, rounds=_MOST_FILES))
-    loader.watchers.append(partial(quietly, _table_read))
+    tables.watchers.append(partial(quietly, _table_read))
     aggregates.install()
 
 

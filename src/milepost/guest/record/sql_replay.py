@@ -20,18 +20,8 @@ from .joins import Side, appended, joined
 from .loaded_tables import loaded
 from .recorder import recorder
 from .rows import Array, Rows, attach, rows_of
-from .sql_scratch import (
-    CannotFollow,
-    Node,
-    Scratch,
-    columns_in,
-    fingerprints,
-    places_in,
-    texts_in,
-    walk,
-    without_repeats,
-)
-from .sql_select import Select
+from .sql_scratch import CannotFollow, Node, Scratch, columns_in, fingerprints, places_in, texts_in, walk
+from .sql_select import Select, without_repeats
 
 _MOST_BYTES = 32 * 2**20
 

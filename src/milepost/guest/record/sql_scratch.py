@@ -10,7 +10,7 @@ from typing import Any
 import duckdb
 import pandas as pd
 
-from .rows import Array, attach, some_rows_of
+from .rows import Array
 
 Node = dict[str, Any]
 _MOST_ROWS = 1_000_000
@@ -104,12 +104,6 @@ def columns_in(tree: Any) -> list[str]:
 
 def texts_in(tree: Any) -> list[str]:
     return [each["text"] for each in walk(tree) if each.get("kind") == "STRING"]
-
-
-def without_repeats(frame: Any) -> Any:
-    first = ~frame.duplicated().to_numpy()
-    attach(result := frame[first].reset_index(drop=True), some_rows_of(frame).pick(first, "duplicates"))
-    return result
 
 
 def fingerprints(frame: Any) -> Array:

@@ -13,7 +13,7 @@ from . import selections
 from .calculations import Key, calculated
 from .recorder import recorder
 from .rows import Array, Rows, attach, some_rows_of
-from .sql_scratch import CannotFollow, Node, Scratch, columns_in, places_in, texts_in, walk, without_repeats
+from .sql_scratch import CannotFollow, Node, Scratch, columns_in, places_in, texts_in, walk
 
 _MATCHES = ("COMPARE_EQUAL", "COMPARE_NOTEQUAL", "COMPARE_IN", "COMPARE_NOT_IN")
 _THRESHOLDS = [f"COMPARE_{way}THAN{ends}" for way in ("LESS", "GREATER") for ends in ("", "OREQUALTO")]
@@ -185,3 +185,9 @@ def _tried(node: Node) -> Any:
     if node.get("try_cast"):
         return node["child"]
     return _argument(node) if node.get("function_name") == "try_strptime" else None
+
+
+def without_repeats(frame: Any) -> Any:
+    first = ~frame.duplicated().to_numpy()
+    attach(result := frame[first].reset_index(drop=True), some_rows_of(frame).pick(first, "duplicates"))
+    return result

@@ -12,7 +12,7 @@ from ..listing import human_size
 from ..paths import existing, locate, replace_file
 from ..text.encoding import detect_file
 from .citations import FetchedPage, cite
-from .content import Figure, Report, TableBlock, is_chinese, plain
+from .content import Figure, Report, Table, is_chinese, plain
 from .parser import parse
 
 _WRITERS = {
@@ -71,7 +71,7 @@ def write(
     for target, data in made.items():
         replace_file(target, data)
     counts = {
-        "tables": sum(isinstance(block, TableBlock) for block in report.blocks),
+        "tables": sum(isinstance(block, Table) for block in report.blocks),
         "figures": sum(isinstance(block, Figure) for block in report.blocks),
         "footnotes": len(report.notes),
     }

@@ -9,7 +9,7 @@ from urllib.parse import unquote, urlsplit
 
 from ..proof.prose import figures, sentences, words
 from ..text.numbers import values
-from .content import Heading, Paragraph, Report, Span, TableBlock, Text, plain
+from .content import Heading, Paragraph, Report, Span, Table, Text, plain
 
 _MOST_PASSAGES = 3
 _LONGEST_PASSAGE = 220
@@ -71,7 +71,7 @@ def cite(report: Report, sources: list[FetchedPage]) -> None:
     if unseen := [address for address in dict.fromkeys(cited) if _page(address) not in fetched]:
         report.warnings.append(f"it cites addresses that this run never fetched: {', '.join(unseen[:5])}")
     notes = _Notes(report, fetched)
-    rows = (row for block in report.blocks if isinstance(block, TableBlock) for row in block.rows)
+    rows = (row for block in report.blocks if isinstance(block, Table) for row in block.rows)
     beside = {id(cell): " | ".join(map(plain, row)) for row in rows for cell in row}
     listed = _own_list(report)
     for text in report.texts():

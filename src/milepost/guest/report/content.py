@@ -76,7 +76,7 @@ class Paragraph:
 
 
 @dataclass
-class TableBlock:
+class Table:
     rows: list[list[Text]]
     sides: list[str]
     caption: Text = field(default_factory=list)
@@ -120,7 +120,7 @@ class Verbatim:
     source: str = ""
 
 
-Block = Heading | Paragraph | TableBlock | Figure | Verbatim
+Block = Heading | Paragraph | Table | Figure | Verbatim
 
 
 @dataclass
@@ -136,8 +136,8 @@ class Report:
     def word(self, name: str) -> str:
         return _WORDS[name][self.chinese]
 
-    def label(self, block: TableBlock | Figure) -> str:
-        return f"{self.word('table' if isinstance(block, TableBlock) else 'figure')} {block.number}"
+    def label(self, block: Table | Figure) -> str:
+        return f"{self.word('table' if isinstance(block, Table) else 'figure')} {block.number}"
 
     @property
     def name(self) -> str:
@@ -155,7 +155,7 @@ class Report:
             else:
                 lines += (
                     1.2 * len(block.rows)
-                    if isinstance(block, TableBlock)
+                    if isinstance(block, Table)
                     else 13
                     if isinstance(block, Figure)
                     else 2
@@ -174,9 +174,9 @@ class Report:
 def texts_of(block: Block) -> Iterator[Text]:
     if isinstance(block, Heading | Paragraph):
         yield block.text
-    elif isinstance(block, TableBlock | Figure):
+    elif isinstance(block, Table | Figure):
         yield block.caption
-    if isinstance(block, TableBlock):
+    if isinstance(block, Table):
         yield from (cell for row in block.rows for cell in row)
 
 

@@ -9,7 +9,7 @@ from html import escape
 from ..documents import charts
 from ..documents.design import INK, LINK, MUTED, NAVY, RULE, TINT
 from . import latex
-from .content import Block, Figure, Heading, Image, Paragraph, Report, Span, TableBlock, Text, Verbatim, plain
+from .content import Block, Figure, Heading, Image, Paragraph, Report, Span, Table, Text, Verbatim, plain
 from .parser import image_from
 
 _STYLE = f"""
@@ -85,7 +85,7 @@ def _nesting(lists: list[str], paragraph: Paragraph) -> Iterator[str]:
 
 def _block(block: Block, report: Report) -> str:
     caption = ""
-    if isinstance(block, TableBlock | Figure) and block.number:
+    if isinstance(block, Table | Figure) and block.number:
         caption = f"<figcaption><b>{report.label(block)}</b>&ensp;{_text(block.caption)}</figcaption>"
     match block:
         case Heading(level, text, anchor):
@@ -93,7 +93,7 @@ def _block(block: Block, report: Report) -> str:
         case Paragraph(text, quoted=quoted):
             tag = "blockquote" if quoted else "span" if block.starts_item else "p"
             return f"<{tag}>{_text(text)}</{tag}>"
-        case TableBlock([head, *rows], sides):
+        case Table([head, *rows], sides):
             body = "\n".join(_row("td", row, sides) for row in rows)
             table = f"<table><thead>{_row('th', head, sides)}</thead>\n<tbody>{body}</tbody></table>"
             return f"<figure>{caption}{table}</figure>"

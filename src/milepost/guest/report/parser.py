@@ -29,7 +29,7 @@ from .content import (
     Paragraph,
     Report,
     Span,
-    TableBlock,
+    Table,
     Text,
     Verbatim,
     is_chinese,
@@ -106,7 +106,7 @@ class _Reader:
             if span and span.image:
                 yield Figure(span.image, [Span(span.text)] if span.text else [])
 
-    def table(self, node: Node) -> TableBlock:
+    def table(self, node: Node) -> Table:
         cells = [row.children for section in node.children for row in section.children]
         rows = [[list(self.spans(cell)) for cell in row] for row in cells]
         sides = []
@@ -116,7 +116,7 @@ class _Reader:
             sides.append(
                 str(head.attrs.get("style", "")).partition(":")[2] or ("right" if figures else "left")
             )
-        return TableBlock(rows, sides)
+        return Table(rows, sides)
 
     def spans(self, node: Node, outer: Span | None = None) -> Iterator[Span]:
         outer = outer or Span()
@@ -172,16 +172,16 @@ def _take_title(report: Report) -> None:
 def _number(report: Report) -> None:
     """A line such as "Table: Sales" just above a table is its caption."""
     blocks: list[Block] = []
-    counts = {TableBlock: 0, Figure: 0}
+    counts = {Table: 0, Figure: 0}
     for block in report.blocks:
         above = blocks[-1] if blocks else None
-        if isinstance(block, TableBlock) and isinstance(above, Paragraph) and above.text and not above.depth:
+        if isinstance(block, Table) and isinstance(above, Paragraph) and above.text and not above.depth:
             if _CAPTION.match(above.text[0].text):
                 block.caption = _without(_CAPTION, above.text)
                 blocks.pop()
         elif isinstance(block, Figure) and block.caption:
             block.caption = _without(_OWN_NUMBER, block.caption)
-        if isinstance(block, TableBlock | Figure) and block.caption:
+        if isinstance(block, Table | Figure) and block.caption:
             block.number = counts[type(block)] = counts[type(block)] + 1
         blocks.append(block)
     report.blocks = blocks
@@ -190,7 +190,7 @@ def _number(report: Report) -> None:
 def _find_leads(blocks: list[Block]) -> None:
     for above, block, below in zip([None, *blocks], blocks, blocks[1:], strict=False):
         if isinstance(block, Paragraph) and ems(text := plain(block.text)) < 130:
-            between = isinstance(above, Heading) and isinstance(below, TableBlock | Figure)
+            between = isinstance(above, Heading) and isinstance(below, Table | Figure)
             block.leads = between or text.endswith((":", "："))
 
 

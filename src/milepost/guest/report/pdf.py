@@ -13,7 +13,7 @@ from .. import engines
 from ..answers import Refusal, without
 from ..documents import charts, design
 from . import latex
-from .content import Block, Figure, Heading, Image, Paragraph, Report, TableBlock, Text, Verbatim, plain
+from .content import Block, Figure, Heading, Image, Paragraph, Report, Table, Text, Verbatim, plain
 from .parser import image_from
 
 _WIDTH_MM, _TALLEST_MM = 160, 190
@@ -86,7 +86,7 @@ class _Writer:
                 marker = "•\u2013"[depth % 2 == 0] if bullet else "" if number is None else f"{number}."
                 layout = {"depth": depth, "marker": marker, "quoted": quoted}
                 return {"kind": "paragraph", "text": self.spans(text), "leads": leads, **layout}
-            case TableBlock(rows, sides):
+            case Table(rows, sides):
                 scale = block.scale(_TABLE_EMS)
                 return self.captioned("table", block) | {
                     "rows": [list(map(self.spans, row)) for row in rows],
@@ -102,7 +102,7 @@ class _Writer:
                 math = latex.outline(source, "block") if kind == "math" else None
                 return {"kind": kind, "source": source, "math": math}
 
-    def captioned(self, kind: str, block: TableBlock | Figure) -> dict[str, Any]:
+    def captioned(self, kind: str, block: Table | Figure) -> dict[str, Any]:
         label = self.report.label(block) if block.number else ""
         return {"kind": kind, "label": label, "caption": self.spans(block.caption)}
 

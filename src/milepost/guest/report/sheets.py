@@ -17,19 +17,7 @@ from ..answers import Refusal
 from ..documents import charts
 from ..documents.design import NAVY, TINT, ems
 from ..text.numbers import plain_digits
-from .content import (
-    FIGURE,
-    Figure,
-    Heading,
-    Image,
-    Paragraph,
-    Report,
-    Span,
-    TableBlock,
-    Text,
-    Verbatim,
-    plain,
-)
+from .content import FIGURE, Figure, Heading, Image, Paragraph, Report, Span, Table, Text, Verbatim, plain
 from .parser import image_from
 
 _LONGEST_CELL = 32_767
@@ -57,7 +45,7 @@ def render(report: Report) -> bytes:
     row, heading = 1, ""
     for block in blocks:
         text = ""
-        if isinstance(block, TableBlock):
+        if isinstance(block, Table):
             sheet = book.create_sheet(_sheet_name(plain(block.caption) or heading, book.sheetnames))
             _table(sheet, block)
             text = f"→ {sheet.title}"
@@ -90,7 +78,7 @@ def render(report: Report) -> bytes:
             if isinstance(block, Heading):
                 cell.font = Font(name="Calibri", bold=True, size=13 if block.level else 18, color=NAVY)
             row += 1
-    if len(book.sheetnames) > 1 and all(isinstance(block, Heading | TableBlock) for block in blocks):
+    if len(book.sheetnames) > 1 and all(isinstance(block, Heading | Table) for block in blocks):
         book.remove(prose)
     for sheet in book:
         sheet.sheet_properties.pageSetUpPr.fitToPage, sheet.page_setup.fitToHeight = True, 0
@@ -114,7 +102,7 @@ def _sheet_name(heading: str, taken: list[str]) -> str:
     return next(name for name in names if name.lower() not in used)
 
 
-def _table(sheet: Any, table: TableBlock) -> None:
+def _table(sheet: Any, table: Table) -> None:
     for column, cells in enumerate(zip(*table.rows, strict=True), 1):
         texts = list(map(_words, cells))
         codes = _CODE_NAME.search(plain(cells[0])) or any(map(_CODE.fullmatch, texts[1:]))

@@ -15,7 +15,7 @@ from pptx.util import Pt
 
 from ..answers import Refusal
 from ..documents.design import CHINESE_FONT, INK, LATIN_FONT, LINK, NAVY, SERIES, TINT
-from ..documents.package import from_template
+from ..ooxml import from_template
 
 TITLES, BODIES = (Kind.TITLE, Kind.CENTER_TITLE), (Kind.OBJECT, Kind.BODY)
 FURNITURE = (Kind.DATE, Kind.FOOTER, Kind.SLIDE_NUMBER)

@@ -8,19 +8,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
 from ..documents.design import ems
-from .content import (
-    Block,
-    Figure,
-    Heading,
-    Paragraph,
-    Report,
-    Span,
-    TableBlock,
-    Text,
-    Verbatim,
-    plain,
-    texts_of,
-)
+from .content import Block, Figure, Heading, Paragraph, Report, Span, Table, Text, Verbatim, plain, texts_of
 from .slide_master import Box
 
 LEADING, PARAGRAPH_GAP, INDENT = 1.3, 0.5, 1.2
@@ -31,7 +19,7 @@ _GAP = 14
 _LEAST_FIGURE = 230
 
 Prose = list[Paragraph | Verbatim]
-Item = Prose | TableBlock | Figure | Verbatim
+Item = Prose | Table | Figure | Verbatim
 
 
 @dataclass
@@ -109,7 +97,7 @@ def _side_by_side(items: list[Item], room: Box, scale: float) -> list[tuple[Item
         half = room._replace(width=room.width / 2 - _GAP)
         right = half._replace(left=room.left + room.width / 2 + _GAP)
         return [(figures[0], half, 13 * scale), (figures[1], right, 13 * scale)]
-    tables = [item for item in others if isinstance(item, TableBlock)]
+    tables = [item for item in others if isinstance(item, Table)]
     brief = not tables and sum(height_of(item, room.width, 20 * scale) for item in others) < 100 * scale
     if len(figures) != 1 or brief:
         return []
@@ -117,7 +105,7 @@ def _side_by_side(items: list[Item], room: Box, scale: float) -> list[tuple[Item
     column = room._replace(width=room.width * share, top=room.top + _GAP)
     placed: list[tuple[Item, Box, float]] = []
     for item in others:
-        points = 14 * scale if isinstance(item, TableBlock) else size
+        points = 14 * scale if isinstance(item, Table) else size
         box = column._replace(height=height_of(item, column.width, points))
         placed.append((item, box, points))
         column = column._replace(top=box.top + box.height + _GAP)
@@ -139,7 +127,7 @@ def _flow(
     while waiting:
         item, left = waiting.pop(0), room.height - top
         points = size if isinstance(item, list | Verbatim) else small
-        points *= item.scale(room.width / points) if isinstance(item, TableBlock) else 1
+        points *= item.scale(room.width / points) if isinstance(item, Table) else 1
         shown, rest = _split(item, room, points, left)
         if shown is not None:
             height = height_of(shown, room.width, points)
@@ -171,7 +159,7 @@ def _split(item: Item, room: Box, size: float, left: float) -> tuple[Item | None
             fit -= 1
         fit = max(fit, empty)
         return lines[:fit] or None, lines[fit:] or None
-    if isinstance(item, TableBlock) and (empty or height > room.height):
+    if isinstance(item, Table) and (empty or height > room.height):
         head, *rows = row_heights(item, room.width, size)
         fit = max(_fitting(rows, left - head - CAPTION * bool(item.caption)), empty)
         if fit >= len(rows):
@@ -218,14 +206,14 @@ def lines_of(text: str, room: float) -> int:
     )
 
 
-def row_heights(table: TableBlock, width: float, size: float) -> list[float]:
+def row_heights(table: Table, width: float, size: float) -> list[float]:
     rooms = [share * width / size - 1.2 for share in table.shares(width / size)]
     lines = (max(lines_of(plain(c), room) for c, room in zip(row, rooms, strict=True)) for row in table.rows)
     return [count * size * LEADING + CELL_PADDING for count in lines]
 
 
 def height_of(item: Item, width: float, size: float) -> float:
-    if isinstance(item, TableBlock):
+    if isinstance(item, Table):
         return sum(row_heights(item, width, size)) + CAPTION * bool(item.caption)
     if not isinstance(item, list):
         return _LEAST_FIGURE if isinstance(item, Figure) else FORMULA

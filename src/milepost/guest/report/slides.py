@@ -17,7 +17,7 @@ from pptx.util import Pt
 from ..documents import charts
 from ..documents.design import CODE_FONT, RULE, ems
 from . import latex, slide_master
-from .content import Figure, Image, Paragraph, Report, Span, TableBlock, Text, plain, texts_of
+from .content import Figure, Image, Paragraph, Report, Span, Table, Text, plain, texts_of
 from .slide_master import BODIES, TITLES, Box, box_of, holder, place
 from .slide_plan import (
     CAPTION,
@@ -81,7 +81,7 @@ class _Writer:
         for item, box, size in slide.placed:
             if isinstance(item, list):
                 self.prose(page, item, box, size)
-            elif isinstance(item, TableBlock):
+            elif isinstance(item, Table):
                 self.table(page, item, box, size)
             elif isinstance(item, Figure):
                 self.figure(page, item, box, size)
@@ -169,7 +169,7 @@ class _Writer:
                 settings.append(_drawn("<a:buNone/>"))
             self.text(paragraph, block.text, points, italic=block.quoted and not self.report.chinese)
 
-    def table(self, page: Any, table: TableBlock, box: Box, size: float) -> None:
+    def table(self, page: Any, table: Table, box: Box, size: float) -> None:
         if table.caption:
             heading = self.frame(page, box._replace(height=CAPTION)).paragraphs[0]
             self.text(heading, table.caption, 14 * self.scale, heading=True)

@@ -17,9 +17,9 @@ from lxml import etree
 
 from ..documents import charts
 from ..documents.design import NAVY, RULE, TINT, ems
-from ..documents.package import local
+from ..ooxml import local
 from . import latex, word_styles
-from .content import Block, Figure, Heading, Image, Paragraph, Report, Span, TableBlock, Text, Verbatim, plain
+from .content import Block, Figure, Heading, Image, Paragraph, Report, Span, Table, Text, Verbatim, plain
 from .word_styles import element
 
 _EMUS_IN_A_TWIP, _EMUS_IN_A_MM = 635, 36_000
@@ -176,7 +176,7 @@ class _Writer:
                 return self.paragraph(
                     "quote" if quoted else "list paragraph" * bool(depth), self.text(text), settings
                 )
-            case TableBlock():
+            case Table():
                 return self.caption(block, "<w:keepNext/>") + self.table(block)
             case Figure(content, caption):
                 centred = '<w:jc w:val="center"/>'
@@ -204,7 +204,7 @@ class _Writer:
                 )
         return ""
 
-    def caption(self, block: TableBlock | Figure, settings: str) -> str:
+    def caption(self, block: Table | Figure, settings: str) -> str:
         if not block.number:
             return ""
         word, look = self.report.label(block).split()[0], f'<w:b/><w:color w:val="{NAVY}"/>' * self.own_design
@@ -244,7 +244,7 @@ class _Writer:
         main.relate_to(new, relation)
         return new
 
-    def table(self, table: TableBlock) -> str:
+    def table(self, table: Table) -> str:
         scale = table.scale(self.width / 190)
         widths = [round(share * self.width) for share in table.shares(self.width / 190 / scale)]
         size = f'<w:sz w:val="{round(19 * scale)}"/>' * (scale < 1)

@@ -11,7 +11,7 @@ from docx.oxml.ns import nsdecls, qn
 from docx.shared import Mm
 
 from ..documents.design import CHINESE_FONT, CODE_FONT, INK, LATIN_FONT, LINK, MUTED, NAVY, RULE, TINT
-from ..documents.package import from_template
+from ..ooxml import from_template
 from .content import Report
 
 NAMESPACES = nsdecls("w", "r", "m", "wp", "a", "c")

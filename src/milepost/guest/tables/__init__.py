@@ -1,33 +1,66 @@
-"""Inspecting a table, and writing the line that loads it.
+"""Inspecting a table, writing the line that loads it, and loading it by its content.
 
-pandas itself is never imported: the overview runs this at the start of every run.
+pandas is imported only to load one: the overview runs this at the start of every run.
 """
 
 from __future__ import annotations
 
+import errno
 import math
+import os
 import re
 import time
+import warnings
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 from ..answers import Answer, Refusal, answering
 from ..listing import printable
-from ..paths import existing
+from ..paths import existing, signature
 from ..text.encoding import detect_file
 from .choice import choose, matching, with_lines
 from .delimited import inspect_delimited
 from .describe import describe, describe_plainly
 from .logs import inspect_log, is_log
 from .records import inspect_json_lines, inspect_parquet
-from .table import Effort, Table, clipped, literal
+from .table import DataTable, Effort, clipped, literal, run
 from .workbook import Workbook, sheet_names
 
 _GLANCE = Effort(cells=150_000, seconds=5, size=8 * 2**20)
-_WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _SLOW_WORKBOOK = 2 * 2**20
+watchers: list[Callable[..., None]] = []
+"""Each is told of every table that is read, as the record is."""
+
+
+class TableWarning(UserWarning):
+    """Something about a table that its reader has to decide, such as a total that does not add up."""
+
+
+def read_table(path: str | os.PathLike[str], sheet: str | None = None, table: str | int | None = None) -> Any:
+    """The table's rows, without its titles, totals and footnotes.
+
+    `table` is a title, the name of a column that only that table has, or a number from 1.
+    `df.attrs["notes"]` says what was left out, and `df.attrs["warnings"]` what is in doubt.
+    """
+    if not Path(path).exists():
+        raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), os.fspath(path))
+    if not isinstance(sheet, str | None):
+        raise TypeError(f"`sheet` is the name of a sheet, not {sheet!r}.")
+    try:
+        found = examine(Path(path), sheet, Effort(math.inf, math.inf, math.inf), table)
+    except Refusal as refusal:
+        raise ValueError(f"Cannot read {path}: {refusal}") from None
+    frame = found.read() if found.read else run(found.load)
+    frame.attrs.update(notes=found.notes, warnings=found.warnings)
+    for watcher in watchers:
+        watcher(frame, path, sheet, table, found)
+    for warning in found.warnings:
+        warnings.warn(f"{Path(path).name}: {warning}", TableWarning, stacklevel=2)
+    return frame
 
 
 @answering
@@ -55,7 +88,7 @@ def glance(path: Path, budget: int) -> tuple[str, str]:
 
 def examine(
     path: Path, sheet: str | None, effort: Effort, table: str | int | None = None, *, others: bool = False
-) -> Table:
+) -> DataTable:
     """The table that is asked for, or the main one. With `others`, those of every other sheet are found too."""
     if not path.is_file():
         raise Refusal("it is not a file. List a folder with read_file.")
@@ -64,7 +97,7 @@ def examine(
     book = Workbook(path)
 
     @cache
-    def tables(name: str, effort: Effort) -> list[Table]:
+    def tables(name: str, effort: Effort) -> list[DataTable]:
         return with_lines(book.tables(name, effort), path, name if len(book.names) > 1 else None)
 
     name = book.named(sheet) if sheet else book.main_sheet()
@@ -84,18 +117,17 @@ def examine(
     return found
 
 
-def tables_in(path: Path) -> tuple[list[Table], Table]:
+def tables_in(path: Path) -> tuple[list[DataTable], DataTable]:
     """Every table of every sheet in the file's order, and the one that `read_table(path)` loads."""
     main = examine(path, None, replace(_GLANCE, seconds=math.inf), others=True)
     return sorted([main, *main.others], key=lambda table: (table.sheet_number, table.number)), main
 
 
 def is_workbook(path: Path) -> bool:
-    with path.open("rb") as stream:
-        return stream.read(4) in _WORKBOOKS
+    return signature(path) in ("zip container", "old Office document")
 
 
-def _tables(path: Path, effort: Effort) -> list[Table]:
+def _tables(path: Path, effort: Effort) -> list[DataTable]:
     """The content decides the format, since exports are often misnamed."""
     with path.open("rb") as stream:
         start = stream.read(5)

@@ -12,10 +12,10 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from ..text.dates import ISO
+from ..text.total_words import HINT, is_label
 from .profile import GAPS, MAX_DISTINCT, Profile
 from .sums import WIDEST, Sums, add_up, amount
 from .table import Row
-from .totals import HINT, is_label
 
 _END = "\ue000"
 _DIGITS_ALIKE = bytes.maketrans(b"023456789", b"111111111")

@@ -6,10 +6,10 @@ import re
 from pathlib import Path
 
 from ..answers import Refusal
-from .table import Table, clipped, literal, quoted
+from .table import DataTable, clipped, literal, quoted
 
 
-def with_lines(tables: list[Table], path: Path, sheet: str | None) -> list[Table]:
+def with_lines(tables: list[DataTable], path: Path, sheet: str | None) -> list[DataTable]:
     """Numbers the tables, and gives a line with `read_table` to each that plain pandas cannot load."""
     for number, table in enumerate(tables, 1):
         table.number = number
@@ -24,7 +24,7 @@ def with_lines(tables: list[Table], path: Path, sheet: str | None) -> list[Table
     return tables
 
 
-def _lasting_name(table: Table, tables: list[Table]) -> str | int:
+def _lasting_name(table: DataTable, tables: list[DataTable]) -> str | int:
     """A title with a digit is likely to hold the month."""
     names = [table.title, *(column.name for column in table.columns[:10])] if len(tables) < 50 else []
     steady = (name for name in names if 0 < len(name) <= 40 and not re.search(r"\d", name))
@@ -34,7 +34,7 @@ def _lasting_name(table: Table, tables: list[Table]) -> str | int:
     )
 
 
-def matching(tables: list[Table], wanted: str | int) -> list[Table]:
+def matching(tables: list[DataTable], wanted: str | int) -> list[DataTable]:
     """By title, by number, by the name of a column, or by part of the title."""
     if isinstance(wanted, int):
         return [table for table in tables if table.number == wanted]
@@ -47,7 +47,7 @@ def matching(tables: list[Table], wanted: str | int) -> list[Table]:
     )
 
 
-def choose(tables: list[Table], wanted: str | int | None) -> Table:
+def choose(tables: list[DataTable], wanted: str | int | None) -> DataTable:
     if not tables:
         raise Refusal("it is empty.")
     if wanted is None or wanted == "":
@@ -64,7 +64,7 @@ def choose(tables: list[Table], wanted: str | int | None) -> Table:
     return found[0]
 
 
-def _listed(tables: list[Table]) -> str:
+def _listed(tables: list[DataTable]) -> str:
     names = (table.title or ", ".join(column.name for column in table.columns) for table in tables)
     return clipped("; ".join(f"{number} {quoted(name)}" for number, name in enumerate(names, 1)), 300)
 

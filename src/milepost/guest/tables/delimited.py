@@ -6,18 +6,18 @@ import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import partial
 from itertools import chain, islice, pairwise
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, TextIO
 
 from ..answers import Refusal
-from ..text.encoding import Encoding
+from ..text.encoding import Encoding, encoding_of
 from .kinds import filled
 from .load_line import LoadLine
 from .scan import MARGIN, Scan, scan, scan_grid
-from .table import Effort, Row, Table
+from .table import DataTable, Effort, Row
 from .totals import total_label
 
 if TYPE_CHECKING:
@@ -34,7 +34,7 @@ _END = "\ue000end"
 _SPACES = r"\s+"
 
 
-def inspect_delimited(path: Path, encoding: Encoding, effort: Effort) -> list[Table]:
+def inspect_delimited(path: Path, encoding: Encoding, effort: Effort) -> list[DataTable]:
     with encoding.open(path) as stream:
         sample = stream.read(_SAMPLE)
         if len(sample) == _SAMPLE:
@@ -120,11 +120,18 @@ class Delimited(NamedTuple):
     separator: str
     hint: str
     """Excel's first line, such as `sep=;`, if the file has one. It is no row."""
-    rows: Iterator[Row]
+    encoding: str
+    rows: Iterable[Row]
+
+    def write(self, path: Path, errors: str = "strict") -> None:
+        with path.open("w", encoding=self.encoding, errors=errors, newline="") as stream:
+            stream.write(self.hint)
+            csv.writer(stream, delimiter=self.separator, lineterminator="\n").writerows(self.rows)
 
 
-def rows_of(path: Path, encoding: Encoding) -> Delimited:
+def rows_of(path: Path, encoding: Encoding | None = None) -> Delimited:
     """Every row as it stands."""
+    encoding = encoding or encoding_of(path)
 
     def rows() -> Iterator[Row]:
         with encoding.open(path) as stream:
@@ -134,7 +141,7 @@ def rows_of(path: Path, encoding: Encoding) -> Delimited:
     with encoding.open(path) as stream:
         sample = stream.read(_SAMPLE)
     options, hint = _dialect(sample, path.suffix.lower()), _hint(sample)
-    return Delimited(options.get("sep", ",").replace(_SPACES, " "), hint, rows())
+    return Delimited(options.get("sep", ",").replace(_SPACES, " "), hint, encoding.label, rows())
 
 
 def rows_in(text: str, suffix: str) -> Iterator[Row]:

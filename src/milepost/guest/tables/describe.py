@@ -6,12 +6,12 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from ..listing import printable
-from .table import Column, Table, clipped, literal, quoted
+from .table import Column, DataTable, clipped, literal, quoted
 
 _SHOWN_COLUMNS = 30
 
 
-def describe(name: str, table: Table, budget: int, *, brief: bool = False) -> str:
+def describe(name: str, table: DataTable, budget: int, *, brief: bool = False) -> str:
     """`brief` is for the overview."""
     about = "about " * table.estimated
     head = [f"{printable(name)}: {about}{table.rows:,} rows, {len(table.columns):,} columns"]
@@ -48,7 +48,7 @@ def describe(name: str, table: Table, budget: int, *, brief: bool = False) -> st
     return "\n".join([*head, *columns, *(rows if len(rows) > 1 else []), *remarks, *others])
 
 
-def describe_plainly(table: Table, budget: int) -> str:
+def describe_plainly(table: DataTable, budget: int) -> str:
     """For a small model, which copies rows and ranges into its script instead of reading the file."""
     if len(table.load) > budget // 2:
         return ""
@@ -72,22 +72,22 @@ def describe_plainly(table: Table, budget: int) -> str:
     return "\n".join([*head, *columns, *remarks])
 
 
-def _other_tables(tables: list[Table], room: int) -> list[str]:
+def _other_tables(tables: list[DataTable], room: int) -> list[str]:
     """Each with its line and columns if there is room, and else with what `inspect_table` needs to find it."""
 
-    def place(table: Table) -> str:
+    def place(table: DataTable) -> str:
         sheet = f"sheet {literal(table.sheet)}, " if table.sheets else ""
         title = f" {quoted(table.title)}" if table.title else ""
         return f"{sheet}table {table.number}{title}: {table.rows:,} rows"
 
-    def names(table: Table, width: int) -> str:
+    def names(table: DataTable, width: int) -> str:
         return clipped(", ".join(printable(column.name) for column in table.columns), width)
 
-    def in_full(table: Table) -> str:
+    def in_full(table: DataTable) -> str:
         doubts = " It has warnings: inspect it." * bool(table.warnings)
         return f"{place(table)} of {names(table, 200)}.{doubts}\n  {table.load}"
 
-    forms: list[Callable[[Table], str]] = [
+    forms: list[Callable[[DataTable], str]] = [
         in_full,
         lambda table: f"{place(table)} of {names(table, 60)}",
         place,
@@ -144,7 +144,7 @@ def _grouped(columns: list[Column]) -> list[str]:
     return [f"{kind}: {literal(names)}" for kind, names in groups.items()]
 
 
-def _first_rows(table: Table, count: int) -> list[str]:
+def _first_rows(table: DataTable, count: int) -> list[str]:
     more = " | ..." * (len(table.columns) > _SHOWN_COLUMNS)
     rows = table.first_rows[:count]
     lines = (

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import re
 
+from ..text.total_words import plain_label
 from .kinds import cell_at, column_kinds, extent, filled, has_values, kind_of
 from .table import Row
-from .totals import plain_label, total_label
+from .totals import total_label
 
 LONGEST = 60
 _MARKED = re.compile(

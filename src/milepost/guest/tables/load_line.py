@@ -12,7 +12,7 @@ from ..text.dates import ISO
 from .kinds import filled
 from .profile import PANDAS_GAPS, Profile, in_brief
 from .scan import Scan
-from .table import Column, Table, literal, load_call, quoted, run, span
+from .table import Column, DataTable, literal, load_call, quoted, run, span
 
 _DATE_NAME = re.compile(r"(?<![a-z])date|日期", re.IGNORECASE)
 
@@ -34,7 +34,7 @@ class LoadLine:
         keys = _as_pandas_names(names)
         self.keys = [keys[at] for at in self.used]
 
-    def table(self, reader: str, path: str, opening: dict[str, object], plain: bool) -> Table:
+    def table(self, reader: str, path: str, opening: dict[str, object], plain: bool) -> DataTable:
         """`opening` tells pandas how to open the file. `plain` is false if that cannot give the table."""
         scan = self.scan
         profiles = {key: scan.profiles[at] for at, key in zip(self.used, self.keys, strict=True)}
@@ -64,7 +64,7 @@ class LoadLine:
         call = load_call(reader, path, opening | self.options) + self.chained
         load = "; ".join([call, *self.statements]) if plain and self._is_all_of_the_file() else ""
         first_rows = [[row[at] for at in self.used if at < len(row)] for row in scan.first_rows]
-        table = Table(load, scan.rows, columns, first_rows, scan.examined, title=scan.header.title)
+        table = DataTable(load, scan.rows, columns, first_rows, scan.examined, title=scan.header.title)
         table.notes, table.warnings, table.totals = self.notes, self.warnings, len(scan.ledger.totals)
         return table
 

@@ -15,7 +15,7 @@ from ..text.dates import moment
 from ..text.encoding import Encoding
 from ..text.numbers import PRINTED_DIGITS, plain_digits
 from .profile import MAX_DISTINCT, in_brief
-from .table import Column, Effort, Table, quoted, span
+from .table import Column, DataTable, Effort, quoted, span
 
 _SAMPLE = 2**15
 _LONGEST_TITLE = 5
@@ -63,7 +63,7 @@ def is_log(path: Path, encoding: Encoding) -> bool:
     return True
 
 
-def inspect_log(path: Path, encoding: Encoding, effort: Effort) -> Table:
+def inspect_log(path: Path, encoding: Encoding, effort: Effort) -> DataTable:
     deadline, size = time.monotonic() + effort.seconds, path.stat().st_size
     seen: dict[str, _Values] = defaultdict(_Values)
     first: list[Entry] = []
@@ -94,7 +94,7 @@ def inspect_log(path: Path, encoding: Encoding, effort: Effort) -> Table:
         for units in _ALIKE
         if len(used := [unit for unit in units.split("|") if unit in kept]) > 1
     ]
-    table = Table("", rows, columns, first_rows, examined, estimated, notes=notes, warnings=warnings)
+    table = DataTable("", rows, columns, first_rows, examined, estimated, notes=notes, warnings=warnings)
     table.read = partial(_frame, path, encoding, kept)
     return table
 

@@ -12,10 +12,10 @@ from ..answers import Refusal
 from ..text.encoding import Encoding
 from .number_column import Extent
 from .scan import MAX_COLUMNS
-from .table import Column, Effort, Row, Table, load_call, span
+from .table import Column, DataTable, Effort, Row, load_call, span
 
 
-def inspect_parquet(path: Path, effort: Effort) -> Table:
+def inspect_parquet(path: Path, effort: Effort) -> DataTable:
     import pyarrow
     import pyarrow.compute
     import pyarrow.parquet
@@ -46,10 +46,10 @@ def inspect_parquet(path: Path, effort: Effort) -> Table:
     load = load_call("read_parquet", str(path), {})
     if stored := [name for name in index if isinstance(name, str)]:
         load += f".reset_index(names={stored!r})"
-    return Table(load, file.metadata.num_rows, columns, first_rows, examined)
+    return DataTable(load, file.metadata.num_rows, columns, first_rows, examined)
 
 
-def inspect_json_lines(path: Path, encoding: Encoding, effort: Effort) -> Table:
+def inspect_json_lines(path: Path, encoding: Encoding, effort: Effort) -> DataTable:
     deadline = time.monotonic() + effort.seconds
     types: dict[str, Counter[str]] = defaultdict(Counter)
     ranges: dict[str, Extent] = defaultdict(Extent)
@@ -90,7 +90,9 @@ def inspect_json_lines(path: Path, encoding: Encoding, effort: Effort) -> Table:
     if encoding.label != "utf-8":
         options["encoding"] = encoding.label
     first_rows = [[_text(record.get(name)) for name in types] for record in first]
-    return Table(load_call("read_json", str(path), options), rows, columns, first_rows, examined, estimated)
+    return DataTable(
+        load_call("read_json", str(path), options), rows, columns, first_rows, examined, estimated
+    )
 
 
 def _record(line: str, number: int) -> dict[str, object]:

@@ -31,7 +31,7 @@ class Column:
 
 
 @dataclass
-class Table:
+class DataTable:
     load: str
     """One line of Python that sets `df`, given `pd`."""
     rows: int
@@ -52,7 +52,7 @@ class Table:
     number: int = 1
     """Its place among the tables of its sheet."""
     title: str = ""
-    others: list[Table] = field(default_factory=list)
+    others: list[DataTable] = field(default_factory=list)
     """The file's other tables."""
     read: Callable[[], Any] | None = None
     """Gives the DataFrame, for a table that `read_table` has to cut out of its file."""

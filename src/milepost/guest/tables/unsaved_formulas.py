@@ -7,7 +7,7 @@ import re
 from dataclasses import dataclass, field
 
 from ..answers import Refusal
-from ..documents.package import Package
+from ..ooxml import Package
 
 _FORMULA = re.compile(rb"f(?:>|\s[^<>]*/>)(?<!<f>)\s*(?:</(?:\w+:)?c>|<(?:\w+:)?v\s*/>|<(?:\w+:)?v>([^<]*)<)")
 _ANY_FORMULA = re.compile(rb"<(?:\w+:)?f[\s>/]")

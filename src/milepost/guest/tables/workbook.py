@@ -13,12 +13,12 @@ from pathlib import Path
 from typing import Any
 
 from ..answers import Refusal
-from ..documents.package import Package
+from ..ooxml import Package
 from ..text.dates import DateCell
 from .kinds import filled, kind_of
 from .load_line import LoadLine
 from .scan import Scan, scan_grid
-from .table import Effort, Row, Table, literal
+from .table import DataTable, Effort, Row, literal
 from .unsaved_formulas import calculate
 
 _ABOUT = re.compile(
@@ -37,12 +37,12 @@ def cell_text(cell: object) -> str:
 
 def open_workbook(path: Path) -> Any:
     """Formulas that were saved without their values are calculated."""
-    book, data = _open(path.read_bytes())
+    book, data = as_saved(path.read_bytes())
     calculation = calculate(data)
-    return _open(calculation.data)[0] if calculation and calculation.data else book
+    return as_saved(calculation.data)[0] if calculation and calculation.data else book
 
 
-def _open(data: bytes) -> tuple[Any, bytes]:
+def as_saved(data: bytes) -> tuple[Any, bytes]:
     """The workbook, and the bytes that it was read from."""
     from python_calamine import CalamineError, CalamineWorkbook
 
@@ -84,7 +84,7 @@ def _repacked(data: bytes) -> bytes:
 
 
 def sheet_names(path: Path) -> str:
-    return ", ".join(map(literal, _open(path.read_bytes())[0].sheet_names))
+    return ", ".join(map(literal, as_saved(path.read_bytes())[0].sheet_names))
 
 
 class Workbook:
@@ -92,11 +92,11 @@ class Workbook:
         from python_calamine import CalamineError
 
         self._path, original = path, path.read_bytes()
-        book, data = _open(original)
+        book, data = as_saved(original)
         self._repacked = data is not original
         self._calculation = calculate(data)
         self._calculated = (
-            _open(self._calculation.data)[0] if self._calculation and self._calculation.data else None
+            as_saved(self._calculation.data)[0] if self._calculation and self._calculation.data else None
         )
         # pandas counts only worksheets too, not charts.
         about = [sheet for sheet in book.sheets_metadata if str(sheet.typ).endswith("WorkSheet")]
@@ -137,7 +137,7 @@ class Workbook:
             return min(size, 40) / 1000
         return min(size, 40) / 1000 if links >= max(2, len(others) / 2) and figures < links else size
 
-    def tables(self, name: str, effort: Effort) -> list[Table]:
+    def tables(self, name: str, effort: Effort) -> list[DataTable]:
         sheet = self._sheets[name]
         if sheet.end and (sheet.end[0] + 1) * (sheet.end[1] + 1) > _MOST_CELLS:
             raise Refusal(f"the sheet {literal(name)} spans over {_MOST_CELLS:,} cells. Read it with python.")

@@ -53,6 +53,11 @@ def detect_file(path: Path, scan: int = _SCAN_LIMIT) -> Encoding | None:
         return _marked(stream.peek(4)) or _guess(_sample(stream, scan), "cp1252")
 
 
+def encoding_of(path: Path) -> Encoding:
+    """Of a file that is known to be text."""
+    return detect_file(path) or Encoding()
+
+
 def decode(data: bytes, declared: str | None = None) -> str:
     """The text, whatever the bytes. `declared` is a charset that came with them."""
     try:

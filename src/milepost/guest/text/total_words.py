@@ -5,7 +5,9 @@ import re
 _WORD = r"(?:grand |sub[- ]?|sous-)?tota(?:ls?|le|al|ux)|sum|(?:zwischen|gesamt)?summe|(?:ins)?gesamt|suma|итого|всего"
 _HAN = r"[合总總小共累]\s*[计計]|汇总|总和|합계|소계"
 _MEAN = r"average|mean|avg|durchschnitt|mittelwert|moyenne|平均值?"
-_HINT = re.compile(rf"tota|sum|gesamt|итого|всего|[计計]|汇总|总和|합계|소계|{_MEAN}")
+HINT = rf"tota|sum|gesamt|итого|всего|[计計]|汇总|总和|합계|소계|{_MEAN}"
+"""Every label holds this, in lower case."""
+_HINT = re.compile(HINT)
 _END = r"\s*(?:[:：]|[(（].*)?"
 _PLAIN = re.compile(
     rf"(?:{_WORD}|{_MEAN}|.{{1,40}}[ -](?:sub-?)?totals?|.{{0,12}}(?:{_HAN})){_END}", re.IGNORECASE
@@ -17,7 +19,6 @@ _AVERAGE = re.compile(rf"(?:{_MEAN}){_END}", re.IGNORECASE)
 
 
 def may_hold_a_label(cells: list[str]) -> bool:
-    """A quick test, which every label passes."""
     return bool(_HINT.search("\0".join(cells).lower()))
 
 

@@ -12,7 +12,7 @@ from urllib.parse import unquote, urlsplit
 
 from ..answers import Refusal
 from ..documents import office
-from ..documents.package import Package, append, contents_of
+from ..ooxml import Package, append, contents_of
 
 WORKBOOKS, DECKS = (".xlsx", ".xlsm"), (".pptx", ".pptm")
 _PACKAGES = (".docx", ".docm", *DECKS, *WORKBOOKS)

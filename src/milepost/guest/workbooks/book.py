@@ -10,7 +10,7 @@ from typing import Any
 from openpyxl.formula.translate import Translator, TranslatorError
 
 from ..answers import Refusal
-from ..documents.package import RELATIONS, Package, append, local, text_in
+from ..ooxml import RELATIONS, Package, append, local
 from .references import Area, Place, address, area_of, place_of
 
 _ORDER = (
@@ -150,16 +150,7 @@ class Sheet:
         return self.cells[place]
 
     def value(self, place: Place) -> str | float | bool | None:
-        if (cell := self.cells.get(place)) is None:
-            return None
-        kind, saved = cell.get("t", "n"), cell.findtext("{*}v")
-        if kind == "inlineStr":
-            return "".join(map(text_in, cell.iterfind("{*}is")))
-        if not saved:
-            return saved if kind == "str" else None
-        if kind == "s":
-            return self.book.package.strings[int(saved)]
-        return saved == "1" if kind == "b" else float(saved) if kind == "n" else str(saved)
+        return None if (cell := self.cells.get(place)) is None else self.book.package.value(cell)
 
     def formula(self, place: Place) -> str | None:
         if (cell := self.cells.get(place)) is None or (formula := cell.find("{*}f")) is None:

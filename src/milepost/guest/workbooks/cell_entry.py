@@ -13,7 +13,7 @@ from openpyxl.utils.datetime import CALENDAR_MAC_1904, CALENDAR_WINDOWS_1900, to
 from openpyxl.utils.formulas import FORMULAE
 
 from ..answers import Refusal
-from ..documents.package import append
+from ..ooxml import append
 from .book import Sheet, moved
 from .number_formats import Styles
 from .references import LAST_ROW, Area, Place, address, area_of

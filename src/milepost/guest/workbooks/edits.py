@@ -8,7 +8,7 @@ from typing import Any
 
 from ..answers import Answer, Refusal, answering
 from ..documents.design import ems
-from ..documents.package import append, contents_of
+from ..ooxml import append, contents_of
 from ..paths import existing, locate, replace_file
 from .book import Book, Sheet
 from .cell_entry import Entry

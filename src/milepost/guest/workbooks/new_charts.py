@@ -8,7 +8,7 @@ from lxml import etree
 
 from ..answers import Refusal
 from ..documents import charts
-from ..documents.package import RELATIONS
+from ..ooxml import RELATIONS
 from .book import Sheet
 from .number_formats import Styles
 from .references import Area, area_of, place_of, quoted

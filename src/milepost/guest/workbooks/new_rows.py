@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from ..answers import Refusal
-from ..documents.package import local
+from ..ooxml import local
 from .book import Sheet
 from .references import LAST_ROW, address, area_of, shifted
 

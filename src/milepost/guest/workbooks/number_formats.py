@@ -8,7 +8,7 @@ from typing import Any
 from openpyxl.styles.numbers import BUILTIN_FORMATS, BUILTIN_FORMATS_REVERSE, is_date_format
 
 from ..answers import Refusal
-from ..documents.package import append
+from ..ooxml import append
 from .book import Book
 
 _FIRST_OWN_FORMAT = 164

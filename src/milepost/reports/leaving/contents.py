@@ -43,16 +43,7 @@ _PICTURE = re.compile(
 )
 _BASE64 = re.compile(rb"(?:[A-Za-z0-9+/]{60,}+\r?\n)*+[A-Za-z0-9+/]*+={0,2}\s*")
 _NOTEBOOK = (re.compile(rb'"nbformat"\s*:\s*\d'), re.compile(rb'"cells"\s*:\s*\['))
-_BROKEN = (
-    OSError,
-    EOFError,
-    RuntimeError,
-    lzma.LZMAError,
-    tarfile.TarError,
-    zipfile.BadZipFile,
-    zlib.error,
-    *inventory.UNREADABLE,
-)
+_BROKEN = (OSError, lzma.LZMAError, tarfile.TarError, *inventory.UNREADABLE)
 
 
 class _Readable(Protocol):

@@ -7,14 +7,16 @@ import posixpath
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 from urllib.parse import unquote
 
-from ..answers import Refusal
+from .answers import Refusal
 
 MOST_UNPACKED = 400 * 2**20
+DAMAGED = (zipfile.BadZipFile, zlib.error, RuntimeError, EOFError, ValueError)
 RELATIONS = "http://schemas.openxmlformats.org/officeDocument/2006/relationships"
 _PACKAGE = "http://schemas.openxmlformats.org/package/2006"
 _TYPES = "[Content_Types].xml"
@@ -47,10 +49,16 @@ class Package:
         self._trees: dict[str, tuple[Any, bytes]] = {}
 
     def read(self, name: str) -> bytes:
+        with self._open(name) as stream:
+            return stream.read()
+
+    @contextmanager
+    def _open(self, name: str) -> Iterator[IO[bytes]]:
         part = self.parts[name]
         try:
-            return part if isinstance(part, bytes) else self._archive.read(part)
-        except (zipfile.BadZipFile, zlib.error, RuntimeError, EOFError, ValueError):
+            with io.BytesIO(part) if isinstance(part, bytes) else self._archive.open(part) as stream:
+                yield stream
+        except DAMAGED:
             raise Refusal("it is damaged") from None
 
     def each(self, name: str, tag: str) -> Iterator[Any]:
@@ -61,10 +69,11 @@ class Package:
             yield from self._trees[name][0].iter(f"{{*}}{tag}")
             return
         try:
-            for _, element in iterparse(io.BytesIO(self.read(name))):
-                if element.tag.endswith(f"}}{tag}"):
-                    yield element
-                    element.clear()
+            with self._open(name) as stream:
+                for _, element in iterparse(stream):
+                    if element.tag.endswith(f"}}{tag}"):
+                        yield element
+                        element.clear()
         except (KeyError, ParseError):
             raise Refusal(f"its part {name} is missing or damaged") from None
 
@@ -112,10 +121,20 @@ class Package:
         return [parts[_key(entry)] for entry in self.each(self.main, "sldId") if _key(entry) in parts]
 
     @cached_property
-    def strings(self) -> list[str]:
-        """The texts that a workbook's cells share."""
+    def _strings(self) -> list[str]:
         parts = self.related(self.main, "sharedStrings").values()
-        return [text_in(entry) for part in parts for entry in self.each(part, "si")]
+        return [_text_in(entry) for part in parts for entry in self.each(part, "si")]
+
+    def value(self, cell: Any) -> str | float | bool | None:
+        """What a workbook's cell last showed."""
+        kind, saved = cell.get("t", "n"), cell.findtext("{*}v")
+        if kind == "inlineStr":
+            return "".join(map(_text_in, cell.iterfind("{*}is")))
+        if not saved:
+            return saved if kind == "str" else None
+        if kind == "s":
+            return self._strings[int(saved)]
+        return saved == "1" if kind == "b" else float(saved) if kind == "n" else str(saved)
 
     def add(self, pattern: str, content_type: str, data: bytes, owner: str, kind: str) -> tuple[str, str]:
         """A new part, numbered at the pattern's {}. Returns its name and the id by which `owner` knows it."""
@@ -161,11 +180,6 @@ def append(parent: Any, tag: str, at: int | None = None, /, **attributes: str) -
     return child
 
 
-def text_in(entry: Any) -> str:
-    """Of a cell's string, without its guide to pronunciation."""
-    return "".join(text.text or "" for path in ("{*}t", "{*}r/{*}t") for text in entry.iterfind(path))
-
-
 def from_template(data: bytes, opener: Callable[[io.BytesIO], Any]) -> Any:
     """The user's own docx or pptx, as the start of a report."""
     try:
@@ -179,6 +193,10 @@ def from_template(data: bytes, opener: Callable[[io.BytesIO], Any]) -> Any:
         return opener(io.BytesIO(package.saved(1)))
     except Exception as error:  # Each parser has many error types of its own.
         raise Refusal(f"Cannot use the template: {str(error)[:200]}.") from None
+
+
+def _text_in(entry: Any) -> str:
+    return "".join(text.text or "" for path in ("{*}t", "{*}r/{*}t") for text in entry.iterfind(path))
 
 
 def _key(entry: Any) -> str:
