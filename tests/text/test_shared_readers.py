@@ -11,7 +11,6 @@ from lxml import html
 import milepost
 from milepost.guest.proof.prose import figures
 from milepost.guest.proof.spoilt_files import try_one
-from milepost.guest.recipes.shapes import describe
 from milepost.guest.tables.delimited import rows_in
 from milepost.guest.text.html_text import Shown, markdown
 from milepost.guest.text.loopback import is_loopback, is_this_machine
@@ -43,10 +42,14 @@ def test_excels_separator_line_is_no_row_and_is_not_lost(tmp_path):
     assert path.read_text() in (text.replace("North;10\n", ""), text.replace("South;20\n", ""))
 
 
-@pytest.mark.parametrize(("last", "plain"), [("Summe", False), ("小计", False), ("Sumatra", True)])
-def test_a_long_table_that_ends_in_a_total_is_not_plain_in_any_language(tmp_path, last, plain):
-    (path := tmp_path / "a.csv").write_text("name,n\n" + "x,1\n" * 50_000 + f"{last},50000\n")
-    assert describe(str(path))["tables"][0]["plain"] == plain
+async def test_a_long_table_that_ends_in_a_total_is_not_plain_in_any_language(tmp_path):
+    async with open_context(tmp_path) as context:
+        for last, plain in {"Summe": False, "小计": False, "Sumatra": True}.items():
+            (context.workspace / "a.csv").write_text("name,n\n" + "x,1\n" * 50_000 + f"{last},50000\n")
+            shape = await context.sandbox.call(
+                "recipes.worker_calls", "describe", {"path": "a.csv"}, timeout=90
+            )
+            assert shape["tables"][0]["plain"] == plain
 
 
 def test_a_page_shows_each_figure_once_and_in_its_column():
