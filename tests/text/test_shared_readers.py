@@ -96,10 +96,13 @@ def test_every_module_that_the_host_calls_by_name_is_there():
 
 async def test_a_german_amount_is_the_same_in_a_column_a_log_and_a_report(tmp_path):
     async with open_context(tmp_path) as context:
-        (context.workspace / "a.log").write_text("2024-05-01 10:00:00 INFO paid sum=1.234,5\n" * 3)
+        (context.workspace / "a.log").write_text(
+            "2024-05-01 10:00:00 INFO paid sum=1.234,5 fee=-1,200ms\n" * 3
+        )
         code = (
             "import pandas as pd\nfrom milepost_guest import read_table, to_numbers\n"
             "from milepost_guest.report.sheets import _typed\n"
-            "print(to_numbers(pd.Series(['1.234,5 €', '7 €']))[0], read_table('a.log')['sum'][0], _typed('1.234,5')[0])"
+            "print(to_numbers(pd.Series(['1.234,5 €', '7 €']))[0],"
+            " read_table('a.log').eval('sum + fee + 1200')[0], _typed('1.234,5')[0])"
         )
         assert (await context.use(python, code=code)).output.strip() == "1234.5 1234.5 1234.5"

@@ -221,22 +221,20 @@ def open_document(path: Path) -> Iterator[str]:
 @_reader
 def workbook(path: Path) -> Iterator[str]:
     from ..tables.unsaved_formulas import calculate
-    from ..tables.workbook import cell_text, open_workbook
+    from ..tables.workbook import cell_text, sheets_of
 
     errors = []
     if path.suffix.lower() in (".xlsx", ".xlsm") and signature(path) == "zip container":
         Package(data := contents_of(path))
         with suppress(*inventory.UNREADABLE):
             errors = inventory.errors(done.data if (done := calculate(data)) and done.data else data)
-    book = open_workbook(path)
+    sheets = sheets_of(path)
     yield "[inspect_table gives the line that loads a sheet.]"
     if errors:
         yield f"[Cells with errors, shown empty below: {', '.join(errors[:10])}{', ...' * (len(errors) > 10)}]"
-    for name in book.sheet_names:
+    for name, rows in sheets:
         yield f"[Sheet {name}]"
-        yield from _table(
-            map(cell_text, row) for row in book.get_sheet_by_name(name, load_merged_cells=False).to_python()
-        )
+        yield from _table(map(cell_text, row) for row in rows)
 
 
 @_reader

@@ -13,7 +13,7 @@ from typing import Any
 
 from ..paths import WORKBOOKS
 from ..tables.delimited import rows_of
-from ..tables.workbook import cell_text, open_workbook
+from ..tables.workbook import cell_text, sheets_of
 
 DATA = (*WORKBOOKS, ".csv", ".tsv", ".json", ".parquet")
 _TOP_ROWS = 5
@@ -83,9 +83,7 @@ def _is_filled(cell: object) -> bool:
 def _sheets(path: Path) -> Iterator[tuple[str, Any]]:
     suffix = path.suffix.lower()
     if suffix in WORKBOOKS:
-        book = open_workbook(path)
-        for name in book.sheet_names:
-            yield name, book.get_sheet_by_name(name, load_merged_cells=False).to_python()
+        yield from sheets_of(path)
     elif suffix == ".parquet":
         from pyarrow import parquet
 

@@ -37,7 +37,7 @@ _PAIR = re.compile(r'(?<![^\s,;，(\[])([^\W\d][\w.-]{0,30})=("[^"]*"|(?:[^\s,;�
 _ALIKE = ("ms|s|sec|seconds|min|毫秒|秒|分钟", "bytes|kB|KB|KiB|MB|MiB|GB|GiB")
 _UNITS = "|".join([*_ALIKE, "%", "元"])
 _AMOUNT = re.compile(
-    rf"(?<![A-Za-z\d.:_-])(?<!\d,)(-?)(?!0\d|\d{{16}})({PRINTED_DIGITS}) ?({_UNITS})?(?![A-Za-z\d])"
+    rf"(?=[-\d.])(?<![A-Za-z\d.:_-])(?<!\d,)(-?(?!0\d|\d{{16}})(?:{PRINTED_DIGITS})) ?({_UNITS})?(?![A-Za-z\d])"
 )
 _ADDRESS = re.compile(r"(?<![\d.])\d{1,3}(?:\.\d{1,3}){3}(?!\.?\d)")
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")
@@ -153,9 +153,9 @@ def _in_message(message: str, entry: Entry) -> Entry:
     prose = _PAIR.sub("", message)
     if address := _ADDRESS.search(prose):
         named.setdefault("ip", address[0])
-    for sign, digits, unit in _AMOUNT.findall(prose):
+    for number, unit in _AMOUNT.findall(prose):
         if unit:
-            named.setdefault(unit, sign + digits)
+            named.setdefault(unit, number)
     named |= {"message": message} if prose.strip(" ,;，") else {}
     return entry | {name: value for name, value in named.items() if name not in (*entry, "line") and value}
 
@@ -174,9 +174,9 @@ class _Values:
         if len(self.texts) <= MAX_DISTINCT:
             self.texts[text] += 1
         amount = _AMOUNT.fullmatch(text)
-        value = moment(text) if is_time else amount and float(amount[1] + plain_digits(amount[2]))
+        value = moment(text) if is_time else amount and float(plain_digits(amount[1]))
         if len(self.units) < 2:
-            self.units.add(None if value is None else "" if is_time or not amount else amount[3] or "")
+            self.units.add(None if value is None else "" if is_time or not amount else amount[2] or "")
         self.whole &= "." not in text
         if value is not None:
             self.ends = [min([value, *self.ends]), max([value, *self.ends])]
@@ -195,11 +195,6 @@ class _Values:
         return Column(name, kind, gaps, " ".join([span(*self.ends), *filter(None, self.units)]))
 
 
-def _plain(text: str | None) -> str | None:
-    amount = text and _AMOUNT.fullmatch(text)
-    return amount[1] + plain_digits(amount[2]) if amount else None
-
-
 def _frame(path: Path, encoding: Encoding, kept: dict[str, _Values]) -> Any:
     import pandas
 
@@ -213,5 +208,6 @@ def _frame(path: Path, encoding: Encoding, kept: dict[str, _Values]) -> Any:
         if values.is_typed and name == "time":
             frame[name] = pandas.to_datetime([text and moment(text) for text in cells[name]])
         elif values.is_typed:
-            frame[name] = pandas.to_numeric([*map(_plain, cells[name])])
+            digits = frame[name].str.replace(r"[^\d.,-]", "", regex=True)
+            frame[name] = pandas.to_numeric(digits.map(plain_digits, na_action="ignore"))
     return frame

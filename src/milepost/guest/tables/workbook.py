@@ -7,6 +7,7 @@ import math
 import re
 import zipfile
 from collections import Counter
+from collections.abc import Iterator
 from datetime import date, datetime
 from functools import partial
 from pathlib import Path
@@ -35,11 +36,11 @@ def cell_text(cell: object) -> str:
     return str(int(cell)) if isinstance(cell, float) and cell.is_integer() else str(cell)
 
 
-def open_workbook(path: Path) -> Any:
-    """Formulas that were saved without their values are calculated."""
+def sheets_of(path: Path) -> Iterator[tuple[str, list[list[Any]]]]:
+    """Each sheet's name and cells. Formulas that were saved without their values are calculated."""
     book, data = as_saved(path.read_bytes())
-    calculation = calculate(data)
-    return as_saved(calculation.data)[0] if calculation and calculation.data else book
+    book = as_saved(done.data)[0] if (done := calculate(data)) and done.data else book
+    return ((n, book.get_sheet_by_name(n, load_merged_cells=False).to_python()) for n in book.sheet_names)
 
 
 def as_saved(data: bytes) -> tuple[Any, bytes]:

@@ -88,8 +88,8 @@ def _plain(digits: str, mark: str) -> str:
 
 
 def plain_digits(digits: str) -> str:
-    """The same, in their likeliest style."""
-    return _plain(digits, _decimal_marks(digits)[0])
+    """`PRINTED_DIGITS`, with any minus sign, as Python writes them."""
+    return _plain(digits, _decimal_marks(digits.lstrip("-"))[0]) if "," in digits else digits
 
 
 def _slack(plain: str) -> float:
