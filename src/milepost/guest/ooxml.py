@@ -19,6 +19,7 @@ MOST_UNPACKED = 400 * 2**20
 DAMAGED = (zipfile.BadZipFile, zlib.error, RuntimeError, EOFError, ValueError)
 RELATIONS = "http://schemas.openxmlformats.org/officeDocument/2006/relationships"
 _PACKAGE = "http://schemas.openxmlformats.org/package/2006"
+_USUAL_MAINS = ("xl/workbook.xml", "word/document.xml", "ppt/presentation.xml")
 _TYPES = "[Content_Types].xml"
 
 
@@ -107,9 +108,10 @@ class Package:
 
     @property
     def main(self) -> str:
-        if not (found := self.related("", "officeDocument")):
+        usual = (name for name in _USUAL_MAINS if name in self.parts)
+        if not (found := [*self.related("", "officeDocument").values(), *usual]):
             raise Refusal("it is no Office document")
-        return next(iter(found.values()))
+        return found[0]
 
     def sheets(self, kind: str = "") -> dict[str, str]:
         """A workbook's parts by the names of their sheets, in order."""
@@ -117,7 +119,7 @@ class Package:
         return {e.get("name"): parts[_key(e)] for e in self.each(self.main, "sheet") if _key(e) in parts}
 
     def slides(self) -> list[str]:
-        parts = self.related(self.main, "slide")
+        parts = self.related(self.main)
         return [parts[_key(entry)] for entry in self.each(self.main, "sldId") if _key(entry) in parts]
 
     @cached_property
