@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from milepost.events import ToolFinished
-from milepost.guest.record.printed import numbers_in
+from milepost.guest.text.numbers import numbers_in
 from milepost.record import Calculation, Chart, Flaw, Record, Step, Unfollowed
 
 
@@ -67,7 +67,8 @@ class Trail:
     @cached_property
     def _outputs(self) -> list[tuple[set[float], range]]:
         return [
-            ({*numbers_in(call.output, bool(record.flaws))}, places) for call, record, places in self._records
+            ({*numbers_in(call.output.partition("[Flaw ")[0] if record.flaws else call.output)}, places)
+            for call, record, places in self._records
         ]
 
     def of_file(self, path: str) -> Origin | None:

@@ -11,7 +11,7 @@ from statistics import median
 
 from milepost.features.recipes.drift import Fit, follows, wording_of
 from milepost.features.recipes.format import Column, Input, Shape, Table
-from milepost.guest.proof.numerals import numerals
+from milepost.guest.text.numbers import numerals
 from milepost.proof.wording import listed
 
 _MOST_KNOWN = 30

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from milepost.events import Json, Note
 from milepost.guest.proof import prose
-from milepost.guest.proof.numerals import Index, Numeral, index_of, numerals, rescaled, values
+from milepost.guest.text.numbers import Index, Numeral, index_of, numerals, rescaled, values
 from milepost.proof.wording import note
 from milepost.store.base import Store
 

@@ -17,6 +17,8 @@ from milepost import secrets
 from milepost.config import Settings, keys
 from milepost.events import Json
 from milepost.features.toolbox.sources import FULL_NAME
+from milepost.guest.text.loopback import is_loopback
+from milepost.retry_after import retry_after
 from milepost.sandbox.policy import Policy
 from milepost.tools.base import ToolContext, ToolError, ToolResult
 
@@ -51,8 +53,8 @@ def rate_limit_wait(status: int, headers: Mapping[str, str], message: str, now: 
     """Seconds until a refused request may be sent again; None when it was not refused for its rate."""
     if status not in (403, 429):
         return None
-    with suppress(KeyError, ValueError):
-        return min(max(int(headers["retry-after"]), 0), 86_400)
+    if (asked := retry_after(headers)) is not None:
+        return math.ceil(asked)
     if headers.get("x-ratelimit-remaining") == "0":
         with suppress(KeyError, ValueError, OverflowError):
             return min(max(math.ceil(int(headers["x-ratelimit-reset"]) - now), 1), 86_400)
@@ -76,7 +78,7 @@ class GitHub:
             raise ToolError(f"{self._token_env} holds something other than a token. Mend or unset it.")
         headers = {"User-Agent": "milepost", "X-GitHub-Api-Version": "2022-11-28"}
         headers |= {"Authorization": f"Bearer {self.token}"} if self.token else {}
-        local = urlsplit(self._url).hostname in ("localhost", "127.0.0.1", "::1")
+        local = is_loopback(urlsplit(self._url).hostname)
         self._client = httpx2.AsyncClient(headers=headers, timeout=30, trust_env=not local)
         self._repositories: dict[str, Json] = {}
         self._closed_until: dict[bool, float] = {}

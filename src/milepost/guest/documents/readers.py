@@ -15,11 +15,11 @@ from typing import Any
 
 from .. import engines
 from ..answers import Refusal
-from ..encoding import detect, detect_file
 from ..listing import human_size, printable
-from ..paths import signature
+from ..ooxml import Package, contents_of
+from ..paths import WORKBOOKS, signature
+from ..text.encoding import detect, detect_file
 from . import inventory, ocr, pdf_text
-from .package import check, contents_of
 
 MAX_TEXT = 4 * 2**20
 MAX_SECONDS = 40
@@ -75,7 +75,7 @@ def _modern(path: Path) -> io.BytesIO:
         if not data.startswith((b"\xd0\xcf\x11\xe0", b"{\\rtf")):
             raise Refusal("it is no Office document")
         data = converted(data, path.suffix, "pptx" if path.suffix.lower() == ".ppt" else "docx")
-    check(data).close()
+    Package(data)  # It refuses what is damaged, locked or too large.
     return io.BytesIO(data)
 
 
@@ -220,23 +220,21 @@ def open_document(path: Path) -> Iterator[str]:
 
 @_reader
 def workbook(path: Path) -> Iterator[str]:
-    from ..tables.formulas import calculate
-    from ..tables.workbook import cell_text, open_workbook
+    from ..tables.unsaved_formulas import calculate
+    from ..tables.workbook import cell_text, sheets_of
 
     errors = []
     if path.suffix.lower() in (".xlsx", ".xlsm") and signature(path) == "zip container":
-        check(data := contents_of(path)).close()
+        Package(data := contents_of(path))
         with suppress(*inventory.UNREADABLE):
             errors = inventory.errors(done.data if (done := calculate(data)) and done.data else data)
-    book = open_workbook(path)
+    sheets = sheets_of(path)
     yield "[inspect_table gives the line that loads a sheet.]"
     if errors:
         yield f"[Cells with errors, shown empty below: {', '.join(errors[:10])}{', ...' * (len(errors) > 10)}]"
-    for name in book.sheet_names:
+    for name, rows in sheets:
         yield f"[Sheet {name}]"
-        yield from _table(
-            map(cell_text, row) for row in book.get_sheet_by_name(name, load_merged_cells=False).to_python()
-        )
+        yield from _table(map(cell_text, row) for row in rows)
 
 
 @_reader
@@ -303,7 +301,7 @@ _READERS: dict[str, Callable[[Path], str]] = {
     **dict.fromkeys((".pptx", ".ppt"), slides),
     ".ipynb": notebook,
     **dict.fromkeys((".odt", ".odp"), open_document),
-    **dict.fromkeys((".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"), workbook),
+    **dict.fromkeys(WORKBOOKS, workbook),
     **dict.fromkeys((".zip", ".whl", ".jar"), zip_listing),
     **dict.fromkeys((".tar", ".tgz", ".gz", ".bz2", ".xz"), tar_or_compressed),
 }

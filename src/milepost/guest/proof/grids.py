@@ -8,15 +8,13 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import dropwhile
 from pathlib import Path
 from typing import Any
 
-from ..encoding import Encoding, detect_file
+from ..paths import WORKBOOKS
 from ..tables.delimited import rows_of
-from ..tables.workbook import cell_text, open_workbook
+from ..tables.workbook import cell_text, sheets_of
 
-WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 DATA = (*WORKBOOKS, ".csv", ".tsv", ".json", ".parquet")
 _TOP_ROWS = 5
 
@@ -85,9 +83,7 @@ def _is_filled(cell: object) -> bool:
 def _sheets(path: Path) -> Iterator[tuple[str, Any]]:
     suffix = path.suffix.lower()
     if suffix in WORKBOOKS:
-        book = open_workbook(path)
-        for name in book.sheet_names:
-            yield name, book.get_sheet_by_name(name, load_merged_cells=False).to_python()
+        yield from sheets_of(path)
     elif suffix == ".parquet":
         from pyarrow import parquet
 
@@ -97,9 +93,7 @@ def _sheets(path: Path) -> Iterator[tuple[str, Any]]:
     elif suffix == ".json":
         yield "", _of_json(json.loads(path.read_bytes()))
     else:
-        separator, rows = rows_of(path, detect_file(path) or Encoding())
-        # Excel's first line, which names the separator.
-        yield "", dropwhile(lambda row: separator.join(row) == f"sep={separator}", rows)
+        yield "", rows_of(path).rows
 
 
 def _of_json(value: Any) -> list[list[Any]]:

@@ -8,9 +8,9 @@ from html import escape
 
 from ..documents import charts
 from ..documents.design import INK, LINK, MUTED, NAVY, RULE, TINT
-from . import formulas
+from . import latex
 from .content import Block, Figure, Heading, Image, Paragraph, Report, Span, Table, Text, Verbatim, plain
-from .parsing import image_from
+from .parser import image_from
 
 _STYLE = f"""
 body {{ max-width: 54rem; margin: 3rem auto; padding: 0 1rem; color: #{INK}; background: #fff;
@@ -101,7 +101,7 @@ def _block(block: Block, report: Report) -> str:
             image = content if isinstance(content, Image) else image_from(charts.picture(content))
             return f"<figure>{_image(image, plain(text))}{caption}</figure>"
         case Verbatim("math", source):
-            return formulas.mathml(source, "block")
+            return latex.mathml(source, "block")
         case Verbatim("code", source):
             return f"<pre><code>{escape(source)}</code></pre>"
         case Verbatim("rule"):
@@ -128,7 +128,7 @@ def _span(span: Span) -> str:
     if span.image:
         return _image(span.image, span.text)
     if "math" in span.marks:
-        return formulas.mathml(span.text)
+        return latex.mathml(span.text)
     shown = escape(span.text).replace("\n", "<br>")
     for mark in sorted(span.marks):
         shown = f"<{mark}>{shown}</{mark}>"

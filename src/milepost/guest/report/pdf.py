@@ -12,9 +12,9 @@ from typing import Any
 from .. import engines
 from ..answers import Refusal, without
 from ..documents import charts, design
-from . import formulas
+from . import latex
 from .content import Block, Figure, Heading, Image, Paragraph, Report, Table, Text, Verbatim, plain
-from .parsing import image_from
+from .parser import image_from
 
 _WIDTH_MM, _TALLEST_MM = 160, 190
 _TABLE_EMS = 47
@@ -25,8 +25,8 @@ def render(report: Report) -> bytes:
     return _compiled(report, "pdf")
 
 
-def formula_picture(latex: str, ppi: int) -> Image:
-    return image_from(_compiled(Report(False, blocks=[Verbatim("math", latex)]), "png", ppi))
+def formula_picture(source: str, ppi: int) -> Image:
+    return image_from(_compiled(Report(False, blocks=[Verbatim("math", source)]), "png", ppi))
 
 
 @cache
@@ -99,7 +99,7 @@ class _Writer:
                 shown = {"image": self.file(image), "width": width, "alt": plain(caption)}
                 return self.captioned("figure", block) | shown
             case Verbatim(kind, source):
-                math = formulas.outline(source, "block") if kind == "math" else None
+                math = latex.outline(source, "block") if kind == "math" else None
                 return {"kind": kind, "source": source, "math": math}
 
     def captioned(self, kind: str, block: Table | Figure) -> dict[str, Any]:
@@ -119,7 +119,7 @@ class _Writer:
             elif span.image:
                 found.append({"image": self.file(span.image)})
             elif "math" in span.marks:
-                found.append({"math": formulas.outline(span.text)})
+                found.append({"math": latex.outline(span.text)})
             elif span.marks or span.link:
                 found.append({"text": span.text, "marks": sorted(span.marks), "link": span.link})
             else:

@@ -16,7 +16,7 @@ from pptx.util import Pt
 
 from ..documents import charts
 from ..documents.design import CODE_FONT, RULE, ems
-from . import formulas, slide_master
+from . import latex, slide_master
 from .content import Figure, Image, Paragraph, Report, Span, Table, Text, plain, texts_of
 from .slide_master import BODIES, TITLES, Box, box_of, holder, place
 from .slide_plan import (
@@ -239,7 +239,7 @@ class _Writer:
     ) -> None:
         for span in text:
             pieces = [(f"[{span.note}]", 1)] if span.note else [(span.text, 0)]
-            for words, level in formulas.linear(span.text) if "math" in span.marks else pieces:
+            for words, level in latex.linear(span.text) if "math" in span.marks else pieces:
                 for at, line in enumerate(words.split("\n")):
                     if at:
                         paragraph.add_line_break()

@@ -17,8 +17,8 @@ from lxml import etree
 
 from ..documents import charts
 from ..documents.design import NAVY, RULE, TINT, ems
-from ..documents.package import local
-from . import formulas, word_styles
+from ..ooxml import local
+from . import latex, word_styles
 from .content import Block, Figure, Heading, Image, Paragraph, Report, Span, Table, Text, Verbatim, plain
 from .word_styles import element
 
@@ -194,7 +194,7 @@ class _Writer:
                 )
             case Verbatim("math", source):
                 return self.paragraph(
-                    "", f"<m:oMathPara>{formulas.office(source)}</m:oMathPara>", '<w:jc w:val="center"/>'
+                    "", f"<m:oMathPara>{latex.office(source)}</m:oMathPara>", '<w:jc w:val="center"/>'
                 )
             case Verbatim("code", source):
                 return self.paragraph("code", _run(source))
@@ -286,7 +286,7 @@ class _Writer:
         if span.image:
             return self.picture(span.image, span.text, room or self.width)
         if "math" in span.marks:
-            return formulas.office(span.text)
+            return latex.office(span.text)
         style = self.styled("hyperlink") if span.link else self.styled("inline code") * ("code" in span.marks)
         bold = "<w:b/>" * ("strong" in span.marks or "<w:b/>" in look)
         marks = bold + "<w:i/>" * ("em" in span.marks) + "<w:strike/>" * ("s" in span.marks)

@@ -6,18 +6,18 @@ import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import partial
 from itertools import chain, islice, pairwise
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TextIO
+from typing import TYPE_CHECKING, Any, NamedTuple, TextIO
 
 from ..answers import Refusal
-from ..encoding import Encoding
+from ..text.encoding import Encoding, encoding_of
 from .kinds import filled
 from .load_line import LoadLine
 from .scan import MARGIN, Scan, scan, scan_grid
-from .table import Effort, Row, Table
+from .table import DataTable, Effort, Row
 from .totals import total_label
 
 if TYPE_CHECKING:
@@ -34,7 +34,7 @@ _END = "\ue000end"
 _SPACES = r"\s+"
 
 
-def inspect_delimited(path: Path, encoding: Encoding, effort: Effort) -> list[Table]:
+def inspect_delimited(path: Path, encoding: Encoding, effort: Effort) -> list[DataTable]:
     with encoding.open(path) as stream:
         sample = stream.read(_SAMPLE)
         if len(sample) == _SAMPLE:
@@ -116,22 +116,42 @@ def _frame(path: Path, encoding: Encoding, options: dict[str, Any], line: LoadLi
     )
 
 
-def rows_of(path: Path, encoding: Encoding) -> tuple[str, Iterator[Row]]:
-    """The separator, and every row as it stands."""
+class Delimited(NamedTuple):
+    separator: str
+    hint: str
+    """Excel's first line, such as `sep=;`, if the file has one. It is no row."""
+    encoding: str
+    rows: Iterable[Row]
+
+    def write(self, path: Path, errors: str = "strict") -> None:
+        with path.open("w", encoding=self.encoding, errors=errors, newline="") as stream:
+            stream.write(self.hint)
+            csv.writer(stream, delimiter=self.separator, lineterminator="\n").writerows(self.rows)
+
+
+def rows_of(path: Path, encoding: Encoding | None = None) -> Delimited:
+    """Every row as it stands."""
+    encoding = encoding or encoding_of(path)
 
     def rows() -> Iterator[Row]:
         with encoding.open(path) as stream:
+            stream.read(len(hint))
             yield from _reader(iter(stream), options)
 
     with encoding.open(path) as stream:
-        options = _dialect(stream.read(_SAMPLE), path.suffix.lower())
-    return options.get("sep", ",").replace(_SPACES, " "), rows()
+        sample = stream.read(_SAMPLE)
+    options, hint = _dialect(sample, path.suffix.lower()), _hint(sample)
+    return Delimited(options.get("sep", ",").replace(_SPACES, " "), hint, encoding.label, rows())
 
 
 def rows_in(text: str, suffix: str) -> Iterator[Row]:
     """Likewise for the host's previews, which have the text and no file."""
     text = text.replace("\r\n", "\n").replace("\r", "\n")
-    return _reader(io.StringIO(text), _dialect(text[:_SAMPLE], suffix))
+    return _reader(io.StringIO(text.removeprefix(_hint(text))), _dialect(text[:_SAMPLE], suffix))
+
+
+def _hint(text: str) -> str:
+    return found[0] if (found := re.match(r'"?sep=."?\n', text)) else ""
 
 
 def _reader(lines: Iterator[str], options: dict[str, Any]) -> Reader:
@@ -214,8 +234,8 @@ def _dialect(sample: str, suffix: str) -> dict[str, Any]:
     separator = max(fits, key=lambda separator: fits[separator])
     if separator != "," and _is_comma_header(split(","), split(separator)):
         separator, fits[","] = ",", (1, False)
-    if declared := re.match(r'"?sep=(.)"?\n', sample):
-        separator = declared[1]
+    if hint := _hint(sample):
+        separator = hint.partition("=")[2][0]
     elif not fits[separator][0]:
         numbers = re.search(r"[ \t]-?[\d.]+\s", sample)
         separator = _SPACES if suffix not in (".csv", ".tsv") and numbers and fit(_SPACES)[0] > 0.8 else ","

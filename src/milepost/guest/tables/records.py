@@ -9,13 +9,13 @@ from functools import partial
 from pathlib import Path
 
 from ..answers import Refusal
-from ..encoding import Encoding
-from .numerals import Reading
+from ..text.encoding import Encoding
+from .number_column import Extent
 from .scan import MAX_COLUMNS
-from .table import Column, Effort, Row, Table, load_call, span
+from .table import Column, DataTable, Effort, Row, load_call, span
 
 
-def inspect_parquet(path: Path, effort: Effort) -> Table:
+def inspect_parquet(path: Path, effort: Effort) -> DataTable:
     import pyarrow
     import pyarrow.compute
     import pyarrow.parquet
@@ -27,7 +27,7 @@ def inspect_parquet(path: Path, effort: Effort) -> Table:
             file = pyarrow.parquet.ParquetFile(stream)
             index = (file.schema_arrow.pandas_metadata or {}).get("index_columns", [])
             columns = [Column(field.name, str(field.type)) for field in file.schema_arrow]
-            ranges: dict[int, Reading] = defaultdict(Reading)
+            ranges: dict[int, Extent] = defaultdict(Extent)
             for batch in file.iter_batches(max(500_000 // max(len(columns), 1), 5)):
                 first_rows = first_rows or [list(map(_text, row.values())) for row in batch[:5].to_pylist()]
                 for at, values in enumerate(batch.columns):
@@ -46,13 +46,13 @@ def inspect_parquet(path: Path, effort: Effort) -> Table:
     load = load_call("read_parquet", str(path), {})
     if stored := [name for name in index if isinstance(name, str)]:
         load += f".reset_index(names={stored!r})"
-    return Table(load, file.metadata.num_rows, columns, first_rows, examined)
+    return DataTable(load, file.metadata.num_rows, columns, first_rows, examined)
 
 
-def inspect_json_lines(path: Path, encoding: Encoding, effort: Effort) -> Table:
+def inspect_json_lines(path: Path, encoding: Encoding, effort: Effort) -> DataTable:
     deadline = time.monotonic() + effort.seconds
     types: dict[str, Counter[str]] = defaultdict(Counter)
-    ranges: dict[str, Reading] = defaultdict(Reading)
+    ranges: dict[str, Extent] = defaultdict(Extent)
     first, size = list[dict[str, object]](), path.stat().st_size
     rows = examined = read = 0
     estimated = False
@@ -90,7 +90,9 @@ def inspect_json_lines(path: Path, encoding: Encoding, effort: Effort) -> Table:
     if encoding.label != "utf-8":
         options["encoding"] = encoding.label
     first_rows = [[_text(record.get(name)) for name in types] for record in first]
-    return Table(load_call("read_json", str(path), options), rows, columns, first_rows, examined, estimated)
+    return DataTable(
+        load_call("read_json", str(path), options), rows, columns, first_rows, examined, estimated
+    )
 
 
 def _record(line: str, number: int) -> dict[str, object]:

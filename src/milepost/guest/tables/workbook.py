@@ -3,22 +3,24 @@
 from __future__ import annotations
 
 import io
+import math
 import re
 import zipfile
-import zlib
 from collections import Counter
+from collections.abc import Iterator
 from datetime import date, datetime
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from ..answers import Refusal
-from .dates import DateCell
-from .formulas import calculate
+from ..ooxml import Package
+from ..text.dates import DateCell
 from .kinds import filled, kind_of
 from .load_line import LoadLine
 from .scan import Scan, scan_grid
-from .table import Effort, Row, Table, literal
+from .table import DataTable, Effort, Row, literal
+from .unsaved_formulas import calculate
 
 _ABOUT = re.compile(
     r"(?:table of )?contents?|toc|index|cover(?: ?(?:page|sheet))?|title(?: page)?|read ?me|about|info(?:rmation)?"
@@ -34,14 +36,14 @@ def cell_text(cell: object) -> str:
     return str(int(cell)) if isinstance(cell, float) and cell.is_integer() else str(cell)
 
 
-def open_workbook(path: Path) -> Any:
-    """Formulas that were saved without their values are calculated."""
-    book, data = _open(path.read_bytes())
-    calculation = calculate(data)
-    return _open(calculation.data)[0] if calculation and calculation.data else book
+def sheets_of(path: Path) -> Iterator[tuple[str, list[list[Any]]]]:
+    """Each sheet's name and cells. Formulas that were saved without their values are calculated."""
+    book, data = as_saved(path.read_bytes())
+    book = as_saved(done.data)[0] if (done := calculate(data)) and done.data else book
+    return ((n, book.get_sheet_by_name(n, load_merged_cells=False).to_python()) for n in book.sheet_names)
 
 
-def _open(data: bytes) -> tuple[Any, bytes]:
+def as_saved(data: bytes) -> tuple[Any, bytes]:
     """The workbook, and the bytes that it was read from."""
     from python_calamine import CalamineError, CalamineWorkbook
 
@@ -53,7 +55,7 @@ def _open(data: bytes) -> tuple[Any, bytes]:
                 raise
             data = _repacked(data)
             return CalamineWorkbook.from_filelike(io.BytesIO(data)), data
-    except (CalamineError, zipfile.BadZipFile, zlib.error, RuntimeError, EOFError) as error:
+    except (CalamineError, Refusal, RuntimeError) as error:
         raise _damaged(error) from None
 
 
@@ -76,16 +78,14 @@ def _damaged(error: Exception) -> Refusal:
 
 def _repacked(data: bytes) -> bytes:
     """Some programs write archives whose two lists of files disagree, which Excel overlooks and calamine does not."""
-    packed = io.BytesIO()
-    with zipfile.ZipFile(io.BytesIO(data)) as old, zipfile.ZipFile(packed, "w") as new:
-        for name in dict.fromkeys(old.namelist()):
-            if name.endswith((".xml", ".rels", ".bin", "mimetype")):
-                new.writestr(name.replace("\\", "/"), old.read(name), zipfile.ZIP_DEFLATED, 1)
-    return packed.getvalue()
+    package = Package(data, math.inf)
+    needed = (".xml", ".rels", ".bin", "mimetype")
+    package.parts = {name: part for name, part in package.parts.items() if name.endswith(needed)}
+    return package.saved(1)
 
 
 def sheet_names(path: Path) -> str:
-    return ", ".join(map(literal, _open(path.read_bytes())[0].sheet_names))
+    return ", ".join(map(literal, as_saved(path.read_bytes())[0].sheet_names))
 
 
 class Workbook:
@@ -93,11 +93,11 @@ class Workbook:
         from python_calamine import CalamineError
 
         self._path, original = path, path.read_bytes()
-        book, data = _open(original)
+        book, data = as_saved(original)
         self._repacked = data is not original
         self._calculation = calculate(data)
         self._calculated = (
-            _open(self._calculation.data)[0] if self._calculation and self._calculation.data else None
+            as_saved(self._calculation.data)[0] if self._calculation and self._calculation.data else None
         )
         # pandas counts only worksheets too, not charts.
         about = [sheet for sheet in book.sheets_metadata if str(sheet.typ).endswith("WorkSheet")]
@@ -138,7 +138,7 @@ class Workbook:
             return min(size, 40) / 1000
         return min(size, 40) / 1000 if links >= max(2, len(others) / 2) and figures < links else size
 
-    def tables(self, name: str, effort: Effort) -> list[Table]:
+    def tables(self, name: str, effort: Effort) -> list[DataTable]:
         sheet = self._sheets[name]
         if sheet.end and (sheet.end[0] + 1) * (sheet.end[1] + 1) > _MOST_CELLS:
             raise Refusal(f"the sheet {literal(name)} spans over {_MOST_CELLS:,} cells. Read it with python.")

@@ -14,7 +14,7 @@ from milepost import secrets
 from milepost.config import keys
 from milepost.config.tools import ApiSettings
 from milepost.errors import UsageError
-from milepost.guest.encoding import decode
+from milepost.guest.text.encoding import decode
 from milepost.tools.base import ToolContext, ToolError, ToolResult
 from milepost.tools.openapi.request import Request
 from milepost.tools.results import attach

@@ -1,0 +1,65 @@
+"""All that the host asks of a recipe's sandbox. One worker serves it, so each library is imported once."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+import shutil
+import sys
+from pathlib import Path
+from typing import Any
+
+from ..web.downloads import download
+from .expected_layout import conform
+from .runner import reply, start
+from .shapes import describe
+from .trial_inputs import alter, spoil
+
+__all__ = ["alter", "conform", "describe", "digests", "download", "read", "reply", "spoil", "start"]
+
+
+def use_packages(folder: str) -> None:
+    sys.path.insert(0, folder)
+    os.environ["PYTHONPATH"] = folder
+    os.environ["PATH"] = f"{folder}/bin:{os.environ['PATH']}"
+
+
+def versions() -> list[str]:
+    from importlib.metadata import distributions
+    from platform import python_version
+
+    # Of two copies, the first on the path is the one that is imported.
+    found = {each.name.lower(): each.version for each in reversed(list(distributions())) if each.name}
+    return [f"python=={python_version()}", *(f"{name}=={found[name]}" for name in sorted(found))]
+
+
+def clear(folder: str) -> None:
+    shutil.rmtree(folder, ignore_errors=True)
+
+
+def move(source: str, target: str) -> None:
+    """Of a folder, what is not there yet."""
+    Path(target).parent.mkdir(parents=True, exist_ok=True)
+    if not Path(target).exists():
+        shutil.move(source, target)
+    elif Path(source).is_dir():
+        for name in os.listdir(source):  # noqa: PTH208
+            move(f"{source}/{name}", f"{target}/{name}")
+
+
+def digests() -> dict[str, str]:
+    found = {}
+    for parent, folders, names in os.walk("."):
+        folders[:] = [name for name in folders if not name.startswith(".") and name != "__pycache__"]
+        for path in (Path(parent, name) for name in names):
+            if path.is_file() and not path.is_symlink():
+                with path.open("rb") as file:
+                    found[str(path)] = hashlib.file_digest(file, "sha256").hexdigest()
+    return found
+
+
+def read(names: list[str], longest: int) -> dict[str, dict[str, Any]]:
+    from ..proof import deliverables
+
+    opened = deliverables.read(".", names)
+    return {name: found | {"text": found.get("text", "")[:longest]} for name, found in opened.items()}
