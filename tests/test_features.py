@@ -110,3 +110,14 @@ def test_the_example_provider_is_asked_with_its_own_key(home, monkeypatch):
         monkeypatch.setenv("ACME_API_KEY", "dummy-key-0123456789")
         assert Agent("acme/small-talk", plan=False).run("Say hello").answer == "Hello."
     assert server.headers[0]["authorization"] == "Bearer dummy-key-0123456789"
+
+
+def test_the_example_tool_with_a_context_reads_the_runs_files(home, tmp_path):
+    exec(contributing.example("count_lines"), names := {})
+    (tmp_path / "notes.txt").write_text("one\ntwo\n")
+    with ScriptedServer([call("count_lines", path="notes.txt"), done()]) as server:
+        use(server, home)
+        Agent(tools=[names["count_lines"]], plan=False, audit="never").run(
+            "Count", files=[tmp_path / "notes.txt"]
+        )
+    assert last_text(server.requests[1]) == "[c1] 2"
