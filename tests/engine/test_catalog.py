@@ -23,15 +23,18 @@ def offer(monkeypatch, module, tools):
     """Returns a list that grows each time the source is asked."""
     loads = []
 
-    async def catalog(context):
+    def offered(asker):
         loads.append(1)
         return list(tools() if callable(tools) else tools)
 
-    monkeypatch.setattr(module, catalog)
+    async def loaded(context):
+        return offered(context)
+
+    monkeypatch.setattr(module, loaded if module == PLUGINS else offered)
     return loads
 
 
-PLUGINS, TOOLBOX = "milepost.tools.plugins.catalog", "milepost.features.toolbox.tools.catalog"
+PLUGINS, TOOLBOX = "milepost.tools.plugins.from_entry_points", "milepost.features.toolbox.tools.offered"
 
 
 async def test_a_call_needs_no_search_and_takes_the_inner_risk(context, monkeypatch):

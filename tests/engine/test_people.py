@@ -124,7 +124,7 @@ async def test_a_message_steers_the_next_step_and_later_milestones():
 async def test_a_message_sent_after_stopping_a_hung_tool_runs():
     def stop(event):
         if event.type == "tool_started" and event.call == "c1":
-            asyncio.get_running_loop().call_later(0.2, engine.stop, event.run)
+            asyncio.get_running_loop().call_later(0.2, engine.inbox.stop, event.run)
 
     with ScriptedServer([shell("sleep infinity", timeout=3000), shell("touch after"), done()]) as server:
         engine = engine_for(server, plan={"enabled": False})

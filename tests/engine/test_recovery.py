@@ -130,7 +130,7 @@ def test_one_missing_blob_costs_one_path_and_not_all_of_undo_diff_export_and_gc(
     report, _ = undo(engine, "r")
     assert (report.restored, report.lost, contents(work)) == (["a"], [path], after | {"a": b"a1\n"})
     monkeypatch.setenv("MILEPOST_HOME", str(tmp_path / "other"))
-    assert contents(opened().folder(import_bundle(opened(), tmp_path / "bundle")) / "workspace") == after
+    assert contents(opened().folders.of(import_bundle(opened(), tmp_path / "bundle")) / "workspace") == after
 
 
 def test_a_missing_blob_does_not_leave_half_a_repository_or_pass_for_success(tmp_path):
@@ -196,7 +196,7 @@ def test_an_export_names_each_file_that_it_alters_and_alters_no_other(tmp_path, 
     assert "secret from d/env" in milepost("export", "r", "-o", tmp_path / "r.zip").err
     monkeypatch.setenv("MILEPOST_HOME", str(tmp_path / "other"))
     assert (
-        opened().folder(import_bundle(opened(), tmp_path / "r.zip")) / "workspace/news"
+        opened().folders.of(import_bundle(opened(), tmp_path / "r.zip")) / "workspace/news"
     ).read_bytes() == text
 
 

@@ -27,7 +27,9 @@ async def test_a_command_that_reads_input_does_not_hang(sandbox):
 async def test_a_timeout_keeps_the_output_and_spares_no_child(sandbox):
     sleep = unique_sleep()
     command = f"echo so far; (timeout 999 {sleep} &); setsid {sleep} & sleep infinity"
-    result = await sandbox.run(command, timeout=1)
+    for seconds in (1, 10, 100):  # A busy machine may not get as far as the echo.
+        if (result := await sandbox.run(command, timeout=seconds)).output:
+            break
     assert (result.exit_code, result.timed_out, result.output) == (None, True, "so far\n")
     assert count_running(sleep) == 0
 

@@ -13,6 +13,7 @@ from temporalio.service import RPCError
 from milepost.features.fleet.calendars import spec_of
 from milepost.features.fleet.connection import connect
 from milepost.features.fleet.schedules import temporal_id
+from milepost.features.schedules.book import Schedules
 from milepost.features.schedules.firing import run_id
 from milepost.features.schedules.timing import read_timing
 from tests.support.fleet import Fleet
@@ -92,7 +93,7 @@ def test_a_fleet_with_no_worker_piles_up_no_runs_and_leaves_no_schedule_behind(s
         Fleet(tmp_path, *servers, takeover_seconds=30) as fleet,
     ):
         engine = fleet.engine(server)
-        book = service_of(engine).schedules
+        book = Schedules.of(service_of(engine))
 
         async def describe(name):
             try:

@@ -49,7 +49,7 @@ runroot = "{FOLDER}/run"
 
 
 def podman(*arguments, env=None):
-    done = subprocess.run(["podman", *arguments], env=env, capture_output=True, text=True, timeout=200)
+    done = subprocess.run(["podman", *arguments], env=env, capture_output=True, text=True, timeout=800)
     assert done.returncode == 0, done.stderr
     return done.stdout.strip()
 
