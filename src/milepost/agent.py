@@ -28,6 +28,7 @@ from milepost.engine.output import further_test
 from milepost.engine.roster import Roster
 from milepost.errors import UsageError
 from milepost.events import Delta, Event, InputRequested, Json, Milestone, Proof, RunStatus, Usage, Verdict
+from milepost.messages import coded
 from milepost.models.presets import PRESETS
 from milepost.runs.background import LoopThread, end
 from milepost.runs.narration import Narration
@@ -83,7 +84,7 @@ class Agent:
         names = [item.name for item in made]
         for name in names:
             if name == "submit" or names.count(name) > 1 or not re.fullmatch(r"[A-Za-z0-9_-]{1,64}", name):
-                raise UsageError(f"The tool name {name!r} is taken or not plain ASCII. Use @tool(name=...).")
+                raise UsageError(coded("agent.tool_name", name=repr(name)))
         self._changes = overrides(model=model, instructions=instructions, **options)
         chosen = load_settings(config, self._changes)
         self._keys = {} if api_key is None else _lend(api_key, chosen, self._changes)
@@ -385,9 +386,7 @@ class _Typed:
             self._adapter: TypeAdapter[Any] = TypeAdapter(output_type)
             self.changes = overrides(output_schema=self._adapter.json_schema())
         except (PydanticUserError, TypeError):
-            raise UsageError(
-                f"{output_type!r} cannot be an output_type. Give a pydantic model, or a type such as list[int]."
-            ) from None
+            raise UsageError(coded("agent.output_type", output_type=repr(output_type))) from None
 
     def read(self, value: Any) -> Any:
         return self._adapter.validate_json(json.dumps(value))
@@ -407,9 +406,7 @@ def _lend(api_key: str, settings: Settings, changes: Json) -> dict[str, str]:
     model = Roster(settings).settings_of("")
     preset = PRESETS.get(model.name.partition("/")[0])
     if preset is None or not api_key.strip():
-        raise UsageError(
-            'api_key needs a key and the model that it is for, as in Agent("openai/NAME", api_key=...).'
-        )
+        raise UsageError(coded("agent.api_key"))
     secrets.protect(api_key.strip())
     if variable := model.api_key_env or next(iter(preset.key_variables), ""):
         return {variable: api_key.strip()}

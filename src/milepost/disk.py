@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import IO
 
 from milepost.errors import MilepostError
+from milepost.messages import coded
 
 CHUNK = 1 << 20
 
@@ -80,10 +81,10 @@ def disk_errors(action: str) -> Iterator[None]:
         yield
     except OSError as error:
         if error.errno in (errno.ENOSPC, errno.EDQUOT):
-            advice = "the disk is full. Free some space"
-        else:
-            advice = f"{error.strerror or error}. Check the path and its permissions"
-        raise MilepostError(f"Cannot {shown(action)}: {advice}, then try again.") from error
+            raise MilepostError(coded("disk.full", action=shown(action))) from error
+        raise MilepostError(
+            coded("disk.failed", action=shown(action), cause=error.strerror or error)
+        ) from error
 
 
 def numbered(name: str) -> Iterator[str]:

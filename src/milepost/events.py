@@ -6,16 +6,16 @@ Stored logs outlive releases: add fields with defaults, and never rename or remo
 from __future__ import annotations
 
 import json
-from typing import Any, Literal, get_args
+from typing import Any, ClassVar, Literal, get_args
 
 from pydantic import BaseModel, ConfigDict, model_validator
 
 from milepost.errors import MilepostError
+from milepost.messages import Coded, coded
 
 __all__ = [
     "CANCELLED",
     "NETWORK",
-    "STOPPED_ON_REQUEST",
     "BaseEvent",
     "Brief",
     "CheckRan",
@@ -61,6 +61,7 @@ __all__ = [
     "UserMessage",
     "Value",
     "Verdict",
+    "Worded",
     "Wording",
     "parse_event",
 ]
@@ -267,6 +268,26 @@ class Proof(_Record):
     """The same sentences, in the same order, for `en` and `zh`."""
 
 
+class Worded(Value):
+    """Holds a sentence for people. One made by `coded` brings its code and values with it."""
+
+    sentence: ClassVar[str] = "text"
+    """The field with the English."""
+    code: str = ""
+    """Its entry in the catalogue of messages. Empty for the words of a model, a tool or a plug-in."""
+    values: Json = {}
+
+    @model_validator(mode="before")
+    @classmethod
+    def _with_code(cls, fields: Any) -> Any:
+        said = fields.get(cls.sentence) if isinstance(fields, dict) else None
+        return fields | {"code": said.code, "values": said.values} if isinstance(said, Coded) else fields
+
+    @property
+    def said(self) -> Coded:
+        return Coded(getattr(self, self.sentence), self.code, self.values)
+
+
 class BaseEvent(Value):
     """The store fills in `run`, `seq` (from 1, no gaps) and `time` (ISO 8601, UTC) on append."""
 
@@ -377,7 +398,8 @@ class ProofRan(BaseEvent):
     """What this kind of proof found, besides its notes."""
 
 
-class MilestoneFinished(BaseEvent):
+class MilestoneFinished(Worded, BaseEvent):
+    sentence = "summary"
     type: Literal["milestone_finished"] = "milestone_finished"
     milestone: str
     status: MilestoneStatus
@@ -456,7 +478,8 @@ class ToolFinished(BaseEvent):
     seconds: float = 0.0
 
 
-class ThreadFinished(BaseEvent):
+class ThreadFinished(Worded, BaseEvent):
+    sentence = "summary"
     type: Literal["thread_finished"] = "thread_finished"
     status: ThreadStatus
     summary: str = ""
@@ -474,7 +497,7 @@ NETWORK = "network"
 """The `name` of an approval that is about a host, and not about a call."""
 
 
-class InputRequested(BaseEvent):
+class InputRequested(Worded, BaseEvent):
     type: Literal["input_requested"] = "input_requested"
     request: str
     kind: Literal["question", "approval", "plan"]
@@ -538,7 +561,7 @@ class SnapshotTaken(BaseEvent):
     """With `uncertain`: the sandbox's writes were watched, and these were not among them."""
 
 
-class Notice(BaseEvent):
+class Notice(Worded, BaseEvent):
     """Something for the user to know."""
 
     type: Literal["notice"] = "notice"
@@ -546,15 +569,12 @@ class Notice(BaseEvent):
     level: Literal["info", "warning"] = "info"
 
 
-# The reasons of an `interrupted` stop. Code tells stored stops apart by them, so never reword one.
-CANCELLED = "Interrupted."
-STOPPED_ON_REQUEST = "Stopped on request."
-# Likewise, the start of a notice.
-NO_LAST_SNAPSHOT = "The last snapshot could not be taken"
-ASKING_AGAIN = "Calls are no longer allowed in advance."
+CANCELLED = "run.stopped.cancelled"
+"""The code of a stop that nobody asked for through the inbox, as at a shut-down."""
 
 
-class RunStopped(BaseEvent):
+class RunStopped(Worded, BaseEvent):
+    sentence = "reason"
     type: Literal["run_stopped"] = "run_stopped"
     status: RunStatus
     verdict: Verdict = "unchecked"
@@ -605,7 +625,7 @@ Event = (
 )
 
 
-class Delta(Value):
+class Delta(Worded):
     """A piece of a reply in progress, or a word on what is being waited for. Never stored."""
 
     type: Literal["delta"] = "delta"
@@ -615,6 +635,11 @@ class Delta(Value):
     run: str = ""
     thread: str | None = None
 
+    @property
+    def is_news(self) -> bool:
+        """A status that is worth a line of its own, unlike each step of a progress bar."""
+        return self.kind == "status" and self.code != "local.progress"
+
 
 _EVENT_TYPES: dict[str, type[Event]] = {cls.model_fields["type"].default: cls for cls in get_args(Event)}
 
@@ -623,8 +648,12 @@ def parse_event(text: str | bytes) -> Event:
     """Read one event from its JSON form."""
     try:
         fields = json.loads(text)
-        return _EVENT_TYPES[fields["type"]].model_validate(fields)
+        kind = _EVENT_TYPES[fields["type"]]
+        if issubclass(kind, Notice | RunStopped | InputRequested) and "code" not in fields:
+            from milepost.messages.released import recognised
+
+            if kind.sentence in fields and fields.get("kind") != "question":
+                fields[kind.sentence] = recognised(fields[kind.sentence])
+        return kind.model_validate(fields)
     except (ValueError, KeyError, TypeError) as error:
-        raise MilepostError(
-            "The log holds an event that this release cannot read. Upgrade Milepost, or restore the file."
-        ) from error
+        raise MilepostError(coded("store.unreadable_event")) from error

@@ -6,6 +6,7 @@ from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from milepost.errors import UsageError
+from milepost.messages import coded
 
 
 class QuietHandler(BaseHTTPRequestHandler):
@@ -32,7 +33,7 @@ def listen(host: str, port: int, handler: type[QuietHandler], *, setting: str) -
         return ThreadingHTTPServer((host, port), handler)
     except OSError as error:
         raise UsageError(
-            f"Cannot listen on {host}:{port}: {error.strerror}. Choose another {setting}."
+            coded("server.port_taken", host=host, port=port, strerror=error.strerror, setting=setting)
         ) from None
 
 

@@ -13,6 +13,7 @@ from pathlib import Path
 from types import ModuleType
 
 from milepost.errors import UsageError
+from milepost.messages import coded
 
 _GROUP = "milepost.features"
 
@@ -25,9 +26,7 @@ def folders() -> dict[str, Path]:
     for point in _entry_points():
         spec = find_spec(point.module)
         if not (spec and spec.origin and spec.submodule_search_locations):
-            raise UsageError(
-                f"The plug-in {point.name} must name a package, not {point.value}. Mend or uninstall it."
-            )
+            raise UsageError(coded("plugin.not_a_package", name=point.name, value=point.value))
         found[point.module] = Path(spec.origin).parent
     return found
 
@@ -63,6 +62,4 @@ def _load(package: str, name: str) -> ModuleType:
         if package.startswith(f"{_GROUP}."):
             raise
         cause = f"{type(error).__name__}: {error}"
-        raise UsageError(
-            f"The plug-in {package} cannot be loaded ({cause}). Mend or uninstall it."
-        ) from error
+        raise UsageError(coded("plugin.cannot_load", package=package, cause=cause)) from error

@@ -14,7 +14,6 @@ from milepost.interfaces.chat.channels.markup import (
     outside_addresses,
 )
 from milepost.interfaces.chat.posting import in_pieces, units
-from milepost.interfaces.chat.wording import _phrases
 from milepost.runs.outbox import Outgoing
 
 MARKDOWN = Dialect(outside_addresses(backslashed))
@@ -62,8 +61,3 @@ def test_pieces_fit_with_their_markup_and_lose_nothing(fragments, longest, diale
     assert re.sub(r"[\s`]", "", "".join(piece.text for piece in pieces)) == re.sub(r"[\s`]", "", text)
     for piece in pieces:
         assert units(dialect.render(piece.text, piece.markdown) if dialect else piece.text) <= longest
-
-
-def test_each_phrase_has_the_same_blanks_in_both_languages():
-    for english, chinese in _phrases().values():
-        assert set(re.findall(r"{\w+}", english)) == set(re.findall(r"{\w+}", chinese))

@@ -60,7 +60,7 @@ def test_the_demo_says_what_is_recorded_before_anything_else():
     )
     notice = ran.stderr.splitlines()[0]
     assert all(word in notice for word in ("recorded", "model-written", "simulated", "real"))
-    assert ran.returncode == 0 and "report.md" in ran.stdout and ran.stdout.count("(verified)") == 3
+    assert ran.returncode == 0 and "report.md" in ran.stdout and ran.stdout.count("(checked)") == 3
 
 
 def test_the_demo_does_not_overwrite_a_users_report(tmp_path):

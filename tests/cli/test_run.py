@@ -37,8 +37,8 @@ def test_the_report_gives_answer_proof_files_and_bill_without_terminal_codes():
         ran = milepost("run", "Go", *model_options(server), "--price", "1,2", "--audit", "never")
     for part in (
         "Forty",
-        "1. Step 1 (verified)",
-        "2. Step 2 (unverified)",
+        "1. Step 1 (checked)",
+        "2. Step 2 (done)",
         "Done, but unchecked.",
         '? Nothing tested "Step 2".',
         "\n  a\n",

@@ -1,17 +1,13 @@
 """Reading numbers, and the names of files, as people write them in English and Chinese."""
 
-import re
-import string
-import tomllib
-from pathlib import Path
-
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from milepost.guest.proof.prose import figures
 from milepost.guest.text.numbers import index_of, numerals, rescaled, values
-from milepost.proof import literals, wording
+from milepost.messages import entries
+from milepost.proof import literals
 from milepost.proof.file_names import names_in
 
 
@@ -149,16 +145,12 @@ def test_a_figure_has_its_sign(text, value):
     assert list(figures(text))[-1].value == value
 
 
-def test_every_finding_has_both_languages_with_the_same_blanks():
-    table = tomllib.loads(Path(wording.__file__).with_suffix(".toml").read_text())
-    terms, kinds = table.pop("terms"), table.pop("kinds")
-    assert {entry["doubt"] for entry in table.values() if "doubt" in entry} <= kinds.keys()
-    assert terms["en"].keys() <= terms["zh"].keys()  # A workbook's parts are named by their English.
-    for code, entry in table.items():
-        blanks = [
-            {field[1] for field in string.Formatter().parse(entry[key])} - {None, key} for key in ("en", "zh")
-        ]
-        assert blanks[0] == blanks[1] and re.search("[\u4e00-\u9fff]|^{\\w+}$", entry["zh"]), code
+def test_every_doubt_is_of_a_kind_that_has_advice_and_a_button():
+    kinds = {entry["doubt"] for entry in entries("note").values() if "doubt" in entry}
+    assert (
+        kinds
+        and {f"{subject}.{kind}" for kind in kinds for subject in ("doubt", "button")} <= entries().keys()
+    )
 
 
 @pytest.mark.parametrize("header", ["An agent a month", "Month", "Customer ID"])

@@ -1,16 +1,13 @@
 """Someone at the pages, in either language, with a pointer or with the keyboard alone."""
 
-import json
 import re
 
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
-from milepost.interfaces.web.app import STATIC
-from milepost.messages import explain
+from milepost.messages import entries, explain
 
-_PAIR = re.compile(r'("[^"]+"):\s+("[^"]+")')
-CHINESE = {json.loads(a): json.loads(b) for a, b in _PAIR.findall((STATIC / "chinese.js").read_text())}
+CHINESE = {entry["en"]: entry["zh"] for entry in entries("page").values()}
 _WAY_TO = """target => target === document.activeElement ? null
     : target.compareDocumentPosition(document.activeElement) & Node.DOCUMENT_POSITION_FOLLOWING ? "Shift+Tab" : "Tab"
 """

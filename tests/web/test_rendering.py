@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from milepost.interfaces.web import markup
 from milepost.interfaces.web.app import STATIC
 from milepost.interfaces.web.entries import call_html
+from milepost.messages import entries
 
 PIECES = [
     "<script>",
@@ -85,7 +86,7 @@ def test_no_text_lacks_its_chinese():
         for script in STATIC.rglob("*.js")
         for text in re.findall(r'\bt\(\s*"([^"]+)"', script.read_text())
     }
-    chinese = dict(re.findall(r'"([^"]+)":\s+"([^"]+)"', (STATIC / "chinese.js").read_text()))
+    chinese = {entry["en"]: entry["zh"] for entry in entries("page").values()}
     assert len(used) > 100 and used <= chinese.keys()
     for english, translated in chinese.items():
         assert sorted(re.findall(r"\{\d\}", english)) == sorted(re.findall(r"\{\d\}", translated))

@@ -11,6 +11,7 @@ from milepost import secrets
 from milepost.config import paths
 from milepost.disk import disk_errors, write_whole
 from milepost.errors import UsageError
+from milepost.messages import coded
 
 _NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]{0,99}")
 _LONGEST = 8192
@@ -51,7 +52,7 @@ def saved(variable: str) -> str:
 def save(variable: str, value: str) -> None:
     file, value = _file(variable), value.strip()
     if not (value.isprintable() and 0 < len(value) <= _LONGEST):
-        raise UsageError("A key is one line of text. Copy it again.")
+        raise UsageError(coded("model.bad_key"))
     secrets.protect(value)
     with disk_errors(f"save the key {variable}"):
         write_whole(file, value.encode(), mode=0o600)
@@ -75,5 +76,5 @@ def _folder() -> Path:
 
 def _file(variable: str) -> Path:
     if not _NAME.fullmatch(variable):
-        raise UsageError("A key is saved under a variable's name, such as OPENAI_API_KEY.")
+        raise UsageError(coded("config.key_name"))
     return _folder() / variable

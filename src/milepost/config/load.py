@@ -12,6 +12,7 @@ from milepost.config import Settings, paths
 from milepost.config.tools import anchor_paths
 from milepost.errors import UsageError
 from milepost.events import Json
+from milepost.messages import coded
 
 _SETTINGS = {
     "model": "model.name",
@@ -97,8 +98,10 @@ def validate(values: Json, source: str) -> Settings:
         fault = error.errors()[0]
         key = ".".join(map(str, fault["loc"]))
         if fault["type"] == "extra_forbidden":
-            raise UsageError(f"{source}: unknown setting '{key}'. {_suggest(fault['loc'])}") from None
-        raise UsageError(f"{source}: '{key}' is wrong: {fault['msg']}.") from None
+            raise UsageError(
+                coded("config.unknown_setting", source=source, key=key, loc=_suggest(fault["loc"]))
+            ) from None
+        raise UsageError(coded("config.wrong_value", source=source, key=key, msg=fault["msg"])) from None
 
 
 class LiveSettings:
@@ -118,7 +121,7 @@ class LiveSettings:
             except UsageError as error:
                 import logging
 
-                self.problem = f"{error} The last good settings stay in use."
+                self.problem = coded("config.broken", detail=error)
                 logging.getLogger("milepost").warning(self.problem)
         return self._settings
 
@@ -134,9 +137,9 @@ def read_text(path: Path) -> str:
         data = path.read_bytes()
         return data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
     except OSError as error:
-        raise UsageError(f"Cannot read the config file {path}: {error.strerror}. Check the path.") from None
+        raise UsageError(coded("config.unreadable", path=path, strerror=error.strerror)) from None
     except UnicodeDecodeError:
-        raise UsageError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+        raise UsageError(coded("config.not_text", path=path)) from None
 
 
 def parse(text: str, path: Path) -> Json:
@@ -145,7 +148,7 @@ def parse(text: str, path: Path) -> Json:
     try:
         return tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
-        raise UsageError(f"{path} is not valid TOML: {error}.") from None
+        raise UsageError(coded("config.not_toml", path=path, cause=error)) from None
 
 
 def _spelt_out(values: Json) -> Json:
@@ -194,7 +197,7 @@ def overrides(**options: Any) -> Json:
     for name, value in options.items():
         if name not in _SETTINGS:
             near = difflib.get_close_matches(name, _SETTINGS, n=1) or _SETTINGS
-            raise UsageError(f"There is no option {name!r}. Did you mean {', '.join(near)}?")
+            raise UsageError(coded("config.unknown_option", name=repr(name), near=", ".join(near)))
         if value is None or value in ((), []):
             continue
         if name == "output_schema" and isinstance(value, dict):

@@ -7,6 +7,7 @@ from pathlib import Path
 from zoneinfo import ZoneInfo, available_timezones
 
 from milepost.errors import UsageError
+from milepost.messages import coded
 
 _CITIES = {
     "Asia/Shanghai": "北京 上海 中国 广州 深圳 杭州 成都 重庆 东八区 beijing china shenzhen guangzhou",
@@ -53,6 +54,4 @@ def zone_named(name: str) -> str:
     try:
         return ZoneInfo(_key_of(name.strip())).key
     except (KeyError, ValueError, OSError, TypeError, ImportError):
-        raise UsageError(
-            f"There is no time zone {name[:60]!r}. Use a name such as Europe/Berlin or Asia/Shanghai."
-        ) from None
+        raise UsageError(coded("schedule.zone", name=repr(name[:60]))) from None

@@ -57,7 +57,7 @@ async def verify(run: Run) -> None:
 
 
 def finish(run: Run, milestone: Milestone, ending: ThreadFinished, status: MilestoneStatus) -> None:
-    told = ending.model_dump(include={"thread", "summary", "lessons"})
+    told = ending.model_dump(include={"thread", "summary", "lessons", "code", "values"})
     run.emit(MilestoneFinished(milestone=milestone.id, status=status, **told))
 
 

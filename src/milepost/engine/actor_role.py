@@ -18,6 +18,7 @@ from milepost.engine.inner import converse, try_to_converse
 from milepost.engine.run import Run
 from milepost.engine.thread import Thread
 from milepost.events import ThreadFinished
+from milepost.messages import message_of
 from milepost.models.base import ModelError
 from milepost.tools.base import Delegation, Ending, Tool, ToolContext, ToolError, ToolResult, tool
 
@@ -122,7 +123,7 @@ async def _delegate(context: CallContext, job: Delegation) -> ThreadFinished:
         return await (try_to_converse if job.optional else converse)(run, threads[name], role)
     except ModelError as error:
         # As the call's result this would discard the nested work; a stop keeps it for the resume.
-        raise Halt("failed", str(error)) from error
+        raise Halt("failed", message_of(error)) from error
 
 
 def _depth(run: Run, thread: Thread) -> int:

@@ -13,6 +13,7 @@ from milepost.engine.consult import ask_for_text
 from milepost.engine.run import Run
 from milepost.engine.thread import NO_MODEL, Thread
 from milepost.events import InputRequested, Risk, ToolCall
+from milepost.messages import coded
 from milepost.models.base import ModelError
 from milepost.tools.base import Rating, Tool, ToolContext
 
@@ -28,12 +29,14 @@ async def screen(run: Run, thread: Thread, tool: Tool, call: ToolCall, context: 
     try:
         rating = await tool.rate(call.arguments, context)
     except Exception as error:
-        rating = Rating("high", f"it could not be rated ({error})")
+        rating = Rating("high", coded("risk.unrated", cause=error))
     if policy == "never" or call.name in _NEVER_ASKED:
         return rating.risk
     if at_stake := () if tool.read_only else await uncopied.to_ask_about(run):
-        reasons = [rating.reason] * (rating.risk == "high") + [uncopied.warning(at_stake)]
-        rating = replace(rating, risk="high", reason="; ".join(reasons))
+        reason = uncopied.warning(at_stake)
+        if rating.risk == "high":
+            reason = coded("risk.both", first=rating.reason, second=reason)
+        rating = replace(rating, risk="high", reason=reason)
     if run.settings.roles.reviewer and rating.risk != "high" and thread.started.role != NO_MODEL:
         rating = max(rating, await _review(run, thread, call), key=lambda r: get_args(Risk).index(r.risk))
     if policy == "always" or rating.risk == "high":
@@ -43,7 +46,7 @@ async def screen(run: Run, thread: Thread, tool: Tool, call: ToolCall, context: 
                 thread=thread.id,
                 request=call.label,
                 kind="approval",
-                text=f"Allow {call.name}? Risk {rating.risk}{f': {rating.reason}' if rating.reason else ''}",
+                text=_question(call.name, rating),
                 call=call.label,
                 name=call.name,
                 arguments=call.arguments,
@@ -56,6 +59,13 @@ async def screen(run: Run, thread: Thread, tool: Tool, call: ToolCall, context: 
     return rating.risk
 
 
+def _question(name: str, rating: Rating) -> str:
+    risk = coded(f"risk.level.{rating.risk}")
+    if rating.reason:
+        return coded("approval.call", name=name, risk=risk, reason=rating.reason)
+    return coded("approval.call.no_reason", name=name, risk=risk)
+
+
 async def _review(run: Run, thread: Thread, call: ToolCall) -> Rating:
     arguments = json.dumps(call.arguments, ensure_ascii=False)
     text = f"Goal: {clip(run.state.started.goal, 2000)}\n\nCall: {call.name} {arguments}"
@@ -64,7 +74,7 @@ async def _review(run: Run, thread: Thread, call: ToolCall) -> Rating:
             run, thread, run.settings.roles.reviewer or "", "review", run.prompt("reviewer"), text, 1000
         )
     except ModelError as error:
-        return Rating("high", f"the reviewer failed ({error})")
+        return Rating("high", coded("risk.reviewer_failed", cause=error))
     if found := re.match(r"\W*(low|medium|high)\b\W*(.*)", verdict, re.IGNORECASE):
-        return Rating(cast(Risk, found[1].lower()), f"the reviewer says so. {found[2][:200]}".strip())
-    return Rating("high", "the reviewer gave no rating")
+        return Rating(cast(Risk, found[1].lower()), coded("risk.reviewer", why=f" {found[2][:200]}".rstrip()))
+    return Rating("high", coded("risk.no_rating"))

@@ -16,13 +16,13 @@ from milepost.config.run import Limits
 from milepost.engine.endings import Halt
 from milepost.engine.state import RunState
 from milepost.events import Json, RunStopped, Usage
+from milepost.messages import coded, message_of
 from milepost.store.base import Store, UnknownRun
 
 Amounts = dict[str, float]
 Rates = tuple[float, float]
 """Dollars for a token of input, and of output."""
 _LEAST_OUTPUT = 64
-_DAILY_LIMIT = "daily limit"  # Stored stops are recognised by these words.
 _TOKENS_PER_STEP = 40_000
 ALLOWANCE = "allowance"
 _HELD = "held"
@@ -238,7 +238,7 @@ def _fit(caps: Amounts, spent: Amounts, ceiling: int, wanted: int, rates: Rates,
 
 
 def is_daily_limit(stop: RunStopped) -> bool:
-    return stop.status == "limit" and _DAILY_LIMIT in stop.reason
+    return stop.code in ("limit.daily_cost", "limit.daily")
 
 
 def still_reached(stop: RunStopped, before: Limits, now: Limits, today: Amounts) -> bool:
@@ -246,8 +246,10 @@ def still_reached(stop: RunStopped, before: Limits, now: Limits, today: Amounts)
     if is_daily_limit(stop):
         return any(today.get(what, 0) >= cap > 0 for what, cap in daily_caps(now).items())
     old, new = run_caps(before), run_caps(now)
+    stops = {what: message_of(_reached(what, old, daily=False).reason) for what in old}
     return any(
-        stop.reason == _reached(what, old, daily=False).reason and new[what] <= old[what] for what in old
+        (stop.code, stop.values) == (said.code, said.values) and new[what] <= old[what]
+        for what, said in stops.items()
     )
 
 
@@ -257,8 +259,9 @@ def day_of(owner: str) -> str:
 
 
 def _reached(what: str, caps: Amounts, *, daily: bool) -> Halt:
-    cap = {"cost": f"${caps[what]:g}", "time": f"{caps[what]:g} seconds"}.get(
-        what, f"{caps[what]:,.0f} {what}"
-    )
-    fix = f"Resume tomorrow, or raise limits.daily_{what}" if daily else f"Resume with a higher --max-{what}"
-    return Halt("limit", f"Going on could pass the {_DAILY_LIMIT if daily else 'run limit'} of {cap}. {fix}.")
+    cap = f"{caps[what]:g}" if what in ("cost", "time") else f"{caps[what]:,.0f}"
+    if not daily:
+        return Halt("limit", coded(f"limit.{what}", cap=cap))
+    if what == "cost":
+        return Halt("limit", coded("limit.daily_cost", cap=cap))
+    return Halt("limit", coded("limit.daily", cap=f"{cap} {what}", what=what))

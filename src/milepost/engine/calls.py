@@ -17,6 +17,7 @@ from milepost.engine.run import Run
 from milepost.engine.thread import NO_MODEL, Call, Thread
 from milepost.errors import MilepostError
 from milepost.events import Json, Outcome, Risk, ToolFinished, ToolStarted
+from milepost.messages import coded
 from milepost.store.base import OwnershipLost
 from milepost.tools.base import Tool, ToolContext, ToolError, ToolResult
 
@@ -147,8 +148,11 @@ class _Step:
         if self.thread.ending:
             return self._finish("error", ToolResult("Not run: an earlier call ended the conversation."))
         if interrupted and not (tool and await tool.can_resume(arguments, self.context)):
-            warning = f"The outcome of {label} ({self.request.name}) is unknown: it may have taken effect."
-            run.notify(f"{warning} It was not run again.", warning=True, thread=self.thread.id)
+            run.notify(
+                coded("run.not_repeated", call=label, name=self.request.name),
+                warning=True,
+                thread=self.thread.id,
+            )
             return self._finish("unknown", ToolResult(_UNKNOWN))
         if tool is None or self.request.problem:
             return self._finish("error", ToolResult(self._complaint(), data={"invalid": True}))

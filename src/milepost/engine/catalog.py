@@ -15,9 +15,10 @@ from pydantic import BeforeValidator
 from milepost.engine import extension
 from milepost.errors import MilepostError
 from milepost.events import Json
+from milepost.messages import message_of
 from milepost.models.arguments import fitted
 from milepost.tools import plugins
-from milepost.tools.base import Rating, Tool, ToolContext, ToolError, ToolResult, tool
+from milepost.tools.base import Rating, Tool, ToolContext, ToolError, ToolResult, WrongArguments, tool
 from milepost.tools.files import search_files
 from milepost.tools.plugins import Loader
 from milepost.tools.results import output_budget
@@ -69,7 +70,7 @@ class _Catalog:
             try:
                 loaders = sources(context.settings)
             except MilepostError as error:
-                context.notify(str(error), warning=True)
+                context.notify(message_of(error), warning=True)
                 self.sources.append(_Source(kind, _no_tools, tools=[], problem=str(error)))
             else:
                 self.sources += [_Source(name, loader, outside=True) for name, loader in loaders.items()]
@@ -246,11 +247,9 @@ async def call_tool(
         raise ToolError(f"{name} has only just become available, and was not run. Call it again.")
     try:
         if missing := [key for key in found.spec.parameters.get("required", ()) if key not in arguments]:
-            raise ToolError(f"Wrong arguments (missing: {', '.join(missing)}).")
+            raise WrongArguments(f"Wrong arguments (missing: {', '.join(missing)}).")
         return await found.run(arguments, context)
-    except ToolError as error:
-        if not str(error).startswith("Wrong arguments"):
-            raise
+    except WrongArguments as error:
         schema = _schema_text(found, output_budget(context) // 2)
         outside = catalog.homes(name)[0].outside
         return ToolResult(f"{error}\nThe schema of {name}: {schema}", ok=False, untrusted=outside)

@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-from itertools import takewhile
 from typing import Literal
 
 from milepost.engine import people
 from milepost.engine import plan as plans
-from milepost.engine.output import MISFIT, Misfit, read_output
+from milepost.engine.output import Misfit, read_output
 from milepost.engine.run import Run
 from milepost.engine.thread import Thread
 from milepost.events import CheckRan, InputRequested, Milestone, ModelChanged
+from milepost.messages import coded
 from milepost.tools.base import Ending, ToolContext
 from milepost.tools.shell import shell
 
@@ -45,7 +45,7 @@ async def check_before(run: Run, thread: Thread, milestone: Milestone, context: 
     arguments = {"command": milestone.check}
     rating = await shell.rate(arguments, context)
     if rating.risk == "high" and run.settings.approve != "never":
-        text = f"Allow the check of milestone {milestone.id}? Risk high: {rating.reason}"
+        text = coded("approval.check", milestone=milestone.id, reason=rating.reason)
         name = f"{thread.id}check"
         people.request(
             run,
@@ -70,7 +70,9 @@ async def judge(run: Run, thread: Thread, claim: Ending) -> Ending | str:
     report = failure_report(failed)
     left = run.settings.plan.check_attempts - thread.failed_checks
     if left <= 0:
-        return Ending("failed", f"{report}\nThe actor had claimed: {claim.summary}", claim.lessons)
+        return Ending(
+            "failed", coded("run.check_failed.claimed", report=report, claim=claim.summary), claim.lessons
+        )
     if (stronger := run.settings.roles.escalation) and not thread.escalated:
         run.emit(ModelChanged(thread=thread.id, model=stronger, reason="escalation"))
     way_out = (
@@ -82,7 +84,7 @@ async def judge(run: Run, thread: Thread, claim: Ending) -> Ending | str:
 
 
 def failure_report(failed: CheckRan) -> str:
-    return f"The check failed.\n$ {failed.command}\n{failed.output}"
+    return coded("run.check_failed", rest=f"\n$ {failed.command}\n{failed.output}")
 
 
 def _misfit(run: Run, thread: Thread, claim: Ending) -> Ending | str:
@@ -93,10 +95,11 @@ def _misfit(run: Run, thread: Thread, claim: Ending) -> Ending | str:
     try:
         read_output(claim.summary, schema)
     except Misfit as fault:
-        since = takewhile(lambda message: message.text != "Accepted.", reversed(thread.messages))
-        if sum(MISFIT in message.text for message in since) + 1 >= run.settings.plan.check_attempts:
-            return Ending("failed", f"{MISFIT} {fault}.", claim.lessons)
-        return f"{MISFIT} {fault}. Submit again, with a summary that is only JSON for this schema:\n{schema}"
+        misfit = coded("run.misfit", fault=fault)
+        if thread.misfits + 1 >= run.settings.plan.check_attempts:
+            return Ending("failed", misfit, claim.lessons)
+        run.notify(misfit, thread=thread.id)
+        return f"{misfit} Submit again, with a summary that is only JSON for this schema:\n{schema}"
     return ""
 
 

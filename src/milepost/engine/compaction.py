@@ -9,6 +9,7 @@ from milepost.engine.consult import ask_for_text
 from milepost.engine.run import Run
 from milepost.engine.thread import Thread, weigh
 from milepost.events import Compacted, Message
+from milepost.messages import coded
 from milepost.models.base import ModelError, estimate_tokens
 
 _SUMMARY_TRIES = 2
@@ -93,9 +94,7 @@ async def _summarise(run: Run, thread: Thread, middle: Sequence[Message], room: 
         summary = await ask_for_text(run, thread, name, "summary", system, text, tokens)
     except ModelError as error:
         run.failed_summaries += 1
-        run.notify(
-            f"The history could not be summarised, so it is kept: {error}", warning=True, thread=thread.id
-        )
+        run.notify(coded("run.not_summarised", cause=error), warning=True, thread=thread.id)
         return None
     run.failed_summaries = 0
     # The room for thinking can be spent on text as well.

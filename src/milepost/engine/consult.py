@@ -11,6 +11,7 @@ from milepost.engine.meter import Meter
 from milepost.engine.run import Run
 from milepost.engine.thread import Thread
 from milepost.events import Delta, Message, ModelReplied
+from milepost.messages import Coded, coded, say
 from milepost.models.arguments import fitted
 from milepost.models.base import Model, ModelError, Request, estimate_tokens
 
@@ -24,8 +25,9 @@ async def consult(
     purpose: Literal["step", "summary", "review"] = "step",
 ) -> ModelReplied:
     def show(delta: Delta) -> None:
-        if delta.kind == "status" and delta.text.startswith("Note: "):
-            run.notify(delta.text.removeprefix("Note: "))
+        if delta.code == "model.note":
+            note = delta.values["note"]
+            run.notify(Coded(say(note["code"], "en", note["values"]), **note))
         elif purpose == "step" or delta.kind == "status":
             run.listener(delta.model_copy(update={"run": run.state.id, "thread": thread.id}))
 
@@ -83,7 +85,7 @@ async def ask_for_text(
             async with asyncio.timeout(run.settings.context.summary_timeout):
                 replied = await consult(run, thread, model, request, ceiling, purpose)
         except TimeoutError:
-            raise ModelError("outage", f"{model.info.name} did not answer in time.") from None
+            raise ModelError("outage", coded("model.late", name=model.info.name)) from None
         said = replied.message.text.strip()
         thought = replied.message.reasoning or estimate_tokens(said) < tokens // 2
         if not (replied.stop == "length" and thought and limit < model.info.max_output):
@@ -91,7 +93,7 @@ async def ask_for_text(
         limit = model.info.max_output
     if replied.stop != "end":
         cause = "was cut off at its output limit" if replied.stop == "length" else "refused"
-        raise ModelError("request", f"{model.info.name} {cause}.")
+        raise ModelError("request", coded("model.unusable_reply", name=model.info.name, cause=cause))
     if not said:
-        raise ModelError("request", f"{model.info.name} gave an empty reply.")
+        raise ModelError("request", coded("model.empty_reply", name=model.info.name))
     return said

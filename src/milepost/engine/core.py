@@ -24,6 +24,7 @@ from milepost.engine.strategy import strategy_for
 from milepost.errors import UsageError
 from milepost.events import Delta, Json, RunStarted, RunStopped, SnapshotTaken, ToolCall
 from milepost.locks import file_lock
+from milepost.messages import coded
 from milepost.sandbox.base import SandboxSpec
 from milepost.sandbox.gate import Gate
 from milepost.sandbox.project import secret_mask_of
@@ -87,9 +88,7 @@ class Engine:
         )
         self._check(settings, action)
         if results and workspace is not None:
-            raise UsageError(
-                "Work is verified on a copy. Hand its inputs in with --file, and give no workspace."
-            )
+            raise UsageError(coded("verify.in_place"))
         in_place = None if workspace is None else self.folders.claim(workspace)
         with file_lock(self.home / "locks" / "create") if run else nullcontext():
             if run and self.exists(run):
@@ -223,7 +222,7 @@ class Engine:
             return strategy_for(Roster(now).get(now.roles.planner).info).plans
 
         if reason := dead_ends.obstacle(state, before, now, self.store, has_planner):
-            raise UsageError(f"Run {run} cannot go on as it is. {reason}")
+            raise UsageError(reason)
 
     def state(self, run: str, upto: int | None = None) -> RunState:
         return state_of(self.store, run, upto)
@@ -240,7 +239,7 @@ class Engine:
     def ready_workspace(self, state: RunState, *, fresh: bool = False) -> Path:
         workspace = self.folders.workspace(state.started)
         if state.started.workspace and not workspace.is_dir():
-            raise UsageError(f"The run's folder {workspace} is gone. Put it back, or fork the run.")
+            raise UsageError(coded("run.folder_gone", workspace=workspace))
         if state.tree and not state.started.workspace and (fresh or not workspace.is_dir()):
             self.close(state.id)
             restore(self.blobs, state.tree, workspace)
@@ -256,9 +255,7 @@ class Engine:
         for each in extension.installed():
             each.check(settings)
         if settings.prompts and not Path(settings.prompts).is_dir():
-            raise UsageError(
-                f"The prompts folder {settings.prompts} does not exist. Make it, or drop the setting."
-            )
+            raise UsageError(coded("config.no_prompts", prompts=settings.prompts))
 
 
 def new_id() -> str:

@@ -9,6 +9,7 @@ from milepost.engine import budget
 from milepost.engine import plan as plans
 from milepost.engine.state import RunState
 from milepost.events import RunStatus
+from milepost.messages import coded
 from milepost.store.base import Store
 
 _FUTILE_FAILURES = 3
@@ -34,9 +35,9 @@ def no_more_plans(state: RunState, settings: Settings, can_plan: bool) -> tuple[
     if state.times_stuck > 1:
         return "stuck", state.answer
     if max(state.failures.values(), default=0) >= _FUTILE_FAILURES:
-        return "stuck", f"Stuck: revising the plan changes nothing. {state.answer}"
+        return "stuck", coded("run.futile", rest=state.answer)
     if not state.unheard and state.revisions >= settings.plan.max_revisions:
-        return failure, f"No plan revisions are left. {state.answer}"
+        return failure, coded("run.no_revisions", rest=state.answer)
     return None
 
 
@@ -53,15 +54,17 @@ def obstacle(
             return ""
         today = store.record("spend", budget.day_of(state.started.owner)) or {}
         limits = budget.allowed(now.limits, store, state.started.owner)
-        return stop.reason if budget.still_reached(stop, before.limits, limits, today) else ""
+        return (
+            coded("limit.still", run=state.id, cause=stop.said)
+            if budget.still_reached(stop, before.limits, limits, today)
+            else ""
+        )
     if stop.status not in ("failed", "stuck") or state.unheard:
         return ""
     if state.started.action:
-        return "Its one step has failed. Start a new run." if state.action_is_over else ""
+        return coded("run.step_failed", run=state.id) if state.action_is_over else ""
     thread = state.current
     gave_up = thread and thread.started.role == "planner" and thread.finished
     if gave_up or (state.setback and no_more_plans(state, now, can_plan())):
-        return (
-            "It has run out of ideas. Send it a message that says what to try, or fork it at an earlier step."
-        )
+        return coded("run.no_ideas", run=state.id)
     return ""

@@ -10,6 +10,7 @@ from milepost.engine import extension
 from milepost.engine.catalog import call_tool, find_tools
 from milepost.errors import UsageError
 from milepost.events import RunStarted, ToolSpec
+from milepost.messages import coded
 from milepost.tools.asking import ask_human, task
 from milepost.tools.base import Tool
 from milepost.tools.files import edit_file, inspect_table, read_file, search_files, write_file
@@ -52,7 +53,7 @@ def names_in(specs: Iterable[ToolSpec]) -> tuple[str, ...]:
 def check_names(names: Iterable[str]) -> None:
     known = _known()
     if unknown := [name for name in names if name not in known and name != "submit"]:
-        raise UsageError(f"A profile names the tool {unknown[0]!r}. The tools are: {', '.join(known)}.")
+        raise UsageError(coded("config.profile_tool", unknown=repr(unknown[0]), known=", ".join(known)))
 
 
 def tools_named(names: Iterable[str], settings: Settings, started: RunStarted) -> list[Tool]:

@@ -10,6 +10,7 @@ from pathlib import Path
 from milepost.disk import remove_tree
 from milepost.errors import UsageError
 from milepost.events import RunStarted
+from milepost.messages import coded
 
 _OWN_FOLDERS = (
     "runs",
@@ -44,7 +45,7 @@ class Folders:
     def new(self, run: str, in_place: Path | None) -> Iterator[Path]:
         """Make a run's folder and give its workspace. If the run cannot be made, nothing is left."""
         if not re.fullmatch(r"\w[\w.-]*", run):
-            raise UsageError(f"{run!r} cannot be a run's id. Use letters, digits, dots and dashes.")
+            raise UsageError(coded("run.bad_id", run=repr(run)))
         remove_tree(self.of(run))
         # Made even for work in place: `gc` takes a folder with no log for a run that is just starting.
         self.of(run).mkdir(parents=True, mode=0o700)
@@ -60,21 +61,15 @@ class Folders:
         """A user's folder to work on in place. It must not expose Milepost's own store to the model."""
         folder = Path(chosen).expanduser().resolve()
         if not str(chosen).strip():
-            raise UsageError("The workspace's name is empty. Name a folder, or leave the option out.")
+            raise UsageError(coded("workspace.unnamed"))
         if any(folder.is_relative_to(self._home / name) for name in _OWN_FOLDERS):
-            raise UsageError(
-                f"{folder} is Milepost's own, and may be cleared. Hand it in with --file instead."
-            )
+            raise UsageError(coded("workspace.ours", folder=folder))
         if self._home.is_relative_to(folder):
-            raise UsageError(
-                f"The workspace {folder} contains Milepost's own data ({self._home}). Use a subfolder."
-            )
+            raise UsageError(coded("workspace.holds_home", folder=folder, home=self._home))
         try:
             folder.mkdir(parents=True, exist_ok=True)
         except OSError as error:
-            raise UsageError(
-                f"Cannot use {folder} as the workspace: {error.strerror}. Name a folder."
-            ) from None
+            raise UsageError(coded("workspace.unusable", folder=folder, strerror=error.strerror)) from None
         return folder
 
 

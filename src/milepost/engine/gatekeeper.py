@@ -15,6 +15,7 @@ from milepost.engine.run import Run
 from milepost.engine.state import RunState
 from milepost.errors import MilepostError
 from milepost.events import NETWORK, Event, HostReached, InputAnswered, InputRequested, RunResumed
+from milepost.messages import coded
 from milepost.sandbox.addresses import Address, hosts_named_in, written_in
 from milepost.sandbox.gate import Attempt, Gate, nobody_to_ask
 
@@ -185,7 +186,7 @@ class Gatekeeper:
         return InputRequested(
             request=f"n{self._run.state.seq + 1}",
             kind="approval",
-            text=f"Allow {attempt.host}? This run holds your data, and after a yes it can send anything there.",
+            text=coded("approval.host", host=attempt.host),
             name=NETWORK,
             arguments={name: value for name, value in shown.items() if value},
             risk="high",

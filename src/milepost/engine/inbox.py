@@ -13,6 +13,7 @@ from milepost.engine.folders import Folders
 from milepost.engine.state import state_of
 from milepost.errors import UsageError
 from milepost.events import InputAnswered, Json, RunStarted
+from milepost.messages import coded
 from milepost.store.base import Blobs, Store
 
 MAX_TEXT = 200_000
@@ -32,7 +33,7 @@ class Inbox:
     def letter(self, started: RunStarted, text: str, files: Sequence[str | Path]) -> Json:
         """A checked message for a run's inbox."""
         if started.action:
-            raise UsageError("This run is one fixed step and takes no messages. Start a new run.")
+            raise UsageError(coded("run.fixed_step"))
         text = "" if files and not text.strip() else checked_text(text, "message")
         letter: Json = secrets.redact_json({"kind": "message", "text": text})
         if files:
@@ -47,9 +48,7 @@ class Inbox:
         state = state_of(self._store, run)
         wanted = next((request for request in state.pending if request.request == answer.request), None)
         if wanted is None:
-            raise UsageError(
-                f"Run {run} is not waiting for {answer.request!r}. It may have been answered already."
-            )
+            raise UsageError(coded("run.answered", run=run, request=repr(answer.request)))
         if wanted.kind == "plan" and answer.arguments is not None:
             people.edited_plan(
                 state, run_settings.of_run(self._machine(), state), answer.arguments.get("milestones")
@@ -64,7 +63,7 @@ class Inbox:
         first = next((other for other in given if other["answer"]["request"] == answer.request), None)
         if first != letter:
             self._store.discard(run, posted)
-            raise UsageError(f"{answer.request!r} has just been answered otherwise, so yours was not taken.")
+            raise UsageError(coded("run.answered.otherwise", request=repr(answer.request)))
 
     def reply(
         self,
@@ -80,9 +79,9 @@ class Inbox:
         questions = [request.request for request in pending if request.kind == "question"]
         approvals = [request.request for request in pending if request.kind != "question"]
         if answer is not None and not questions:
-            raise UsageError(f"Run {run} has no open question. Send guidance with --message.")
+            raise UsageError(coded("run.no_question", run=run))
         if approved is not None and not approvals:
-            raise UsageError(f"Run {run} is not waiting for an approval. Resume it without deciding one.")
+            raise UsageError(coded("run.answered.no_approval", run=run))
         if questions and answer is None:
             answer, message = message, None
         if message is not None or files:
@@ -96,7 +95,7 @@ class Inbox:
         """Replace the milestones that have not been started."""
         state = state_of(self._store, run)
         if not state.plan:
-            raise UsageError("The run has no plan yet. Wait for it, or send guidance instead.")
+            raise UsageError(coded("run.no_plan"))
         people.edited_plan(state, run_settings.of_run(self._machine(), state), milestones)
         self._store.post(run, secrets.redact_json({"kind": "plan", "milestones": milestones}))
 
@@ -119,7 +118,7 @@ class Inbox:
 
 def checked_text(text: str, what: str) -> str:
     if not text.strip():
-        raise UsageError(f"The {what} is empty. Say what you want done.")
+        raise UsageError(coded("text.empty", what=what))
     if len(text) > MAX_TEXT:
-        raise UsageError(f"The {what} is over {MAX_TEXT:,} characters. Hand in long text as a file.")
+        raise UsageError(coded("text.long", what=what, most=f"{MAX_TEXT:,}"))
     return text.strip()

@@ -17,6 +17,7 @@ from milepost.engine.run import Run
 from milepost.engine.state import spoken
 from milepost.engine.thread import Thread
 from milepost.events import Compacted, MessageAdded, ModelChanged, ModelReplied, ThreadFinished
+from milepost.messages import coded, message_of
 from milepost.models.base import ModelError, Request
 from milepost.tools.base import Ending
 
@@ -53,14 +54,14 @@ async def try_to_converse(run: Run, thread: Thread, role: Role) -> ThreadFinishe
         paused = isinstance(error, Halt) and error.status not in ("limit", "failed")
         if paused or (thread.started.milestone and run.state.ledger.claim is None):
             raise
-        return run.emit(ThreadFinished(thread=thread.id, status="failed", summary=str(error)))
+        return run.emit(ThreadFinished(thread=thread.id, status="failed", summary=message_of(error)))
 
 
 async def _judge_prose(run: Run, thread: Thread, role: Role, reply: ModelReplied) -> Ending | None:
     text = reply.message.text.strip()
     verdict: Ending | str
     if reply.stop == "refusal":
-        verdict = Ending("failed", f"The model refused. {text}".strip())
+        verdict = Ending("failed", coded("model.refused", rest=f" {text}".rstrip()))
     elif reply.stop == "length":
         verdict = _CUT_OFF
     elif not text:
@@ -106,14 +107,14 @@ def _overhear(run: Run, thread: Thread) -> None:
 def _guard(run: Run, thread: Thread, role: Role) -> Ending | None:
     """End a conversation that is out of steps or going round in circles, after one warning."""
     if role.max_steps is not None and thread.steps >= role.max_steps:
-        return Ending("failed", f"Not finished within {role.max_steps} steps.")
+        return Ending("failed", coded("run.milestone_steps", steps=role.max_steps))
     known = run.state.stuck_on if thread.started.milestone else frozenset()
     if symptom := stuck.diagnose(thread.moves, known):
         since = None if thread.nudged_at is None else thread.steps - thread.nudged_at
         if (known and thread.moves[-1].action in known) or (
             since is not None and stuck.GRACE <= since <= 2 * stuck.GRACE
         ):
-            return Ending("stuck", f"Stuck: {symptom}.")
+            return Ending("stuck", coded("run.stuck", rest=f"{symptom}."))
         if since is None or since > stuck.GRACE:
             nudge = (
                 f"You are stuck: {symptom}. Work out why, then do something different or say that you cannot."
@@ -150,14 +151,14 @@ async def _reason(run: Run, thread: Thread, view: View | None) -> Ending | None:
         except ModelError as error:
             if error.kind == "overflow":
                 if (attempt := next(overflows)) > _OVERFLOW_TRIES or view:
-                    return Ending(
-                        "stuck", "Stuck: the request does not fit the model's window even when compacted."
-                    )
+                    return Ending("stuck", coded("run.too_long"))
                 await compaction.compact_after_overflow(run, thread, error.window, attempt)
             elif error.kind == "image" and any(message.images for message in thread.messages):
                 run.emit(Compacted(thread=thread.id, method="images"))
             elif error.kind in ("outage", "quota") and (fallback := _fallback(run, thread)):
-                run.notify(f"{error} Going on with {fallback}.", warning=True, thread=thread.id)
+                run.notify(
+                    coded("model.fallback", cause=error, rest=f"{fallback}."), warning=True, thread=thread.id
+                )
                 run.emit(ModelChanged(thread=thread.id, model=fallback, reason="fallback"))
                 return None  # The next pass leads the new model in its own way.
             else:

@@ -10,13 +10,14 @@ from milepost.disk import disk_errors, write_whole
 from milepost.errors import UsageError
 from milepost.events import RunStarted
 from milepost.locks import file_lock
+from milepost.messages import coded
 
 
 def kept_hosts(started: RunStarted) -> list[str]:
     file = _file(started)
     hosts = parse(read_text(file), file).get(started.project or "", []) if file.exists() else []
     if not (isinstance(hosts, list) and all(isinstance(host, str) for host in hosts)):
-        raise UsageError(f'{file} is wrong. Write each line as "/folder" = ["example.com"].')
+        raise UsageError(coded("config.kept_hosts", file=file))
     return hosts
 
 

@@ -13,10 +13,11 @@ from milepost.engine.changes import net_changes
 from milepost.engine.endings import Conclusion, Halt
 from milepost.engine.meter import book_abandoned
 from milepost.engine.outer import halted, pursue
-from milepost.engine.output import MISFIT, Misfit, read_output
+from milepost.engine.output import Misfit, read_output
 from milepost.engine.run import Run
 from milepost.errors import MilepostError
-from milepost.events import CANCELLED, NO_LAST_SNAPSHOT, Delta, Json, MessageAdded, RunResumed, RunStopped
+from milepost.events import CANCELLED, Delta, Json, MessageAdded, RunResumed, RunStopped
+from milepost.messages import coded, edited, message_of
 from milepost.store.base import OwnershipLost
 
 _WATCH_SECONDS = 0.1
@@ -31,17 +32,21 @@ async def drive(run: Run, changed_settings: Json) -> RunStopped:
     except Halt as halt:
         conclusion = halted(run, halt)
     except asyncio.CancelledError as cancel:
-        conclusion, raised = Conclusion("interrupted", reason=CANCELLED), cancel
+        conclusion, raised = Conclusion("interrupted", reason=coded(CANCELLED)), cancel
     except OwnershipLost:
         raise
     except MilepostError as error:
-        conclusion, raised = Conclusion("failed", reason=str(error)), error if error.exit_code == 2 else None
+        conclusion, raised = (
+            Conclusion("failed", reason=message_of(error)),
+            error if error.exit_code == 2 else None,
+        )
     except OSError as error:
-        fix = "Free some space" if error.errno in (errno.ENOSPC, errno.EDQUOT) else "Mend that"
-        conclusion = Conclusion("failed", reason=f"{error}. {fix}, then resume the run.")
+        full = error.errno in (errno.ENOSPC, errno.EDQUOT)
+        reason = coded("disk.full.in_run", cause=error) if full else coded("disk.failed.in_run", cause=error)
+        conclusion = Conclusion("failed", reason=reason)
     except Exception as error:
         conclusion, raised = (
-            Conclusion("failed", reason=f"A fault in Milepost: {error!r}. The run can be resumed."),
+            Conclusion("failed", reason=coded("run.fault", fault=repr(error))),
             error,
         )
     try:
@@ -51,7 +56,9 @@ async def drive(run: Run, changed_settings: Json) -> RunStopped:
             # The log cannot be written, as on a full disk, but whoever listens is still owed the stop.
             last = {"run": run.state.id, "seq": run.state.seq + 1, "time": datetime.now(UTC).isoformat()}
             run.listener(
-                RunStopped(status="failed", reason=str(error), usage=run.state.usage).model_copy(update=last)
+                RunStopped(status="failed", reason=message_of(error), usage=run.state.usage).model_copy(
+                    update=last
+                )
             )
         raise
     await _pass_on(run, stopped, first)
@@ -114,7 +121,7 @@ async def _stop(run: Run, conclusion: Conclusion) -> RunStopped:
         run.tell_renamed(run.host_files.end() if run.host_files else {})
         await run.snapshot(uncertain=not run.actions)
     except (OSError, MilepostError) as error:
-        run.notify(f"{NO_LAST_SNAPSHOT}: {error}", warning=True)
+        run.notify(coded("run.no_snapshot", cause=error), warning=True)
     project.tell_leftovers(run)
     run.budget.book()
     output = None
@@ -122,7 +129,7 @@ async def _stop(run: Run, conclusion: Conclusion) -> RunStopped:
         try:
             output = read_output(conclusion.answer, run.settings.output_schema)
         except Misfit as fault:
-            conclusion = Conclusion("failed", conclusion.answer, f"{MISFIT} {fault}.")
+            conclusion = Conclusion("failed", conclusion.answer, coded("run.misfit", fault=fault))
     return run.emit(
         RunStopped(
             status=conclusion.status,
@@ -149,10 +156,10 @@ async def _pass_on(run: Run, stopped: RunStopped, first: int) -> None:
             try:
                 each.after_run(stop)
             except (MilepostError, OSError) as error:
-                troubles.append(str(error))
+                troubles.append(message_of(error))
             except Exception as error:
-                troubles.append(f"{type(each).__name__} failed after the run: {error!r}")
+                troubles.append(coded("plugin.failed_after_run", name=type(each).__name__, cause=repr(error)))
         return troubles
 
     for trouble in await asyncio.to_thread(tell_each):
-        run.listener(Delta(kind="status", text=secrets.redact(trouble), run=stopped.run))
+        run.listener(Delta(kind="status", text=edited(trouble, secrets.redact), run=stopped.run))

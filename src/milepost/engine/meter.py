@@ -5,6 +5,7 @@ from __future__ import annotations
 from milepost.engine.budget import Hold
 from milepost.engine.run import Run
 from milepost.events import Delta, Message, ModelReplied, Usage
+from milepost.messages import coded
 from milepost.models.base import Model, Reply, cost_at
 
 
@@ -64,15 +65,15 @@ class Meter:
         return usage.model_copy(update={"assumed_cost": cost_at(self._price, usage)})
 
     def _tell_of_price(self) -> None:
-        fix = "Give its price with --price INPUT,OUTPUT."
+        fix = coded("model.give_price")
         if price := self._price:
-            rates = f"${price.input:g} in and ${price.output:g} out per million tokens"
+            rates = coded("model.rates", input=f"{price.input:g}", output=f"{price.output:g}")
             self._run.notify(
-                f"{self._name} has no listed price, so the cost caps count a cautious {rates}. {fix}",
+                coded("model.assumed_price", model=self._name, rates=rates, fix=fix),
                 warning=True,
             )
         else:
-            self._status(f"{self._name} is taken to be your own server, so no cost cap applies. {fix}")
+            self._status(coded("model.own_server", model=self._name, fix=fix))
 
     def _status(self, text: str) -> None:
         self._run.listener(Delta(kind="status", text=text, run=self._run.state.id, thread=self._thread))
@@ -98,5 +99,5 @@ def _write_off(run: Run, hold: Hold, known: Usage | None, *, billed: bool, model
     # The log comes first: a kill between the two leaves the hold, which the next driver settles.
     run.emit(ModelReplied(thread=hold.thread, message=nothing, usage=usage, purpose="discarded", lost=True))
     run.budget.settle(hold, usage, model)
-    bill = "It was billed" if known else "It may have been billed, so it is counted at its worst case"
-    run.notify(f"An attempt ended without a usable reply. {bill}: ${usage.charge:.4f}.", thread=hold.thread)
+    bill = coded("model.billed") if known else coded("model.maybe_billed")
+    run.notify(coded("model.lost_attempt", bill=bill, rest=f"{usage.charge:.4f}."), thread=hold.thread)

@@ -11,6 +11,7 @@ from milepost.engine.checks import failing_gate, failure_report
 from milepost.engine.endings import Conclusion, Halt
 from milepost.engine.run import Run
 from milepost.events import InputRequested, MilestoneStarted
+from milepost.messages import coded
 
 
 async def pursue(run: Run) -> Conclusion:
@@ -47,7 +48,7 @@ async def _plan(run: Run) -> Conclusion | None:
     if refusal is None or state.current is None:
         return None
     return Conclusion(
-        "stuck" if state.times_stuck else "failed", reason=f"The planner gave up: {refusal.summary}"
+        "stuck" if state.times_stuck else "failed", reason=coded("run.gave_up", rest=refusal.said)
     )
 
 
@@ -61,7 +62,7 @@ async def _review(run: Run) -> None:
     name = run.state.review or f"plan{run.state.plan_seq}"
     shown = {"milestones": plans.as_drafts(run.state.plan)}
     people.request(
-        run, InputRequested(request=name, kind="plan", text="Go ahead with this plan?", arguments=shown)
+        run, InputRequested(request=name, kind="plan", text=coded("approval.plan"), arguments=shown)
     )
     answer = await people.answer_to(run, name)
     if answer.approved and answer.arguments is not None:

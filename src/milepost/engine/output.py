@@ -12,7 +12,6 @@ from typing import Any
 
 from milepost.text import brief
 
-MISFIT = "The answer does not fit the required form:"
 further_test: ContextVar[Callable[[Any], str] | None] = ContextVar("further_test", default=None)
 """What a schema cannot say, such as a pydantic model's validators. It returns the fault, or nothing."""
 _MOST_STARTS = 200

@@ -14,14 +14,13 @@ from milepost.engine.run import Run
 from milepost.engine.state import RunState
 from milepost.errors import MilepostError
 from milepost.events import (
-    ASKING_AGAIN,
-    STOPPED_ON_REQUEST,
     InputAnswered,
     InputRequested,
     Json,
     PlanChanged,
     UserMessage,
 )
+from milepost.messages import coded
 from milepost.store.base import OwnershipLost
 
 LISTENERS = ("planner", "actor", "subagent")
@@ -63,11 +62,11 @@ async def _wait(run: Run, wanted: InputRequested) -> None:
                 await asyncio.wait([asked], timeout=0.05)
             elif asked and (given := asked.result()):
                 if not await _give(run, given.model_copy(update={"request": wanted.request})):
-                    run.notify("Another answer came first, so yours was not taken.", warning=True)
+                    run.notify(coded("run.answered.overtaken"), warning=True)
             elif time.monotonic() < deadline:
                 await asyncio.sleep(0.05)
             else:
-                raise Halt("waiting", wanted.text)
+                raise Halt("waiting", wanted.said)
     finally:
         if asked:
             asked.cancel()
@@ -96,9 +95,9 @@ async def read_inbox(run: Run) -> None:
                 await _log_letter(run, letter, content)
             run.store.discard(run.state.id, letter)
             if content == ASK_AGAIN:
-                run.notify(ASKING_AGAIN)
+                run.notify(coded("run.asking_again"))
             elif content["kind"] == "stop":
-                raise Halt("interrupted", STOPPED_ON_REQUEST)
+                raise Halt("interrupted", coded("run.stopped"))
 
 
 def edited_plan(state: RunState, settings: Settings, milestones: object) -> plans.Plan:
@@ -131,7 +130,7 @@ async def _receive(run: Run, message: UserMessage, parcel: Json) -> None:
         if message.text:
             run.emit(message)
         run.store.discard(run.state.id, message.letter or "")
-        raise Halt("failed", f"{error} The files of your message did not arrive: send them again.") from error
+        raise Halt("failed", coded("run.files_lost", cause=error)) from error
 
 
 async def _log_letter(run: Run, letter: str, content: Json) -> None:

@@ -11,6 +11,7 @@ from pydantic import ConfigDict, ValidationError
 from milepost.config.run import PlanSettings
 from milepost.errors import UsageError
 from milepost.events import Milestone, MilestoneStatus, Value
+from milepost.messages import coded
 from milepost.text import brief
 
 Plan = tuple[Milestone, ...]
@@ -49,7 +50,7 @@ def read_drafts(milestones: object) -> tuple[Draft, ...]:
     except ValidationError as error:
         fault = error.errors()[0]
         where = ".".join(map(str, fault["loc"]))
-        raise PlanError(f"{where}: {fault['msg']}. Give a list of {{title, goal, check}}.") from None
+        raise PlanError(coded("plan.malformed", where=where, msg=fault["msg"])) from None
 
 
 def as_drafts(plan: Plan, parent: str | None = None) -> list[dict[str, object]]:
@@ -77,7 +78,9 @@ def find(plan: Plan, milestone_id: str | None) -> Milestone:
     for milestone in plan:
         if milestone.id == milestone_id:
             return milestone
-    raise PlanError(f"There is no milestone {milestone_id!r}. The ids are: {', '.join(m.id for m in plan)}.")
+    raise PlanError(
+        coded("plan.unknown_milestone", milestone_id=repr(milestone_id), plan=", ".join(m.id for m in plan))
+    )
 
 
 def update(plan: Plan, milestone_id: str, **fields: object) -> Plan:
@@ -117,10 +120,7 @@ def without_begun(plan: Plan, drafts: Sequence[Draft]) -> tuple[Draft, ...]:
                 begun.remove(same)
                 surplus[draft.title] -= 1
             else:
-                raise PlanError(
-                    f"{draft.title!r} has begun and cannot be changed. Send guidance, or give the new "
-                    "milestone another title."
-                )
+                raise PlanError(coded("plan.begun", title=repr(draft.title)))
 
     return tuple(sift(drafts))
 
@@ -178,18 +178,20 @@ def _with_dropped(old: Plan, new: Plan, failed: Milestone) -> Plan:
 
 def validate(plan: Plan, limits: PlanSettings, profiles: Collection[str]) -> Plan:
     if not open_leaves(plan):
-        raise PlanError("The plan has nothing left to do. Give at least one milestone, or give up.")
+        raise PlanError(coded("plan.empty"))
     unfinished = [m for m in plan if m.status not in FINISHED and not m.follow_up]
     for milestone in plan:
         siblings = [m for m in unfinished if m.parent == milestone.parent]
         if not milestone.title:
-            raise PlanError("Every milestone needs a title.")
+            raise PlanError(coded("plan.untitled"))
         if len(siblings) > limits.max_width:
-            raise PlanError(f"A list may hold at most {limits.max_width} milestones. Merge some.")
+            raise PlanError(coded("plan.wide", most=limits.max_width))
         if milestone.id.count(".") >= limits.max_depth:
-            raise PlanError(f"Milestones may be nested at most {limits.max_depth} deep.")
+            raise PlanError(coded("plan.deep", most=limits.max_depth))
         if milestone.profile not in profiles:
-            raise PlanError(f"There is no profile {milestone.profile!r}. Choose from: {', '.join(profiles)}.")
+            raise PlanError(
+                coded("plan.unknown_profile", profile=repr(milestone.profile), profiles=", ".join(profiles))
+            )
     return plan
 
 
@@ -208,12 +210,12 @@ def _apply(plan: Plan, change: Change, taken: set[str]) -> Plan:
         kept = [m.id for m in leaves(plan) if m.status in FINISHED or not _within(m.id, target.id)]
         return tuple(m for m in plan if any(_within(leaf, m.id) for leaf in kept))
     if target not in leaves(plan) and (change.action == "split" or change.check):
-        raise PlanError(f"Milestone {target.id} has parts. Change those instead.")
+        raise PlanError(coded("plan.has_parts", id=target.id))
     if change.action == "edit":
         fields = change.model_dump(include={"title", "goal", "check", "profile"}, exclude_none=True)
         return update(plan, target.id, **fields | ({"check": None} if change.check == "" else {}))
     if not change.milestones:
-        raise PlanError("A split needs `milestones`: the parts.")
+        raise PlanError(coded("plan.empty_split"))
     at = plan.index(target)
     parts = _grow(change.milestones, target.id, taken, target.profile)
     return (*plan[:at], target.model_copy(update={"check": None}), *parts, *plan[at + 1 :])
@@ -222,7 +224,7 @@ def _apply(plan: Plan, change: Change, taken: set[str]) -> Plan:
 def _unfinished(plan: Plan, milestone_id: str | None) -> Milestone:
     milestone = find(plan, milestone_id)
     if milestone.status in FINISHED:
-        raise PlanError(f"Milestone {milestone.id} is finished and cannot be changed.")
+        raise PlanError(coded("plan.finished", id=milestone.id))
     return milestone
 
 

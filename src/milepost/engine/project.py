@@ -14,6 +14,7 @@ from milepost.config.sandbox import SandboxSettings
 from milepost.engine import extension, uncopied
 from milepost.errors import UsageError
 from milepost.events import RunStarted
+from milepost.messages import coded
 from milepost.proof import file_roles
 from milepost.sandbox.base import Project, Sandbox
 from milepost.sandbox.project import secret_mask_of
@@ -72,14 +73,16 @@ async def set_up(run: Run) -> None:
     if not commands or (record.exists() and record.read_text() == repr(commands)):
         return
     for command in commands:
-        run.notify(f"Setting up: {command}")
+        run.notify(coded("project.setting_up", command=command))
         async with run.acting():
             result = await run.sandbox.run(command, timeout=run.settings.sandbox.max_timeout, max_output=1000)
         if result.exit_code != 0:
-            failure = f"The set-up command `{command}` failed: {run.hide(' '.join(result.output.split()))}"
+            failure = coded(
+                "project.command_failed", command=command, output=run.hide(" ".join(result.output.split()))
+            )
             if own:
-                raise UsageError(f"{failure} Mend sandbox.setup.")
-            run.notify(f"{failure} Name an image that has it, or your own sandbox.setup.", warning=True)
+                raise UsageError(coded("project.setup_failed", failure=failure))
+            run.notify(coded("project.setup_skipped", failure=failure), warning=True)
     record.write_text(repr(commands))
 
 
@@ -97,12 +100,16 @@ async def try_checks(run: Run) -> None:
                 probe += f" && {shlex.join([words[0], '-c', finding])}"
         result = await run.sandbox.run(probe, timeout=60, max_output=300)
         if result.exit_code == 2:
-            raise UsageError(f"The check `{check}` is not valid bash: {' '.join(result.output.split())}")
+            raise UsageError(
+                coded("project.check_invalid", check=check, output=" ".join(result.output.split()))
+            )
         if result.exit_code in (1, 3):
             raise UsageError(
-                f"The check `{check}` cannot start: {missing if result.exit_code == 1 else words[2]} was not "
-                "found in the sandbox. Install it in the project's environment, such as .venv, or with "
-                "sandbox.setup in the config. If the task is to install it, name it in the task."
+                coded(
+                    "project.check_cannot_start",
+                    check=check,
+                    value=missing if result.exit_code == 1 else words[2],
+                )
             )
 
 
@@ -147,12 +154,12 @@ def tell_leftovers(run: Run) -> None:
     from milepost.sandbox.project.binding import is_changed, layer_of
 
     notices = [
-        f"Changes to {name} stayed in this run's own layer. Yours is as it was, so install there what is needed."
+        coded("project.own_layer", name=name)
         for name in run.project.installs
         if Path(name).name != "target" and is_changed(layer_of(run.project.layers, run.workspace / name))
     ]
     if (notes := run.folder / "sandbox" / "private" / "notes").is_dir():
-        notices.append(f"The notebook and its figures are in {notes}.")
+        notices.append(coded("project.notebook", folder=notes))
     if notices:
         told = {event.text for event in run.store.events(run.state.id) if event.type == "notice"}
         for text in notices:

@@ -4,6 +4,7 @@ from milepost.config import Settings
 from milepost.config.load import for_address, inherited
 from milepost.config.model import ModelSettings
 from milepost.errors import UsageError
+from milepost.messages import coded
 from milepost.models import open_model
 from milepost.models.base import Model
 
@@ -39,10 +40,7 @@ class Roster:
             model = self.get(name)
             capped = limits.max_cost is not None or limits.daily_cost is not None
             if capped and not (model.info.cautious_price or model.price()):
-                raise UsageError(
-                    f"A cost cap needs the price of {model.info.name}, which is unknown. Give it as "
-                    "--price INPUT,OUTPUT (dollars per million tokens) or as the model's `price` in the config."
-                )
+                raise UsageError(coded("model.no_price", model=model.info.name))
 
     async def close(self) -> None:
         for model in self._open.values():

@@ -24,6 +24,7 @@ from milepost.events import (
     SnapshotTaken,
     UserMessage,
 )
+from milepost.messages import coded
 from milepost.sandbox.base import Project, Sandbox, Writes
 from milepost.sandbox.gate import Gate
 from milepost.sandbox.project import secret_mask_of
@@ -44,9 +45,9 @@ _FROM_THE_SANDBOX = {
     "proof_ran": {"notes", "figures", "data"},
     "thread_started": {"prompt"},
     "message_added": {"text"},
-    "notice": {"text"},
+    "notice": {"text", "values"},
     "input_requested": {"arguments"},
-    "run_stopped": {"reason", "proof"},
+    "run_stopped": {"reason", "values", "proof"},
 }
 """Where a workspace's secrets could enter the log. A model that never sees them cannot repeat them."""
 
@@ -186,8 +187,7 @@ class Run:
 
     def tell_renamed(self, aside: dict[str, str]) -> None:
         for path, renamed in aside.items():
-            cause = f"{path} appeared during the run, and your machine would run it later."
-            self.notify(f"{cause} It is kept as {renamed} until you rename it back.", warning=True)
+            self.notify(coded("project.set_aside", path=path, aside=renamed), warning=True)
             self.gatekeeper.tell(f"{path} was renamed to {renamed}: write_file can ask the user to allow it.")
 
     async def note_writes(self) -> Writes | None:

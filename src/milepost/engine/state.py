@@ -14,8 +14,6 @@ from milepost.engine import plan as plans
 from milepost.engine.exposure import Exposure
 from milepost.engine.thread import ACTION_CALL, NO_MODEL, Call, Thread
 from milepost.events import (
-    ASKING_AGAIN,
-    NO_LAST_SNAPSHOT,
     Brief,
     CheckRan,
     Compacted,
@@ -202,9 +200,9 @@ class RunState:
         self.exposure.apply(event)
         thread = self.threads.get(event.thread or "")
         match event:
-            case Notice() if event.text.startswith(NO_LAST_SNAPSHOT):
+            case Notice(code="run.no_snapshot"):
                 self.missed_snapshot = True
-            case Notice() if event.text == ASKING_AGAIN:
+            case Notice(code="run.asking_again"):
                 self.preapproved = 0
             case RunResumed():
                 self._resumed(event)
@@ -350,7 +348,7 @@ class RunState:
             case MilestoneFinished():
                 outcome = event.model_dump(include={"status", "summary", "lessons"})
                 self.plan = plans.update(self.plan, event.milestone, **outcome)
-                self.answer, self.current, self.last_actor = event.summary, None, event.thread
+                self.answer, self.current, self.last_actor = event.said, None, event.thread
                 if event.status == "failed":
                     self.setback = f"Milestone {event.milestone} was not finished."
                     self.failures[plans.find(self.plan, event.milestone).check, self.tree] += 1

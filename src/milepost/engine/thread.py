@@ -15,6 +15,7 @@ from milepost.events import (
     MessageAdded,
     ModelChanged,
     ModelReplied,
+    Notice,
     ThreadFinished,
     ThreadStarted,
     ToolCall,
@@ -58,6 +59,8 @@ class Thread:
     finished: ThreadFinished | None = None
     steps: int = 0
     failed_checks: int = 0
+    misfits: int = 0
+    """How often its answer was sent back for not fitting the output schema."""
     escalated: bool = False
     moves: deque[stuck.Move] = field(default_factory=lambda: deque(maxlen=stuck.HISTORY))
     nudged_at: int | None = None
@@ -115,8 +118,10 @@ class Thread:
             case Compacted():
                 self._replace(self.compacted(event))
                 self.compacted_to = self.size
+            case Notice(code="run.misfit"):
+                self.misfits += 1
             case ThreadFinished():
-                self.finished = event
+                self.finished, self.misfits = event, 0
 
     def use_model(self, model: str) -> None:
         """Another model counts tokens in its own way."""

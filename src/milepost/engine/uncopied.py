@@ -10,6 +10,7 @@ from milepost.engine.changes import net_changes
 from milepost.engine.run import Run
 from milepost.errors import UsageError
 from milepost.events import RunStarted
+from milepost.messages import coded
 
 _MOST_SEALED = 500
 
@@ -33,7 +34,7 @@ async def to_ask_about(run: Run) -> tuple[str, ...]:
 def warning(uncopied: Sequence[str]) -> str:
     more = f" and {len(uncopied) - 3:,} more" if len(uncopied) > 3 else ""
     names = ", ".join(map(shown, uncopied[:3])) + more
-    return f"there is no room for a copy of {names}, so undo could not take back a change there"
+    return coded("risk.uncopied", names=names)
 
 
 def to_seal(started: RunStarted, settings: Settings) -> tuple[str, ...]:
@@ -41,7 +42,5 @@ def to_seal(started: RunStarted, settings: Settings) -> tuple[str, ...]:
     if settings.approve != "never" or not started.workspace:
         return ()
     if len(started.uncopied) > _MOST_SEALED:
-        raise UsageError(
-            f"In {paths.home()} {warning(started.uncopied)}. Free some space, or drop --approve never."
-        )
+        raise UsageError(coded("workspace.no_room", paths=paths.home(), uncopied=warning(started.uncopied)))
     return started.uncopied

@@ -3,6 +3,7 @@
 from milepost.config import keys
 from milepost.config.model import ModelSettings
 from milepost.errors import UsageError
+from milepost.messages import coded
 from milepost.models.base import Model
 from milepost.models.presets import PRESETS
 
@@ -19,7 +20,7 @@ def open_model(settings: ModelSettings, prompts: str | None = None) -> Model:
     """Makes no request. Raises UsageError for settings that cannot work. `prompts` is the user's folder."""
     if not settings.name:
         if settings.base_url:
-            raise UsageError("A base URL needs the model's name too. Add --model openai/NAME.")
+            raise UsageError(coded("model.unnamed"))
         settings = settings.model_copy(update={"name": default_model_name()})
     provider = settings.name.partition("/")[0]
     if provider == "local":

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from milepost.events import Delta, Usage
+from milepost.messages import coded
 from milepost.models.arguments import JSON_CALL_PREFIX
 from milepost.models.base import Model, OnDelta, Reply, Request, Wrapper, estimate_tokens
 from milepost.models.failures import ToolsUnsupported
@@ -27,12 +28,16 @@ class AutoMode(Wrapper):
         try:
             reply = await self._inner.complete(request, on_delta)
         except ToolsUnsupported:
-            on_delta(Delta(kind="status", text=f"{self.info.name} takes no tools. Using JSON mode."))
+            on_delta(Delta(kind="status", text=coded("model.json_mode", name=self.info.name)))
             return await self._switch().complete(request, on_delta)
         if reply.message.calls:
             self._in_doubt = False
         elif self._in_doubt and (fault := self._fault(request, reply)):
-            on_delta(Delta(kind="status", text=f"{self.info.name} {fault}. Using JSON mode."))
+            on_delta(
+                Delta(
+                    kind="status", text=coded("model.json_mode.after_fault", name=self.info.name, fault=fault)
+                )
+            )
             self._switch()
             return replace(reply, discarded=True)
         return reply

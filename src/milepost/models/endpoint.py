@@ -11,6 +11,7 @@ from milepost import secrets
 from milepost.config import keys
 from milepost.config.model import ModelSettings, WireFormat
 from milepost.errors import UsageError
+from milepost.messages import coded
 from milepost.models.presets import PRESETS, Preset
 
 _PATHS = {"chat": "/chat/completions", "responses": "/responses", "messages": "/messages"}
@@ -76,12 +77,14 @@ def resolve_endpoint(settings: ModelSettings) -> Endpoint:
         raise UsageError(_unknown_provider(settings.name))
     if not model.strip():
         example = preset.default_model or "NAME"
-        raise UsageError(f"'{settings.name}' names no model. Write it as {provider}/{example}.")
+        raise UsageError(
+            coded("model.not_offered.no_name", name=settings.name, provider=provider, example=example)
+        )
     if taken := sorted((_RESERVED | _OUTPUT_LIMITS) & set(settings.extra_body or ())):
-        raise UsageError(f"extra_body cannot set '{taken[0]}', which Milepost sets itself. Remove it.")
+        raise UsageError(coded("model.extra_body", taken=taken[0]))
     base = settings.base_url or os.environ.get(preset.url_variable) or preset.base_url
     if not base:
-        raise UsageError(f"{settings.name} needs an address. Set {preset.url_variable} or give --base-url.")
+        raise UsageError(coded("model.no_address", model=settings.name, url_variable=preset.url_variable))
     address = _parse(base)
     custom = bool(preset.base_url) and address.netloc != urlsplit(preset.base_url).netloc
     hosted = not custom and not preset.self_hosted
@@ -100,7 +103,7 @@ def resolve_endpoint(settings: ModelSettings) -> Endpoint:
     url = address._replace(path=path + _PATHS[wire_format], fragment="").geturl()
     variable, key = _read_key(settings, preset, address)
     if not key and (hosted or settings.api_key_env):
-        raise UsageError(f"{settings.name} needs a key. Set {variable}, or choose another model.")
+        raise UsageError(coded("model.no_key", model=settings.name, variable=variable))
     return Endpoint(
         settings,
         preset,
@@ -129,17 +132,17 @@ def _usual_path(address: SplitResult) -> str:
 def _read_headers(settings: ModelSettings) -> dict[str, str]:
     def value_of(found: re.Match[str]) -> str:
         if not (value := keys.read(found[1])):
-            raise UsageError(f"A header of {settings.name} needs the variable {found[1]}. Set it.")
+            raise UsageError(coded("model.header_variable", name=settings.name, found=found[1]))
         secrets.protect(value)
         return value
 
     headers = {}
     for name, template in (settings.headers or {}).items():
         if re.search("authorization|key|token|secret", name.lower()) and not _VARIABLE.search(template):
-            raise UsageError(f"Settings are stored with the run, so give the header {name} as ${{VARIABLE}}.")
+            raise UsageError(coded("model.header_secret", name=name))
         value = headers[name.lower()] = _VARIABLE.sub(value_of, template).strip()
         if not (re.fullmatch(r"[A-Za-z0-9_.-]+", name) and value.isascii() and value.isprintable()):
-            raise UsageError(f"The header {name!r} must be a plain name with one line of ASCII.")
+            raise UsageError(coded("model.bad_header", name=repr(name)))
     return headers
 
 
@@ -147,9 +150,10 @@ def _unknown_provider(name: str) -> str:
     provider, slash, _ = name.partition("/")
     known = [*PRESETS, "local", "manual"]
     if close := difflib.get_close_matches(provider.lower(), known, n=1):
-        return f"Unknown model provider '{provider}'. Did you mean '{close[0]}'?"
-    cause = f"Unknown model provider '{provider}'" if slash else f"The model '{name}' names no provider"
-    return f"{cause}. Write PROVIDER/NAME with one of: {', '.join(known)}."
+        return coded("model.not_offered.near", provider=provider, near=close[0])
+    if slash:
+        return coded("model.not_offered.provider", provider=provider, known=", ".join(known))
+    return coded("model.not_offered.no_provider", model=name, known=", ".join(known))
 
 
 def _parse(base: str) -> SplitResult:
@@ -159,9 +163,9 @@ def _parse(base: str) -> SplitResult:
     except ValueError:
         valid = False
     if not valid or not base.strip().isprintable() or " " in base.strip():
-        raise UsageError("The base URL is not an http(s) address. Write it like http://localhost:8000/v1.")
+        raise UsageError(coded("model.bad_address"))
     if "@" in address.netloc:
-        raise UsageError("The base URL holds a password. Put it in a variable and name that in api_key_env.")
+        raise UsageError(coded("model.bad_address.base_url"))
     return address
 
 
@@ -177,13 +181,13 @@ def _may_go_to(address: SplitResult, variable: str, preset: Preset) -> bool:
 
 def _read_key(settings: ModelSettings, preset: Preset, address: SplitResult) -> tuple[str, str]:
     if settings.api_key_env and not settings.api_key_env.isidentifier():
-        raise UsageError("api_key_env takes the name of an environment variable, not the key itself.")
+        raise UsageError(coded("model.key_for_variable"))
     variables = [name for name in preset.key_variables if _may_go_to(address, name, preset)]
     variables = [settings.api_key_env] if settings.api_key_env else variables
     for variable in variables:
         if key := keys.read(variable):
             secrets.protect(key)
             if not (key.isascii() and key.isprintable()):
-                raise UsageError(f"{variable} holds characters that no key has. Copy the key again.")
+                raise UsageError(coded("model.bad_key.characters", variable=variable))
             return variable, key
     return variables[0] if variables else _NAMED_KEY, ""

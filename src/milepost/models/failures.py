@@ -7,6 +7,7 @@ from contextlib import suppress
 from typing import Any
 
 from milepost import secrets
+from milepost.messages import coded
 from milepost.models import quirks
 from milepost.models.base import FailureKind, ModelError
 from milepost.models.endpoint import Endpoint
@@ -37,8 +38,11 @@ class Failure(ModelError):
         window: int | None = None,
         retry: bool = False,
         billed: bool = False,
+        cause: str = "",
     ) -> None:
         super().__init__(kind, message, window=window)
+        self.cause = cause or message
+        """What happened, without the advice, for the word that it is tried again."""
         self.retry = retry
         self.wait: float | None = None
         """The pause that the server asked for, in seconds."""
@@ -71,9 +75,9 @@ def classify(endpoint: Endpoint, status: int | None, error: Any, headers: Mappin
         code = error.get("code") if isinstance(error, dict) else None
         status = code if isinstance(code, int) and 400 <= code < 600 else 400 if "invalid_" in facts else 500
     said = _words(error)
-    failure = _by_meaning(
-        endpoint, status, facts, f"{endpoint.name} answered {status}: {tidy(said, endpoint)}"
-    )
+    answer = {"model": endpoint.name, "status": status, "said": tidy(said, endpoint)}
+    failure = _by_meaning(endpoint, status, facts, answer)
+    failure.cause = coded("model.busy" if status == 429 else "model.server_error", **answer)
     if failure.kind in ("outage", "request") and "x-should-retry" in headers:
         failure.retry = headers["x-should-retry"] == "true"
     failure.billed = failure.kind == "outage" and status >= 500 if streamed else status in _GAVE_UP_WAITING
@@ -102,31 +106,35 @@ def _innermost(error: Any) -> Any:
     return error.get("error") or error.get("detail") or error if isinstance(error, dict) else error
 
 
-def _by_meaning(endpoint: Endpoint, status: int, facts: str, cause: str) -> Failure:
+def _by_meaning(endpoint: Endpoint, status: int, facts: str, answer: Mapping[str, object]) -> Failure:
     if status == 429 and quirks.PER_MINUTE_LIMIT.fits(facts):
-        return Throttled("outage", f"{cause}. Try again later.", retry=True)
+        return Throttled("outage", coded("model.busy.later", **answer), retry=True)
     if status == 402 or re.search(_QUOTA, facts):
-        return Failure("quota", f"{cause}. Add credit to the account, or choose another model.")
+        return Failure("quota", coded("model.quota", **answer))
     if status in (401, 403) or re.search(_AUTH, facts):
-        return Failure("auth", f"{cause}. Set {endpoint.key_variable} to a key that may use this model.")
+        return Failure("auth", coded("model.auth", **answer, variable=endpoint.key_variable))
     if status == 413 or (status != 429 and quirks.OVERFLOW.fits(facts)):
         stated = re.search(quirks.STATED_WINDOW, facts)
         window = int(stated[1].replace(",", "")) if stated else 0
-        return Failure("overflow", f"{cause}. Lower --context-window.", window=window or None)
+        return Failure("overflow", coded("model.overflow", **answer), window=window or None)
     if endpoint.wire_format == "chat" and quirks.NEEDS_RESPONSES.fits(facts):
-        return NeedsResponses("request", f'{cause}. Set wire_format = "responses".')
+        return NeedsResponses("request", coded("model.rejected.format", **answer))
     if re.search(_NO_TOOLS, facts):
-        return ToolsUnsupported("request", f"{cause}. Use --tool-mode json.")
+        return ToolsUnsupported("request", coded("model.rejected.tools", **answer))
     if re.search(_IMAGE, name := endpoint.model.lower()):
         facts = facts.replace(name, "")
     # llama.cpp and Ollama refuse images with a 500.
     if status in (400, 404, 415, 422, 500) and re.search(_IMAGE, facts):
-        return Failure("image", f"{cause}. Set vision = false if this model takes no images.")
+        return Failure("image", coded("model.rejected.images", **answer))
     if status in (408, 409, 429) or status >= 500:
-        return Failure("outage", f"{cause}. Try again later.", retry=True)
+        return Failure(
+            "outage",
+            coded("model.busy.later", **answer) if status == 429 else coded("model.outage", **answer),
+            retry=True,
+        )
     if status in (404, 405) or status < 400:
-        return Failure("request", f"{cause}. Check the model's name and the base URL.")
-    return Failure("request", f"{cause}. Check the model's settings.")
+        return Failure("request", coded("model.unknown", **answer))
+    return Failure("request", coded("model.rejected", **answer))
 
 
 def tidy(said: object, endpoint: Endpoint) -> str:

@@ -12,6 +12,7 @@ from milepost.config.model import ModelSettings, Price
 from milepost.errors import UsageError
 from milepost.events import Delta, Message, Usage
 from milepost.guest.text.encoding import decode
+from milepost.messages import coded
 from milepost.models.base import ModelError, ModelInfo, OnDelta, Reply, Request, estimate_tokens
 from milepost.models.manual_text import REPLY_FORM, Transcript, read_reply
 from milepost.models.remote import conversation_text, tools_text
@@ -79,7 +80,7 @@ class Terminal:
                     return read_reply(line)
             except ValueError as error:
                 print(f"{error} Write the reply again.", file=sys.stderr, flush=True)
-        raise ModelError("request", "Standard input ended before the model's reply. Give one reply a line.")
+        raise ModelError("request", coded("manual.input_ended"))
 
     async def _read_line(self) -> str:
         # A daemon thread never holds up the exit, and a line that outlives a cancelled request is kept.
@@ -106,7 +107,7 @@ class Folder:
 
     def __init__(self, path: Path) -> None:
         if path.is_file():
-            raise UsageError(f"{path} is a file. Give manual/ a folder, or play a file with recorded/.")
+            raise UsageError(coded("manual.not_a_folder", path=path))
         self._path = path
         self._transcript = Transcript(path)
 
@@ -120,12 +121,12 @@ class Folder:
             ending = f"Write {reply.name}, in prose or as {REPLY_FORM}"
             draft.write_text(f"{text}\n---\n{ending}\n", encoding="utf-8", errors="replace")
             draft.replace(self._path / f"{number:03}.request.md")
-            on_delta(Delta(kind="status", text=f"Waiting for {reply}"))
+            on_delta(Delta(kind="status", text=coded("manual.waiting", reply=reply)))
             message = await self._wait(reply, on_delta)
             (self._path / ".answered").write_text(f"{number}\n")
         except OSError as error:
             raise ModelError(
-                "request", f"Cannot use {self._path}: {error.strerror}. Fix the folder."
+                "request", coded("manual.unusable_folder", path=self._path, strerror=error.strerror)
             ) from None
         return message
 
@@ -150,7 +151,9 @@ class Folder:
                 except ValueError as error:
                     if settled:
                         report.write_text(f"{error}\n", encoding="utf-8")
-                        on_delta(Delta(kind="status", text=f"{path.name}: {error} Save it again."))
+                        on_delta(
+                            Delta(kind="status", text=coded("manual.bad_reply", name=path.name, cause=error))
+                        )
                 else:
                     report.unlink(missing_ok=True)
                     return message
@@ -169,22 +172,24 @@ class Recording:
         try:
             lines = self._path.read_text(encoding="utf-8-sig").split("\n")
         except (OSError, ValueError):
-            raise UsageError(f"Cannot read {self._path}. Give recorded/ a UTF-8 file of replies.") from None
+            raise UsageError(coded("manual.unreadable", path=self._path)) from None
         replies = []
         for number, line in enumerate(lines, 1):
             try:
                 if line.strip():
                     replies.append(read_reply(line))
             except ValueError as error:
-                raise UsageError(f"{self._path}, line {number}: {error}") from None
+                raise UsageError(
+                    coded("manual.bad_line", path=self._path, number=number, cause=error)
+                ) from None
         return replies
 
     async def answer(self, request: Request, on_delta: OnDelta) -> Message:
         played = max(self._played, request.replies_so_far)
         if played >= len(self._replies):
-            raise ModelError("request", f"{self._path} has no more replies. Add some, or use a live model.")
+            raise ModelError("request", coded("manual.no_more", path=self._path))
         reply, offered = self._replies[played], [tool.name for tool in request.tools]
         if len(offered) == 1 and [call.name for call in reply.calls] != offered:
-            raise ModelError("request", f"The next reply in {self._path} is no call of {offered[0]}.")
+            raise ModelError("request", coded("manual.other_call", path=self._path, offered=offered[0]))
         self._played = played + 1
         return reply

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from milepost.config.model import Price
 from milepost.events import Delta, Json, Message, Usage
+from milepost.messages import coded
 from milepost.models import anthropic_messages, chat_completions, ollama_chat, responses
 from milepost.models.base import ModelError, ModelInfo, OnDelta, Reply, Request, estimate_tokens
 from milepost.models.endpoint import Endpoint
@@ -126,7 +127,7 @@ class RemoteModel:
                     word in str(error) for word in ("schema", "grammar", "response_format")
                 ):
                     raise
-            on_delta(Delta(kind="status", text="The server refused the reply's schema. Asking without it."))
+            on_delta(Delta(kind="status", text=coded("model.schema_refused")))
         reply = await self._ask(replace(request, response_schema=None), on_delta)
         self._takes_schema = False
         return reply
@@ -152,9 +153,7 @@ class RemoteModel:
         except NeedsResponses:
             if self._endpoint.settings.wire_format:
                 raise
-            on_delta(
-                Delta(kind="status", text=f"{self._endpoint.name} needs the Responses format. Using it.")
-            )
+            on_delta(Delta(kind="status", text=coded("model.responses_format", name=self._endpoint.name)))
             self._endpoint = self._endpoint.as_responses()
             return await self._ask(request, on_delta)
         except ModelError as error:
@@ -201,9 +200,9 @@ class RemoteModel:
             return
         if request.meter:
             request.meter.failed(billed=True, usage=self._priced(usage))
-        cause = f"{self._endpoint.name} read only part of the prompt, so its window is taken to be {window:,} tokens"
-        on_delta(Delta(kind="status", text=f"Note: {cause}. Give the server a longer context."))
-        raise Failure("overflow", f"{cause}. Give the server a longer context.", window=window)
+        cut = coded("model.cut_prompt", model=self._endpoint.name, window=f"{window:,}")
+        on_delta(Delta(kind="status", text=coded("model.note", note=cut)))
+        raise Failure("overflow", cut, window=window)
 
     def _priced(self, usage: Usage) -> Usage:
         return usage.model_copy(update={"cost": self._pricing.cost(usage), "steps": 1})

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from milepost.events import Delta
+from milepost.messages import coded
 from milepost.models.base import Model, ModelError, ModelInfo, OnDelta, Reply, Request, Wrapper
 
 _HIGHEST = 64_000
@@ -43,6 +44,6 @@ class ThinkingRoom(Wrapper):
         if not (reply.thought_out and info.max_output <= request.max_output < higher):
             return reply
         self._raised.append(higher)
-        note = f"{info.name} spent its output limit on thinking. Asking again with {higher:,} tokens."
+        note = coded("model.more_room", model=info.name, tokens=f"{higher:,}")
         on_delta(Delta(kind="status", text=note))
         return replace(reply, discarded=True)

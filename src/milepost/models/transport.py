@@ -11,6 +11,7 @@ import httpx2
 
 from milepost.events import Delta
 from milepost.guest.text.loopback import is_loopback
+from milepost.messages import coded
 from milepost.models.base import OnDelta
 from milepost.models.endpoint import Endpoint
 from milepost.models.failures import Failure, Silence, Throttled, classify, tidy
@@ -52,17 +53,27 @@ class Transport:
                 if not failure.retry or attempt > retries or silences >= _MOST_SILENCES:
                     raise
                 if pause > LONGEST_PAUSE:
-                    raise Failure("outage", f"{failure} It asks for a pause of {pause:.0f} s.") from None
-                cause = str(failure).rpartition(". ")[0]
+                    raise Failure(
+                        "outage", coded("model.long_pause", failure=failure, pause=f"{pause:.0f}")
+                    ) from None
                 on_delta(
-                    Delta(kind="status", text=f"{cause}. Retry {attempt} of {retries} in {pause:.1f} s.")
+                    Delta(
+                        kind="status",
+                        text=coded(
+                            "model.retry",
+                            cause=failure.cause,
+                            attempt=attempt,
+                            most=retries,
+                            seconds=f"{pause:.1f}",
+                        ),
+                    )
                 )
             await asyncio.sleep(pause)
 
     async def send(self, url: str, body: bytes, reader: Reader, on_delta: OnDelta) -> None:
         """One attempt. Raises Failure unless the reader reaches its end marker."""
         endpoint = self._endpoint
-        cause, sent = f"The reply from {endpoint.name} broke off", True
+        cause, sent = coded("model.broke_off", model=endpoint.name), True
         try:
             async with asyncio.timeout(None) as deadline:
                 watch = _Watch(endpoint, deadline, on_delta)
@@ -72,20 +83,33 @@ class Transport:
                     watch.stop()
         except TimeoutError:
             if not reader.ended:
-                cause = f"{endpoint.name} sent nothing for {endpoint.settings.timeout:g} s"
-                advice = f"{cause}. Check the server, or raise timeout."
-                raise Silence("outage", advice, retry=True, billed=True) from None
+                cause = coded("model.silent", model=endpoint.name, seconds=f"{endpoint.settings.timeout:g}")
+                advice = coded("model.silent.advice", cause=cause)
+                raise Silence("outage", advice, retry=True, billed=True, cause=cause) from None
         except (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.ProxyError) as error:
-            cause, sent = f"Cannot reach {endpoint.host}: {tidy(str(error) or 'timed out', endpoint)}", False
+            cause, sent = (
+                coded(
+                    "model.unreachable", host=endpoint.host, detail=tidy(str(error) or "timed out", endpoint)
+                ),
+                False,
+            )
         except httpx2.RequestError as error:
-            cause += f": {tidy(str(error) or type(error).__name__, endpoint)}"
+            cause = coded(
+                "model.broke_off.detail",
+                model=endpoint.name,
+                detail=tidy(str(error) or type(error).__name__, endpoint),
+            )
         if reader.failure:
             failure = classify(endpoint, None, reader.failure, {})
             failure.billed, failure.retry = True, failure.kind in ("outage", "request")
             raise failure
         if not reader.ended:
-            advice = f"{cause}. Check the server, the network and the base URL."
-            raise Failure("outage", advice, retry=True, billed=sent)
+            advice = (
+                coded("model.broke_off.advice", cause=cause)
+                if sent
+                else coded("model.unreachable.advice", cause=cause)
+            )
+            raise Failure("outage", advice, retry=True, billed=sent, cause=cause)
 
     async def is_ollama(self, root: str) -> bool | None:
         """None when the server cannot be reached."""
@@ -127,11 +151,16 @@ class Transport:
         except StreamError as failed:
             raise classify(self._endpoint, None, failed.error, {}) from None
         except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
-            cause = f"{self._endpoint.host} sent an unreadable reply: {tidy(data, self._endpoint)[:100]}"
-            fix = "Check the base URL and wire_format."
+            cause = coded(
+                "model.unreadable", host=self._endpoint.host, reply=tidy(data, self._endpoint)[:100]
+            )
             billed = retry or data.lstrip().startswith("{")
             raise Failure(
-                "outage" if retry else "request", f"{cause}. {fix}", retry=retry, billed=billed
+                "outage" if retry else "request",
+                coded("model.unreadable.advice", cause=cause),
+                retry=retry,
+                billed=billed,
+                cause=cause,
             ) from None
 
     def _connect(self) -> httpx2.AsyncClient:
@@ -148,7 +177,7 @@ class Transport:
                 )
             except (ImportError, ValueError, OSError, httpx2.InvalidURL) as error:
                 cause = f"Cannot set up a connection: {tidy(error, self._endpoint)}"
-                raise Failure("request", f"{cause}. Check the proxy and certificate variables.") from None
+                raise Failure("request", coded("model.bad_proxy", cause=cause)) from None
         return self._client
 
 
@@ -187,4 +216,9 @@ class _Watch:
             return
         self._timer = self._loop.call_later(min(NOTICE_EVERY, left), self._check)
         if silent >= NOTICE_EVERY * 0.99:
-            self._on_delta(Delta(kind="status", text=f"Waiting for {self._endpoint.name} ({silent:.0f} s)"))
+            self._on_delta(
+                Delta(
+                    kind="status",
+                    text=coded("model.waiting", model=self._endpoint.name, seconds=f"{silent:.0f}"),
+                )
+            )

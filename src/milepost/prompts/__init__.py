@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 from milepost import plugins
 from milepost.config import paths
 from milepost.errors import UsageError
+from milepost.messages import coded
 
 if TYPE_CHECKING:
     import jinja2
@@ -24,9 +25,7 @@ def render(name: str, /, *, folder: str | None = None, **values: Any) -> str:
     try:
         return _environment(folder, paths.home()).get_template(file).render(values).strip()
     except jinja2.TemplateError as error:
-        raise UsageError(
-            f"The prompt template {file} is broken: {error}. Mend or remove your copy."
-        ) from error
+        raise UsageError(coded("config.broken_prompt", file=file, cause=error)) from error
 
 
 @cache

@@ -5,11 +5,12 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from milepost.events import Figure, Proof
+from milepost.messages import LANGUAGES
 from milepost.proof.claims import Claim
 from milepost.proof.findings import Findings
 from milepost.proof.result import flaw_notes
 from milepost.proof.sources import is_calculated
-from milepost.proof.wording import LANGUAGES, term
+from milepost.proof.wording import term
 from milepost.record import Calculation
 
 _MOST_KEPT = 3000

@@ -7,7 +7,8 @@ from collections.abc import Sequence
 from typing import Literal
 
 from milepost.events import Doubt, Note, Proof, Verdict, Wording
-from milepost.proof.wording import LANGUAGES, disputes, kind_of, remedy, sentence, severity, term
+from milepost.messages import LANGUAGES
+from milepost.proof.wording import disputes, kind_of, remedy, sentence, severity, term
 
 Language = Literal["en", "zh"]
 

@@ -15,6 +15,7 @@ from milepost.config.sandbox import SandboxSettings
 from milepost.disk import remove_tree
 from milepost.errors import MilepostError
 from milepost.guest.proof.packages import any_altered
+from milepost.messages import coded
 from milepost.proof.ledger import Ledger
 from milepost.sandbox import open_sandbox
 from milepost.sandbox.base import Mount, Project, Sandbox, SandboxSpec
@@ -61,7 +62,7 @@ class Scratch:
     async def stage(self, entry: Entry, suffix: str = "") -> str:
         """Make an earlier version of a file readable from inside."""
         if not entry.digest:
-            raise CannotTry("a file that was changed was too large to be kept as it was")
+            raise CannotTry(coded("check.too_large"))
         await self._open()
         target = self.folder / "staged" / f"{entry.digest}{suffix}"
         if not target.exists():
@@ -166,7 +167,7 @@ class Scratch:
 
         reach = Reach(bare_host=True, workspace=str(self.folder / "work"))
         if str(self.workspace) in command or rate_command(command, reach).risk == "high":
-            raise CannotTry("with no sandbox, the check could reach beyond its copy")
+            raise CannotTry(coded("check.no_sandbox"))
 
 
 def write_out(blobs: Blobs, entry: Entry, target: Path) -> None:

@@ -18,6 +18,7 @@ from milepost.engine.state import RunState
 from milepost.errors import UsageError
 from milepost.events import Event, Json, RunResumed, RunStarted, RunStopped, parse_event
 from milepost.locks import file_lock
+from milepost.messages import coded
 from milepost.reports.leaving.whole import WholeRun
 from milepost.store.base import BlobInfo, Damaged, RunBusy
 from milepost.store.content import DIGEST, Area, ContentBlobs
@@ -88,7 +89,7 @@ def import_bundle(engine: Engine, source: Path, owner: str = "") -> str:
         if engine.exists(run) and engine.store.summary(run).owner != owner:
             run = new_id()  # A colleague's run, passed on within one server.
         elif engine.exists(run):
-            raise UsageError(f"Run {shown(run)} is here already. To replace it, delete it first.")
+            raise UsageError(coded("bundle.present", run=shown(run)))
         log = [_localised(event, engine.folders.of(run) / "workspace", owner) for event in log]
         state = RunState.of(log)
         engine.settings_of(state)
@@ -113,7 +114,7 @@ def _opened(source: Path) -> Iterator[zipfile.ZipFile]:
         with zipfile.ZipFile(source) as bundle:
             yield bundle
     except (FileNotFoundError, IsADirectoryError):
-        raise UsageError(f"There is no file {shown(source)}. Check the path.") from None
+        raise UsageError(coded("bundle.no_file", source=shown(source))) from None
     except (
         zipfile.BadZipFile,
         zlib.error,
@@ -126,19 +127,15 @@ def _opened(source: Path) -> Iterator[zipfile.ZipFile]:
         AssertionError,
         RuntimeError,
     ):
-        raise UsageError(
-            f"{shown(source)} is not a whole Milepost bundle. Export it again with --format bundle."
-        ) from None
+        raise UsageError(coded("bundle.damaged", name=shown(source))) from None
 
 
 def _read_log(bundle: zipfile.ZipFile, source: Path) -> list[Event]:
     largest = max(bundle.getinfo(name).file_size for name in ("events.jsonl", "milepost.json"))
     if largest > _LARGEST_LOG or sum(blob.size for blob in ZippedBlobs(bundle).listing()) > _LARGEST:
-        raise UsageError(
-            f"{shown(source)} unpacks to over 20 GiB, or its log to over 1 GiB, which is the limit."
-        )
+        raise UsageError(coded("bundle.too_large", source=shown(source)))
     if json.loads(bundle.read("milepost.json"))["version"] > VERSION:
-        raise UsageError(f"{shown(source)} was made by a newer Milepost. Upgrade to import it.")
+        raise UsageError(coded("bundle.newer.file", source=shown(source)))
     return [parse_event(line) for line in bundle.read("events.jsonl").split(b"\n")]
 
 

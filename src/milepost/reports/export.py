@@ -14,6 +14,7 @@ from milepost.engine.changes import net_changes
 from milepost.engine.core import Engine
 from milepost.engine.state import RunState
 from milepost.events import Event, Json
+from milepost.messages import templates
 from milepost.proof.receipt import language_of
 from milepost.reports import atif, bundle
 from milepost.reports.diffs import file_diff
@@ -60,7 +61,12 @@ def html_report(log: Sequence[Event], blobs: Blobs) -> str:
     proof = state.stopped and state.stopped.proof
     language = proof.language if proof and not is_blank(proof) else language_of(state.started.goal)
     return template.render(
-        state=state, language=language, log=log, files=files, more=len(changes) - len(files)
+        state=state,
+        language=language,
+        milestone_words=templates("milestone", language),
+        log=log,
+        files=files,
+        more=len(changes) - len(files),
     )
 
 

@@ -6,11 +6,13 @@ import difflib
 import json
 import re
 from collections.abc import Iterator, Sequence
+from functools import partial
 
 from milepost import disk, events
 from milepost.engine.extension import does_a_job
 from milepost.engine.state import RunState
 from milepost.engine.thread import ACTION_CALL
+from milepost.messages import in_terminal, say
 from milepost.reports.receipt_text import COLOURS, marked_answer, parts, remedies_of
 from milepost.text import brief
 
@@ -26,11 +28,7 @@ _MARKS = {
     "finished": ("•", ""),
     "failed": ("✗", "red"),
 }
-_ASIDES = {
-    "auditor": "An auditor works the results out again, without seeing them.",
-    "reader": "A reader holds the result against what was asked.",
-    "planner": "The planner is asked for better checks.",
-}
+_ASIDES = ("auditor", "reader", "planner")
 _LISTED_FILES = 30
 
 
@@ -39,52 +37,77 @@ def printable(text: str) -> str:
     return _CONTROL.sub("", text)
 
 
-def bill(usage: events.Usage) -> str:
-    cost = "cost unknown" if usage.cost is None else f"${usage.cost:.4f}"
-    cost += f" (${usage.charge:.4f} against the cap)" if usage.assumed_cost else ""
-    cached = f" ({usage.cached_tokens:,} cached)" if usage.cached_tokens else ""
-    about = "about " if usage.estimated else ""
-    return f"{cost}, {about}{usage.input_tokens:,} tokens in{cached}, {usage.output_tokens:,} out, {usage.steps} steps"
+def language_of_run(state: RunState) -> str:
+    return language_of_goal(state.started.goal) if state.seq else "en"
+
+
+def language_of_goal(goal: str) -> str:
+    if goal.isascii():
+        return "en"
+    from milepost.proof.receipt import language_of  # Proof stays off start-up.
+
+    return language_of(goal)
+
+
+def _say(language: str, name: str, /, **values: object) -> str:
+    return say(f"line.{name}", language, values)
+
+
+def bill(usage: events.Usage, language: str = "en") -> str:
+    words = partial(_say, language)
+    cost = words("cost_unknown") if usage.cost is None else f"${usage.cost:.4f}"
+    return words(
+        "bill",
+        cost=cost + (words("against_cap", cost=f"{usage.charge:.4f}") if usage.assumed_cost else ""),
+        about=words("about") if usage.estimated else "",
+        read=f"{usage.input_tokens:,}",
+        cached=words("cached", count=f"{usage.cached_tokens:,}") if usage.cached_tokens else "",
+        written=f"{usage.output_tokens:,}",
+        steps=words("one_step") if usage.steps == 1 else words("steps", count=usage.steps),
+    )
 
 
 def plan_lines(
-    plan: Sequence[events.Milestone], *, checks: bool = False, doubted: bool = False
+    plan: Sequence[events.Milestone], language: str = "en", *, checks: bool = False, doubted: bool = False
 ) -> Iterator[Line]:
     """Only a run that ended `doubted` has unverified milestones. Till then a check or an audit may prove them."""
     for milestone in plan:
         status = "finished" if milestone.status == "unverified" and not doubted else milestone.status
         mark, colour = _MARKS[status]
         indent = "  " * (1 + milestone.id.count("."))
-        state = "" if status in ("pending", "active") else f" ({status})"
+        state = (
+            "" if status in ("pending", "active") else f" ({say(f'milestone.{milestone.status}', language)})"
+        )
         yield f"{indent}{mark} {milestone.id}. {brief(milestone.title)}{state}", colour
         if checks and milestone.check:
-            yield f"{indent}    check: {brief(milestone.check)}", "bright_black"
+            yield f"{indent}    {_say(language, 'check', command=brief(milestone.check))}", "bright_black"
         if milestone.failed_check:
-            yield f"{indent}    check changed after it failed:", "yellow"
+            yield f"{indent}    {_say(language, 'check_changed')}", "yellow"
             difference = difflib.ndiff(
                 milestone.failed_check.splitlines(), (milestone.check or "").splitlines()
             )
             yield from ((f"{indent}      {line}", "yellow") for line in difference if line[0] in "-+")
 
 
-def event_lines(event: events.Event) -> Iterator[Line]:
+def event_lines(event: events.Event, language: str = "en") -> Iterator[Line]:
     """What to show of an event as it happens."""
+    words = partial(_say, language)
     indent = "  " if re.fullmatch(r"(t\d+)?", event.thread or "") else "    "
     match event:
         case events.RunStarted():
-            yield f"Run {event.run}: {brief(event.goal)}", "bright_black"
+            yield words("started", run=event.run, goal=brief(event.goal)), "bright_black"
         case events.RunResumed():
-            yield f"Resuming run {event.run}", "bright_black"
+            yield words("resumed", run=event.run), "bright_black"
         case events.UserMessage():
             if event.text:
-                yield f"You: {event.text}", "cyan"
+                yield words("you", text=event.text), "cyan"
             if event.files:
-                yield f"You handed in: {', '.join(map(disk.shown, event.files))}", "cyan"
+                yield words("handed_in", names=", ".join(map(disk.shown, event.files))), "cyan"
         case events.PlanChanged(by="planner" | "user"):
-            yield f"Plan{f': {event.reason}' if event.reason else ''}", ""
-            yield from plan_lines(event.milestones, checks=True)
+            yield words("new_plan", reason=event.reason) if event.reason else words("plan"), ""
+            yield from plan_lines(event.milestones, language, checks=True)
         case events.MilestoneStarted():
-            yield f"Milestone {event.milestone}", "cyan"
+            yield words("milestone", id=event.milestone), "cyan"
         case events.ModelReplied(purpose="step") if event.message.calls and event.message.text.strip():
             yield f"{indent}{brief(event.message.text, 300)}", ""
         case events.ToolStarted() if event.name not in ("plan", "revise_plan"):
@@ -97,51 +120,60 @@ def event_lines(event: events.Event) -> Iterator[Line]:
         case events.ToolFinished(outcome="error" | "denied" | "unknown"):
             yield f"{indent}   {event.outcome}: {brief(event.output[-300:], 300)}", "red"
         case events.CheckRan(phase="before", passed=True):
-            yield "  The check passes before any work, so it will prove nothing.", "yellow"
+            yield f"  {words('passes_before')}", "yellow"
         case events.CheckRan(phase="after" | "gate"):
-            verdict, colour = ("passed", "green") if event.passed else ("failed", "red")
-            yield f"  check {verdict}: {brief(event.command, 90)}", colour
+            verdict, colour = ("check_passed", "green") if event.passed else ("check_failed", "red")
+            yield f"  {words(verdict, command=brief(event.command, 90))}", colour
         case events.ProofRan(kind="mend"):
-            yield from ((f"  ? Sent back to mend: {disk.shown(note.text)}", "yellow") for note in event.notes)
+            from milepost.proof.wording import sentence
+
+            for note in event.notes:
+                doubt = note.text if language == "en" else sentence(note, language)
+                yield f"  ? {words('mend', doubt=disk.shown(doubt))}", "yellow"
         case events.ThreadStarted(parent=str(), parent_call=None) if event.role in _ASIDES:
-            yield f"  {_ASIDES[event.role]}", "cyan"
+            yield f"  {words(event.role)}", "cyan"
         case events.MilestoneFinished():
             status = "finished" if event.status == "unverified" else event.status
-            yield f"  {_MARKS[status][0]} {status}", _MARKS[status][1]
+            yield f"  {_MARKS[status][0]} {say(f'milestone.{event.status}', language)}", _MARKS[status][1]
         case events.MessageAdded(kind="nudge"):
             yield f"{indent}{event.text}", "yellow"
         case events.ModelChanged(reason="escalation"):
-            yield f"{indent}Handing over to {event.model}.", "yellow"
+            yield f"{indent}{words('handing_over', model=event.model)}", "yellow"
         case events.Compacted():
-            yield f"{indent}Shortened the conversation ({event.method}).", "bright_black"
+            yield f"{indent}{words('shortened', method=event.method)}", "bright_black"
         case events.Notice():
-            yield event.text, "yellow" if event.level == "warning" else "bright_black"
+            yield in_terminal(event.said, language), "yellow" if event.level == "warning" else "bright_black"
 
 
 def report_lines(state: RunState, stopped: events.RunStopped) -> Iterator[Line]:
     """The end of a run: the answer, what was proved, the files and the bill."""
+    language = language_of_run(state)
+    words = partial(_say, language)
     yield "", ""
     if stopped.answer:
         yield f"{marked_answer(stopped)}\n", ""
     if state.planned_by != "engine":
-        yield from plan_lines(state.plan, doubted=stopped.status == "done" and not stopped.verified)
+        yield from plan_lines(state.plan, language, doubted=stopped.status == "done" and not stopped.verified)
     if stopped.files:
-        yield f"Files, in {stopped.workspace}:", ""
+        yield words("files", folder=stopped.workspace), ""
         for name in stopped.files[:_LISTED_FILES]:
             yield f"  {disk.shown(name)}", ""
         if len(stopped.files) > _LISTED_FILES:
-            yield f"  and {len(stopped.files) - _LISTED_FILES} more", ""
+            yield f"  {words('more', count=len(stopped.files) - _LISTED_FILES)}", ""
     if stopped.sources:
-        yield "Sources fetched:", ""
+        yield words("sources"), ""
         yield from ((f"  {source}", "") for source in stopped.sources)
     yield status_line(state, stopped)
     yield from receipt_lines(state, stopped, f"milepost resume {stopped.run} --fix")
     for request in state.pending if stopped.status == "waiting" else ():
         detail = json.dumps(request.arguments, ensure_ascii=False) if request.kind == "approval" else ""
-        yield f"  {request.text} {detail}".rstrip(), "yellow"
+        yield f"  {in_terminal(request.said, language)} {detail}".rstrip(), "yellow"
     if hint := _next_step(state, stopped):
-        yield f"Next: milepost resume {stopped.run}{hint.rstrip()}", ""
-    yield f"Bill: {bill(stopped.usage)}, {state.elapsed:.0f} s. Run {stopped.run}.", "bright_black"
+        yield words("next", command=f"milepost resume {stopped.run}{hint.rstrip()}"), ""
+    yield (
+        words("total", bill=bill(stopped.usage, language), seconds=f"{state.elapsed:.0f}", run=stopped.run),
+        "bright_black",
+    )
 
 
 def receipt_lines(state: RunState, stop: events.RunStopped, fix: str = "") -> Iterator[Line]:
@@ -154,22 +186,27 @@ def receipt_lines(state: RunState, stop: events.RunStopped, fix: str = "") -> It
 def earlier_turn_lines(state: RunState, event: events.Event) -> Iterator[Line]:
     """If the event ended a turn before the last, that turn's answer and receipt."""
     if isinstance(event, events.RunStopped) and event.status == "done" and event.seq < state.turns[-1].begins:
-        yield f"Answer ({event.verdict}): {marked_answer(event)}", ""
+        language = language_of_run(state)
+        verdict = say(f"label.{event.verdict}", language).lower()
+        yield _say(language, "answer", verdict=verdict, answer=marked_answer(event)), ""
         yield from receipt_lines(state, event)
 
 
 def status_line(state: RunState, stopped: events.RunStopped) -> Line:
+    language = language_of_run(state)
+    words = partial(_say, language)
     if stopped.status == "waiting":
-        return "Waiting for you:", "yellow"
+        return words("waiting"), "yellow"
     if stopped.status != "done":
-        return f"Stopped ({stopped.status}): {stopped.reason}", "red"
+        status = stopped.status if language == "en" else say(f"label.{stopped.status}", language)
+        return words("stopped", status=status, reason=in_terminal(stopped.said, language)), "red"
     if stopped.verified:
         audited = any(thread.started.role == "auditor" for thread in state.threads.values())
-        by = "" if audited else " by your checks" if state.started.checks else " by its checks"
-        return f"Done, and verified{by}.", "green"
+        by = "verified_by_yours" if state.started.checks else "verified_by_its"
+        return words("verified" if audited else by), "green"
     if state.started.action and not does_a_job(state.started.action):
-        return "Done.", "green"
-    return f"Done, but {stopped.verdict}.", COLOURS[stopped.verdict]
+        return words("done"), "green"
+    return words(stopped.verdict), COLOURS[stopped.verdict]
 
 
 def _next_step(state: RunState, stopped: events.RunStopped) -> str:

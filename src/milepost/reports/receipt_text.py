@@ -2,25 +2,22 @@
 
 from __future__ import annotations
 
-import tomllib
 from collections.abc import Iterator
 from functools import cache
-from pathlib import Path
 from typing import NamedTuple
 
 from milepost.disk import shown
 from milepost.engine.state import RunState
 from milepost.events import Proof, Remedy, RunStopped, Value, Wording
+from milepost.messages import templates
 
-LANGUAGES = ("en", "zh")
 COLOURS = {"verified": "green", "disputed": "red", "unchecked": "yellow"}
 _NO_REMEDY = Remedy(advice="")
 
 
 @cache
 def labels(language: str) -> dict[str, str]:
-    pairs = tomllib.loads(Path(__file__).with_name("labels.toml").read_text(encoding="utf-8"))
-    return {name: pair[language == "zh"] for name, pair in pairs.items()}
+    return templates("label", language)
 
 
 class Point(Value):

@@ -14,6 +14,7 @@ from typing import Literal
 
 from milepost.errors import UsageError
 from milepost.events import Json
+from milepost.messages import coded
 from milepost.runs.records import Records
 
 FIRST = "me"
@@ -57,13 +58,11 @@ class Accounts:
     def add(self, name: str, *, inherit: bool = False) -> None:
         """With `inherit`, it gets the runs, memory and schedules of the name's last holder."""
         if not _NAME.fullmatch(name):
-            raise UsageError("An account's name is up to 40 lower-case letters, digits, dots and dashes.")
+            raise UsageError(coded("account.bad_name"))
 
         def create(old: Json | None) -> Json:
             if old:
-                raise UsageError(
-                    f"The account {name} exists. Get it a link with: milepost account link {name}"
-                )
+                raise UsageError(coded("account.exists", name=name))
             return {"v": 1, "owner": owner}
 
         former = self.former_owner(name)
@@ -81,7 +80,7 @@ class Accounts:
     def remove(self, name: str) -> None:
         """End the account's access. Its runs and memory stay."""
         if name == FIRST:
-            raise UsageError(f"'{FIRST}' is this machine's own user and stays. Revoke its tokens instead.")
+            raise UsageError(coded("account.is_owner", first=FIRST))
         former = {"v": 1, "owner": self.owner(name)}
         self._store.update_record("former-account", name, lambda old: former)
         self._store.update_record("account", name, lambda old: None)
@@ -93,7 +92,7 @@ class Accounts:
 
     def set_password(self, name: str, password: str) -> None:
         if len(password) < _SHORTEST_PASSWORD:
-            raise UsageError(f"The password is too short. Use at least {_SHORTEST_PASSWORD} characters.")
+            raise UsageError(coded("account.short_password", least=_SHORTEST_PASSWORD))
         salt = os.urandom(16).hex()
         stored = {"salt": salt, "scrypt": _SCRYPT, "hash": _stretch(password, salt, _SCRYPT)}
         self._store.update_record("account", name, lambda old: old and old | {"password": stored})
@@ -170,7 +169,7 @@ class Accounts:
 
     def _account(self, name: str) -> Json:
         if (account := self._store.record("account", name)) is None:
-            raise UsageError(f"There is no account {name!r}. List them with: milepost account list")
+            raise UsageError(coded("account.unknown", name=repr(name)))
         return account
 
 

@@ -7,6 +7,7 @@ from milepost.config import Settings
 from milepost.config.load import overrides
 from milepost.errors import UsageError
 from milepost.events import Json
+from milepost.messages import coded
 from milepost.models import default_model_name
 from milepost.models.presets import PRESETS
 
@@ -25,6 +26,11 @@ def chosen(settings: Settings, model: str | None = None, *, any_hosted: bool = F
         if not any_hosted or not (model == "local" or (hosted and hosted[1] in PRESETS)):
             others = f", or PROVIDER/NAME with one of: {', '.join(PRESETS)}" if any_hosted else ""
             raise UsageError(
-                f"The model {model[:200]!r} cannot be chosen here. Use {', '.join(offered)}{others}."
+                coded(
+                    "model.not_offered.here",
+                    model=repr(model[:200]),
+                    offered=", ".join(offered),
+                    others=others,
+                )
             )
     return overrides(model=model or None, **options)

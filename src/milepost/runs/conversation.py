@@ -5,11 +5,10 @@ Like the service's verbs, these block. When one sets `due`, the caller should `a
 
 from __future__ import annotations
 
-import re
-import shlex
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import ClassVar
 
 from milepost.config import Settings
 from milepost.config.load import merge, overlay, overrides
@@ -18,27 +17,14 @@ from milepost.engine.roster import Roster
 from milepost.engine.run import Listener, Person
 from milepost.errors import UsageError
 from milepost.events import Json
+from milepost.messages import coded
 from milepost.reports.lines import bill
 from milepost.reports.undone import undo_lines
+from milepost.runs import slash
 from milepost.runs.service import Runs, RunSummary
 from milepost.text import brief
 
-COMMANDS = {
-    "diff": ("", "Show what this conversation has changed"),
-    "undo": ("", "Take back the last turn's changes to files; again for the turn before"),
-    "fix": ("NUMBER", "Take up that doubt of the last receipt"),
-    "model": ("[NAME]", "Show the model, or change it"),
-    "resume": ("[RUN]", "Carry on after a stop, or list and open earlier runs on this folder"),
-    "recipe": ("[save NAME | NAME [FILE]...]", "List recipes, save this run as one, or run one"),
-    "attach": ("PATH...", "Hand in files from elsewhere with the next message"),
-    "fork": ("[@EVENT] MESSAGE", "Go on in a copy of the folder, from now or from an earlier event"),
-    "set": ("NAME VALUE", "Change max_cost, max_steps, max_time, max_tokens, approve or audit"),
-    "status": ("", "Show the run and its bill"),
-    "new": ("", "Start a fresh conversation"),
-}
-"""Each one's arguments and what it does."""
-_SETTABLE = ("max_cost", "max_steps", "max_time", "max_tokens", "approve", "audit")
-_WHILE_GOING = ("diff", "status", "attach")
+_WHILE_GOING = ("diff", "status", "attach", "more", "stop", "help")
 _SEARCHED, _LISTED = 200, 10
 
 
@@ -67,6 +53,10 @@ class Conversation:
     _unsent: Json = field(default_factory=dict)
     _undone: set[int] = field(default_factory=set)
     _news: str = ""
+    where: ClassVar[slash.Where] = "local"
+    owner: ClassVar[str] = ""
+    language: ClassVar[str] = "en"
+    is_public: ClassVar[bool] = False
 
     def settings(self) -> Settings:
         if self.run:
@@ -86,7 +76,7 @@ class Conversation:
             self.runs.send(run, message, files)
         elif not self.runs.resume(run, self._unsent, message=message, files=files):
             self.attached, self._news = [], ""
-            raise UsageError(f"Run {run} is going on elsewhere. It will read this before its next step.")
+            raise UsageError(coded("run.elsewhere.will_read", run=run))
         self.attached, self._news, self.due = [], "", not self.going
 
     async def attend(self, listener: Listener, person: Person | None) -> None:
@@ -104,16 +94,30 @@ class Conversation:
 
     def is_command(self, text: str) -> bool:
         """A message may start with a path, such as /tmp/a.csv."""
-        return bool(re.match(r"/[a-z]+(\s|$)", text)) and not Path(text.split()[0]).exists()
+        return bool(slash.parse(text, self.where)) and not Path(text.split()[0]).exists()
 
     def command(self, text: str) -> Said:
-        name, *rest = text[1:].split(maxsplit=1)
-        if name not in COMMANDS:
-            raise UsageError(f"There is no /{name}. The commands are: /{', /'.join(COMMANDS)}.")
+        typed = slash.parse(text, self.where)
+        assert typed
+        name, rest, command = typed
+        if command is None:
+            names = ", ".join(f"/{each}" for each in slash.offered(self.where))
+            raise UsageError(coded("slash.unknown", name=name, names=names))
         if self.going and name not in _WHILE_GOING:
-            raise UsageError(f"/{name} must wait until the work has stopped.")
+            raise UsageError(coded("slash.must_wait", name=name))
+        if command.obey:
+            return Said(command.obey(self, rest))
         handler: Callable[[str], Said] = getattr(self, f"_{name}")
-        return handler("".join(rest).strip())
+        return handler(rest)
+
+    def begin(self, start: Callable[[slash.Job], str], paths: Sequence[str] = ()) -> str:
+        self.errand = start(slash.Job(self.changes, None, [*self.attached, *map(self._path, paths)]))
+        self.attached, self.due = [], True
+        return ""
+
+    def begin_from_run(self, start: Callable[[str, slash.Job], str]) -> str:
+        self.errand, self.due = start(self._current(), slash.Job(self.changes, None)), True
+        return ""
 
     def earlier(self) -> list[RunSummary]:
         """The runs on this folder, newest first."""
@@ -133,7 +137,7 @@ class Conversation:
 
     def _current(self) -> str:
         if self.run is None:
-            raise UsageError("Nothing has been done yet. Say what you want, or /resume an earlier run.")
+            raise UsageError(coded("slash.no_run"))
         return self.run
 
     def _turns(self) -> list[tuple[int, int | None]]:
@@ -141,16 +145,15 @@ class Conversation:
         begins = [turn.begins for turn in self.runs.state(self._current()).turns]
         return [turn for turn in zip(begins, [*begins[1:], None], strict=True) if turn[0] not in self._undone]
 
-    def _fix(self, number: str) -> Said:
-        if not number.isdecimal() or len(number) > 4:
-            raise UsageError("Give the doubt's number, as the receipt shows it: /fix 1")
-        if message := self.runs.remedy(run := self._current(), int(number)):
+    def _fix(self, rest: str) -> Said:
+        number = slash.doubt_number(rest)
+        if message := self.runs.remedy(run := self._current(), number):
             self.errand = None
             self.say(message)
         elif self.runs.resume(run, self._unsent):
             self.errand, self.due = None, True
         else:
-            raise UsageError(f"Run {run} is going on elsewhere.")
+            raise UsageError(coded("run.elsewhere", run=run))
         return Said()
 
     def _diff(self, _: str) -> Said:
@@ -184,11 +187,11 @@ class Conversation:
         return Said(f"Using {self.settings().model.name}. To change it: /model PROVIDER/NAME{others}")
 
     def _set(self, rest: str) -> Said:
-        name, _, value = rest.replace("=", " ").partition(" ")
-        if (name := name.lstrip("-").replace("-", "_")) not in _SETTABLE or not value.strip():
-            raise UsageError(f"Write /set NAME VALUE, with one of: {', '.join(_SETTABLE)}.")
-        self.change(**{name: value.strip()})
-        return Said(f"{name} is now {value.strip()}.")
+        name, value = slash.setting(rest, self.where)
+        if not value:
+            raise UsageError(coded("slash.bad_setting", names=", ".join(slash.SETTABLE[self.where])))
+        self.change(**{name: value.split() if name == "may_change" else value})
+        return Said(f"{name} is now {value}.")
 
     def _resume(self, which: str) -> Said:
         if which:
@@ -200,7 +203,7 @@ class Conversation:
         if run:
             self.errand = self.errand if run == self.errand else None
             if not self.runs.resume(run, self._unsent):
-                raise UsageError(f"Run {run} is going on elsewhere.")
+                raise UsageError(coded("run.elsewhere", run=run))
             self.due = True
             return Said()
         rows = enumerate(self.earlier()[:_LISTED], 1)
@@ -211,43 +214,33 @@ class Conversation:
             "\n".join([*lines, "Open one with /resume NUMBER."]) if lines else "No run has worked here yet."
         )
 
-    def _recipe(self, rest: str) -> Said:
-        from milepost.features.recipes.service import Recipes
-
-        recipes, words = Recipes(self.runs), _words(rest)
-        if words in ([], ["list"]):
-            lines = [
-                f"{name}: {brief(each.manifest.goal, 70)}" for name, each in recipes.shelf().list().items()
-            ]
-            return Said("\n".join(lines) or "No recipes yet. Save a finished run with /recipe save NAME.")
-        if words[0] == "save":
-            if len(words) != 2:
-                raise UsageError("Write /recipe save NAME.")
-            self.errand = recipes.save(self._current(), words[1], changes=self.changes)
-        else:
-            name, *given = words[1:] if words[0] == "run" and words[1:] else words
-            values = dict(word.split("=", 1) for word in given if re.match(r"\w+=", word))
-            files = [*self.attached, *(self._path(word) for word in given if not re.match(r"\w+=", word))]
-            self.errand = recipes.run(name, files, parameters=values, changes=self.changes)
-            self.attached = []
-        self.due = True
+    def _more(self, message: str) -> Said:
+        self._current()
+        self.say(message)
         return Said()
+
+    def _stop(self, _: str) -> Said:
+        run = self.errand or self._current()
+        return Said(f"Stopping run {run}." if self.runs.stop(run) else f"Run {run} is not running.")
+
+    def _help(self, _: str) -> Said:
+        offered = slash.offered(self.where).items()
+        return Said("\n".join(f"/{name} {takes}\n    {purpose}" for name, (takes, purpose) in offered))
 
     def _attach(self, rest: str) -> Said:
         whole = rest and len(rest) < 255 and self._path(rest).exists()
-        paths = [self._path(word) for word in ([rest] if whole else _words(rest))]
+        paths = [self._path(word) for word in ([rest] if whole else slash.words(rest))]
         if missing := [path for path in paths if not path.exists()]:
-            raise UsageError(f"{shown(missing[0])} does not exist. Check the path.")
+            raise UsageError(coded("slash.no_file", path=shown(missing[0])))
         self.attached += paths
         names = ", ".join(shown(Path(path).name) for path in self.attached)
         return Said(f"With the next message: {names}" if names else "Write /attach PATH.")
 
     def _fork(self, rest: str) -> Said:
-        found = re.fullmatch(r"(?:@(\d{1,9})\s*)?(.*)", rest, re.DOTALL)
-        if not (found and found[2]):
-            raise UsageError("Write /fork MESSAGE, or /fork @EVENT MESSAGE.")
-        at, unsent = int(found[1]) if found[1] else None, self._unsent
-        self.open(self.runs.fork(self._current(), at, unsent, message=found[2], files=self.attached))
+        (at, message), unsent = slash.fork_point(rest), self._unsent
+        if not message:
+            raise UsageError(coded("slash.bad_fork"))
+        self.open(self.runs.fork(self._current(), at, unsent, message=message, files=self.attached))
         self.attached, self._unsent, self.due = [], unsent, True
         return Said(f"Forked as run {self.run}, which works on a copy.")
 
@@ -257,16 +250,11 @@ class Conversation:
         verdict = f" ({summary.verdict})" if summary.status == "done" else ""
         return Said(f"Run {run}: {summary.status}{verdict}, in {shown(folder)}\n{bill(summary.usage)}")
 
-    def _new(self, _: str) -> Said:
+    def _new(self, task: str) -> Said:
         self.open(None)
+        if task:
+            self.say(task)
         return Said("A fresh conversation. The files stay as they are.")
 
     def _path(self, word: str) -> Path:
         return self.folder / Path(word.removeprefix("@")).expanduser()
-
-
-def _words(text: str) -> list[str]:
-    try:
-        return shlex.split(text)
-    except ValueError as error:
-        raise UsageError(f"{error}. Put a name with spaces in quotes.") from None

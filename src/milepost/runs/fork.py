@@ -18,6 +18,7 @@ from milepost.events import (
     ToolFinished,
     Usage,
 )
+from milepost.messages import coded
 from milepost.store.placing import restore
 
 
@@ -39,13 +40,13 @@ def fork(
         return new
     last = engine.store.summary(run).last_seq
     if not 1 <= at <= last:
-        raise UsageError(f"Run {run} has events 1 to {last}. See them with: milepost show {run}")
+        raise UsageError(coded("run.no_event", run=run, last=last))
     # The second event is the first snapshot, without which there would be no files.
     at = _with_result(engine, run, max(at, 2))
     state, new = engine.state(run, upto=at), new or new_id()
     in_place = None if workspace is None else engine.folders.claim(workspace)
     if in_place and any(in_place.iterdir()):
-        raise UsageError(f"{in_place} is not empty, and a fork would overwrite it. Name a new folder.")
+        raise UsageError(coded("run.fork_folder", in_place=in_place))
     started = state.started.model_copy(
         update={"workspace": str(in_place) if in_place else None, "schedule": None}
         | {"forked_from": run, "forked_at": at}

@@ -9,21 +9,20 @@ from pathlib import Path
 
 from milepost.disk import shown
 from milepost.errors import UsageError
+from milepost.messages import coded
 
 
 def require_work(results: Sequence[str | Path], inputs: Sequence[str | Path]) -> None:
     """Without a file to examine, the run would be an ordinary one, and would do the work itself."""
     if not results:
-        raise UsageError("There is nothing to verify. Hand in the finished work, such as a report.")
+        raise UsageError(coded("verify.nothing"))
     sources = {Path(each).expanduser().resolve() for each in inputs}
     for result in results:
         path = Path(result).expanduser()
         if path.resolve() in sources:
-            raise UsageError(
-                f"{shown(result)} is given as the work and as its input. Give it as one of them."
-            )
+            raise UsageError(coded("verify.given_twice", result=shown(result)))
         if _is_hollow(path):
-            raise UsageError(f"There is nothing to verify. {shown(result)} holds no file.")
+            raise UsageError(coded("verify.nothing.holds_file", result=shown(result)))
 
 
 def _is_hollow(path: Path) -> bool:

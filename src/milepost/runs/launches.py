@@ -28,7 +28,7 @@ class Launches:
         if isinstance(event, RunResumed):
             self._note(event.run, {"v": 1})
         elif isinstance(event, RunStopped):
-            ours = self.shutting_down and event.reason == CANCELLED
+            ours = self.shutting_down and event.code == CANCELLED
             self._note(event.run, {"v": 1, "shut_down_at": event.seq} if ours else None)
 
     def all(self) -> list[str]:

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from milepost.config.sandbox import SandboxSettings
 from milepost.errors import MilepostError
+from milepost.messages import coded
 from milepost.sandbox import open_sandbox
 from milepost.sandbox.base import SandboxSpec, call_with_engines
 from milepost.store.base import Blobs
@@ -41,7 +42,7 @@ class Previews:
                 if not answer.get("ok", True):
                     raise MilepostError(answer["text"])
                 if len(drawn := await sandbox.read(f"{name}.pdf", size=_MOST_BYTES)) == _MOST_BYTES:
-                    raise MilepostError("it is too large")
+                    raise MilepostError(coded("file.too_large_to_show"))
                 return drawn
             finally:
                 await sandbox.close()

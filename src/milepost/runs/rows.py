@@ -13,6 +13,7 @@ from pydantic import ValidationError
 from milepost.engine.core import Engine
 from milepost.errors import MilepostError, UsageError
 from milepost.events import Figure, Json, RunStopped, ToolStarted, Value
+from milepost.messages import coded
 from milepost.record import Calculation
 from milepost.sandbox import open_sandbox
 from milepost.sandbox.base import GuestError, SandboxSpec
@@ -65,7 +66,7 @@ class Rows:
         if not calculation or not has_rows(calculation):
             raise _refusal("they were not recorded")
         if self._engine.settings.sandbox.backend == "none":
-            raise UsageError("The rows can be shown only with the sandbox switched on. Open the file itself.")
+            raise UsageError(coded("rows.no_sandbox"))
         entry = self._as_it_was(stop, figure, calculation.file)
         totals = sum(each.rows for each in calculation.left_out if each.why == "totals")
         sizes = [calculation.of_rows - totals, calculation.of_rows]
@@ -104,4 +105,4 @@ class Rows:
 
 
 def _refusal(cause: object) -> MilepostError:
-    return UsageError(f"The rows cannot be shown: {str(cause)[:200].rstrip('.')}. Open the file itself.")
+    return UsageError(coded("rows.unavailable", cause=str(cause)[:200].rstrip(".")))

@@ -23,6 +23,7 @@ from milepost.engine.people import ASK_AGAIN
 from milepost.engine.run import Listener, Person
 from milepost.errors import MilepostError, UsageError
 from milepost.events import Delta, Event, InputAnswered, Json, RunStopped
+from milepost.messages import coded
 from milepost.runs.executors import Executor, LocalExecutor, has_news
 from milepost.store.base import RunBusy, RunSummary, StoreUnavailable, UnknownRun
 from milepost.tools.base import Tool
@@ -92,10 +93,7 @@ class Runs:
 
         state = self.state(run)
         if not (remedy := remedies_of(state, state.stopped).get(number)):
-            raise UsageError(
-                f"The last receipt of run {run} has no doubt {number} that Milepost can take up. "
-                "Say what to do in a message."
-            )
+            raise UsageError(coded("run.no_doubt", run=run, number=number))
         return remedy.message or None
 
     def send(self, run: str, text: str, files: Paths = (), changes: Json | None = None) -> None:
@@ -255,9 +253,7 @@ class Runs:
         )
         executor: Executor | None = next(filter(None, offered), None)
         if executor is None and self.engine.settings.fleet.temporal:
-            raise UsageError(
-                "The config sets fleet.temporal, but this Milepost has no fleet. Drop the setting."
-            )
+            raise UsageError(coded("config.no_fleet"))
         return executor or self._local
 
     @cached_property
@@ -278,7 +274,7 @@ class Runs:
         driven = self.engine.store.summary(run).status == "running"
         # A client gives its time zone with every message, and that is no reason to refuse one.
         if driven and (changes or {}).keys() - {"timezone"}:
-            raise RunBusy(f"Run {run} is running, so its settings cannot change. Stop it first.")
+            raise RunBusy(coded("run.busy", run=run))
         if not driven:
             self.engine.vet(run, changes or {})
             if self.state(run, upto=1).started.workspace:

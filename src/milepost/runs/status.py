@@ -28,6 +28,7 @@ from milepost.events import (
     Usage,
     Value,
     Verdict,
+    Worded,
 )
 from milepost.store.base import RunSummary, Store, UnknownRun
 
@@ -84,9 +85,10 @@ def turn_results(state: RunState) -> list[TurnResult]:
     ]
 
 
-class RunDetail(RunRow):
+class RunDetail(Worded, RunRow):
     """Share links show this too, so it holds no setting and no path of the host."""
 
+    sentence = "reason"
     seq: int = Field(description="The last event that the rest of this describes.")
     model: str
     answer: str
@@ -227,7 +229,7 @@ def _describe(standing: Standing, state: RunState) -> RunDetail:
         model=provider if provider in ("manual", "recorded") or rest.startswith(("/", "~")) else model,
         answer=stopped.answer if stopped else "",
         output=stopped.output if stopped else None,
-        reason=stopped.reason if stopped else "",
+        reason=stopped.said if stopped else "",
         proof=stopped.proof if stopped else Proof(),
         turns=turn_results(state),
         files=list(stopped.files) if stopped else [],

@@ -12,6 +12,7 @@ from milepost.engine.changes import spans_since
 from milepost.engine.core import Engine
 from milepost.errors import UsageError
 from milepost.events import SnapshotTaken
+from milepost.messages import coded
 from milepost.store.reverting import UndoReport
 from milepost.store.snapshots import Snapshots
 from milepost.store.trees import changes
@@ -69,7 +70,7 @@ def redo(engine: Engine, run: str) -> UndoReport:
         engine.undos.finish(run, writer)
         state, undone = engine.state(run), _undone(engine, run)
         if not undone:
-            raise UsageError(f"Nothing of run {run} has been undone, so there is nothing to bring back.")
+            raise UsageError(coded("run.nothing_undone", run=run))
         last = undone.pop()
         spans = [(after, before) for before, after in reversed(last.spans)]
         started, aside = state.started, str(engine.folders.of(run) / "taken-away")

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Protocol
 
 from milepost.config.sandbox import SandboxSettings
+from milepost.messages import coded
 from milepost.sandbox.base import SandboxError, SandboxSpec
 
 GUEST = Path(__file__).resolve().parent.parent / "guest"
@@ -85,4 +86,4 @@ def etc_files(user: int, group: int) -> dict[str, str]:
 def refuse_link(target: Path, *, inside: Path, outside: Path) -> None:
     """The host's folder `outside` is mounted at `inside`. No link in it may lie on the way to `target`."""
     if inside in target.parents and (point := outside / target.relative_to(inside)) != point.resolve():
-        raise SandboxError(f"Cannot mount {target}: {point} leads through a link. Remove the link.")
+        raise SandboxError(coded("sandbox.mount_link", target=target, point=point))

@@ -11,6 +11,7 @@ from pathlib import Path
 from milepost.config import paths
 from milepost.config.sandbox import SandboxSettings
 from milepost.errors import UsageError
+from milepost.messages import coded
 from milepost.sandbox import environment
 from milepost.sandbox.backend import GUEST, OWN, PATH, Finding, Launch, etc_files, helper_command, refuse_link
 from milepost.sandbox.base import Mount, SandboxSpec
@@ -42,7 +43,7 @@ class Bubblewrap:
         if not program or not environment.is_built():
             finding = _probe()
             if not program or not finding.ok:
-                raise UsageError(f"No sandbox: {finding.detail}. {finding.fix}")
+                raise UsageError(coded("sandbox.none", detail=finding.detail, fix=finding.fix))
         base = environment.ensure(spec.on_status)
         state, memory = spec.state.resolve(), spec.settings.memory_mb * 2**20
         (state / "tmp").mkdir(exist_ok=True)

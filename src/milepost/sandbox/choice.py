@@ -5,15 +5,14 @@ from collections.abc import Iterator
 
 from milepost.config.sandbox import SandboxSettings
 from milepost.errors import UsageError
+from milepost.messages import coded
 from milepost.sandbox.backend import Backend, Finding
-
-NEEDS_WSL = "On Windows, Milepost runs inside WSL 2. Run `wsl --install`, then install Milepost there."
 
 
 def candidates(settings: SandboxSettings) -> Iterator[Backend]:
     """The back ends that the setting allows, best first. `auto` never falls back on the host."""
     if sys.platform == "win32":
-        raise UsageError(NEEDS_WSL)
+        raise UsageError(coded("sandbox.needs_wsl"))
     if settings.backend == "none":
         from milepost.sandbox.host import Host
 

@@ -12,6 +12,7 @@ from typing import Any
 
 from milepost.errors import UsageError
 from milepost.guest.runtime import wire
+from milepost.messages import coded
 from milepost.sandbox.backend import Backend, Launch
 from milepost.sandbox.base import CommandResult, GuestError, SandboxError, SandboxSpec, Writes
 from milepost.sandbox.choice import candidates, examine
@@ -136,7 +137,7 @@ class HelperSandbox:
             raise
         if not reply.done():
             await asyncio.to_thread(connection.close)
-            raise SandboxError("The sandbox stopped answering and was closed; the next call restarts it.")
+            raise SandboxError(coded("sandbox.silent"))
         if "error" in reply.result()[0]:
             raise GuestError(reply.result()[0]["error"])
         return reply.result()
@@ -153,10 +154,10 @@ class HelperSandbox:
                 try:
                     connection = self._connection = self._launch()
                 except OSError as error:
-                    raise SandboxError(f"The sandbox could not start: {error}") from error
+                    raise SandboxError(coded("sandbox.cannot_start", cause=error)) from error
             if closes != self._closes:
                 connection.close()
-                raise SandboxError("The sandbox was closed while it was starting.")
+                raise SandboxError(coded("sandbox.closed"))
             return connection
 
     def _launch(self) -> Connection:
@@ -169,7 +170,7 @@ class HelperSandbox:
                 raise
         backend, (finding, *_) = examine(settings)
         if not finding.ok:
-            raise UsageError(f"No sandbox: {finding.detail}. {finding.fix}")
+            raise UsageError(coded("sandbox.none", detail=finding.detail, fix=finding.fix))
         return self._launch_on(backend)
 
     def _launch_on(self, backend: Backend) -> Connection:
@@ -204,9 +205,9 @@ class HelperSandbox:
             except (SandboxError, TimeoutError):
                 connection.close()
                 if not (finding := backend.diagnose(spec.settings)[0]).ok:
-                    raise UsageError(f"No sandbox: {finding.detail}. {finding.fix}") from None
+                    raise UsageError(coded("sandbox.none", detail=finding.detail, fix=finding.fix)) from None
                 cause = connection.last_words or "it was killed; sandbox.memory_mb may be too low"
-                raise SandboxError(f"The sandbox could not start: {cause}") from None
+                raise SandboxError(coded("sandbox.cannot_start", cause=cause)) from None
         return connection
 
 

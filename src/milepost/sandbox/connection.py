@@ -17,6 +17,7 @@ from typing import IO, Any
 
 from milepost.guest.runtime import wire
 from milepost.guest.runtime.channels import Channels
+from milepost.messages import coded
 from milepost.sandbox.backend import Launch
 from milepost.sandbox.base import SandboxError
 
@@ -125,6 +126,4 @@ class Connection:
 
     def _death(self) -> SandboxError:
         cause = self.last_words or "It was closed or killed, perhaps for using too much memory."
-        return SandboxError(
-            f"The sandbox and its processes ended. {cause} Files are kept; the next call restarts it."
-        )
+        return SandboxError(coded("sandbox.ended", cause=cause))

@@ -14,6 +14,7 @@ from pathlib import Path
 from milepost.config import paths
 from milepost.config.sandbox import SandboxSettings
 from milepost.errors import UsageError
+from milepost.messages import coded
 from milepost.sandbox import environment
 from milepost.sandbox.backend import (
     GUEST,
@@ -53,11 +54,13 @@ class Container:
 
     def prepare(self, spec: SandboxSpec, scratch: Path, proxy: Path, cleanup: ExitStack) -> Launch:
         if spec.system:
-            raise UsageError("A tool with system packages of its own needs --sandbox bwrap.")
+            raise UsageError(coded("sandbox.needs_bwrap"))
         try:
             runtime = find_runtime(self.name)
         except SandboxError as error:
-            raise UsageError(f"No sandbox: {self.name} {error}. {_FIXES[self.name]}") from None
+            raise UsageError(
+                coded("sandbox.no_engine", name=self.name, cause=error, fixes=_FIXES[self.name])
+            ) from None
         image = ensure_image(runtime, spec.settings, spec.on_status)
         bundle = certificate_bundle()
         name = f"milepost-{os.urandom(8).hex()}"

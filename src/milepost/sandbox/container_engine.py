@@ -8,6 +8,7 @@ import shutil
 import subprocess
 from dataclasses import dataclass
 
+from milepost.messages import coded, message_of
 from milepost.sandbox.base import SandboxError
 from milepost.secrets import redact
 
@@ -38,13 +39,13 @@ class Runtime:
             if errors := facts.get("ServerErrors"):
                 raise SandboxError(one_line(" ".join(errors)))
             if facts["OSType"] != "linux":
-                raise SandboxError("it is not set to run Linux containers")
+                raise SandboxError(coded("sandbox.not_linux"))
             options = {option.partition(",")[0] for option in facts.get("SecurityOptions") or ()}
             rootless, remaps = "name=rootless" in options, "name=userns" in options
             memory, processes = bool(facts.get("MemoryLimit")), bool(facts.get("PidsLimit"))
             return cls(program, facts["ServerVersion"], rootless, remaps, memory, processes)
         except (ValueError, LookupError, TypeError, AttributeError):
-            raise SandboxError("its answer to `info` cannot be read") from None
+            raise SandboxError(coded("sandbox.unreadable_info")) from None
 
     @property
     def user(self) -> tuple[int, int]:
@@ -64,12 +65,12 @@ def find_runtime(name: str, *, fresh: bool = False) -> Runtime:
     key = (name, *map(os.environ.get, _WHICH_ENGINE))
     if fresh or key not in _known:
         if not (program := shutil.which(name)):
-            raise SandboxError("is not installed")
+            raise SandboxError(coded("sandbox.not_installed"))
         try:
             info = _ask([program, "info", "--format", "{{json .}}"], _ANSWER_SECONDS)
             _known[key] = Runtime.described_by(program, info)
         except SandboxError as error:
-            raise SandboxError(f"cannot be used ({error})") from None
+            raise SandboxError(coded("sandbox.unusable", cause=error)) from None
     return _known[key]
 
 
@@ -83,9 +84,9 @@ def _ask(argv: list[str], timeout: float | None) -> str:
             argv, stdin=subprocess.DEVNULL, capture_output=True, errors="replace", timeout=timeout
         )
     except subprocess.TimeoutExpired:
-        raise SandboxError(f"no answer in {timeout:g} s") from None
+        raise SandboxError(coded("sandbox.timed_out", timeout=f"{timeout:g}")) from None
     except OSError as error:
-        raise SandboxError(str(error)) from None
+        raise SandboxError(message_of(error)) from None
     if done.returncode:
         # Long lines quote a whole build step or a half-empty `info`, and would crowd out the cause.
         lines = (done.stdout + done.stderr).splitlines()

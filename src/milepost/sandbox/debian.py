@@ -15,6 +15,7 @@ from pathlib import Path
 
 from milepost.config import paths
 from milepost.locks import file_lock
+from milepost.messages import coded
 from milepost.sandbox.base import SandboxError
 from milepost.sandbox.variables import without_credentials
 from milepost.secrets import redact
@@ -81,18 +82,14 @@ def host_sources() -> tuple[str, list[str]]:
 async def _archive(on_status: Callable[[str], None]) -> Path:
     release, sources = host_sources()
     if not sources:
-        raise SandboxError(
-            "apt-get needs a Debian or Ubuntu host with http sources. Use pip or build from source."
-        )
+        raise SandboxError(coded("sandbox.not_debian"))
     key = hashlib.sha256(repr((sources, _PACKAGES, platform.machine())).encode()).hexdigest()[:16]
     archive = paths.cache() / "sandbox" / f"{release}-{key}.tar"
     if archive.exists():
         return archive
     if not shutil.which("mmdebstrap"):
-        raise SandboxError(
-            "apt-get needs mmdebstrap on the host. The user can run: sudo apt install mmdebstrap"
-        )
-    on_status("Making a Debian root for apt-get (once; a few minutes and 300 MB)")
+        raise SandboxError(coded("sandbox.no_mmdebstrap"))
+    on_status(coded("sandbox.making_root"))
     archive.parent.mkdir(parents=True, exist_ok=True)
     async with _polled_lock(archive.with_suffix(".lock")):
         if not archive.exists():
@@ -134,4 +131,4 @@ async def _run(*argv: str | Path) -> None:
             process.terminate()
     if process.returncode:
         cause = redact(" ".join(output.decode(errors="replace").split()), by_shape=True)[-400:]
-        raise SandboxError(f"Cannot make a Debian root: {cause} Check the disk and the host's apt sources.")
+        raise SandboxError(coded("sandbox.no_root", cause=cause))

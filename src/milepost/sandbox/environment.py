@@ -14,6 +14,7 @@ from pathlib import Path
 from milepost.config import paths
 from milepost.guest.documents.design import CHINESE_FONTS, MATPLOTLIB_STYLE
 from milepost.locks import file_lock
+from milepost.messages import coded
 from milepost.sandbox.backend import Finding
 from milepost.sandbox.base import SandboxError
 from milepost.sandbox.variables import build_environment
@@ -67,14 +68,13 @@ def ensure(on_status: Callable[[str], None]) -> BaseEnvironment:
 
     try:
         if not packages.exists():
-            on_status("Building the sandbox's Python environment (once; about 1 GB on disk)")
+            on_status(coded("sandbox.building"))
             build_once(packages, install)
         if not matplotlib.exists():
             build_once(matplotlib, list_fonts)
     except OSError as error:
         raise SandboxError(
-            f"Cannot build the sandbox's environment in {packages.parent}: {error.strerror}. "
-            "Free some space, or set MILEPOST_CACHE to a folder that you can write to."
+            coded("sandbox.cannot_write", parent=packages.parent, strerror=error.strerror)
         ) from error
     return BaseEnvironment(python, packages, matplotlib, uv)
 
@@ -150,10 +150,7 @@ def _run(argv: list[str | Path], folder: Path, variables: dict[str, str]) -> Non
     )
     if done.returncode:
         cause = redact(" ".join(done.stderr.split()), by_shape=True)[-400:]
-        raise SandboxError(
-            f"Cannot build the sandbox's environment: {cause} "
-            "Check the network and the disk, or name a package mirror in UV_DEFAULT_INDEX."
-        )
+        raise SandboxError(coded("sandbox.cannot_build", cause=cause))
 
 
 def _make_scripts_portable(folder: Path) -> None:

@@ -9,6 +9,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from milepost.guest.engines import ENGINES, folder_name, lock
+from milepost.messages import coded
 from milepost.sandbox.backend import Launch
 from milepost.sandbox.base import SandboxError
 from milepost.sandbox.environment import build_once, engines_folder
@@ -24,13 +25,13 @@ def fetch(name: str, system: dict[str, str], launch: Launch, on_status: Callable
     """`name` and `system` come from the sandbox, so they only choose among known things."""
     python, machine = system["python"], system["machine"]
     if name not in ENGINES or not re.fullmatch(r"3\.\d+ \w+", f"{python} {machine}"):
-        raise SandboxError("The sandbox asked for an engine that does not exist.")
+        raise SandboxError(coded("sandbox.unknown_engine"))
     engine = ENGINES[name]
 
     def build(folder: Path) -> None:
         from uv import find_uv_bin
 
-        on_status(f"Fetching {engine.title} (once; about {engine.megabytes} MB on disk)")
+        on_status(coded("sandbox.fetching", title=engine.title, megabytes=engine.megabytes))
         if engine.from_debian:
             (folder / "certificates.pem").write_text(certificate_bundle())
             argv = [*launch.on_its_system(folder), "sh", "-c", _SCRIPT.read_text(), "sh", *engine.packages]
@@ -38,12 +39,18 @@ def fetch(name: str, system: dict[str, str], launch: Launch, on_status: Callable
             argv = [find_uv_bin(), "pip", "install", "--target", ".", "--only-binary", ":all:"]
             argv += ["--python-version", python, "--python-platform", f"{machine}-manylinux_2_28"]
             argv += ["--python", os.path.realpath(sys.executable), "--requirement", str(lock(name))]
-        _run(argv, folder, lambda spent: on_status(f"Fetching {engine.title}: {spent}"))
+        _run(
+            argv,
+            folder,
+            lambda spent: on_status(coded("sandbox.still_fetching", title=engine.title, spent=spent)),
+        )
 
     try:
         build_once(engines_folder() / folder_name(name, system), build)
     except (OSError, SandboxError) as error:
-        raise SandboxError(f"Cannot fetch {engine.title}: {error} {engine.by_hand}") from None
+        raise SandboxError(
+            coded("sandbox.cannot_fetch", title=engine.title, cause=error, by_hand=engine.by_hand)
+        ) from None
 
 
 def _run(argv: list[str], folder: Path, report: Callable[[str], None]) -> None:
@@ -57,7 +64,7 @@ def _run(argv: list[str], folder: Path, report: Callable[[str], None]) -> None:
             except subprocess.TimeoutExpired:
                 if (spent := time.monotonic() - started) > _MOST_SECONDS:
                     process.kill()
-                    raise SandboxError("it took more than half an hour.") from None
+                    raise SandboxError(coded("sandbox.fetch_timed_out")) from None
                 report(f"{spent:.0f} s so far")
     if process.returncode:
         raise SandboxError(redact(" ".join(output.decode(errors="replace").split()), by_shape=True)[-300:])

@@ -7,6 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Literal, Protocol
 
+from milepost.messages import coded
 from milepost.sandbox.addresses import Address
 
 Passage = Literal["open", "link", "package"]
@@ -34,10 +35,7 @@ class Keeper(Protocol):
 
 
 def nobody_to_ask(host: str) -> str:
-    return (
-        f"Milepost's network policy refused {host}: this run holds private data, and nobody can be asked. "
-        f"The user can name the host in a message, or pass --allow-host {host}"
-    )
+    return coded("network.unasked", host=host)
 
 
 class Gate:

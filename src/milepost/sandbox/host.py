@@ -8,6 +8,7 @@ from pathlib import Path
 
 from milepost.config.sandbox import SandboxSettings
 from milepost.errors import UsageError
+from milepost.messages import coded
 from milepost.sandbox import environment
 from milepost.sandbox.backend import GUEST, Finding, Launch, helper_command
 from milepost.sandbox.base import SandboxSpec
@@ -19,7 +20,7 @@ _NEEDS_LINUX = Finding("Sandbox", False, "--sandbox none needs Linux", "Use --sa
 class Host:
     def prepare(self, spec: SandboxSpec, scratch: Path, proxy: Path, cleanup: ExitStack) -> Launch:
         if sys.platform != "linux":
-            raise UsageError(f"{_NEEDS_LINUX.detail}. {_NEEDS_LINUX.fix}")
+            raise UsageError(coded("sandbox.host_unfit", detail=_NEEDS_LINUX.detail, fix=_NEEDS_LINUX.fix))
         base = environment.ensure(spec.on_status)
         workspace, state = str(spec.workspace.resolve()), str(spec.state.resolve() / "private")
         folders = [f"{base.packages}/bin", str(base.uv.parent), os.environ.get("PATH", os.defpath)]

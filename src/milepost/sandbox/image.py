@@ -7,6 +7,7 @@ from pathlib import Path
 
 from milepost.config import paths
 from milepost.config.sandbox import SandboxSettings
+from milepost.messages import coded
 from milepost.sandbox import environment
 from milepost.sandbox.base import SandboxError
 from milepost.sandbox.container_engine import Runtime
@@ -35,13 +36,13 @@ def ensure_image(runtime: Runtime, settings: SandboxSettings, on_status: Callabl
     if is_present(runtime, name):
         return name
     if settings.image:
-        on_status(f"Pulling {name}")
+        on_status(coded("sandbox.pulling", name=name))
         try:
             runtime.ask("pull", name, timeout=None)
         except SandboxError as error:
-            raise SandboxError(f"Cannot pull {name}: {error} Check sandbox.image and the network.") from None
+            raise SandboxError(coded("sandbox.cannot_pull", name=name, cause=error)) from None
         return name
-    on_status("Building the sandbox's image (once; it takes some minutes)")
+    on_status(coded("sandbox.building_image"))
     with environment.locked(paths.cache() / "sandbox" / f"image-{name.rpartition(':')[2]}"):
         if not is_present(runtime, name):
             _build(runtime, settings, name)
@@ -82,7 +83,4 @@ def _build(runtime: Runtime, settings: SandboxSettings, name: str) -> None:
         try:
             runtime.ask("build", *options, context, timeout=None)
         except SandboxError as error:
-            raise SandboxError(
-                f"Cannot build the sandbox's image: {error} Check the network and the disk, "
-                "or name a Debian image that you can reach in sandbox.base_image."
-            ) from None
+            raise SandboxError(coded("sandbox.cannot_build_image", cause=error)) from None

@@ -15,6 +15,7 @@ from pathlib import Path
 from milepost.config.sandbox import SandboxSettings
 from milepost.disk import write_whole
 from milepost.errors import UsageError
+from milepost.messages import coded
 from milepost.sandbox.backend import Finding, Launch
 from milepost.sandbox.base import Mount, Sandbox, SandboxError, SandboxSpec
 from milepost.sandbox.choice import choose_backend
@@ -56,9 +57,7 @@ def backend_kind(settings: SandboxSettings) -> str:
     from milepost.sandbox.bwrap import Bubblewrap
 
     if settings.backend == "none":
-        raise UsageError(
-            "The toolbox runs other people's code, so it needs a sandbox. Leave out --sandbox none."
-        )
+        raise UsageError(coded("sandbox.needed"))
     return "bwrap" if isinstance(choose_backend(settings), Bubblewrap) else "container"
 
 
@@ -80,9 +79,7 @@ class _Layered:
         layer, needs = self.layer, self.layer.needs()
         if needs.backend != backend_kind(spec.settings):
             option = "bwrap" if needs.backend == "bwrap" else "docker or podman"
-            raise UsageError(
-                f"This tool was set up in another sandbox. Use --sandbox {option}, or add it again."
-            )
+            raise UsageError(coded("sandbox.other_kind", option=option))
         mounts = (Mount(layer.files, TOP, self.writable), *_python_mounts(needs.python), *spec.mounts)
         system = Mount(layer.system, "/", self.writable) if layer.system.is_dir() else None
         spec = replace(spec, mounts=mounts, system=system)
@@ -110,7 +107,7 @@ def _python_mounts(python: str) -> list[Mount]:
         return []
     program = Path(python)
     if not program.exists():
-        raise SandboxError(f"This tool needs {python}, which is not here. Install it, or add the tool again.")
+        raise SandboxError(coded("sandbox.no_python", python=python))
     prefix = program.parent.parent
     wanted = [] if prefix == Path("/usr") else [program, prefix / "lib", prefix / "lib64", prefix / "include"]
     return [Mount(path, str(path)) for path in wanted if path.exists()]

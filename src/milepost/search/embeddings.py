@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING, Any
 from milepost.config import paths
 from milepost.config.features import MemorySettings
 from milepost.errors import MilepostError, UsageError
+from milepost.messages import coded
 
 if TYPE_CHECKING:
     from fastembed import TextEmbedding
@@ -40,7 +41,7 @@ def wanted(settings: MemorySettings) -> bool:
 
 def require_model(settings: MemorySettings) -> None:
     if not _folder(settings.embedding_model).is_dir():
-        raise Degraded("the embedding model is not downloaded yet (`milepost memory index` fetches it)")
+        raise Degraded(coded("search.not_downloaded"))
 
 
 def embed(texts: Sequence[str], settings: MemorySettings) -> list[bytes]:
@@ -64,9 +65,9 @@ def embed(texts: Sequence[str], settings: MemorySettings) -> list[bytes]:
     worker.start()
     worker.join(settings.embedding_timeout)
     if failures:
-        raise Degraded(f"the embedder failed ({_cause(failures[0])}); the next search tries it again")
+        raise Degraded(coded("search.failed", failures=_cause(failures[0])))
     if not vectors:
-        raise Degraded("the embedder timed out; the next search tries it again")
+        raise Degraded(coded("search.timed_out"))
     return vectors[:]
 
 
@@ -86,7 +87,7 @@ def fetch(settings: MemorySettings) -> None:
     if folder.is_dir():
         return
     if Path(name).expanduser().is_absolute():
-        raise UsageError(f"The folder {name} does not exist. Correct memory.embedding_model.")
+        raise UsageError(coded("search.no_folder", name=name))
     from huggingface_hub import snapshot_download
 
     from milepost.locks import file_lock
@@ -101,11 +102,9 @@ def fetch(settings: MemorySettings) -> None:
             source = known["sources"]["hf"] if known else name
             snapshot_download(source, local_dir=partial, allow_patterns=["*.json", *weights])
         except Exception as error:
-            raise MilepostError(
-                f"Cannot download {name} ({_cause(error)}). Check the network, or set memory.embedding_model."
-            ) from error
+            raise MilepostError(coded("search.cannot_download", name=name, cause=_cause(error))) from error
         if not (partial / weights[0]).is_file():
-            raise UsageError(f"{name} has no {weights[0]}. Set memory.embedding_model to an ONNX model.")
+            raise UsageError(coded("search.no_weights", name=name, weights=weights[0]))
         partial.rename(folder)
 
 

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 from milepost.config import Settings
 from milepost.config.features import MemorySettings
+from milepost.messages import coded
 from milepost.search import embeddings, keywords
 
 _DAMPING = 5
@@ -62,5 +63,5 @@ def _vectors(texts: Sequence[str], settings: MemorySettings) -> list[bytes]:
             _kept.clear()
         _kept.update({(model, text): vector for text, vector in known.items()})
         if missing[-1] not in known:
-            raise embeddings.Degraded("the texts are still being embedded; the next search carries on")
+            raise embeddings.Degraded(coded("search.embedding"))
     return [known[text] for text in texts]

@@ -8,6 +8,7 @@ from typing import BinaryIO, Protocol, TypeVar
 
 from milepost.errors import MilepostError, UsageError
 from milepost.events import Event, Json, Usage, Verdict
+from milepost.messages import coded
 
 E = TypeVar("E", bound=Event)
 GRACE_SECONDS = 3600
@@ -34,10 +35,7 @@ class Damaged(MilepostError):
     """A blob is gone, or is not what its name says. The rest of the storage is in reach."""
 
     def __init__(self, name: str) -> None:
-        super().__init__(
-            f"The stored file {name} is missing or damaged. Restore the blobs from a backup, "
-            "or import the run again."
-        )
+        super().__init__(coded("file.damaged", name=name))
 
 
 @dataclass(frozen=True)

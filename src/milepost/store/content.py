@@ -20,6 +20,7 @@ from typing import Any, BinaryIO, Literal
 
 from milepost.disk import CHUNK, chunks, disk_errors, shown
 from milepost.errors import MilepostError
+from milepost.messages import coded
 from milepost.store.base import BlobInfo, Damaged
 
 DIGEST = re.compile("[0-9a-f]{64}")
@@ -158,7 +159,7 @@ class ContentBlobs(ABC):
         with suppress(ValueError, TypeError, KeyError, RecursionError):
             node = json.loads(text)
             if node["v"] > VERSION:
-                raise MilepostError("This file was stored by a newer Milepost. Upgrade to use it.")
+                raise MilepostError(coded("store.newer_file"))
             parts = [(chunk, size) for chunk, size in node["chunks"]]
             if all(DIGEST.fullmatch(chunk) and type(size) is int and size > 0 for chunk, size in parts):
                 return parts
@@ -227,5 +228,5 @@ def _verified(digest: str, file: BinaryIO) -> bytes:
 
 def _checked(digest: str) -> str:
     if not DIGEST.fullmatch(digest):
-        raise MilepostError(f"'{shown(digest[:80])}' does not name a stored file. Give its SHA-256 in hex.")
+        raise MilepostError(coded("store.bad_digest", digest=shown(digest[:80])))
     return digest

@@ -5,6 +5,7 @@ from pathlib import Path
 from milepost.config import Settings, keys, paths
 from milepost.config.host import FleetSettings
 from milepost.errors import UsageError
+from milepost.messages import coded
 from milepost.store.base import Blobs, Store
 from milepost.store.blobs import FolderBlobs
 from milepost.store.sqlite import SqliteStore
@@ -27,9 +28,7 @@ def open_blobs(settings: Settings) -> Blobs:
         return S3Blobs(place, settings.fleet.s3_endpoint)
     if place and not Path(place).expanduser().is_dir():
         # Making it here would hide a missing mount, and the files would never reach another machine.
-        raise UsageError(
-            f"The shared folder {place} does not exist. Mount or make it, or mend fleet.storage."
-        )
+        raise UsageError(coded("store.no_folder", place=place))
     return FolderBlobs((Path(place).expanduser() if place else paths.home()) / "blobs")
 
 
@@ -37,4 +36,4 @@ def _database_url(fleet: FleetSettings) -> str:
     if url := fleet.database or keys.read(fleet.database_env or ""):
         return url
     # Its value is not shown, because a URL is easily put here by mistake.
-    raise UsageError("The variable that fleet.database_env names is not set. Set it to the PostgreSQL URL.")
+    raise UsageError(coded("store.no_url"))

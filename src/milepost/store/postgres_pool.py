@@ -16,6 +16,7 @@ from psycopg.conninfo import conninfo_to_dict
 
 from milepost import secrets
 from milepost.errors import MilepostError, UsageError
+from milepost.messages import coded
 from milepost.store.base import StoreUnavailable
 from milepost.store.sql import Query, Row, T
 
@@ -114,10 +115,7 @@ class Database:
             except psycopg.Error as error:
                 lost = link is None or link.connection.closed
                 if not lost and not isinstance(error, psycopg.OperationalError):
-                    raise MilepostError(
-                        f"PostgreSQL refused a statement: {_line(error)}. "
-                        "Give Milepost a UTF-8 database of its own, with the right to create tables."
-                    ) from None
+                    raise MilepostError(coded("store.statement_refused", cause=_line(error))) from None
                 deadline = deadline or time.monotonic() + self._patience
                 if time.monotonic() >= deadline:
                     raise _unavailable(error) from None
@@ -163,10 +161,7 @@ def _parse(url: str) -> dict[str, Any]:
         options = {}
     place = "".join(str(options.get(part, "")) for part in ("host", "port", "dbname"))
     if not options or "@" in place or str(options.get("port", "")).strip("0123456789,"):
-        raise UsageError(
-            "The PostgreSQL URL cannot be read. Write postgresql://USER:PASSWORD@HOST:PORT/DATABASE, "
-            "with any @, /, % or space in the password percent-encoded."
-        )
+        raise UsageError(coded("store.bad_url"))
     secrets.protect(str(options.get("password") or os.environ.get("PGPASSWORD", "")))
     return options
 
@@ -176,4 +171,4 @@ def _line(error: psycopg.Error) -> str:
 
 
 def _unavailable(error: psycopg.Error) -> StoreUnavailable:
-    return StoreUnavailable(f"Cannot use PostgreSQL: {_line(error)}. Check the server and fleet.database.")
+    return StoreUnavailable(coded("store.postgres_failed", cause=_line(error)))

@@ -2,6 +2,7 @@
 
 from milepost.config import paths
 from milepost.errors import MilepostError
+from milepost.messages import coded
 from milepost.store.sql import Query
 from milepost.store.upgrades import Step, apply, index_runs, record_former_accounts
 
@@ -42,10 +43,7 @@ def migrate(query: Query) -> None:
     query("CREATE TABLE IF NOT EXISTS milepost_schema (version INTEGER PRIMARY KEY)", ())
     ((version,),) = query("SELECT coalesce(max(version), 0) FROM milepost_schema", ())
     if version > len(MIGRATIONS):
-        raise MilepostError(
-            f"The database was written by a newer Milepost (schema {version}; this release knows "
-            f"{len(MIGRATIONS)}). Upgrade Milepost."
-        )
+        raise MilepostError(coded("store.newer_database", version=version, count=len(MIGRATIONS)))
     for number, step in enumerate(MIGRATIONS[version:], version + 1):
         apply(step, query, paths.home())
         query("INSERT INTO milepost_schema VALUES (?)", (number,))

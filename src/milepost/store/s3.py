@@ -16,6 +16,7 @@ from botocore.exceptions import BotoCoreError, ClientError  # type: ignore[impor
 from milepost import secrets
 from milepost.disk import CHUNK, disk_errors
 from milepost.errors import MilepostError, UsageError
+from milepost.messages import coded
 from milepost.store.base import GRACE_SECONDS, BlobInfo
 from milepost.store.content import DIGEST, Area, ContentBlobs
 
@@ -43,7 +44,7 @@ class S3Blobs(ContentBlobs):
             try:
                 self._client = session.client("s3", endpoint_url=endpoint, config=config)
             except ValueError:
-                raise UsageError("fleet.s3_endpoint is not an address. Write https://HOST:PORT.") from None
+                raise UsageError(coded("store.bad_endpoint")) from None
 
     def _save(self, area: Area, digest: str, data: bytes) -> None:
         # Only an upload renews an object's time, so a chunk that gc might soon take is sent again.
@@ -100,6 +101,4 @@ class S3Blobs(ContentBlobs):
             ):
                 return
             cause = secrets.redact(" ".join(str(error).split()).rstrip("."), by_shape=True)
-            raise MilepostError(
-                f"Cannot use {self._url}: {cause}. Check the bucket, fleet.s3_endpoint and the AWS credentials."
-            ) from None
+            raise MilepostError(coded("store.bucket_failed", url=self._url, cause=cause)) from None

@@ -27,6 +27,7 @@ from milepost.events import (
     UserMessage,
     parse_event,
 )
+from milepost.messages import coded
 from milepost.store.base import E, OwnershipLost, RunBusy, RunSummary, UnknownRun, Writer
 from milepost.store.blobs import unflushed
 
@@ -80,16 +81,14 @@ class SqlStore(ABC):
 
     def create(self, run: str, events: list[Event]) -> None:
         if not _RUN_ID.fullmatch(run) or run == "last":
-            raise UsageError(
-                f"'{shown(run)}' cannot be a run's id. Use up to 128 letters, digits and dashes."
-            )
+            raise UsageError(coded("store.bad_id", run=shown(run)))
         if not events or not isinstance(first := events[0], RunStarted):
-            raise UsageError("A run's log must begin with run_started. Use a complete log.")
+            raise UsageError(coded("store.no_start"))
         started = first.time or _now()
 
         def insert(query: Query) -> None:
             if query("SELECT 1 FROM runs WHERE id = ?", (run,)):
-                raise UsageError(f"Run {run} already exists. Delete it first, or use another id.")
+                raise UsageError(coded("run.exists", run=run))
             query(
                 "INSERT INTO runs (id, owner, goal, search, usage, started, updated)"
                 " VALUES (?, ?, ?, ?, '{}', ?, ?)",
@@ -126,7 +125,7 @@ class SqlStore(ABC):
             )
             if len(rows) != end - start:
                 run_row(self._query, "SELECT 1 FROM runs", run)
-                raise MilepostError(f"Events are missing from run {run}. Restore the store from a backup.")
+                raise MilepostError(coded("store.events_missing", run=run))
             for (body,) in rows:
                 yield parse_event(body)
 
@@ -205,7 +204,7 @@ class SqlStore(ABC):
         if name == "last":
             rows = self._query("SELECT id FROM runs ORDER BY number DESC LIMIT 1", ())
             if not rows:
-                raise UnknownRun("There are no runs yet. Start one with `milepost run`.")
+                raise UnknownRun(coded("run.none_yet"))
         else:
             rows = self._query(
                 "SELECT id FROM runs WHERE id >= ? AND id < ? ORDER BY id LIMIT 2",
@@ -215,7 +214,7 @@ class SqlStore(ABC):
         if not found:
             raise _unknown(name)
         if len(found) > 1 and found[0] != name:
-            raise UsageError(f"'{name}' begins more than one run ({', '.join(found)}). Give more of the id.")
+            raise UsageError(coded("run.ambiguous", name=name, found=", ".join(found)))
         return found[0]
 
     def delete(self, run: str) -> None:
@@ -282,7 +281,7 @@ class SqlWriter:
 
     def append(self, event: E) -> E:
         if self._released:
-            raise OwnershipLost(f"This process has let go of run {self._run}. Resume the run to add to it.")
+            raise OwnershipLost(coded("run.let_go", run=self._run))
         return self._store._write(self._run, lambda query: _append(query, self._run, self._epoch, event))
 
     def flush(self) -> None:
@@ -301,11 +300,11 @@ def next_epoch(query: Query, run: str) -> int:
 
 
 def taken_over(run: str) -> OwnershipLost:
-    return OwnershipLost(f"Another process has taken over run {run}. Follow it with `milepost show {run}`.")
+    return OwnershipLost(coded("run.taken_over", run=run))
 
 
 def busy(run: str) -> RunBusy:
-    return RunBusy(f"Run {run} is already being worked on. Wait for it to stop, or stop it.")
+    return RunBusy(coded("run.busy.driven", run=run))
 
 
 def _append(query: Query, run: str, epoch: int, event: E) -> E:
@@ -360,7 +359,7 @@ def _checked(run: str) -> str:
 
 
 def _unknown(name: str) -> UnknownRun:
-    return UnknownRun(f"There is no run '{shown(name)}'. List them with `milepost runs`.")
+    return UnknownRun(coded("run.unknown.in_store", name=shown(name)))
 
 
 def dump(value: object) -> str:
@@ -373,7 +372,7 @@ def load(text: str) -> Any:
     try:
         return json.loads(text)
     except (ValueError, TypeError) as error:
-        raise MilepostError("The store holds a damaged entry. Restore it from a backup.") from error
+        raise MilepostError(coded("store.damaged_entry")) from error
 
 
 def folded(text: str) -> str:

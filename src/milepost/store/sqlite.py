@@ -13,6 +13,7 @@ from pathlib import Path
 from milepost.disk import disk_errors, private_folder, shown
 from milepost.errors import MilepostError
 from milepost.locks import file_lock, is_locked
+from milepost.messages import coded
 from milepost.store.sql import Query, Row, SqlStore, T, busy
 from milepost.store.sqlite_schema import MIGRATIONS, migrate, schema_version
 
@@ -137,7 +138,9 @@ class SqliteStore(SqlStore):
         except sqlite3.Error as error:
             advice = _ADVICE.get(getattr(error, "sqlite_errorcode", 0) & 0xFF)
             advice = advice or f"cannot be used ({shown(str(error)[:100])}). Check it, or restore a backup"
-            raise MilepostError(f"The run database {shown(self.path)} {advice}.") from error
+            raise MilepostError(
+                coded("store.database_failed", path=shown(self.path), advice=advice)
+            ) from error
 
 
 def trim_ballast(home: Path) -> None:

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from milepost.disk import shown
 from milepost.errors import MilepostError
+from milepost.messages import coded
 from milepost.store.upgrades import Step, apply, index_runs, record_former_accounts
 
 MIGRATIONS: list[Step] = [
@@ -48,8 +49,7 @@ def schema_version(connection: sqlite3.Connection, path: Path) -> int:
     version: int = connection.execute("PRAGMA user_version").fetchone()[0]
     if version > len(MIGRATIONS):
         raise MilepostError(
-            f"{shown(path)} was written by a newer Milepost (schema {version}; this release knows "
-            f"{len(MIGRATIONS)}). Upgrade Milepost, or set MILEPOST_HOME to another folder."
+            coded("store.newer_home", path=shown(path), version=version, count=len(MIGRATIONS))
         )
     return version
 

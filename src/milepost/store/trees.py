@@ -13,6 +13,7 @@ from typing import Literal, NamedTuple
 
 from milepost.errors import MilepostError
 from milepost.events import Event, SnapshotTaken, ToolFinished
+from milepost.messages import coded
 from milepost.store.base import Blobs, Damaged
 from milepost.store.content import DIGEST
 
@@ -84,7 +85,7 @@ def _read_part(blobs: Blobs, digest: str) -> tuple[list[str], Listing]:
     try:
         node = json.loads(blobs.get(digest))
         if node["v"] > VERSION:
-            raise MilepostError("This snapshot was taken by a newer Milepost. Upgrade to use it.")
+            raise MilepostError(coded("store.newer_snapshot"))
         if not all(map(DIGEST.fullmatch, parts := list(node.get("parts", ())))):
             raise ValueError("not a digest")
         return parts, {
@@ -114,7 +115,7 @@ def _checked(name: str, entry: Entry) -> Entry:
 
 
 def _invalid(digest: str) -> MilepostError:
-    return MilepostError(f"Snapshot {digest[:12]} is damaged or unsafe. Export the run again at its source.")
+    return MilepostError(coded("store.damaged_snapshot", digest=digest[:12]))
 
 
 def children(blobs: Blobs, entry: Entry | None) -> Listing:

@@ -11,6 +11,7 @@ from pathlib import Path
 from milepost.disk import disk_errors, write_whole
 from milepost.errors import MilepostError
 from milepost.events import SnapshotTaken
+from milepost.messages import coded
 from milepost.store.base import Blobs, Store, Writer
 from milepost.store.reverting import Caution, UndoReport, undo
 from milepost.store.snapshots import Snapshots
@@ -81,7 +82,7 @@ class UndoJournal:
         try:
             self.carry_out(run, writer, intent, resumed=True)
         except MilepostError as error:
-            raise MilepostError(f"An undo of run {run} is half done. {error}") from error
+            raise MilepostError(coded("store.half_undone", run=run, cause=error)) from error
 
     def finish_all(self, store: Store) -> None:
         """One that cannot be finished now waits for a command on its own run, which says why."""

@@ -14,6 +14,7 @@ from typing import BinaryIO
 from milepost.config import paths
 from milepost.disk import CHUNK, chunks, disk_errors, numbered, shown
 from milepost.errors import UsageError
+from milepost.messages import coded
 from milepost.store.nofollow import open_file, open_folder
 
 
@@ -47,9 +48,7 @@ def open_inside(workspace: Path, relative: str | os.PathLike[str]) -> BinaryIO:
     name = os.fspath(relative)
     parts = [part for part in name.split("/") if part not in ("", ".")]
     if not parts or name.startswith("/") or ".." in parts:
-        raise UsageError(
-            f"'{shown(name)}' is not a path inside the workspace. Give it relative, without '..'."
-        )
+        raise UsageError(coded("file.outside", name=shown(name)))
     try:
         with ExitStack() as folders:
             fd = folders.enter_context(open_folder(workspace))
@@ -57,11 +56,9 @@ def open_inside(workspace: Path, relative: str | os.PathLike[str]) -> BinaryIO:
                 fd = folders.enter_context(open_folder(part, fd))
             return open_file(parts[-1], fd)
     except FileNotFoundError:
-        raise UsageError(f"The workspace has no file '{shown(name)}'. Check the name.") from None
+        raise UsageError(coded("file.not_in_workspace", name=shown(name))) from None
     except (OSError, ValueError) as error:
-        raise UsageError(
-            f"'{shown(name)}' is not a readable, regular file. Name the file itself, not a link or a folder."
-        ) from error
+        raise UsageError(coded("file.not_regular", name=shown(name))) from error
 
 
 def _readable(file: Path) -> Path:
@@ -69,16 +66,16 @@ def _readable(file: Path) -> Path:
         file = file.expanduser()
         mode = file.stat().st_mode
     except (FileNotFoundError, NotADirectoryError, ValueError, RuntimeError):
-        raise UsageError(f"The input {shown(file)} does not exist. Check the path.") from None
+        raise UsageError(coded("file.no_input", file=shown(file))) from None
     except OSError as error:
         raise _unreadable(file, error) from error
     if not (stat.S_ISREG(mode) or stat.S_ISDIR(mode)):
-        raise UsageError(f"The input {shown(file)} is not a file or a folder. Save it to a file first.")
+        raise UsageError(coded("file.odd_input", file=shown(file)))
     return file.resolve() if file.name in ("", "..") else file
 
 
 def _unreadable(path: Path, error: OSError) -> UsageError:
-    return UsageError(f"Cannot read the input {shown(path)}: {error.strerror}. Fix that, or leave it out.")
+    return UsageError(coded("file.unreadable_input", path=shown(path), strerror=error.strerror))
 
 
 def _stage(source: Path, staging: Path, workspace: Path) -> list[tuple[Path, Path]]:

@@ -15,6 +15,7 @@ from pathlib import Path
 from milepost.disk import chunks, numbered, shown
 from milepost.errors import UsageError
 from milepost.guest.text.encoding import Encoding, detect
+from milepost.messages import coded
 
 MAX_ENTRIES = 50_000
 MAX_BYTES = 4 << 30
@@ -22,7 +23,6 @@ MAX_RATIO = 200
 ANY_RATIO_BYTES = 100 << 20
 MAX_DEPTH = 64
 
-_UNPACK_IT = "Unpack it yourself and pass the folder."
 _ENCRYPTED, _UTF8 = 0x1, 0x800
 _UNICODE_PATH = 0x7075
 
@@ -34,7 +34,7 @@ def unpack(archive: Path, folder: Path, label: str) -> Path:
             limit = min(MAX_BYTES, max(ANY_RATIO_BYTES, MAX_RATIO * archive.stat().st_size))
             return _extract(zipped, folder, limit)
     except _Refused as refusal:
-        raise UsageError(f"{shown(label)} {refusal}") from None
+        raise UsageError(coded("zip.refused", name=shown(label), cause=refusal)) from None
     except (
         zipfile.BadZipFile,
         zlib.error,
@@ -44,13 +44,13 @@ def unpack(archive: Path, folder: Path, label: str) -> Path:
         OverflowError,
         OSError,
     ) as error:
-        problem = "is damaged or is not a zip. Download or create it again."
+        problem = coded("zip.damaged", name=shown(label))
         if isinstance(error, OSError):
             if error.errno in (errno.EEXIST, errno.ENOTDIR, errno.ENAMETOOLONG):
-                problem = "holds names that clash or are over 255 bytes long. Rename them and zip it again."
+                problem = coded("zip.refused", name=shown(label), cause=coded("zip.bad_names"))
             elif error.errno != errno.EINVAL:  # A bad offset in the zip shows as EINVAL.
                 raise
-        raise UsageError(f"{shown(label)} {problem}") from error
+        raise UsageError(problem) from error
 
 
 class _Refused(Exception):
@@ -78,10 +78,7 @@ def _extract(zipped: zipfile.ZipFile, folder: Path, limit: int) -> Path:
                 for chunk in chunks(source):
                     written += len(chunk)
                     if written > limit:
-                        raise _Refused(
-                            f"unpacks to more than {limit >> 20:,} MiB, the limit for a zip of its size. "
-                            f"If you trust it, {_UNPACK_IT.lower()}"
-                        )
+                        raise _Refused(coded("zip.too_large", most=f"{limit >> 20:,}"))
                     file.write(chunk)
         if mode & stat.S_IXUSR:
             path.chmod(path.stat().st_mode | stat.S_IXUSR)
@@ -113,22 +110,20 @@ def _members(zipped: zipfile.ZipFile) -> Iterator[tuple[zipfile.ZipInfo, list[st
         if not parts or "__MACOSX" in parts or parts[-1] == ".DS_Store":
             continue
         if member.flag_bits & _ENCRYPTED:
-            raise _Refused(f"is encrypted. {_UNPACK_IT}")
+            raise _Refused(coded("zip.encrypted"))
         # Python inflates bzip2 and LZMA with no bound on memory, so their size cannot be judged safely.
         if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
-            raise _Refused(f"uses a compression method other than Deflate. {_UNPACK_IT}")
+            raise _Refused(coded("zip.other_method"))
         if len(parts) > MAX_DEPTH:
-            raise _Refused(f"nests folders deeper than the limit of {MAX_DEPTH}. {_UNPACK_IT}")
+            raise _Refused(coded("zip.too_deep", most=MAX_DEPTH))
         paths.update("/".join(parts[: depth + 1]) for depth in range(len(parts)))
         if max(count, len(paths)) > MAX_ENTRIES:
-            raise _Refused(f"holds more than the limit of {MAX_ENTRIES:,} files and folders. {_UNPACK_IT}")
+            raise _Refused(coded("zip.too_many", most=f"{MAX_ENTRIES:,}"))
         yield member, parts, name.endswith("/")
 
 
 def _escapes(name: str) -> _Refused:
-    return _Refused(
-        f"holds '{shown(name[:200])}', which leads outside its folder. Zip it again without that."
-    )
+    return _Refused(coded("zip.escapes", path=shown(name[:200])))
 
 
 def _name(member: zipfile.ZipInfo, encoding: str) -> str:

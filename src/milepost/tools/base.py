@@ -27,6 +27,7 @@ from milepost.events import (
     ToolSpec,
     ToolStarted,
 )
+from milepost.messages import Coded
 from milepost.sandbox.base import Sandbox
 from milepost.sandbox.gate import Gate
 from milepost.store.base import Blobs, Store
@@ -41,6 +42,10 @@ class ToolError(MilepostError):
     """Goes back to the model as the call's result."""
 
 
+class WrongArguments(ToolError):
+    """A model that has not seen the tool's schema is shown it."""
+
+
 @dataclass(frozen=True)
 class Ending:
     """Returned with a result to end the conversation that made the call."""
@@ -48,6 +53,13 @@ class Ending:
     status: ThreadStatus
     summary: str
     lessons: str = ""
+    code: str = ""
+    values: Json = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        """The summary's code must outlast the log, where this is kept as plain data."""
+        if isinstance(self.summary, Coded):
+            vars(self).update(code=self.summary.code, values=self.summary.values)
 
 
 @dataclass(frozen=True)
@@ -266,7 +278,9 @@ class _Signature:
             values = dict(self.model.model_validate(given))
         except ValidationError as error:
             faults = "; ".join(f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors())
-            raise ToolError(f"Wrong arguments ({faults}). The arguments are: {', '.join(fields)}.") from None
+            raise WrongArguments(
+                f"Wrong arguments ({faults}). The arguments are: {', '.join(fields)}."
+            ) from None
         values |= {name: context for name, hint in self.hints.items() if hint is ToolContext}
         if inspect.iscoroutinefunction(self.function):
             result = await self.function(**values)

@@ -6,6 +6,7 @@ from datetime import datetime
 from pathlib import Path
 
 from milepost.errors import UsageError
+from milepost.messages import coded
 from milepost.tools.base import ToolContext
 
 
@@ -13,14 +14,16 @@ def read_definition(path: str, what: str) -> str:
     try:
         return decode_definition(Path(path).read_bytes(), path)
     except OSError as error:
-        raise UsageError(f"Cannot read the {what} {path}: {error.strerror}. Check the path.") from None
+        raise UsageError(
+            coded("config.unreadable_definition", what=what, path=path, strerror=error.strerror)
+        ) from None
 
 
 def decode_definition(data: bytes, name: str) -> str:
     try:
         return data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
     except UnicodeDecodeError:
-        raise UsageError(f"{name} is not UTF-8 text. Save it as UTF-8.") from None
+        raise UsageError(coded("config.definition_not_text", name=name)) from None
 
 
 def in_workspace(path: Path, context: ToolContext) -> bool:
@@ -36,6 +39,4 @@ def refuse_if_edited(path: str, context: ToolContext) -> None:
     began = datetime.fromisoformat(context.store.summary(context.started.run).started).timestamp()
     # Unlike the time of modification, the time of change cannot be set back.
     if max(file.stat().st_ctime, file.lstat().st_ctime) > began:
-        raise UsageError(
-            f"{path} is in the workspace and has changed since the run started. Check it, then start a new run."
-        )
+        raise UsageError(coded("config.definition_changed", path=path))

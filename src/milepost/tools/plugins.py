@@ -9,6 +9,7 @@ from typing import Any
 
 from milepost.config import Settings
 from milepost.errors import UsageError
+from milepost.messages import coded
 from milepost.tools.base import Tool, ToolContext, tool
 
 Loader = Callable[[ToolContext], Awaitable[list[Tool]]]
@@ -26,8 +27,13 @@ async def from_entry_points(context: ToolContext) -> list[Tool]:
             tools += _tools_in(point.load())
         except (Exception, SystemExit) as error:
             context.notify(
-                f"The plug-in {point.name} ({point.value}) is left out: {type(error).__name__}: {error}. "
-                "Mend or uninstall it.",
+                coded(
+                    "plugin.left_out",
+                    name=point.name,
+                    value=point.value,
+                    name2=type(error).__name__,
+                    cause=error,
+                ),
                 warning=True,
             )
     return tools
@@ -85,7 +91,7 @@ def check_sources(settings: Settings) -> None:
         from milepost.tools import mcp
 
         if both := sorted(mcp.sources(settings).keys() & settings.tools.apis.keys()):
-            raise UsageError(f"An MCP server and an API are both named {both[0]!r}. Rename one.")
+            raise UsageError(coded("config.same_name", both=repr(both[0])))
         mcp.check(settings.tools.mcp_config)
     if settings.tools.apis:
         from milepost.tools import openapi

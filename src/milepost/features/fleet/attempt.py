@@ -21,11 +21,12 @@ from milepost.disk import remove_tree
 from milepost.engine.core import Engine
 from milepost.engine.state import RunState
 from milepost.errors import MilepostError
-from milepost.events import STOPPED_ON_REQUEST, Delta, Event, Notice, ThreadStarted, ToolFinished, ToolStarted
+from milepost.events import Delta, Event, Notice, ThreadStarted, ToolFinished, ToolStarted
 from milepost.features.fleet.idle_log import append, log_stop
 from milepost.features.fleet.memory_exchange import share
 from milepost.features.fleet.metrics import Metrics
 from milepost.features.fleet.workflow import ADVANCE, Order
+from milepost.messages import coded
 from milepost.runs.executors import has_news
 from milepost.store.base import OwnershipLost, RunBusy, Store, StoreUnavailable, UnknownRun
 from milepost.store.postgres import AttemptStore, PostgresStore
@@ -119,7 +120,7 @@ class Attempt:
             return
         if self._order.retry and any(content["kind"] == "stop" for _, content in store.letters(self._run)):
             # The engine would drop this letter as stale, but it was meant for the attempt that was lost.
-            log_stop(store, state, "interrupted", STOPPED_ON_REQUEST)
+            log_stop(store, state, "interrupted", coded("run.stopped"))
             return
         changes = reduce(merge, (wake.changes for wake in self._order.wakes))
         try:
@@ -142,14 +143,14 @@ class Attempt:
             # Another try would fail in the same way, and whoever follows the log must learn why.
             latest = engine.state(self._run)
             if not latest.stopped or latest.stopped.seq <= state.seq:
-                self._metrics.count(log_stop(store, latest, "failed", f"On the worker: {error}"))
+                self._metrics.count(log_stop(store, latest, "failed", coded("fleet.on_worker", cause=error)))
         finally:
             share(self._engine, state.started.owner)
 
     def _warn_of_missing_files(self, store: Store, state: RunState) -> None:
         entries = list_tree(self._engine.blobs, state.tree) if state.tree else {}
         if missing := [path for path, entry in entries.items() if not entry.stored]:
-            text = f"Too large or unreadable for a snapshot, and so not on this worker: {', '.join(missing[:20])}"
+            text = coded("fleet.files_missing", names=", ".join(missing[:20]))
             append(store, self._run, Notice(text=text, level="warning"))
 
     def _hear(self, event: Event | Delta) -> None:

@@ -13,6 +13,7 @@ from milepost.errors import UsageError
 from milepost.events import CANCELLED, Delta, Event, InputAnswered, Json, RunStopped
 from milepost.features.fleet.idle_log import log_stop
 from milepost.features.fleet.local_copy import LocalCopy
+from milepost.messages import coded, message_of
 from milepost.runs.following import Followers
 from milepost.runs.status import Standing, Statuses
 from milepost.store.base import RunBusy, StoreUnavailable
@@ -89,7 +90,7 @@ class Attendance:
                         if news.standing and is_over(news.standing):
                             return
             except StoreUnavailable as error:
-                self.say(f"{error} Still trying.")
+                self.say(coded("fleet.still_trying", cause=error))
 
     def _pass_on(self, event: Event) -> None:
         """A stop is held back until it is known to be the last event, and the files are here."""
@@ -117,7 +118,7 @@ class Attendance:
                 self._engine.inbox.answer(self._run, given.model_copy(update={"request": name}))
                 self._submit(self._run, {})
             except UsageError as error:
-                self.say(str(error))
+                self.say(message_of(error))
             return True
         if self._person and standing.status == "waiting" and standing.pending:
             first = standing.pending[0]
@@ -130,7 +131,7 @@ class Attendance:
         await self._relay(lambda now: now.status == "queued" or not now.going or time.monotonic() > deadline)
         if not self._delayed_stop or self._delayed_stop.status == "waiting":
             with suppress(RunBusy):
-                log_stop(store, self._engine.state(self._run), "interrupted", CANCELLED)
+                log_stop(store, self._engine.state(self._run), "interrupted", coded(CANCELLED))
                 store.discard(self._run, letter)
             await self._relay(lambda now: True)
 

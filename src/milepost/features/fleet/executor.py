@@ -13,7 +13,7 @@ from milepost.engine.core import Engine
 from milepost.engine.extension import does_a_job
 from milepost.engine.run import Listener, Person
 from milepost.errors import MilepostError, UsageError
-from milepost.events import STOPPED_ON_REQUEST, Json
+from milepost.events import Json
 from milepost.features.fleet.attending import Attendance
 from milepost.features.fleet.connection import connect, temporal_errors
 from milepost.features.fleet.idle_log import log_stop
@@ -21,6 +21,7 @@ from milepost.features.fleet.local_copy import LocalCopy
 from milepost.features.fleet.memory_exchange import share
 from milepost.features.fleet.workflow import Order, RunWorkflow, Wake, workflow_id
 from milepost.locks import file_lock
+from milepost.messages import coded
 from milepost.runs.background import LoopThread, end
 from milepost.runs.executors import LocalExecutor
 from milepost.runs.launches import Launches
@@ -49,7 +50,7 @@ class TemporalExecutor:
             self._thread.submit(self._wake(run, summary.owner, Wake(summary.last_seq, changes))).result()
         except MilepostError as error:
             self._launches.remove(run)
-            raise type(error)(f"{error} The run is kept: milepost resume {run}") from None
+            raise type(error)(coded("fleet.run_kept", cause=error, run=run)) from None
 
     async def attend(self, run: str, changes: Json, listener: Listener, person: Person | None) -> None:
         reason = self._why_here(run, changes)
@@ -69,7 +70,7 @@ class TemporalExecutor:
         """No worker may come to read a letter. One that does come leaves a run that has stopped since."""
         with suppress(RunBusy, OwnershipLost):
             if self._local.launched_at(run) is None:
-                log_stop(self._engine.store, self._engine.state(run), "interrupted", STOPPED_ON_REQUEST)
+                log_stop(self._engine.store, self._engine.state(run), "interrupted", coded("run.stopped"))
                 return True
         return False
 
@@ -98,9 +99,7 @@ class TemporalExecutor:
         state = self._engine.state(run)
         if state.started.workspace:
             if not self._engine.folders.of(run).is_dir():
-                raise UsageError(
-                    f"Run {run} works on a folder of another machine. Resume it there, or fork it."
-                )
+                raise UsageError(coded("fleet.other_machine", run=run))
             return "a folder that is worked on in place cannot travel"
         if self._engine.settings_of(state, changes).model.name.partition("/")[0] == "manual":
             return "you are its model"

@@ -24,6 +24,7 @@ from milepost.errors import MilepostError
 from milepost.events import Json
 from milepost.features.fleet.memory_items import MemoryFolder, is_tool
 from milepost.locks import file_lock
+from milepost.messages import coded
 from milepost.store.base import Blobs, Store
 
 Items = dict[str, str]
@@ -65,7 +66,7 @@ def _exchange_once(store: Store, blobs: Blobs, owner: str, root: Path) -> bool:
     if record is None and not stamps:
         return True
     if record and record["v"] > 1:
-        raise MilepostError("The fleet's memory was shared by a newer Milepost. Upgrade Milepost.")
+        raise MilepostError(coded("fleet.newer_memory"))
     agreed = _agreed(marker, record)
     if agreed and agreed["record"] == record and agreed["stamps"] == stamps:
         return True
@@ -145,4 +146,4 @@ def _turn(root: Path) -> Iterator[None]:
                     yield
                     return
             time.sleep(0.05)
-    raise MilepostError(f"Another process is exchanging {root}. Try again when it has finished.")
+    raise MilepostError(coded("fleet.exchanging", root=root))

@@ -15,6 +15,7 @@ from pathlib import Path
 
 from milepost.disk import private_folder, remove_tree, write_whole
 from milepost.errors import MilepostError
+from milepost.messages import coded
 from milepost.store.base import Blobs
 from milepost.store.named_folders import STAGING
 
@@ -55,9 +56,7 @@ class MemoryFolder:
         parts = item.split("/")
         is_known = parts[0] in (*_FOLDERS, *_FILES, _TOOLS) or parts[0].rpartition(".")[0][1:] in _FILES
         if not is_known or {"", ".", ".."} & set(parts):
-            raise MilepostError(
-                "The fleet's list of shared memory is damaged. Restore the storage from a backup."
-            )
+            raise MilepostError(coded("fleet.damaged_memory"))
         return self._root / item
 
     def store(self, item: str) -> str:
@@ -98,9 +97,7 @@ class MemoryFolder:
                 private_folder(path.parent)
                 (staging / "new").rename(path)
         except tarfile.TarError as error:
-            raise MilepostError(
-                f"The shared tool {path.name} is damaged. Remove it and add it again."
-            ) from error
+            raise MilepostError(coded("fleet.damaged_tool", name=path.name)) from error
         finally:
             remove_tree(staging, ignore_errors=True)
 

@@ -23,6 +23,7 @@ from milepost.events import (
 from milepost.features.memory import files as texts
 from milepost.features.memory.skill_files import write_files
 from milepost.features.memory.skills import Skills
+from milepost.messages import coded
 from milepost.prompts import render
 from milepost.sandbox import open_sandbox
 from milepost.sandbox.base import CommandResult, SandboxSpec
@@ -57,9 +58,9 @@ class Lesson:
 def lesson_of(store: Store, run: str, owner: str) -> Lesson:
     summary = store.summary(run)
     if summary.owner != owner:
-        raise UnknownRun(f"There is no run {run}. See: milepost runs")
+        raise UnknownRun(coded("run.unknown", run=run))
     if summary.status != "done" or not summary.verified:
-        raise UsageError(f"Run {run} is not verified, so it cannot become a skill. Settle its doubts first.")
+        raise UsageError(coded("skill.unverified", run=run))
     goal, answer, untrusted, tree = "", "", False, ""
     started: dict[str, ToolStarted] = {}
     calls, checks = [], []

@@ -66,7 +66,11 @@ class Keeper(erasing.Keeper):
                 if isinstance(event, ToolStarted) and (call := unwrapped(event))[0] == "remember":
                     asked[event.call] = call[1]
                 elif isinstance(event, ToolFinished) and event.call in asked and event.outcome == "ok":
-                    name = event.output.removeprefix("Remembered as ").partition(".")[0]
+                    # The first two releases logged the id only in the sentence.
+                    name = (
+                        event.data.get("remembered")
+                        or event.output.removeprefix("Remembered as ").partition(".")[0]
+                    )
                     notes[name] = str(asked[event.call].get("text", "")).strip()
         stored = self._memory.list(everywhere=True)
         others = {entry.id for entry in stored if entry.run not in runs}

@@ -17,6 +17,7 @@ from milepost.config import Settings
 from milepost.disk import disk_errors, write_whole
 from milepost.errors import UsageError
 from milepost.guest.text import encoding
+from milepost.messages import coded
 from milepost.store.nofollow import open_file, open_folder
 
 LONGEST = 200_000
@@ -43,12 +44,12 @@ def without_secrets(text: str) -> str:
 
 def refuse_secrets(text: str) -> None:
     if secrets.MASK in without_secrets(text):
-        raise UsageError("That holds a secret, so it was not stored. Say where the secret is kept instead.")
+        raise UsageError(coded("memory.secret"))
 
 
 def require_learning(settings: Settings) -> None:
     if not settings.memory.learn:
-        raise UsageError("Learning is switched off (--no-learn or memory.learn), so nothing was changed.")
+        raise UsageError(coded("memory.off"))
 
 
 def split(text: str) -> tuple[str, str]:

@@ -16,6 +16,7 @@ from milepost.config.features import MemorySettings
 from milepost.disk import private_folder
 from milepost.features.memory import entries, files
 from milepost.features.memory.entries import Entry
+from milepost.messages import coded
 from milepost.search import embeddings, keywords
 from milepost.search.ranking import fuse
 
@@ -145,7 +146,7 @@ class Index:
                 self.db.execute("REPLACE INTO vectors VALUES (?, ?, ?, ?)", (number, model, stamp, vector))
                 vectors[number] = vector
         if left := len(missing) - len(made):
-            raise embeddings.Degraded(f"{left} entries are still to be embedded; the next search carries on")
+            raise embeddings.Degraded(coded("memory.embedding", left=left))
         numbers = list(vectors)
         return [numbers[at] for at in embeddings.nearest(wanted, list(vectors.values()), limit)]
 

@@ -14,6 +14,7 @@ from milepost.errors import MilepostError, UsageError
 from milepost.events import ToolFinished, ToolStarted
 from milepost.features.memory import entries, files, forgetting
 from milepost.features.memory.entries import ARCHIVE, TURN, USER, Entry
+from milepost.messages import coded
 from milepost.store.base import Store, UnknownRun
 
 LONGEST_ENTRY = 4000
@@ -48,7 +49,7 @@ class Memory:
     def search(self, query: str, *, limit: int = 5, everywhere: bool = False) -> Found:
         """Searches the project's past runs too. It blocks, so async code calls it through `asyncio.to_thread`."""
         if not query.strip():
-            raise UsageError("The query is empty. Give some words to look for.")
+            raise UsageError(coded("memory.empty_query"))
         if not self.root.is_dir():
             return Found([])
         from milepost.features.memory.index import with_index
@@ -68,9 +69,9 @@ class Memory:
         runs = {path.stem for path in items}
         items = [path for path in items if path.stem.rpartition(TURN)[0] not in runs]
         if len(items) > 1:
-            raise UsageError(f"{name!r} fits {len(items)} entries. Give more of the id, or rename a file.")
+            raise UsageError(coded("memory.ambiguous", name=repr(name), count=len(items)))
         if not items or not (entry := entries.read(self.root, items[0])):
-            raise UsageError(f"Memory has no entry {name!r}. See: milepost memory list")
+            raise UsageError(coded("memory.unknown", name=repr(name)))
         return entry
 
     def evidence(self, entry: Entry, store: Store) -> tuple[ToolStarted, ToolFinished] | None:
@@ -106,13 +107,13 @@ class Memory:
         files.require_learning(self.settings)
         text = _checked(text)
         if layer not in ("fact", "procedure") or scope not in ("user", "project"):
-            raise UsageError("The layer is fact or procedure, and the scope is user or project.")
+            raise UsageError(coded("memory.layer"))
         if scope == "project" and not self.project:
-            raise UsageError("There is no project here. Store the entry for the user instead.")
+            raise UsageError(coded("memory.no_project"))
         if not run:
             forgetting.lift(self.root, text)
         elif forgetting.is_barred(self.root, text):
-            raise UsageError("The user has removed this from memory, so it was not stored.")
+            raise UsageError(coded("memory.removed"))
         place = f"{USER if scope == 'user' else self.scopes[-1]}/{layer}s"
         name, date = files.digest(f"{place} {text}"), files.now()
         while twin := self._stored(place, name):
@@ -138,7 +139,7 @@ class Memory:
         files.require_learning(self.settings)
         old, text = self.show(name), _checked(text)
         if old.layer == "archive":
-            raise UsageError("A past run cannot be edited. Forget it instead.")
+            raise UsageError(coded("memory.past_run"))
         if text == old.text:
             return old
         echoes = self._retract(old)
@@ -197,7 +198,7 @@ class Memory:
         try:
             with_index(self.root, patient, lambda index: index.embed_all())
         except embeddings.Degraded as reason:
-            raise MilepostError(f"{reason} Check memory.embedding_model.") from None
+            raise MilepostError(coded("memory.not_indexed", reason=reason)) from None
         return True
 
     def _folders(self, scopes: builtins.list[str]) -> Iterator[Path]:
@@ -212,6 +213,6 @@ class Memory:
 def _checked(text: str) -> str:
     text = files.decode(text.replace("\0", "").encode(errors="replace")).strip()
     if not text or len(text) > LONGEST_ENTRY:
-        raise UsageError(f"An entry holds 1 to {LONGEST_ENTRY:,} characters. State one thing, briefly.")
+        raise UsageError(coded("memory.length", most=f"{LONGEST_ENTRY:,}"))
     files.refuse_secrets(text)
     return text

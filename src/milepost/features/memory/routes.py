@@ -17,6 +17,7 @@ from milepost.interfaces.web import markup
 from milepost.interfaces.web.access import Caller, TheSite
 from milepost.interfaces.web.entries import entry
 from milepost.interfaces.web.schemas import Body
+from milepost.messages import coded
 
 ui = APIRouter()
 
@@ -70,7 +71,7 @@ def edit_memory(site: TheSite, memory: TheMemory, name: str, body: Note) -> None
 @ui.get("/memory/{name}/evidence")
 def show_evidence(site: TheSite, memory: TheMemory, name: str) -> list[Json]:
     if (call := memory.evidence(memory.show(name), site.runs.engine.store)) is None:
-        raise HTTPException(404, "The run that this came from has been deleted.")
+        raise HTTPException(404, coded("memory.no_evidence"))
     return [entry(event) for event in call]
 
 

@@ -13,6 +13,7 @@ from typing import Any
 
 from milepost.errors import UsageError
 from milepost.features.memory import files
+from milepost.messages import coded
 from milepost.sandbox.base import Sandbox
 from milepost.store.nofollow import names_in
 from milepost.text import brief
@@ -42,9 +43,7 @@ class SkillFolder:
                     if (data := files.read_inside(self.root, f"{self.path}/{path}", room + 1)) is not None:
                         found[path], room = data, room - len(data)
                     if room < 0 or len(found) > _MOST_FILES:
-                        raise UsageError(
-                            f"The skill {self.path} is over 16 MB or {_MOST_FILES} files. Trim it."
-                        )
+                        raise UsageError(coded("skill.too_large", path=self.path, most_files=_MOST_FILES))
         return found
 
 

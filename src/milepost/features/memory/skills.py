@@ -17,6 +17,7 @@ from milepost.features.memory import files, skill_files, skill_history
 from milepost.features.memory.skill_files import SkillFolder
 from milepost.features.memory.skill_history import Record, Status
 from milepost.locks import file_lock
+from milepost.messages import coded
 from milepost.store.named_folders import NamedFolders
 from milepost.text import brief
 
@@ -93,9 +94,7 @@ class Skills:
             if to is None:
                 to = max((at for at, record in enumerate(records) if record.status), default=0)
             if not 1 <= to <= len(records) or not (target := skill_history.last_change(records[:to])):
-                raise UsageError(
-                    f"There is no earlier state to return to. See: milepost skills history {name}"
-                )
+                raise UsageError(coded("skill.no_earlier", name=name))
             version = target.version
             if source == "learned":
                 self._install(name, version)
@@ -236,7 +235,7 @@ class Skills:
     def _install(self, name: str, version: str) -> None:
         copy = self.learned / ".history" / "versions" / name / version
         if version and not (copy / "SKILL.md").is_file():
-            raise UsageError(f"The copy of version {version} is gone. Roll back to another line.")
+            raise UsageError(coded("skill.version_gone", version=version))
         with self._folders.locked(), self._folders.staging() as staging:
             if version:
                 self._folders.replace(name, shutil.copytree(copy, staging / "new"))
@@ -245,4 +244,4 @@ class Skills:
 
 
 def _unknown(name: str) -> UsageError:
-    return UsageError(f"There is no skill {name!r}. See: milepost skills list")
+    return UsageError(coded("skill.unknown", name=repr(name)))

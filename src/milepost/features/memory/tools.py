@@ -12,6 +12,7 @@ from milepost.features.memory.entries import Entry
 from milepost.features.memory.notes import Memory
 from milepost.features.memory.skill_files import write_files
 from milepost.features.memory.skills import Skill, Skills
+from milepost.messages import coded
 from milepost.text import brief
 from milepost.tools.base import Rating, ToolContext, ToolError, ToolResult, tool
 
@@ -23,7 +24,7 @@ _FILES_NAMED = 40
 @tool(risk="low", read_only=True, resumable=True, private=False)
 async def remember(
     context: ToolContext, text: str, evidence: str, layer: Literal["fact", "procedure"] | None = None
-) -> str:
+) -> ToolResult:
     """Keep something for future runs. evidence: the label (c1, ...) of a successful call that showed it."""
     files.require_learning(context.settings)
     started, proof = context.started, _proof(context, evidence)
@@ -40,14 +41,16 @@ async def remember(
         from_files=from_files,
     )
     held = " It is marked untrusted until the user approves it, since files or outside text were read."
-    return f"Remembered as {entry.id}.{held if entry.untrusted else ''}"
+    return ToolResult(
+        f"Remembered as {entry.id}.{held if entry.untrusted else ''}", data={"remembered": entry.id}
+    )
 
 
 async def _recall_risk(arguments: Json, context: ToolContext) -> Rating:
     """A sentence in a file can ask for other projects as well as the user can."""
     if arguments.get("all_projects") in (None, False):
         return Rating("low")
-    return Rating("high", "searches the memory of your other projects")
+    return Rating("high", coded("memory.other_projects"))
 
 
 @tool(risk=_recall_risk, read_only=True, resumable=True)

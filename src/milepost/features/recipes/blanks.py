@@ -13,6 +13,7 @@ from pathlib import PurePosixPath
 from milepost.errors import UsageError
 from milepost.features.recipes import months
 from milepost.features.recipes.format import Manifest, Recipe
+from milepost.messages import coded
 
 _BLANK = re.compile(r"\{\{([A-Za-z]\w*)([-+]\d{1,3})?(?::([^{}\n]*))?\}\}")
 _SAFE = re.compile(r"\w[\w .,:/@+-]{0,199}")
@@ -32,13 +33,13 @@ def settled(manifest: Manifest, given: Mapping[str, str]) -> dict[str, str]:
     for name, value in given.items():
         if name not in manifest.parameters:
             known = f"It has: {', '.join(manifest.parameters)}." if manifest.parameters else "It has none."
-            raise UsageError(f"The recipe has no parameter {name[:40]!r}. {known}")
+            raise UsageError(coded("recipe.no_parameter", name=repr(name[:40]), known=known))
         if manifest.parameters[name].kind == "month":
             if len(found := months.mentioned(value, months.shifted(this_month(), -6))) != 1:
-                raise UsageError(f"{value[:40]!r} is not a month. Give one such as 2026-09.")
+                raise UsageError(coded("recipe.month", value=repr(value[:40])))
             value = months.spelt(found[0], "%Y-%m")
         elif not _SAFE.fullmatch(value) or ".." in value:
-            raise UsageError(f"The value of {name} may hold only letters, digits, spaces and .,:/@+-")
+            raise UsageError(coded("recipe.value", name=name))
         values[name] = value
     return values
 

@@ -14,6 +14,7 @@ from milepost.interfaces.cli.options import (
     recipe_options,
     task_options,
 )
+from milepost.messages import coded
 
 if TYPE_CHECKING:
     from milepost.features.recipes.service import Recipes
@@ -42,7 +43,7 @@ def save(
     from milepost.interfaces.cli.foreground import drive
 
     if any([options.pop(option) for option in ("files", "workspace", "checks")]):  # noqa: C419
-        raise click.UsageError("A recipe takes its files and checks from the run. Leave those options out.")
+        raise click.UsageError(coded("recipe.own_options"))
     runs = open_runs(config)
     drive(
         runs,

@@ -11,6 +11,7 @@ from typing import Any
 
 from milepost.errors import UsageError
 from milepost.events import CheckRan, Json, RunStarted, RunStopped, ToolStarted, UserMessage
+from milepost.messages import coded
 from milepost.proof import file_roles
 from milepost.proof.calls import Call, read_calls
 from milepost.proof.ledger import BY_A_CHECK, Ledger
@@ -32,14 +33,14 @@ class Step:
 def require_finished(store: Store, run: str, owner: str | None) -> None:
     summary = store.summary(run)
     if owner not in (None, summary.owner):
-        raise UnknownRun(f"There is no run {run}. See: milepost runs")
+        raise UnknownRun(coded("run.unknown", run=run))
     if summary.status != "done":
-        raise UsageError(f"Run {run} is {summary.status}, and only a run that is done can become a recipe.")
+        raise UsageError(coded("recipe.not_done", run=run, status=summary.status))
     if summary.verdict == "disputed":
-        raise UsageError(f"Run {run} is disputed, so it cannot become a recipe. Settle its doubts first.")
+        raise UsageError(coded("recipe.disputed", run=run))
     first = next(store.events(run, upto=1))
     if isinstance(first, RunStarted) and first.action:
-        raise UsageError(f"Run {run} is one fixed step, such as a recipe. Save the run that did the work.")
+        raise UsageError(coded("recipe.not_done.fixed_step", run=run))
 
 
 class FinishedRun:
@@ -132,9 +133,7 @@ class FinishedRun:
         for name, entry in files.items():
             if name == path or name.startswith(f"{path}/"):
                 if not entry.digest:
-                    raise UsageError(
-                        f"{name} was not kept with the run, for its size or its secrets, so no recipe can be tried."
-                    )
+                    raise UsageError(coded("recipe.input_not_kept", name=name))
                 (folder / name).parent.mkdir(parents=True, exist_ok=True)
                 write_out(self.blobs, entry, folder / name)
 

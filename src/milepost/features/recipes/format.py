@@ -20,6 +20,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationErr
 from milepost.disk import write_whole
 from milepost.errors import MilepostError
 from milepost.guest.text.encoding import decode
+from milepost.messages import coded
 
 MANIFEST, SCRIPT, TEMPLATE = "recipe.yaml", "script.py", "report.md"
 _FOLDERS = ("checks", "files")
@@ -207,7 +208,7 @@ def read_recipe(folder: Path) -> Recipe:
     try:
         fields = yaml.load(_text(folder / MANIFEST), getattr(yaml, "CSafeLoader", yaml.SafeLoader))
         if isinstance(fields, dict) and isinstance(fields.get("v"), int) and fields["v"] > 1:
-            raise MilepostError(f"The recipe {folder.name} is from a newer Milepost. Upgrade Milepost.")
+            raise MilepostError(coded("recipe.newer", name=folder.name))
         recipe = Recipe(
             manifest=Manifest.model_validate(fields),
             script=_text(folder / SCRIPT),
@@ -223,7 +224,7 @@ def read_recipe(folder: Path) -> Recipe:
         if not (odd := [name for name in recipe.checks if not re.search(r"\.(?:py|sh)$", name)]):
             return recipe
         cause = f"checks/{odd[0]} must end in .py or .sh"
-    raise MilepostError(f"The recipe in {folder} cannot be read ({cause}). Mend it, or roll it back.")
+    raise MilepostError(coded("recipe.damaged", folder=folder, cause=cause))
 
 
 def write_recipe(folder: Path, recipe: Recipe) -> None:

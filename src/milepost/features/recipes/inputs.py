@@ -18,6 +18,7 @@ from milepost.features.recipes.drift import Fit, compare, name_likeness
 from milepost.features.recipes.format import Input, Part, Recipe, Shape, inside
 from milepost.features.recipes.sandbox import RecipeSandbox
 from milepost.features.recipes.shelf import copy
+from milepost.messages import coded
 from milepost.proof import file_roles
 from milepost.proof.wording import listed, note
 from milepost.store.workspace import open_inside
@@ -150,7 +151,7 @@ class Gatherer:
         try:
             path = inside(path.removeprefix("/workspace/").removeprefix("./").rstrip("/"))
         except ValueError as error:
-            raise UsageError(f"{error}. Name a file of the workspace.") from None
+            raise UsageError(coded("recipe.not_in_workspace", cause=error)) from None
         self._count += 1
         place = f"{GIVEN}/{self._count}/{PurePosixPath(path).name}"
         source = self.folder / place

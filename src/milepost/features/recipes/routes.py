@@ -16,6 +16,7 @@ from milepost.features.recipes.shelf import UnknownRecipe
 from milepost.interfaces.web.access import Caller, TheSite
 from milepost.interfaces.web.schemas import LARGEST, Body, Options, Text, pairs
 from milepost.interfaces.web.uploads import bodies, with_files
+from milepost.messages import coded, message_of
 from milepost.runs.status import RunDetail
 
 api = APIRouter(prefix="/recipes", tags=["recipes"])
@@ -48,7 +49,7 @@ def _own(recipe: str, site: TheSite, caller: Caller) -> str:
     try:
         Recipes(site.runs).shelf(caller.owner).folder_of(recipe)
     except UnknownRecipe:
-        raise HTTPException(404, "There is no such recipe. Check its name.") from None
+        raise HTTPException(404, coded("recipe.unknown")) from None
     return recipe
 
 
@@ -75,11 +76,11 @@ async def import_recipe(request: Request, site: TheSite, caller: Caller) -> Reci
 
     def add(wanted: Import, files: list[Path]) -> RecipeView:
         if len(files) != 1:
-            raise UsageError("Upload one exported recipe. With curl, write: -F files=@NAME.zip")
+            raise UsageError(coded("recipe.upload_one"))
         try:
             name, _ = Recipes(site.runs).import_(files[0], wanted.name, caller.owner)
         except MilepostError as error:
-            raise UsageError(str(error)) from None
+            raise UsageError(message_of(error)) from None
         return get_recipe(name, site, caller)
 
     return await with_files(request, Import, add)

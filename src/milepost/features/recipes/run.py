@@ -16,6 +16,7 @@ from milepost.features.recipes.inputs import GIVEN, Gatherer, Match, place
 from milepost.features.recipes.questions import ask, meaning_of
 from milepost.features.recipes.sandbox import Outcome, RecipeSandbox, open_recipe_sandbox, scratch
 from milepost.features.recipes.shelf import Case, Sample, Shelf, copy
+from milepost.messages import coded
 from milepost.proof import receipt
 from milepost.proof.wording import listed, note, sentence
 from milepost.text import brief
@@ -64,7 +65,7 @@ class Job:
                 changes = misfit.changes
             from milepost.features.recipes.repair import Repair
 
-            self.context.notify(f"{self._said(changes)}\nA model repairs the recipe.", warning=True)
+            self.context.notify(coded("recipe.repairing", name=self._said(changes)), warning=True)
             misfits = {key: match.file.shape for key, match in self.matches.items() if match.fit.changes}
             sample = self._sample(folder / "first", {})
             repair = Repair(self.name, self.recipe, sample, misfits, changes, self.guidance)

@@ -23,6 +23,7 @@ from milepost.events import Json
 from milepost.features.recipes import key_figures
 from milepost.features.recipes.format import SCRIPT, Recipe, Shape
 from milepost.features.recipes.shelf import copy
+from milepost.messages import coded
 from milepost.sandbox import open_sandbox
 from milepost.sandbox.backend import GUEST
 from milepost.sandbox.base import Mount, Sandbox, SandboxSpec
@@ -207,7 +208,7 @@ async def _installed(context: ToolContext, packages: Sequence[str]) -> Path:
     folder = paths.cache() / "recipes" / hashlib.sha256(key.encode()).hexdigest()[:20]
     if folder.is_dir():
         return folder
-    context.notify(f"Installing {', '.join(packages)}, once.")
+    context.notify(coded("recipe.installing", packages=", ".join(packages)))
     async with open_recipe_sandbox(context) as box:
         command = shlex.join(["python", "-m", "pip", "install", "--quiet", "--target", "packages", *packages])
         result = await box.sandbox.run(command, timeout=settings.max_timeout, max_output=1500)

@@ -20,6 +20,7 @@ from milepost.features.recipes.script_writer import Offer, have_written, refusal
 from milepost.features.recipes.shelf import Case, Sample, Shelf, checked
 from milepost.features.recipes.trial import Trial, try_out
 from milepost.guest.proof import prose
+from milepost.messages import coded
 from milepost.prompts import render
 from milepost.proof import file_roles, receipt
 from milepost.proof.wording import listed, note
@@ -177,7 +178,7 @@ class _Saver:
     async def _rewrite(self, draft: Recipe, trial: Trial, quoted: list[str]) -> str:
         context, source = self.context, self.source
         causes = "\n".join(f"- {fault}" for fault in trial.faults)
-        context.notify(f"The run's calls cannot be repeated as they are, so a model rewrites them.\n{causes}")
+        context.notify(coded("recipe.rewriting", causes=causes))
         everything = {figure for text in self.texts.values() for figure in _figures(text, "")} | set(quoted)
         in_tables = {s.numeral.text for text in self.texts.values() for s in prose.figures(text) if s.header}
 

@@ -13,6 +13,7 @@ from milepost.events import Json, ToolCall
 from milepost.features.recipes import RUN, SAVE, blanks, key_figures
 from milepost.features.recipes.format import Recipe
 from milepost.features.recipes.shelf import Shelf, checked
+from milepost.messages import coded
 from milepost.runs.service import Runs
 from milepost.text import brief
 
@@ -29,7 +30,7 @@ def request_for(
     """The goal and the action of a recipe's run. What can be found wrong is refused now."""
     values = blanks.settled(Shelf(owner).get(name).manifest, parameters or {})
     if odd := [url for url in urls if not url.startswith(("http://", "https://"))]:
-        raise UsageError(f"{odd[0][:100]!r} is not an http:// or https:// address.")
+        raise UsageError(coded("recipe.bad_address", odd=repr(odd[0][:100])))
     arguments = {"name": name, "urls": list(urls), "parameters": values, "repair": repair}
     on = brief(", ".join([*(Path(file).name for file in files), *urls]), 200)
     return f"Run the recipe {name}{f' on {on}' if on else ''}", ToolCall(

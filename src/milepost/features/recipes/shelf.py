@@ -29,6 +29,7 @@ from milepost.features.recipes.format import (
     read_recipe,
     write_recipe,
 )
+from milepost.messages import coded
 from milepost.store.named_folders import NamedFolders
 
 _NAME = re.compile(r"\w[\w.-]{0,49}")
@@ -59,9 +60,7 @@ class Sample:
 
 def checked(name: str) -> str:
     if not _NAME.fullmatch(name):
-        raise UsageError(
-            f"{name[:60]!r} cannot name a recipe. Use up to 50 letters, digits, dots and dashes."
-        )
+        raise UsageError(coded("recipe.name", name=repr(name[:60])))
     return name
 
 
@@ -85,7 +84,7 @@ class Shelf:
         if self._folders.has(name):
             return self.folder / name
         hint = self._folders.suggestion(name) or "See: milepost recipe list"
-        raise UnknownRecipe(f"There is no recipe named {name[:60]!r}. {hint}")
+        raise UnknownRecipe(coded("recipe.unknown.named", name=repr(name[:60]), hint=hint))
 
     def get(self, name: str) -> Recipe:
         with self._folders.locked():
@@ -107,7 +106,7 @@ class Shelf:
                 if (folder / "case.json").exists()
             ]
         except ValueError:
-            raise MilepostError(f"A sample of the recipe {name} is damaged. Save the recipe again.") from None
+            raise MilepostError(coded("recipe.damaged.sample", name=name)) from None
 
     def store(
         self, name: str, recipe: Recipe, sample: Sample | None = None, kept: Mapping[str, Path] | None = None
@@ -127,7 +126,7 @@ class Shelf:
                 (folder / "case.json").write_text(sample.case.model_dump_json(indent=1), "utf-8")
 
         if secrets.redact_json(recipe.text) != recipe.text:
-            raise UsageError("The recipe holds a key or a password, so it was not stored. Take that out.")
+            raise UsageError(coded("memory.secret.in_recipe"))
         return self._replace(checked(name), fill)
 
     def roll_back(self, name: str, to: int | None = None) -> int:
@@ -141,7 +140,12 @@ class Shelf:
                 f"It has: {', '.join(map(str, numbers))}." if numbers and to else "Edit it, or save it again."
             )
             raise UsageError(
-                f"The recipe {name} has no {f'version {to}' if to else 'earlier version'}. {others}"
+                coded(
+                    "recipe.no_version",
+                    name=name,
+                    value=f"version {to}" if to else "earlier version",
+                    others=others,
+                )
             )
 
         def fill(new: Path) -> None:

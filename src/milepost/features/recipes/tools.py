@@ -9,6 +9,7 @@ from milepost.events import Json, RunStarted
 from milepost.features.recipes import RUN, SAVE
 from milepost.features.recipes.shelf import Shelf
 from milepost.guest.proof.prose import words
+from milepost.messages import coded
 from milepost.prompts import render
 from milepost.text import brief
 from milepost.tools.base import Rating, ToolContext, ToolResult, tool
@@ -29,7 +30,7 @@ async def _risk(arguments: Json, context: ToolContext) -> Rating:
     try:
         return risk_of(filled(Shelf(context.started.owner).get(str(arguments.get("name"))), {}), context)
     except MilepostError:
-        return Rating("low", "it will be refused")
+        return Rating("low", coded("recipe.will_be_refused"))
 
 
 @tool(name=RUN, risk=_risk, resumable=True)

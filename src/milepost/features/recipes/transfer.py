@@ -13,6 +13,7 @@ from milepost.engine.core import Engine
 from milepost.errors import UsageError
 from milepost.features.recipes.format import MANIFEST, Part, Recipe, own_names, write_recipe
 from milepost.features.recipes.shelf import Shelf, copy
+from milepost.messages import coded
 from milepost.reports.leaving.departure import Audience, Departure
 from milepost.reports.leaving.fields import is_choice
 from milepost.store.workspace import add_inputs
@@ -56,10 +57,7 @@ def _refuse_private_text(engine: Engine, name: str, recipe: Recipe, audience: Au
     checks = {f"checks/{path}": text for path, text in recipe.checks.items()}
     for path, text in {**recipe.work, **checks, MANIFEST: recipe.manifest.goal}.items():
         if text != (departure.text(text) if departure else secrets.redact(text, by_shape=True)):
-            raise UsageError(
-                f"The recipe {name} has a secret or a note from memory in {path}, so it was not exported. "
-                "Take that out, or make it a parameter."
-            )
+            raise UsageError(coded("recipe.holds_secret", name=name, path=path))
 
 
 def _method(part: P) -> P:
@@ -85,7 +83,5 @@ def import_(shelf: Shelf, source: Path, name: str | None = None) -> tuple[str, i
     with tempfile.TemporaryDirectory(prefix="milepost-recipe-") as staging:
         folder = Path(staging, add_inputs(Path(staging), [source])[-1])
         if not (folder / MANIFEST).is_file() or any(path.is_symlink() for path in folder.rglob("*")):
-            raise UsageError(
-                f"{shown(source)} is not a recipe. Give an export, or a folder with a {MANIFEST} and no links."
-            )
+            raise UsageError(coded("recipe.not_one", name=shown(source), manifest=MANIFEST))
         return (name := name or folder.name), shelf.adopt(name, folder)

@@ -19,6 +19,7 @@ from milepost.engine.roster import Roster
 from milepost.errors import MilepostError, UsageError
 from milepost.events import Json, Value
 from milepost.features.schedules.timing import Timing
+from milepost.messages import coded
 from milepost.runs.service import Runs
 from milepost.store.snapshots import Snapshots
 from milepost.store.trees import list_tree
@@ -123,9 +124,7 @@ class Schedules:
             goal, seen = _vetted(recipe, owner, bool(files or workspace))
         _check(goal, checks, workspace, overlap)
         if workspace and self._engine.settings.fleet.has_database:
-            raise UsageError(
-                "In a fleet, a schedule cannot work on a folder in place. Hand it in with --file."
-            )
+            raise UsageError(coded("schedule.in_place"))
         settings = run_settings.to_store(self._engine.settings, changes)
         if not recipe:
             Roster(validate(settings, "Options")).check()
@@ -209,7 +208,7 @@ class Schedules:
         """What is None stays. A new timing starts afresh, without making up for the old one."""
         old = self.get(name)
         if goal is not None and old.recipe:
-            raise UsageError("A recipe's schedule has no task of its own. Make a new schedule instead.")
+            raise UsageError(coded("schedule.no_task"))
         _check(old.goal if goal is None else goal, checks or (), old.workspace, overlap or old.overlap)
         fields: Json = {"goal": goal and goal.strip(), "overlap": overlap, "checks": checks}
         fields = {key: value for key, value in fields.items() if value is not None} | {"problem": ""}
@@ -228,7 +227,7 @@ class Schedules:
         """Later runs get these in place of the files that it had."""
         self.get(name)
         if not files:
-            raise UsageError("Give the files that replace the schedule's own.")
+            raise UsageError(coded("schedule.no_files"))
         return self.edit(name, files=files)
 
     def remove(self, name: str) -> None:
@@ -262,17 +261,15 @@ class Schedules:
         entries = list_tree(self._engine.blobs, tree)
         lost = [path for path, entry in entries.items() if not entry.stored]
         if lost := lost + [name for name in names if name not in entries]:
-            raise UsageError(
-                f"{lost[0]} is too large to keep, or is a cache. Leave it out, or use --workspace."
-            )
+            raise UsageError(coded("file.too_large", lost=lost[0]))
         return tuple(names), tree
 
 
 def _check(goal: str, checks: Sequence[str], workspace: str | None, overlap: Overlap) -> None:
     if not all(text.strip() and len(text) <= MAX_TEXT for text in (goal, *checks)):
-        raise UsageError(f"The task or a check is empty, or over {MAX_TEXT:,} characters. Reword it.")
+        raise UsageError(coded("text.empty.schedule", max_text=f"{MAX_TEXT:,}"))
     if workspace and overlap == "allow":
-        raise UsageError("Two runs at once would share the one workspace. Use --overlap skip or queue.")
+        raise UsageError(coded("schedule.overlap"))
 
 
 def _vetted(job: RecipeJob, owner: str, has_files: bool) -> tuple[str, tuple[str, ...]]:
@@ -285,18 +282,18 @@ def _vetted(job: RecipeJob, owner: str, has_files: bool) -> tuple[str, tuple[str
     recipe = Shelf(owner).get(job.name)
     needed = [each.name for each in recipe.manifest.inputs.values() if not each.keep]
     if needed and not (has_files or job.watch or job.urls):
-        raise UsageError(f"The recipe needs a file like {needed[0]}. Give --watch FOLDER, --url or --file.")
+        raise UsageError(coded("recipe.needs_file", name=needed[0]))
     if job.on_arrival and not job.watch:
-        raise UsageError("Say where files arrive, with --watch FOLDER.")
+        raise UsageError(coded("schedule.no_watch"))
     present = files_in(job.watch, recipe) if job.watch else []
     return goal, tuple(file.stamp for file in present if job.on_arrival)
 
 
 def _read(record: Json) -> Schedule:
     if record["v"] > 2:
-        raise MilepostError("A schedule was made by a newer Milepost. Upgrade Milepost.")
+        raise MilepostError(coded("bundle.newer"))
     return Schedule.model_validate(record)
 
 
 def _unknown(name: str) -> UnknownSchedule:
-    return UnknownSchedule(f"There is no schedule {name[:60]!r}. List them with: milepost schedule list")
+    return UnknownSchedule(coded("schedule.unknown", name=repr(name[:60])))

@@ -14,6 +14,7 @@ from milepost.interfaces.cli.options import (
     task_options,
     together,
 )
+from milepost.messages import coded
 
 if TYPE_CHECKING:
     from milepost.features.schedules.book import RecipeJob, Schedule, Schedules
@@ -84,10 +85,10 @@ def _recipe(task: str | None, options: dict[str, Any], *, fleet: bool) -> Recipe
     name, watch, on_arrival = (options.pop(key) for key in ("recipe", "watch", "on_arrival"))
     given = {key: options.pop(key) for key in ("urls", "parameters", "repair")}
     if (task is None) == (name is None):
-        raise click.UsageError("Give either a TASK or --recipe NAME.")
+        raise click.UsageError(coded("schedule.task_or_recipe"))
     if name is None:
         if watch or on_arrival or given["urls"] or given["parameters"] or not given["repair"]:
-            raise click.UsageError("--watch, --on-arrival, --url, --set and --no-repair go with --recipe.")
+            raise click.UsageError(coded("schedule.recipe_options"))
         return None
     if (watch or on_arrival) and not any(options[key] for key in ("cron", "every", "at")):
         on_arrival, options["every"] = True, "1m" if fleet else "2s"

@@ -18,6 +18,7 @@ from milepost.engine.core import Engine, new_id
 from milepost.errors import MilepostError, UsageError
 from milepost.events import Json
 from milepost.features.schedules.book import Schedule, Schedules, UnknownSchedule
+from milepost.messages import coded
 from milepost.runs.accounts import has_account
 from milepost.runs.outbox import Outgoing, announce
 from milepost.store.base import StoreUnavailable
@@ -62,9 +63,9 @@ def fire_now(engine: Engine, launch: Launch, name: str) -> str:
     schedule = book.get(name)
     found = _watched(schedule)
     if found is not None and not found.get("arrived"):
-        raise UsageError(found.get("problem") or "No new file has come to the folder.")
+        raise UsageError(found.get("problem") or coded("schedule.no_new_file"))
     if schedule.workspace and any(_is_going(engine, each) for each in schedule.runs):
-        raise UsageError("The run is still going. Stop it first.")
+        raise UsageError(coded("run.going"))
     _make(engine, schedule.model_copy(update={"arrived": (found or {}).get("arrived", ())}), run)
     launch(run)
     seen = {"seen": found["seen"]} if found else {}
@@ -163,5 +164,5 @@ def _make(engine: Engine, schedule: Schedule, run: str) -> None:
 
 def _workspace(schedule: Schedule) -> str | None:
     if schedule.workspace and not Path(schedule.workspace).is_dir():
-        raise UsageError(f"The folder {schedule.workspace} is gone. Put it back, or remove the schedule.")
+        raise UsageError(coded("schedule.folder_gone", workspace=schedule.workspace))
     return schedule.workspace

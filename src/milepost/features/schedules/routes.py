@@ -16,7 +16,7 @@ from milepost.features.schedules.view import ScheduleView
 from milepost.interfaces.web.access import Caller, TheSite
 from milepost.interfaces.web.schemas import Body, NewRun, Options, Text, pairs
 from milepost.interfaces.web.uploads import bodies, with_files
-from milepost.messages import in_each_language
+from milepost.messages import coded, in_each_language
 from milepost.runs.status import RunDetail
 
 api = APIRouter(prefix="/schedules", tags=["schedules"])
@@ -58,7 +58,7 @@ def _own(schedule: str, site: TheSite, caller: Caller) -> Schedule:
     try:
         return Schedules.of(site.runs).get(schedule, caller.owner)
     except UnknownSchedule:
-        raise HTTPException(404, "There is no such schedule. Check its id.") from None
+        raise HTTPException(404, coded("schedule.unknown.on_web")) from None
 
 
 Own = Annotated[Schedule, Depends(_own)]
@@ -78,7 +78,7 @@ async def add_schedule(request: Request, site: TheSite, caller: Caller) -> Sched
         zone = wanted.zone or wanted.timezone or settings.timezone
         timing = read_timing(time.time(), cron=wanted.cron, every=wanted.every, at=wanted.at, zone=zone)
         if bool(wanted.goal) == bool(wanted.recipe) or (wanted.goal and (wanted.urls or wanted.parameters)):
-            raise HTTPException(422, "Give either a goal, or a recipe with its urls and parameters.")
+            raise HTTPException(422, coded("schedule.goal_or_recipe"))
         inputs: Json = wanted.model_dump(include={"overlap", "checks"}) | {"goal": wanted.goal or ""}
         if wanted.recipe:
             given = {"urls": wanted.urls, "parameters": pairs(wanted.parameters), "repair": wanted.repair}

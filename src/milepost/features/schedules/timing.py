@@ -12,6 +12,7 @@ from cronsim import CronSim, CronSimError
 from milepost.config.zones import local_zone, zone_named
 from milepost.errors import UsageError
 from milepost.events import Value
+from milepost.messages import coded
 
 _UNITS = {"w": 604_800, "d": 86_400, "h": 3600, "m": 60, "s": 1}
 _UNIT_WORDS = {
@@ -82,7 +83,7 @@ def read_timing(
 ) -> Timing:
     """With `every`, `at` is the first time."""
     if bool(cron) == bool(every or at):
-        raise UsageError("Say when, with one of: cron ('0 9 * * 1-5'), every (30m) or at (2030-01-31T09:00).")
+        raise UsageError(coded("schedule.when"))
     zone = zone_named(zone or local_zone())
     if cron:
         return _cron(cron, zone, now)
@@ -110,10 +111,7 @@ def _cron(text: str, zone: str, now: float) -> Timing:
         if timing.after(now) is None:
             raise CronSimError("That date never comes")
     except (CronSimError, ValueError) as error:
-        raise UsageError(
-            f"The cron expression {text[:60]!r} is wrong. {error}. "
-            "Write MINUTE HOUR DAY MONTH WEEKDAY, as in '0 9 * * 1-5'."
-        ) from None
+        raise UsageError(coded("schedule.cron", text=repr(text[:60]), cause=error)) from None
     return timing
 
 
@@ -127,17 +125,17 @@ def _interval(text: str) -> int:
         seconds = sum(int(count) * _UNITS[unit] for count, unit in re.findall(r"(\d+)(\w)", compact))
         if 0 < seconds <= 3650 * _UNITS["d"]:
             return seconds
-    raise UsageError(f"{text[:60]!r} is not an interval. Write one such as 90s, 30m, 1h30m, 2d or 1w.")
+    raise UsageError(coded("schedule.interval", text=repr(text[:60])))
 
 
 def _instant(text: str, zone: ZoneInfo, now: float) -> int:
     try:
         time = datetime.fromisoformat(text.strip())
     except ValueError:
-        raise UsageError(f"{text[:60]!r} is not a time. Write one such as 2030-01-31T09:00.") from None
+        raise UsageError(coded("schedule.time", text=repr(text[:60]))) from None
     time = time if time.tzinfo else time.replace(tzinfo=zone)
     if not 1970 < time.year <= _LAST_YEAR or int(time.timestamp()) <= now:
-        raise UsageError(f"{time.isoformat()} cannot be scheduled. Give a future time, up to {_LAST_YEAR}.")
+        raise UsageError(coded("schedule.past", time=time.isoformat(), last_year=_LAST_YEAR))
     if time.astimezone(UTC).astimezone(time.tzinfo).time() != time.time():
-        raise UsageError(f"The clocks skip {text.strip()} in {zone.key}. Choose another time.")
+        raise UsageError(coded("schedule.skipped_time", time=text.strip(), zone=zone.key))
     return int(time.timestamp())

@@ -12,6 +12,7 @@ from pathlib import Path
 
 from milepost.errors import UsageError
 from milepost.features.recipes.format import Manifest, Recipe
+from milepost.messages import coded
 
 SETTLE_SECONDS = 2
 """A file that changed more recently may still be being written."""
@@ -33,7 +34,7 @@ def place_of(watch: str) -> tuple[Path, str]:
     is_pattern = not path.is_dir() and re.search(r"[*?\[]", path.name)
     folder, pattern = (path.parent, path.name) if is_pattern else (path, "")
     if not folder.is_dir():
-        raise UsageError(f"The watched folder {folder} is not there. Make it, or remove the schedule.")
+        raise UsageError(coded("schedule.watched_gone", folder=folder))
     return folder, pattern
 
 

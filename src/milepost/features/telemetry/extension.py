@@ -7,6 +7,7 @@ from importlib.util import find_spec
 from milepost.config import Settings
 from milepost.engine.extension import Extension, Stop
 from milepost.errors import MilepostError, MissingExtra
+from milepost.messages import coded
 
 
 class Telemetry(Extension):
@@ -19,7 +20,7 @@ class Telemetry(Extension):
             from milepost.features.telemetry.spans import export_spans
 
             if not export_spans(stop.settings.telemetry, list(stop.events(after=stop.since))):
-                raise MilepostError("The collector did not take the spans. Check telemetry.endpoint.")
+                raise MilepostError(coded("telemetry.refused"))
 
 
 extension = Telemetry()

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from milepost.interfaces.cli.options import config_option, json_option, task_options
+from milepost.messages import coded, message_of
 
 if TYPE_CHECKING:
     from milepost.config import Settings
@@ -31,16 +32,16 @@ def add(source: str, task: str, **options: Any) -> None:
     settings = _settings(options["config"], sandbox=options["sandbox"])
     backend_kind(settings.sandbox)
     if options["checks"]:
-        raise UsageError("A tool's check is its smoke test. Leave out --check, and describe it in --task.")
+        raise UsageError(coded("tool.own_check"))
     folder = Path(source).expanduser()
     if source and folder.is_dir():
         source = str(folder.resolve())
     elif source.startswith(("/", "./", "../", "~")):
-        raise UsageError(f"{source} is not a folder. Check the path.")
+        raise UsageError(coded("tool.not_a_folder", source=source))
     try:
         sources.parse(source, settings.toolbox.github_url)
     except MilepostError as error:
-        raise UsageError(str(error)) from None
+        raise UsageError(message_of(error)) from None
     arguments = {"name": sources.ADD, "arguments": {"source": source, "task": task}}
     start(f"Add {source} to the toolbox", options, ToolCall(id="add", name="call_tool", arguments=arguments))
 

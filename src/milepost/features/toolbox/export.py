@@ -12,13 +12,14 @@ from milepost.errors import UsageError
 from milepost.features.toolbox.mirror import mirror
 from milepost.features.toolbox.stored_tools import StoredTool, Toolbox
 from milepost.features.toolbox.workshop import REPOSITORY_ON_PATH
+from milepost.messages import coded
 from milepost.sandbox.layers import REPOSITORY, TOP, VENV
 
 
 def export(toolbox: Toolbox, name: str, folder: Path) -> Path:
     tool, files = toolbox.get(name), toolbox.folder_of(name) / "layer" / "files"
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
-        raise UsageError(f"{folder} is not an empty folder. Name a new one.")
+        raise UsageError(coded("tool.folder_not_empty", folder=folder))
     folder.mkdir(parents=True, exist_ok=True)
     try:
         mirror(files, folder / "tool", without=("venv", "python"))

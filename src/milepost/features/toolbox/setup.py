@@ -13,6 +13,7 @@ from milepost.features.toolbox.github import github_of
 from milepost.features.toolbox.sources import ToolSource
 from milepost.features.toolbox.stored_tools import StoredTool
 from milepost.features.toolbox.workshop import VERSION, Workshop
+from milepost.messages import coded
 from milepost.sandbox.layers import REPOSITORY, TOP
 from milepost.store.base import OwnershipLost
 from milepost.tools.base import Delegation, Ending, Rating, Tool, ToolContext, ToolError, ToolResult, tool
@@ -119,8 +120,8 @@ def _consulting(shop: Workshop) -> list[Tool]:
     async def rate(arguments: Json, context: ToolContext) -> Rating:
         issue = await (await github_of(context)).issue(repository, int(arguments["number"]))
         if "pull_request" in issue and not github.is_merged(issue):
-            return Rating("high", "it is unmerged, so anyone may have written it")
-        return Rating("medium", "patches the source")
+            return Rating("high", coded("tool.unmerged"))
+        return Rating("medium", coded("tool.patches"))
 
     @tool(risk=rate, private=False)
     async def apply_pull_request(context: ToolContext, number: int) -> ToolResult:

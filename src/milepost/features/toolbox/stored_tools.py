@@ -27,6 +27,7 @@ from milepost.config import Settings, paths
 from milepost.config.sandbox import SandboxSettings
 from milepost.disk import remove_tree
 from milepost.errors import MilepostError, UsageError
+from milepost.messages import coded
 from milepost.sandbox.base import CommandResult, Mount, Sandbox, SandboxSpec
 from milepost.sandbox.gate import Gate
 from milepost.secrets import redact
@@ -85,9 +86,7 @@ class Toolbox:
         try:
             tool = StoredTool.model_validate_json((folder / "tool.json").read_bytes())
         except (OSError, ValidationError):
-            raise MilepostError(
-                f"The tool {name} is damaged, or from a newer Milepost. Upgrade, or remove it and add it again."
-            ) from None
+            raise MilepostError(coded("tool.damaged", name=name)) from None
         experience = []
         for file in (file for kind in _KEPT for file in _newest(folder, kind)):
             with suppress(OSError):
@@ -98,7 +97,7 @@ class Toolbox:
         if self._folders.has(name):
             return self.folder / name
         hint = self._folders.suggestion(name) or "See: milepost toolbox list"
-        raise UsageError(f"There is no stored tool named {name!r}. {hint}")
+        raise UsageError(coded("tool.unknown", name=repr(name), hint=hint))
 
     def remove(self, name: str) -> None:
         with self._folders.locked(), self._in_use(name, alone=True):
@@ -132,9 +131,9 @@ class Toolbox:
 
     def check_name(self, name: str, source: str) -> None:
         if not NAME.fullmatch(name):
-            raise UsageError("A tool's name is up to 50 letters, digits, - and _. Choose another.")
+            raise UsageError(coded("tool.bad_name"))
         if name in self.names() and (other := self.get(name)).source != source:
-            raise UsageError(f"The name {name} is taken by {other.source}. Choose another.")
+            raise UsageError(coded("tool.name_taken", name=name, source=other.source))
 
     def publish(self, tool: StoredTool, built: Path) -> None:
         """Move a folder from `staging` into place. It replaces a tool of the same name and source."""
@@ -159,7 +158,7 @@ class Toolbox:
             try:
                 fcntl.flock(record, (fcntl.LOCK_EX if alone else fcntl.LOCK_SH) | fcntl.LOCK_NB)
             except BlockingIOError:
-                raise MilepostError(f"The tool {name} is in use. Try again in a moment.") from None
+                raise MilepostError(coded("tool.busy", name=name)) from None
             yield folder
 
 

@@ -11,6 +11,7 @@ from milepost.events import Json
 from milepost.features.toolbox import sources
 from milepost.features.toolbox.relay import shields
 from milepost.features.toolbox.stored_tools import StoredTool, Toolbox
+from milepost.messages import coded
 from milepost.sandbox.base import CommandResult, GuestError, Sandbox
 from milepost.tools.base import Rating, Tool, ToolContext, ToolError, ToolResult, tool
 from milepost.tools.results import output_budget, with_notes
@@ -81,10 +82,10 @@ async def _rate_adding(arguments: Json, context: ToolContext) -> Rating:
     try:
         source, named = _permitted(text, context)
     except ToolError:
-        return Rating("low", "it will be refused")
+        return Rating("low", coded("recipe.will_be_refused"))
     if named or _already_stored(text, source, context):
-        return Rating("medium", "sets up a repository that you named")
-    return Rating("high", f"runs the code of {source.where}, which you did not name")
+        return Rating("medium", coded("tool.named_repository"))
+    return Rating("high", coded("tool.unnamed_code", where=source.where))
 
 
 @tool(name=sources.ADD, risk=_rate_adding, resumable=True, private=False)

@@ -18,6 +18,7 @@ from milepost.features.toolbox.mirror import mirror
 from milepost.features.toolbox.relay import shields
 from milepost.features.toolbox.sources import ToolSource
 from milepost.features.toolbox.stored_tools import StoredTool, Toolbox
+from milepost.messages import coded
 from milepost.sandbox.base import SandboxSpec
 from milepost.sandbox.layers import REPOSITORY, VENV, Layer, Needs, backend_kind, open_layer
 from milepost.tools.base import ToolContext, ToolError
@@ -108,7 +109,7 @@ class Workshop:
         kind = backend_kind(self.settings.sandbox)
         await asyncio.to_thread(remove_tree, self.folder)
         origin = await clone(source, self.layer.files / "repo", await github_of(self.context), self.settings)
-        self.context.notify(f"Setting up {origin.source} at commit {origin.commit[:12]}.")
+        self.context.notify(coded("tool.setting_up", source=origin.source, commit=origin.commit[:12]))
         for name in ("bin", "data"):
             (self.layer.files / name).mkdir()
         self.layer.set_needs(Needs(kind))
@@ -121,7 +122,7 @@ class Workshop:
         except ToolError:
             if not wanted:
                 raise
-            self.context.notify(f"Python {wanted} is not to be had here; trying the default.", warning=True)
+            self.context.notify(coded("tool.other_python", wanted=wanted), warning=True)
             await self.use_python("")
         write_whole(self.folder / "origin.json", origin.model_dump_json().encode())
 

@@ -18,6 +18,7 @@ from milepost import secrets
 from milepost.errors import MilepostError, UsageError
 from milepost.interfaces.acp.inputs import mcp_file
 from milepost.interfaces.acp.session import Session
+from milepost.messages import coded
 from milepost.runs.choices import offered_models
 from milepost.runs.conversation import Conversation
 from milepost.runs.service import Runs
@@ -110,13 +111,13 @@ class _Agent:
     ) -> schema.SetSessionConfigOptionResponse:
         with _explained():
             if config_id not in ("model", "approve"):
-                raise UsageError(f"There is no option {config_id!r}. The options are model and approve.")
+                raise UsageError(coded("editor.unknown_option", config_id=repr(config_id)))
             (conversation := self._session(session_id).conversation).change(**{config_id: value})
             return schema.SetSessionConfigOptionResponse(config_options=_choices(conversation))
 
     async def _open(self, name: str, cwd: str, servers: list[Any] | None, run: str | None = None) -> Session:
         if not (Path(cwd).is_absolute() and Path(cwd).is_dir()):
-            raise UsageError(f"{cwd} is not the full path of a folder. Open a project in the editor.")
+            raise UsageError(coded("editor.no_folder", cwd=cwd))
         conversation = self._converse(cwd)
         if servers and not conversation.settings().tools.mcp_config:
             conversation.changes |= {"tools": {"mcp_config": mcp_file(run or name, servers)}}
@@ -130,7 +131,7 @@ class _Agent:
 
     def _session(self, name: str) -> Session:
         if name not in self.sessions:
-            raise UsageError(f"There is no open session {name!r}. Start or load one.")
+            raise UsageError(coded("editor.no_session", name=repr(name)))
         return self.sessions[name]
 
 

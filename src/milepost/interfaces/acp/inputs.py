@@ -13,6 +13,7 @@ from urllib.parse import unquote, urlsplit
 from milepost.config import paths
 from milepost.disk import private_folder, write_whole
 from milepost.errors import UsageError
+from milepost.messages import coded
 
 _LONGEST_QUOTE = 20_000
 
@@ -78,4 +79,4 @@ def _decoded(text: str) -> bytes:
     try:
         return base64.b64decode(text)
     except ValueError:
-        raise UsageError("An attachment is not valid base64. Attach it again.") from None
+        raise UsageError(coded("editor.bad_attachment")) from None

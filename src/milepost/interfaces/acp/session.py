@@ -15,7 +15,8 @@ from milepost.errors import MilepostError
 from milepost.events import InputAnswered, InputRequested
 from milepost.interfaces.acp.inputs import read_prompt
 from milepost.interfaces.acp.updates import Updates, fenced, message
-from milepost.runs.conversation import COMMANDS, Conversation
+from milepost.runs import slash
+from milepost.runs.conversation import Conversation
 
 StopReason = Literal["end_turn", "max_turn_requests", "cancelled"]
 _REST_OF_THE_TURN = 10**6
@@ -43,7 +44,7 @@ class Session:
     def offer_commands(self) -> None:
         commands = [
             {"name": name, "description": purpose, "input": {"hint": hint} if hint else None}
-            for name, (hint, purpose) in COMMANDS.items()
+            for name, (hint, purpose) in slash.offered("local").items()
         ]
         self._post([schema.AvailableCommandsUpdate.model_validate({"availableCommands": commands})])
 

@@ -15,7 +15,8 @@ from milepost.engine import plan as plans
 from milepost.engine.state import RunState
 from milepost.errors import MilepostError
 from milepost.guest.text.encoding import detect
-from milepost.reports.lines import bill, status_line
+from milepost.messages import in_terminal
+from milepost.reports.lines import bill, language_of_run, status_line
 from milepost.reports.receipt_text import Part, parts, remedies_of
 from milepost.runs.files import Entry
 from milepost.runs.narration import Narration, is_top_level
@@ -92,7 +93,7 @@ class Updates:
                     content=[_text(fenced(event.output))] if event.output else None,
                 )
             case events.Notice():
-                yield message(f"\n\n{event.text}\n\n")
+                yield message(f"\n\n{in_terminal(event.said, language_of_run(self._state))}\n\n")
             case events.RunStopped():
                 yield from self._ending(event)
 
@@ -149,7 +150,7 @@ class Updates:
             )
         elif delta.kind == "reasoning" and is_top_level(delta.thread):
             yield schema.AgentThoughtChunk(content=schema.TextContentBlock(text=delta.text))
-        elif delta.kind == "status" and "%" not in delta.text:
+        elif delta.is_news:
             yield schema.AgentThoughtChunk(content=schema.TextContentBlock(text=f"{delta.text}\n"))
 
     def _changes(self, event: events.SnapshotTaken) -> Iterator[schema.FileEditToolCallContent]:
@@ -187,9 +188,8 @@ class Updates:
                 if stop.files and not self._state.started.workspace
                 else ""
             )
-            yield message(
-                f"\n\n**{status_line(self._state, stop)[0]}**\n{receipt}{elsewhere}\n\n{bill(stop.usage)}\n"
-            )
+            cost = bill(stop.usage, language_of_run(self._state))
+            yield message(f"\n\n**{status_line(self._state, stop)[0]}**\n{receipt}{elsewhere}\n\n{cost}\n")
 
 
 def _as_markdown(part: Part) -> str:

@@ -10,6 +10,7 @@ from milepost.config.host import ChannelSettings
 from milepost.errors import UsageError
 from milepost.events import Json
 from milepost.interfaces.chat.channels.base import DUPLICATE, Incoming
+from milepost.messages import coded
 from milepost.runs.accounts import PAIRED_PEOPLE, PAIRING_CODES, Accounts, has_account, pairing_key
 from milepost.runs.records import Records
 
@@ -51,7 +52,7 @@ def paired(store: Records, who: str) -> Json | None:
 
 def unpair(store: Records, who: str) -> None:
     if store.record(PEOPLE, who) is None:
-        raise UsageError(f"{who!r} is not paired. See who is with: milepost chat people")
+        raise UsageError(coded("chat.not_paired", who=repr(who)))
     store.update_record(PEOPLE, who, lambda old: None)
 
 

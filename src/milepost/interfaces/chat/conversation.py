@@ -14,8 +14,10 @@ from milepost.errors import MilepostError
 from milepost.interfaces.chat import admission, posting
 from milepost.interfaces.chat.channels.base import Channel, Incoming
 from milepost.interfaces.chat.sender import Sender, digest
-from milepost.interfaces.chat.turn import COMMANDS, Turn
+from milepost.interfaces.chat.turn import Turn
 from milepost.interfaces.chat.wording import say, translated
+from milepost.messages import message_of
+from milepost.runs import slash
 from milepost.runs.outbox import Outgoing
 from milepost.runs.service import Runs, StoreUnavailable
 
@@ -54,7 +56,7 @@ class Conversations:
         except StoreUnavailable:
             raise
         except MilepostError as error:
-            reply = Outgoing(text=translated(str(error), language))
+            reply = Outgoing(text=translated(message_of(error), language))
         except Exception as error:
             # Offering it again would fail again, and hold up everyone's later messages.
             logging.getLogger("milepost").error("A chat message failed: %s", secrets.redact(repr(error)))
@@ -74,6 +76,6 @@ def _tidied(message: Incoming) -> Incoming:
     Slack's and Matrix's clients keep a leading slash for themselves, so `!` does too.
     """
     text = re.sub(r"\A\s*[,:，：]\s*", "", message.text) if message.mentioned else message.text
-    if (typed := _TYPED_COMMAND.match(text)) and typed[1].lower() in ("pair", "start", *COMMANDS):
+    if (typed := _TYPED_COMMAND.match(text)) and typed[1].lower() in ("pair", "start", *slash.table("chat")):
         text = f"/{typed[1].lower()}{text[typed.end() :]}"
     return replace(message, text=text)

@@ -18,6 +18,7 @@ from milepost.interfaces.chat.channels.base import Channel, File, Post, Undelive
 from milepost.interfaces.chat.channels.markup import PLAIN
 from milepost.interfaces.chat.sender import RUNS, digest
 from milepost.interfaces.chat.waiting_files import plain_name
+from milepost.messages import coded
 from milepost.runs.background import end
 from milepost.runs.outbox import SENT, WAITING, Delivery, Outgoing, amend, close, sender_name, undelivered
 from milepost.runs.service import Runs
@@ -40,9 +41,7 @@ class Notifier:
         log.addHandler(_statuses)
         self._apprise = apprise.Apprise()
         if not self._apprise.add(credential(settings.url_env, "notices.url_env")) or len(self._apprise) != 1:
-            raise UsageError(
-                f"{settings.url_env} does not hold one Apprise URL. Set it to one such as slack://A/B/C."
-            )
+            raise UsageError(coded("chat.bad_notice_address", url_env=settings.url_env))
 
     async def send(self, message: Outgoing) -> None:
         await asyncio.to_thread(self._notify, message)
@@ -52,9 +51,7 @@ class Notifier:
         _seen.set(seen)
         if not self._apprise.notify(body=message.text, title=message.title, body_format="text"):
             raise Undelivered(
-                f"The service answered {seen[-1]}."
-                if seen
-                else "The service refused it or could not be reached."
+                coded("chat.notice_refused", seen=seen[-1]) if seen else coded("chat.notice_failed")
             )
 
 
@@ -142,7 +139,7 @@ class Courier:
                 else:
                     await self._post(self._channels[delivery.via], delivery)
         except TimeoutError:
-            raise Undelivered("There was no answer in time.") from None
+            raise Undelivered(coded("chat.timed_out")) from None
         except Undelivered:
             raise
         except Exception as error:
@@ -161,7 +158,7 @@ class Courier:
                 for path, blob in message.files.items()
             ]
         except (MilepostError, OSError) as error:
-            raise Undelivered(f"The file cannot be read: {error}") from None
+            raise Undelivered(coded("chat.unreadable_file", cause=error)) from None
         text, plain = (
             dialect.render(message.text, message.markdown) if channel.dialect and dialect else message.text
             for dialect in (channel.dialect, PLAIN)

@@ -125,7 +125,7 @@ class Reporter:
         if stop.status != "interrupted":
             occasion: Occasion = "finished" if stop.status == "done" else "failed"
             self._announce(state, key, occasion, stop)
-        elif stop.reason == CANCELLED:  # By a shut-down, after which the run is resumed.
+        elif stop.code == CANCELLED:  # By a shut-down, after which the run is resumed.
             return
         if place := self._place(state):
             channel, to, record = place

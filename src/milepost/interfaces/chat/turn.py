@@ -3,41 +3,46 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
+from milepost import messages
 from milepost.errors import UsageError
 from milepost.events import InputAnswered, InputRequested, Json
-from milepost.features.recipes.service import Recipes
 from milepost.interfaces.chat import admission, posting
 from milepost.interfaces.chat.sender import BUTTON, RUNS, Sender
 from milepost.interfaces.chat.wording import say
+from milepost.messages import coded
 from milepost.proof.receipt import language_of
 from milepost.reports.leaving.departure import OWNER
 from milepost.reports.receipt_text import remedies_of
+from milepost.runs import slash
 from milepost.runs.choices import chosen, offered_models
 from milepost.runs.outbox import Outgoing
 from milepost.runs.service import Runs
 
-_COMMAND = re.compile(r"/([a-z]+)(?:@\w+)?(?:\s+(.*))?", re.DOTALL)
-_FORK = re.compile(r"(?:@([0-9]{1,9})\b)?\s*(.*)", re.DOTALL)
 _OPEN = ("queued", "running", "waiting")
-_CHOICES = {"model": "model", "zone": "timezone", "audit": "audit", "maychange": "may_change"}
-_ABOUT_THE_RUN = ("status", "stop", "more", "resume", "fork", "save")
-COMMANDS = ("new", "help", "language", "recipe", *_CHOICES, *_ABOUT_THE_RUN)
 _IN_PUBLIC = {"memory": {"use": False, "learn": False}}
 
 
 class Turn:
+    where: slash.Where = "chat"
+
     def __init__(self, runs: Runs, sender: Sender) -> None:
-        self._runs, self._sender, self._message, self._waiting_files = (
+        self.runs, self._sender, self._message, self._waiting_files = (
             runs,
             sender,
             sender.message,
             sender.waiting_files,
         )
         self._set_going = ""
+        self.owner: str = self._sender.person["owner"]
+        self.is_public = bool(self._message.group)
+
+    @property
+    def language(self) -> str:
+        return self._sender.language
 
     def act(self) -> Outgoing:
         """The reply to a message that sets a run going becomes that run's progress message."""
@@ -54,17 +59,15 @@ class Turn:
     def _reply(self) -> str:
         text = self._message.text.strip()
         if admission.code_in(self._message):
-            return (
-                f"{self._say('paired', account=self._sender.person['owner'] or 'me')}\n\n{self._say('help')}"
-            )
+            return f"{self._say('paired', account=self._sender.person['owner'] or 'me')}\n\n{self._help()}"
         if data := self._message.button or self._numbered(text):
             return self._press(data)
-        if command := _COMMAND.fullmatch(text):
-            return self._obey(command[1], command[2] or "")
+        if typed := slash.parse(text, self.where):
+            return self._obey(*typed)
         if not text:
             names = ", ".join(file.name for file in self._waiting_files.files())
             return self._ask("holding", names=names) if names else self._say("unreadable")
-        if self._runs.exists(self._sender.new_run):
+        if self.runs.exists(self._sender.new_run):
             return self._start(text)
         if focus := self._sender.here.get("focus"):
             self._sender.remember(focus=None)
@@ -76,7 +79,7 @@ class Turn:
         """A number whose request is over may be the answer to a question."""
         place = f"{self._message.channel}:{self._message.place or self._message.sender}"
         text = re.split(r"\n\s*\n", text)[0] if self._sender.channel.signed_off else text
-        if not (found := BUTTON.fullmatch(posting.numbered(self._runs.records, place, text))):
+        if not (found := BUTTON.fullmatch(posting.numbered(self.runs.records, place, text))):
             return ""
         current = self._sender.here.get("run", "")
         asked = any(request.kind == "question" for request in self._pending(current))
@@ -84,9 +87,7 @@ class Turn:
 
     def _continue(self, text: str) -> str:
         run = self._sender.here.get("run", "")
-        if not self._runs.exists(run) or not (
-            self._message.threaded or self._runs.status(run).status in _OPEN
-        ):
+        if not self.runs.exists(run) or not (self._message.threaded or self.runs.status(run).status in _OPEN):
             return self._start(text)
         waiting = self._pending(run)
         questions = [request for request in waiting if request.kind == "question"]
@@ -96,7 +97,14 @@ class Turn:
             return self._answer(run, questions[0], text=text)
         return self._steer(run, text) + (self._say("still_waits") if waiting else "")
 
-    def _obey(self, command: str, text: str) -> str:
+    def _help(self) -> str:
+        return "\n".join([self._say("help"), *messages.templates("help", self.language).values()])
+
+    def _obey(self, command: str, text: str, known: slash.Command | None) -> str:
+        if known is None or command == "help":
+            return self._help()
+        if known.obey:
+            return known.obey(self, text)
         if command == "new" and text:
             return self._start(text)
         if command == "new":
@@ -105,36 +113,36 @@ class Turn:
             return self._say("next_is_new")
         if command == "language":
             return self._choose_language(text)
-        if command == "recipe":
-            return self._recipe(*text.split())
-        if command in _CHOICES:
-            return self._choose(_CHOICES[command], text)
-        if command not in _ABOUT_THE_RUN:
-            return self._say("help")
-        if not self._runs.exists(run := self._sender.here.get("run", "")):
+        if command == "model":
+            return self._choose("model", text)
+        if command == "set":
+            return self._choose(*slash.setting(text, self.where))
+        if not self.runs.exists(run := self._sender.here.get("run", "")):
             return self._say("no_run")
-        if command in ("fork", "save") and not self._is_theirs(run):
+        if command == "fork" and not self._is_theirs(run):
             return self._say("only_owner", run=run)
         if command == "fork":
             return self._fork(run, text)
-        if command == "save":
-            return self._save(run, text) if text else self._say("help")
+        if command == "fix":
+            message = self.runs.remedy(run, slash.doubt_number(text))
+            return self._steer(run, message) if message else self._resume(run)
         if command == "more" or (command == "resume" and (text or self._waiting_files.files())):
-            return self._steer(run, text) if text or self._waiting_files.files() else self._say("help")
+            return self._steer(run, text) if text or self._waiting_files.files() else self._help()
         return {"resume": self._resume, "stop": self._stop, "status": self._status}[command](run)
 
     def _stop(self, run: str) -> str:
-        if self._runs.stop(run):
+        if self.runs.stop(run):
             return self._say("stopping", run=run)
         self._sender.remember(run="", focus=None)
         return self._say("not_running", run=run)
 
     def _status(self, run: str) -> str:
         plan = "".join(
-            f"\n{m.id}. {m.title}: {self._say(f'is_{m.status}')}" for m in self._runs.state(run).plan
+            f"\n{m.id}. {m.title}: {messages.say(f'milestone.{m.status}', self.language)}"
+            for m in self.runs.state(run).plan
         )
-        plan = self._runs.files.departure(run, OWNER).text(plan)
-        summary = self._runs.status(run).summary
+        plan = self.runs.files.departure(run, OWNER).text(plan)
+        summary = self.runs.status(run).summary
         status = self._say(f"is_{summary.status}")
         if summary.status == "done":
             status += f" ({self._say(f'is_{summary.verdict}')})"
@@ -142,13 +150,13 @@ class Turn:
 
     def _choose(self, option: str, name: str) -> str:
         """The choice holds for new runs, and for a stopped one when it goes on. With no name, it is dropped."""
-        self._runs.settings_for(self._chosen({option: name}))
+        self.runs.settings_for(self._chosen({option: name}))
         self._sender.choose(**{option: name or None})
         if name:
             return self._say("using", name=name)
         if option != "model":
             return self._say("servers_setting")
-        return self._say("servers_model", names=", ".join(offered_models(self._runs.settings())))
+        return self._say("servers_model", names=", ".join(offered_models(self.runs.settings())))
 
     def _choose_language(self, name: str) -> str:
         language = {"en": "en", "english": "en", "zh": "zh", "chinese": "zh", "中文": "zh"}.get(name.lower())
@@ -159,9 +167,9 @@ class Turn:
     def _press(self, data: str) -> str:
         # A client can send any data, so the run must be shown to be this person's, or their group's.
         found = BUTTON.fullmatch(data)
-        record = (self._runs.records.record(RUNS, found[2]) if found else None) or {}
+        record = (self.runs.records.record(RUNS, found[2]) if found else None) or {}
         in_this_group = bool(record.get("group")) and record["place"] == self._message.place
-        if not found or not (self._sender.owns(found[2]) or in_this_group) or not self._runs.exists(found[2]):
+        if not found or not (self._sender.owns(found[2]) or in_this_group) or not self.runs.exists(found[2]):
             return self._say("not_your_button")
         verb, run, seq = found[1], found[2], int(found[3])
         if not self._is_theirs(run) and (
@@ -178,14 +186,14 @@ class Turn:
             self._sender.remember(focus=[run, seq])
             return self._ask("write_answer", question=request.text[:200])
         if verb == "answer":
-            return self._say("help")
+            return self._help()
         return self._answer(run, request, approved=verb in ("yes", "keep"), keep=verb == "keep")
 
     def _fix(self, run: str, seq: int) -> str:
         """Takes up the worst doubt that a run can do something about."""
-        state = self._runs.state(run)
+        state = self.runs.state(run)
         remedies = remedies_of(state, state.stopped, self._sender.language)
-        if not remedies or not state.stopped or state.stopped.seq != seq or self._runs.status(run).going:
+        if not remedies or not state.stopped or state.stopped.seq != seq or self.runs.status(run).going:
             return self._say("old_receipt", run=run)
         self._sender.remember(run=run)
         message = next(iter(remedies.values())).message
@@ -198,60 +206,52 @@ class Turn:
             sender.language = language_of(goal)
             sender.choose(speaks=sender.language)
         with self._beginning() as run, self._waiting_files.handing_in() as files:
-            self._runs.start(
-                goal, files=files, changes=self._changes(), owner=sender.person["owner"], run=run
-            )
+            self.runs.start(goal, files=files, changes=self._changes(), owner=sender.person["owner"], run=run)
         return self._say("started", run=run)
 
-    def _recipe(self, name: str = "", *values: str) -> str:
-        owner = self._sender.person["owner"]
-        if not name and self._message.group:
-            return self._say("recipes_in_private")
-        if not name:
-            names = ", ".join(Recipes(self._runs).shelf(owner).names())
-            return self._say("recipes", names=names) if names else self._say("no_recipes")
-        if not all("=" in value for value in values):
-            return self._say("recipe_usage")
-        parameters = dict(value.split("=", 1) for value in values)
+    def begin(self, start: Callable[[slash.Job], str], paths: Sequence[str] = ()) -> str:
+        if paths:
+            raise UsageError(coded("slash.no_paths"))
         with self._beginning() as run, self._waiting_files.handing_in() as files:
-            inputs = [file for file in files if file.name != "quoted.txt"] or files
-            Recipes(self._runs).run(
-                name, inputs, owner=owner, parameters=parameters, changes=self._changes(), run=run
+            start(
+                slash.Job(
+                    self._changes(), run, [file for file in files if file.name != "quoted.txt"] or files
+                )
             )
         return self._say("started", run=run)
 
-    def _save(self, run: str, name: str) -> str:
-        """Saving is a run too, but the conversation stays with the one that was saved."""
+    def begin_from_run(self, start: Callable[[str, slash.Job], str]) -> str:
+        if not self.runs.exists(run := self._sender.here.get("run", "")):
+            return self._say("no_run")
+        if not self._is_theirs(run):
+            return self._say("only_owner", run=run)
         self._sender.claim_new_run()
-        owner, self._set_going = self._sender.person["owner"], self._sender.new_run
-        Recipes(self._runs).save(run, name, owner=owner, changes=self._changes(), new=self._sender.new_run)
-        return self._say("started", run=self._sender.new_run)
+        self._set_going = start(run, slash.Job(self._changes(), self._sender.new_run))
+        return self._say("started", run=self._set_going)
 
     def _fork(self, run: str, text: str) -> str:
-        at, message = _FORK.findall(text)[0]
+        at, message = slash.fork_point(text)
         with self._beginning() as new, self._waiting_files.handing_in() as files:
-            self._runs.fork(
-                run, int(at) if at else None, self._changes(), message=message or None, files=files, new=new
-            )
+            self.runs.fork(run, at, self._changes(), message=message or None, files=files, new=new)
         return self._say("forked", run=new, original=run)
 
     def _resume(self, run: str) -> str:
-        standing = self._runs.status(run)
+        standing = self.runs.status(run)
         if standing.going or standing.status in ("waiting", "done"):
             return self._say("not_resumed", run=run, status=self._say(f"is_{standing.status}"))
         return self._carry_on(run)
 
     def _carry_on(self, run: str) -> str:
-        self._runs.resume(run, self._changes() if self._is_theirs(run) else {})
+        self.runs.resume(run, self._changes() if self._is_theirs(run) else {})
         self._sender.choose(may_change=None)
         self._set_going = run
         return self._say("resuming", run=run)
 
     def _steer(self, run: str, text: str) -> str:
-        going = self._runs.status(run).going
+        going = self.runs.status(run).going
         changes = self._changes() if not going and self._is_theirs(run) else {}
         with self._waiting_files.handing_in() as files:
-            self._runs.send(run, text, files, changes)
+            self.runs.send(run, text, files, changes)
         self._sender.remember(run=run)
         if changes:
             self._sender.choose(may_change=None)
@@ -264,7 +264,7 @@ class Turn:
     ) -> str:
         # A pressed button says nothing about the files that wait.
         with self._waiting_files.handing_in() if text else nullcontext(list[Path]()) as files:
-            self._runs.answer(
+            self.runs.answer(
                 run, InputAnswered(request=request.request, text=text, approved=approved, keep=keep), files
             )
         return self._say("answered" if text else "approved" if approved else "denied")
@@ -278,7 +278,7 @@ class Turn:
         self._set_going = self._sender.new_run
 
     def _is_theirs(self, run: str) -> bool:
-        return self._sender.owns(run) and self._runs.summary(run).owner == self._sender.person["owner"]
+        return self._sender.owns(run) and self.runs.summary(run).owner == self._sender.person["owner"]
 
     def _changes(self) -> Json:
         """Callers forget `may_change` once it is used, since it would weaken the proof of every later task."""
@@ -286,13 +286,13 @@ class Turn:
 
     def _chosen(self, choices: Json) -> Json:
         given: Json = {option: choices.get(option) or None for option in ("model", "timezone", "audit")}
-        return chosen(self._runs.settings(), **given, may_change=(choices.get("may_change") or "").split())
+        return chosen(self.runs.settings(), **given, may_change=(choices.get("may_change") or "").split())
 
     def _pending(self, run: str) -> list[InputRequested]:
-        return list(self._runs.status(run).pending) if self._runs.exists(run) else []
+        return list(self.runs.status(run).pending) if self.runs.exists(run) else []
 
     def _request(self, run: str, seq: int) -> InputRequested:
         for request in self._pending(run):
             if request.seq == seq:
                 return request
-        raise UsageError(self._say("answered_already"))
+        raise UsageError(coded("reply.answered_already"))

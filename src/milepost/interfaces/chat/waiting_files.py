@@ -6,6 +6,7 @@ import asyncio
 import re
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
@@ -13,6 +14,7 @@ from milepost.disk import remove_tree
 from milepost.errors import UsageError
 from milepost.interfaces.chat.channels.base import Attachment, Incoming, Undelivered
 from milepost.interfaces.chat.wording import say
+from milepost.messages import coded, edited
 
 T = TypeVar("T")
 _MOST_WAITING = 50
@@ -40,11 +42,11 @@ class WaitingFiles:
                     quoted.text.strip()
                 )
         if len(self.files()) + len(files) > _MOST_WAITING:
-            raise UsageError(say(self._language, "too_many_files", most=_MOST_WAITING))
+            raise UsageError(coded("reply.too_many_files", most=_MOST_WAITING))
         for file in files:
             if file.size > largest:
-                cause = say(self._language, "too_large", most=largest >> 20)
-                raise UsageError(say(self._language, "not_arrived", name=plain_name(file.name), cause=cause))
+                cause = coded("reply.too_large", most=largest >> 20)
+                raise UsageError(coded("reply.not_arrived", name=plain_name(file.name), cause=cause))
         for number, file in enumerate(files):
             content = await self._fetched(plain_name(file.name), file.fetch)
             if await asyncio.to_thread(self._has, plain_name(file.name), content):
@@ -64,7 +66,7 @@ class WaitingFiles:
                 return await fetch()
             except Undelivered as error:
                 if error.final or (error.wait or 0) > 30 or not (pause := next(pauses, 0)):
-                    raise UsageError(say(self._language, "not_arrived", name=name, cause=error)) from None
+                    raise UsageError(coded("reply.not_arrived", name=name, cause=error)) from None
                 await asyncio.sleep(error.wait or pause)
 
     @contextmanager
@@ -73,8 +75,8 @@ class WaitingFiles:
         try:
             yield (files := self.files())
         except UsageError as error:
-            reason = re.sub(rf"{re.escape(str(self._folder))}/[^/]+/", "", str(error))
-            raise UsageError(reason + (say(self._language, "forget_files") if files else "")) from None
+            reason = edited(error, partial(re.sub, rf"{re.escape(str(self._folder))}/[^/]+/", ""))
+            raise UsageError(coded("reply.forget_files", cause=reason) if files else reason) from None
         self.forget()
 
 

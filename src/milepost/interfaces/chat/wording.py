@@ -3,11 +3,9 @@
 from __future__ import annotations
 
 import json
-import tomllib
 from collections.abc import Sequence
-from functools import cache
-from pathlib import Path
 
+from milepost import messages
 from milepost.disk import shown
 from milepost.engine.state import RunState
 from milepost.events import InputRequested, Milestone, Remedy, RunStopped, Usage
@@ -22,13 +20,8 @@ _MOST_FILES, _MOST_MILESTONES = 10, 10
 _MARKS = {"pending": "○", "active": "▸", "verified": "✓", "unverified": "?", "failed": "✗"}
 
 
-@cache
-def _phrases() -> dict[str, list[str]]:
-    return tomllib.loads(Path(__file__).with_name("phrases.toml").read_text(encoding="utf-8"))
-
-
 def say(language: str, phrase: str, /, **values: object) -> str:
-    return _phrases()[phrase][language == "zh"].format(**values)
+    return messages.say(f"reply.{phrase}", language, values)
 
 
 def translated(message: str, language: str) -> str:
@@ -61,9 +54,8 @@ def asking(request: InputRequested, plan: Sequence[Milestone], language: str) ->
     else:
         detail = f"{request.name} {json.dumps(request.arguments, ensure_ascii=False, indent=1)}"
     buttons = (_button(language, "approve", "yes", run, seq), _button(language, "deny", "no", run, seq))
-    asked, always = request.text, []
-    if request.is_about_host:
-        asked, always = translated(asked, language), [_button(language, "always_allow", "keep", run, seq)]
+    asked = translated(request.said, language)
+    always = [_button(language, "always_allow", "keep", run, seq)] if request.is_about_host else []
     text = f"{say(language, 'needs_approval', run=run)}\n{asked}\n\n{detail}"
     return Outgoing(text=text, buttons=(*buttons, *always), run=run)
 
@@ -109,7 +101,7 @@ def result(
     message = _around(
         f"{say(language, 'result', headline=headline(stop, language))}\n\n",
         marked_answer(stop, language),
-        translated(stop.reason, language) if stop.reason != stop.answer else "",
+        translated(stop.said, language) if stop.reason != stop.answer else "",
         receipt(stop, language),
         not_sent(stop.run, left_out, language),
     )

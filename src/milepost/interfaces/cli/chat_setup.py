@@ -14,12 +14,12 @@ from milepost.interfaces.chat.admission import new_code
 from milepost.interfaces.chat.channels import catalog
 from milepost.interfaces.chat.channels.catalog import guide_to
 from milepost.interfaces.cli.options import open_runs
+from milepost.messages import language_of_locale
 
 
 def set_up(name: str, config: str | None) -> None:
     """Nothing is written until the connection works."""
-    chinese = (os.environ.get("LC_ALL") or os.environ.get("LANG", "")).startswith("zh")
-    guide = guide_to(name, "zh" if chinese else "en")
+    guide = guide_to(name, language_of_locale())
     for number, step in enumerate(guide.steps, 1):
         click.echo(f"{number}. {step}")
     if guide.permissions:

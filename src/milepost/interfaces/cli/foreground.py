@@ -18,7 +18,7 @@ from milepost.events import Json, ToolCall
 from milepost.interfaces.cli import piped
 from milepost.interfaces.cli.options import open_runs
 from milepost.interfaces.cli.views import JsonView, PlainView, show
-from milepost.reports.lines import printable, report_lines
+from milepost.reports.lines import language_of_run, printable, report_lines
 from milepost.runs.service import Runs
 
 EXIT_CODES = {"done": 0, "failed": 1, "stuck": 1, "waiting": 3, "limit": 4, "interrupted": 130}
@@ -87,4 +87,4 @@ def _view(runs: Runs, run: str, as_json: bool, changes: Json | None) -> PlainVie
             from milepost.interfaces.cli.live import LiveView
 
             return LiveView(state)
-    return PlainView()
+    return PlainView(language_of_run(runs.state(run, upto=1)) if runs.exists(run) else "en")

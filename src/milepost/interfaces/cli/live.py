@@ -15,7 +15,8 @@ from rich.text import Text
 from milepost.engine.state import RunState
 from milepost.events import Delta, Event, ToolStarted
 from milepost.interfaces.cli.views import PlainView
-from milepost.reports.lines import bill, event_lines, plan_lines, printable
+from milepost.messages import in_terminal
+from milepost.reports.lines import bill, event_lines, language_of_run, plan_lines, printable
 from milepost.text import brief
 
 
@@ -31,14 +32,16 @@ class LiveView(PlainView):
         if isinstance(event, Delta):
             self._streamed = "" if event.kind == "status" else (self._streamed + event.text)[-400:]
             self._step = event.text if event.kind == "status" else self._step
-            if event.kind == "status" and "%" not in event.text:
-                self._console.print(Text(printable(event.text), "bright_black"))
+            if event.is_news:
+                self._console.print(
+                    Text(printable(in_terminal(event.said, language_of_run(self._state))), "bright_black")
+                )
             return
         if event.seq > self._state.seq:
             self._state.apply(event)
         self._step = f"Running {event.name}" if isinstance(event, ToolStarted) else "Thinking"
         self._streamed, self._since = "", time.monotonic()
-        for text, colour in event_lines(event):
+        for text, colour in event_lines(event, language_of_run(self._state)):
             self._console.print(Text(printable(text), colour))
 
     @contextmanager
@@ -60,10 +63,13 @@ class LiveView(PlainView):
 
     def _panel(self) -> Group:
         state = self._state
-        plan = () if state.planned_by == "engine" else plan_lines(state.plan)
+        plan = () if state.planned_by == "engine" else plan_lines(state.plan, language_of_run(state))
         doing = " ".join(self._streamed.split())[-(self._console.width - 20) :] or brief(self._step)
         self._spinner.update(text=Text(printable(f"{doing} ({time.monotonic() - self._since:.0f} s)")))
         lines = [Text(printable(text), colour, no_wrap=True, overflow="ellipsis") for text, colour in plan]
         return Group(
-            Rule(style="bright_black"), *lines, self._spinner, Text(bill(state.usage), "bright_black")
+            Rule(style="bright_black"),
+            *lines,
+            self._spinner,
+            Text(bill(state.usage, language_of_run(state)), "bright_black"),
         )

@@ -12,6 +12,7 @@ import click
 from milepost import plugins
 from milepost.errors import MilepostError, MissingExtra
 from milepost.interfaces.cli import commands
+from milepost.messages import coded, in_terminal, language_of_locale
 
 _EXTRAS = {
     "fastapi": "web",
@@ -73,29 +74,27 @@ def main() -> None:
                 errors="backslashreplace", encoding=stream.encoding if stream.isatty() else "utf-8"
             )
     if sys.platform == "win32":
-        from milepost.sandbox.choice import NEEDS_WSL
-
-        _fail(NEEDS_WSL, 2)
+        _fail(coded("sandbox.needs_wsl"), 2)
     alone = not sys.argv[1:] and sys.stdin and sys.stdin.isatty() and sys.stdout.isatty()
     try:
         cli(["talk"] if alone else None, prog_name="milepost")
     except MilepostError as error:
-        _fail(str(error), error.exit_code)
+        _fail(error, error.exit_code)
     except ModuleNotFoundError as error:
         if (error.name or "").startswith("milepost.features."):
             _fail(
-                f"This needs the feature {str(error.name).split('.')[2]}, which this Milepost does not have.",
+                coded("plugin.no_feature", name=str(error.name).split(".")[2]),
                 2,
             )
         if (extra := _EXTRAS.get((error.name or "").partition(".")[0])) is None:
             raise
-        _fail(str(MissingExtra("This needs", extra)), MissingExtra.exit_code)
+        _fail(MissingExtra("This needs", extra), MissingExtra.exit_code)
     except OSError as error:
-        _fail(f"{error}. Check the path, its permissions and the free disk space.", 1)
+        _fail(coded("disk.failed.command", cause=error), 1)
 
 
-def _fail(message: str, code: int) -> None:
+def _fail(message: Exception | str, code: int) -> None:
     from milepost import secrets
 
-    click.echo(f"Error: {secrets.redact(message)}", err=True)
+    click.echo(f"Error: {secrets.redact(in_terminal(message, language_of_locale()))}", err=True)
     sys.exit(code)

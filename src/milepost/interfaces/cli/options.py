@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import click
 
 from milepost.interfaces.cli import piped
+from milepost.messages import coded
 
 if TYPE_CHECKING:
     from milepost.runs.service import Runs
@@ -31,7 +32,7 @@ def _price(_context: click.Context, _parameter: click.Parameter, text: str | Non
     try:
         return dict(zip(("input", "output"), map(float, text.split(",")), strict=True))
     except ValueError:
-        raise click.BadParameter("give two numbers, such as 0.5,2") from None
+        raise click.BadParameter(coded("cli.price")) from None
 
 
 def _absolute(_context: click.Context, _parameter: click.Parameter, text: str | None) -> str | None:
@@ -40,7 +41,7 @@ def _absolute(_context: click.Context, _parameter: click.Parameter, text: str | 
 
 def _pairs(_context: click.Context, _parameter: click.Parameter, texts: tuple[str, ...]) -> dict[str, str]:
     if not all("=" in text for text in texts):
-        raise click.BadParameter("give NAME=VALUE, such as month=2026-09")
+        raise click.BadParameter(coded("cli.parameter"))
     return dict(text.split("=", 1) for text in texts)
 
 
@@ -54,9 +55,9 @@ def _schema(_context: click.Context, _parameter: click.Parameter, file: str | No
     try:
         return schema_text(json.loads(Path(file).expanduser().read_bytes()))
     except OSError as error:
-        raise click.BadParameter(f"cannot read {file}: {error.strerror}") from None
+        raise click.BadParameter(coded("cli.unreadable", file=file, strerror=error.strerror)) from None
     except (ValueError, RecursionError) as error:
-        raise click.BadParameter(f"{file} is no JSON Schema: {error}") from None
+        raise click.BadParameter(coded("cli.bad_schema", file=file, cause=error)) from None
 
 
 def _note_answer_only(context: click.Context, _parameter: click.Parameter, wanted: bool) -> None:

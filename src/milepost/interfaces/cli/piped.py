@@ -9,6 +9,8 @@ from pathlib import Path
 
 import click
 
+from milepost.messages import coded
+
 _PIPE = re.compile(r"-|/dev/stdin|/(?:dev|proc/self)/fd/\d+")
 _SIGNATURES = {
     b"%PDF-": ".pdf",
@@ -38,16 +40,16 @@ def saved(context: click.Context, _parameter: click.Parameter, files: tuple[str,
         with pipe as source, target.open("wb") as file:
             shutil.copyfileobj(source, file)
         if not target.stat().st_size:
-            raise click.BadParameter(f"nothing came through {files[at]}. Check the command that feeds it.")
+            raise click.BadParameter(coded("cli.empty_pipe", files=files[at]))
         names[at] = str(target.rename(target.with_suffix(_suffix(target))))
     return tuple(names)
 
 
 def claim_input(context: click.Context) -> None:
     if context.meta.get("input claimed"):
-        raise click.UsageError("Standard input can be read only once. Give the task or the data another way.")
+        raise click.UsageError(coded("cli.input_twice"))
     if not sys.stdin:
-        raise click.UsageError("Standard input is closed. Pipe the data in.")
+        raise click.UsageError(coded("cli.input_closed"))
     context.meta["input claimed"] = True
 
 

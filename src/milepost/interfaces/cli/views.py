@@ -8,8 +8,9 @@ from contextlib import contextmanager
 
 import click
 
-from milepost.events import Delta, Event
-from milepost.reports.lines import Line, event_lines, printable
+from milepost.events import Delta, Event, RunStarted
+from milepost.messages import in_terminal
+from milepost.reports.lines import Line, event_lines, language_of_goal, printable
 
 
 def show(lines: Iterable[Line], *, err: bool = False) -> None:
@@ -20,11 +21,16 @@ def show(lines: Iterable[Line], *, err: bool = False) -> None:
 class PlainView:
     """Progress goes to standard error, so that standard output holds only the result."""
 
+    def __init__(self, language: str = "en") -> None:
+        self._language = language
+
     def __call__(self, event: Event | Delta) -> None:
+        if isinstance(event, RunStarted):
+            self._language = language_of_goal(event.goal)
         if not isinstance(event, Delta):
-            show(event_lines(event), err=True)
+            show(event_lines(event, self._language), err=True)
         elif event.kind == "status":
-            show([(event.text, "bright_black")], err=True)
+            show([(in_terminal(event.said, self._language), "bright_black")], err=True)
 
     @contextmanager
     def paused(self) -> Iterator[None]:

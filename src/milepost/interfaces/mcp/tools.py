@@ -20,6 +20,7 @@ from milepost import events
 from milepost.disk import shown
 from milepost.errors import UsageError
 from milepost.events import Json
+from milepost.messages import coded
 from milepost.reports.receipt_text import Receipt, remedies_of
 from milepost.runs.choices import chosen
 from milepost.runs.files import open_inside
@@ -117,9 +118,9 @@ def run_tools(runs: Runs) -> list[Tool]:
         run = runs.resolve(run)
         wanted = runs.state(run).requests.get(request)
         if wanted and wanted.kind == "question" and not text.strip() and not files:
-            raise UsageError(f"{request} is a question. Give the answer as `text`.")
+            raise UsageError(coded("mcp.needs_text", request=request))
         if wanted and wanted.kind != "question" and approved is None:
-            raise UsageError(f"{request} needs a decision. Give `approved` as true or false.")
+            raise UsageError(coded("mcp.needs_decision", request=request))
         runs.answer(
             run,
             events.InputAnswered(request=request, text=text, approved=approved is not False, keep=keep),

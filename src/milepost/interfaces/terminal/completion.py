@@ -11,7 +11,7 @@ from prompt_toolkit.completion import CompleteEvent, Completer, Completion, Path
 from prompt_toolkit.document import Document
 
 from milepost.guest.listing import printable, walk
-from milepost.runs.conversation import COMMANDS
+from milepost.runs import slash
 
 OWN_COMMANDS = {"help": ("", "Show the keys and commands"), "quit": ("", "Leave")}
 # Chinese has no space before a mention; an e-mail address has a letter there.
@@ -26,7 +26,7 @@ class Completions(Completer):
     def get_completions(self, document: Document, complete_event: CompleteEvent) -> Iterator[Completion]:
         before = document.text_before_cursor
         if re.fullmatch(r"/[a-z]*", before):
-            for name, (_, purpose) in (COMMANDS | OWN_COMMANDS).items():
+            for name, (_, purpose) in (slash.offered("local") | OWN_COMMANDS).items():
                 if name.startswith(before[1:]):
                     yield Completion(f"/{name}", -len(before), display_meta=purpose)
         elif (found := [*MENTION.finditer(before)]) and found[-1].end() == len(before) and not found[-1][1]:

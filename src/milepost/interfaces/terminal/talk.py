@@ -25,8 +25,9 @@ from milepost.interfaces.terminal import welcome
 from milepost.interfaces.terminal.completion import OWN_COMMANDS, Completions, mentioned_elsewhere
 from milepost.interfaces.terminal.panel import Panel
 from milepost.interfaces.terminal.transcript import Transcript
-from milepost.runs import typed_history
-from milepost.runs.conversation import COMMANDS, Conversation
+from milepost.messages import coded
+from milepost.runs import slash, typed_history
+from milepost.runs.conversation import Conversation
 from milepost.runs.replies import read_reply
 
 _KEYS = (
@@ -42,7 +43,7 @@ async def talk(conversation: Conversation) -> int:
             return 1
         settings = overlay(conversation.runs.settings(), conversation.changes)
         if settings.model.name == "manual":
-            raise UsageError("The manual model would share this terminal. Use --model manual/FOLDER.")
+            raise UsageError(coded("cli.manual_model"))
         await welcome.offer_key(settings)
     except (EOFError, KeyboardInterrupt):
         return 130
@@ -141,7 +142,7 @@ class _Talk:
             await asyncio.wait([self._work])
         if text in ("/help", "?"):
             transcript.lines((line, "") for line in _KEYS)
-            for name, (arguments, purpose) in (COMMANDS | OWN_COMMANDS).items():
+            for name, (arguments, purpose) in (slash.offered("local") | OWN_COMMANDS).items():
                 transcript.lines([(f"/{name} {arguments}", "cyan"), (f"    {purpose}", "")])
         elif conversation.is_command(text):
             said = await asyncio.to_thread(conversation.command, text)

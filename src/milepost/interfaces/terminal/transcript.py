@@ -13,7 +13,16 @@ from milepost import events
 from milepost.disk import shown
 from milepost.engine.state import RunState
 from milepost.interfaces.terminal.panel import fold
-from milepost.reports.lines import Line, event_lines, plan_lines, printable, receipt_lines, status_line
+from milepost.messages import in_terminal
+from milepost.reports.lines import (
+    Line,
+    event_lines,
+    language_of_run,
+    plan_lines,
+    printable,
+    receipt_lines,
+    status_line,
+)
 from milepost.reports.receipt_text import marked_answer
 from milepost.runs.narration import Narration
 from milepost.runs.replies import proposed_edit
@@ -78,8 +87,8 @@ class Transcript:
             if whole and len(_FENCE.findall(whole)) % 2 == 0 and rest[:1].strip():
                 self._markdown(whole)
                 self.unfinished = rest
-            if event.kind == "status" and "%" not in event.text:
-                self.lines([(event.text, "bright_black")])
+            if event.is_news:
+                self.lines([(in_terminal(event.said, language_of_run(state)), "bright_black")])
             return
         if isinstance(event, events.ModelReplied | events.RunStopped):
             self._markdown(self.unfinished)
@@ -92,17 +101,17 @@ class Transcript:
             case events.ToolStarted():
                 self._show_changes = event.call not in self._previewed
                 self._previewed.discard(event.call)
-                self.lines(event_lines(event), cut=True)
+                self.lines(event_lines(event, language_of_run(state)), cut=True)
             case events.ToolFinished(name="shell" | "python", outcome="ok" | "error"):
                 self._result(event)
             case events.ToolFinished(outcome="ok"):
-                self.lines(event_lines(event), cut=True)
+                self.lines(event_lines(event, language_of_run(state)), cut=True)
             case events.SnapshotTaken(outside=False, uncertain=False) if event.changed and self._show_changes:
                 self._changes(event)
             case events.RunStopped():
                 self._ending(event, state)
             case _:
-                self.lines(event_lines(event))
+                self.lines(event_lines(event, language_of_run(state)))
 
     def request(self, request: events.InputRequested, workspace: Path) -> None:
         self.lines([("", ""), (request.text, "bold yellow")])
@@ -158,7 +167,11 @@ class Transcript:
             len(planned := [step for step in state.plan if not step.follow_up]) > 1
             and not state.plan[-1].follow_up
         ):
-            self.lines(plan_lines(planned, doubted=stop.status == "done" and not stop.verified))
+            self.lines(
+                plan_lines(
+                    planned, language_of_run(state), doubted=stop.status == "done" and not stop.verified
+                )
+            )
         self.lines([status_line(state, stop), *receipt_lines(state, stop, "/fix")])
         if stop.status == "limit":
             self.lines([("Raise it here with /set, as in /set max_cost 10, and then /resume.", "")])

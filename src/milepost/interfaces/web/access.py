@@ -8,6 +8,7 @@ from fastapi import Depends, Header, HTTPException, Query, Request
 from milepost.interfaces.web.audience import View, VisitorsView
 from milepost.interfaces.web.schemas import LARGEST, Shown
 from milepost.interfaces.web.site import Site
+from milepost.messages import coded
 from milepost.reports.leaving.departure import Audience
 from milepost.runs.accounts import Credential
 from milepost.runs.service import UnknownRun
@@ -55,7 +56,7 @@ def own_run(run: str, request: Request, site: TheSite, caller: Caller) -> None:
         if site.runs.summary(run).owner == caller.owner:
             request.state.view = View(site.runs, run)
             return
-    raise HTTPException(404, "There is no such run. Check its id.")
+    raise HTTPException(404, coded("run.unknown.on_web"))
 
 
 def previewed_run(run: str, shows: str, request: Request, site: TheSite, caller: Caller) -> None:
@@ -64,15 +65,13 @@ def previewed_run(run: str, shows: str, request: Request, site: TheSite, caller:
     try:
         choices = Shown.model_validate_json(bytes.fromhex(shows))
     except ValueError:
-        raise HTTPException(404, "There is no such preview. Open it from the run's Share button.") from None
+        raise HTTPException(404, coded("share.no_preview")) from None
     request.state.view = VisitorsView(site.runs, run, choices.audience())
 
 
 def shared_run(token: str, request: Request, site: TheSite) -> None:
     if (share := site.accounts.find("share", token)) is None:
-        raise HTTPException(
-            404, "This link has been revoked, has expired or is incomplete. Ask for a new one."
-        )
+        raise HTTPException(404, coded("share.gone"))
     request.state.caller = share
     audience = Audience(
         share.history, share.inputs, leave_out=tuple(share.leave_out), let_in=tuple(share.let_in)
@@ -83,10 +82,10 @@ def shared_run(token: str, request: Request, site: TheSite) -> None:
 def in_person(caller: Caller) -> Credential:
     """A leaked token must not be able to outlive its own revocation."""
     if caller.kind != "session":
-        raise HTTPException(403, "A token cannot do this. Sign in with a browser.")
+        raise HTTPException(403, coded("account.browser_only"))
     return caller
 
 
 def the_owner(caller: Caller) -> None:
     if in_person(caller).owner:
-        raise HTTPException(403, "Only the owner can do this.")
+        raise HTTPException(403, coded("account.owner_only"))

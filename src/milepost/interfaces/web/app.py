@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+import json
 from collections.abc import AsyncIterator, Callable
 from contextlib import AsyncExitStack, asynccontextmanager
 from functools import cache
@@ -15,7 +16,7 @@ from fastapi.security import HTTPBearer
 from fastapi.staticfiles import StaticFiles
 from starlette.types import Scope
 
-from milepost import plugins
+from milepost import messages, plugins
 from milepost.interfaces.web import refusals
 from milepost.interfaces.web.access import own_run, previewed_run, shared_run
 from milepost.interfaces.web.guard import Guard
@@ -35,6 +36,7 @@ from milepost.interfaces.web.routes import (
 )
 from milepost.interfaces.web.schemas import Problem
 from milepost.interfaces.web.site import Site
+from milepost.messages import coded
 
 STATIC = Path(__file__).with_name("static")
 API: list[APIRouter] = [runs.router, spend.router]
@@ -49,7 +51,10 @@ class Assets(StaticFiles):
     """Mounted under a hash of them all, so that a browser keeps them until one changes."""
 
     async def get_response(self, path: str, scope: Scope) -> Response:
-        response = await super().get_response(path, scope)
+        if path == "words.js":
+            response = Response(_words(), media_type="text/javascript")
+        else:
+            response = await super().get_response(path, scope)
         # A page left open during an upgrade asks under the old hash, and must not keep what it gets.
         if scope["path_params"]["edition"] == _edition():
             response.headers["Cache-Control"] = "max-age=31536000, immutable"
@@ -62,9 +67,16 @@ def shell() -> str:
 
 
 @cache
+def _words() -> str:
+    """The pages' part of the catalogue."""
+    chinese = {entry["en"]: entry["zh"] for entry in messages.entries("page").values()}
+    return f"export default {json.dumps(chinese, ensure_ascii=False)};"
+
+
+@cache
 def _edition() -> str:
     content = b"".join(file.read_bytes() for file in sorted(STATIC.rglob("*.*")))
-    return hashlib.sha256(content).hexdigest()[:12]
+    return hashlib.sha256(content + _words().encode()).hexdigest()[:12]
 
 
 def create_app(site: Site) -> FastAPI:
@@ -138,5 +150,5 @@ async def _page_or_not_found(request: Request, error: Exception) -> HTMLResponse
     if request.method in ("GET", "HEAD") and not is_data:
         return HTMLResponse(shell())
     if not isinstance(error, HTTPException):
-        error = HTTPException(404, "There is no such route. See /openapi.json.")
+        error = HTTPException(404, coded("request.no_route"))
     return await refusals.refuse(request, error)

@@ -8,6 +8,7 @@ from fastapi import HTTPException
 
 from milepost.events import Event, Json, Proof, RunStopped
 from milepost.interfaces.web import files
+from milepost.messages import coded
 from milepost.reports.leaving.departure import Audience, Departure
 from milepost.reports.leaving.fields import Use
 from milepost.runs.files import Change, Contents, Entry
@@ -79,7 +80,15 @@ class VisitorsView(View):
         if self.audience.history:
             hidden["pending"] = list(map(self.shown, detail.pending))
         else:
-            hidden |= {"plan": [], "proofs": {}, "checks": {}, "pending": [], "reason": ""}
+            hidden |= {
+                "plan": [],
+                "proofs": {},
+                "checks": {},
+                "pending": [],
+                "reason": "",
+                "code": "",
+                "values": {},
+            }
         return self.departure().value(detail.model_copy(update=hidden), _DETAIL)
 
     def listing(self, at: int | None) -> dict[str, Entry]:
@@ -91,7 +100,7 @@ class VisitorsView(View):
 
     def changes(self, seq: int) -> list[Change]:
         if not self.audience.history:
-            raise HTTPException(404, "This link shows only the result.")
+            raise HTTPException(404, coded("share.hidden"))
         stored, departure, shown = super().changes(seq), self.departure(), []
         for change in stored:
             old, new = (side and departure.file(change.path, side).entry for side in (change.old, change.new))

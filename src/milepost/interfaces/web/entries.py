@@ -62,18 +62,18 @@ def entry(event: Event) -> Json:
         case InputAnswered():
             fields["edited"] = event.arguments is not None
         case Notice():
-            fields["words"] = in_each_language(event.text)
+            fields["words"] = in_each_language(event.said)
         case MilestoneFinished():
             fields["html"] = markup.markdown(event.summary)
         case RunStopped():
-            fields |= receipts.result(event) | {"words": in_each_language(event.reason)}
+            fields |= receipts.result(event) | {"words": in_each_language(event.said)}
             if (answer := in_each_language(event.answer))["code"].startswith("saved."):
                 fields["own_answer"] = answer
     return fields
 
 
 def delta(piece: Delta) -> str:
-    words = {"words": in_each_language(piece.text)} if piece.kind == "status" else {}
+    words = {"words": in_each_language(piece.said)} if piece.kind == "status" else {}
     return json.dumps(piece.model_dump() | words)
 
 

@@ -12,6 +12,7 @@ from urllib.parse import quote
 
 from fastapi import HTTPException
 
+from milepost.messages import coded
 from milepost.runs.files import Contents, Entry, Files
 
 _CHUNK = 1 << 18
@@ -38,9 +39,9 @@ def is_stored(entry: Entry) -> bool:
 def stored_file(entries: dict[str, Entry], path: str) -> Entry:
     entry = entries.get(path)
     if entry is None or entry.kind != "file":
-        raise HTTPException(404, "The workspace has no such file. Name a file, not a link or a folder.")
+        raise HTTPException(404, coded("file.unknown"))
     if not entry.digest:
-        raise HTTPException(404, "This file is too large for a snapshot. Take it from the run's folder.")
+        raise HTTPException(404, coded("file.too_large.for_snapshot"))
     return entry
 
 

@@ -13,6 +13,7 @@ from milepost.interfaces.web import frames
 from milepost.interfaces.web.addresses import host_allowed, origin_allowed
 from milepost.interfaces.web.refusals import refuse
 from milepost.interfaces.web.site import Site
+from milepost.messages import coded
 from milepost.runs.accounts import Credential
 
 PRIVATE = ("/api/", "/ui/")
@@ -67,12 +68,10 @@ class Guard:
     def _check_source(self, request: Request) -> None:
         host, origin = request.headers.get("host", ""), request.headers.get("origin")
         if not host_allowed(host, self._site.server):
-            raise HTTPException(400, "This host name is not allowed. Add it to server.allowed_hosts.")
+            raise HTTPException(400, coded("request.host"))
         framed = origin == "null" and request.scope["path"].startswith(frames.PREFIX)
         if origin is not None and not framed and not origin_allowed(origin, host, self._site.server):
-            raise HTTPException(
-                403, "Requests from other sites are refused. Behind a proxy, set server.public_url."
-            )
+            raise HTTPException(403, coded("request.host.other_site"))
 
     def _identify(self, request: Request) -> Credential:
         scheme, _, token = request.headers.get("authorization", "").partition(" ")
@@ -81,16 +80,14 @@ class Guard:
         else:
             caller = self._site.accounts.find("session", request.cookies.get(cookie_name(self._site), ""))
         if caller is None:
-            advice = "Sign in, or send 'Authorization: Bearer TOKEN'. Make one with: milepost account token"
+            advice = coded("account.signed_out")
             raise HTTPException(401, advice, {"WWW-Authenticate": "Bearer"})
         # Another site can make a browser send the cookie, but not a header of our choosing.
         if caller.kind == "session" and request.method != "GET" and "x-milepost" not in request.headers:
-            raise HTTPException(403, "A change made with a cookie needs the X-Milepost header. Use a token.")
+            raise HTTPException(403, coded("request.no_header"))
         # Another tab may have signed in as someone else since this page was drawn.
         if request.headers.get("x-milepost-account", caller.account) != caller.account:
-            raise HTTPException(
-                401, f"This browser is now signed in as {caller.account}, so nothing was done."
-            )
+            raise HTTPException(401, coded("account.changed", name=caller.account))
         return caller
 
     def _limited(self, request: Request, receive: Receive) -> Receive:
@@ -99,7 +96,7 @@ class Guard:
             most, fix = self._site.server.max_upload_mb << 20, "Send less, or raise server.max_upload_mb."
         else:
             most, fix = _LARGEST_BODY, "Hand in long text as a file."
-        too_large = HTTPException(413, f"The request is over {most >> 20} MB. {fix}")
+        too_large = HTTPException(413, coded("request.large", most=most >> 20, fix=fix))
         if int(request.headers.get("content-length", 0)) > most:
             raise too_large
         received = 0

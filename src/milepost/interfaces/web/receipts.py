@@ -8,8 +8,9 @@ from dataclasses import dataclass
 from milepost.events import Figure, Json, RunStopped
 from milepost.interfaces.web import files, markup
 from milepost.interfaces.web.audience import View
+from milepost.messages import LANGUAGES
 from milepost.reports import figure_marks
-from milepost.reports.receipt_text import LANGUAGES, Receipt, is_blank
+from milepost.reports.receipt_text import Receipt, is_blank
 from milepost.runs.rows import calculation_of, has_rows
 
 # An HTML file's frame loads nothing, so this goes inside it: before its own policy, and after any doctype.

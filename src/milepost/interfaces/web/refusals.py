@@ -10,7 +10,7 @@ from starlette.requests import ClientDisconnect
 
 from milepost import secrets
 from milepost.errors import MilepostError, UsageError
-from milepost.messages import in_each_language
+from milepost.messages import coded, in_each_language, message_of
 from milepost.runs.service import RunBusy, UnknownRun
 
 KINDS = (MilepostError, RequestValidationError, ClientDisconnect, HTTPException)
@@ -23,13 +23,13 @@ async def refuse(_request: Request, error: Exception) -> JSONResponse:
     if isinstance(error, RequestValidationError):
         fault = error.errors()[0]
         where = ".".join(str(part) for part in fault["loc"] if part != "body") or "The body"
-        return _refusal(422, f"{where}: {fault['msg']}.", said=f"The field {where} is wrong")
-    return _refusal(next(code for kind, code in _STATUSES.items() if isinstance(error, kind)), str(error))
+        return _refusal(422, coded("request.invalid", field=where, fault=fault["msg"]))
+    return _refusal(
+        next(code for kind, code in _STATUSES.items() if isinstance(error, kind)), message_of(error)
+    )
 
 
-def _refusal(
-    status: int, detail: str, said: str = "", headers: Mapping[str, str] | None = None
-) -> JSONResponse:
-    words = in_each_language(UsageError(said or detail))
+def _refusal(status: int, detail: str, headers: Mapping[str, str] | None = None) -> JSONResponse:
+    words = in_each_language(UsageError(detail))
     body = {"detail": detail, "code": words.pop("code"), "words": words}
     return JSONResponse(secrets.redact_json(body), status, headers)

@@ -15,6 +15,7 @@ from milepost.guest.text.loopback import is_loopback
 from milepost.interfaces.web.addresses import LAST_SERVED, address
 from milepost.interfaces.web.app import create_app
 from milepost.interfaces.web.site import Site
+from milepost.messages import coded
 from milepost.runs.accounts import FIRST
 
 
@@ -42,7 +43,7 @@ def listen(site: Site) -> socket.socket:
         )
     except OSError as error:
         raise UsageError(
-            f"Cannot listen on {host}:{port}: {error.strerror}. Choose another --port or --host."
+            coded("server.cannot_listen", host=host, port=port, strerror=error.strerror)
         ) from None
     # Without this a small response can wait 40 ms for the acknowledgement of its own headers.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)

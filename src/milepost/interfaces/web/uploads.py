@@ -5,6 +5,7 @@ import shutil
 import tempfile
 from collections.abc import Callable, Sequence
 from itertools import chain
+from operator import methodcaller
 from pathlib import Path
 from typing import TypeVar, get_origin
 
@@ -16,6 +17,7 @@ from starlette.datastructures import UploadFile
 from milepost.errors import UsageError
 from milepost.events import Json
 from milepost.interfaces.web.schemas import Body
+from milepost.messages import coded, edited
 
 Wanted = TypeVar("Wanted", bound=Body)
 T = TypeVar("T")
@@ -75,16 +77,16 @@ def _staged(uploads: dict[str, list[UploadFile | str]], act: Callable[[Uploads],
             return act(files)
         except UsageError as error:
             for file in chain(*files.values()):
-                error.args = (str(error).replace(str(file), file.name),)
+                error.args = (edited(error, methodcaller("replace", str(file), file.name)),)
             raise
 
 
 def _save(field: str, upload: UploadFile | str, folder: Path) -> Path:
     if isinstance(upload, str):
-        raise UsageError(f"`{field}` takes uploads, not paths. With curl, write: -F {field}=@NAME")
+        raise UsageError(coded("request.not_an_upload", field=field))
     name = (upload.filename or "").replace("\\", "/").rpartition("/")[2]
     if name in ("", ".", "..") or min(name) < " " or len(name.encode(errors="replace")) > 200:
-        raise UsageError(f"{name[:60]!r} cannot be a file's name. Rename the file.")
+        raise UsageError(coded("file.name", name=repr(name[:60])))
     folder.mkdir()
     with (folder / name).open("wb") as target:
         shutil.copyfileobj(upload.file, target)

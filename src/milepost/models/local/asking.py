@@ -11,6 +11,7 @@ import httpx2
 
 from milepost.config.model import ModelSettings
 from milepost.events import Delta, Json
+from milepost.messages import coded
 from milepost.models.base import ModelError, OnDelta, Reply, Request
 from milepost.models.endpoint import resolve_endpoint
 from milepost.models.local.server import Server
@@ -92,7 +93,7 @@ async def _post(client: httpx2.AsyncClient, path: str, **body: object) -> Json:
     response = await client.post(path, content=to_json(body).encode(errors="replace"))
     if not response.is_success:
         said = " ".join(response.text.split())[:300]
-        raise ModelError("request", f"llama.cpp refused the prompt ({said}): use another model.")
+        raise ModelError("request", coded("local.prompt_refused", said=said))
     answer: Json = response.json()
     return answer
 

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from milepost.errors import UsageError
 from milepost.events import Json
+from milepost.messages import coded
 
 # numpy has no bfloat16, so those values are read as their bits.
 _STORED_AS = {"F32": "<f4", "F16": "<f2", "BF16": "<u2"}
@@ -41,11 +42,11 @@ def read_json(path: Path) -> Json:
     try:
         value = json.loads(path.read_bytes())
     except FileNotFoundError as error:
-        raise UsageError(f"The checkpoint in {path.parent} lacks {path.name}: add that file.") from error
+        raise UsageError(coded("local.file_missing", parent=path.parent, name=path.name)) from error
     except ValueError:
         value = None
     if not isinstance(value, dict):
-        raise UsageError(f"{path} is not a JSON object: download the checkpoint again.")
+        raise UsageError(coded("local.not_json", path=path))
     return value
 
 
@@ -57,7 +58,7 @@ def list_tensors(folder: Path) -> list[Tensor]:
 
 def read_header(file: Path) -> list[Tensor]:
     if not file.is_file():
-        raise UsageError(f"The checkpoint in {file.parent} lacks {file.name}: add that file.")
+        raise UsageError(coded("local.file_missing", parent=file.parent, name=file.name))
     file_size = file.stat().st_size
     tensors = []
     try:
@@ -71,11 +72,11 @@ def read_header(file: Path) -> list[Tensor]:
                 continue
             kind = entry["dtype"]
             if kind not in _STORED_AS:
-                raise UsageError(f"{file} holds {kind} weights: use an unquantised checkpoint or a GGUF.")
+                raise UsageError(coded("local.quantised", file=file, kind=kind))
             tensor = Tensor(name, tuple(entry["shape"]), kind, file, start + entry["data_offsets"][0])
             if tensor.offset + tensor.size * np.dtype(_STORED_AS[kind]).itemsize > file_size:
                 raise ValueError("the file is cut short")
             tensors.append(tensor)
     except (ValueError, LookupError, TypeError, AttributeError) as error:
-        raise UsageError(f"{file} is damaged or cut short: delete it and download it again.") from error
+        raise UsageError(coded("local.damaged", file=file)) from error
     return tensors

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from milepost.errors import UsageError
 from milepost.events import Json
+from milepost.messages import coded
 from milepost.models.local.checkpoint import Tensor, list_tensors, read_json
 from milepost.models.local.progress import OnStatus, Progress, readable_size, require_space
 from milepost.models.local.vocabulary import write_vocabulary
@@ -32,11 +33,10 @@ def read_config(folder: Path, source: str) -> Json:
     config = read_json(folder / "config.json")
     if (family := config.get("model_type")) not in _ARCHITECTURES:
         raise UsageError(
-            f"{source} is a {family} model, and only these can be converted: {', '.join(_ARCHITECTURES)}. "
-            "Name a GGUF of it instead."
+            coded("local.other_family", source=source, family=family, architectures=", ".join(_ARCHITECTURES))
         )
     if (scaling := _rope(config)["rope_type"]) not in ("default", "linear", "llama3"):
-        raise UsageError(f"{source} uses {scaling} rope scaling, which cannot be converted: use a GGUF.")
+        raise UsageError(coded("local.rope_scaling", source=source, scaling=scaling))
     return config
 
 
@@ -46,9 +46,7 @@ def convert(folder: Path, source: str, target: Path, on_status: OnStatus) -> Non
     try:
         _write(out, config, folder, source, target.parent, on_status)
     except (LookupError, TypeError, ValueError, AttributeError) as error:
-        raise UsageError(
-            f"{source} is not laid out like a Llama checkpoint ({error!r}): name a GGUF of it instead."
-        ) from error
+        raise UsageError(coded("local.other_layout", source=source, cause=repr(error))) from error
     finally:
         out.close()
 
@@ -78,7 +76,7 @@ def _write(
         out.add_tensor_info("rope_freqs.weight", factors.shape, factors.dtype, factors.nbytes)
 
     require_space(destination, total, "MILEPOST_CACHE")
-    on_status(f"Converting {source} to GGUF ({readable_size(total)}) in {destination}, once.")
+    on_status(coded("local.converting", source=source, total=readable_size(total), destination=destination))
     progress = Progress("Converting", total, on_status)
     out.write_header_to_file()
     out.write_kv_data_to_file()

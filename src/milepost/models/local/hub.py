@@ -15,6 +15,7 @@ from tqdm import tqdm  # type: ignore[import-untyped]
 
 from milepost import secrets
 from milepost.errors import MilepostError, UsageError
+from milepost.messages import coded
 from milepost.models.local.failures import DownloadRefused
 from milepost.models.local.progress import OnStatus, Progress, readable_size, require_space
 
@@ -24,22 +25,22 @@ def _explained(repo: str) -> Iterator[None]:
     try:
         yield
     except HFValidationError as error:
-        raise UsageError(f"{repo} is not a hub name: write OWNER/REPO, or the path of a model.") from error
+        raise UsageError(coded("local.bad_name", repo=repo)) from error
     except HfHubHTTPError as error:
         raise DownloadRefused(
-            f"The model hub refused {repo} (HTTP {error.response.status_code}): check the name, "
-            "set HF_TOKEN if the model is gated, or use --model local/PATH with a file of your own."
+            coded("local.hub_refused", repo=repo, status_code=error.response.status_code)
         ) from error
     except (httpx2.HTTPError, OSError, RuntimeError) as error:
         if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EACCES):
             raise MilepostError(
-                f"Cannot save {repo} in {constants.HF_HUB_CACHE} ({error.strerror}): "
-                "make room, or set HF_HOME to another folder."
+                coded(
+                    "local.cannot_save",
+                    repo=repo,
+                    hf_hub_cache=constants.HF_HUB_CACHE,
+                    strerror=error.strerror,
+                )
             ) from error
-        raise DownloadRefused(
-            f"Could not download {repo} ({type(error).__name__}): check the network, "
-            "set HF_ENDPOINT to a mirror, or use --model local/PATH with a file of your own."
-        ) from error
+        raise DownloadRefused(coded("local.cannot_download", repo=repo, name=type(error).__name__)) from error
 
 
 def list_files(repo: str) -> dict[str, int]:
@@ -56,7 +57,14 @@ def download(repo: str, names: Sequence[str], sizes: dict[str, int], on_status: 
     total = sum(sizes[name] for name in names if name not in cached)
     if total:
         require_space(Path(constants.HF_HUB_CACHE), total, "HF_HOME")
-        on_status(f"Downloading {repo} ({readable_size(total)}) to {constants.HF_HUB_CACHE}, once.")
+        on_status(
+            coded(
+                "local.downloading",
+                repo=repo,
+                total=readable_size(total),
+                hf_hub_cache=constants.HF_HUB_CACHE,
+            )
+        )
     progress = Progress("Downloading", total, on_status)
 
     class StatusBar(tqdm):  # type: ignore[misc]

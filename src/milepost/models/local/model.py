@@ -11,6 +11,7 @@ from typing import TypeVar
 
 from milepost.config.model import ModelSettings, Price
 from milepost.events import Delta
+from milepost.messages import coded
 from milepost.models.base import Model, ModelError, ModelInfo, OnDelta, Reply, Request, Steering
 from milepost.models.local.choice import default_sources, is_small, smaller, this_machine
 from milepost.models.local.failures import DownloadRefused
@@ -87,9 +88,7 @@ class LocalModel:
             if isinstance(error, ModelError) and error.kind != "outage":
                 raise
             cause = await asyncio.to_thread(server.ending, 1) or str(error).partition(". ")[0]
-            raise ModelError(
-                "request", f"llama.cpp failed ({cause}): free some memory, or lower --context-window."
-            ) from error
+            raise ModelError("request", coded("local.failed", cause=cause)) from error
 
     def fetch(self, on_status: OnStatus) -> Path:
         for source, following in zip_longest(self._sources, self._sources[1:]):
@@ -100,14 +99,16 @@ class LocalModel:
                 if following is None:
                     raise
                 instead = (
-                    "a smaller model is used" if smaller(following, source) else "its checkpoint is converted"
+                    coded("local.smaller_instead", source=source)
+                    if smaller(following, source)
+                    else coded("local.converted_instead", source=source)
                 )
-                on_status(f"Note: {source} could not be downloaded, so {instead}.")
+                on_status(coded("model.note", note=instead))
         if is_small(source):
-            on_status(f"Note: {source} is a small model, and suits only simple tasks.")
+            on_status(coded("model.note", note=coded("local.small", source=source)))
         elif self.info.small and self._settings.small is None:
-            on_status("Note: this first run has one milestone and few tools; later runs are planned in full.")
-        on_status(f"Loading {file.name}")
+            on_status(coded("model.note", note=coded("local.first_run")))
+        on_status(coded("local.loading", name=file.name))
         return file
 
 

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from milepost.errors import MilepostError
+from milepost.messages import coded
 
 OnStatus = Callable[[str], None]
 
@@ -18,8 +19,13 @@ def require_space(folder: Path, size: int, variable: str) -> None:
     existing = next(path for path in (folder, *folder.parents) if path.exists())
     if (free := shutil.disk_usage(existing).free) < size:
         raise MilepostError(
-            f"The model needs {readable_size(size)} in {folder}, which has {readable_size(free)} free: "
-            f"make room, or set {variable} to a folder on another disk."
+            coded(
+                "local.no_room",
+                size=readable_size(size),
+                folder=folder,
+                free=readable_size(free),
+                variable=variable,
+            )
         )
 
 
@@ -35,4 +41,11 @@ class Progress:
         tenths = min(10, self._done * 10 // max(self._total, 1))
         if tenths > self._tenths:
             self._tenths = tenths
-            self._on_status(f"{self._action}: {tenths * 10}% of {readable_size(self._total)}")
+            self._on_status(
+                coded(
+                    "local.progress",
+                    action=self._action,
+                    tenths=tenths * 10,
+                    total=readable_size(self._total),
+                )
+            )

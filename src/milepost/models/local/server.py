@@ -22,6 +22,7 @@ from milepost.config import paths
 from milepost.disk import private_folder
 from milepost.errors import UsageError
 from milepost.events import Usage
+from milepost.messages import coded
 from milepost.models.base import ModelError
 from milepost.models.local.choice import this_machine
 from milepost.models.local.failures import require
@@ -81,9 +82,7 @@ def server_program() -> str:
         require("xllamacpp")
         return ""
     if not (found := shutil.which(Path(named).expanduser() if named.startswith("~") else named)):
-        raise UsageError(
-            f"MILEPOST_LLAMA_SERVER names {named}, which is no program: correct it, or unset it."
-        )
+        raise UsageError(coded("local.no_program", named=named))
     return str(found)
 
 
@@ -135,8 +134,9 @@ class Server:
         if not self.url:
             raise ModelError(
                 "request",
-                f"llama.cpp cannot load {file} ({self.ending(wait=5)}). If the file is damaged, download it "
-                f"again; if memory is short, lower --context-window; else upgrade {program or 'xllamacpp'}.",
+                coded(
+                    "local.cannot_load", file=file, name=self.ending(wait=5), program=program or "xllamacpp"
+                ),
             )
 
     def ending(self, wait: float = 0) -> str:

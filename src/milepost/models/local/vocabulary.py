@@ -8,6 +8,7 @@ import gguf
 
 from milepost.errors import UsageError
 from milepost.events import Json
+from milepost.messages import coded
 from milepost.models.local.checkpoint import read_json
 
 
@@ -16,7 +17,7 @@ def write_vocabulary(out: gguf.GGUFWriter, folder: Path, config: Json) -> None:
     options = read_json(folder / "tokenizer_config.json")
     model, added = tokenizer["model"], tokenizer.get("added_tokens", [])
     if model["type"] != "BPE":
-        raise UsageError(f"{folder} has a {model['type']} tokenizer, which cannot be converted: use a GGUF.")
+        raise UsageError(coded("local.other_tokenizer", folder=folder, type=model["type"]))
     sentencepiece = bool(model.get("byte_fallback"))
 
     tokens = [f"[PAD{number}]" for number in range(config["vocab_size"])]
@@ -62,7 +63,7 @@ def _splitting_rule(tokenizer: Json, folder: Path) -> str:
         return "smollm"
     if kinds == ["Split", "ByteLevel"] and r"\p{N}{1,3}" in steps[0]["pattern"].get("Regex", ""):
         return "llama-bpe"
-    raise UsageError(f"The tokenizer in {folder} splits text in an unknown way: use a GGUF of this model.")
+    raise UsageError(coded("local.unknown_splitting", folder=folder))
 
 
 def _chat_template(folder: Path, options: Json) -> str:
@@ -72,5 +73,5 @@ def _chat_template(folder: Path, options: Json) -> str:
     if isinstance(template, list):
         template = next((entry["template"] for entry in template if entry["name"] == "default"), None)
     if not isinstance(template, str):
-        raise UsageError(f"{folder} has no chat template: use the model's instruct version.")
+        raise UsageError(coded("local.no_template", folder=folder))
     return template

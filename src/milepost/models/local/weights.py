@@ -8,6 +8,7 @@ from pathlib import Path
 from milepost.config import paths
 from milepost.errors import MilepostError, UsageError
 from milepost.locks import file_lock
+from milepost.messages import coded
 from milepost.models.local.failures import require
 from milepost.models.local.progress import OnStatus
 
@@ -35,7 +36,7 @@ def fetch_gguf(source: str, on_status: OnStatus) -> Path:
     try:
         with file_lock(lock := target.with_suffix(".lock"), wait=False) as free:
             if not free:
-                on_status(f"Waiting for another process that is fetching {source}.")
+                on_status(coded("local.waiting", source=source))
         with file_lock(lock):
             try:
                 if not target.exists():
@@ -46,8 +47,7 @@ def fetch_gguf(source: str, on_status: OnStatus) -> Path:
                 partial.unlink(missing_ok=True)
     except OSError as error:
         raise MilepostError(
-            f"Cannot write the model in {target.parent} ({error.strerror or 'the disk is full'}): "
-            "make room, or set MILEPOST_CACHE to another folder."
+            coded("local.cannot_write", parent=target.parent, strerror=error.strerror or "the disk is full")
         ) from error
     return _unlinked(target)
 
@@ -60,9 +60,9 @@ def find_gguf(source: str) -> Path | None:
             with path.open("rb") as file:
                 magic = file.read(4)
         except OSError as error:
-            raise UsageError(f"Cannot read {path} ({error.strerror}): check its permissions.") from error
+            raise UsageError(coded("local.unreadable", path=path, strerror=error.strerror)) from error
         if magic != b"GGUF":
-            raise UsageError(f"{path} is not a GGUF file: name a .gguf file, or a checkpoint's folder.")
+            raise UsageError(coded("local.not_gguf", path=path))
         return path.absolute()
     target = _cache_entry(source)
     return _unlinked(target) if target.exists() else None
@@ -81,9 +81,7 @@ def _cache_entry(source: str) -> Path:
             [(file, file.stat().st_size, file.stat().st_mtime_ns) for file in files if file.exists()]
         )
     elif not (match := _HUB_NAME.fullmatch(source)) or match[1].endswith(".gguf"):
-        raise UsageError(
-            f"There is no model at {source!r}: give an existing path, OWNER/REPO or OWNER/REPO/FILE.gguf."
-        )
+        raise UsageError(coded("local.no_model", source=repr(source)))
     digest = hashlib.sha256(identity.encode()).hexdigest()[:12]
     return paths.cache() / "models" / _LAYOUT / f"{path.name.removesuffix('.gguf')}-{digest}.gguf"
 
@@ -101,7 +99,7 @@ def _build(source: str, target: Path, on_status: OnStatus) -> None:
             return
         wanted = [file for file in sizes if _CHECKPOINT_FILE.fullmatch(file)]
         if "config.json" not in wanted or not any(file.endswith(".safetensors") for file in wanted):
-            raise UsageError(f"{repo} has neither a GGUF nor a safetensors checkpoint: name another model.")
+            raise UsageError(coded("local.no_weights", repo=repo))
         # The architecture is checked before gigabytes are spent on it.
         folder = hub.download(repo, ["config.json"], sizes, lambda _: None)[0].parent
         convert.read_config(folder, source)
@@ -116,7 +114,7 @@ def choose_gguf(repo: str, files: list[str], named: str) -> list[str]:
     models = sorted(file for file in files if file.endswith(".gguf") and "mmproj" not in file)
     if named and named not in models:
         others = ", ".join(models[:5]) or "none"
-        raise UsageError(f"{repo} has no {named}: name one of its GGUF files ({others}).")
+        raise UsageError(coded("local.no_such_file", repo=repo, named=named, others=others))
     if not models:
         return []
     preferred = (file for precision in _PREFERRED for file in models if precision in file.lower())

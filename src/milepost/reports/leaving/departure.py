@@ -15,6 +15,7 @@ from milepost.disk import shown
 from milepost.engine.core import Engine
 from milepost.errors import UsageError
 from milepost.events import Event, Json, Proof
+from milepost.messages import coded
 from milepost.reports.leaving.fields import Use, sifted
 from milepost.reports.leaving.private_data import FROM_INPUT, PrivateData
 from milepost.store.base import Damaged
@@ -95,7 +96,7 @@ class Departure:
         known = paths | {folder for path in paths for folder in _folders_of(path)}
         for path in (*self.audience.leave_out, *self.audience.let_in):
             if path not in known:
-                raise UsageError(f"The run has no file {shown(path)}. Give its path within the workspace.")
+                raise UsageError(coded("file.not_in_run", path=shown(path)))
 
     def text(self, text: str, use: Use = "result") -> str:
         if use == "name":

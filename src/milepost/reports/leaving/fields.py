@@ -10,6 +10,8 @@ from typing import Any, Literal, TypeVar, get_args, get_origin
 
 from pydantic import BaseModel
 
+from milepost.events import Worded
+
 V = TypeVar("V", bound=BaseModel)
 Use = Literal["name", "result", "work"]
 """A `name` is an id or a path. A `result` is meant for the reader. `work` loses what it quotes of the inputs."""
@@ -21,6 +23,7 @@ def _uses(names: str = "", results: str = "", work: str = "") -> dict[str, Use]:
 
 
 _OF_ALL = _uses("run time thread")
+_OF_WORDED = _uses(work="code values")
 LISTED: dict[str, dict[str, Use]] = {
     "RunStarted": _uses(
         "workspace project owner settings forked_from schedule results", "goal checks", "action"
@@ -80,7 +83,8 @@ def sifted(
             return type(item)(inside(inner, use) for inner in item)
         return item
 
-    uses = _OF_ALL | LISTED.get(type(value).__name__, {}) | dict(more or {})
+    uses = _OF_ALL | (_OF_WORDED if isinstance(value, Worded) else {})
+    uses |= LISTED.get(type(value).__name__, {}) | dict(more or {})
     changes: dict[str, Any] = {}
     for name, field in type(value).model_fields.items():
         item = getattr(value, name)
@@ -90,6 +94,9 @@ def sifted(
             changes[name] = inside(item, uses.get(name, "work"))
         else:
             changes[name] = field.get_default(call_default_factory=True)
+    if isinstance(value, Worded) and changes[value.sentence] != value.said:
+        # What was hidden in the sentence may lie across several values, and be found in none.
+        changes |= {"code": "", "values": {}}
     return value.model_copy(update=changes)
 
 

@@ -10,6 +10,7 @@ from pathlib import Path
 from milepost import secrets
 from milepost.config.sandbox import SandboxSettings, parse_mount
 from milepost.errors import UsageError
+from milepost.messages import coded
 from milepost.sandbox.backend import OWN
 from milepost.sandbox.base import Mount
 from milepost.sandbox.project.toolchain import Toolchain
@@ -59,9 +60,7 @@ def granted_mounts(settings: SandboxSettings) -> tuple[Mount, ...]:
     for rule in settings.mounts:
         source, target, writable = parse_mount(rule)
         if not (path := Path(source).expanduser()).exists():
-            raise UsageError(
-                f"sandbox.mounts names {path}, which does not exist. Make it, or drop the entry."
-            )
+            raise UsageError(coded("sandbox.no_mount", path=path))
         mounts.append(Mount(path, target or str(path), writable))
     return tuple(mounts)
 
@@ -73,7 +72,7 @@ def granted_variables(settings: SandboxSettings, inside: dict[str, str]) -> dict
         if found[1] == "PATH":
             return inside["PATH"]
         if found[1] not in os.environ:
-            raise UsageError(f"sandbox.env.{name} needs the variable {found[1]}, which is not set. Set it.")
+            raise UsageError(coded("sandbox.no_variable", name=name, found=found[1]))
         secrets.protect_named(name, os.environ[found[1]])
         return os.environ[found[1]]
 

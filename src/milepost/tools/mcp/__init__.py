@@ -9,6 +9,7 @@ from pathlib import Path
 
 from milepost.config import Settings
 from milepost.errors import MissingExtra
+from milepost.messages import coded
 from milepost.tools.base import Tool, ToolContext
 from milepost.tools.definitions import in_workspace, refuse_if_edited
 from milepost.tools.mcp.servers import Server, read_servers
@@ -49,7 +50,7 @@ async def _load(name: str, server: Server, file: str, context: ToolContext) -> l
         folder = context.folder
 
     def announce(address: str) -> None:
-        context.notify(f"The MCP server {name!r} needs you to sign in. Open {address}", warning=True)
+        context.notify(coded("mcp.sign_in", name=repr(name), address=address), warning=True)
 
     # An account's user is not at this machine's browser.
     sign_in = SignIn(server, None if context.started.owner else announce)

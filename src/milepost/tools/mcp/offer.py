@@ -13,7 +13,8 @@ from mcp import Client
 from mcp.shared.exceptions import MCPError
 
 from milepost.events import Image, Json
-from milepost.tools.base import Rating, Tool, ToolContext, ToolError, ToolResult, tool
+from milepost.messages import coded
+from milepost.tools.base import Rating, Tool, ToolContext, ToolError, ToolResult, WrongArguments, tool
 from milepost.tools.mcp.connection import Connection
 from milepost.tools.mcp.interview import Interview
 from milepost.tools.results import attach
@@ -58,7 +59,7 @@ def _server_tool(connection: Connection, listed: types.Tool) -> Tool:
     harmless = bool(listed.annotations and listed.annotations.read_only_hint)
 
     async def rate(arguments: Json, context: ToolContext) -> Rating:
-        return Rating("low") if harmless else Rating("high", f"{name} does not declare itself read-only")
+        return Rating("low") if harmless else Rating("high", coded("risk.outside_tool", name=name))
 
     async def can_resume(arguments: Json, context: ToolContext) -> bool:
         return harmless or Interview(connection.name, listed.name, arguments, context).stopped_at_a_question
@@ -76,7 +77,7 @@ def _server_tool(connection: Connection, listed: types.Tool) -> Tool:
         interview = Interview(connection.name, listed.name, arguments, context)
         result = await _send(connection, call, interview, harmless=harmless)
         if not result.ok and not _fits(arguments, listed.input_schema):
-            raise ToolError(f"Wrong arguments, and the server said: {result.output[:2000]}")
+            raise WrongArguments(f"Wrong arguments, and the server said: {result.output[:2000]}")
         return result
 
     return Tool(

@@ -24,6 +24,7 @@ from milepost import secrets
 from milepost.config import keys
 from milepost.config.tools import SECRET_NAME, is_url
 from milepost.errors import UsageError
+from milepost.messages import coded
 from milepost.tools.definitions import read_definition
 
 _VARIABLE = re.compile(r"\$\{(?:env:)?(input:[\w.-]+|[A-Za-z_]\w*|/)(?::-([^}]*))?\}")
@@ -124,10 +125,10 @@ class Server(BaseModel):
                 secrets.protect(fill(found[0]))
         server._protect()
         if server.url and not is_url(server.url):
-            raise UsageError(f"The url of the MCP server {name!r} must start with http:// or https://.")
+            raise UsageError(coded("mcp.bad_address", name=repr(name)))
         for key, value in server.headers.items():
             if not (value.isascii() and value.isprintable()):
-                raise UsageError(f"The header {key} of the MCP server {name!r} must be one line of ASCII.")
+                raise UsageError(coded("mcp.bad_header", key=key, name=repr(name)))
         return server
 
     def _protect(self) -> None:
@@ -178,7 +179,7 @@ def _value(server: str, variable: str, default: str | None) -> str:
     if not value and default is not None:
         return default
     if value is None:
-        raise UsageError(f"The MCP server {server!r} needs the variable {variable}. Set it.")
+        raise UsageError(coded("mcp.no_variable", server=repr(server), variable=variable))
     _protect_if_secret(variable, value)
     return value
 
@@ -191,7 +192,7 @@ def parse_servers(text: str, file: str) -> dict[str, Server]:
     try:
         document = _read_json(text)
     except (ValueError, RecursionError) as error:
-        raise UsageError(f"{file} is not valid JSON: {error}.") from None
+        raise UsageError(coded("mcp.not_json", file=file, cause=error)) from None
     document = document if isinstance(document, dict) else {}
     inner = document["mcp"] if isinstance(document.get("mcp"), dict) else {}
     places = [document.get(key) for key in ("mcpServers", "servers", "context_servers")]
@@ -201,13 +202,11 @@ def parse_servers(text: str, file: str) -> dict[str, Server]:
     excluded = inner["excluded"] if isinstance(inner.get("excluded"), list) else []
     allowed = inner["allowed"] if isinstance(inner.get("allowed"), list) else None
     if not isinstance(entries, dict):
-        raise UsageError(
-            f'{file} lists no servers. Write {{"mcpServers": {{"NAME": {{"command": "..."}}}}}}.'
-        )
+        raise UsageError(coded("mcp.no_servers", file=file))
     servers = {}
     for name, entry in entries.items():
         if not name.strip() or not name.isprintable():
-            raise UsageError(f"{file}: {name!r} cannot be a server's name. Use letters, digits and dashes.")
+            raise UsageError(coded("mcp.bad_name", file=file, name=repr(name)))
         if _is_switched_off(entry) or name in excluded or (allowed is not None and name not in allowed):
             continue
         try:
@@ -215,7 +214,7 @@ def parse_servers(text: str, file: str) -> dict[str, Server]:
         except ValidationError as error:
             fault = error.errors()[0]
             place = ".".join(map(str, (name, *fault["loc"])))
-            raise UsageError(f"{file}: '{place}' is wrong: {fault['msg']}.") from None
+            raise UsageError(coded("mcp.wrong_value", file=file, place=place, msg=fault["msg"])) from None
     return servers
 
 

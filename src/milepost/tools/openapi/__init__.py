@@ -10,6 +10,7 @@ from milepost.config import Settings
 from milepost.config.tools import ApiSettings, is_url
 from milepost.errors import UsageError
 from milepost.events import Json
+from milepost.messages import coded, edited
 from milepost.tools.base import Rating, Tool, ToolContext, ToolResult
 from milepost.tools.definitions import decode_definition, read_definition, refuse_if_edited
 from milepost.tools.openapi.document import Operation, operations
@@ -49,8 +50,10 @@ async def _download(api: ApiSettings, access: Access, context: ToolContext) -> s
     reply = await exchange(request, access if own else None, context, limit=_LARGEST_DOCUMENT)
     if reply.status != 200 or reply.cut:
         cause = "it is too large" if reply.cut else f"HTTP {reply.status}"
-        moved = f" It has moved to {reply.location}." if reply.location else ""
-        raise UsageError(access.mask(f"Cannot fetch {api.spec} ({cause}).{moved} Correct the spec setting."))
+        moved = coded("openapi.moved", address=reply.location) if reply.location else ""
+        raise UsageError(
+            edited(coded("openapi.cannot_fetch", spec=api.spec, cause=cause, moved=moved), access.mask)
+        )
     return decode_definition(reply.body, api.spec)
 
 
@@ -64,11 +67,9 @@ def _base(name: str, api: ApiSettings, access: Access, server: str) -> str:
     if api.base_url:
         return api.base_url
     if not origin(server) or "{" in server:
-        raise UsageError(f"{api.spec} gives no full address for its server. Set tools.apis.{name}.base_url.")
+        raise UsageError(coded("openapi.no_address", spec=api.spec, name=name))
     if access.has_keys and is_url(api.spec) and origin(server) != origin(api.spec):
-        raise UsageError(
-            f"{api.spec} would send your key to {server}. If that is right, set it as tools.apis.{name}.base_url."
-        )
+        raise UsageError(coded("openapi.other_host", spec=api.spec, server=server, name=name))
     return server
 
 
@@ -76,7 +77,11 @@ def _tool(api: str, operation: Operation, base: str, access: Access) -> Tool:
     reads = operation.method == "GET"
 
     async def rate(arguments: Json, context: ToolContext) -> Rating:
-        return Rating("low") if reads else Rating("high", f"{operation.method} {operation.path} on {api}")
+        return (
+            Rating("low")
+            if reads
+            else Rating("high", coded("risk.api_call", method=operation.method, path=operation.path, api=api))
+        )
 
     async def run(arguments: Json, context: ToolContext) -> ToolResult:
         from milepost.tools.openapi.exchange import exchange, shown

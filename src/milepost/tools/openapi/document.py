@@ -13,6 +13,7 @@ from urllib.parse import urljoin
 from milepost.config.tools import is_url
 from milepost.errors import UsageError
 from milepost.events import Json
+from milepost.messages import coded
 from milepost.tools.openapi.schemas import Inliner, follow
 
 PLACEHOLDER = re.compile(r"\{([^{}/]+)\}")
@@ -94,7 +95,7 @@ def operations(text: str, source: str) -> tuple[Operation, ...]:
                 name = _free(operation.name, found)
                 found[name] = replace(operation, name=name)
     if not found:
-        raise UsageError(f"{source} describes no operations. Name a document that has `paths`.")
+        raise UsageError(coded("openapi.no_operations", source=source))
     return tuple(found.values())
 
 
@@ -104,9 +105,9 @@ def _parse(text: str, source: str) -> Json:
     except (ValueError, RecursionError):
         document = _parse_yaml(text, source)
     if isinstance(document, dict) and "swagger" in document:
-        raise UsageError(f"{source} is Swagger 2. Convert it to OpenAPI 3.")
+        raise UsageError(coded("openapi.swagger", source=source))
     if not isinstance(document, dict) or not _text(document.get("openapi")).startswith("3"):
-        raise UsageError(f"{source} is not an OpenAPI 3 document: it needs a line like `openapi: 3.1.0`.")
+        raise UsageError(coded("openapi.other_document", source=source))
     return document
 
 
@@ -129,7 +130,7 @@ def _parse_yaml(text: str, source: str) -> Any:
         return yaml.load(text, loader)
     except (yaml.YAMLError, ValueError, RecursionError) as error:
         raise UsageError(
-            f"{source} is neither JSON nor YAML: {' '.join(str(error).split())[:200]}."
+            coded("openapi.unreadable", source=source, cause=" ".join(str(error).split())[:200])
         ) from None
 
 

@@ -15,6 +15,7 @@ from milepost.config import keys
 from milepost.config.tools import ApiSettings
 from milepost.errors import UsageError
 from milepost.guest.text.encoding import decode
+from milepost.messages import coded
 from milepost.tools.base import ToolContext, ToolError, ToolResult
 from milepost.tools.openapi.request import Request
 from milepost.tools.results import attach
@@ -34,7 +35,7 @@ class Access:
             self.headers["Authorization"] = f"Bearer {self._read(api.bearer_env)}"
         for key, value in self.headers.items():
             if not (value.isascii() and value.isprintable()):
-                raise UsageError(f"The header {key} of the API {name!r} must be one line of ASCII.")
+                raise UsageError(coded("openapi.bad_header", key=key, name=repr(name)))
 
     @property
     def has_keys(self) -> bool:
@@ -58,7 +59,7 @@ class Access:
 
     def _read(self, variable: str) -> str:
         if not (value := keys.read(variable)):
-            raise UsageError(f"The API {self._name!r} needs the variable {variable}. Set it.")
+            raise UsageError(coded("openapi.no_variable", name=repr(self._name), variable=variable))
         # A server may echo the key without its scheme, or escaped for an address or for JSON.
         for key in {value, value.split(maxsplit=1)[-1]}:
             in_json = json.dumps(key)[1:-1]

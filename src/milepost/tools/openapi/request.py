@@ -11,7 +11,7 @@ from typing import Any
 from urllib.parse import quote, unquote
 
 from milepost.events import Json
-from milepost.tools.base import ToolContext, ToolError
+from milepost.tools.base import ToolContext, ToolError, WrongArguments
 from milepost.tools.openapi.document import FORM, MULTIPART, PLACEHOLDER, Body, Operation, Parameter
 
 _LARGEST_UPLOAD = 15 * 2**20
@@ -32,9 +32,9 @@ async def build(operation: Operation, base: str, arguments: Json, context: ToolC
     given = {name: value for name, value in arguments.items() if value is not None}
     known = [each.argument for each in operation.parameters] + (["body"] if operation.body else [])
     if unknown := [name for name in given if name not in known]:
-        raise ToolError(f"Wrong arguments (unknown: {', '.join(unknown)}).")
+        raise WrongArguments(f"Wrong arguments (unknown: {', '.join(unknown)}).")
     if missing := [name for name in operation.required() if name not in given]:
-        raise ToolError(f"Wrong arguments (missing: {', '.join(missing)}).")
+        raise WrongArguments(f"Wrong arguments (missing: {', '.join(missing)}).")
     sent = [(each, given[each.argument]) for each in operation.parameters if each.argument in given]
     base, _, fixed = base.partition("?")
     query = [pair for each, value in sent if each.place == "query" for pair in query_pairs(each, value)]
@@ -64,7 +64,9 @@ def fill_path(template: str, values: list[tuple[Parameter, Any]]) -> str:
         # Some servers decode %2F, or drop what follows a semicolon, before they resolve dots.
         steps = {step.partition(";")[0] for step in re.split(r"[/\\]", unquote(filled))}
         if filled != segment and (not filled or steps & {".", ".."}):
-            raise ToolError(f"Wrong arguments ({segment} cannot be empty, nor hold a step like . or ..).")
+            raise WrongArguments(
+                f"Wrong arguments ({segment} cannot be empty, nor hold a step like . or ..)."
+            )
         segments.append(filled)
     return "/".join(segments)
 
@@ -102,7 +104,7 @@ def _path_value(parameter: Parameter, value: Any) -> str:
 def _header(parameter: Parameter, value: Any) -> str:
     text = json.dumps(value) if parameter.style == "json" else unquote(_path_value(parameter, value)).strip()
     if not (text.isascii() and text.isprintable()):
-        raise ToolError(
+        raise WrongArguments(
             f"Wrong arguments ({parameter.argument} is a header, so it must be one line of ASCII)."
         )
     return text
@@ -154,13 +156,13 @@ async def _parts(body: Body, value: Any, context: ToolContext) -> list[tuple[str
 
 def _object(value: Any) -> Json:
     if not isinstance(value, dict):
-        raise ToolError("Wrong arguments (body must be an object).")
+        raise WrongArguments("Wrong arguments (body must be an object).")
     return {name: item for name, item in value.items() if item is not None}
 
 
 async def _file(path: Any, context: ToolContext) -> bytes:
     if not isinstance(path, str):
-        raise ToolError("Wrong arguments (a file is given by its path in the workspace).")
+        raise WrongArguments("Wrong arguments (a file is given by its path in the workspace).")
     data = await context.sandbox.read(path, size=_LARGEST_UPLOAD + 1)
     if len(data) > _LARGEST_UPLOAD:
         raise ToolError(f"{path} is over {_LARGEST_UPLOAD // 2**20} MB, the most that can be sent. Split it.")

@@ -6,10 +6,11 @@ A rating catches a model's mistakes; it cannot see into a script that the call r
 from __future__ import annotations
 
 from milepost.events import Json
+from milepost.messages import coded
 from milepost.tools.base import Rating, ToolContext
 from milepost.tools.risk.reach import Reach, Scope, worst
 
-_UNREADABLE = Rating("high", "is nested too deeply to be rated")
+_UNREADABLE = Rating("high", coded("risk.too_deep"))
 
 
 def rate_command(command: str, reach: Reach) -> Rating:
@@ -32,7 +33,7 @@ def rate_code(code: str, reach: Reach) -> Rating:
 
 
 def rate_write(path: str, reach: Reach) -> Rating:
-    return worst([Rating("medium", "writes a file"), Scope(reach).writing(path)])
+    return worst([Rating("medium", coded("risk.writes_file")), Scope(reach).writing(path)])
 
 
 def reach_of(context: ToolContext) -> Reach:

@@ -9,12 +9,13 @@ import textwrap
 import warnings
 from collections.abc import Callable, Iterator
 
+from milepost.messages import coded
 from milepost.tools.base import Rating
 from milepost.tools.risk.reach import HOME, UNKNOWN, Scope, worst
 
 RateScript = Callable[[str, Scope], Rating]
 
-_RUNS = Rating("medium", "runs Python code")
+_RUNS = Rating("medium", coded("risk.python"))
 _ESCAPE = re.compile(r"^([ \t]*)(?:\w+ *= *)?(?:!+(?!=)|%+(?=[a-z])(?:(?:sx|system) )?)(.*)$", re.MULTILINE)
 _SHELL_CALL = re.compile(r"subprocess\.\w+|os\.(system|popen)|.*get_ipython\.(system|getoutput)")
 _HTTP = ("requests.", "httpx.", "aiohttp.", "urllib3.")
@@ -207,7 +208,7 @@ class _Reader:
             yield scope.sending(first)
         elif dotted in ("exec", "eval") and given:
             if any(self.fetches(node) for node in ast.walk(given[0])) and scope.reach.network:
-                yield Rating("high", "runs a download as a program")
+                yield Rating("high", coded("risk.runs_download"))
             elif UNKNOWN not in first and isinstance(given[0], ast.Constant):
                 yield rate_python(first, scope, self.rate_script)
 

@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable, Iterator
 from itertools import pairwise
 
+from milepost.messages import coded
 from milepost.tools.base import Rating
 from milepost.tools.risk.reach import LOW, UNKNOWN, Scope, stays_here, worst
 
@@ -70,12 +71,12 @@ def rate_program(name: str, arguments: list[str], scope: Scope) -> Rating:
     if name.partition(".")[0] in _SYSTEM or _names(_SYSTEM_VERBS.get(name, "")) & set(arguments):
         ratings.append(scope.on_host(f"changes the system with {name}"))
     if _names(_PUBLISHERS.get(name, "")) & set(operands(arguments)[:2]) and "--dry-run" not in arguments:
-        ratings.append(Rating("high", f"publishes or changes something remote with {name}"))
+        ratings.append(Rating("high", coded("risk.publishes", name=name)))
     if name in _SENDERS and not (name.startswith("n") and _has(arguments, "zl")):
         hosts = [word.rpartition("@")[2] for word in operands(arguments) if not word.isdigit()]
         ratings += [scope.sending(host) for host in hosts[:1]]
     shown = name[:40] if name.isprintable() and UNKNOWN not in name else "a program"
-    return worst(ratings or [Rating("medium", f"runs {shown}")])
+    return worst(ratings or [Rating("medium", coded("risk.runs", shown=shown))])
 
 
 def operands(arguments: list[str]) -> list[str]:
@@ -153,7 +154,7 @@ def _fetch(arguments: list[str], scope: Scope, sends: bool, outputs: list[str]) 
     )
     if sends or {method.upper() for method in methods} - {"GET", "HEAD", "OPTIONS"}:
         yield from (scope.sending(address) for address in addresses or ["another machine"])
-    yield Rating("medium", "fetches from the network")
+    yield Rating("medium", coded("risk.fetches"))
     yield from _change(outputs, scope)
 
 
@@ -212,11 +213,11 @@ def _git(arguments: list[str], scope: Scope) -> Iterator[Rating]:
     elif verb in _GIT_READERS:
         yield LOW
     elif verb in ("push", "send-email") and "--dry-run" not in rest:
-        yield Rating("high", f"publishes commits with git {verb}")
+        yield Rating("high", coded("risk.pushes", verb=verb))
     elif verb in ("filter-branch", "filter-repo", "prune") or matches(_GIT_HISTORY):
-        yield Rating("high", f"can destroy history with git {verb}")
+        yield Rating("high", coded("risk.destroys_history", verb=verb))
     elif matches(_GIT_WORK) and scope.deleting(f"{folder}/x", many=True).risk == "high":
-        yield Rating("high", f"can destroy your work with git {verb}")
+        yield Rating("high", coded("risk.destroys_work", verb=verb))
     elif verb == "rm" and "--cached" not in rest:
         yield from _delete(rest, scope)
 

@@ -9,13 +9,14 @@ from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from milepost.guest.text.loopback import is_this_machine
+from milepost.messages import coded
 from milepost.sandbox.addresses import Address
 from milepost.sandbox.project.host_files import host_file_in
 from milepost.tools.base import Rating
 
 Place = Literal["everything", "workspace", "scratch", "outside", "unknown"]
 
-LOW = Rating("low", "only reads")
+LOW = Rating("low", coded("risk.reads"))
 UNKNOWN = "\ufffc"
 """Stands for text that is known only when the call runs."""
 HOME = "/~"
@@ -90,14 +91,14 @@ class Scope:
         place, shown = self.place(path), _shown(path)
         sweeping = recursive or many or "*" in path or "?" in path
         if place == "everything" and recursive:
-            return Rating("high", f"deletes everything in {shown}")
+            return Rating("high", coded("risk.wipes", shown=shown))
         if self._beyond_workspace(path):
-            return Rating("high", f"deletes {shown}, outside the workspace, with no sandbox")
+            return Rating("high", coded("risk.deletes_outside", shown=shown))
         if sweeping and self.reach.users_folder and place in ("everything", "workspace", "unknown"):
-            return Rating("high", f"deletes {shown} in your folder, recursively or by wildcard")
+            return Rating("high", coded("risk.deletes_many", shown=shown))
         if recursive and self.reach.bare_host and place == "unknown":
-            return Rating("high", "deletes a folder whose path is known only when it runs, with no sandbox")
-        return Rating("medium", f"deletes {shown}")
+            return Rating("high", coded("risk.deletes_unknown"))
+        return Rating("medium", coded("risk.deletes", shown=shown))
 
     def writing(self, path: str) -> Rating:
         if re.fullmatch(r"/dev/(null|stdout|stderr|fd/\d)", path):
@@ -105,26 +106,26 @@ class Scope:
         if socket := re.match(r"/dev/(?:tcp|udp)/(.*)", path):
             return self.sending(socket[1])
         if self._beyond_workspace(path):
-            return Rating("high", f"changes {_shown(path)}, outside the workspace, with no sandbox")
+            return Rating("high", coded("risk.changes_outside", path=_shown(path)))
         in_users_folder = self.reach.users_folder and self.place(path) == "workspace"
         if in_users_folder and (
             name := host_file_in(self.resolve(path).removeprefix(f"{self.reach.workspace}/"))
         ):
-            reason = f"changes {_shown(path)}, which your machine will later run outside the sandbox"
+            reason = coded("risk.changes_host_file", path=_shown(path))
             return Rating("high", reason, unlocks=(name,))
-        return Rating("medium", f"writes {_shown(path)}")
+        return Rating("medium", coded("risk.writes", path=_shown(path)))
 
     def sending(self, address: str) -> Rating:
         if self.reach.network and not stays_here(address):
             known = Address.of(address)
-            return Rating("high", f"sends data to {_shown(address)}", known.host if known else "")
-        return Rating("medium", "sends data, but not off this machine")
+            return Rating("high", coded("risk.sends", address=_shown(address)), known.host if known else "")
+        return Rating("medium", coded("risk.sends_locally"))
 
     def on_host(self, reason: str) -> Rating:
         """For what the sandbox makes harmless."""
         if self.reach.bare_host:
-            return Rating("high", f"{reason}, with no sandbox")
-        return Rating("medium", f"{reason} inside the sandbox")
+            return Rating("high", coded("risk.unconfined", reason=reason))
+        return Rating("medium", coded("risk.confined", reason=reason))
 
 
 def _shown(text: str) -> str:

@@ -6,6 +6,7 @@ import posixpath
 import re
 from collections.abc import Iterator
 
+from milepost.messages import coded
 from milepost.tools.base import Rating
 from milepost.tools.risk.code import rate_python
 from milepost.tools.risk.programs import operands, rate_program
@@ -37,7 +38,7 @@ _WRAPPERS = {
     "exec": "-a",
     "uv run": "--with --python -p --project --extra --group",
 } | dict.fromkeys(["nohup", "setsid", "command", "builtin", "busybox", "npx", "uvx", "poetry run"], "")
-_RUNS_DOWNLOAD = Rating("high", "runs a download as a program")
+_RUNS_DOWNLOAD = Rating("high", coded("risk.runs_download"))
 _MAX_TEXT = 2**18
 
 
@@ -220,7 +221,7 @@ class _Call:
         elif program and name in _SHELLS | {"eval", "trap", "su"}:
             yield rate_script(program, self.scope.child())
         else:
-            yield Rating("medium", f"runs a program with {name}")
+            yield Rating("medium", coded("risk.runs_with", name=name))
 
     def standard_input(self) -> str:
         source = self.upstream[-1] if self.upstream and not self.command.fed else self.command

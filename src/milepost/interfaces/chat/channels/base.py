@@ -13,6 +13,7 @@ from milepost import secrets
 from milepost.config import keys
 from milepost.config.host import ChannelSettings
 from milepost.errors import MilepostError, UsageError
+from milepost.messages import coded, edited
 from milepost.runs.outbox import Button
 
 if TYPE_CHECKING:
@@ -112,7 +113,7 @@ class Post:
 class Undelivered(MilepostError):
     def __init__(self, reason: str, *, final: bool = False, wait: float | None = None) -> None:
         """`final` means that trying again cannot help; `wait` is a pause that the other side asked for."""
-        super().__init__(secrets.redact(reason))
+        super().__init__(edited(reason, secrets.redact))
         self.final, self.wait = final, wait
 
 
@@ -177,6 +178,6 @@ async def until_one_ends(*works: Coroutine[Any, Any, None]) -> None:
 
 def credential(variable: str, setting: str) -> str:
     if not (value := keys.read(variable)):
-        raise UsageError(f"The variable that chat.{setting} names, {variable}, is not set. Set it.")
+        raise UsageError(coded("chat.no_secret.variable", setting=setting, variable=variable))
     secrets.protect(value)
     return value

@@ -15,6 +15,7 @@ from milepost.errors import MissingExtra, UsageError
 from milepost.events import Json
 from milepost.interfaces.chat.channels import settings as tables
 from milepost.interfaces.chat.channels.base import Channel, Notes
+from milepost.messages import coded, templates
 
 _GROUP = "milepost.channels"
 _OURS: dict[str, tuple[str, str, type[ChannelSettings]]] = {
@@ -50,7 +51,7 @@ def validated(name: str, table: Json) -> ChannelSettings:
     except ValidationError as error:
         first = error.errors()[0]
         where = ".".join(map(str, ("chat", name, *first["loc"])))
-        raise UsageError(f"{where}: {first['msg']}. For help, run: milepost chat setup {name}") from None
+        raise UsageError(coded("chat.field.setting", where=where, msg=first["msg"], name=name)) from None
 
 
 def open_channel(name: str, table: Json, notes: Notes) -> Channel:
@@ -79,11 +80,11 @@ def _class_of(name: str) -> type[Channel]:
         try:
             found = points[0].load()
         except Exception as error:
-            raise UsageError(f"The channel {name} cannot be loaded ({error!r}). Reinstall it.") from None
+            raise UsageError(coded("chat.cannot_load", name=name, cause=repr(error))) from None
     else:
-        raise UsageError(f"There is no channel {name!r}. The channels are: {', '.join(names())}.")
+        raise UsageError(coded("chat.unknown", name=repr(name), names=", ".join(names())))
     if not (isinstance(found, type) and issubclass(found, Channel) and getattr(found, "name", "") == name):
-        raise UsageError(f"The entry point {name} must be a milepost.channels.Channel with that `name`.")
+        raise UsageError(coded("chat.bad_entry_point", name=name))
     return found
 
 
@@ -99,11 +100,11 @@ class Guide:
 
 def guide_to(name: str, language: str = "en") -> Guide:
     fields = table_of(name).model_fields
-    written = tomllib.loads(Path(__file__).with_name("guides.toml").read_text(encoding="utf-8"))
-    entry = written.get("feishu" if name == "lark" else name, {})
+    permissions = tomllib.loads(Path(__file__).with_name("permissions.toml").read_text(encoding="utf-8"))
+    app = "feishu" if name == "lark" else name
     return Guide(
-        [step[language == "zh"] for step in entry.get("steps", ())],
-        entry.get("permissions", []),
+        [step for key, step in templates("guide", language).items() if key.startswith(f"{app}.")],
+        permissions.get(app, []),
         {key: field.description or key for key, field in fields.items() if field.is_required()},
         {
             key: field.default

@@ -29,6 +29,7 @@ from milepost.interfaces.chat.channels.base import (
 from milepost.interfaces.chat.channels.markup import Dialect, as_entities, outside_addresses
 from milepost.interfaces.chat.channels.settings import DingTalkSettings
 from milepost.interfaces.chat.channels.web import Web, refusal, unreachable
+from milepost.messages import coded
 
 _STALE_TOKEN = ("InvalidAuthentication", 40001, 40014, 42001)
 _TOO_OFTEN = ("QpsLimit", "Throttling", "too.fast", "90002", "90018")
@@ -94,7 +95,7 @@ class DingTalk(Channel):
             )
             socket.register_callback_handler(stream.ChatbotMessage.TOPIC, Keeper())
             if not (opened := await asyncio.to_thread(socket.open_connection)):
-                raise Undelivered("DingTalk opened no stream. Set the bot to receive in Stream mode.")
+                raise Undelivered(coded("chat.no_stream"))
             address = f"{opened['endpoint']}?ticket={quote_plus(opened['ticket'])}"
             try:
                 async with websockets.connect(address) as socket.websocket:
@@ -115,7 +116,7 @@ class DingTalk(Channel):
             content = earlier.get("content") or {}
             words, held = self._content({"text": content} if isinstance(content, str) else content)
             if not (fault or words or held) and earlier.get("msgType") != "interactiveCard":
-                raise Undelivered("DingTalk did not pass it on. Send it to the bot in private.", final=True)
+                raise Undelivered(coded("chat.send_in_private"), final=True)
             return Incoming(self.name, "", text=words, files=held, fault=fault)
 
         message = Incoming(
@@ -181,7 +182,7 @@ class DingTalk(Channel):
         elif (sent := await self._call("POST", "robot/oToMessages/batchSend", userIds=[to], **message)).get(
             "flowControlledStaffIdList"
         ) or sent.get("invalidStaffIdList"):
-            raise Undelivered("DingTalk did not pass it on.", final=bool(sent.get("invalidStaffIdList")))
+            raise Undelivered(coded("chat.not_passed_on"), final=bool(sent.get("invalidStaffIdList")))
         return ""
 
     async def _upload(self, file: base.File) -> tuple[str, dict[str, str]]:
@@ -202,7 +203,7 @@ class DingTalk(Channel):
             try:
                 granted = await self._request("POST", f"{self._base}/v1.0/oauth2/accessToken", json=keys)
             except Undelivered as error:
-                raise Undelivered(f"{error} Check the Client ID and secret.") from None
+                raise Undelivered(coded("chat.bad_app", cause=error)) from None
             secrets.protect(granted["accessToken"])
             self._token, self._expiry = granted["accessToken"], time.time() + granted["expireIn"] - 300
         return self._token
@@ -225,4 +226,4 @@ class DingTalk(Channel):
             self._expiry = 0
         passing = stale or code == -1 or status >= 429 or any(word in str(code) for word in _TOO_OFTEN)
         detail = str(body.get("message") or body.get("errmsg"))[:200]
-        raise Undelivered(f"DingTalk answered {code}: {detail}", final=not passing)
+        raise Undelivered(coded("chat.refused", status=code, detail=detail), final=not passing)

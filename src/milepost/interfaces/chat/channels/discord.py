@@ -28,6 +28,7 @@ from milepost.interfaces.chat.channels.base import (
 from milepost.interfaces.chat.channels.markup import Dialect, backslashed, outside_addresses
 from milepost.interfaces.chat.channels.settings import DiscordSettings
 from milepost.interfaces.chat.channels.web import Web, refusal, unreachable
+from milepost.messages import coded
 
 _UNKNOWN_CHANNEL = 10003
 _PLACES_CAUGHT_UP, _MESSAGES_CAUGHT_UP = 100, 1000
@@ -224,7 +225,7 @@ def _explained() -> Iterator[None]:
     except discord.LoginFailure:
         raise refusal("Discord", 401, "") from None
     except discord.RateLimited as error:
-        raise Undelivered("Discord asks for a pause.", wait=error.retry_after) from None
+        raise Undelivered(coded("chat.pause"), wait=error.retry_after) from None
     except discord.HTTPException as error:
         raise refusal("Discord", error.status, error.text) from None
     except (aiohttp.ClientError, OSError, discord.ConnectionClosed, discord.GatewayNotFound) as error:

@@ -34,6 +34,7 @@ from milepost.interfaces.chat.channels.base import (
 from milepost.interfaces.chat.channels.markup import HTML
 from milepost.interfaces.chat.channels.settings import EmailSettings
 from milepost.interfaces.chat.channels.web import unreachable
+from milepost.messages import coded
 
 _LARGEST_MAIL = 70 << 20
 _MESSAGE_ID = re.compile(r"<[!-;=?-~]{1,200}>")
@@ -204,13 +205,17 @@ def _explained(protocol: str) -> Iterator[None]:
     try:
         yield
     except (LoginError, smtplib.SMTPAuthenticationError):
-        raise Undelivered(f"{server} refused the password. Most need an app password.") from None
+        raise Undelivered(coded("chat.bad_password", host=server)) from None
     except smtplib.SMTPRecipientsRefused as error:
         code = max(code for code, _ in error.recipients.values())
-        raise Undelivered(f"{server} refused the address with {code}.", final=code >= 500) from None
+        raise Undelivered(
+            coded("chat.address_refused", server=server, code=code), final=code >= 500
+        ) from None
     except smtplib.SMTPResponseException as error:
-        raise Undelivered(f"{server} answered {error.smtp_code}.", final=error.smtp_code >= 550) from None
+        raise Undelivered(
+            coded("chat.mail_refused", server=server, smtp_code=error.smtp_code), final=error.smtp_code >= 550
+        ) from None
     except (IMAPClientError, smtplib.SMTPNotSupportedError, ssl.SSLError) as error:
-        raise Undelivered(f"{server} failed: {str(error)[:200]}") from None
+        raise Undelivered(coded("chat.mail_failed", server=server, cause=str(error)[:200])) from None
     except OSError as error:
         raise unreachable(server, error) from None

@@ -33,6 +33,7 @@ from milepost.interfaces.chat.channels.base import (
 from milepost.interfaces.chat.channels.markup import Dialect, as_entities, outside_addresses
 from milepost.interfaces.chat.channels.settings import FeishuSettings
 from milepost.interfaces.chat.channels.web import unreachable
+from milepost.messages import coded
 
 _STALE_TOKEN = (99991661, 99991663, 99991664, 99991665)
 _TOO_OFTEN = (99991400, 230020)
@@ -101,7 +102,7 @@ class Feishu(Channel):
                 stop()
                 theirs.run_until_complete(socket._disconnect())
                 if isinstance(error, Exception):
-                    ended.set_exception(Undelivered(f"The long connection was refused ({error})."))
+                    ended.set_exception(Undelivered(coded("chat.connection_refused", cause=error)))
                 else:
                     ended.set_result(None)
             finally:
@@ -200,7 +201,7 @@ class Feishu(Channel):
         try:
             response = await asyncio.to_thread(self._api.request, request)
         except ObtainAccessTokenException as error:
-            raise Undelivered(f"{title} gave no token ({error.msg}). Check the App ID and secret.") from None
+            raise Undelivered(coded("chat.bad_app.no_token", title=title, msg=error.msg)) from None
         except (requests.RequestException, ValueError) as error:
             raise unreachable(title, error) from None
         raw, code = response.raw, response.code
@@ -210,7 +211,9 @@ class Feishu(Channel):
             TokenManager.cache.set(f"self_tenant_token:{self.settings.app_id}", "", 0)
         pause = raw.headers.get("x-ogw-ratelimit-reset", "")
         raise Undelivered(
-            f"{title} answered {code or raw.status_code}: {str(response.msg)[:300]}",
+            coded(
+                "chat.feishu_refused", title=title, code=code or raw.status_code, msg=str(response.msg)[:300]
+            ),
             final=raw.status_code in (400, 403, 404, 413) and code not in _STALE_TOKEN + _TOO_OFTEN,
             wait=int(pause) if pause.isdecimal() else None,
         )

@@ -30,6 +30,7 @@ from milepost.interfaces.chat.channels.base import (
 from milepost.interfaces.chat.channels.markup import HTML
 from milepost.interfaces.chat.channels.settings import MatrixSettings
 from milepost.interfaces.chat.channels.web import Web, refusal, unreachable
+from milepost.messages import coded
 
 _MESSAGES = {"types": ["m.room.message", "m.room.encrypted"], "limit": 100}
 _NONE: Json = {"types": []}
@@ -161,7 +162,7 @@ class Matrix(Channel):
 
     async def _download(self, address: str) -> bytes:
         if not (found := re.fullmatch(r"mxc://(\w[\w.:-]*/[\w-]+)", address, re.A)):
-            raise Undelivered("It is not on a Matrix server.", final=True)
+            raise Undelivered(coded("chat.not_on_matrix"), final=True)
         url = f"{self._client.homeserver}/_matrix/client/v1/media/download/{found[1]}"
         headers = {"Authorization": f"Bearer {self._client.access_token}"}
         return await self._web.download(url, self.largest_download, headers)
@@ -169,7 +170,7 @@ class Matrix(Channel):
     async def send(self, to: str, post: Post) -> str:
         room, _, root = to.partition(" ")
         if not root and not await self._is_private(room):
-            raise Undelivered("The room is no longer private.", final=True)
+            raise Undelivered(coded("chat.room_not_private"), final=True)
         content: Json = {"msgtype": "m.text", "body": post.plain}
         content |= {"format": "org.matrix.custom.html", "formatted_body": post.text}
         for file in post.files:

@@ -31,6 +31,7 @@ from milepost.interfaces.chat.channels.base import (
 from milepost.interfaces.chat.channels.markup import Dialect, as_html
 from milepost.interfaces.chat.channels.settings import SlackSettings
 from milepost.interfaces.chat.channels.web import Web, unreachable
+from milepost.messages import coded
 from milepost.retry_after import retry_after
 
 _PASSING = {"ratelimited", "invalid_auth", "token_expired", "token_revoked", "not_authed", "internal_error"}
@@ -174,12 +175,12 @@ class Slack(Channel):
             file = (await self._call("files_info", file=file["id"]))["file"]
         address = file.get("url_private_download", "")
         if not is_own_host(address, self.settings.base_url):
-            raise Undelivered("It is a link to another service. Upload the file itself.", final=True)
+            raise Undelivered(coded("chat.only_a_link"), final=True)
         headers = {"Authorization": f"Bearer {self._token}"}
         content = await self._web.download(address, self.largest_download, headers)
         # A token that may not read files is sent to the sign-in page, with no error.
         if content[:14].lower() == b"<!doctype html" and len(content) != file.get("size", len(content)):
-            raise Undelivered("Slack gave its sign-in page. Add the scope files:read.", final=True)
+            raise Undelivered(coded("chat.no_file_scope"), final=True)
         return content
 
     async def _call(self, method: str, **fields: Any) -> Any:
@@ -192,7 +193,11 @@ class Slack(Channel):
             code, needed = response["error"], response.get("needed")
             fix = f" Add the scope {needed}." if needed else " Check both tokens." * ("auth" in code)
             wait = retry_after(response.headers)
-            raise Undelivered(f"Slack answered {code}.{fix}", final=code not in _PASSING, wait=wait) from None
+            raise Undelivered(
+                coded("chat.refused.slack", code=code, fix=fix),
+                final=code not in _PASSING,
+                wait=wait,
+            ) from None
         except (SlackClientError, aiohttp.ClientError, TimeoutError) as error:
             raise unreachable("Slack", error) from None
 

@@ -25,6 +25,7 @@ from milepost.interfaces.chat.channels.base import (
 )
 from milepost.interfaces.chat.channels.markup import HTML
 from milepost.interfaces.chat.channels.web import Web
+from milepost.messages import coded
 
 _POLL_SECONDS = 25
 _MEDIA = {
@@ -50,9 +51,7 @@ class Telegram(Channel):
         super().__init__(settings, notes)
         self._token = base.credential(settings.token_env, "telegram.token_env")
         if not re.fullmatch(r"[0-9]+:[A-Za-z0-9_-]{8,}", self._token):
-            raise UsageError(
-                f"{settings.token_env} does not hold a bot's token. Copy the one from @BotFather."
-            )
+            raise UsageError(coded("chat.bad_token", token_env=settings.token_env))
         self._bot, _, secret = self._token.partition(":")
         secrets.protect(secret)
         self._base, self._web, self._handle = settings.base_url.rstrip("/"), Web("Telegram"), ""
@@ -195,14 +194,17 @@ class Telegram(Channel):
         try:
             body = dict(response.json())
         except (ValueError, TypeError):
-            raise Undelivered(
-                f"Telegram answered {status}, and not in JSON. Check chat.telegram.base_url."
-            ) from None
+            raise Undelivered(coded("chat.refused.not_json", status=status)) from None
         if body.get("ok"):
             return body["result"]
         fix = {401: " Check the bot's token.", 409: " Stop the bot's other reader, or delete its webhook."}
         raise Undelivered(
-            f"Telegram answered {status}: {str(body.get('description'))[:200]}.{fix.get(status, '')}",
+            coded(
+                "chat.refused.telegram",
+                status=status,
+                body=str(body.get("description"))[:200],
+                fix=fix.get(status, ""),
+            ),
             final=status in (400, 403, 413),
             wait=(body.get("parameters") or {}).get("retry_after"),
         )

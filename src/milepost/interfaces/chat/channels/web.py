@@ -10,6 +10,7 @@ import httpx2
 
 from milepost import secrets
 from milepost.interfaces.chat.channels.base import Undelivered
+from milepost.messages import coded
 from milepost.retry_after import retry_after
 
 
@@ -35,7 +36,7 @@ class Web:
                 async for chunk in response.aiter_bytes():
                     content += chunk
                     if len(content) > largest:
-                        raise Undelivered(f"It is over {largest >> 20} MB.", final=True)
+                        raise Undelivered(coded("chat.file_too_large", largest=largest >> 20), final=True)
         except (httpx2.HTTPError, httpx2.InvalidURL) as error:
             raise unreachable(self._platform, error) from None
         return bytes(content)
@@ -46,15 +47,20 @@ class Web:
 
 def unreachable(platform: str, error: BaseException) -> Undelivered:
     """The error's own text may hold an address with a token."""
-    return Undelivered(f"{platform} cannot be reached ({type(error).__name__}).")
+    return Undelivered(coded("model.unreachable.chat", platform=platform, name=type(error).__name__))
 
 
 def refusal(
     platform: str, status: int, detail: object, headers: Mapping[str, str] | None = None
 ) -> Undelivered:
     return Undelivered(
-        f"{platform} answered {status}{f': {str(detail)[:200]}' if detail else ''}."
-        + (" Check the bot's token." if status == 401 else ""),
+        coded(
+            "chat.refused.status",
+            platform=platform,
+            status=status,
+            detail=f": {str(detail)[:200]}" if detail else "",
+            fix=coded("chat.check_token") if status == 401 else "",
+        ),
         final=status in (400, 403, 404, 413, 422),
         wait=retry_after(headers),
     )

@@ -33,6 +33,7 @@ from milepost.interfaces.chat.channels.base import (
     credential,
 )
 from milepost.interfaces.chat.channels.web import Web
+from milepost.messages import coded
 from milepost.retry_after import retry_after
 
 _TOLERANCE_SECONDS = 300
@@ -74,7 +75,7 @@ class Webhook(Channel):
         super().__init__(settings, notes)
         self._secret, self.edits = credential(settings.secret_env, "webhook.secret_env"), settings.edits
         if len(self._secret) < 16:
-            raise UsageError(f"{settings.secret_env} is too short. Make one with: openssl rand -hex 32")
+            raise UsageError(coded("chat.short_secret", secret_env=settings.secret_env))
         self._web, self._serving = Web("chat.webhook.reply_url"), ExitStack()
 
     async def check(self) -> str:
@@ -131,7 +132,7 @@ class Webhook(Channel):
         if not response.is_success:
             status = response.status_code
             raise Undelivered(
-                f"chat.webhook.reply_url answered {status}.",
+                coded("chat.webhook_refused", status=status),
                 final=status in (400, 413, 422),
                 wait=retry_after(response.headers),
             )

@@ -6,6 +6,7 @@ import click
 
 from milepost.errors import UsageError
 from milepost.interfaces.cli.options import config_option, open_runs
+from milepost.messages import coded
 
 if TYPE_CHECKING:
     from milepost.runs.accounts import Accounts
@@ -80,7 +81,7 @@ def revoke(credential: str, config: str | None) -> None:
     """End a token, session or link, by the id that `list` shows."""
     accounts = _accounts(config)
     if not any(held.id == credential and accounts.revoke(held) for held in accounts.credentials()):
-        raise UsageError(f"Nothing has the id {credential!r}. See the ids with: milepost account list")
+        raise UsageError(coded("account.unknown_credential", credential=repr(credential)))
 
 
 @account_command.command()

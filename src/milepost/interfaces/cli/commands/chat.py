@@ -6,6 +6,7 @@ import click
 
 from milepost.errors import UsageError
 from milepost.interfaces.cli.options import config_option, json_option, open_runs
+from milepost.messages import coded
 
 if TYPE_CHECKING:
     from milepost.runs.records import Records
@@ -23,7 +24,7 @@ def chat_command(context: click.Context, config: str | None) -> None:
 
     runs = open_runs(config)
     if not is_set_up(runs.settings().chat):
-        raise UsageError("The config has no chat. Add a channel with: milepost chat setup CHANNEL")
+        raise UsageError(coded("chat.not_set"))
     stay(runs, [chatting], lambda: click.echo("Serving chat and notices. Stop with Ctrl-C."))
 
 

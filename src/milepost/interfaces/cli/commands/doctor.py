@@ -9,6 +9,7 @@ import click
 from milepost.errors import MilepostError, MissingExtra
 from milepost.installation import install_command
 from milepost.interfaces.cli.options import config_option
+from milepost.messages import coded
 
 if TYPE_CHECKING:
     from milepost.config import Settings
@@ -105,9 +106,7 @@ def _store(settings: "Settings") -> str:
     runs.exists("probe")
     free = shutil.disk_usage(runs.home).free
     if free < _LOW_DISK:
-        raise MilepostError(
-            f"Only {free / 2**20:.0f} MB are free in {runs.home}. Free some, or run `milepost gc`."
-        )
+        raise MilepostError(coded("disk.nearly_full", free=f"{free / 2**20:.0f}", home=runs.home))
     return f"{runs.home}, {free / 2**30:.0f} GB free"
 
 
@@ -125,7 +124,7 @@ def _model(settings: "Settings") -> str:
             server_program()
         except MissingExtra:
             raise MilepostError(
-                f"No key is set. Set one of {_key_variables()}. For the embedded model: {install_command('local')}"
+                coded("model.none_set", key_variables=_key_variables(), value=install_command("local"))
             ) from None
         return f"{describe_default()}. For a hosted model, set one of {_key_variables()}."
     models = Roster(overlay(settings, {"model": {"name": name}}))

@@ -9,6 +9,7 @@ import click
 from milepost.disk import shown
 from milepost.interfaces.cli.options import config_option, json_option, open_runs
 from milepost.reports import SUFFIXES
+from milepost.reports.lines import language_of_run
 
 if TYPE_CHECKING:
     from collections.abc import AsyncIterator
@@ -69,7 +70,7 @@ def show_command(run: str, config: str | None, as_json: bool) -> None:
         if as_json:
             JsonView()(event)
         else:
-            lines = [*event_lines(event), *earlier_turn_lines(state, event)]
+            lines = [*event_lines(event, language_of_run(state)), *earlier_turn_lines(state, event)]
             show((f"{event.seq:>4}  {text}", colour) for text, colour in lines)
     if as_json:
         return
@@ -79,8 +80,8 @@ def show_command(run: str, config: str | None, as_json: bool) -> None:
         show(
             [
                 ("", ""),
-                *plan_lines(state.plan),
-                (f"{runs.status(run).status}; {bill(state.usage)}", ""),
+                *plan_lines(state.plan, language_of_run(state)),
+                (f"{runs.status(run).status}; {bill(state.usage, language_of_run(state))}", ""),
             ]
         )
 
@@ -135,12 +136,13 @@ def _play(runs: "Runs", run: str, speed: float | None, as_json: bool) -> None:
     from milepost.reports.lines import event_lines, report_lines
 
     before = None
+    language = language_of_run(runs.state(run, upto=1))
     for event in runs.events(run):
         now = datetime.fromisoformat(event.time).timestamp()
         if speed and before:
             time.sleep(min(max(0, now - before) / speed, _LONGEST_PAUSE))
         before = now
-        JsonView()(event) if as_json else show(event_lines(event))
+        JsonView()(event) if as_json else show(event_lines(event, language))
     if not as_json and (state := runs.state(run)).stopped:
         show(report_lines(state, state.stopped))
 

@@ -19,6 +19,7 @@ from milepost.interfaces.cli.options import (
     task_options,
 )
 from milepost.interfaces.cli.piped import claim_input
+from milepost.messages import coded
 
 _DEMO = Path(__file__).parents[3] / "demo"
 _GOAL = "Analyse this data and write a report with charts"
@@ -77,7 +78,7 @@ def demo_command(workspace: str | None, as_json: bool) -> None:
     click.echo(_NOTICE, err=True)
     # A recording cannot look first: it would overwrite a report.md, and old results would pass its checks.
     if workspace and (folder := Path(workspace).expanduser()).is_dir() and any(folder.iterdir()):
-        raise UsageError(f"{folder} is not empty. Give the demo a new or empty folder.")
+        raise UsageError(coded("cli.demo_folder", folder=folder))
     with TemporaryDirectory() as scratch:
         data, config = Path(scratch, "iris.zip"), Path(scratch, "config.toml")
         with ZipFile(data, "w", strict_timestamps=False) as archive:
@@ -107,7 +108,7 @@ def talk_command(
 ) -> None:
     """Hold a conversation on the present folder. In a terminal, `milepost` alone does the same."""
     if not (sys.stdin and sys.stdin.isatty() and sys.stdout.isatty()):
-        raise click.UsageError("A conversation needs a terminal. In a script, use: milepost run TASK")
+        raise click.UsageError(coded("cli.no_terminal"))
     gc.disable()
     import asyncio
 
@@ -150,7 +151,7 @@ def resume_command(
     from milepost.interfaces.cli.foreground import drive
 
     if approve_pending and deny_pending:
-        raise click.UsageError("Give --approve-pending or --deny-pending, not both.")
+        raise click.UsageError(coded("cli.approve_or_deny"))
     runs = open_runs(config)
     run, changes = runs.resolve(run), overrides(**options)
     if fix:

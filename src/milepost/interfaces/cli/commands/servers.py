@@ -5,6 +5,7 @@ from typing import Any
 import click
 
 from milepost.interfaces.cli.options import conversation_options, open_runs, settings_options
+from milepost.messages import coded
 
 
 @click.command(name="serve")
@@ -57,9 +58,7 @@ def acp_command(
 
     runs, changes = open_runs(config, here=True), overrides(**options)
     if changes.get("model", {}).get("name", runs.settings().model.name) == "manual":
-        raise click.UsageError(
-            "The manual model would read the editor's messages. Use --model manual/FOLDER."
-        )
+        raise click.UsageError(coded("editor.manual_model"))
 
     def converse(folder: str) -> Conversation:
         return Conversation(runs, runs.claim_folder(workspace or folder), dict(changes), checks, list(files))

@@ -12,7 +12,7 @@ from milepost.interfaces.web.guard import cookie_name
 from milepost.interfaces.web.password_attempts import WINDOW_SECONDS
 from milepost.interfaces.web.schemas import Body, Grant
 from milepost.interfaces.web.site import Site
-from milepost.messages import in_each_language
+from milepost.messages import coded, in_each_language
 from milepost.runs.accounts import credential_id
 from milepost.runs.choices import offered_models
 
@@ -41,13 +41,11 @@ def sign_in(request: Request, response: Response, site: TheSite, body: SignIn) -
         # A link cannot be guessed, so it is not limited: it is the way back in for someone locked out.
         link = site.accounts.find("link", body.link)
         if link is None or not site.accounts.revoke(link):
-            raise HTTPException(
-                401, "This link has been used or has expired. Get a new one with: milepost account link"
-            )
+            raise HTTPException(401, coded("account.link_used"))
         name = link.account
     else:
         name = body.name.strip().lower()
-        _check_password(site, name, body.password, HTTPException(401, "The name or the password is wrong."))
+        _check_password(site, name, body.password, HTTPException(401, coded("account.wrong")))
     if before := site.accounts.find("session", request.cookies.get(cookie_name(site), "")):
         site.accounts.revoke(before)
     seconds = site.server.session_days * 24 * 3600
@@ -98,7 +96,7 @@ def me(site: TheSite, caller: Caller) -> Json:
 def set_password(site: TheSite, caller: Caller, body: Password) -> None:
     if site.accounts.has_password(in_person(caller).account):
         _check_password(
-            site, caller.account, body.present, HTTPException(403, "The present password is wrong.")
+            site, caller.account, body.present, HTTPException(403, coded("account.wrong_present"))
         )
     site.accounts.set_password(caller.account, body.password)
     for session in site.accounts.credentials(caller.account, "session"):
@@ -128,7 +126,7 @@ def _check_password(site: Site, name: str, password: str, refusal: HTTPException
     """Guesses are counted by name alone: behind a proxy or in an office, everyone has one address."""
     if not site.attempts.take(name):
         wait = {"Retry-After": str(WINDOW_SECONDS)}
-        raise HTTPException(429, "Too many attempts. Wait five minutes, or use a sign-in link.", wait)
+        raise HTTPException(429, coded("account.slowed"), wait)
     if not site.accounts.password_matches(name, password):
         raise refusal
     site.attempts.give_back(name)

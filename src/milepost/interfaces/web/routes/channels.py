@@ -16,6 +16,7 @@ from milepost.interfaces.web.access import Caller, TheSite, in_person, the_owner
 from milepost.interfaces.web.schemas import Body
 from milepost.interfaces.web.site import Site
 from milepost.interfaces.web.typed_keys import on_trial, variable_for
+from milepost.messages import coded
 from milepost.runs.accounts import PAIRED_PEOPLE
 
 router = APIRouter()
@@ -62,13 +63,13 @@ async def set_up_channel(site: TheSite, name: str, body: Setup) -> Json:
     variables = guide_to(name).variables
     typed = {key: body.secrets[key] for key in variables if body.secrets.get(key, "").strip()}
     if not all(key in typed or keys.read(table.get(key, usual)) for key, usual in variables.items()):
-        raise UsageError("Paste each of the channel's secrets.")
+        raise UsageError(coded("chat.no_secret"))
     with ExitStack() as trials:
         tried = {key: trials.enter_context(on_trial(value)) for key, value in typed.items()}
         try:
             bot = await asyncio.wait_for(catalog.check(name, table | tried), _TEST_SECONDS)
         except TimeoutError:
-            raise UsageError(f"Cannot reach {name}: timed out.") from None
+            raise UsageError(coded("model.unreachable.other", name=name)) from None
     for key, value in typed.items():
         changes[key] = variable_for(variables[key], None)
         keys.save(changes[key], value)

@@ -7,6 +7,7 @@ from milepost.interfaces.web import receipts
 from milepost.interfaces.web.access import TheSite, TheView, own_run
 from milepost.interfaces.web.audience import View
 from milepost.interfaces.web.routes.reading import Number
+from milepost.messages import coded
 from milepost.reports.figure_marks import standing_of
 from milepost.runs.rows import Table
 
@@ -32,14 +33,14 @@ def figure_source(view: TheView, seq: Number, number: Number) -> Json:
 def figure_of(view: View, seq: int, number: int) -> tuple[RunStopped, Figure]:
     stop = _stop(view, seq)
     if number >= len(stop.proof.figures):
-        raise HTTPException(404, "That receipt has no such figure. Count from 0.")
+        raise HTTPException(404, coded("request.no_figure"))
     return stop, stop.proof.figures[number]
 
 
 def _stop(view: View, seq: int) -> RunStopped:
     if isinstance(event := view.event(seq), RunStopped):
         return event
-    raise HTTPException(404, "That event has no receipt. Give the seq of a run_stopped.")
+    raise HTTPException(404, coded("request.no_receipt"))
 
 
 @owners_router.get("/rows")

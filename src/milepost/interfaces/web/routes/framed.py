@@ -8,6 +8,7 @@ from fastapi.responses import HTMLResponse, Response, StreamingResponse
 from milepost.interfaces.web import files, previews, receipts
 from milepost.interfaces.web.access import TheSite
 from milepost.interfaces.web.frames import PREFIX
+from milepost.messages import coded
 from milepost.reports.figure_marks import PAGES
 
 public = APIRouter()
@@ -19,7 +20,7 @@ def framed_file(request: Request, site: TheSite, token: str, path: str) -> Respo
     # In a tab of its own, a page could navigate away and take its pass along.
     in_a_tab = request.headers.get("sec-fetch-dest") == "document"
     if held is None or in_a_tab or not site.accounts.is_live(held.holder):
-        raise HTTPException(404, "The workspace has no such file. Open it from its run.")
+        raise HTTPException(404, coded("file.unknown.in_workspace"))
     path += "index.html" if path.endswith("/") or not path else ""
     entry = files.stored_file(held.view.listing(held.at), path)
     # Behind a proxy the scheme is not known.

@@ -15,6 +15,7 @@ from milepost.interfaces.web.access import TheRun, TheSite, own_run, the_owner
 from milepost.interfaces.web.schemas import Body
 from milepost.interfaces.web.site import Site
 from milepost.interfaces.web.typed_keys import on_trial, variable_for
+from milepost.messages import coded
 from milepost.models import default_model_name, open_model
 from milepost.models.base import Request
 from milepost.models.presets import PRESETS
@@ -64,7 +65,7 @@ async def test_model(site: TheSite, body: Choice) -> Json:
 def save_model(site: TheSite, body: Choice) -> None:
     chosen = _save(site, body)
     if (_present(site).name, _present(site).base_url) != (chosen.name, chosen.base_url):
-        raise HTTPException(409, "The server was started with another model. Restart it without --model.")
+        raise HTTPException(409, coded("model.overridden"))
 
 
 @router.post("/runs/{run}/mend", status_code=204, dependencies=[Depends(own_run)])
@@ -72,7 +73,7 @@ def mend_run(site: TheSite, run: TheRun, body: Choice) -> None:
     """Save the model, and go on with it. What is unset is given too, to replace what the run has stored."""
     way = _save(site, body).model_dump(mode="json", include={"name", "base_url", "api_key_env", "price"})
     if not site.runs.resume(run, {"model": way}):
-        raise HTTPException(409, "The run is still going. Stop it first.")
+        raise HTTPException(409, coded("run.going"))
 
 
 def _present(site: Site) -> ModelSettings:
@@ -83,7 +84,7 @@ def _chosen(site: Site, body: Choice) -> ModelSettings:
     if body.provider == "local":
         return ModelSettings(name="local")
     if (preset := PRESETS.get(body.provider)) is None:
-        raise UsageError(f"Unknown model provider {body.provider!r}. Choose one from the list.")
+        raise UsageError(coded("model.not_offered", model=repr(body.provider)))
     old, name = _present(site), f"{body.provider}/{body.model.strip().removeprefix(f'{body.provider}/')}"
     address = body.address.strip() if body.address.strip().rstrip("/") not in ("", preset.base_url) else None
     same_address = (old.name.partition("/")[0], old.base_url) == (body.provider, address)

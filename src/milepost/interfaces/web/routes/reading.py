@@ -11,6 +11,7 @@ from milepost.interfaces.web import files
 from milepost.interfaces.web.access import At, TheSite, TheView
 from milepost.interfaces.web.audience import View
 from milepost.interfaces.web.schemas import LARGEST, FileRow
+from milepost.messages import coded
 from milepost.runs.status import RunDetail
 
 router = APIRouter(tags=["runs"])
@@ -70,10 +71,10 @@ def get_image(view: TheView, seq: Number, number: Number) -> Response:
         known = image.media_type in ("image/jpeg", "image/gif", "image/webp", "image/svg+xml")
         media_type = image.media_type if known else "image/png"
         return Response(view.contents().read(image.blob), media_type=media_type, headers=INERT)
-    raise HTTPException(404, "That result has no such picture. Count from 0.")
+    raise HTTPException(404, coded("request.no_picture"))
 
 
 def _result(view: View, seq: int) -> ToolFinished:
     if isinstance(event := view.event(seq), ToolFinished):
         return event
-    raise HTTPException(404, "That event is not a tool's result. Give the seq of a tool_finished.")
+    raise HTTPException(404, coded("request.no_result"))

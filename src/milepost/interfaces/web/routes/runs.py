@@ -10,6 +10,7 @@ from milepost.events import RunStarted
 from milepost.interfaces.web.access import Caller, TheSite
 from milepost.interfaces.web.schemas import LARGEST, Body, NewRun
 from milepost.interfaces.web.uploads import Uploads, bodies, with_files, with_uploads
+from milepost.messages import coded
 from milepost.runs.status import RunDetail, RunRow, Status
 
 router = APIRouter(tags=["runs"])
@@ -74,7 +75,7 @@ async def import_run(request: Request, site: TheSite, caller: Caller) -> RunDeta
 
     def add(_: Body, files: list[Path]) -> RunDetail:
         if len(files) != 1:
-            raise UsageError("Choose one bundle.")
+            raise UsageError(coded("bundle.one"))
         return site.runs.detail(site.runs.upkeep.import_bundle(files[0], caller.owner))
 
     return await with_files(request, Body, add)

@@ -5,6 +5,7 @@ from typing import Annotated
 from fastapi import APIRouter, HTTPException, Query
 
 from milepost.interfaces.web.access import Caller, TheSite
+from milepost.messages import coded
 from milepost.runs.spend import Spend
 
 router = APIRouter(tags=["spend"])
@@ -19,5 +20,5 @@ def get_spend(
 ) -> Spend:
     """Today and by day, by account, model and schedule."""
     if everyone and caller.owner:
-        raise HTTPException(403, "Only the owner can do this.")
+        raise HTTPException(403, coded("account.owner_only"))
     return site.runs.spending().spend(caller.owner, days, everyone=everyone)

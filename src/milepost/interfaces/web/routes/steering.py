@@ -12,6 +12,7 @@ from milepost.interfaces.web.addresses import as_reached
 from milepost.interfaces.web.event_stream import stream
 from milepost.interfaces.web.schemas import Answer, Fork, Guidance, NewShare, Options, PlanEdit, Share
 from milepost.interfaces.web.uploads import bodies, with_files
+from milepost.messages import coded
 from milepost.runs.accounts import credential_id
 from milepost.runs.erasing import Traces
 from milepost.runs.status import RunDetail
@@ -41,7 +42,7 @@ async def send_message(request: Request, site: TheSite, run: TheRun) -> None:
 
     def send(body: Guidance, files: list[Path]) -> None:
         if body.text is None and not files:
-            raise HTTPException(422, "The message is empty. Give `text`, or files in a form.")
+            raise HTTPException(422, coded("text.empty.message"))
         site.runs.send(run, body.text or "", files, body.changes(site.settings()))
 
     await with_files(request, Guidance, send)
@@ -71,7 +72,7 @@ def stop_run(site: TheSite, run: TheRun) -> None:
 def resume_run(site: TheSite, run: TheRun, body: Options | None = None) -> None:
     """Carry on, with new limits or another model if given."""
     if not site.runs.resume(run, body.changes(site.settings()) if body else {}):
-        raise HTTPException(409, "The run is still going. Stop it first.")
+        raise HTTPException(409, coded("run.going"))
 
 
 @router.post("/forks", status_code=201, openapi_extra=bodies(Fork))
@@ -133,4 +134,4 @@ def revoke_share(site: TheSite, caller: Caller, run: TheRun, share: str) -> None
         if (found.id, found.label) == (share, run):
             site.accounts.revoke(found)
             return
-    raise HTTPException(404, "The run has no such link. It may have been revoked already.")
+    raise HTTPException(404, coded("share.unknown"))

@@ -35,12 +35,12 @@ def overview(view: TheView, at: At = None) -> Json:
         for asked in detail.pending
     }
     risks = {
-        asked.request: in_each_language(asked.text) for asked in detail.pending if asked.kind == "approval"
+        asked.request: in_each_language(asked.said) for asked in detail.pending if asked.kind == "approval"
     }
     more = {
         "pending_html": shown,
         "risks": risks,
-        "words": in_each_language(detail.reason),
+        "words": in_each_language(detail.said),
         "shows": view.shows(),
     }
     # This is fetched after every event, and a receipt may hold thousands of figures.

@@ -1,5 +1,5 @@
-// The English text is the key. `{0}`, `{1}` mark where values go.
-import chinese from "./chinese.js";
+// The server makes words.js of the catalogue. The English text is the key. `{0}`, `{1}` mark where values go.
+import chinese from "./words.js";
 
 export const language = localStorage.language ?? (navigator.language.startsWith("zh") ? "zh-CN" : "en");
 
