@@ -7,40 +7,26 @@ from __future__ import annotations
 
 from functools import cache
 from importlib import import_module
-from importlib.metadata import EntryPoint, distributions
-from importlib.util import find_spec
 from pathlib import Path
 from types import ModuleType
 
+from milepost import installation
 from milepost.errors import UsageError
 from milepost.messages import coded
-
-_GROUP = "milepost.features"
 
 
 @cache
 def folders() -> dict[str, Path]:
     """By the name of each one's package."""
-    ours = sorted(Path(__file__).with_name("features").glob("*/__init__.py"))
-    found = {f"{_GROUP}.{file.parent.name}": file.parent for file in ours}
-    for point in _entry_points():
-        spec = find_spec(point.module)
-        if not (spec and spec.origin and spec.submodule_search_locations):
-            raise UsageError(coded("plugin.not_a_package", name=point.name, value=point.value))
-        found[point.module] = Path(spec.origin).parent
+    found, unfit = installation.features()
+    for name, value in unfit.items():
+        raise UsageError(coded("plugin.not_a_package", name=name, value=value))
     return found
-
-
-def _entry_points() -> list[EntryPoint]:
-    """Every run asks, and parsing all packages' entry points would take a twentieth of its start."""
-    listed = (each for each in distributions() if _GROUP in (each.read_text("entry_points.txt") or ""))
-    points = {point.name: point for each in listed for point in each.entry_points.select(group=_GROUP)}
-    return [points[name] for name in sorted(points)]
 
 
 def has(feature: str) -> bool:
     """Whether one of our own is there, for a feature that can do without it."""
-    return f"{_GROUP}.{feature}" in folders()
+    return f"{installation.FEATURES}.{feature}" in folders()
 
 
 def paths(name: str) -> list[Path]:
@@ -59,7 +45,7 @@ def _load(package: str, name: str) -> ModuleType:
     try:
         return import_module(f"{package}.{name}")
     except Exception as error:
-        if package.startswith(f"{_GROUP}."):
+        if package.startswith(f"{installation.FEATURES}."):
             raise
         cause = f"{type(error).__name__}: {error}"
         raise UsageError(coded("plugin.cannot_load", package=package, cause=cause)) from error

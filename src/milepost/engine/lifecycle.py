@@ -151,7 +151,7 @@ async def _pass_on(run: Run, stopped: RunStopped, first: int) -> None:
     stop = extension.Stop(run.settings, run.state.started, stopped, run.store, run.blobs, first)
 
     def tell_each() -> list[str]:
-        troubles = []
+        troubles: list[str] = []
         for each in extension.installed():
             try:
                 each.after_run(stop)

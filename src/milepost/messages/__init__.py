@@ -13,7 +13,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any, Self
 
-from milepost import secrets
+from milepost import installation, secrets
 
 LANGUAGES = ("en", "zh")
 Entry = dict[str, Any]
@@ -159,9 +159,8 @@ def _subjects() -> tuple[str, ...]:
 
 @cache
 def _of_features() -> dict[str, Entry]:
-    from milepost import plugins
-
-    return {code: found for file in plugins.paths("messages.toml") for code, found in _read(file).items()}
+    files = [folder / "messages.toml" for folder in installation.features()[0].values()]
+    return {code: found for file in files if file.exists() for code, found in _read(file).items()}
 
 
 @cache

@@ -12,6 +12,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 
+from milepost.messages import coded
 from milepost.store.base import Blobs, Damaged
 from milepost.store.git_index import Index, read_index, write_index
 from milepost.store.nofollow import names_in, open_file, open_folder
@@ -180,7 +181,7 @@ def stored_refs(blobs: Blobs, listing: Listing) -> Refs:
 
 def _stored(blobs: Blobs, entry: Entry | None) -> bytes | None:
     if entry and not entry.stored:
-        raise Damaged("a part of .git")
+        raise Damaged(coded("store.part_of_git"))
     return blobs.get(entry.digest) if entry and entry.kind == "file" else None
 
 

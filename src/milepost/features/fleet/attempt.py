@@ -103,7 +103,7 @@ class Attempt:
         """End the attempt at its next look at the store, without logging anything. Safe from any thread."""
         self._abandoned = True
         if self._store:
-            self._store.abandon(HandedOver(f"This worker has let go of run {self._run}."))
+            self._store.abandon(HandedOver(coded("fleet.let_go", run=self._run)))
 
     def _is_wanted(self, state: RunState) -> bool:
         """False when the run has stopped since it was last woken, and has nothing new to read."""
@@ -163,4 +163,4 @@ class Attempt:
             self._open_calls.discard(event.call)
             if self._draining.is_set() and not self._open_calls and "ending" not in event.data:
                 self.abandon()
-                raise HandedOver(f"Run {self._run} goes on with another worker.")
+                raise HandedOver(coded("fleet.other_worker", run=self._run))
