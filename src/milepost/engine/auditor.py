@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import asyncio
-from dataclasses import replace
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 from milepost.engine import auditor_sandbox, briefing, dispatch, references
@@ -34,6 +36,47 @@ _SUBMIT: Json = {
         "assumptions": {"type": "array", "items": {"type": "string"}},
     },
 }
+
+
+@dataclass(frozen=True)
+class Briefing:
+    """What an auditor is told and given."""
+
+    system: str
+    prompt: Callable[[str], str]
+    """Given the overview of its inputs."""
+    tools: Sequence[Tool]
+    """Those that work in its sandbox."""
+    on_prose: Callable[[Thread, str], Awaitable[Ending | str]]
+    submit: Tool | None = None
+
+
+async def converse(run: Run, case: Case, key: str, actor: str, told: Briefing) -> Thread:
+    """The one audit with this key, held to its end if it has not been."""
+    name, model = f"audit{key[:6]}", run.settings.roles.auditor or ""
+    if (thread := run.state.threads.get(name)) and thread.finished:
+        return thread
+    strategy, tools = (
+        run.strategy(model),
+        [*map(auditor_sandbox.blind, told.tools), *filter(None, [told.submit])],
+    )
+    async with auditor_sandbox.opened(run, case, name) as sandbox:
+        if ("inputs", name) not in case.ledger.results:
+            overview = str(strategy.overview(await workspace_overview(sandbox)))
+            run.emit(ProofRan(kind="inputs", key=name, data={"overview": overview}))
+        thread = thread or briefing.open_thread(
+            run,
+            tools,
+            name,
+            role="auditor",
+            model=model,
+            system=told.system,
+            prompt=told.prompt(case.ledger.results["inputs", name].data["overview"]),
+            parent=actor,
+        )
+        role = Role(tools, sandbox, partial(told.on_prose, thread), _STEPS)
+        await try_to_converse(run, thread, strategy.role(run, thread, role))
+    return thread
 
 
 def is_due(run: Run, findings: Findings) -> bool:
@@ -136,10 +179,7 @@ def _share_flaws(run: Run, findings: Findings, auditors: list[str]) -> None:
 async def _hold(run: Run, blanks: Blanks, basis: str, actor: str, set_aside: int) -> None:
     case, task = blanks.findings.case, blanks.task()
     key = digest((case.attempt, basis, task, set_aside))
-    name = f"audit{key[:6]}"
-    if not (name in run.state.threads and run.state.threads[name].finished):
-        await _converse(run, blanks, name, actor, task)
-    thread = run.state.threads[name]
+    thread = await converse(run, case, key, actor, _briefing(run, blanks, task))
     assert thread.finished
     if thread.finished.status != "done":
         failed = note("unfinished", part="audit", cause=brief(thread.finished.summary, 300))
@@ -148,49 +188,35 @@ async def _hold(run: Run, blanks: Blanks, basis: str, actor: str, set_aside: int
     given = (thread.ending or {})["values"]
     data = {
         "basis": basis,
-        "auditor": name,
+        "auditor": thread.id,
         "values": {blank: given.get(letter) for blank, letter in blanks.letters.items()},
         "tables": [table.name for table in blanks.tables],
         "summary": thread.finished.summary,
-        "flaws": [flaw.id for flaw in _trail_of(run, case, [name]).open_flaws()],
+        "flaws": [flaw.id for flaw in _trail_of(run, case, [thread.id]).open_flaws()],
     }
     run.emit(ProofRan(kind="audit", key=key, data=data))
 
 
-async def _converse(run: Run, blanks: Blanks, name: str, actor: str, task: Json) -> None:
+def _briefing(run: Run, blanks: Blanks, task: Json) -> Briefing:
     case = blanks.findings.case
-    tools = [*map(auditor_sandbox.blind, _TOOLS), _submit(run, blanks)]
-    async with auditor_sandbox.opened(run, case, name) as sandbox:
-        inputs = case.ledger.results.get(("inputs", name)) or run.emit(
-            ProofRan(kind="inputs", key=name, data={"overview": str(await workspace_overview(sandbox))})
-        )
-        thread = run.state.threads.get(name) or briefing.open_thread(
-            run,
-            tools,
-            name,
-            role="auditor",
-            model=run.settings.roles.auditor or "",
-            system=run.prompt("auditor"),
-            prompt=run.prompt(
-                "audit",
-                said=case.said,
-                assumptions=[*case.assumptions, *(each.text for each in blanks.findings.assumed)],
-                overview=inputs.data["overview"],
-                today=briefing.today(run),
-                pages=auditor_sandbox.PAGES if any(call.is_from_outside for call in case.calls) else "",
-                **task,
-            ),
-            parent=actor,
+
+    def prompt(overview: str) -> str:
+        return run.prompt(
+            "audit",
+            said=case.said,
+            assumptions=[*case.assumptions, *(each.text for each in blanks.findings.assumed)],
+            overview=overview,
+            today=briefing.today(run),
+            pages=auditor_sandbox.PAGES if any(call.is_from_outside for call in case.calls) else "",
+            **task,
         )
 
-        async def on_prose(text: str) -> Ending | str:
-            return (
-                Ending("failed", f"It gave no values. It said: {text}")
-                if _was_told(thread, _USE_SUBMIT)
-                else _USE_SUBMIT
-            )
+    async def on_prose(thread: Thread, text: str) -> Ending | str:
+        if _was_told(thread, _USE_SUBMIT):
+            return Ending("failed", f"It gave no values. It said: {text}")
+        return _USE_SUBMIT
 
-        await try_to_converse(run, thread, Role(tools, sandbox, on_prose, _STEPS))
+    return Briefing(run.prompt("auditor"), prompt, _TOOLS, on_prose, _submit(run, blanks))
 
 
 _USE_SUBMIT = 'End by calling submit, as in values={"A": 1234.5, "B": null}.'
