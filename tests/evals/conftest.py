@@ -15,9 +15,9 @@ def dabench_folder(tmp_path):
         (9, "Count the boats.", "boats.csv", "easy", [["count", "1"]]),
     ]
     questions = [
-        {"id": n, "question": text, "concepts": [], "constraints": "Round.", "format": "@name[value]"}
-        | {"file_name": table, "level": level}
-        for n, text, table, level, _ in rows
+        {"id": n, "question": text, "concepts": [], "constraints": "Round to two decimal places."}
+        | {"file_name": table, "level": level, "format": " ".join(f"@{name}[value]" for name, _ in answers)}
+        for n, text, table, level, answers in rows
     ]
     labels = [{"id": row[0], "common_answers": row[-1]} for row in rows]
     for name, lines in (("questions", questions), ("labels", labels)):

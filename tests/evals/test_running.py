@@ -39,7 +39,9 @@ async def evaluate(engine, output, *tasks, changes=NO_PLAN):
 
 
 def test_dabench_is_scored_and_compared_with_another_harness(dabench_folder, tmp_path):
-    with ScriptedServer(lambda request: done("@mean[3.5]").with_usage(100, 10)) as server:
+    with ScriptedServer(
+        lambda request: done('{"mean": 3.496, "kind": "cat", "age": 2}').with_usage(100, 10)
+    ) as server:
         options = [*model_options(server), "--no-plan", "--jobs", 2, "--json"]
         finished = milepost("eval", dabench_folder, *options, cwd=tmp_path)
     summary = json.loads(finished.out)
@@ -131,7 +133,7 @@ async def test_tasks_together_cannot_run_past_the_daily_cap(tmp_path):
 
 async def test_an_edited_table_is_not_scored_with_the_old_result(dabench_folder, tmp_path):
     task = load_suite(dabench_folder, only=["0"]).tasks[0]
-    with ScriptedServer([done("@mean[3.5]"), done("@mean[9]")]) as server:
+    with ScriptedServer([done('{"mean": 3.496, "kind": "cat", "age": 2}'), done('{"mean": 9}')]) as server:
         [before] = await evaluate(engine_for(server), tmp_path / "r", task)
         task.files[0].write_text("kind,age\ncat,9\n")
         [after] = await evaluate(engine_for(server), tmp_path / "r", task)

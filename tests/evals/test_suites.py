@@ -1,4 +1,5 @@
 import asyncio
+import json
 
 import pytest
 from hypothesis import given
@@ -48,7 +49,27 @@ def test_dabench_is_scored_no_more_kindly_or_harshly_than_published(dabench_fold
 def test_a_question_without_its_table_is_left_out_and_labels_stay_out_of_goals(dabench_folder):
     suite = load_suite(dabench_folder.parents[2], level="easy")
     assert [[task.id for task in tasks] for tasks in (suite.tasks, suite.left_out)] == [["0"], ["9"]]
-    assert suite.tasks[0].goal == "Find the mean age.\n\nConstraints: Round.\n\nAnswer format: @name[value]"
+    asked = "Find the mean age.\n\nConstraints: Round to two decimal places.\n\nAnswer format: "
+    assert (suite.tasks[0].goal, suite.tasks[0].typed.goal) == (
+        f"{asked}@mean[value]",
+        f"{asked}mean (value)",
+    )
+
+
+def test_dabenchs_form_is_written_from_a_typed_result_as_the_question_describes_it(dabench_folder):
+    form = (
+        '@slope[s] @fit[f] @trend[t] where "s" is a number rounded to one decimal place, "f" is a number rounded '
+        'to 2 decimal places, and "t" is either "rising" or "not rising". Example: @slope[1.0]'
+    )
+    question = {"id": 0, "question": "Fit.", "format": form, "file_name": "pets.csv"}
+    (dabench_folder / dabench.QUESTIONS).write_text(json.dumps(question))
+    typed = dabench.load(dabench_folder).tasks[0].typed
+    assert (typed.fields["fit"]["type"], typed.fields["trend"]["enum"]) == (
+        "number",
+        ["rising", "not rising"],
+    )
+    written = typed.in_form({"slope": -0.04, "fit": 1.005, "trend": "rising"})
+    assert written == "@slope[0.0] @fit[1.01] @trend[rising]"
 
 
 @pytest.mark.parametrize(

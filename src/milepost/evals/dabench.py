@@ -1,17 +1,25 @@
 """InfiAgent-DABench (Hu et al., 2024), read as published."""
 
+import re
 from pathlib import Path
 
 from pydantic import BaseModel, Field
 
 from milepost.errors import UsageError
 from milepost.evals.reading import lines_of, parsed
-from milepost.evals.tasks import Suite, Task
+from milepost.evals.tasks import Suite, Task, Typed
+from milepost.events import Json
 
 QUESTIONS = "da-dev-questions.jsonl"
 _LABELS = "da-dev-labels.jsonl"
 _PLACES = (".", "data", "examples/DA-Agent/data")
 _TABLES = ("da-dev-tables", "tables")
+_TAG = re.compile(r"@(\w+)\[(.*?)\]")
+_QUOTED = re.compile(r"\"([^\"\n]+)\"|(?<!\w)'([^'\n]+)'(?!\w)")
+_NUMERIC = re.compile(r"\b(?:number|float|integer|int|decimal|count|percentage)s?\b", re.I)
+_TEXTUAL = re.compile(r"\b(?:string|list|text|name|date|dictionary|boolean)s?\b|\.\.\.", re.I)
+_COUNTS = ("zero", "one", "two", "three", "four", "five", "six")
+_DECIMALS = re.compile(rf"\b(\d|{'|'.join(_COUNTS)})[ -]decimal", re.I)
 
 
 class _Question(BaseModel):
@@ -53,9 +61,11 @@ def load(path: str | Path) -> Suite:
             "Constraints: ": question.constraints,
             "Answer format: ": question.format,
         }
+        goal = "\n\n".join(lead + text for lead, text in parts.items() if text)
         fields = {
             "id": question.id,
-            "goal": "\n\n".join(lead + text for lead, text in parts.items() if text),
+            "goal": goal,
+            "typed": _typed(goal, question.format),
             "level": question.level,
             "files": [(table or tables[0]).absolute()],
             # As in the official scorer, the last value counts when a name is repeated.
@@ -63,6 +73,45 @@ def load(path: str | Path) -> Suite:
         }
         (present if table else absent).append(parsed(Task, fields, place))
     return Suite("dabench", tuple(present), tuple(absent))
+
+
+def _typed(goal: str, form: str) -> Typed | None:
+    """From the question's own words, and never from its label. A name that comes again is an example."""
+    tags: dict[str, str] = {}
+    for name, placeholder in _TAG.findall(form):
+        tags.setdefault(name, placeholder)
+    labels, remarks = {*tags, *tags.values()}, _TAG.sub("", form)
+    fields, places = {}, {}
+    for name, placeholder in tags.items():
+        said = " ".join([placeholder, *_remarks_on({name, placeholder}, labels, remarks)])
+        fields[name] = {"title": placeholder, **_rules(said, labels)}
+        if len(asked := _places(said) or _places(form) or _places(goal)) == 1:
+            places[name] = asked.pop()
+    return Typed(goal=_TAG.sub(r"\1 (\2)", goal), fields=fields, places=places) if fields else None
+
+
+def _remarks_on(own: set[str], labels: set[str], text: str) -> list[str]:
+    """Clauses such as `"a" and "b" are integers`, each of which runs until the next label is named."""
+    names = "|".join(re.escape(label) for label in sorted(labels, key=len, reverse=True) if label)
+    label = rf"(?:[\"'`<](?:{names})[\"'`>]|(?<=where )(?:{names})\b)"
+    parts = re.split(rf"({label}(?:(?:,| |and)+{label})*)", text)
+    return [
+        re.split(r"\.(?:\s|$)|\n", remark)[0]
+        for subjects, remark in zip(parts[1::2], parts[2::2], strict=True)
+        if own & {found.strip("\"'`<>") for found in re.findall(label, subjects)}
+    ]
+
+
+def _rules(said: str, labels: set[str]) -> Json:
+    options = [each for each in dict.fromkeys(map("".join, _QUOTED.findall(said))) if each not in labels]
+    if len(options) > 1 and re.search(r"\b(?:or|either|one of)\b", said):
+        return {"type": "string", "enum": options}
+    numeric, textual = bool(_NUMERIC.search(said)), bool(_TEXTUAL.search(said))
+    return {"type": ["number", "string"] if numeric == textual else "number" if numeric else "string"}
+
+
+def _places(text: str) -> set[int]:
+    return {int(word) if word.isdigit() else _COUNTS.index(word.lower()) for word in _DECIMALS.findall(text)}
 
 
 def score(task: Task, answer: str) -> bool:

@@ -104,11 +104,13 @@ class Evaluation:
             state = await self._finish(task, run)
             assert state.stopped
             fields |= state.stopped.model_dump(include={"status", "verdict", "verified", "answer"})
+            if task.typed and state.stopped.output is not None:
+                fields["answer"] = task.typed.in_form(state.stopped.output)
             fields |= state.usage.model_dump(include={"input_tokens", "output_tokens", "steps", "cost"})
             fields |= {"seconds": round(state.elapsed, 2), "detail": state.stopped.reason}
             if had_its_chance(state):
                 workspace, settings = self.runs.workspace(run), self.runs.settings_of(state)
-                faults = await checking.faults(task, state.stopped.answer, workspace, settings.sandbox)
+                faults = await checking.faults(task, fields["answer"], workspace, settings.sandbox)
                 detail = "; ".join(filter(None, (*faults, state.stopped.reason)))
                 fields |= {"passed": not any(faults), "detail": detail}
         except UsageError:
@@ -142,10 +144,13 @@ class Evaluation:
         sandbox = overlay(runs.settings(), changes).sandbox
         if host:
             changes = merge(changes, {"sandbox": {"allow_hosts": [*sandbox.allow_hosts, host]}})
+        if task.typed:
+            changes = merge(changes, {"output_schema": task.typed.output_schema})
+        goal = with_site((task.typed or task).goal, host)
         with checking.scratch() as folder:
             files = await checking.inputs_of(task, folder, sandbox)
             # An account of its own has no memory, skills or stored tools to read.
-            runs.start(with_site(task.goal, host), files=files, changes=changes, owner=run, run=run)
+            runs.start(goal, files=files, changes=changes, owner=run, run=run)
 
     def _check_daily_caps(self) -> None:
         """The engine keeps these by account and each task has its own, so they are summed here."""

@@ -3,16 +3,19 @@
 from __future__ import annotations
 
 import hashlib
+import json
 import math
 import re
 import unicodedata
 from dataclasses import dataclass
+from decimal import ROUND_HALF_UP, Context, Decimal
 from pathlib import Path, PurePosixPath
 from typing import Annotated, Self
 
 from pydantic import Field, NonNegativeFloat, PositiveFloat, field_validator, model_validator
 
 from milepost.config.section import Section
+from milepost.events import Json
 from milepost.guest.text.numbers import numbers_in
 
 Text = Annotated[str, Field(pattern=r"\S")]
@@ -68,6 +71,23 @@ class Reference(Section):
     """None takes the command's output as the answer."""
 
 
+class Typed(Section):
+    """How Milepost is asked, where the goal wants `@name[value]`. The eval writes that form from the result."""
+
+    goal: Text
+    fields: dict[str, Json]
+    """Each one's JSON schema."""
+    places: dict[str, int] = Field(default_factory=dict)
+    """The decimal places that the goal asks for."""
+
+    @property
+    def output_schema(self) -> str:
+        return json.dumps({"type": "object", "properties": self.fields, "required": list(self.fields)})
+
+    def in_form(self, output: Json) -> str:
+        return " ".join(f"@{name}[{_rounded(output[name], self.places.get(name))}]" for name in self.fields)
+
+
 class Task(Section):
     id: Annotated[str, Field(pattern=r"^\w[\w.-]*$", coerce_numbers_to_str=True)]
     goal: Text
@@ -78,6 +98,7 @@ class Task(Section):
     pages: dict[str, str] = Field(default_factory=dict)
     checks: Annotated[tuple[Check, ...], Field(min_length=1)]
     reference: Reference | None = None
+    typed: Typed | None = None
 
     @field_validator("write", "pages")
     @classmethod
@@ -120,6 +141,13 @@ def _plain(text: str) -> str:
     return (
         " ".join(unicodedata.normalize("NFKC", text).casefold().split()).strip("*`\"' ").rstrip(".。*`\"' ")
     )
+
+
+def _rounded(value: object, places: int | None) -> str:
+    if places is None or not isinstance(value, float):
+        return str(value)
+    rounded = Decimal(repr(value)).quantize(Decimal(10) ** -places, context=Context(500, ROUND_HALF_UP))
+    return f"{rounded or abs(rounded):f}"
 
 
 def _same(given: str | None, wanted: str) -> bool:
