@@ -5,8 +5,8 @@ from dataclasses import replace
 import pytest
 
 from milepost.events import Message, ToolCall
-from milepost.features.small import filling
-from milepost.features.small.form import find_form
+from milepost.features.small import fields
+from milepost.features.small.results import Printout
 from milepost.models.base import ModelError, Request, Steering
 from tests.models.samples import ASK, Heard, answered, ignore
 from tests.support.llama_server import llama_server
@@ -67,5 +67,9 @@ async def test_a_small_models_reply_is_held_to_its_start_and_to_a_form(connect, 
     start = '```python\nx = "销\\"\n'
     reply = await model.complete(replace(ask, steering=Steering(start, stop=("print", "\n\n"))), ignore)
     assert reply.message.text.startswith(start.strip())
-    held = Steering(grammar=filling.grammar(find_form("Give @n[number]"), "3 of 4"))
-    assert (await model.complete(replace(ask, steering=held), ignore)).message.text in ("@n[3]", "@n[4]")
+    wanted = fields.fields_of('{"properties": {"n": {"type": "number"}}}')
+    held = Steering(grammar=fields.grammar(wanted, Printout.of_text("3 of 4")))
+    assert (await model.complete(replace(ask, steering=held), ignore)).message.text in (
+        '{"n": 3}',
+        '{"n": 4}',
+    )

@@ -112,17 +112,29 @@ async def test_finding_nothing_is_believed_only_the_second_time(play):
     assert stopped.answer == "0" and "found nothing" in last_text(requests[1])
 
 
+async def test_attempts_that_find_nothing_do_not_outvote_one_that_found_something(play):
+    nothing = [script(f"print(df[df.note == 'Anderson'].amount.sum() * {n})") for n in range(1, 7)]
+    stopped, _ = await play(QUESTION, [script(TOTAL), say("41.5"), *nothing])
+    assert stopped.verdict == "disputed" and stopped.answer.endswith("agreed.\n41.5")
+
+
 async def test_attempts_that_never_agree_end_in_not_being_sure(play):
     attempts = [script(f"print(df.amount.{name}())") for name in ("sum", "max", "min", "mean", "median")]
     stopped, _ = await play(QUESTION, [attempts[0], say("61.5"), *attempts[1:]])
     assert not stopped.verified and stopped.answer.startswith("I am not sure")
 
 
-async def test_named_values_fill_a_format_with_no_request_and_a_follow_up_is_free_of_it(play):
-    replies = [script("total = np.sum(df.amount)"), script("print(df.rep[1])"), say("It is Baker.")]
+async def test_a_follow_up_is_free_of_the_form_that_was_asked_for_before(play):
+    replies = [
+        script("total = np.sum(df.amount)"),
+        say("total=61.50"),
+        script("print(df.rep[1])"),
+        say("It is Baker."),
+    ]
     goal = "Sum the amounts to two decimal places. Answer in the form total=<number>."
     stopped, requests = await play(goal, replies, follow_up="Who sold 20?", **NO_AUDIT)
-    assert stopped.answer == "It is Baker." and "total=61.50" in text_of(requests[1])
+    assert stopped.answer == "It is Baker." and "total=61.50" in text_of(requests[2])
+    assert "one short sentence" in last_text(requests[3])
 
 
 async def test_a_chinese_task_is_answered_in_chinese(play):

@@ -7,16 +7,19 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import chain
 
+from milepost.engine import plan as plans
 from milepost.engine.proof_case import case_of
 from milepost.engine.run import Run
 from milepost.engine.thread import Thread
 from milepost.features.small.dialogue import Dialogue
+from milepost.features.small.fields import Field, fields_of
 from milepost.proof import file_roles
 from milepost.proof.case import Case
 from milepost.proof.receipt import language_of
 
 _MOST_SOURCES = 50
 _ROOM_FOR_TESTS = 1500
+_BLANK = re.compile(r"(\w+[=:：]) ?(?:<[^<>\n/]+>|\[\w[\w ]*\]|\{\w[\w ]*\}|_{3,})|<\w[\w ]*>")
 
 
 @dataclass
@@ -25,6 +28,11 @@ class Job:
     chinese: bool
     asks_too: bool = False
     """There is a question to answer besides the files."""
+    in_form: bool = False
+    """The request has blanks for the answer to fill."""
+    schema: str = ""
+    fields: list[Field] = field(default_factory=list)
+    """The schema's, if they are plain."""
     steps: list[str] = field(default_factory=list)
     """Empty when the request is done whole."""
     step: int = 0
@@ -45,6 +53,11 @@ class Job:
     def is_last(self) -> bool:
         return self.step + 1 >= len(self.steps)
 
+    @property
+    def has_own_result(self) -> bool:
+        """Otherwise the script may be meant to change an input."""
+        return bool(self.files or self.asks or self.in_form or self.schema)
+
     def spoken(self, path: str) -> str:
         return (
             f"the {file_roles.suffix(path)} file under the Chinese name in the task"
@@ -62,23 +75,22 @@ def made_by(steps: Sequence[str], files: Sequence[str]) -> list[list[str]]:
     """A step makes the files that it is the first to name."""
     made: list[list[str]] = []
     for step in steps:
-        made.append([path for path in files if path not in chain(*made) and _names(step, path)])
+        made.append([path for path in files if path not in chain(*made) and file_roles.named_in(step, path)])
     return made
 
 
-def _names(text: str, path: str) -> bool:
-    return bool(re.search(rf"(?<![\w.-]){re.escape(file_roles.name(path))}(?!\w)", text, re.A))
-
-
 async def job_of(run: Run, thread: Thread, dialogue: Dialogue) -> Job:
-    job = Job(bool(re.search("[?？]", dialogue.request)), language_of(dialogue.request) == "zh")
+    job = Job(not {"?", "？"}.isdisjoint(dialogue.request), language_of(dialogue.request) == "zh")
+    job.in_form = bool(blanks_in(dialogue.request))
+    if len(plans.open_leaves(run.state.plan)) <= 1:
+        job.schema, job.fields = run.settings.output_schema or "", fields_of(run.settings.output_schema)
     if run.has_full_planner:
         return job
     case = await case_of(run, "")
     asked = case.asked
     job.files = [path for path in asked.outputs if not file_roles.is_source(path)]
     job.unsure = {path for path in job.files if path not in case.files and runs_on(path, dialogue.request)}
-    job.asks_too = bool(job.files) and asks_besides(dialogue.request, job.files)
+    job.asks_too = bool(job.files) and bool(job.schema or _asks_besides(dialogue.request, job.files))
     if not thread.started.milestone:
         return job
     milestone = thread.started.milestone
@@ -113,11 +125,15 @@ def runs_on(path: str, request: str) -> bool:
     return bool(re.match(f"[{han}]{{3}}|[{han}]+\\d", path)) and language_of(request) == "zh" and not set_off
 
 
-def asks_besides(request: str, files: list[str]) -> bool:
+def _asks_besides(request: str, files: list[str]) -> bool:
     """Not so in "Can you save it as a.csv?"."""
     questions = re.findall(r"(?:[^.!?。！？\n]|\.\w)+[?？]", request)
-    plain = any(not any(_names(question, path) for path in files) for question in questions)
-    return plain or bool(re.search(r"\btell me\b|告诉我", request, re.I))
+    return any(not any(file_roles.named_in(question, path) for path in files) for question in questions)
+
+
+def blanks_in(request: str) -> list[str]:
+    """For each blank of a template, such as `total=<number>`, the label that an answer must have, if any."""
+    return _BLANK.findall(request)
 
 
 def _suspects(case: Case, request: str) -> list[str]:

@@ -2,17 +2,14 @@
 
 from __future__ import annotations
 
-import re
-
 from milepost.engine.context import View
 from milepost.engine.run import Run
 from milepost.events import Message
-from milepost.features.small import agreement, filling, mending
+from milepost.features.small import fields, remedies
 from milepost.features.small.dialogue import Attempt, Dialogue
-from milepost.features.small.form import find_form
 from milepost.features.small.job import Job
 from milepost.models.base import Steering
-from milepost.models.small.script import CLOSE, OPEN
+from milepost.models.small.script import CLOSE, OPEN, calls_in
 from milepost.proof import file_roles
 from milepost.proof.wording import advice
 
@@ -21,7 +18,7 @@ _END_OF_BLOCK = (f"{CLOSE}\n",)
 _LONGEST_RESTATED = 200
 _STEP = "\n# Step"
 _BY_DEFINITION = "import numpy as np\n# With numpy, step by step from the definition:"
-_CORRECTS_FOR_SAMPLES = re.compile(r"\.(?:std|var|sem|skew|kurt|kurtosis)\(\)")
+_CORRECTS_FOR_SAMPLES = {"std", "var", "sem", "skew", "kurt", "kurtosis"}
 _LONGEST_OUTPUT = 1500
 
 
@@ -32,113 +29,113 @@ def disputed(run: Run) -> bool:
 
 
 def attempt(run: Run, dialogue: Dialogue, job: Job, audits: bool) -> View:
-    turns = _task(run, dialogue, job, audits and _has_name_and_figure(run))
-    tries = sum(not mending.only_lacked_mending(run, each) for each in dialogue.attempts)
+    actor = Dialogue.of_last(run, "actor") if audits else Dialogue()
+    first = actor.last_that_worked or Attempt()
+    gist = first.gist(actor.request)
+    # An auditor that printed less than the actor would leave the rest unchecked.
+    turns = _task(run, dialogue, job, bool(gist.names and gist.numbers), bool(first.remark(actor.request)))
+    tries = sum(not remedies.is_all_it_lacked(run, dialogue, each) for each in dialogue.attempts)
     last = dialogue.recent[-1] if dialogue.recent else None
-    if last and mending.only_lacked_mending(run, last):
-        again = f"{OPEN}{mending.opening(run, dialogue, last.code)}\n"
+    if last and remedies.is_all_it_lacked(run, dialogue, last):
+        again = f"{OPEN}{remedies.opening(run, dialogue, last.code)}\n"
         return _view(turns, Steering(again, (*_END_OF_BLOCK, _STEP)))
-    error = mending.without_ids(_without_code(last)) if last else ""
+    error = last.fault if last else ""
     if not last and dialogue.mended_from is not None and not disputed(run):
         sent = [note for notes in run.state.ledger.sent[-1:] for note in notes]
         # The advice on a flaw ends in a way out that a small model does not have.
         error = "\n".join(note.text if "id" in note.values else advice(note) for note in sent)
     if error:
         failures = sum(bool(each.fault) for each in dialogue.recent)
-        turns[-1] += "\n\n" + _result(run, dialogue, job, "error", last or Attempt(), error, failures)
+        turns[-1] += "\n\n" + _result(run, job, "error", last or Attempt(), error, failures)
     if job.program:
         return _view(turns, Steering(_fence(job.program), _END_OF_BLOCK, vary=tries > 0, file=job.program))
-    opening = mending.opening(run, dialogue)
+    opening = remedies.opening(run, dialogue)
     start = f"{OPEN}{opening}\n" if opening else OPEN
-    leads = _leads(run, dialogue, job, audits, bool(opening))
+    leads = _leads(dialogue, job, first if audits else None, bool(opening))
     stop: tuple[str, ...] = _END_OF_BLOCK
     if job.steps:
         # One script grows by a step at a time, so that a later step has the earlier ones' variables.
         if dialogue.script_so_far:
-            start = f"{OPEN}{mending.opening(run, dialogue, dialogue.script_so_far)}\n"
+            start = f"{OPEN}{remedies.opening(run, dialogue, dialogue.script_so_far)}\n"
         start += f"{_STEP} {job.step + 1}: {job.steps[job.step]}\n"
         stop += () if job.is_last else (_STEP,)
     return _view(turns, Steering(start + leads[tries % len(leads)], stop, vary=tries >= len(leads)))
 
 
-def _leads(run: Run, dialogue: Dialogue, job: Job, audits: bool, loaded: bool) -> tuple[str, ...]:
+def _leads(dialogue: Dialogue, job: Job, audited: Attempt | None, loaded: bool) -> tuple[str, ...]:
     """Attempts differ by how they are made to begin. Sampling makes worse scripts, so it waits until these are spent.
 
     The auditor has none of the actor's: the same beginning would bring the same script, and prove nothing.
     """
     restated = " ".join(dialogue.request.split())
-    simple = loaded and len(restated) <= _LONGEST_RESTATED and not (job.files or find_form(dialogue.request))
-    if not audits:
+    simple = loaded and len(restated) <= _LONGEST_RESTATED and not (job.files or job.fields or job.in_form)
+    if not audited:
         return "", "# Plan:" if simple else "# The task asks for"
-    first = _BY_DEFINITION if _used_a_convention(run) else f"# {restated}\nresult =" if simple else "# Plan:"
-    return first, "# Approach:"
-
-
-def _has_name_and_figure(run: Run) -> bool:
-    """An auditor that printed only the name would leave the figure unchecked."""
-    actor = Dialogue.of_actor(run)
-    gist = agreement.Gist.printed_by(actor.last_that_worked or Attempt(), actor.request)
-    return bool(gist.names and gist.numbers)
-
-
-def _used_a_convention(run: Run) -> bool:
-    """A second call of the same method would share a default that the task may not want."""
-    first = Dialogue.of_actor(run).last_that_worked
-    return bool(first and _CORRECTS_FOR_SAMPLES.search(first.code))
+    # A second call of the same method would share a default that the task may not want.
+    if any(call.name in _CORRECTS_FOR_SAMPLES and call.is_bare for call in calls_in(audited.code)):
+        return _BY_DEFINITION, "# Approach:"
+    return f"# {restated}\nresult =" if simple else "# Plan:", "# Approach:"
 
 
 def answer(run: Run, dialogue: Dialogue, job: Job, done: Attempt) -> View:
-    form = find_form(dialogue.request)
     turns = [
         *_task(run, dialogue, job),
         f"{OPEN}{done.code}{CLOSE}",
-        _result(run, dialogue, job, "printed", done),
+        _result(run, job, "printed", done),
     ]
-    return _view(turns, Steering(grammar=filling.grammar(form, done.output) if form else "root ::= [^`]+"))
+    return _view(
+        turns, Steering(grammar=fields.grammar(job.fields, done.printout) if job.fields else "root ::= [^`]+")
+    )
 
 
-def _task(run: Run, dialogue: Dialogue, job: Job, with_figure: bool = False) -> list[str]:
+def _task(
+    run: Run, dialogue: Dialogue, job: Job, with_figure: bool = False, remarks: bool = False
+) -> list[str]:
     """The user's worked examples, if there are any, and then the task."""
-    form = find_form(dialogue.request)
-    request = dialogue.request.replace(form.template, form.in_words()) if form else dialogue.request
+    request = dialogue.request
     files = [
         f"The file {path} holds this:\n{_fence(path)}{text.rstrip()}{CLOSE}"
         for path, text in job.shown.items()
     ]
     earlier = [f"Earlier task: {asked}\nIts answer: {given}" for asked, given in dialogue.earlier[-3:]]
     task = "\n\n".join(
-        filter(None, [*(files or [mending.overview(run, dialogue)]), *earlier, f"Task: {request}"])
+        filter(None, [*(files or [remedies.overview(run, dialogue)]), *earlier, f"Task: {request}"])
     )
 
     def mentions(*words: str) -> bool:
         return any(word in request.lower() for word in words)
 
-    *examples, _ = re.split(r"^---$", run.prompt("local_example", mentions=mentions), flags=re.M)
-    parts = {"steps": job.steps, "asks": job.asks_too, "program": job.program, "with_figure": with_figure}
-    text = run.prompt("local_task", task=task, form=form, files=[*map(job.spoken, job.files)], **parts)
+    *examples, _ = f"{run.prompt('local_example', mentions=mentions)}\n".split("\n---\n")
+    parts = {
+        "steps": job.steps,
+        "asks": job.asks_too or remarks,
+        "program": job.program,
+        "with_figure": with_figure,
+    }
+    text = run.prompt(
+        "local_task",
+        task=task,
+        schema=job.schema,
+        fields=job.fields,
+        files=[*map(job.spoken, job.files)],
+        **parts,
+    )
     return [*(example.strip() for example in examples[: len(examples) // 2 * 2]), text]
 
 
-def _result(
-    run: Run, dialogue: Dialogue, job: Job, stage: str, last: Attempt, error: str = "", failures: int = 0
-) -> str:
+def _result(run: Run, job: Job, stage: str, last: Attempt, error: str = "", failures: int = 0) -> str:
     return run.prompt(
         "local_result",
         stage=stage,
-        output=filling.tidy(last.output)[-_LONGEST_OUTPUT:],
+        output=last.printout.text[-_LONGEST_OUTPUT:],
         error=error[-_LONGEST_OUTPUT:],
         failures=failures,
-        form=find_form(dialogue.request),
+        schema=job.schema,
+        fields=[field.name for field in job.fields],
+        in_form=job.in_form,
         chinese=job.chinese,
         program=job.program,
     )
-
-
-def _without_code(failed: Attempt) -> str:
-    """Shown its own failed script, a small model writes it again word for word."""
-    scripted = [] if failed.file else [line.strip() for line in failed.code.splitlines()]
-    lines = filling.tidy(failed.fault).splitlines()
-    return "\n".join(line for line in lines if not any(len(code) > 10 and code in line for code in scripted))
 
 
 def _fence(path: str) -> str:

@@ -4,6 +4,7 @@ import ast
 import re
 import textwrap
 import warnings
+from typing import NamedTuple
 
 OPEN, CLOSE = "```python\n", "\n```"
 _BLOCK = re.compile(r"```(\w*)[ \t]*\r?\n(.*?)(?:^[ \t]*```[ \t]*\r?$|\Z)", re.S | re.M)
@@ -41,7 +42,33 @@ def is_python(code: str) -> bool:
 
 def does_something(code: str) -> bool:
     """Tells unlabelled Python from a quoted result or from prose."""
-    return any(isinstance(node, ast.Call) for node in ast.walk(_parse(code)))
+    return bool(calls_in(code))
+
+
+class Call(NamedTuple):
+    name: str
+    first: object
+    """Its first argument, if that is written out."""
+    is_bare: bool
+
+
+def calls_in(code: str) -> list[Call]:
+    return [
+        Call(
+            getattr(node.func, "attr", "") or getattr(node.func, "id", ""),
+            node.args[0].value if node.args and isinstance(node.args[0], ast.Constant) else None,
+            not node.args and not node.keywords,
+        )
+        for node in ast.walk(_parse(code))
+        if isinstance(node, ast.Call)
+    ]
+
+
+def selected_in(code: str) -> list[str]:
+    """The texts that it tests for with `==`."""
+    tests = (n for n in ast.walk(_parse(code)) if isinstance(n, ast.Compare) and isinstance(n.ops[0], ast.Eq))
+    sides = (test.comparators[0] for test in tests)
+    return [side.value for side in sides if isinstance(side, ast.Constant) and isinstance(side.value, str)]
 
 
 def opening_of(task: str) -> str:

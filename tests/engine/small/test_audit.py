@@ -56,26 +56,23 @@ async def test_a_row_picked_from_a_list_that_both_printed_is_not_verified(play):
     assert stopped.verdict == "unchecked"
 
 
-FORM = "Find the lowest and highest amounts. Answer format: @low[a] @high[b]"
+@pytest.mark.parametrize(("answer", "verdict"), [("total=61.50", "verified"), ("It is 61.50.", "unchecked")])
+async def test_an_answer_that_is_not_in_the_form_is_not_verified(play, answer, verdict):
+    total = script("print(df.amount.sum())")
+    stopped, requests = await play("Sum the amounts. Answer as total=<number>.", [total, say(answer), total])
+    assert "in the form" in last_text(requests[1]) and (stopped.answer, stopped.verdict) == (answer, verdict)
 
 
-async def test_values_that_the_model_placed_in_a_form_are_not_confirmed_by_the_same_numbers(play):
-    bare = script("print(df.amount.min(), df.amount.max())")
-    stopped, requests = await play(FORM, [bare, say("@low[31.0] @high[10.5]"), bare, bare])
-    assert "after its name" in last_text(requests[3]) and stopped.verdict == "unchecked"
-
-
-async def test_a_form_is_confirmed_blank_by_blank(play):
-    named = script("print('low:', df.amount.min())\nprint('high:', df.amount.max())")
-    stopped, _ = await play(FORM, [named, named])
-    assert (stopped.answer, stopped.verified) == ("@low[10.5] @high[31.0]", True)
-
-
-async def test_an_answer_that_is_not_in_the_form_is_not_verified(play):
-    bare = script("df = pd.read_csv('sales.csv')\nprint(df.amount.min(), df.amount.max())")
-    named = script("print('low:', df.amount.min())\nprint('high:', df.amount.max())")
-    stopped, _ = await play(FORM, [bare, bare, named])
-    assert not stopped.verified and "form" in stopped.proof.doubts[0].text
+@pytest.mark.parametrize(("theirs", "verdict"), [("sum", "verified"), ("max", "unchecked")])
+async def test_a_figure_printed_beside_a_file_is_given_and_audited_though_no_question_asks(
+    play, theirs, verdict
+):
+    replies = [
+        script(f"{TOTALS}{SAVING['out.csv']}\nprint('Sum:', totals.{method}())") for method in ("sum", theirs)
+    ]
+    stopped, requests = await play("Save the totals by rep as out.csv, and report their sum.", replies)
+    assert "prints the answer" in last_text(requests[1])
+    assert (stopped.answer, stopped.verdict) == ("I wrote out.csv.\nSum: 61.5", verdict)
 
 
 async def test_the_script_settles_where_a_chinese_name_begins(play, tmp_path):

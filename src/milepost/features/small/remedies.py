@@ -2,51 +2,21 @@
 
 from __future__ import annotations
 
-import re
-from collections.abc import Iterable, Mapping
 from typing import Any
 
 from milepost.engine.run import Run
-from milepost.events import Note, ProofRan, Value
-from milepost.features.small.dialogue import Attempt, Dialogue
-from milepost.models.small.script import opening_of
+from milepost.events import ProofRan
+from milepost.features.small.dialogue import MENDING, Attempt, Dialogue, mends
+from milepost.models.small.script import calls_in, opening_of
 from milepost.proof.case import digest
 from milepost.proof.findings import Findings
 from milepost.proof.receipt import language_of
 from milepost.proof.wording import note
-from milepost.record import Flaw, described
+from milepost.record import Flaw
 from milepost.sandbox.base import GuestError, Sandbox
 
-_KIND = "mending"
-_WARNED = re.compile(r"^Warning: |^\.\.\. and \d+ more warnings$", re.M)
 _UNKNOWN = {"en": "Unknown", "zh": "未知"}
 _SECONDS = 120
-
-
-class Mend(Value):
-    kind: str
-    file: str
-    column: str
-    line: str = ""
-    """Empty if there is no one way to mend it."""
-    variable: str = ""
-    rows: int = 0
-    examples: tuple[str, ...] = ()
-    value: str = ""
-    becomes: Mapping[str, str] = {}
-    flaw: str = ""
-    """The id of the flaw that led to it."""
-    since: int = 0
-
-
-def mends(run: Run) -> list[Mend]:
-    """Those of this turn. The auditor has them too, as a larger one is told the assumptions."""
-    return [
-        Mend(**mend, since=each.seq)
-        for (kind, _), each in run.state.ledger.results.items()
-        if kind == _KIND and each.seq > run.state.turns[-1].begins
-        for mend in each.data["mends"]
-    ]
 
 
 def opening(run: Run, dialogue: Dialogue, script: str = "") -> str:
@@ -63,41 +33,37 @@ def overview(run: Run, dialogue: Dialogue) -> str:
     becomes = {(m.variable, name): to for m in mends(run) if m.line for name, to in m.becomes.items()}
     lines, table = [], ""
     for line in dialogue.overview.split("\n"):
-        table = heading[1] if (heading := re.match(r"(\w+) has ", line)) else table
-        about = re.match(r'(Warning: .*?)?"([^"]*)"', line)
-        if not about or (table, about[2]) not in becomes:
+        first, _, rest = line.partition(" ")
+        table = first if rest.startswith("has ") else table
+        before, _, quoted = line.partition('"')
+        column = quoted.partition('"')[0]
+        if (table, column) not in becomes or (before and first != "Warning:"):
             lines.append(line)
-        elif not about[1]:
-            lines.append(f'"{about[2]}": {becomes[table, about[2]]}')
+        elif not before:
+            lines.append(f'"{column}": {becomes[table, column]}')
     return "\n".join(lines)
-
-
-def own_code(run: Run, attempt: Attempt) -> str:
-    code = attempt.code
-    for mend in mends(run):
-        code = code.replace(mend.line, "")
-    return code
 
 
 async def survey(run: Run, sandbox: Sandbox, dialogue: Dialogue, may_overwrite: bool) -> None:
     """Words and units are kept in a table that the script may save over its own file."""
     key = digest((run.state.turns[-1].begins, dialogue.overview))
     loading = opening_of(dialogue.overview)
-    if loading and _WARNED.search(dialogue.overview) and (_KIND, key) not in run.state.ledger.results:
+    if loading and "warning" in dialogue.overview.lower() and (MENDING, key) not in run.state.ledger.results:
         found = await _ask(sandbox, "survey", opening=loading, request=dialogue.request)
         logged = [
             mend | {"line": ""} if may_overwrite and mend["kind"] in ("numbers", "units") else mend
             for mend in found or ()
         ]
-        run.emit(ProofRan(kind=_KIND, key=key, data={"mends": logged}))
+        run.emit(ProofRan(kind=MENDING, key=key, data={"mends": logged}))
 
 
-async def fault_in(run: Run, sandbox: Sandbox, dialogue: Dialogue, attempt: Attempt) -> str:
-    """What the model is told of the flaws that its script met. Each is told once, and then stays a doubt."""
+async def flaws_to_tell(run: Run, sandbox: Sandbox, dialogue: Dialogue, attempt: Attempt) -> list[Flaw]:
+    """Those that its script met, whose remedies are now logged. Each is told once, and then stays a doubt."""
     if set(attempt.record.wrote) & {flaw.file for flaw in attempt.record.flaws}:
-        return ""  # Another attempt would change the input twice.
-    told = "\n".join(each.fault for each in dialogue.attempts)
-    flaws = [f for f in attempt.record.flaws if _told(f) not in told and not _asks_about(run, attempt, f)]
+        return []  # Another attempt would change the input twice.
+    # A script that looks for repeated rows would lose to the remedy what it is after.
+    sought = {"batch_twice" for call in calls_in(attempt.own_code) if call.name == "duplicated"}
+    flaws = [f for f in attempt.record.flaws if not dialogue.has_heard(f.id) and f.kind not in sought]
     known = {mend.flaw for mend in mends(run)}
     if new := [flaw for flaw in flaws if flaw.id not in known]:
         found = await _ask(
@@ -114,47 +80,34 @@ async def fault_in(run: Run, sandbox: Sandbox, dialogue: Dialogue, attempt: Atte
             for flaw in new
             for mend in (found or {}).get(flaw.id) or [flaw.model_dump(include={"kind", "file", "column"})]
         ]
-        run.emit(ProofRan(kind=_KIND, key=str(run.state.seq), data={"mends": logged}))
-    return "\n".join(f"{_told(flaw)} {described(flaw)}." for flaw in flaws)
+        run.emit(ProofRan(kind=MENDING, key=str(run.state.seq), data={"mends": logged}))
+    return flaws
 
 
-def _told(flaw: Flaw) -> str:
-    return f"Flaw {flaw.id}:"
-
-
-def _asks_about(run: Run, attempt: Attempt, flaw: Flaw) -> bool:
-    """The script looks for the very rows, so mending would take away what it is after."""
-    return flaw.kind == "batch_twice" and ".duplicated(" in own_code(run, attempt)
-
-
-def only_lacked_mending(run: Run, attempt: Attempt) -> bool:
+def is_all_it_lacked(run: Run, dialogue: Dialogue, attempt: Attempt) -> bool:
     """Its script can run again as it is, after the lines that mend its flaws. Written afresh, it is often worse."""
-    met = {flaw.id: flaw for flaw in attempt.record.flaws if _told(flaw) in attempt.fault}
+    met = {flaw.id: flaw for flaw in attempt.record.flaws if flaw.id in attempt.objections}
     lines = {mend.flaw for mend in mends(run) if mend.line and mend.since > attempt.seq}
-    loading = opening_of(Dialogue.of_actor(run).overview)
-    _, found, rest = attempt.code.partition(loading or "\0")
+    _, found, rest = attempt.code.partition(opening_of(dialogue.overview) or "\0")
     return bool(met and found) and met.keys() <= lines and not any(_loads(rest, f.file) for f in met.values())
 
 
 def _loads(code: str, file: str) -> bool:
-    return bool(re.search(rf"""(?:open|read\w*)\(["']{re.escape(file)}["']""", code))
+    return any(call.name.startswith(("open", "read")) and call.first == file for call in calls_in(code))
 
 
-def without_ids(fault: str) -> str:
-    return re.sub(r"(?m)^Flaw \S+: ", "", fault)
-
-
-def have_been_met(run: Run, notes: Iterable[Note]) -> bool:
-    """They are all flaws that the actor has had its attempt at."""
-    attempt = Dialogue.of_actor(run).last_that_worked or Attempt()
+def have_been_met(run: Run, dialogue: Dialogue) -> bool:
+    """What proof has sent back is all flaws that the actor has had its attempt at."""
+    if not (attempt := dialogue.last_that_worked):
+        return False
     ids = {mend.flaw for mend in mends(run) if mend.flaw and (mend.since < attempt.seq or not mend.line)}
     ids |= {flaw.id for flaw in attempt.record.flaws}
-    return all(each.values.get("id") in ids for each in notes)
+    return all(each.values.get("id") in ids for each in run.state.ledger.sent[-1])
 
 
 def account_for(run: Run, findings: Findings, attempt: Attempt) -> None:
     """A standard mending is an assumption. One that the model thought up is a doubt, even if the record is content."""
-    own, record = own_code(run, attempt), attempt.record
+    own, record = attempt.own_code, attempt.record
     for mend in mends(run):
         is_used = (
             mend.flaw or mend.column in own or any(each.operation == "table" for each in record.calculations)
