@@ -51,8 +51,15 @@ def daily_caps(limits: Limits) -> Amounts:
 
 
 def allowed(limits: Limits, store: Store, owner: str) -> Limits:
-    """The daily limits that were set for one account take the place of the machine's."""
-    return limits.model_copy(update=(store.record(ALLOWANCE, owner) or {}).get("limits", {}))
+    """The daily limits that were set for one account take the place of the machine's.
+
+    Only the machine's own user can lift a default, by a larger cap on a run.
+    """
+    defaults = {
+        f"daily_{what}": cap for what, cap in daily_caps(Limits()).items() if owner and what != "time"
+    }
+    fixed = {name: cap for name, cap in defaults.items() if getattr(limits, name) is None}
+    return limits.model_copy(update=fixed | (store.record(ALLOWANCE, owner) or {}).get("limits", {}))
 
 
 @dataclass(frozen=True)
