@@ -6,6 +6,9 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from milepost.config.run import Limits
+from milepost.engine import budget
+from milepost.store.sqlite import SqliteStore
 from tests.support.runs import done, engine_for, milepost, model_options, shell, tool_names
 from tests.support.scripted import ScriptedServer, call, calls, hang, say
 
@@ -117,3 +120,9 @@ async def test_parallel_calls_wait_for_each_others_reservations_instead_of_stopp
         engine = engine_for(server, plan={"enabled": False}, model=model, limits={"max_cost": 1})
         assert (await engine.advance(engine.create("Go"))).status == "done"
     assert {output_cap(request) for request in server.requests} == {8000}
+
+
+def test_a_large_cap_on_a_run_lifts_the_daily_default_only_for_the_machines_own_user(tmp_path):
+    store, limits = SqliteStore(tmp_path), Limits(max_cost=900)
+    daily = [budget.daily_caps(budget.allowed(limits, store, owner))["cost"] for owner in ("", "colleague")]
+    assert daily == [900, 50]
