@@ -2,6 +2,7 @@
 
 import pytest
 
+from milepost.features.small.job import blanks_in
 from tests.engine.small.playing import NO_AUDIT, script
 from tests.support.runs import last_text
 from tests.support.scripted import say
@@ -73,6 +74,19 @@ async def test_a_figure_printed_beside_a_file_is_given_and_audited_though_no_que
     stopped, requests = await play("Save the totals by rep as out.csv, and report their sum.", replies)
     assert "prints the answer" in last_text(requests[1])
     assert (stopped.answer, stopped.verdict) == ("I wrote out.csv.\nSum: 61.5", verdict)
+
+
+@pytest.mark.parametrize(
+    "task",
+    [
+        "Format the column [price]",
+        "Plot df[col]: see <https://example.com>",
+        "a < 3 and b > 4",
+        "统计[销量]列",
+    ],
+)
+def test_brackets_in_an_ordinary_task_are_not_a_template(task):
+    assert not blanks_in(task)
 
 
 async def test_the_script_settles_where_a_chinese_name_begins(play, tmp_path):

@@ -97,8 +97,7 @@ async def test_an_attempt_that_was_logged_with_no_printout_is_carried_on(tmp_pat
         engine = engine_for(server, model={"name": "openai/tiny-1b"}, limits={"max_steps": 1})
         with monkeypatch.context() as earlier:
             earlier.setattr("milepost.features.small.strategy.with_printout", lambda tool: tool)
-            assert (
-                await engine.advance(run := engine.create(QUESTION, workspace=tmp_path))
-            ).status == "limit"
+            run = engine.create(QUESTION, workspace=tmp_path)
+            assert (await engine.advance(run)).status == "limit"
         stopped = await engine.advance(run, changes={"limits": {"max_steps": 9}})
     assert (stopped.answer, stopped.verified) == ("41.5", True)
