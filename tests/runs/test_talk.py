@@ -27,13 +27,13 @@ def test_a_mend_is_approved_by_its_diff_and_undone_turn_by_turn(tmp_path):
             screen.shows("+x = 2")
             assert (screen.colour_of("-x = 1"), screen.colour_of("+x = 2")) == ("red", "green")
             assert app.read_text() == "x = 1\n" and "修好\n@应用.py" in text_of(model.requests[0])
-            assert "已修好，见 应用.py。" in screen.enter("y", "Done, and verified")
+            assert "已修好，见 应用.py。" in screen.enter("y", "已通过它的检查验证")
             assert screen.text.count("+x = 2") == 1
 
             screen.enter("Add y", "Allow shell?")
             screen.enter("y", "live-42")
             (tmp_path / ".go").touch()
-            screen.shows("Done, ", 1)
+            screen.shows("已完成，", 1)
             screen.enter("/undo", "restored")
             assert app.read_text() == "x = 2\n"
             assert "y = 3" not in screen.enter("/diff", "+x = 2").rpartition("/diff")[2]
