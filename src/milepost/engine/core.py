@@ -6,6 +6,7 @@ import os
 from collections.abc import Sequence
 from contextlib import AsyncExitStack, nullcontext
 from functools import cache
+from importlib import import_module
 from pathlib import Path
 
 from milepost import secrets
@@ -156,6 +157,7 @@ class Engine:
                 private,
                 project=project,
                 gate=Gate(private=False),
+                meanwhile=_load_for_the_first_request,
                 on_output=lambda text: listener(
                     Delta(kind="output", text=secrets.redact(live.hide(text)), run=run)
                 ),
@@ -260,6 +262,11 @@ class Engine:
 
 def new_id() -> str:
     return os.urandom(6).hex()
+
+
+def _load_for_the_first_request() -> None:
+    for library in ("jinja2", "httpx2", "httpcore2", "anyio"):
+        import_module(library)
 
 
 def _context(settings: Settings, started: RunStarted, about_project: str) -> tuple[str, bool]:

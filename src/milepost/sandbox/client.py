@@ -201,7 +201,9 @@ class HelperSandbox:
             setup = {name: getattr(launch, name) for name in (*names, "guardian", "commands")}
             setup["watched"] = _watched(spec, launch)
             try:
-                connection.send({**setup, "host_loopback": policy.opens_loopback})[1].result(_START_SECONDS)
+                _, ready = connection.send({**setup, "host_loopback": policy.opens_loopback})
+                spec.meanwhile()
+                ready.result(_START_SECONDS)
             except (SandboxError, TimeoutError):
                 connection.close()
                 if not (finding := backend.diagnose(spec.settings)[0]).ok:
