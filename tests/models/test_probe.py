@@ -4,7 +4,7 @@ import base64
 import re
 import zlib
 
-from tests.support.runs import milepost, text_of
+from tests.support.runs import milepost, text_of, tool_names
 from tests.support.scripted import ScriptedServer, call, fail, say
 
 COLOURS = {b"\xff\0\0": "red", b"\0\xaa\0": "green", b"\0\0\xff": "blue", b"\xff\xff\0": "yellow"}
@@ -26,11 +26,14 @@ def rows(script, name):
     return ran, {line[2:].partition(":")[0]: line for line in ran.out.splitlines()}, server
 
 
-def test_what_works_is_said_and_paid_for_in_three_calls():
+def test_what_works_is_said_and_paid_for_in_four_calls():
     _, said, server = rows(able, "openai/gpt-4o")
-    assert [said[name][0] for name in ("tool call", "second turn", "caching", "image")] == ["✓"] * 4
+    assert [said[name][0] for name in ("tool call", "second turn", "caching", "later turns", "image")] == [
+        "✓"
+    ] * 5
+    assert {"plan", "python", "submit"} <= set(tool_names(server.requests[0]))
     assert "reasoning sent back" in said["second turn"] and "$0.0" in said["these calls"]
-    assert server.count == 3 and server.requests[1]["messages"][2]["reasoning_content"] == "Look it up."
+    assert server.count == 4 and server.requests[1]["messages"][2]["reasoning_content"] == "Look it up."
 
 
 def test_a_model_without_images_or_a_cache_is_not_called_broken():

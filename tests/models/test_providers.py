@@ -149,7 +149,7 @@ async def test_openrouter_gets_whole_reasoning_details_back(connect):
 async def test_deepseek_gets_reasoning_on_every_turn_even_empty(connect):
     model, server = connect([LS], name="deepseek/d", extra_body={"thinking": {"type": "enabled"}})
     await model.complete(answered(ASK, Message(role="assistant", text="hi"), ASK.messages[0]), ignore)
-    assert server.requests[0]["messages"][2]["reasoning_content"] == ""
+    assert server.requests[0]["messages"][2]["reasoning_content"] == "(empty)"
     assert server.requests[0]["thinking"] == {"type": "enabled"}
 
 

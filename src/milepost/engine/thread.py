@@ -22,7 +22,7 @@ from milepost.events import (
     ToolFinished,
     ToolStarted,
 )
-from milepost.models.base import estimate_tokens
+from milepost.models.base import estimate_tokens, unsigned
 
 NO_MODEL, ACTION_CALL = "recipe", "r1"
 """The role of a thread whose one call is an extension's action, and that call's label. Logs hold both."""
@@ -78,9 +78,12 @@ class Thread:
     def begin(cls, event: ThreadStarted, original: Thread | None) -> Thread:
         thread = cls(event, event.model)
         thread.fixed = estimate_tokens(event.system + "".join(spec.model_dump_json() for spec in event.tools))
+        messages = original.messages if original else []
         if original:
             thread.pinned = list(original.pinned)
-        thread._replace(original.messages if original else [])
+            if (event.system, event.tools) != (original.started.system, original.started.tools):
+                messages = list(map(unsigned, messages))
+        thread._replace(messages)
         if event.prompt:
             thread.say(event.prompt, pin=True)
         return thread
@@ -129,7 +132,7 @@ class Thread:
         self._replace(self.messages)
 
     def compacted(self, event: Compacted) -> list[Message]:
-        """The messages after a compaction. Signed reasoning is bound to the old text, so it goes too."""
+        """The messages after a compaction."""
         cut = max(0, len(self.messages) - event.keep)
         old, recent = self.messages[:cut], self.messages[cut:]
         if event.method == "summary":
@@ -137,10 +140,7 @@ class Thread:
             old = [*pinned, Message(role="user", text=event.summary)]
         else:
             old = [(_stub if event.method == "stubs" else _without_images)(message) for message in old]
-        return [
-            m.model_copy(update={"raw": None, "reasoning": ""}) if m.raw or m.reasoning else m
-            for m in old + recent
-        ]
+        return [*(_with_less_reasoning(unsigned(message)) for message in old), *map(unsigned, recent)]
 
     def _replied(self, event: ModelReplied) -> None:
         self.steps += 1
@@ -213,6 +213,11 @@ def _result(call: ToolCall, event: ToolFinished) -> Message:
         call=call,
         is_error=event.outcome != "ok",
     )
+
+
+def _with_less_reasoning(message: Message) -> Message:
+    too_long = len(message.reasoning) > _STUB_ABOVE
+    return message.model_copy(update={"reasoning": message.reasoning[:_STUB_ABOVE]}) if too_long else message
 
 
 def _stub(message: Message) -> Message:

@@ -34,11 +34,12 @@ def open_model(settings: ModelSettings, prompts: str | None = None) -> Model:
         return open_manual(settings)
 
     from milepost.models.endpoint import resolve_endpoint
+    from milepost.models.plain_history import PlainHistory
     from milepost.models.remote import RemoteModel
     from milepost.models.thinking_room import ThinkingRoom
 
     endpoint = resolve_endpoint(settings)
-    model: Model = RemoteModel(endpoint)
+    model: Model = PlainHistory(RemoteModel(endpoint))
     if settings.max_output is None:
         model = ThinkingRoom(model)
     if settings.tool_mode == "json":

@@ -55,17 +55,21 @@ def _messages(turns: Iterable[Turn], signed: bool) -> list[Json]:
             previous_end = len(messages) - 1
             messages.append({"role": "assistant", "content": _reply(turn, signed)})
             continue
-        blocks = [_text(turn.text)] + [
+        images = [
             {"type": "image", "source": {"type": "base64", "media_type": media_type, "data": data}}
             for media_type, data in turn.images
         ]
-        if turn.message.role == "tool":
-            result = {"type": "tool_result", "tool_use_id": turn.call_id(turn.message.call)}
-            blocks = [result | {"content": blocks, "is_error": turn.message.is_error}]
-            if messages[-1]["role"] == "user":
-                messages[-1]["content"] += blocks
-                continue
-        messages.append({"role": "user", "content": blocks})
+        if turn.message.role != "tool":
+            messages.append({"role": "user", "content": [_text(turn.text), *images]})
+            continue
+        if messages[-1]["role"] != "user":
+            messages.append({"role": "user", "content": []})
+        # A failed result may hold only text, and nothing may come before a reply's results.
+        blocks, failed = messages[-1]["content"], turn.message.is_error
+        result = {"type": "tool_result", "tool_use_id": turn.call_id(turn.message.call), "is_error": failed}
+        results = sum(block["type"] == "tool_result" for block in blocks)
+        blocks.insert(results, result | {"content": [_text(turn.text), *([] if failed else images)]})
+        blocks += images if failed else []
     # One mark reads what the previous request cached, however many blocks ago; the other writes.
     for index in (previous_end, -1):
         if messages[index]["role"] == "user":

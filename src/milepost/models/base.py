@@ -11,7 +11,7 @@ from milepost.errors import MilepostError
 from milepost.events import Delta, Json, Message, ToolSpec, Usage
 
 OnDelta = Callable[[Delta], None]
-FailureKind = Literal["auth", "quota", "outage", "overflow", "image", "request"]
+FailureKind = Literal["auth", "quota", "outage", "overflow", "image", "request", "safety"]
 NOTHING_PRINTED = "The code ran and printed nothing. To see a value, print() it."
 """What the `python` tool says of a silent cell, which a small model may not answer from."""
 
@@ -151,3 +151,14 @@ def estimate_tokens(text: str) -> int:
         return (len(text) + 3) // 4
     ascii_count = len(text.encode("ascii", "ignore"))
     return (ascii_count + 3) // 4 + len(text) - ascii_count
+
+
+def unsigned(message: Message) -> Message:
+    """For a conversation whose earlier text has changed, to which signed reasoning is bound.
+
+    Reasoning that came as plain text stays, since some servers refuse a reply without it.
+    """
+    if not (message.raw or message.reasoning):
+        return message
+    is_text = not message.raw or message.raw.get("reasoning_key") == "reasoning_content"
+    return message.model_copy(update={"raw": None, "reasoning": message.reasoning if is_text else ""})

@@ -87,7 +87,7 @@ def _assistant(turn: Turn, endpoint: Endpoint) -> Json:
     raw, calls = turn.raw, turn.message.calls
     message: Json = {"role": "assistant", "content": turn.text or (None if calls else EMPTY)}
     if endpoint.preset.returns_reasoning:
-        message["reasoning_content"] = ""
+        message["reasoning_content"] = (turn.own and turn.message.reasoning) or EMPTY
     if "reasoning_details" in raw:
         message["reasoning_details"] = raw["reasoning_details"]
     elif "reasoning_key" in raw:

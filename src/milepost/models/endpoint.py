@@ -82,11 +82,13 @@ def resolve_endpoint(settings: ModelSettings) -> Endpoint:
         )
     if taken := sorted((_RESERVED | _OUTPUT_LIMITS) & set(settings.extra_body or ())):
         raise UsageError(coded("model.extra_body", taken=taken[0]))
-    base = settings.base_url or os.environ.get(preset.url_variable) or preset.base_url
+    has_key = settings.api_key_env or next(filter(keys.read, preset.key_variables), "")
+    usual_url = preset.key_urls.get(has_key, preset.base_url)
+    base = settings.base_url or os.environ.get(preset.url_variable) or usual_url
     if not base:
         raise UsageError(coded("model.no_address", model=settings.name, url_variable=preset.url_variable))
     address = _parse(base)
-    custom = bool(preset.base_url) and address.netloc != urlsplit(preset.base_url).netloc
+    custom = bool(preset.base_url) and address.netloc != urlsplit(usual_url).netloc
     hosted = not custom and not preset.self_hosted
     wire_format = settings.wire_format or (custom and preset.custom_wire_format) or preset.wire_format
     path = re.sub(f"({'|'.join(_PATHS.values())})$", "", address.path.rstrip("/"))

@@ -58,6 +58,14 @@ class NeedsResponses(Failure):
     """The server said that this request works only in the Responses format."""
 
 
+class NoEncryptedReasoning(Failure):
+    """The server said that this model has no reasoning to include."""
+
+
+class Rejected(Failure):
+    """The server turned the request down, for no reason that we know."""
+
+
 class Throttled(Failure):
     """A limit that lifts within the minute."""
 
@@ -107,6 +115,12 @@ def _innermost(error: Any) -> Any:
 
 
 def _by_meaning(endpoint: Endpoint, status: int, facts: str, answer: Mapping[str, object]) -> Failure:
+    if quirks.SAFETY_STOP.fits(facts):
+        return Failure("safety", coded("model.safety_stop", **answer))
+    if quirks.SPEND_LIMIT.fits(facts):
+        return Failure("quota", coded("model.quota.spend_limit", **answer))
+    if quirks.NO_ENCRYPTED_REASONING.fits(facts):
+        return NoEncryptedReasoning("request", coded("model.rejected", **answer))
     if status == 429 and quirks.PER_MINUTE_LIMIT.fits(facts):
         return Throttled("outage", coded("model.busy.later", **answer), retry=True)
     if status == 402 or re.search(_QUOTA, facts):
@@ -134,7 +148,7 @@ def _by_meaning(endpoint: Endpoint, status: int, facts: str, answer: Mapping[str
         )
     if status in (404, 405) or status < 400:
         return Failure("request", coded("model.unknown", **answer))
-    return Failure("request", coded("model.rejected", **answer))
+    return Rejected("request", coded("model.rejected", **answer))
 
 
 def tidy(said: object, endpoint: Endpoint) -> str:

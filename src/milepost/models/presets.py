@@ -14,6 +14,8 @@ class Preset:
     """The variable that the provider's own SDK reads its address from."""
     other_hosts: tuple[str, ...] = ()
     """The provider's own beside that of `base_url`, to which its key may go too."""
+    key_urls: dict[str, str] = field(default_factory=dict)
+    """For a key variable that belongs to another of its sites: that site's address."""
     url_suffix: str = ""
     """The API's path, for providers whose addresses are usually given without it."""
     key_header: str = "authorization"
@@ -28,7 +30,7 @@ class Preset:
     context_window: int = 128_000
     max_output: int = 8192
     returns_reasoning: bool = False
-    """Every assistant turn needs `reasoning_content`, even an empty one."""
+    """Every assistant turn needs `reasoning_content`, and some models refuse an empty one."""
     takes_cache_key: bool = False
     cache_marked_models: tuple[str, ...] = ()
     """Prefixes of the models that cache nothing over Chat Completions unless it is marked."""
@@ -105,6 +107,7 @@ PRESETS = {
         "https://open.bigmodel.cn/api/paas/v4",
         ("ZHIPUAI_API_KEY", "ZAI_API_KEY"),
         other_hosts=("api.z.ai",),
+        key_urls={"ZAI_API_KEY": "https://api.z.ai/api/paas/v4"},
         default_model="glm-5.3",
         price_list="zhipuai",
         max_output=16_384,

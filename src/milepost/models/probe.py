@@ -3,12 +3,12 @@
 import random
 import struct
 import zlib
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from dataclasses import dataclass, replace
 
-from milepost.events import Image, Message, ToolSpec, Usage
+from milepost.events import Delta, Image, Message, ToolSpec, Usage
 from milepost.models.arguments import JSON_CALL_PREFIX
-from milepost.models.base import Model, ModelError, Reply, Request
+from milepost.models.base import Model, ModelError, Reply, Request, unsigned
 
 _MOST_OUTPUT = 2048
 _TRIES = 3
@@ -29,9 +29,9 @@ class ProbeResult:
 
 
 class Probe:
-    """`seeing` is the same model, opened so that it is sent images."""
+    """`seeing` is the same model, opened so that it is sent images. `tools` are those that runs offer."""
 
-    def __init__(self, model: Model, seeing: Model) -> None:
+    def __init__(self, model: Model, seeing: Model, tools: Sequence[ToolSpec]) -> None:
         self._model, self._seeing = model, seeing
         self._code = str(random.randint(10_000, 99_999))
         self.usage = Usage()
@@ -40,16 +40,21 @@ class Probe:
         filler = "".join(f"\nLocker {number} is on shelf {number % 7}." for number in rules)
         question = Message(role="user", text="Call look_up for locker 17, then tell me its code.")
         self._request = Request(
-            f"You look after lockers.{filler}", [question], [_LOOK_UP], cache_key=self._code
+            f"You look after lockers.{filler}",
+            [question],
+            [_LOOK_UP, *(tools if filler else ())],
+            cache_key=self._code,
         )
         self._cacheable = bool(filler)
         self._cached = 0
+        self._notes: list[str] = []
 
     async def findings(self) -> AsyncIterator[ProbeResult]:
         steps: dict[str, Callable[[], Awaitable[tuple[bool | None, str]]]] = {
             "tool call": self._call,
             "second turn": self._second_turn,
             "caching": self._caching,
+            "later turns": self._later_turns,
             "image": self._image,
         }
         for name, step in steps.items():
@@ -64,11 +69,15 @@ class Probe:
     async def _ask(self, model: Model, request: Request) -> Reply:
         for _ in range(_TRIES):
             limit = min(_MOST_OUTPUT, model.info.max_output)
-            reply = await model.complete(replace(request, max_output=limit), lambda delta: None)
+            reply = await model.complete(replace(request, max_output=limit), self._hear)
             self.usage += reply.usage
             if not reply.discarded:
                 break
         return reply
+
+    def _hear(self, delta: Delta) -> None:
+        if delta.code == "model.note":
+            self._notes.append(delta.text)
 
     async def _call(self) -> tuple[bool, str]:
         reply = await self._ask(self._model, self._request)
@@ -107,6 +116,18 @@ class Probe:
         if cached:
             return True, f"{cached:,} tokens were read from the cache"
         return None, "no cached tokens were reported, so each step may be billed in full"
+
+    async def _later_turns(self) -> tuple[bool | None, str]:
+        """What a run sends after a cell has drawn a chart and failed, and a follow-up has changed a setting."""
+        question, reply, *results = map(unsigned, self._request.messages)
+        failed = {"is_error": True, "images": (Image(blob="probe", media_type="image/png"),)}
+        results = [result.model_copy(update=failed) for result in results]
+        messages = [question, reply, *results, Message(role="user", text="Never mind. Say OK.")]
+        later = replace(self._request, system="You look after lockers.", messages=messages)
+        await self._ask(self._model, replace(later, read_blob=lambda _: _png("red", "blue")))
+        if self._notes:
+            return None, self._notes[0]
+        return True, "work after a failed call and a changed setting"
 
     async def _image(self) -> tuple[bool | None, str]:
         expected = self._model.info.vision

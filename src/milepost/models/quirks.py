@@ -64,6 +64,22 @@ NEEDS_RESPONSES = Quirk(
     {r"use /v1/responses|only supported in v1/responses": "OpenAI from GPT-5.4 on: BerriAI/litellm 34569"}
 )
 
+SAFETY_STOP = Quirk(
+    {
+        r'"code": "(misalignment_policy_violation|bio_policy|cyber_policy)"': "openai 3.76, ResponseError and its guide"
+    }
+)
+SPEND_LIMIT = Quirk(
+    {
+        r"enforced_spend_limit_reached|specified (workspace )?api usage limits": (
+            "platform.claude.com/docs/en/api/rate-limits"
+        )
+    }
+)
+NO_ENCRYPTED_REASONING = Quirk(
+    {r"encrypted content is not supported": "gpt-4.1 and gpt-4o: pydantic/pydantic-ai 2865"}
+)
+
 # Endings of a reply.
 WHOLE_REPLY = (
     r"stop|tool_calls?|function_call|end_turn|stop_sequence|tool_use|eos|eos_token|end|completed?|normal"
@@ -85,7 +101,7 @@ SEES_IMAGES = Quirk(
 )
 NOTES_AS_THINKING = Quirk(
     {
-        r"claude-((sonnet|opus)-5[-.]5|fable-5|mythos-5[-.][12])": (
+        r"claude-((sonnet|opus)-5[-.][5-9]|fable-5|mythos-5[-.][12])": (
             "platform.claude.com/docs/en/build-with-claude/thinking/progress-updates/reference"
         )
     }

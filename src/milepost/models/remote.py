@@ -11,7 +11,7 @@ from milepost.messages import coded
 from milepost.models import anthropic_messages, chat_completions, ollama_chat, responses
 from milepost.models.base import ModelError, ModelInfo, OnDelta, Reply, Request, estimate_tokens
 from milepost.models.endpoint import Endpoint
-from milepost.models.failures import Failure, NeedsResponses, tidy
+from milepost.models.failures import Failure, NeedsResponses, NoEncryptedReasoning, tidy
 from milepost.models.pricing import Pricing
 from milepost.models.quirks import NOTES_AS_THINKING, SEES_IMAGES
 from milepost.models.small import small_by_name
@@ -77,6 +77,7 @@ class RemoteModel:
         self._transport: Transport | None = None
         self._takes_schema = endpoint.preset.takes_schema
         self._takes_steering = True
+        self._reasons_in_secret = True
         self._stated_window: int | None = None
         small = endpoint.settings.small
         self._small = bool(small_by_name(endpoint.model)) if small is None else small
@@ -156,6 +157,11 @@ class RemoteModel:
             on_delta(Delta(kind="status", text=coded("model.responses_format", name=self._endpoint.name)))
             self._endpoint = self._endpoint.as_responses()
             return await self._ask(request, on_delta)
+        except NoEncryptedReasoning:
+            if not self._reasons_in_secret:
+                raise
+            self._reasons_in_secret = False
+            return await self._ask(request, on_delta)
         except ModelError as error:
             self._stated_window = error.window or self._stated_window
             if error.kind == "image" and not any(message.images for message in request.messages):
@@ -169,6 +175,8 @@ class RemoteModel:
             request = replace(request, max_output=min(request.max_output, await meter.reserve()))
         build, new_reader = _FORMATS["ollama" if endpoint.native_ollama else endpoint.wire_format]
         built = build(request, self._turns.of(request), endpoint)
+        if not self._reasons_in_secret:
+            built.pop("include", None)
         body = built | (endpoint.settings.extra_body or {})
         body |= {"options": built["options"]} if endpoint.native_ollama else {}
         body["model"] = endpoint.deployment or endpoint.model

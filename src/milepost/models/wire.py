@@ -16,7 +16,7 @@ from milepost.models.base import OnDelta, Request
 from milepost.models.endpoint import Endpoint
 
 Piece = tuple[Literal["text", "reasoning"], str]
-_OPENINGS = ("<think>", "<thinking>")
+_OPENINGS = ("<think>", "<thinking>", "<thought>")
 # Between spaces or quotes, the tag is a word of a sentence.
 _LONE_CLOSING = re.compile(r"""(?<![`"'“])</think>(?![`"'”])(?:(?<! </think>)|(?=[ \t]*(?:\n|$)))\s*""")
 EMPTY = "(empty)"

@@ -138,6 +138,10 @@ def _model(settings: "Settings") -> str:
 def _live(settings: "Settings") -> Iterator[Row]:
     import asyncio
 
+    from milepost.engine import dispatch
+    from milepost.engine.actor_role import submit
+    from milepost.engine.catalog import call_tool, find_tools
+    from milepost.engine.planner import PLANNING_TOOLS
     from milepost.engine.roster import Roster
     from milepost.models import open_model
     from milepost.models.probe import Probe
@@ -147,7 +151,8 @@ def _live(settings: "Settings") -> Iterator[Row]:
     model = open_model(chosen, settings.prompts)
     # A guess from the name is what is being tested; the user's own word stands.
     seeing = open_model(chosen.model_copy(update={"vision": chosen.vision is not False}), settings.prompts)
-    probe = Probe(model, seeing)
+    tools = [*PLANNING_TOOLS, *dispatch.SANDBOX_TOOLS.values(), find_tools, call_tool, submit]
+    probe = Probe(model, seeing, [tool.spec for tool in tools])
     findings = probe.findings()
 
     async def following() -> Row | None:
