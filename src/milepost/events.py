@@ -530,7 +530,7 @@ class InputAnswered(BaseEvent):
     next_calls: int = 0
     """How many later calls this yes also covers."""
     keep: bool = False
-    """A yes to a host also holds for the project's later runs."""
+    """The yes holds again: to a host in the project's later runs, and to a call in this run."""
     automatic: bool = False
     """Nobody was asked: an earlier yes covered the call."""
     letter: str | None = None

@@ -1,16 +1,19 @@
 """The conversation, in a pseudo-terminal."""
 
+import re
+
 from prompt_toolkit.history import FileHistory
 
 from milepost.config import keys
-from tests.support.runs import done, last_text, milepost, model_options, plan, shell, text_of
+from tests.support.runs import done, last_text, milepost, model_options, plan, shell, text_of, tool_names
 from tests.support.screen import Screen
-from tests.support.scripted import ScriptedServer, call
+from tests.support.scripted import ScriptedServer, call, say
 
 
 def test_a_mend_is_approved_by_its_diff_and_undone_turn_by_turn(tmp_path):
     (app := tmp_path / "应用.py").write_text("x = 1\n")
     script = [
+        call("submit", status="replan", summary="This needs a plan."),
         plan("grep 'x = 2' 应用.py"),
         call("edit_file", path="应用.py", old="1", new="2"),
         done("**已修好**，见 `应用.py`。\x1bc"),
@@ -97,3 +100,31 @@ def test_what_was_typed_for_a_run_goes_when_it_is_deleted(tmp_path, home):
     note.write_text(f"\n# 2026-01-01 10:00:00\n+About osprey\n{note.read_text()}")
     assert milepost("delete", "last").code == 0
     assert list(FileHistory(note).load_history_strings()) == ["Keep this"]
+
+
+def test_a_question_is_answered_at_once_and_the_habits_of_other_terminals_hold(tmp_path):
+    (tmp_path / "a.py").write_text("first = 'line'\n" + "filler = 0\n" * 400)
+    script = [shell("cat a.py"), shell("wc -l a.py"), done("It sets a name."), say("Yes, it does.")]
+    with ScriptedServer(script) as model:
+        options = [*model_options(model), "--approve", "always", "--audit", "never"]
+        with Screen("talk", *options, cwd=tmp_path, columns=200) as screen:
+            screen.trust()
+            screen.enter("What does @a.py do?", "Allow shell?")
+            screen.enter("a", "Done")
+            assert "1\tfirst = 'line'" in text_of(model.requests[0]) and "plan" not in tool_names(
+                model.requests[0]
+            )
+            screen.enter("!echo by-hand-$((6*7))", "by-hand-42")
+            screen.enter("/context", "of the model's")
+            screen.enter("/compact", "of the model's")
+            before, after = (
+                int(n.replace(",", "")) for n in re.findall(r"about ([\d,]+) tokens, which", screen.text)
+            )
+            assert after < before - 500
+        with Screen("talk", "-c", *options, cwd=tmp_path, columns=200) as screen:
+            screen.shows("It sets a name.")
+            screen.enter("Really?", "Yes, it does.")
+            assert screen.enter("/status", "Run ").rpartition("Yes, it does.")[2].count("Done") == 0
+    last = text_of(model.requests[-1])
+    assert "It sets a name." in str(model.requests[-1]) and "Removed; read_file" in last
+    assert "variables" not in last_text(model.requests[-1]) and "by-hand" not in last

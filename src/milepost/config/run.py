@@ -48,6 +48,8 @@ def _check_references(part: Any, whole: dict[str, Any]) -> None:
 
 class PlanSettings(Section):
     enabled: bool = True
+    on_request: bool = False
+    """The actor starts at once, and asks for a plan if the work has several stages."""
     review: bool = False
     """Show the plan to a person before work starts."""
     max_depth: PositiveInt = 3
@@ -86,8 +88,8 @@ DAILY_LIMITS = {name for name in Limits.model_fields if name.startswith("daily_"
 
 
 class ContextSettings(Section):
-    budget: PositiveInt = 32_000
-    """Tokens of conversation at which to compact, if half the window is not lower."""
+    budget: PositiveInt | Literal["window"] = 32_000
+    """Tokens of conversation at which to compact, if half the window is not lower; or most of the window."""
     summary_timeout: PositiveFloat = 120
     max_result: PositiveInt = 16_000
     """Characters of one tool result that reach the model."""

@@ -31,7 +31,7 @@ async def work_on(run: Run, milestone: Milestone) -> None:
     finished = await (try_to_converse if mending else converse)(run, thread, role)
     # Work that was accepted is not lost because mending it failed.
     claim = state.ledger.claim
-    if claim is None and milestone.follow_up and finished.status == "replan":
+    if claim is None and follow_up.is_unplanned(run, milestone) and finished.status == "replan":
         follow_up.ask_for_plan(run, thread, finished.summary)
     elif claim is None:
         finish(run, milestone, finished, "failed")
@@ -79,7 +79,10 @@ def _equipment(run: Run, milestone: Milestone) -> tuple[str, list[Tool]]:
         dispatch.names_in(current.started.tools) if current else run.strategy(model).tool_names(profile.tools)
     )
     *tools, submit = actor_role.tools_of(run, names)
-    return model, [*tools, follow_up.guarded(run, submit) if milestone.follow_up else submit]
+    return model, [
+        *tools,
+        follow_up.guarded(run, submit) if follow_up.is_unplanned(run, milestone) else submit,
+    ]
 
 
 async def _open(run: Run, milestone: Milestone) -> Thread:
@@ -91,7 +94,7 @@ async def _open(run: Run, milestone: Milestone) -> Thread:
         prompt = strategy.follow_up_prompt(run) if milestone.follow_up else ""
         fields["prompt"] = "" if any(message.text == prompt for message in earlier.pinned) else prompt
         thread = briefing.open_thread(run, tools, copy_of=earlier.id, **fields)
-        if earlier.finished and earlier.finished.seq < state.resumed_at:
+        if earlier.finished and earlier.finished.seq < state.resumed_at and state.kept_things_alive:
             run.emit(MessageAdded(thread=thread.id, text=briefing.restart_note(run)))
         return thread
     template = dispatch.instructions_template(milestone.profile)
@@ -101,6 +104,7 @@ async def _open(run: Run, milestone: Milestone) -> Thread:
         milestone=milestone,
         assumed=[text for _, texts in state.ledger.assumptions.values() for text in texts],
         planned=state.planned_by != "engine",
+        may_ask_for_plan=follow_up.is_unplanned(run, milestone) and run.may_ask_for_plan,
         last=plans.open_leaves(state.plan) == [milestone],
         instructions=own or (run.prompt(template) if template else ""),
         **await briefing.facts(run),

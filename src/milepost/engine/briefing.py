@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from contextlib import suppress
 from datetime import datetime
 from typing import Any
 
@@ -11,9 +12,12 @@ from milepost.engine.run import Run
 from milepost.engine.state import spoken
 from milepost.engine.thread import Thread
 from milepost.events import Json, MessageAdded, ThreadStarted, UserMessage
+from milepost.sandbox.base import GuestError
+from milepost.text import mentions
 from milepost.tools.base import Tool
-from milepost.tools.files import workspace_overview
+from milepost.tools.files import Overview, workspace_overview
 
+_MOST_MENTIONS, _MENTION_ROOM = 5, 8000
 RESTARTED = (
     "The run was stopped and resumed. Files and installed packages survived; "
     "Python variables and background jobs did not."
@@ -50,16 +54,29 @@ def tell_date(run: Run, thread: Thread) -> None:
 async def message_text(run: Run, thread: Thread, message: UserMessage) -> str:
     """What a person said, with a look at the workspace if files came with it."""
     if not message.files or (not thread.started.copy_of and thread.started.seq > message.seq):
-        return spoken(message)
+        return spoken(message) + await _mentioned(run, message.text)
     overview = run.strategy(thread.model).overview(await workspace_overview(run.sandbox))
-    return f"{spoken(message)}\n\n# Workspace\n{overview}"
+    return f"{spoken(message)}\n\n# Workspace\n{overview}{await _mentioned(run, message.text)}"
+
+
+async def _mentioned(run: Run, text: str) -> str:
+    """The start of each file of the user's folder that the text points to with @, which spares a call."""
+    shown = ""
+    for path in mentions(text)[:_MOST_MENTIONS] if run.state.started.workspace else ():
+        arguments = {"path": path, "offset": 1, "limit": None, "budget": _MENTION_ROOM, "in_a_project": True}
+        with suppress(GuestError):
+            if path and not path.startswith(("/", "~", "..")):
+                read = await run.sandbox.call("files.contents", "read", arguments, timeout=30)
+                shown += f"\n\n# {path}\n{read['text']}" if read.get("ok", True) else ""
+    return shown
 
 
 async def facts(run: Run) -> Json:
     """The values that prompt templates share."""
     state, overview = run.state, ""
     if any(run.workspace.iterdir()):
-        overview = await workspace_overview(run.sandbox)
+        found = await workspace_overview(run.sandbox)
+        overview = Overview(found + await _mentioned(run, state.started.goal), found.plain)
     return {
         "goal": state.started.goal,
         "guidance": state.guidance,

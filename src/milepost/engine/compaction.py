@@ -23,7 +23,8 @@ def window(run: Run, thread: Thread) -> int:
 
 
 def threshold(run: Run, thread: Thread) -> int:
-    return min(window(run, thread) // 2, run.settings.context.budget)
+    budget, whole = run.settings.context.budget, window(run, thread)
+    return whole * 3 // 4 if budget == "window" else min(whole // 2, budget)
 
 
 def clip(text: str, limit: int) -> str:

@@ -17,8 +17,10 @@ _FUTILE_FAILURES = 3
 
 def plans_alone(state: RunState, settings: Settings, can_plan: bool) -> bool:
     """There is no planner to turn to, and no actor has asked for one."""
-    asked = state.plan and not plans.open_leaves(state.plan)
-    return not asked and (state.planned_by == "engine" or not can_plan or not settings.plan.enabled)
+    asked = (state.plan or state.asked_for_plan) and not plans.open_leaves(state.plan)
+    waits_to_be_asked = settings.plan.on_request and not settings.plan.review and not state.planned_by
+    alone = state.planned_by == "engine" or not can_plan or not settings.plan.enabled or waits_to_be_asked
+    return not asked and alone
 
 
 def no_more_plans(state: RunState, settings: Settings, can_plan: bool) -> tuple[RunStatus, str] | None:

@@ -8,7 +8,7 @@ from milepost.engine import plan as plans
 from milepost.engine.run import Run
 from milepost.engine.state import spoken
 from milepost.engine.thread import Thread
-from milepost.events import Json, PlanChanged
+from milepost.events import Json, Milestone, PlanChanged
 from milepost.tools.base import Tool, ToolContext, ToolResult
 
 _GO_ON = "There is no planner to turn to. Do the work yourself, then submit done or failed."
@@ -17,6 +17,11 @@ _GO_ON = "There is no planner to turn to. Do the work yourself, then submit done
 def is_due(run: Run) -> bool:
     state = run.state
     return bool(state.unheard and state.last_actor and not state.current and state.at_rest)
+
+
+def is_unplanned(run: Run, milestone: Milestone) -> bool:
+    """No planner has seen it, and the actor may pass it on to one."""
+    return milestone.follow_up or (run.settings.plan.on_request and run.state.planned_by == "engine")
 
 
 def begin(run: Run) -> None:

@@ -12,7 +12,7 @@ from milepost.engine.run import Run
 from milepost.engine.thread import Thread
 from milepost.events import Brief, Json, Milestone, PlanChanged, ThreadFinished
 from milepost.tools.base import Ending, ToolContext, ToolError, ToolResult, tool
-from milepost.tools.files import inspect_table, read_file
+from milepost.tools.files import inspect_table, read_file, search_files
 
 # Written out flat, since several providers refuse a schema that refers to itself.
 _TEXT: Json = {"type": "string"}
@@ -84,7 +84,7 @@ async def make_plan(run: Run) -> ThreadFinished | None:
     if not state.current and dead_ends.plans_alone(state, run.settings, run.planner_can_plan):
         skip_planning(run)
         return None
-    tools = [*PLANNING_TOOLS, read_file, inspect_table]
+    tools = [*PLANNING_TOOLS, read_file, inspect_table, *([search_files] if state.started.workspace else [])]
     thread = state.current or briefing.open_thread(
         run,
         tools,

@@ -115,6 +115,8 @@ class RunState:
     labels: int = 0
     past_calls: dict[str, tuple[int, int]] = field(default_factory=dict)
     """From a label or a provider's id to the numbers of its two events."""
+    kept_things_alive: bool = False
+    """It has had Python variables or a background job, which a stop can take away."""
     tainted: bool = False
     exposure: Exposure = field(default_factory=Exposure)
     sources: dict[str, None] = field(default_factory=dict)
@@ -124,6 +126,7 @@ class RunState:
     review: str = ""
     """The request to review the plan, until its answer has been acted on."""
     preapproved: int = 0
+    always_allowed: list[InputRequested] = field(default_factory=list)
     unheard: list[UserMessage] = field(default_factory=list)
     guidance: list[str] = field(default_factory=list)
     letters: set[str] = field(default_factory=set)
@@ -184,6 +187,15 @@ class RunState:
             )
         ]
 
+    def covers(self, request: InputRequested) -> bool:
+        """An earlier yes stands for this call. "Always" means the same tool or, at high risk, the same call."""
+        return bool(self.preapproved) or any(
+            earlier.name == request.name
+            and (request.risk != "high" or earlier.arguments == request.arguments)
+            for earlier in self.always_allowed
+            if not (request.host or request.unlocks or request.uncopied)
+        )
+
     @property
     def at_rest(self) -> bool:
         """All planned work is finished. A follow-up may have failed since."""
@@ -203,7 +215,7 @@ class RunState:
             case Notice(code="run.no_snapshot"):
                 self.missed_snapshot = True
             case Notice(code="run.asking_again"):
-                self.preapproved = 0
+                self.preapproved, self.always_allowed = 0, []
             case RunResumed():
                 self._resumed(event)
             case RunStopped():
@@ -252,7 +264,7 @@ class RunState:
         if thread:
             thread.apply(event)
         if event.seq == self.started.forked_at:
-            self.preapproved = 0
+            self.preapproved, self.always_allowed = 0, []
 
     def _tick(self, event: Event) -> None:
         now = datetime.fromisoformat(event.time).timestamp()
@@ -279,7 +291,7 @@ class RunState:
                     thread.use_model(thread.started.model)
 
     def _adopt(self) -> None:
-        self.adopted, self.settings, self.windows = True, {}, {}
+        self.adopted, self.settings, self.windows, self.always_allowed = True, {}, {}, []
         for thread in self.threads.values():
             thread.started = thread.started.model_copy(update={"model": ""})
             thread.use_model("")
@@ -389,6 +401,7 @@ class RunState:
         if not re.fullmatch(r"c\d+", call.request.id):
             self.past_calls[call.request.id] = self.past_calls[event.call]
         self.tainted |= event.untrusted
+        self.kept_things_alive |= event.name == "python" or bool(call.started.arguments.get("background"))
         self.sources.update(dict.fromkeys(event.sources))
 
     def _answered(self, event: InputAnswered) -> None:
@@ -398,6 +411,7 @@ class RunState:
             return
         if request.kind == "approval":
             self.preapproved = event.next_calls if event.approved else 0
+            self.always_allowed += [request] * (event.approved and event.keep)
         elif request.kind == "plan" and not (event.approved and event.arguments is not None):
             self.review = ""
         if request.kind == "plan" and not event.approved:

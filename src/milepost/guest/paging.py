@@ -32,7 +32,7 @@ def _count_lines(stream: TextIO, limit: float) -> int | None:
     return lines + (last != "\n")
 
 
-def page(stream: TextIO, offset: int, limit: int | None, budget: int) -> str:
+def page(stream: TextIO, offset: int, limit: int | None, budget: int, *, numbered: bool = False) -> str:
     """Up to `limit` lines and about `budget` characters from line `offset`, and how to go on.
 
     Lines count from 1; a negative offset counts from the end.
@@ -49,6 +49,7 @@ def page(stream: TextIO, offset: int, limit: int | None, budget: int) -> str:
     room = budget
     while (line := read_line(stream, budget)) is not None:
         text, more = line
+        text = f"{first + len(lines)}\t{text}" if numbered else text
         if lines and (len(lines) == limit or len(text) >= room):
             break
         if more:

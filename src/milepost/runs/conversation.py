@@ -24,7 +24,7 @@ from milepost.runs import slash
 from milepost.runs.service import Runs, RunSummary
 from milepost.text import brief
 
-_WHILE_GOING = ("diff", "status", "attach", "more", "stop", "help")
+_WHILE_GOING = ("diff", "context", "status", "attach", "more", "stop", "help")
 _SEARCHED, _LISTED = 200, 10
 
 
@@ -178,6 +178,16 @@ class Conversation:
                     )
                 return Said("\n".join(text for text, _ in undo_lines(report, doubtful, run)))
         return Said("Nothing to undo.")
+
+    def _context(self, _: str) -> Said:
+        used, window = self.runs.conversation_size(self._current())
+        return Said(
+            coded("slash.context.used", used=f"{used:,}", window=f"{window:,}", share=f"{used / window:.0%}")
+        )
+
+    def _compact(self, _: str) -> Said:
+        self.runs.compact(self._current())
+        return self._context("")
 
     def _model(self, name: str) -> Said:
         if name:

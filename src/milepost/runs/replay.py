@@ -20,7 +20,7 @@ from milepost.engine.project import look_over
 from milepost.engine.state import RunState
 from milepost.engine.stuck import without_clock
 from milepost.errors import UsageError
-from milepost.events import Json, SnapshotTaken, ToolFinished, ToolStarted
+from milepost.events import Json, RunStarted, SnapshotTaken, ToolFinished, ToolStarted
 from milepost.sandbox import open_sandbox
 from milepost.sandbox.base import Sandbox, SandboxSpec
 from milepost.store.base import Blobs
@@ -46,6 +46,7 @@ class Comparison:
 class _Context:
     """The part of ToolContext that the sandbox's tools use."""
 
+    started: RunStarted
     settings: Settings
     sandbox: Sandbox
     blobs: Blobs
@@ -75,7 +76,7 @@ async def execute(
                 gate=gate_of(state, settings),
             )
         )
-        context = _Context(settings, sandbox, engine.blobs)
+        context = _Context(state.started, settings, sandbox, engine.blobs)
         begun: dict[str, ToolStarted] = {}
         try:
             await sandbox.start()

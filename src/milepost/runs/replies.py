@@ -20,7 +20,7 @@ def read_reply(request: InputRequested, line: str) -> InputAnswered:
     name = request.request
     if request.kind == "question":
         return InputAnswered(request=name, text=line)
-    if request.is_about_host and line.lower() in ("a", "always", "总是"):
+    if request.kind == "approval" and line.lower() in ("a", "always", "总是"):
         return InputAnswered(request=name, keep=True)
     if yes := re.fullmatch(r"(?:y|yes|是|好)\s*-?(\d{1,6})?", line, re.IGNORECASE):
         return InputAnswered(request=name, next_calls=int(yes[1] or 0))
@@ -44,5 +44,7 @@ def proposed_edit(request: InputRequested, workspace: Path) -> tuple[str, str | 
         return path, before, str(given.get("content", ""))
     old, new = str(given.get("old", "")), str(given.get("new", ""))
     return (
-        (path, before, before.replace(old, new, 1)) if before and old and old in before else (path, old, new)
+        (path, before, before.replace(old, new, -1 if given.get("every") else 1))
+        if before and old and old in before
+        else (path, old, new)
     )

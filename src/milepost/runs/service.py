@@ -20,9 +20,10 @@ from milepost.config import Settings
 from milepost.engine import run_settings
 from milepost.engine.core import Engine
 from milepost.engine.people import ASK_AGAIN
+from milepost.engine.roster import Roster
 from milepost.engine.run import Listener, Person
 from milepost.errors import MilepostError, UsageError
-from milepost.events import Delta, Event, InputAnswered, Json, RunStopped
+from milepost.events import Compacted, Delta, Event, InputAnswered, Json, RunStopped
 from milepost.messages import coded
 from milepost.runs.executors import Executor, LocalExecutor, has_news
 from milepost.store.base import RunBusy, RunSummary, StoreUnavailable, UnknownRun
@@ -152,6 +153,23 @@ class Runs:
         from milepost.runs.spend import Spending
 
         return Spending(self.engine.store, self.settings().limits)
+
+    def conversation_size(self, run: str) -> tuple[int, int]:
+        """The tokens that a follow-up would send, and the model's window."""
+        state = self.state(run)
+        thread = state.current or state.threads.get(state.last_actor or "")
+        model = Roster(self.settings_of(state)).get(thread.model if thread else None)
+        return thread.size if thread else 0, model.info.context_window
+
+    def compact(self, run: str) -> None:
+        """Drop the calls' results from a stopped run's conversation. The model can still read each again."""
+        writer = self.engine.store.claim(run)
+        try:
+            state = self.state(run)
+            if thread := state.current.id if state.current else state.last_actor:
+                writer.append(Compacted(thread=thread, method="stubs"))
+        finally:
+            writer.release()
 
     def ask_again(self, run: str) -> None:
         """Take back a yes that covers later calls."""

@@ -70,6 +70,8 @@ class Command:
 _OURS = (
     Command("diff", only="local"),
     Command("undo", only="local"),
+    Command("context", only="local"),
+    Command("compact", only="local"),
     Command("fix", "NUMBER"),
     Command("model", "[NAME]"),
     Command("resume", "[RUN]"),

@@ -193,7 +193,7 @@ class Statuses:
             each["kind"] != "stop" for each in letters
         ):
             return True
-        # Only notices and snapshots follow a stop.
+        # Only notices, snapshots and compactions follow a stop.
         after = max(since, summary.last_seq - _NEAR_THE_END)
         tail = self._store.events(summary.id, after=after, upto=summary.last_seq)
         return not any(isinstance(event, RunStopped) for event in tail)
@@ -212,9 +212,13 @@ class Statuses:
 def _unanswered(state: RunState, letters: list[Json], *, going: bool) -> list[InputRequested]:
     """Without those whose answer is in the inbox, or that the driver is about to allow by itself."""
     answered = {letter["answer"]["request"] for letter in letters if letter["kind"] == "answer"}
-    covered = going and (state.preapproved or state.settings.get("approve") == "never")
+    never_asks = state.settings.get("approve") == "never"
     unanswered = [r for r in state.pending if r.request not in answered]
-    return [r for r in unanswered if r.is_about_host or not (covered and r.kind == "approval")]
+    return [
+        r
+        for r in unanswered
+        if r.is_about_host or not (going and r.kind == "approval" and (never_asks or state.covers(r)))
+    ]
 
 
 def _describe(standing: Standing, state: RunState) -> RunDetail:

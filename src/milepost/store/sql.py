@@ -16,6 +16,7 @@ from pydantic_core import to_jsonable_python
 from milepost.disk import disk_errors, shown
 from milepost.errors import MilepostError, UsageError
 from milepost.events import (
+    Compacted,
     Event,
     Json,
     ModelReplied,
@@ -315,7 +316,9 @@ def _append(query: Query, run: str, epoch: int, event: E) -> E:
     stored = event.model_copy(update={"run": run, "seq": last_seq + 1, "time": event.time or _now()})
     if isinstance(event, RunStopped):
         status, verdict = event.status, event.verdict
-    elif not isinstance(event, Notice | SnapshotTaken):  # These two may follow a stop without reopening it.
+    elif not isinstance(
+        event, Notice | SnapshotTaken | Compacted
+    ):  # These may follow a stop without reopening it.
         status, verdict = "", "unchecked"
     if isinstance(event, ModelReplied):
         usage = dump((Usage(**load(usage)) + event.usage).model_dump())

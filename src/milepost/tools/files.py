@@ -27,7 +27,8 @@ async def read_file(
     if path.startswith(_PAST_RESULT):
         return _past_result(context, path.removeprefix(_PAST_RESULT).strip(), offset, limit)
     arguments = {"path": path, "offset": offset, "limit": limit, "budget": output_budget(context)}
-    return await in_sandbox(context, "files.contents", "read", arguments)
+    in_a_project = {"in_a_project": True} if context.started.workspace else {}
+    return await in_sandbox(context, "files.contents", "read", arguments | in_a_project)
 
 
 @tool(risk=write_risk, private=False)
@@ -37,9 +38,11 @@ async def write_file(context: ToolContext, path: str, content: str) -> ToolResul
 
 
 @tool(risk=write_risk, private=False)
-async def edit_file(context: ToolContext, path: str, old: str, new: str) -> ToolResult:
-    """Replace old with new in a text file, docx or pptx. old must match exactly once."""
-    return await in_sandbox(context, "files.contents", "edit", {"path": path, "old": old, "new": new})
+async def edit_file(context: ToolContext, path: str, old: str, new: str, every: bool = False) -> ToolResult:
+    """Replace old with new in a text file, docx or pptx. old must match exactly once, unless every."""
+    return await in_sandbox(
+        context, "files.contents", "edit", {"path": path, "old": old, "new": new, "every": every}
+    )
 
 
 async def in_sandbox(

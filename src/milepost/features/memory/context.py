@@ -24,6 +24,7 @@ _MOST_READ = 200
 _SKILLS_ROOM = 4000
 _OWN_FILE = 3000
 _AGENTS_FILE = 8000
+_AGENTS_NAMES = ("AGENTS.md", "CLAUDE.md")
 
 
 def standing_context(settings: Settings, started: RunStarted) -> str:
@@ -31,11 +32,12 @@ def standing_context(settings: Settings, started: RunStarted) -> str:
         return ""
     home = paths.owner_home(started.owner)
     skills = Skills(started.owner, started.project, settings)
-    agents = files.read_inside(skills.project, "AGENTS.md") if skills.project else None
+    found = (files.read_inside(skills.project, name) for name in _AGENTS_NAMES if skills.project)
+    agents = b"\n\n".join(dict.fromkeys(filter(None, found)))
     parts = {
         "persona": _bounded(files.read_text(home / "persona.md"), _OWN_FILE),
         "preferences": _bounded(files.read_text(home / "preferences.md"), _OWN_FILE),
-        "agents": _bounded(files.decode(agents or b""), _AGENTS_FILE),
+        "agents": _bounded(files.decode(agents), _AGENTS_FILE),
         "index": _index(Memory(started.owner, started.project, settings)),
         "skills": _skill_lines(skills),
     }

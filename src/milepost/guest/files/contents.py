@@ -7,6 +7,7 @@ import io
 import mimetypes
 import re
 from contextlib import suppress
+from itertools import accumulate, pairwise
 from pathlib import Path
 
 from .. import engines, images
@@ -26,7 +27,7 @@ _NEWLINE = r"(?:\r\n|\r(?!\n)|(?<!\r)\n)"
 
 
 @answering
-def read(path: str, offset: int, limit: int | None, budget: int) -> Answer:
+def read(path: str, offset: int, limit: int | None, budget: int, in_a_project: bool = False) -> Answer:
     target = existing(path)
     if target.is_dir():
         listing = "\n".join(entry_line(entry, target) for entry in sorted(target.iterdir()))
@@ -45,8 +46,19 @@ def read(path: str, offset: int, limit: int | None, budget: int) -> Answer:
         size = human_size(target.stat().st_size)
         return {"text": f"{path} is a binary file ({kind}, {size}). Open it with python or shell."}
     with encoding.open(target) as stream:
-        text = page(stream, offset, limit, budget)
+        text = page(stream, offset, limit, budget, numbered=in_a_project)
+    text += _instructions_for(target) if in_a_project else ""
     return {"text": text if encoding.label == "utf-8" else f"{text}\n[Encoding: {encoding.label}]"}
+
+
+def _instructions_for(target: Path) -> str:
+    """The project's own are in the system text already. Those of its folders are named where they apply."""
+    inside = [folder for folder in target.absolute().parents if Path.cwd() in folder.parents]
+    files = (folder / name for folder in inside for name in ("AGENTS.md", "CLAUDE.md"))
+    names = [
+        str(file.relative_to(Path.cwd())) for file in files if file.is_file() and file != target.absolute()
+    ]
+    return f"\n[Follow {' and '.join(names)} here. Read that first, if you have not.]" if names else ""
 
 
 def _picture(target: Path, name: str) -> Answer | None:
@@ -90,13 +102,15 @@ def write(path: str, content: str) -> Answer:
 
 
 @answering
-def edit(path: str, old: str, new: str) -> Answer:
+def edit(path: str, old: str, new: str, every: bool = False) -> Answer:
     target = existing(path)
     if not old:
         raise Refusal("`old` is empty. Give the text to replace, or use write_file for a whole file.")
     if old == new:
         raise Refusal("`old` and `new` are the same, so nothing would change.")
     if target.suffix.lower() in text_edits.SUFFIXES:
+        if every:
+            raise Refusal("`every` is for text files. In a document, replace one place at a time.")
         try:
             replace_file(target, text_edits.replaced(contents_of(target), old, new))
         except Refusal as refusal:
@@ -114,33 +128,37 @@ def edit(path: str, old: str, new: str) -> Answer:
         raise Refusal(f"{path} is damaged {encoding.label} text. Change it with python.") from None
     # Stray bytes as `read` shows them.
     text = exact.translate(dict.fromkeys(range(0xDC80, 0xDD00), "\ufffd"))
-    match = _only_match(text, old, path)
-    ending = re.search(_NEWLINE, text[match.start() :]) or re.search(_NEWLINE, text)
+    matches = _matches(text, old, path, every)
+    ending = re.search(_NEWLINE, text[matches[0].start() :]) or re.search(_NEWLINE, text)
     new = re.sub(_NEWLINE, ending[0], new) if ending else new
     # Splicing bytes leaves the rest of the file untouched, stray bytes and mixed line endings included.
-    start, end = (
-        len(encoding.bom) + len(exact[:at].encode(encoding.name, "surrogateescape")) for at in match.span()
+    cuts = [0, *(at for match in matches for at in match.span())]
+    lengths = (
+        len(exact[start:end].encode(encoding.name, "surrogateescape")) for start, end in pairwise(cuts)
     )
-    replace_file(target, _spliced(data, start, end, new, encoding, path))
-    return {"text": f"Edited {path} at line {_line_at(text, match.start())}."}
+    places = [*accumulate(lengths, initial=len(encoding.bom)), len(data)]
+    kept = [data[start:end] for start, end in zip([0, *places[2:-1:2]], places[1::2], strict=True)]
+    replace_file(target, _encoded(data, new, encoding, path).join(kept))
+    others = f", and in {len(matches) - 1} more places" if matches[1:] else ""
+    return {"text": f"Edited {path} at line {_line_at(text, matches[0].start())}{others}."}
 
 
 def _line_at(text: str, position: int) -> int:
     return len(re.findall(_NEWLINE, text[:position])) + 1
 
 
-def _only_match(text: str, old: str, path: str) -> re.Match[str]:
+def _matches(text: str, old: str, path: str, every: bool) -> list[re.Match[str]]:
     pattern = re.compile(_NEWLINE.join(map(re.escape, re.split(_NEWLINE, old))))
     # A lookahead also counts matches that overlap.
     starts = [found.start() for found in re.finditer(f"(?={pattern.pattern})", text)]
-    if len(starts) > 1:
+    if len(starts) > 1 and not every:
         lines = ", ".join(str(_line_at(text, start)) for start in starts[:8])
         raise Refusal(
             f"`old` matches {len(starts)} times in {path} (lines {lines}{', ...' * (len(starts) > 8)}). "
-            "Nothing changed. Add surrounding text so that it matches once."
+            "Nothing changed. Add surrounding text so that it matches once, or set every."
         )
-    if match := pattern.search(text):
-        return match
+    if matches := list(pattern.finditer(text)):
+        return matches
     raise Refusal(f"`old` is not in {path}. Nothing changed. {_nearest(text, old)}")
 
 
@@ -156,25 +174,25 @@ def _nearest(text: str, old: str) -> str:
     return f"The nearest text, at line {first + 1}, is below; copy it exactly, spaces included.\n{nearest}"
 
 
-def _spliced(data: bytes, start: int, end: int, text: str, encoding: Encoding, path: str) -> bytes:
-    """With the new text in the file's own encoding, or not at all."""
+def _encoded(data: bytes, text: str, encoding: Encoding, path: str) -> bytes:
+    """The new text in the file's own encoding, or a refusal."""
     name = next((each for each in _SMALLER.get(encoding.name, ()) if _holds(data, each)), encoding.name)
     try:
-        edited = data[:start] + text.encode(name) + data[end:]
+        encoded = text.encode(name)
     except UnicodeEncodeError as error:
         raise Refusal(
             f"{path} is in {encoding.label if encoding.bom else name}, which cannot hold {text[error.start]!r}. "
             "Use another character, or convert the file to UTF-8 first."
         ) from None
     if text.isascii() or encoding.name.startswith("utf"):
-        return edited
+        return encoded
     # The encoding is a guess. In any other that is as likely, the text must be the same bytes.
     if any(_differs(text, encoding.name, rival) for rival in close_calls(data)):
         raise Refusal(
             f"{path} has too little text to be sure that it is in {name}, so nothing changed. "
             "Change it with python, naming its encoding."
         )
-    return edited
+    return encoded
 
 
 def _holds(data: bytes, name: str) -> bool:

@@ -110,6 +110,9 @@ def _table(path: Path, room: int) -> tuple[str, str]:
 def _listing(paths: list[Path], root: Path, room: int) -> str:
     lines: list[str] = []
     room -= 150
+    if sum(len(str(path)) + 10 for path in paths) > room:
+        # Where not all fits, the folders say more of a project than the files in its first one.
+        paths = sorted(paths, key=lambda path: path.parent != root and not path.is_dir())
     for path in paths:
         line = entry_line(path, root)
         room -= len(line) + 1

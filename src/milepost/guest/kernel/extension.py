@@ -7,6 +7,7 @@ import importlib
 import re
 import site
 import sys
+import time
 import traceback
 import warnings
 from contextlib import nullcontext
@@ -18,6 +19,8 @@ from ..record.recorder import recorder
 from ..record.start import OnImport, follow_libraries
 
 _PIECE = 2**18
+_CLOCK_TICK = 10_000_000
+"""Nanoseconds by which the time of a file may lag."""
 _PANDAS = {"width": 200, "max_columns": 50, "max_colwidth": 100, "max_rows": 100, "min_rows": 20}
 
 
@@ -132,6 +135,29 @@ def _keep_record(shell: Any) -> None:
     follow_libraries()
 
 
+class _OwnModules:
+    """The workspace's modules can be imported, after all libraries. One that has been edited is read again."""
+
+    def __init__(self) -> None:
+        self._root, self._since = Path.cwd(), 0
+        sys.path += [str(self._root), str(self._root / "src")]
+
+    def forget_edited(self, _: object) -> None:
+        modules = ((name, module) for name, module in sys.modules.items() if type(module) is ModuleType)
+        files = {name: str(vars(module).get("__file__")) for name, module in modules}
+        own = {
+            name: Path(file)
+            for name, file in files.items()
+            if file.startswith(f"{self._root}/") and "/site-packages/" not in file
+        }
+        if any(not file.exists() or file.stat().st_ctime_ns > self._since for file in own.values()):
+            for name in own:  # All, since one may hold what it imported from another.
+                del sys.modules[name]
+
+    def note_time(self, _: object) -> None:
+        self._since = time.time_ns() - _CLOCK_TICK
+
+
 def load_ipython_extension(shell: Any) -> None:
     known = _path_files()
 
@@ -153,6 +179,9 @@ def load_ipython_extension(shell: Any) -> None:
     shell._showtraceback = show_briefly
     shell.InteractiveTB.set_mode("Minimal")
     shell.events.register("pre_run_cell", notice_new_packages)
+    own = _OwnModules()
+    shell.events.register("pre_run_cell", own.forget_edited)
+    shell.events.register("post_run_cell", own.note_time)
     # IPython's own exit() would end the kernel, and a script pasted into a cell often calls it.
     shell.user_ns.update(exit=sys.exit, quit=sys.exit)
     warnings.filterwarnings("ignore", "To exit: use")

@@ -75,9 +75,14 @@ def main() -> None:
             )
     if sys.platform == "win32":
         _fail(coded("sandbox.needs_wsl"), 2)
-    alone = not sys.argv[1:] and sys.stdin and sys.stdin.isatty() and sys.stdout.isatty()
+    alone = (
+        sys.argv[1:] in ([], ["-c"], ["--continue"])
+        and sys.stdin
+        and sys.stdin.isatty()
+        and sys.stdout.isatty()
+    )
     try:
-        cli(["talk"] if alone else None, prog_name="milepost")
+        cli(["talk", *sys.argv[1:]] if alone else None, prog_name="milepost")
     except MilepostError as error:
         _fail(error, error.exit_code)
     except ModuleNotFoundError as error:

@@ -14,7 +14,7 @@ from milepost.events import InputAnswered, InputRequested, Json
 from milepost.interfaces.cli.views import PlainView, show
 from milepost.runs.replies import HOST_CHOICES, read_reply
 
-_CHOICES = "y = yes, y N = yes and the next N too, n = no, e = edit, or type guidance"
+_CHOICES = "y = yes, y N = yes and the next N too, a = always, n = no, e = edit, or type guidance"
 
 
 class TerminalPerson:

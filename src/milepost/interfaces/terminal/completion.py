@@ -12,10 +12,9 @@ from prompt_toolkit.document import Document
 
 from milepost.guest.listing import printable, walk
 from milepost.runs import slash
+from milepost.text import MENTION, mentions
 
 OWN_COMMANDS = {"help": ("", "Show the keys and commands"), "quit": ("", "Leave")}
-# Chinese has no space before a mention; an e-mail address has a letter there.
-MENTION = re.compile(r'(?<![A-Za-z0-9_.])@(?:"([^"\n]+)"|([^\s"，。；、]*))')
 _MOST, _FRESH_SECONDS = 50, 3
 
 
@@ -50,8 +49,7 @@ class Completions(Completer):
 def mentioned_elsewhere(text: str, folder: Path) -> list[Path]:
     """The files that a message names outside the folder, which must be handed in."""
     paths = []
-    for quoted, bare in MENTION.findall(text):
-        name = quoted or bare.rstrip(".,;:!?)")
+    for name in mentions(text):
         try:
             path = (folder / Path(name).expanduser()).resolve()
             if name.startswith(("/", "~/", "../")) and path.is_file() and not path.is_relative_to(folder):

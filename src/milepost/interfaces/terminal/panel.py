@@ -57,7 +57,9 @@ class Panel:
             mark = _SPINNER[int(seconds * 8) % len(_SPINNER)]
             rows.append(("ansicyan", f"{mark} {self._step} ({seconds:.0f} s) · Esc stops · type to steer"))
         if asking and asking.kind != "question":
-            choices = "y = yes · n = no · y 5 = yes to the next 5 too · or say what to do instead"
+            choices = (
+                "y = yes · a = always · n = no · y 5 = yes to the next 5 too · or say what to do instead"
+            )
             choices = HOST_CHOICES if asking.is_about_host else choices
             rows += [("ansiyellow", row) for row in fold(choices, width)]
         rows.append((_GREY, self.hint or " · ".join([*self._bill(), self.model, *["/help"] * (not busy)])))

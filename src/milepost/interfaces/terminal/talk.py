@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import signal
+import sys
 import time
 from contextlib import suppress
 from pathlib import Path
@@ -33,6 +34,7 @@ from milepost.runs.replies import read_reply
 _KEYS = (
     "Enter sends. Alt+Enter, or \\ before Enter, starts a new line. Up and Ctrl-R search what you typed before.",
     "@ completes a file's name. While work goes on, a message steers it and Esc stops it. Ctrl-D leaves.",
+    "! before a command runs it yourself, outside the sandbox. The model does not see it.",
 )
 
 
@@ -54,6 +56,22 @@ async def talk(conversation: Conversation) -> int:
     with suppress(asyncio.CancelledError):
         await _Talk(conversation).until_left()
     return 0
+
+
+async def _run_by_hand(command: str, folder: Path) -> None:
+    # Past the prompt's own buffer, which would print it after the output.
+    print(f"\n› !{command}", file=sys.__stdout__, flush=True)
+    loop = asyncio.get_running_loop()
+    before = signal.getsignal(signal.SIGINT)
+    loop.add_signal_handler(signal.SIGINT, lambda: None)  # Ctrl-C is for the command.
+    try:
+        process = await asyncio.create_subprocess_shell(
+            command, cwd=folder, stdout=sys.__stdout__, stderr=sys.__stderr__
+        )
+        await process.wait()
+    finally:
+        loop.remove_signal_handler(signal.SIGINT)
+        signal.signal(signal.SIGINT, before)
 
 
 class _History(FileHistory):
@@ -105,6 +123,9 @@ class _Talk:
         conversation = self._conversation
         self._panel.model = conversation.settings().model.name
         print(f"Milepost, in {shown(conversation.folder)}")
+        if conversation.run:
+            self._panel.state = self._runs.state(conversation.run)
+            self._transcript.past(self._panel.state)
         try:
             with patch_stdout(raw=True), suppress(EOFError):
                 while (text := (await self._session.prompt_async(handle_sigint=False)).strip()) not in (
@@ -137,6 +158,8 @@ class _Talk:
         conversation, transcript = self._conversation, self._transcript
         if not text:
             return
+        if text.startswith("!"):
+            return await _run_by_hand(text[1:], conversation.folder)
         transcript.said(text)
         if self._work and self._work.cancelling():
             await asyncio.wait([self._work])

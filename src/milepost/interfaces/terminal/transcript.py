@@ -162,6 +162,8 @@ class Transcript:
     def _ending(self, stop: events.RunStopped, state: RunState) -> None:
         if stop.status == "interrupted":
             return self.lines([("Stopped. Say what to do instead, or /resume.", "yellow")])
+        if _is_a_plain_reply(stop, state):
+            return None
         self.lines([("", "")])
         if (
             len(planned := [step for step in state.plan if not step.follow_up]) > 1
@@ -184,3 +186,13 @@ class Transcript:
                     )
                 ]
             )
+
+
+def _is_a_plain_reply(stop: events.RunStopped, state: RunState) -> bool:
+    """Words with no figure, about work whose receipt has been shown and still stands."""
+    earlier = state.turns[-2].result if state.turns[1:] else None
+    unchanged = earlier and state.turns[-1].tree == state.tree and earlier.verdict == stop.verdict
+    about_the_reply = stop.proof.figures or any(
+        doubt.disputes and not doubt.file for doubt in stop.proof.doubts
+    )
+    return bool(stop.status == "done" and unchanged and not about_the_reply)

@@ -3,7 +3,7 @@
 import gc
 import sys
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -20,6 +20,9 @@ from milepost.interfaces.cli.options import (
 )
 from milepost.interfaces.cli.piped import claim_input
 from milepost.messages import coded
+
+if TYPE_CHECKING:
+    from milepost.config import Settings
 
 _DEMO = Path(__file__).parents[3] / "demo"
 _GOAL = "Analyse this data and write a report with charts"
@@ -102,9 +105,15 @@ def demo_command(workspace: str | None, as_json: bool) -> None:
 
 
 @click.command(name="talk")
+@click.option("-c", "--continue", "go_on", is_flag=True, help="Open this folder's last conversation.")
 @conversation_options
 def talk_command(
-    config: str | None, workspace: str | None, files: tuple[str, ...], checks: tuple[str, ...], **options: Any
+    go_on: bool,
+    config: str | None,
+    workspace: str | None,
+    files: tuple[str, ...],
+    checks: tuple[str, ...],
+    **options: Any,
 ) -> None:
     """Hold a conversation on the present folder. In a terminal, `milepost` alone does the same."""
     if not (sys.stdin and sys.stdin.isatty() and sys.stdout.isatty()):
@@ -112,7 +121,6 @@ def talk_command(
     gc.disable()
     import asyncio
 
-    from milepost.config.load import overrides
     from milepost.interfaces.terminal.talk import talk
     from milepost.runs.conversation import Conversation
 
@@ -120,7 +128,22 @@ def talk_command(
     gc.enable()
     runs = open_runs(config, here=True)
     folder = runs.claim_folder(workspace or Path.cwd())
-    sys.exit(asyncio.run(talk(Conversation(runs, folder, overrides(**options), checks, list(files)))))
+    conversation = Conversation(
+        runs, folder, _for_a_conversation(runs.settings(), options), checks, list(files)
+    )
+    if go_on and (earlier := conversation.earlier()):
+        conversation.open(earlier[0].id)
+        conversation.change(**options)
+    sys.exit(asyncio.run(talk(conversation)))
+
+
+def _for_a_conversation(settings: "Settings", options: dict[str, Any]) -> dict[str, Any]:
+    """A person is at hand and waits, so work starts at once and forgets late, unless the config says otherwise."""
+    from milepost.config.load import merge, overrides
+
+    plan = {} if "on_request" in settings.plan.model_fields_set else {"on_request": True}
+    context = {} if "budget" in settings.context.model_fields_set else {"budget": "window"}
+    return merge({"plan": plan, "context": context}, overrides(**options))
 
 
 @click.command(name="resume")
