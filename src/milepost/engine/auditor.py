@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
-from milepost.engine import auditor_sandbox, briefing, dispatch, references
+from milepost.engine import auditor_sandbox, briefing, dispatch, extension, references
 from milepost.engine.context import Role
 from milepost.engine.inner import try_to_converse
 from milepost.engine.run import Run
@@ -216,7 +216,8 @@ def _briefing(run: Run, blanks: Blanks, task: Json) -> Briefing:
             return Ending("failed", f"It gave no values. It said: {text}")
         return _USE_SUBMIT
 
-    return Briefing(run.prompt("auditor"), prompt, _TOOLS, on_prose, _submit(run, blanks))
+    lent = (t for each in extension.installed() for t in each.auditors_tools(run.settings, case.started))
+    return Briefing(run.prompt("auditor"), prompt, [*_TOOLS, *lent], on_prose, _submit(run, blanks))
 
 
 _USE_SUBMIT = 'End by calling submit, as in values={"A": 1234.5, "B": null}.'

@@ -70,6 +70,10 @@ class Extension:
         """The model reaches them through `find_tools` and `call_tool`. Asked at each search."""
         return ()
 
+    def auditors_tools(self, settings: Settings, started: RunStarted) -> Iterable[Tool]:
+        """Lent to the auditor, to reach inputs that are no files. They get its sandbox, and must change nothing else."""
+        return ()
+
     def context(self, settings: Settings, started: RunStarted) -> str:
         """Text for the system prompt. Asked once, when the run is made."""
         return ""
