@@ -145,7 +145,9 @@ def _answers_in_words(run: Run, findings: Findings) -> bool:
         file_roles.is_by_product(p) or file_roles.is_glance(p) or file_roles.is_source(p)
         for p in case.turn_changes
     )
-    has_data = any(map(file_roles.is_data, case.handed_in)) or any(call.kind == "page" for call in case.calls)
+    has_data = any(map(file_roles.is_data, case.handed_in)) or any(
+        call.kind == "page" or call.query for call in case.calls
+    )
     is_new = findings.worked_in_turn or not case.earlier_answers
     return only_answer and has_data and is_new and not case.is_about_code and not case.started.checks
 

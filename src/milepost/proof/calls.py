@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 from typing import Any, Literal
 
-from milepost.events import CheckRan, Event, ProofRan, ToolFinished, ToolStarted
-from milepost.proof import file_roles, literals
+from milepost.events import CheckRan, Event, Json, ProofRan, ToolFinished, ToolStarted
+from milepost.proof import file_roles, literals, queries
 from milepost.proof.ledger import BY_A_CHECK, EXAMINERS, Ledger
 from milepost.store.base import Blobs
 from milepost.store.trees import changes
@@ -43,9 +43,16 @@ class Call:
     finished: ToolFinished | None = None
 
     @property
+    def query(self) -> Json | None:
+        """What it asked a source."""
+        return queries.query_in(self.finished.data) if self.ok and self.finished else None
+
+    @property
     def is_from_outside(self) -> bool:
         """A page, or the answer of a tool that an auditor does not have."""
         own = ("python", "shell", "edit_workbook", REFERENCES)
+        if self.query:
+            return False
         return self.ok and (
             self.kind == "page" or (self.kind == "code" and self.name not in own and not self.wrote)
         )

@@ -138,7 +138,20 @@ class Case:
             if change.new and change.new.kind == "file" and not file_roles.is_by_product(path)
         ]
         given = {entry.digest for entry in self.handed_in.values() if entry.size} if written else set()
-        return [path for path, entry in written if not entry.digest or entry.digest not in given]
+        made = [path for path, entry in written if not entry.digest or entry.digest not in given]
+        return [path for path in made if path not in self.snapshots or self._is_handed_over(path)]
+
+    @cached_property
+    def snapshots(self) -> set[str]:
+        """Files that are still as a source gave them."""
+        if not self.ledger.last_call:
+            return set()
+        last = {path: call for call in self.calls for path in call.wrote}
+        return {path for path, call in last.items() if call.query and call.query.get("path") == path}
+
+    def _is_handed_over(self, path: str) -> bool:
+        """A query may do the whole job, and then its rows are the result."""
+        return path in (*self.asked.outputs, *self.asked.named) or file_roles.named_in(self.answer, path)
 
     @cached_property
     def asked(self) -> Asked:

@@ -6,7 +6,7 @@ import asyncio
 
 from milepost.errors import MilepostError
 from milepost.events import Doubt, Milestone, Note
-from milepost.proof import deliverables, file_roles, result
+from milepost.proof import deliverables, file_roles, queries, result
 from milepost.proof.case import Case
 from milepost.proof.deliverables import Deliverables
 from milepost.proof.findings import Findings
@@ -19,6 +19,7 @@ async def examine(case: Case) -> Findings:
     findings = Findings(case, Deliverables(case))
     if case.ledger.last_call:
         await asyncio.to_thread(lambda: case.trail)
+        findings.notes += queries.cite(call.query for call in case.calls if call.query)
     if findings.worked_in_turn or case.assumptions:
         findings.files = Deliverables(case, frozenset(doubt.file for doubt in standing_doubts(case)))
     await _run_the_judges(findings)

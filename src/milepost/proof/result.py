@@ -157,13 +157,14 @@ def _confirm_what_the_work_shows(findings: Findings, claims: list[Claim]) -> Non
     code = [path for path in code if path not in findings.texts and not file_roles.is_by_product(path)]
     texts = [*results, *(case.text_of(case.files[path]) for path in code[:_MOST_SOURCES])]
     shown = index_of(value for text in texts if claims for value, _ in values(text.replace(",", ", ")))
+    queried = any(call.query for call in case.calls)
     for claim in claims:
         from_data = claim.trail and any(
             map(file_roles.is_data, set(claim.trail.files) & case.handed_in.keys())
         )
         if claim.may_be_a_label:
             claim.status = "label"
-        elif not from_data and (claim.origin != "none" or shown.holds(claim.readings)):
+        elif not (from_data or queried) and (claim.origin != "none" or shown.holds(claim.readings)):
             claim.confirm("run")
 
 
