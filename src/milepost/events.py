@@ -508,6 +508,8 @@ class InputRequested(Worded, BaseEvent):
     risk: Risk = "low"
     host: str = ""
     """A yes lets the call send there or, for a `NETWORK` approval, the run."""
+    each_time: bool = False
+    """A yes to later calls does not cover it."""
     unlocks: tuple[str, ...] = ()
     """Files that the host later runs, which a yes lets the call change."""
     uncopied: tuple[str, ...] = ()

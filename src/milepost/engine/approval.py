@@ -53,6 +53,7 @@ async def screen(run: Run, thread: Thread, tool: Tool, call: ToolCall, context: 
                 risk=rating.risk,
                 host=rating.host,
                 unlocks=rating.unlocks,
+                each_time=rating.each_time,
                 uncopied=at_stake,
             ),
         )

@@ -40,7 +40,7 @@ async def answer_to(run: Run, name: str) -> InputAnswered:
     async with run.asking:
         await read_inbox(run)
         wanted = state.requests[name]
-        covered = state.covers(wanted) or run.settings.approve == "never"
+        covered = (state.covers(wanted) and not wanted.each_time) or run.settings.approve == "never"
         if name not in state.answers and wanted.kind == "approval" and covered and not wanted.is_about_host:
             left = max(0, state.preapproved - 1)
             await _give(run, InputAnswered(request=name, next_calls=left, automatic=True))

@@ -82,6 +82,8 @@ class Rating:
     """Where the call sends data. A person's yes to the call stands for that host's too."""
     unlocks: tuple[str, ...] = ()
     """Protected files that it changes, relative to the workspace."""
+    each_time: bool = False
+    """A person's yes to later calls does not cover it."""
 
 
 @dataclass(frozen=True)
