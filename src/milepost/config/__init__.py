@@ -42,6 +42,8 @@ class Settings(Section):
     fleet: FleetSettings = Field(default_factory=FleetSettings)
     chat: ChatSettings = Field(default_factory=ChatSettings)
     telemetry: TelemetrySettings = Field(default_factory=TelemetrySettings)
+    sources: tuple[str, ...] = ()
+    """The names of those of its account's databases that the run may ask."""
     approve: Literal["never", "risky", "always"] = "risky"
     questions: bool = True
     """Whether the model may ask a person a question."""

@@ -38,6 +38,7 @@ _SETTINGS = {
     "network": "sandbox.network",
     "allow_hosts": "sandbox.allow_hosts",
     "mcp_config": "tools.mcp_config",
+    "sources": "sources",
     "learn": "memory.learn",
 }
 

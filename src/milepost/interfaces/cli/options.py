@@ -129,6 +129,7 @@ settings_options = together(
         help="What the sandbox may reach. Default: ask.",
     ),
     click.option("--allow-host", "allow_hosts", multiple=True, metavar="HOST", help="Reachable in any case."),
+    click.option("--source", "sources", multiple=True, metavar="NAME", help="A database that it may ask."),
     click.option("--mcp-config", metavar="FILE", callback=_absolute, help="An mcpServers file."),
     config_option,
 )

@@ -33,6 +33,7 @@ class Options(Body):
     may_change: list[Text] = Field(
         [], max_length=100, description="Globs of tests or inputs meant to change."
     )
+    sources: list[Text] = Field([], max_length=20, description="Names of the account's databases to ask.")
     max_cost: float | None = Field(None, ge=0, le=LARGEST, description="US dollars.")
     max_tokens: int | None = Field(None, ge=1, le=10**12)
     max_steps: int | None = Field(None, ge=1, le=LARGEST, description="Model calls.")
