@@ -11,6 +11,7 @@ const PAGES = [
   { path: "/", label: t("Runs"), module: "./pages/home.js" },
   { path: "/recipes", label: t("Recipes"), module: "./pages/recipes.js", feature: "recipes" },
   { path: "/schedules", label: t("Schedules"), module: "./pages/schedules.js", feature: "schedules" },
+  { path: "/sources", label: t("Databases"), module: "./pages/sources.js", feature: "sources" },
   { path: "/memory", label: t("Memory"), module: "./pages/memory.js", feature: "memory" },
   { path: "/skills", label: t("Skills"), module: "./pages/skills.js", feature: "memory" },
   { path: "/toolbox", label: t("Toolbox"), module: "./pages/toolbox.js", feature: "toolbox" },

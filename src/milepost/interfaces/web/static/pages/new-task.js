@@ -4,6 +4,7 @@ import { keepDraft } from "../drafts.js";
 import { timezone } from "../format.js";
 import { post } from "../http.js";
 import { t } from "../language.js";
+import { sourceChoice } from "../source-choice.js";
 
 export const LIMITS = { cost: t("Cost (US$)"), tokens: t("Tokens"), steps: t("Steps"), time: t("Time (seconds)") };
 
@@ -66,7 +67,7 @@ export function newTask(me) {
   const more = button(t("Options"), () => (more.ariaExpanded = !(options.hidden = !options.hidden)));
   more.ariaExpanded = false;
   const buttons = h(".row", files.button, more, model, submit(t("Start")));
-  const element = files.catchOn(form("card.stack.new-task", start, goal, files.element, options, buttons));
+  const element = files.catchOn(form("card.stack.new-task", start, goal, files.element, sourceChoice(me).element, options, buttons));
   const lead = t("Milepost plans the work, does it in a sandbox, and works the result out a second time.");
   const other = h(".row.wrap.other-way", h("span.muted", t("Already have a report, from a person or another agent?")), h("a.button", { href: "/verify" }, t("Check finished work")));
   return h("section.stack", h(".heading.hero", h("h1", t("What should get done?")), h("p.muted", lead)), element, other);
