@@ -15,6 +15,7 @@ from milepost import events, secrets
 from milepost.disk import chunks, disk_errors
 from milepost.engine.core import Engine
 from milepost.guest.text.encoding import detect
+from milepost.proof.queries import query_in
 from milepost.reports.leaving.contents import Part, parts_of
 from milepost.reports.leaving.likeness import MOST_READ, Likeness
 from milepost.reports.leaving.withholding import Withholder, source_run
@@ -200,6 +201,7 @@ class PrivateData:
                 self._working.add(event.call)
             case events.ToolFinished():
                 self._working.discard(event.call)
+                self._learn_query(query_in(event.data))
             case events.SnapshotTaken():
                 arrived = self._tree is None or event.outside or event.uncertain
                 for change in changes(self._engine.blobs, self._tree, event.tree):
@@ -222,6 +224,15 @@ class PrivateData:
                 self.input_digests.add(entry.digest)
                 self._unread += [entry.digest] if arrived and ".git" not in path.split("/") else []
             self._learn_secrets(path, entry)
+
+    def _learn_query(self, query: events.Json | None) -> None:
+        """What a source gave is an input, though a call wrote it."""
+        self._is_second_hand |= bool(query)
+        if query and (path := query.get("path")):
+            self.inputs.add(path)
+            new = set(self.versions[path].values()) - self.input_digests
+            self.input_digests |= new
+            self._unread += new
 
     def _learn_secrets(self, path: str, entry: Entry) -> None:
         if entry.size <= LARGEST and is_private(path):
