@@ -105,6 +105,8 @@ async def edit_schedule(request: Request, own: Own, site: TheSite) -> ScheduleVi
             name: None for name in given if name.startswith("max_") and getattr(wanted, name) is None
         }:
             changes["limits"] = cleared | changes.get("limits", {})
+        if "sources" in given:
+            changes["sources"] = wanted.sources
         zone = wanted.zone or wanted.timezone or own.timing.zone
         return Schedules.of(site.runs).edit(
             own.id,

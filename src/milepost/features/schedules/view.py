@@ -24,6 +24,7 @@ class ScheduleView(BaseModel):
     overlap: Overlap
     files: tuple[str, ...]
     checks: tuple[str, ...]
+    sources: tuple[str, ...]
     limits: Json = Field(description="Each run's budget, where it differs from the default.")
     runs: tuple[str, ...] = Field(description="The latest ten, newest first.")
     skipped: int
@@ -41,6 +42,7 @@ class ScheduleView(BaseModel):
             at=timing.local(timing.start).isoformat() if timing.start else None,
             model=schedule.settings.get("model", {}).get("name", ""),
             approve=schedule.settings.get("approve", "risky"),
+            sources=schedule.settings.get("sources", ()),
             limits={
                 name: cap for name, cap in schedule.settings.get("limits", {}).items() if cap is not None
             },

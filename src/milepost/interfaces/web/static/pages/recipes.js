@@ -3,6 +3,7 @@ import { button, dialog, empty, field, fill, h, heading, navigate, uploadButton 
 import { chip, timezone } from "../format.js";
 import { get, post, remove } from "../http.js";
 import { t } from "../language.js";
+import { sourceChoice } from "../source-choice.js";
 import { editor } from "./schedules.js";
 
 const API = "/api/v1/recipes";
@@ -49,9 +50,10 @@ function card(recipe, me, reload) {
 
 function runDialog(recipe, address, me) {
   const files = new Attachments(me);
+  const sources = sourceChoice(me);
   const needed = recipe.inputs.filter((input) => !input.kept).map((input) => input.name);
-  const hint = needed.length > 0 && [h("p.muted", t("It needs files like: {0}", needed.join(", "))), files.element, h(".row", files.button)];
+  const hint = needed.length > 0 && [h("p.muted", t("It needs files like: {0}", needed.join(", "))), files.element, sources.element, h(".row", files.button)];
   dialog(recipe.name, files.catchOn(h(".stack", hint)), t("Run the recipe"), async () => {
-    navigate(`/runs/${(await post(`${address}/runs`, files.body({ timezone }))).id}`);
+    navigate(`/runs/${(await post(`${address}/runs`, files.body({ timezone, sources: sources.chosen() }))).id}`);
   });
 }

@@ -4,6 +4,7 @@ import { keepDraft } from "../drafts.js";
 import { chip, statusChip, when } from "../format.js";
 import { get, post, put, remove, request } from "../http.js";
 import { language, said, t } from "../language.js";
+import { sourceChoice } from "../source-choice.js";
 import { ASKING, LIMITS, limitFields, limitsIn, modelField } from "./new-task.js";
 import { inWords, timingFields } from "./timing.js";
 
@@ -35,6 +36,7 @@ export function editor(me, schedule, onSaved) {
   if (!id) keepDraft(goal, "schedule");
   const timing = timingFields(id && schedule);
   const [files, dropFiles] = [new Attachments(me), checkbox()];
+  const sources = sourceChoice(me, schedule.sources);
   const model = modelField(me, { placeholder: schedule.model || me.models[0] });
   const approve = select(null, ASKING, schedule.approve ?? me.approve);
   const overlap = select(null, OVERLAPS, schedule.overlap);
@@ -52,6 +54,7 @@ export function editor(me, schedule, onSaved) {
     recipe ? h("p", t("Recipe: {0}", recipe.name)) : field(t("Goal"), goal),
     h(".row.wrap", files.button, hasFiles && tick(t("Remove {0}", schedule.files.join(", ")), dropFiles)),
     files.element,
+    sources.element,
     timing.element,
     h(".options", model, field(t("Ask me"), approve)),
     h("details", h("summary", t("Options")), more),
@@ -68,6 +71,7 @@ export function editor(me, schedule, onSaved) {
       model: model.querySelector("input").value.trim() || null,
       approve: approve.value,
       overlap: overlap.value,
+      sources: sources.chosen(),
     };
     if (id) {
       await request("PATCH", `${API}/${id}`, fields);
@@ -94,6 +98,7 @@ function card(schedule, me, reload) {
     ...Object.entries(LIMITS).map(([name, title]) => schedule.limits[`max_${name}`] != null && `${title}: ${schedule.limits[`max_${name}`]}`),
     schedule.skipped && t("{0} skipped", schedule.skipped),
     ...schedule.files,
+    ...schedule.sources,
   ];
   const outcome = (run) => h("a.tag", { href: `/runs/${run.id}` }, statusChip(run), h("small", when(run.started)));
   return h(
