@@ -1,4 +1,4 @@
-"""Real PostgreSQL, Temporal and S3 servers on loopback, each in a folder of its own."""
+"""Real PostgreSQL, MariaDB, Temporal and S3 servers on loopback, each in a folder of its own."""
 
 import os
 import pwd
@@ -12,6 +12,7 @@ import uuid
 from pathlib import Path
 
 import psycopg
+import pymysql
 
 from tests.support.ports import free_port
 
@@ -110,6 +111,46 @@ class Postgres(Service):
     def new_database(self):
         name = f"test_{uuid.uuid4().hex}"
         self.query(f"CREATE DATABASE {name}")
+        return self.url(name)
+
+
+class MariaDb(Service):
+    stop_signal = signal.SIGKILL
+
+    def __init__(self):
+        super().__init__()
+        self.flags = ["--no-defaults", f"--datadir={self.folder}/data", "--innodb-log-file-size=8M"]
+        self.flags += ["--innodb-flush-log-at-trx-commit=0", "--innodb-flush-method=nosync"]
+        setup = [program("mariadb-install-db"), *self.flags, "--skip-test-db", "--skip-name-resolve"]
+        subprocess.run(setup, check=True, capture_output=True, **self.options)
+        (self.folder / "start.sql").write_text(
+            f"GRANT ALL ON *.* TO milepost@'127.0.0.1' IDENTIFIED BY '{PASSWORD}' WITH GRANT OPTION;\n"
+        )
+
+    def command(self):
+        flags = f"--bind-address=127.0.0.1 --port={self.port} --socket=socket --skip-name-resolve"
+        user = ["--user=root"] if os.geteuid() == 0 else []
+        server = shutil.which("mariadbd") or "/usr/sbin/mariadbd"
+        return [server, *self.flags, *flags.split(), *user, f"--init-file={self.folder}/start.sql"]
+
+    def is_ready(self):
+        try:
+            return self.query("SELECT 1")
+        except pymysql.OperationalError:
+            return False
+
+    def url(self, database=""):
+        return f"mariadb://milepost:{PASSWORD}@127.0.0.1:{self.port}/{database}"
+
+    def query(self, sql, url=""):
+        login = {"host": "127.0.0.1", "port": self.port, "user": "milepost", "password": PASSWORD}
+        with pymysql.connect(**login, database=url.rpartition("/")[2] or None, autocommit=True) as connection:
+            (cursor := connection.cursor()).execute(sql)
+            return list(cursor.fetchall())
+
+    def new_database(self):
+        name = f"test_{uuid.uuid4().hex}"
+        self.query(f"CREATE DATABASE {name} CHARACTER SET utf8mb4")
         return self.url(name)
 
 

@@ -94,7 +94,9 @@ class Worker:
             case "powerful":
                 return SourceError(coded("source.too_powerful", name=name))
             case "rows":
-                return SourceError(coded("source.too_many_rows", name=name, rows=f"{self._job['max_rows']:,}"))
+                return SourceError(
+                    coded("source.too_many_rows", name=name, rows=f"{self._job['max_rows']:,}")
+                )
             case "timeout":
                 return SourceError(coded("source.too_slow", name=name, seconds=f"{self._job['timeout']:g}"))
             case "unreachable":

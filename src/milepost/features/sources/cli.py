@@ -19,7 +19,9 @@ def command() -> None:
 @click.argument("name")
 @click.argument("url")
 @click.option("--writable", is_flag=True, help="Allow writes, each of which you are asked to approve.")
-@click.option("--ask-password", is_flag=True, help="Type the password, to keep it out of the shell's history.")
+@click.option(
+    "--ask-password", is_flag=True, help="Type the password, to keep it out of the shell's history."
+)
 @click.option(
     "--timeout",
     type=click.IntRange(1, 86_400),

@@ -28,7 +28,9 @@ _EXACT_IN_A_FLOAT = 2**53
 def arrays_of(batch: Any, columns: Sequence[Column]) -> list[Any]:
     if isinstance(batch, pa.RecordBatch):
         return list(batch.columns)
-    return [_array(values, each.read_as) for values, each in zip(zip(*batch, strict=True), columns, strict=True)]
+    return [
+        _array(values, each.read_as) for values, each in zip(zip(*batch, strict=True), columns, strict=True)
+    ]
 
 
 def common_type(seen: set[Any], column: Column, *, has_large_integers: bool) -> Any:

@@ -57,7 +57,8 @@ def _ranked(tables: Sequence[Table], wanted: str) -> list[Table]:
     asked = _words(wanted)
     named = [_words(table.name) & asked for table in tables]
     held = [
-        _words(" ".join([table.name, table.comment, *(f"{name} {note}" for name, _, note in table.columns)])) & asked
+        _words(" ".join([table.name, table.comment, *(f"{name} {note}" for name, _, note in table.columns)]))
+        & asked
         for table in tables
     ]
     counts = Counter(word for words in held for word in words)

@@ -74,4 +74,6 @@ class Spool:
         self._file.seek(0)
         for size in self._sizes:
             batch = pa.ipc.open_stream(self._file.read(size)).read_next_batch()[:most_rows]
-            yield pa.record_batch(list(map(column_types.converted, batch.columns, schema.types)), schema=schema)
+            yield pa.record_batch(
+                list(map(column_types.converted, batch.columns, schema.types)), schema=schema
+            )

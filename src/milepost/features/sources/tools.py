@@ -28,7 +28,9 @@ _SAMPLE = 5
 
 def _given(name: str, context: ToolContext) -> Source:
     if name not in context.settings.sources:
-        raise ToolError(coded("source.not_given", name=name, given=", ".join(context.settings.sources) or "-"))
+        raise ToolError(
+            coded("source.not_given", name=name, given=", ".join(context.settings.sources) or "-")
+        )
     return Sources(context.started.owner).get(name)
 
 
@@ -44,8 +46,8 @@ async def _rate(arguments: Json, context: ToolContext) -> Rating:
         if not source.writable or arguments.get("save_as") or context.settings.approve == "never":
             return Rating("low")
         if (name, query) not in await _known_writes(context):
-            trial = {"query": query, "parameters": arguments.get("parameters") or {}, "timeout": _TO_TRY}
-            await asking.ask(source, {"do": "try", **trial})
+            trial = {"query": query, "parameters": arguments.get("parameters") or {}}
+            await asking.ask(source, {"do": "try", "timeout": min(_TO_TRY, source.timeout), **trial})
             return Rating("low")
     except asking.NotAQuery:
         pass
@@ -106,11 +108,15 @@ async def describe_source(source: str, context: ToolContext, search: str = "") -
 
 
 async def _write(source: Source, statement: str, parameters: Parameters) -> ToolResult:
-    changed = (await asking.ask(source, {"do": "write", "query": statement, "parameters": parameters}))["changed"]
+    changed = (await asking.ask(source, {"do": "write", "query": statement, "parameters": parameters}))[
+        "changed"
+    ]
     return ToolResult("Done, and committed." + ("" if changed is None else f" Rows changed: {changed}."))
 
 
-async def _read(name: str, query: str, context: ToolContext, save_as: str, parameters: Parameters) -> ToolResult:
+async def _read(
+    name: str, query: str, context: ToolContext, save_as: str, parameters: Parameters
+) -> ToolResult:
     path = save_as and _in_workspace(save_as, context)
     if path:
         # First, so that no fault can leave old rows to be taken for new ones.

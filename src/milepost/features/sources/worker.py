@@ -108,7 +108,12 @@ class _Job:
         return answer, {".csv": spool.write_csv, ".parquet": spool.write_parquet}.get(job["format"])
 
     def _fault(self, error: Exception) -> Json:
-        known = {IsAWrite: "write", TooPowerful: "powerful", _TooManyRows: "rows", ModuleNotFoundError: "extra"}
+        known = {
+            IsAWrite: "write",
+            TooPowerful: "powerful",
+            _TooManyRows: "rows",
+            ModuleNotFoundError: "extra",
+        }
         fault = known.get(type(error), "failed" if self._driver else "unreachable")
         return {"fault": fault, "cause": str(error) or type(error).__name__}
 

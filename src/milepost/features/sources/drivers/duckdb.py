@@ -17,7 +17,6 @@ from milepost.features.sources.drivers.base import (
 )
 
 _OFF = (
-    "enable_external_access",
     "autoinstall_known_extensions",
     "autoload_known_extensions",
     "allow_community_extensions",
@@ -44,6 +43,7 @@ class DuckDb(Driver):
             config={"temp_directory": "", **dict.fromkeys(_OFF, False)},
         )
         self._connection.execute("SET enable_progress_bar = false")
+        self._connection.execute("SET enable_external_access = false")
         if not writing:
             # Without external access, the database's own file could still be opened and overwritten.
             self._connection.execute("SET disabled_filesystems = 'LocalFileSystem'")

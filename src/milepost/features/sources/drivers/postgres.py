@@ -36,6 +36,7 @@ _SETTINGS = """
 SET LOCAL statement_timeout = {0}; SET LOCAL idle_in_transaction_session_timeout = {0}; SET LOCAL datestyle = ISO;
 SET LOCAL extra_float_digits = 3; SET LOCAL bytea_output = hex; SET LOCAL cursor_tuple_fraction = 1
 """
+_DECLARE = "DECLARE milepost NO SCROLL CURSOR FOR"
 _IS_POWERFUL = """
 SELECT FROM pg_roles WHERE pg_has_role(session_user, oid, 'MEMBER') AND (
     rolsuper OR rolreplication OR rolname = 'pg_signal_backend'
@@ -88,7 +89,7 @@ class Postgres(Driver):
         connection, stepped_down = self._connection, self._step_down()
         connection.execute("SET TRANSACTION READ ONLY")
         try:
-            self._run_alone(f"DECLARE milepost NO SCROLL CURSOR FOR {query}", values)
+            self._run_alone(f"{_DECLARE} {query}", values)
         except (errors.SyntaxError, errors.FeatureNotSupported, errors.ReadOnlySqlTransaction):
             connection.rollback()
             # Parsed by itself, and not run: a fault here is the statement's own.
@@ -106,7 +107,16 @@ class Postgres(Driver):
         ]
         fetch = f"FETCH {BATCH} FROM milepost"
         if stepped_down:
-            listed = ", ".join(f"c{n} {column.type}" for n, column in enumerate(columns))
+            kinds = ["text" if column.type == "void" else column.type for column in columns]
+            if kinds != [column.type for column in columns]:
+                # A function cannot give a column of that type.
+                cast, names = (
+                    ", ".join(f"c{n}::{kinds[n]}" for n in places),
+                    ", ".join(f"c{n}" for n in places),
+                )
+                connection.execute("CLOSE milepost")
+                self._run_alone(f"{_DECLARE} SELECT {cast} FROM ({query}\n) t({names})", values)
+            listed = ", ".join(f"c{n} {kinds[n]}" for n in places)
             fetch = f"SELECT * FROM pg_temp.next_rows() AS t({listed})"
         return Rows(columns, self._batches(fetch))
 

@@ -52,8 +52,8 @@ function runDialog(recipe, address, me) {
   const files = new Attachments(me);
   const sources = sourceChoice(me);
   const needed = recipe.inputs.filter((input) => !input.kept).map((input) => input.name);
-  const hint = needed.length > 0 && [h("p.muted", t("It needs files like: {0}", needed.join(", "))), files.element, sources.element, h(".row", files.button)];
-  dialog(recipe.name, files.catchOn(h(".stack", hint)), t("Run the recipe"), async () => {
+  const hint = needed.length > 0 && [h("p.muted", t("It needs files like: {0}", needed.join(", "))), files.element, h(".row", files.button)];
+  dialog(recipe.name, files.catchOn(h(".stack", hint, sources.element)), t("Run the recipe"), async () => {
     navigate(`/runs/${(await post(`${address}/runs`, files.body({ timezone, sources: sources.chosen() }))).id}`);
   });
 }
