@@ -71,7 +71,7 @@ class Extension:
         return ()
 
     def auditors_tools(self, settings: Settings, started: RunStarted) -> Iterable[Tool]:
-        """Lent to the auditor, to reach inputs that are no files. They get its sandbox, and must change nothing else."""
+        """For inputs that are no files. They get the auditor's sandbox, and must change nothing outside it."""
         return ()
 
     def context(self, settings: Settings, started: RunStarted) -> str:

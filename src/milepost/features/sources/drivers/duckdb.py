@@ -27,7 +27,8 @@ _WRITES = ("INSERT", "UPDATE", "DELETE", "MERGE_INTO", "CREATE", "DROP", "ALTER"
 _NAME = "if(schema_name = 'main', '', schema_name || '.') || table_name"
 _OWN = "database_name = current_database()"
 _TABLES = f"""SELECT {_NAME}, estimated_size, comment FROM duckdb_tables() WHERE {_OWN} UNION ALL
-SELECT {_NAME}, NULL, comment FROM (SELECT *, view_name AS table_name FROM duckdb_views()) WHERE {_OWN} AND NOT internal"""
+SELECT {_NAME}, NULL, comment FROM (SELECT *, view_name AS table_name FROM duckdb_views())
+WHERE {_OWN} AND NOT internal"""
 _COLUMNS = f"SELECT {_NAME}, column_name, data_type, comment FROM duckdb_columns() WHERE {_OWN} ORDER BY column_index"
 _KEYS = f"""SELECT {_NAME}, constraint_text FROM duckdb_constraints()
 WHERE {_OWN} AND constraint_type IN ('PRIMARY KEY', 'UNIQUE', 'FOREIGN KEY')"""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -17,6 +18,7 @@ from milepost.features.sources.drivers.base import (
     IsAWrite,
     Parameters,
     Reading,
+    Refused,
     Rows,
     Table,
     TooPowerful,
@@ -53,6 +55,9 @@ SET LOCAL ROLE pg_read_all_data; SET LOCAL row_security = off;
 CREATE FUNCTION pg_temp.next_rows() RETURNS SETOF record LANGUAGE plpgsql SECURITY DEFINER
 AS $$ BEGIN RETURN QUERY EXECUTE 'FETCH {BATCH} FROM milepost'; END $$
 """
+# Before version 16, set_config(..., NULL) resets a transaction to read-write. It is still never committed, but
+# a sequence would stay moved. So that is refused, with what could spell it otherwise or run it from a string.
+_RESETS = re.compile(r'(?i)set_config|query_to_xml|(?<![a-z_])(?:ts_stat|ts_rewrite)\b|u&"')
 _TABLES = """
 SELECT c.oid, c.oid::regclass, c.reltuples::bigint, coalesce(d.description, '') FROM pg_class c
 JOIN pg_namespace n ON n.oid = c.relnamespace
@@ -87,6 +92,8 @@ class Postgres(Driver):
     def read(self, query: str, parameters: Parameters) -> Rows:
         query, values = marks.bind(query, parameters, marks.STANDARD, "${}".format)
         connection, stepped_down = self._connection, self._step_down()
+        if not stepped_down and connection.info.server_version < 160000 and (found := _RESETS.search(query)):
+            raise Refused(f"Before PostgreSQL 16, a query may not use {found[0]}.")
         connection.execute("SET TRANSACTION READ ONLY")
         try:
             self._run_alone(f"{_DECLARE} {query}", values)
