@@ -73,7 +73,7 @@ class DuckDb(Driver):
             if table in found:
                 found[table].columns.append((name, kind, comment or ""))
         for table, key in ask(_KEYS).fetchall():
-            found[table].keys.append(key)
+            found[table].keys.append(key.replace("PRIMARY KEY(", "PRIMARY KEY ("))
         return list(found.values())
 
     def cancel(self) -> None:
