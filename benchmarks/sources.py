@@ -95,7 +95,9 @@ async def by_milepost(url, folder):
         before = seconds()
         result = await context.use(sql, source="shop", query=QUERY, save_as="orders.parquet")
         spent = seconds() - before
-        peaks = [usage.ru_maxrss // 1024 for usage in usages()]
+        # Its own ru_maxrss would count the peak of the process that filled the database.
+        own = int(Path("/proc/self/status").read_text().partition("VmHWM:")[2].split()[0])
+        peaks = [own // 1024, usages()[1].ru_maxrss // 1024]
     assert result.data["snapshot"]["rows"] == ROWS
     return {"milepost_s": spent, "host_mb": peaks[0], "worker_mb": peaks[1]}
 

@@ -56,7 +56,7 @@ class DuckDb(Driver):
             raise IsAWrite
         result = self._connection.execute(query, values)
         columns = [Column(each[0], str(each[1])) for each in result.description]
-        return Rows(columns, result.to_arrow_reader(BATCH * 10))
+        return Rows(columns, result.to_arrow_reader(BATCH))
 
     def write(self, statement: str, parameters: Parameters) -> int | None:
         statement, values = marks.bind(statement, parameters, marks.STANDARD, "${}".format)
