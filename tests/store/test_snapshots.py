@@ -3,6 +3,7 @@ import os
 import shutil
 import socket
 import tempfile
+import time
 from pathlib import Path
 
 import pytest
@@ -12,6 +13,7 @@ from hypothesis import strategies as st
 from milepost.errors import MilepostError
 from milepost.store import snapshots
 from milepost.store.blobs import FolderBlobs
+from milepost.store.nofollow import open_file
 from milepost.store.placing import restore
 from milepost.store.reverting import UndoReport, undo
 from milepost.store.snapshots import Snapshots
@@ -105,8 +107,8 @@ def test_a_rewrite_within_one_clock_tick_is_seen(blobs, work, monkeypatch):
     snapshots = Snapshots(blobs, build(work, {"a": b"1"}))
     frozen = (work / "a").stat()
     with monkeypatch.context() as patch:
-        patch.setattr(snapshots.os, "stat", lambda *_, **__: frozen)
-        patch.setattr(snapshots.time, "time_ns", lambda: frozen.st_ctime_ns + 1000)
+        patch.setattr(os, "stat", lambda *_, **__: frozen)
+        patch.setattr(time, "time_ns", lambda: frozen.st_ctime_ns + 1000)
         patch.setattr(blobs, "put", (stored := []).append)
         snapshots.take()
         (work / "a").write_bytes(b"2")
@@ -117,12 +119,14 @@ def test_a_rewrite_within_one_clock_tick_is_seen(blobs, work, monkeypatch):
 def test_settled_files_are_not_read_again_unless_changed(blobs, work, monkeypatch):
     snapshots = Snapshots(blobs, build(work, {"a": b"1", "b": b"1"}))
     times = (work / "a").stat()
-    snapshots.time.sleep(0.06)
+    time.sleep(0.06)
     before = snapshots.take()
     (work / "a").write_bytes(b"2")
     os.utime(work / "a", ns=(times.st_atime_ns, times.st_mtime_ns))
-    opened, real = [], snapshots.open_file
-    monkeypatch.setattr(snapshots, "open_file", lambda name, fd: opened.append(name) or real(name, fd))
+    opened, real = [], open_file
+    monkeypatch.setattr(
+        "milepost.store.snapshots.open_file", lambda name, fd: opened.append(name) or real(name, fd)
+    )
     assert changed(blobs, before, snapshots.take()) == {"a": "changed"}
     assert opened == ["a"]
 
