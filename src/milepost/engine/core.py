@@ -20,7 +20,7 @@ from milepost.engine.inbox import Inbox, checked_text
 from milepost.engine.lifecycle import drive
 from milepost.engine.roster import Roster
 from milepost.engine.run import Listener, Person, Run, without_secrets
-from milepost.engine.state import RunState, state_of
+from milepost.engine.state import RunState, States, state_of
 from milepost.engine.strategy import strategy_for
 from milepost.errors import UsageError
 from milepost.events import Delta, Json, RunStarted, RunStopped, SnapshotTaken, ToolCall
@@ -54,7 +54,9 @@ class Engine:
         self.blobs: Blobs = blobs or open_blobs(settings)
         self.tools = tuple(tools)
         self.folders = Folders(self.home)
-        self.inbox = Inbox(self.store, self.blobs, self.folders, lambda: self.settings)
+        self._states = States(self.store)
+        self.glance = self._states.of
+        self.inbox = Inbox(self.store, self.blobs, self.glance, self.folders, lambda: self.settings)
         self.undos = UndoJournal(self.home, self.blobs)
         self.undos.finish_all(self.store)
 
@@ -139,7 +141,7 @@ class Engine:
         writer = self.store.claim(run)
         try:
             self.undos.finish(run, writer)
-            state = self.state(run)
+            state = self._states.take(run)
             settings = self.settings_of(state, changes)
             changes = run_settings.to_resume(self.settings, state, changes)
             self._check(settings, state.started.action)
@@ -196,19 +198,22 @@ class Engine:
                 )
                 live.gatekeeper = Gatekeeper(live)
                 cleanup.push_async_callback(live.gatekeeper.close)
-                return await drive(live, changes)
+                stopped = await drive(live, changes)
+            self._states.keep(state)
+            return stopped
         finally:
             writer.release()
 
     def close(self, run: str | None = None) -> None:
         """End the sandboxes that this engine keeps warm, or one run's. The engine can still be used."""
+        self._states.forget(run)
         warm_sandboxes.close(
             lambda lease: lease.spec.state.parent == self.folders.of(run) if run else lease.keeper is self
         )
 
     def vet(self, run: str, changes: Json) -> None:
         """Raise now what `advance` would, so that a refused command leaves no message or fork behind."""
-        settings = self.settings_of(state := self.state(run), changes)
+        settings = self.settings_of(state := self.glance(run), changes)
         if not settings.fleet.temporal:
             self._check(settings, state.started.action)
 
@@ -217,7 +222,7 @@ class Engine:
 
         A message or an answer counts once it has been sent. A run that is `done` or `waiting` passes.
         """
-        state = self.state(run)
+        state = self.glance(run)
         before, now = self.settings_of(state), self.settings_of(state, changes)
 
         def has_planner() -> bool:

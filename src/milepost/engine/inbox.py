@@ -20,8 +20,16 @@ MAX_TEXT = 200_000
 
 
 class Inbox:
-    def __init__(self, store: Store, blobs: Blobs, folders: Folders, machine: Callable[[], Settings]) -> None:
+    def __init__(
+        self,
+        store: Store,
+        blobs: Blobs,
+        glance: Callable[[str], RunState],
+        folders: Folders,
+        machine: Callable[[], Settings],
+    ) -> None:
         self._store, self._blobs, self._folders, self._machine = store, blobs, folders, machine
+        self._glance = glance
 
     def send(self, run: str, text: str, files: Sequence[str | Path] = ()) -> None:
         """Steer the run's next step or, once it has finished, give it a follow-up for the next `advance`.
@@ -75,7 +83,7 @@ class Inbox:
         files: Sequence[str | Path] = (),
     ) -> None:
         """Answer the first open question, decide every open approval, and send a message, as given."""
-        pending = state_of(self._store, run).pending
+        pending = self._glance(run).pending
         questions = [request.request for request in pending if request.kind == "question"]
         approvals = [request.request for request in pending if request.kind != "question"]
         if answer is not None and not questions:

@@ -255,7 +255,7 @@ def _within(milestone_id: str, ancestor: str) -> bool:
 
 
 def _roll_up(plan: Plan) -> Plan:
-    ends = leaves(plan)
+    ends, parents = leaves(plan), {milestone.parent for milestone in plan}
 
     def status(parent: Milestone) -> MilestoneStatus:
         below = {m.status for m in ends if _within(m.id, parent.id)}
@@ -263,4 +263,4 @@ def _roll_up(plan: Plan) -> Plan:
             return below.pop()
         return "failed" if "failed" in below else "unverified" if below <= set(FINISHED) else "active"
 
-    return tuple(m if m in ends else m.model_copy(update={"status": status(m)}) for m in plan)
+    return tuple(m.model_copy(update={"status": status(m)}) if m.id in parents else m for m in plan)

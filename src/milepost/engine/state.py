@@ -42,6 +42,8 @@ from milepost.events import (
 from milepost.proof.ledger import Ledger
 from milepost.store.base import Store
 
+_MOST_KEPT = 2
+
 
 def spoken(message: UserMessage) -> str:
     """A person's message as a model reads it."""
@@ -426,3 +428,31 @@ class RunState:
 def state_of(store: Store, run: str, upto: int | None = None) -> RunState:
     store.summary(run)  # Raises for a run that is not there.
     return RunState.of(store.events(run, upto=upto))
+
+
+class States:
+    """The states of the last runs to stop here, so that a follow-up need not fold its whole conversation again."""
+
+    def __init__(self, store: Store) -> None:
+        self._store, self._kept = store, dict[str, RunState]()
+
+    def of(self, run: str) -> RunState:
+        """For a quick look. It may be the one that the run's next stretch of work goes on to change."""
+        state = self._kept.get(run)
+        return state if state and self._is_current(state) else state_of(self._store, run)
+
+    def take(self, run: str) -> RunState:
+        """For the holder of the run's claim."""
+        state = self._kept.pop(run, None)
+        return state if state and self._is_current(state) else state_of(self._store, run)
+
+    def keep(self, state: RunState) -> None:
+        self._kept = dict([*self._kept.items(), (state.id, state)][-_MOST_KEPT:])
+
+    def forget(self, run: str | None) -> None:
+        self._kept = {name: state for name, state in self._kept.items() if run not in (None, name)}
+
+    def _is_current(self, state: RunState) -> bool:
+        """Erasing a note from memory rewrites the start of each log that was told of it."""
+        ends_there = self._store.summary(state.id).last_seq == state.seq
+        return ends_there and next(self._store.events(state.id, upto=1)) == state.started

@@ -73,17 +73,20 @@ class Thread:
     ceiling: int = 0
     """The most input tokens that the next request can be billed."""
     compacted_to: int = 0
+    _ceiling_by_size: int = 0
+    """The ceiling, had the provider counted nothing."""
 
     @classmethod
     def begin(cls, event: ThreadStarted, original: Thread | None) -> Thread:
         thread = cls(event, event.model)
         thread.fixed = estimate_tokens(event.system + "".join(spec.model_dump_json() for spec in event.tools))
-        messages = original.messages if original else []
-        if original:
-            thread.pinned = list(original.pinned)
-            if (event.system, event.tools) != (original.started.system, original.started.tools):
-                messages = list(map(unsigned, messages))
-        thread._replace(messages)
+        thread.pinned = list(original.pinned) if original else []
+        if original and (event.system, event.tools) == (original.started.system, original.started.tools):
+            # Every follow-up comes here, so the messages are not weighed again.
+            thread.messages, thread.estimate = list(original.messages), original.estimate
+            thread.ceiling = thread._ceiling_by_size = original._ceiling_by_size
+        else:
+            thread._replace(list(map(unsigned, original.messages if original else [])))
         if event.prompt:
             thread.say(event.prompt, pin=True)
         return thread
@@ -183,13 +186,15 @@ class Thread:
     def _append(self, message: Message) -> None:
         self.messages.append(message)
         self.estimate += weigh([message])
-        self.ceiling += len(_content(message).encode()) + 4 * _FRAMING + _IMAGE_CEILING * len(message.images)
+        most = len(_content(message).encode()) + 4 * _FRAMING + _IMAGE_CEILING * len(message.images)
         # Hidden reasoning goes back encrypted, and is billed as input.
-        self.ceiling += len(str(message.raw)) if message.raw else 0
+        most += len(str(message.raw)) if message.raw else 0
+        self.ceiling, self._ceiling_by_size = self.ceiling + most, self._ceiling_by_size + most
 
     def _replace(self, messages: Sequence[Message]) -> None:
         # A token is at least a byte. The fixed part is prose and JSON, which takes at least two.
         self.messages, self.estimate, self.counted, self.ceiling = [], self.fixed, 0, 2 * self.fixed + 400
+        self._ceiling_by_size = self.ceiling
         for message in messages:
             self._append(message)
 

@@ -75,7 +75,7 @@ class LocalExecutor:
         return False
 
     def workspace(self, run: str) -> Path:
-        return self._engine.ready_workspace(self._engine.state(run))
+        return self._engine.ready_workspace(self._engine.glance(run))
 
     def publish(self, schedule: str) -> None:
         """The clock reads the stored schedules themselves."""

@@ -208,7 +208,7 @@ class Runs:
 
     def has_news(self, run: str) -> bool:
         """Whether the run was told something just as it stopped, and so should be attended again."""
-        return has_news(self.engine.store, self.state(run))
+        return has_news(self.engine.store, self.engine.glance(run))
 
     def status(self, run: str) -> Standing:
         return self._statuses.of(run)
