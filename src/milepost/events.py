@@ -514,6 +514,8 @@ class InputRequested(Worded, BaseEvent):
     """Files that the host later runs, which a yes lets the call change."""
     uncopied: tuple[str, ...] = ()
     """Files that undo could not bring back. A yes lets later calls change them too."""
+    choices: tuple[str, ...] = ()
+    """A question's buttons. Its text ends with them, numbered from 1, and that number is the answer."""
 
     @property
     def is_about_host(self) -> bool:

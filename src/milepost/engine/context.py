@@ -105,12 +105,21 @@ class CallContext:
         assert isinstance(started, ToolStarted) and isinstance(finished, ToolFinished)
         return started, finished
 
-    async def ask(self, question: str, *, key: str = "") -> str:
+    async def ask(self, question: str, *, key: str = "", choices: Sequence[str] = ()) -> str:
         self.questions += not key
         name = f"{self.call}q{key or self.questions}"
+        if choices:
+            question += "\n" + "".join(f"\n{number}. {choice}" for number, choice in enumerate(choices, 1))
         people.request(
             self.run,
-            InputRequested(thread=self.thread, request=name, kind="question", text=question, call=self.call),
+            InputRequested(
+                thread=self.thread,
+                request=name,
+                kind="question",
+                text=question,
+                call=self.call,
+                choices=tuple(choices),
+            ),
         )
         return (await people.answer_to(self.run, name)).text or NO_ANSWER
 

@@ -166,7 +166,7 @@ class ToolContext(Protocol):
     def past_call(self, name: str) -> tuple[ToolStarted, ToolFinished] | None:
         """A finished call of this run, by label or provider id."""
 
-    async def ask(self, question: str, *, key: str = "") -> str:
+    async def ask(self, question: str, *, key: str = "", choices: Sequence[str] = ()) -> str:
         """Ask a person. With nobody there the run stops as `waiting`, so the tool must be `resumable`.
 
         A resumed call finds its answers by their order, or by `key` if it may ask in another.

@@ -44,7 +44,8 @@ function question(asked, shown, answer, view) {
   keepDraft(text, `${view.run.id} ${asked.request}`);
   const files = new Attachments(view.me);
   const buttons = h(".row.end", files.button, submit(t("Answer")));
-  return files.catchOn(card(t("Milepost has a question"), () => answer({ text: text.value }, files).then(text.dropDraft), shown, text, files.element, buttons));
+  const choices = asked.choices?.length > 0 && h(".row.wrap", asked.choices.map((choice, at) => button(choice, () => answer({ text: String(at + 1) }))));
+  return files.catchOn(card(t("Milepost has a question"), () => answer({ text: text.value }, files).then(text.dropDraft), shown, choices, text, files.element, buttons));
 }
 
 function approval(asked, shown, answer, view) {
