@@ -15,7 +15,7 @@ from milepost.tools.base import ToolContext, ToolError
 
 _FIELDS = {"submit": "summary", "write_report": "markdown", "write_file": "content", "edit_file": "new"}
 _FOR_READERS = (".md", ".markdown", ".txt", ".docx", ".pptx")
-_FOR_PROGRAMS = (".csv", ".tsv", ".json")
+FOR_PROGRAMS = (".csv", ".tsv", ".json")
 _SECONDS = 60
 
 
@@ -28,10 +28,10 @@ async def in_arguments(run: Run, name: str, arguments: Json, context: ToolContex
         file_roles.suffix(str(arguments.get("path"))),
     )
     if not isinstance(text, str) or (
-        name.endswith("_file") and suffix not in (*_FOR_READERS, *_FOR_PROGRAMS)
+        name.endswith("_file") and suffix not in (*_FOR_READERS, *FOR_PROGRAMS)
     ):
         return arguments
-    for_a_program = bool(run.settings.output_schema) if name == "submit" else suffix in _FOR_PROGRAMS
+    for_a_program = bool(run.settings.output_schema) if name == "submit" else suffix in FOR_PROGRAMS
     return arguments | {field: await filled(run, text, context, for_a_program=for_a_program)}
 
 
@@ -51,7 +51,7 @@ async def filled(run: Run, text: str, context: ToolContext, *, for_a_program: bo
         )
         raise ToolError("\n".join(["These references could not be filled in:", *errors[:10], advice]))
     texts = {
-        each: value.get("text") or _written(value["value"], for_a_program) for each, value in values.items()
+        each: value.get("text") or written(value["value"], for_a_program) for each, value in values.items()
     }
     logged = [
         {"expression": each, "text": texts[each], "record": values[each]["record"]} for each in expressions
@@ -91,7 +91,7 @@ async def dictionary(sandbox: Sandbox, variable: str) -> Json:
     return {str(key): value for key, value in pairs["value"]}
 
 
-def _written(value: Any, for_a_program: bool) -> str:
+def written(value: Any, for_a_program: bool) -> str:
     if for_a_program:
         return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
     if isinstance(value, dict):
@@ -109,7 +109,7 @@ def _written(value: Any, for_a_program: bool) -> str:
         ]
         return "\n".join(f"| {' | '.join(row)} |" for row in (head, rule, *body))
     if isinstance(value, list):
-        return ", ".join(_written(each, False) for each in value)
+        return ", ".join(written(each, False) for each in value)
     return (
         _number(value, bool(value % 1))
         if isinstance(value, int | float) and not isinstance(value, bool)

@@ -31,18 +31,18 @@ async def read(findings: Findings) -> None:
         if "error" not in opened and not opened.get("empty"):
             before = await files.as_handed_in(path)
             given[path] = before.get("text", "")
-            _take_in(findings, path, opened, before)
+            take_in(findings, path, opened, before)
     said = "\n".join(findings.texts.values())
     for path in case.made:
         if file_roles.is_glance(path) and path in said and path not in findings.texts:
-            _take_in(findings, path, {}, {})
+            take_in(findings, path, {}, {})
     unfilled = [
         path for path, text in findings.texts.items() if references_in(text) and path not in case.handed_in
     ]
     findings.notes += [note("unfilled", file=path) for path in unfilled]
     if working := [path for path in files.data_files if path not in findings.texts]:
         findings.notes.append(note("working_files", files=listed(working)))
-    await asyncio.to_thread(_find_claims, findings, given)
+    await asyncio.to_thread(find_claims, findings, given)
 
     async def follow() -> ProofRan:
         texts = {file: text for file, text in findings.texts.items() if "://" in text}
@@ -60,7 +60,7 @@ async def read(findings: Findings) -> None:
         findings.notes += (await case.once("citations", about, follow)).notes
 
 
-def _take_in(findings: Findings, path: str, opened: Json, before: Json) -> None:
+def take_in(findings: Findings, path: str, opened: Json, before: Json) -> None:
     chart = findings.case.trail.chart(path)
     # The numbers on a chart's axes are no claims.
     findings.texts[path] = _LONE_NUMBER.sub("", opened.get("text", "")) if chart else opened.get("text", "")
@@ -97,7 +97,7 @@ def _take_in_chart(findings: Findings, path: str, chart: Chart | None) -> None:
         findings.tables.append(Table(path, outline | {"small": False, "points": rows}))
 
 
-def _find_claims(findings: Findings, given: dict[str, str]) -> None:
+def find_claims(findings: Findings, given: dict[str, str]) -> None:
     case = findings.case
     claims = findings.claims = sources.trace(case, claims_in(findings.texts, given))
     in_answer = [claim for claim in claims if not claim.file and claim.is_open]

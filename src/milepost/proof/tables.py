@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from milepost.events import ProofRan
+from milepost.events import Json, ProofRan
 from milepost.proof.audit import places_of
 from milepost.proof.claims import Table
 from milepost.proof.findings import Findings
@@ -33,8 +33,12 @@ async def _compare(findings: Findings, table: Table, auditors: Sequence[str]) ->
 
     result = await case.once("comparing", (table.name, table.outline["digest"], auditors), run)
     findings.notes += result.notes
-    if not (found := result.data):
-        return
+    if result.data:
+        settle(findings, table, result.data)
+
+
+def settle(findings: Findings, table: Table, found: Json) -> None:
+    """`found` is how it compares with the auditor's."""
     table.comparison = found
     if found["differing"] or found["lacking"] or found["rows"] != found["their_rows"]:
         table.status = "disputed"

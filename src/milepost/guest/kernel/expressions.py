@@ -27,28 +27,31 @@ def evaluate(expressions: list[str]) -> None:
 def _answer(expression: str, variables: dict[str, Any]) -> dict[str, Any]:
     answer: dict[str, Any] = {"value": None, "error": "", "record": {}}
     try:
-        source, spec = _split(expression)
+        source, spec = split(expression)
         code = compile(source, "<expression>", "eval")
         recorder.begin(source)
         try:
             value = eval(code, variables)
-            _note_table(value)
+            note_table(value)
         finally:
             answer["record"] = recorder.finish()
-        answer["value"] = as_json(value)
-        if spec is not None and isinstance(table := answer["value"], dict):
-            # A table's format is for its fractions, and leaves counts and keys alone.
-            table["rows"] = [
-                [format(c, spec) if isinstance(c, float) else c for c in row] for row in table["rows"]
-            ]
-        elif spec is not None:
-            answer["text"] = format(value, spec)
+        answer |= formatted(value, spec)
     except (Exception, SystemExit) as error:
         answer |= {"value": None, "error": f"{type(error).__name__}: {error}"[:500]}
     return answer
 
 
-def _note_table(value: Any) -> None:
+def formatted(value: Any, spec: str | None) -> dict[str, Any]:
+    answer = {"value": as_json(value)}
+    if spec is not None and isinstance(table := answer["value"], dict):
+        # A table's format is for its fractions, and leaves counts and keys alone.
+        table["rows"] = [[format(c, spec) if isinstance(c, float) else c for c in row] for row in table["rows"]]
+    elif spec is not None:
+        answer["text"] = format(value, spec)
+    return answer
+
+
+def note_table(value: Any) -> None:
     if getattr(type(value), "_typ", "") in ("series", "dataframe"):
         from ..record.aggregates import written
         from ..record.hooks import quietly
@@ -56,7 +59,7 @@ def _note_table(value: Any) -> None:
         quietly(written, None, value)
 
 
-def _split(expression: str) -> tuple[str, str | None]:
+def split(expression: str) -> tuple[str, str | None]:
     """The format begins at the first colon that has a whole expression before it."""
     for at in (at for at, mark in enumerate(expression) if mark == ":"):
         try:
