@@ -124,7 +124,7 @@ class Blanks:
             elif agrees(claim, theirs):
                 claim.confirm("audit")
             else:
-                claim.status, claim.other = "disputed", _as_written(claim, theirs)
+                claim.status, claim.other = "disputed", as_written(claim, theirs)
         for table in self.findings.tables:
             if table.status == "unchecked" and not table.comparison:
                 self._settle_by_its_cells(table, _number(values.get(rows_key(table))))
@@ -221,7 +221,7 @@ def _could_be_a_label(claim: Claim) -> bool:
     return claim.origin != "code" or claim.stated.is_bare or is_round
 
 
-def _as_written(claim: Claim, theirs: float) -> str:
+def as_written(claim: Claim, theirs: float) -> str:
     """To as many places as the figure has, unless that would hide the value."""
     places = max(
         0, round(-log10(2 * claim.readings[-1].slack * (100 if claim.stated.numeral.percent else 1)))
