@@ -206,12 +206,16 @@ class Agent:
         forked = await asyncio.to_thread(self._fork, run, at, message, files, output_type, options)
         return await self._afinish(*forked, on_text)
 
-    def save_recipe(self, run: str, name: str, *, keep: Sequence[str] = ()) -> Result:
-        """Turn a finished run into a recipe. The inputs named in `keep` need not be handed in again."""
-        return self._finish(self._save_recipe(run, name, keep), {})
+    def save_recipe(self, run: str, name: str, *, keep: Sequence[str] = (), **options: Any) -> Result:
+        """Turn a finished run into a recipe. Inputs in `keep` stay the same. `options` are `carry` and `replace`."""
+        return self._finish(self._save_recipe(run, name, keep, options), {})
 
-    async def asave_recipe(self, run: str, name: str, *, keep: Sequence[str] = ()) -> Result:
-        return await self._afinish(await asyncio.to_thread(self._save_recipe, run, name, keep), {})
+    async def asave_recipe(self, run: str, name: str, *, keep: Sequence[str] = (), **options: Any) -> Result:
+        return await self._afinish(await asyncio.to_thread(self._save_recipe, run, name, keep, options), {})
+
+    def accept_recipe_run(self, run: str) -> Result:
+        """Run a recipe again on the files of its run, and have it learn what was unusual in them."""
+        return self._finish(self._recipes().accept(self._runs.resolve(run), changes=self._changes), {})
 
     def run_recipe(self, name: str, *, files: Paths = (), **inputs: Any) -> Result:
         """`inputs` are `urls`, `parameters`, `repair`, `workspace` and `checks`."""
@@ -303,8 +307,9 @@ class Agent:
 
         return Recipes(self._runs)
 
-    def _save_recipe(self, run: str, name: str, keep: Sequence[str]) -> str:
-        return self._recipes().save(self._runs.resolve(run), name, keep=_several(keep), changes=self._changes)
+    def _save_recipe(self, run: str, name: str, keep: Sequence[str], options: Json) -> str:
+        options |= {"keep": _several(keep), "carry": _several(options.get("carry", ()))}
+        return self._recipes().save(self._runs.resolve(run), name, changes=self._changes, **options)
 
     def _run_recipe(self, name: str, files: Paths, inputs: Json) -> str:
         inputs |= {key: _several(inputs[key]) for key in ("urls", "checks") if key in inputs}

@@ -5,13 +5,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from milepost.errors import MilepostError
-from milepost.features.recipes import months, staleness
+from milepost.features.recipes import fixed, months
 from milepost.features.recipes.blanks import filled
 from milepost.features.recipes.code import python_in
 from milepost.features.recipes.drift import compare
 from milepost.features.recipes.format import Column, Input, Manifest, Parameter, Recipe, Shape, Table
 from milepost.features.recipes.inputs import File, assign
-from milepost.features.recipes.questions import meaning_of
+from milepost.features.recipes.questions import chosen
 from milepost.features.recipes.sandbox import Outcome
 from milepost.features.recipes.shelf import Shelf
 
@@ -36,6 +36,7 @@ def recipe(script, month="2026-08"):
         ("(d.dt.month == 8) & (d.dt.year == 2026)", "(d.dt.month == 1) & (d.dt.year == 2027)"),
         ("Jan Feb Mar Apr May Jun Jul Aug Sep", "Jan Feb Mar Apr May Jun Jul Aug Sep"),
         ("August 31, 2026; date(2026, 8, 1); 08/15/2026", "January 31, 2027; date(2027, 1, 1); 01/15/2027"),
+        ("Q3 2026 against Q2, 第三季度, since 2026-01-01", "Q1 2027 against Q4, 第一季度, since 2027-01-01"),
         ("Augusta sold 202608", "Augusta sold 202608"),
     ],
 )
@@ -73,41 +74,27 @@ def test_any_name_gives_only_real_months(text):
 
 
 @pytest.mark.parametrize(
-    ("answer", "meaning"),
+    ("answer", "choice"),
     [
-        *((yes, "yes") for yes in ("Y", "Yes, it's the same.", "是的", "确认", "yes, sales 2027 is right")),
-        *((no, "no") for no in ("no", "不是", "否。", "")),
-        *(
-            (more, "more")
-            for more in ("Yes, but divide by 1.13", "no, use net", "是不是含税？", "yesterday's")
-        ),
+        *((yes, "yes") for yes in ("1", " Yes. ", "是", "１")),
+        *((no, "no") for no in ("2", "no", "否。", "")),
+        *((words, "") for words in ("Yes, convert it to net of VAT", "好像有区别", "no, use net", "12", "yesterday's")),
     ],
 )
-def test_a_yes_with_a_condition_is_no_yes(answer, meaning):
-    assert meaning_of(answer, ["2027"]) == meaning
+def test_only_a_choice_counts_as_yes_or_no(answer, choice):
+    assert chosen(answer, ("yes", "no")) == choice
 
 
 @pytest.mark.parametrize(
-    ("code", "stale"),
+    ("code", "numbers"),
     [
-        ("print('North leads with', top)", True),
-        ("print(f'Sales rose to {total}.')", True),
-        ("sh('echo \"North is the best region\"')", True),
-        ("print('Made on 2026-08-31')", True),
-        ("print(f'{top} leads with {total}')", False),
-        ("print(f'Sales rose to {total}.' if up else 'They fell.')", False),
-        ("print('North')", False),
-        ("print('North had a slow start.')", True),
-        ("d[d.region == 'North']; print('North had a slow start.')", False),
-        ("print('Every sale matched a shop.')", True),
-        ("print('线上占比近四成。')", True),
+        ("DAYS = 21\nx = total / DAYS", [21]),
+        ("x = total / (22 * 8)", [22]),
+        ("late = age > 30\nprint('-' * 30)", []),
     ],
 )
-def test_only_a_finding_that_is_not_computed_is_stale(code, stale):
-    printed = "North leads with 5\nSales rose to 7.\nNorth is the best region\nMade on 2026-08-31"
-    printed += "\nNorth had a slow start.\nEvery sale matched a shop.\n线上占比近四成。"
-    facts = staleness.Facts("", [table(region={"labels": ("North",)})], Outcome(True, printed, ""))
-    assert bool(list(staleness.typed_sentences("script.py", code, facts))) == stale
+def test_only_a_number_that_scales_a_figure_may_count_days(code, numbers):
+    assert list(fixed.day_counts(code)) == numbers
 
 
 @pytest.mark.parametrize(
@@ -129,8 +116,7 @@ def test_only_a_finding_that_is_not_computed_is_stale(code, stale):
     ],
 )
 def test_a_row_number_near_the_end_of_the_table_is_found(code, bound):
-    facts = staleness.Facts("", [table(119, sales={})], Outcome(True, "", ""))
-    assert bool(list(staleness.row_numbers(code, facts))) == bound
+    assert bool(list(fixed.row_numbers(code, table(119, sales={}).tables))) == bound
 
 
 def test_a_new_currency_in_a_header_is_a_rename_and_a_new_case_is_not():
@@ -166,5 +152,5 @@ def test_an_edit_that_breaks_a_recipe_is_named_and_can_be_rolled_back():
 
 def test_a_figure_is_never_compared_with_another_that_has_only_its_words():
     printed = "27   Brook  2026-03-21  11.3\n\n         sum  count\nBrook  296.9     17\nSeen: 41\nSeen: 45\n7 8190.66"
-    named = Outcome(True, printed, "", bare=[("owed.sum()", "8190.66")]).named
-    assert named == {"Brook sum": "296.9", "Brook count": "17", "owed.sum()": "8190.66"}
+    named = Outcome(True, printed, "").named
+    assert named == {"Brook sum": "296.9", "Brook count": "17"}

@@ -45,10 +45,10 @@ def test_a_file_as_people_save_it_gives_the_same_result(shelf, tmp_path, data):
     assert result.verified and report(result) == RIGHT, result.reason or receipt(result)
 
 
-def test_a_hostile_name_stays_a_name_and_a_large_move_is_pointed_out(shelf, tmp_path):
+def test_a_hostile_name_stays_a_name_and_the_move_is_given(shelf, tmp_path):
     result, _ = repeat(put(tmp_path, "a'); print('$(x).csv", SEPTEMBER.replace("640", "1640")))
     assert (
-        "Total: 2,123" in report(result) and "A large move" in receipt(result) and "+70.5%" in receipt(result)
+        "Total: 2,123" in report(result) and "+70.5%" in receipt(result)
     )
 
 
@@ -57,7 +57,7 @@ def test_a_renamed_column_is_put_to_the_person_once_and_can_be_rolled_back(shelf
     stopped, _ = repeat(file, repair=False)
     assert stopped.status == "failed" and '"sales with tax"' in stopped.reason and not stopped.files
     assert repeat(file, answers=["No."])[0].status == "failed" and shelf.get("sales").manifest.version == 1
-    confirmed, requests = repeat(file, answers=["Yes, it is the same"])
+    confirmed, requests = repeat(file, answers=["1"])
     assert report(confirmed) == RIGHT and not requests
     assert "as was confirmed before" in receipt(repeat(file)[0])
     assert shelf.roll_back("sales") == 1 and repeat(file)[0].status == "waiting"
@@ -78,7 +78,7 @@ def test_a_repair_must_pass_on_the_earlier_inputs_and_waits_for_the_persons_yes(
     result, requests = repeat(file, offers, ["no, multiply price by units"])
     assert result.verified and report(result) == RIGHT, result.reason or receipt(result)
     assert "multiply price by units" in text_of(requests[0]) and "On earlier/1" in last_text(requests[1])
-    assert "A model repaired the recipe, as version 2" in receipt(result)
+    assert "A model repaired the recipe" in receipt(result)
     for data in (SPLIT, AUGUST):
         again, requests = repeat(put(tmp_path, "other.csv", data))
         assert again.verified and not requests

@@ -105,6 +105,6 @@ def test_augusts_row_numbers_do_not_give_a_wrong_total_for_september():
         assert agent.save_recipe(august.run, "月报").status == "done"
         asked = agent.run_recipe("月报", files=[OFFICE / "9月销售.xlsx"])
         assert asked.status == "waiting" and "含税金额" in asked.pending[0].text and not asked.files
-        september = agent.resume(asked.run, answer="是的")
+        september = agent.resume(asked.run, answer="是")
     assert (september.workspace / "9月报告.md").read_text() == "9月销售总额：593,692 元"
     assert "736,762 → 593,692" in receipt(september) and len(server.requests) == 2

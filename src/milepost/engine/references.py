@@ -27,9 +27,7 @@ async def in_arguments(run: Run, name: str, arguments: Json, context: ToolContex
         arguments.get(field := _FIELDS.get(name, "")),
         file_roles.suffix(str(arguments.get("path"))),
     )
-    if not isinstance(text, str) or (
-        name.endswith("_file") and suffix not in (*_FOR_READERS, *FOR_PROGRAMS)
-    ):
+    if not isinstance(text, str) or (name.endswith("_file") and suffix not in (*_FOR_READERS, *FOR_PROGRAMS)):
         return arguments
     for_a_program = bool(run.settings.output_schema) if name == "submit" else suffix in FOR_PROGRAMS
     return arguments | {field: await filled(run, text, context, for_a_program=for_a_program)}

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection, Mapping
-from datetime import date
+from datetime import date, timedelta
 from pathlib import PurePosixPath
 
 from milepost.errors import UsageError
@@ -38,6 +38,11 @@ def settled(manifest: Manifest, given: Mapping[str, str]) -> dict[str, str]:
             if len(found := months.mentioned(value, months.shifted(this_month(), -6))) != 1:
                 raise UsageError(coded("recipe.month", value=repr(value[:40])))
             value = months.spelt(found[0], "%Y-%m")
+        elif manifest.parameters[name].kind == "day":
+            try:
+                value = str(date.fromisoformat(value))
+            except ValueError:
+                raise UsageError(coded("recipe.day", value=repr(value[:40]))) from None
         elif not _SAFE.fullmatch(value) or ".." in value:
             raise UsageError(coded("recipe.value", name=name))
         values[name] = value
@@ -56,9 +61,30 @@ def filled(recipe: Recipe, parameters: Mapping[str, str], paths: Mapping[str, st
         name, shift, form = blank.groups()
         if name in values and manifest.parameters[name].kind == "month":
             return months.spelt(months.shifted(month_of(values[name]), int(shift or 0)), form or "%Y-%m")
+        if name in values and manifest.parameters[name].kind == "day":
+            return months.spelt_day(
+                date.fromisoformat(values[name]) + timedelta(int(shift or 0)), form or "%Y-%m-%d"
+            )
         return (names | values).get(name, blank[0])
 
     return recipe.edited(lambda text: _BLANK.sub(fill, text))
+
+
+def later(manifest: Manifest, values: Mapping[str, str], by: int) -> dict[str, str]:
+    """The same values, so many months on."""
+    moved = dict(values)
+    for name, value in values.items():
+        if (kind := manifest.parameters[name].kind) != "text":
+            month = months.shifted(month_of(value), by)
+            day = f"-{min(value[8:], months.spelt(month, '%L'))}" if kind == "day" else ""
+            moved[name] = months.spelt(month, "%Y-%m") + day
+    return moved
+
+
+def with_number_blank(text: str, number: int, blank: str) -> str:
+    return re.sub(
+        rf"(?<![A-Za-z\d_.,:/+-]){number}(?:\.0)?(?![A-Za-z\d%]|[.,:/-]\d)|(?<=[^\d]/){number}\b", blank, text
+    )
 
 
 def path_for(recipe: Recipe, key: str, given: str, taken: Collection[str], *, converted: bool) -> str:

@@ -21,6 +21,9 @@ if TYPE_CHECKING:
     from milepost.runs.service import Runs
 
 _name = click.argument("name")
+_replace = click.option(
+    "--replace", is_flag=True, help="Make it the next version of the recipe of that name."
+)
 
 
 @click.group("recipe")
@@ -34,9 +37,20 @@ def command() -> None:
 @click.option(
     "--keep", multiple=True, metavar="INPUT", help="An input that stays the same, such as a price list."
 )
+@click.option(
+    "--carry", multiple=True, metavar="OUTPUT[=INPUT]", help="An output that is the next period's input."
+)
+@_replace
 @task_options
 def save(
-    run: str, name: str, keep: tuple[str, ...], config: str | None, as_json: bool, **options: Any
+    run: str,
+    name: str,
+    keep: tuple[str, ...],
+    carry: tuple[str, ...],
+    replace: bool,
+    config: str | None,
+    as_json: bool,
+    **options: Any,
 ) -> None:
     """Save RUN as a recipe. A model is called only if its calls cannot be repeated as they are."""
     from milepost.config.load import overrides
@@ -47,7 +61,9 @@ def save(
     runs = open_runs(config)
     drive(
         runs,
-        _recipes(runs).save(runs.resolve(run), name, keep=keep, changes=overrides(**options)),
+        _recipes(runs).save(
+            runs.resolve(run), name, keep=keep, carry=carry, replace=replace, changes=overrides(**options)
+        ),
         as_json=as_json,
     )
 
@@ -70,6 +86,18 @@ def run(name: str, config: str | None, as_json: bool, **options: Any) -> None:
         key: options.pop(key) for key in ("files", "urls", "parameters", "repair", "workspace", "checks")
     }
     drive(runs, _recipes(runs).run(name, **inputs, changes=overrides(**options)), as_json=as_json)
+
+
+@command.command()
+@click.argument("run")
+@config_option
+@json_option
+def accept(run: str, config: str | None, as_json: bool) -> None:
+    """Accept what was unusual in the inputs of a recipe's RUN. It runs again, and the recipe learns from them."""
+    from milepost.interfaces.cli.foreground import drive
+
+    runs = open_runs(config)
+    drive(runs, _recipes(runs).accept(runs.resolve(run)), as_json=as_json)
 
 
 @command.command("list")
@@ -125,6 +153,7 @@ def show(name: str, config: str | None, as_json: bool) -> None:
         "Versions": "".join(f"\n  {number}: {versions[number].manifest.note}" for number in sorted(versions)),
     }
     texts = recipe.work | {f"checks/{check}": text for check, text in recipe.checks.items()}
+    texts |= {f"audit/{program}": text for program, text in recipe.audit.items()}
     lines = [f"{key}: {text}" for key, text in fields.items() if text]
     click.echo(
         printable("\n".join([*lines, *(f"\n--- {file}\n{text.rstrip()}" for file, text in texts.items())]))
@@ -169,10 +198,11 @@ def export(name: str, file: Path | None, with_samples: bool, config: str | None)
 @command.command("import")
 @click.argument("source", type=click.Path(path_type=Path))
 @click.argument("name", required=False)
+@_replace
 @config_option
-def import_(source: Path, name: str | None, config: str | None) -> None:
+def import_(source: Path, name: str | None, replace: bool, config: str | None) -> None:
     """Add a recipe from an export or a folder. Read its script before you run it."""
-    name, version = _recipes(open_runs(config)).import_(source, name)
+    name, version = _recipes(open_runs(config)).import_(source, name, replace=replace)
     click.echo(f"Imported {name}, version {version}. Read it with: milepost recipe show {name}")
 
 

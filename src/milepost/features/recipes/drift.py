@@ -6,14 +6,15 @@ import re
 import unicodedata
 from dataclasses import dataclass, field, replace
 from difflib import SequenceMatcher
+from itertools import combinations
 from pathlib import PurePosixPath
 
-from milepost.events import Note
+from milepost.events import Json, Note
+from milepost.features.recipes import usual
 from milepost.features.recipes.format import Column, Shape, Table
+from milepost.guest.proof.prose import is_key_column
 from milepost.proof.wording import listed, note
 
-_OTHER_UNIT = 8
-_OUTLIER = 20
 _KEPT_TOTAL = "is kept, as it does not add up"
 
 
@@ -53,6 +54,8 @@ class Fit:
     """For the receipt, if it is used."""
     inner: dict[str, Fit] = field(default_factory=dict)
     """Those of a folder's files."""
+    suspects: list[Json] = field(default_factory=list)
+    """Rows in doubt: those with some `values` in a `column` or, with no values, those that repeat it."""
 
     @property
     def changes(self) -> list[Note]:
@@ -152,6 +155,7 @@ def _tables(fit: Fit) -> None:
         said = len(fit.notes)
         _columns(fit, number, pair)
         _rows(fit, pair)
+        _period(fit, pair)
         fit.notes[said:] = _cause_first(fit, fit.notes[said:])
     if twins := [t for t in free if t.sheet not in fit.expected.sheets and _is_twin(t, fit)]:
         fit.say("sheet_unread", sheet=listed(table.sheet or "" for table in twins))
@@ -186,6 +190,28 @@ def other_months(fit: Fit) -> list[Note]:
     return notes
 
 
+def out_of_step(fits: list[Fit]) -> list[Note]:
+    """Two inputs that were about the same month, and now are not."""
+    months = []
+    for fit, pair in [(each, pair) for each in fits for pair in each.pairs]:
+        old = usual.dated(pair.expected.columns)
+        new = next((c for c in pair.found.columns if old and c.name == pair.names.get(old.name)), None)
+        if old and old.cover and new and new.month:
+            middle = old.cover.first + (old.cover.last - old.cover.first) / 2
+            months += [(f"{middle:%Y-%m}", new.month, fit.file)] if old.cover.span <= 45 else []
+    return [
+        note("recipe_out_of_step", file=file, month=now, other=other, found=then)
+        for (was, now, file), (also, then, other) in combinations(months, 2)
+        if was == also and now != then
+    ]
+
+
+def _period(fit: Fit, pair: Pair) -> None:
+    old = usual.dated(pair.expected.columns)
+    if old and (new := next((c for c in pair.found.columns if c.name == pair.names.get(old.name)), None)):
+        usual.period(fit.say, old, new, pair.found.rows)
+
+
 def _is_twin(table: Table, fit: Fit) -> bool:
     return bool(table.sheet) and any(_likeness(pair.expected, table) == 1 for pair in fit.pairs)
 
@@ -212,13 +238,17 @@ def _columns(fit: Fit, number: int, pair: Pair) -> None:
                 fit.renames.append(Rename(number, place, column.name, alike[-1].name))
         elif not column.optional:
             fit.fault("no_column", column=column.name, found=listed(c.name for c in found))
-    if extra:
-        unsure = fit.expected.every_column and any(column.type == "number" for column in extra)
-        fit.say("new_numbers" if unsure else "new_columns", columns=listed(column.name for column in extra))
+    extra = [column for column in extra if column.name not in pair.expected.ignored]
+    if bearing := [column for column in extra if usual.may_bear(column, pair.found.rows)]:
+        told = (f"{c.name} ({listed(c.counts)})" if c.type == "text" else c.name for c in bearing)
+        fit.say("new_numbers", columns=listed(told))
+    if idle := [column.name for column in extra if column not in bearing]:
+        fit.say("new_columns", columns=listed(idle))
     by_name = {column.name: column for column in found}
     for column in expected:
-        if (name := pair.names.get(column.name)) is not None and not column.optional:
-            _values(fit, column, by_name[name])
+        if (name := pair.names.get(column.name)) is not None:
+            if not column.optional:
+                _values(fit, column, by_name[name], pair)
             _labels(fit, pair, column, by_name[name])
             if name in column.also:
                 fit.say("read_as", old=column.name, new=name)
@@ -231,8 +261,21 @@ def _labels(fit: Fit, pair: Pair, old: Column, new: Column) -> None:
     padded = {value: known.get(_plain(value).zfill(len(old.style))) for value in strange}
     if spellings := {value: spelt for value, spelt in padded.items() if spelt}:
         pair.spellings[new.name] = spellings
-    if unknown := [value[:40] for value in strange if value not in spellings]:
-        fit.say("new_values", column=new.name, values=listed(unknown), known=listed(old.known))
+    unknown = [value for value in strange if value not in spellings]
+    if unknown and not usual.turns_over(old.known, new.keys):
+        rows = sum(new.counts.get(value, 0) for value in unknown)
+        fit.say(
+            "new_values",
+            column=new.name,
+            values=listed(v[:40] for v in unknown),
+            known=listed(old.known),
+            count=f"{rows:,}" if rows else len(unknown),
+        )
+        fit.suspects.append({"column": old.name, "values": unknown[:200]})
+    usual.labels(fit.say, old, new, spellings)
+    if old.unique and old.identifies and new.doubles > pair.found.repeats:
+        fit.say("key_repeats", column=new.name, count=f"{new.doubles:,}")
+        fit.suspects.append({"column": old.name, "values": []})
 
 
 def _currency(column: Column) -> str:
@@ -241,7 +284,8 @@ def _currency(column: Column) -> str:
     )
 
 
-def _values(fit: Fit, old: Column, new: Column) -> None:
+def _values(fit: Fit, old: Column, new: Column, pair: Pair) -> None:
+    rows = pair.expected.rows, pair.found.rows
     if old.type != new.type and (old.type in ("number", "date") or (new.type == "empty" and not old.gaps)):
         if new.type == "empty":
             return fit.fault("empty_column", column=new.name)
@@ -252,31 +296,25 @@ def _values(fit: Fit, old: Column, new: Column) -> None:
         fit.say("other_unit", old=_currency(old), new=_currency(new))
     if new.gaps and not old.gaps:
         fit.say("gaps", column=new.name, count=new.gaps)
+    elif usual.more_than_chance(old.gaps, rows[0], new.gaps, rows[1]):
+        fit.say("more_gaps", column=new.name, count=f"{new.gaps:,}", old=f"{old.gaps:,}")
     if new.spellings and not old.spellings:
         fit.say("spellings", column=new.name, values=new.spellings)
-    if old.typical and new.typical and not _is_a_key(old):
-        ratio = new.typical / old.typical
-        if ratio >= _OTHER_UNIT or ratio <= 1 / _OTHER_UNIT:
-            fit.say("other_size", column=new.name, old=f"{old.typical:,g}", new=f"{new.typical:,.10g}")
-        elif new.largest > _OUTLIER * old.largest:
-            fit.say("outlier", column=new.name, old=f"{old.largest:,.10g}", new=f"{new.largest:,.10g}")
-
-
-def _is_a_key(column: Column) -> bool:
-    from milepost.guest.proof.prose import is_key_column
-
-    return is_key_column(column.name)
+    if old.type == "number" and not old.identifies and not is_key_column(old.name):
+        usual.amounts(fit.say, old, new, *rows)
 
 
 def _rows(fit: Fit, pair: Pair) -> None:
     old, new = pair.expected, pair.found
     keyed = any(column.unique and column.type != "date" for column in old.columns)
     # Without a key, a long file has a few rows alike by chance.
-    many = old.rows >= 20 and new.repeats > max(2, new.rows / 10) and new.rows <= 3 * old.rows
-    if (new.repeats and (keyed or many) and not old.repeats) or (
-        new.rows >= 8 and new.repeats / new.rows >= old.repeats / max(old.rows, 1) + 0.45
-    ):
-        fit.say("repeats", count=new.repeats)
+    many = old.rows >= 20 and usual.more_than_chance(
+        old.repeats * new.rows // old.rows, old.rows, new.repeats, new.rows
+    )
+    doubled = new.rows >= 8 and new.repeats / new.rows >= old.repeats / max(old.rows, 1) + 0.45
+    if (new.repeats and keyed and not old.repeats) or many or doubled:
+        fit.say("repeats", count=f"{new.repeats:,}")
+        fit.suspects.append({"column": "", "values": []})
     if new.ragged and not old.ragged:
         fit.say("ragged", count=new.ragged)
     unused = {c.name for c in new.columns} - {pair.names.get(c.name) for c in old.columns if not c.optional}
@@ -285,7 +323,8 @@ def _rows(fit: Fit, pair: Pair) -> None:
             tuple(f'"{c}"' for c in unused)
         ):
             fit.say("warning", warning=warning)
-    if new.rows and old.rows >= 20 and new.rows < old.rows / 4:
+    fewest = old.fewest or old.rows
+    if new.rows and fewest >= 20 and new.rows < min(fewest * 0.55, fewest - 4 * fewest**0.5):
         fit.say("few_rows", old=old.rows, new=new.rows)
 
 
@@ -307,17 +346,35 @@ def _keys(fit: Fit) -> None:
         [c.name for c in shape.fields.columns] if shape.fields else [] for shape in (fit.expected, fit.found)
     )
     fit.likeness = max(0.1, len(set(old) & set(new)) / len(old)) if old else 1
-    for key in (key for key in old if key not in new):
+    needed = [c.name for c in fit.expected.fields.columns if not c.optional] if fit.expected.fields else []
+    fields = fit.found.fields
+    if fields and fit.expected.fields and any(c.optional or c.counts for c in fit.expected.fields.columns):
+        fresh = (c for c in fields.columns if c.name not in (*old, *fit.expected.fields.ignored))
+        if bearing := [c.name for c in fresh if usual.may_bear(c, fields.rows)]:
+            fit.say("new_numbers", columns=listed(bearing))
+    for key in (key for key in needed if key not in new):
         fit.fault("no_column", column=key, found=listed(new))
     _fields(fit)
 
 
 def _fields(fit: Fit) -> None:
     if (old := fit.expected.fields) and (new := fit.found.fields):
-        by_name = {column.name: column for column in new.columns}
+        if fit.found.kind == "folder":
+            new = new.but(columns=usual.together(fit.found.files.values()))
+        pair, by_name = Pair(old, new, {}), {column.name: column for column in new.columns}
         for column in (column for column in old.columns if column.name in by_name):
-            _values(fit, column, by_name[column.name])
-        _rows(fit, Pair(old, new, {}))
+            pair.names[column.name] = column.name
+            if not column.optional:
+                _values(fit, column, by_name[column.name], pair)
+            _labels(fit, pair, column, by_name[column.name])
+        if pair.spellings:
+            fit.say(
+                "spellings",
+                column=listed(pair.spellings),
+                values=listed(v for each in pair.spellings.values() for v in each),
+            )
+        _rows(fit, pair)
+        _period(fit, pair)
 
 
 def _files(fit: Fit) -> None:

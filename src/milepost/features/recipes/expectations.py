@@ -5,68 +5,141 @@ from __future__ import annotations
 import json
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from pathlib import PurePosixPath
 from statistics import median
 
-from milepost.features.recipes.drift import Fit, follows, wording_of
-from milepost.features.recipes.format import Column, Input, Shape, Table
+from milepost.features.recipes import usual
+from milepost.features.recipes.drift import Fit, compare, follows, wording_of
+from milepost.features.recipes.format import Column, Input, Recipe, Shape, Table
+from milepost.features.recipes.sandbox import RecipeSandbox
+from milepost.features.recipes.shelf import Sample
 from milepost.guest.text.numbers import numerals
 from milepost.proof.wording import listed
 
 _MOST_KNOWN = 30
-_BY_POSITION = (
-    r"\b(?:sh|tool)\(|\.iloc\[[^\]]*,|\.iat\b|\.columns\b|\.values\b(?!\()|to_numpy|csv\.reader|\.split\(|iter_?rows"
-    r"|itertuples|set_axis|numeric_only|select_dtypes|\.describe\(|\.dropna\(\)|\.melt\(|\.merge\((?![^\n]*\bon=)"
-    r"|select +\*"
-)
-_EVERY_COLUMN = (
-    r"\.columns\b|numeric_only|select_dtypes|\.melt\(|\.stack\(|sum\(axis ?= ?1|\.iloc\[[^\]]*, ?\d+:\]"
-)
 _OTHER_READERS = r"read_(?:csv|excel|json|parquet)|load_workbook|\bcsv\.|duckdb|calamine|\b(?:sh|tool)\("
-_EVERY_SHEET = r"sheet_name ?= ?(?:None|[1-9])|sheetnames|sheet_names|worksheets|\b(?:sh|tool)\("
 _TABLE = re.compile(r"^\|.*\|? *\n *\|?[-:| ]*---[-:| ]*(?:\n\|.*)*", re.M)
 
 
-def expectation(found: Shape, code: str, written: str) -> Shape:
-    """`code` is all of the recipe's text, and `written` what it wrote."""
+def expectation(found: Shape, code: str, unused: Collection[str] = ()) -> Shape:
+    """`code` is all of the recipe's text, and `unused` the columns that a trial has shown it can do without."""
+
+    def marked(table: Table) -> Table:
+        columns = (_marked(c.but(optional=c.name in unused), code) for c in table.columns)
+        return table.model_copy(
+            update={"columns": tuple(columns), "warnings": tuple(map(wording_of, table.warnings))}
+        )
+
     if found.kind == "folder":
-        return found.model_copy(update={"files": _one_of_each_suffix(found, code, written)})
+        together = tuple(c.but(cover=usual.cover_of(c)) for c in usual.together(found.files.values()))
+        fields = found.fields and found.fields.but(columns=together)
+        return found.model_copy(update={"files": _one_of_each_suffix(found, code, unused), "fields": fields})
     if found.kind == "text":
         pattern = _common_pattern(found)
         strays = sum(count for line, count in found.patterns.items() if not follows(line, pattern))
         return found.model_copy(update={"pattern": pattern, "strays": strays})
     if found.fields:
-        used = (c for c in found.fields.columns if c.name.rstrip("[].*").rpartition(".")[2] in code)
-        return found.model_copy(update={"fields": found.fields.but(columns=tuple(used))})
-    by_position = bool(re.search(_BY_POSITION, code, re.I))
-
-    def marked(table: Table) -> Table:
-        columns = (
-            c.but(
-                optional=not by_position and c.name not in code and c.name not in written,
-                known=_known(c, code),
-            )
-            for c in table.columns
-        )
-        return table.model_copy(
-            update={"columns": tuple(columns), "warnings": tuple(map(wording_of, table.warnings))}
-        )
-
-    tables = tuple(map(marked, _used(found, code)))
+        unused = [
+            c.name for c in found.fields.columns if c.name.rstrip("[].*").rpartition(".")[2] not in code
+        ]
+        return found.model_copy(update={"fields": marked(found.fields)})
     by_content = "read_table(" in code and not re.search(_OTHER_READERS, code)
     return found.model_copy(
-        update={
-            "tables": tables,
-            "by_content": by_content,
-            "every_column": bool(re.search(_EVERY_COLUMN, code)),
-        }
+        update={"tables": tuple(map(marked, _used(found, code, unused))), "by_content": by_content}
     )
 
 
-def _known(column: Column, code: str) -> tuple[str, ...]:
+def _marked(column: Column, code: str) -> Column:
     few = column.type == "text" and not column.unique and len(column.keys) <= _MOST_KNOWN
-    return column.keys if few and column.name in code and names_one(code, column.keys) else ()
+    closed = usual.is_closed(column) or (few and not column.optional and names_one(code, column.keys))
+    counts = column.counts if not column.prose and (closed or not column.optional) else {}
+    return column.model_copy(
+        update={"known": column.keys if closed else (), "counts": counts, "cover": usual.cover_of(column)}
+    )
+
+
+def widened(old: Shape, fit: Fit) -> Shape:
+    """What the earlier files and this one have in common. `old` has its blanks still open."""
+
+    def table(was: Table, expected: Table, found: Table, names: dict[str, str]) -> Table:
+        called = {
+            a.name: names[b.name]
+            for a, b in zip(was.columns, expected.columns, strict=True)
+            if b.name in names
+        }
+        warnings = tuple(dict.fromkeys([*was.warnings, *map(wording_of, found.warnings)]))
+        return usual.widened(was, found, called).model_copy(update={"warnings": warnings})
+
+    tables = [table(was, p.expected, p.found, p.names) for was, p in zip(old.tables, fit.pairs, strict=False)]
+    fields, new = old.fields, fit.found.fields
+    if fields and new:
+        new = new.but(columns=usual.together(fit.found.files.values())) if old.kind == "folder" else new
+        fields = table(
+            fields,
+            fields,
+            new,
+            {c.name: c.name for c in new.columns if c.name in {o.name for o in fields.columns}},
+        )
+    files = dict(old.files)
+    for name, inner in fit.inner.items():
+        suffix = PurePosixPath(name).suffix.lower()
+        files[suffix] = widened(files[suffix], inner)
+    strays = sum(count for line, count in fit.found.patterns.items() if not follows(line, old.pattern))
+    changes = {
+        "tables": tuple(tables) or old.tables,
+        "fields": fields,
+        "files": files,
+        "strays": max(old.strays, strays),
+    }
+    sheets = tuple(
+        dict.fromkeys(
+            [
+                *old.sheets,
+                *(t.sheet for t in fit.found.tables if t.sheet and t not in [p.found for p in fit.pairs]),
+            ]
+        )
+    )
+    return old.model_copy(update=changes | {"sheets": sheets if old.sheets else ()})
+
+
+async def up_to_date(box: RecipeSandbox, recipe: Recipe, samples: Sequence[Sample]) -> Recipe:
+    """A recipe of the first format learns from its samples what a newer one does on saving. Its folder stays.
+
+    It took a column for unused if its text did not name it, so now none is.
+    """
+    if recipe.manifest.v > 1:
+        return recipe
+    described: dict[str, list[Shape]] = {}
+    for number, sample in enumerate(samples):
+        box.put(sample.inputs, folder := f".earlier/{number}")
+        for key, path in sample.case.paths.items():
+            described.setdefault(key, []).append(await box.describe(f"{folder}/{path}"))
+
+    def column(old: Column, new: Column | None) -> Column:
+        learnt = _marked(new.but(optional=old.optional), recipe.text) if new and new.type == old.type else old
+        return learnt.model_copy(
+            update={name: getattr(old, name) for name in old.model_fields_set}
+            | {"optional": False, "known": old.known or learnt.known}
+        )
+
+    def shape(old: Shape, earlier: list[Shape]) -> Shape:
+        pairs = next((fit.pairs for each in earlier if not (fit := compare("", old, each)).faults), [])
+        found = [
+            {name: next(c for c in p.found.columns if c.name == now) for name, now in p.names.items()}
+            for p in pairs
+        ]
+        tables = (
+            table.but(columns=tuple(column(c, now.get(c.name)) for c in table.columns))
+            for table, now in zip(old.tables, [*found, *[{}] * len(old.tables)], strict=False)
+        )
+        return old.model_copy(update={"tables": tuple(tables)})
+
+    inputs = {
+        key: each.but(shapes=tuple(shape(old, described.get(key, [])) for old in each.shapes))
+        for key, each in recipe.manifest.inputs.items()
+    }
+    return recipe.declaring(v=2, inputs=inputs)
 
 
 def names_one(code: str, values: Iterable[str]) -> bool:
@@ -75,17 +148,13 @@ def names_one(code: str, values: Iterable[str]) -> bool:
     return any(value.strip().casefold() in texts for value in values)
 
 
-def _used(found: Shape, code: str) -> list[Table]:
-    def is_named(table: Table) -> bool:
-        return bool(table.sheet and re.search(rf"['\"]{re.escape(table.sheet)}['\"]", code))
-
-    def is_read(table: Table) -> bool:
-        first = table.default or (table.table == 1 and found.sheets[:1] == (table.sheet,))
-        return is_named(table) or first or not table.sheet or bool(re.search(_EVERY_SHEET, code))
-
-    read = list(filter(is_read, found.tables))
-    used = [table for table in read if any(column.name in code for column in table.columns)]
-    return used or [table for table in read if is_named(table)] or read[:1]
+def _used(found: Shape, code: str, unused: Collection[str]) -> list[Table]:
+    """Where the trial could not tell, those whose sheet or columns the code names, or else the main one."""
+    used = [table for table in found.tables if any(column.name not in unused for column in table.columns)]
+    named = [
+        t for t in used if (t.sheet and names_one(code, [t.sheet])) or any(c.name in code for c in t.columns)
+    ]
+    return (used if unused else named) or [table for table in found.tables if table.default]
 
 
 def _common_pattern(found: Shape) -> str:
@@ -105,17 +174,32 @@ def _common_pattern(found: Shape) -> str:
     return re.sub(r"(?<=word)(?: (?:word|any))*(?: end)?$", "", best)
 
 
-def _one_of_each_suffix(found: Shape, code: str, written: str) -> dict[str, Shape]:
+def _one_of_each_suffix(found: Shape, code: str, unused: Collection[str]) -> dict[str, Shape]:
     """Where a suffix's files differ among themselves, nothing is expected of them."""
     groups: dict[str, list[Shape]] = {}
     for name, shape in found.files.items():
         if (suffix := PurePosixPath(name).suffix.lower()) and suffix in code and not shape.problem:
             groups.setdefault(suffix, []).append(shape)
     return {
-        suffix: expectation(_smallest(shapes), code, written)
+        suffix: _of_any_day(expectation(_smallest(shapes), code, unused), shapes)
         for suffix, shapes in groups.items()
         if len({(s.kind, *(c.name for t in s.tables for c in t.columns)) for s in shapes}) == 1
     }
+
+
+def _of_any_day(shape: Shape, shapes: list[Shape]) -> Shape:
+    """One file of a folder need not have every label or day, and its sizes may be those of any other."""
+    for other in shapes:
+        names = {c.name: c.name for table in other.tables for c in table.columns}
+        tables = (
+            usual.widened(old, new, names) for old, new in zip(shape.tables, other.tables, strict=False)
+        )
+        shape = shape.model_copy(update={"tables": tuple(tables)})
+    plain = (
+        t.but(fewest=1, columns=tuple(c.but(counts={}, sometimes=(), cover=None) for c in t.columns))
+        for t in shape.tables
+    )
+    return shape.model_copy(update={"tables": tuple(plain)})
 
 
 def _smallest(shapes: list[Shape]) -> Shape:

@@ -3,31 +3,64 @@
 from __future__ import annotations
 
 import json
-import re
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from milepost import record
 from milepost.errors import UsageError
-from milepost.events import CheckRan, Json, RunStarted, RunStopped, ToolStarted, UserMessage
+from milepost.events import (
+    CheckRan,
+    Json,
+    ModelReplied,
+    ProofRan,
+    RunStarted,
+    RunStopped,
+    ToolFinished,
+    ToolStarted,
+    UserMessage,
+)
 from milepost.messages import coded
 from milepost.proof import file_roles
-from milepost.proof.calls import Call, read_calls
+from milepost.proof.calls import REFERENCES, Call, read_calls
 from milepost.proof.ledger import BY_A_CHECK, Ledger
+from milepost.proof.references import references_in
 from milepost.proof.scratch import write_out
 from milepost.store.base import Blobs, Store, UnknownRun
 from milepost.store.trees import Entry, changes, list_tree
+
+_MOST_AUDITS = 4
 
 
 @dataclass(eq=False)
 class Step:
     call: Call
     arguments: Json
+    """As the model wrote them, with their references."""
+    referred: tuple[record.Step, ...] = ()
+    """What those references used."""
 
     @property
     def code(self) -> str:
         return str(self.arguments.get("code") or self.arguments.get("command") or self.call.text)
+
+    @property
+    def data(self) -> Json:
+        return self.call.finished.data if self.call.finished else {}
+
+    @cached_property
+    def record(self) -> record.Record:
+        return record.Record.model_validate(self.data.get("record", {}))
+
+
+@dataclass(frozen=True)
+class Audit:
+    steps: list[Step]
+    variable: str
+    """The dict that it handed in, if it did not retype its values."""
 
 
 def require_finished(store: Store, run: str, owner: str | None) -> None:
@@ -52,24 +85,70 @@ class FinishedRun:
         self.started: RunStarted = self._all(RunStarted)[0]
         self.stopped: RunStopped = self._all(RunStopped)[-1]
         self.goal = "\n\n".join([self.started.goal, *(m.text for m in self._all(UserMessage) if m.text)])
+        self._begun: dict[str, ToolStarted] = {each.call: each for each in self._all(ToolStarted)}
+        self._written = {c.label: c.arguments for e in self._all(ModelReplied) for c in e.message.calls}
 
     @cached_property
     def steps(self) -> list[Step]:
-        """The actors' calls, and the checks that wrote a file."""
-        own = {
-            e.call: e for e in self._all(ToolStarted) if self.ledger.roles[e.thread or ""].role != "planner"
-        }
+        """The actors' calls that can be made again, and the checks that wrote a file."""
         steps = []
         for call in read_calls(self.events, self.ledger, self.blobs):
             call.wrote = tuple(path for path in call.wrote if not path.startswith("notebook"))
+            begun = self._begun.get(call.label)
             if call.label == BY_A_CHECK and call.wrote:
                 steps.append(Step(call, {"command": call.text}))
-            elif call.label in own and call.kind != "other":
-                arguments: Any = own[call.label].arguments
-                if own[call.label].name == "call_tool":
-                    arguments = _as_object(arguments.get("arguments"))
-                steps.append(Step(call, arguments))
+            elif begun and self._role(begun) != "planner" and call.kind in ("code", "page", "typed"):
+                referred = self._referred(call.label)
+                arguments = _inner(begun.name, self._written[call.label] if referred else begun.arguments)
+                if (call.ok or call.name == "python") and not arguments.get("background"):
+                    steps.append(Step(call, arguments, referred))
         return steps
+
+    @cached_property
+    def answer(self) -> Step | None:
+        """The latest answer that has figures, if it was written with references."""
+        last = next((stop for stop in reversed(self.ledger.answers) if stop.proof.figures), self.stopped)
+        filled = [e for e in self._all(ProofRan) if e.kind == REFERENCES and e.seq < last.seq]
+        for event in reversed(filled):
+            replies = [e for e in self._all(ModelReplied) if e.seq < event.seq and e.purpose == "step"]
+            texts = {each["expression"]: each["text"] for each in event.data["references"]}
+            written = str(self._written.get(event.key, {}).get("summary") or replies[-1].message.text)
+            text = written
+            for match in reversed(references_in(written)):
+                text = (
+                    text[: match.start()] + texts.get(match["expression"].strip(), "") + text[match.end() :]
+                )
+            if text != written and text.strip() == last.answer.strip():
+                return Step(Call("", "submit", "typed", written, ""), {}, self._referred(event.key))
+        return None
+
+    @cached_property
+    def audits(self) -> list[Audit]:
+        """The latest comes first."""
+        threads: dict[str, list[Step]] = {}
+        variables: dict[str, str] = {}
+        for end in self._all(ToolFinished):
+            if self._role(begun := self._begun[end.call]) == "auditor":
+                arguments, ok = _inner(begun.name, begun.arguments), end.outcome == "ok"
+                name = str(begun.arguments.get("name")) if begun.name == "call_tool" else begun.name
+                if name == "python" or (ok and (name in ("shell", "write_file") or "snapshot" in end.data)):
+                    call = Call(end.call, name, "code", "", end.output, ok, finished=end)
+                    threads.setdefault(end.thread, []).append(Step(call, arguments))
+                elif name == "submit":
+                    variables[end.thread] = str(arguments.get("variable") or "")
+        return [Audit(steps, variables.get(name, "")) for name, steps in reversed(threads.items())][
+            :_MOST_AUDITS
+        ]
+
+    @cached_property
+    def results(self) -> set[str]:
+        """The figures that its receipts took for results, as they are written."""
+        figures = (figure for stop in self.ledger.answers for figure in stop.proof.figures)
+        return {figure.text for figure in figures if figure.origin != "goal"}
+
+    @cached_property
+    def assumptions(self) -> list[str]:
+        return list(dict.fromkeys(text for _, texts in self.ledger.assumptions.values() for text in texts))
 
     @cached_property
     def files(self) -> dict[str, Entry]:
@@ -86,31 +165,39 @@ class FinishedRun:
         return found
 
     @cached_property
+    def snapshots(self) -> dict[str, Step]:
+        """The files that a tool on the host made from a source, each with its last call."""
+        return {s.data["snapshot"]["path"]: s for s in self.steps if s.data.get("snapshot", {}).get("path")}
+
+    @cached_property
     def named(self) -> list[str]:
         """The files and folders that were handed in one by one."""
         return [*self.started.files, *(path for message in self._all(UserMessage) for path in message.files)]
 
     @cached_property
     def made(self) -> list[str]:
-        new = (path for path, entry in self.files.items() if self.handed_in.get(path) != entry)
+        new = (
+            p for p, entry in self.files.items() if self.handed_in.get(p) != entry and p not in self.snapshots
+        )
         return [path for path in new if not file_roles.is_by_product(path) and "/." not in f"/{path}"]
 
     @cached_property
     def deliverables(self) -> list[str]:
-        """What the request, an answer or a check names; or else all that is not a program."""
+        """What a receipt read, or the request, an answer or a check names; or else all that is not a program."""
         said = "\n".join([self.goal, *(stop.answer for stop in self.ledger.answers), *self.checks])
-        results = [path for path in self.made if not file_roles.is_source(path)]
-        # The kernel keeps a copy of each plot that is shown.
-        results = [p for p in results if not re.fullmatch(r"figures/figure-\d+\.png", p) or p in said]
-        named = [path for path in results if file_roles.named_in(said, path)]
-        # Pictures are seldom named one by one.
-        pictures = [p for p in results if file_roles.suffix(p) in (".png", ".jpg", ".svg") and p not in named]
-        last = {path: step for step in self.steps for path in step.call.wrote}
-        used = "\n".join([*(last[path].code for path in named if path in last), *map(self.text_of, named)])
-        beside = {id(last.get(path)) for path in named}
-        along = [p for p in pictures if file_roles.name(p) in used or id(last.get(p)) in beside]
-        folders = [p for p in results if "/" in p and f"{p.rpartition('/')[0]}/" in said]
-        return list(dict.fromkeys([*named, *along, *folders])) or results
+        read = {figure.file for stop in self.ledger.answers for figure in stop.proof.figures}
+        results = [
+            p for p in self.made if not file_roles.is_source(p) and (not file_roles.is_glance(p) or p in said)
+        ]
+        named = [
+            path
+            for path in results
+            if path in read
+            or file_roles.named_in(said, path)
+            or file_roles.suffix(path) in file_roles.PICTURES
+            or ("/" in path and f"{path.rpartition('/')[0]}/" in said)
+        ]
+        return named or results
 
     @cached_property
     def checks(self) -> list[str]:
@@ -120,13 +207,10 @@ class FinishedRun:
 
     def text_of(self, path: str) -> str:
         """Empty unless the file is short, and is UTF-8."""
-        entry = self.files.get(path)
-        try:
-            return (
-                self.blobs.get(entry.digest).decode() if entry and entry.digest and entry.size < 2**20 else ""
-            )
-        except UnicodeDecodeError:
-            return ""
+        with suppress(UnicodeDecodeError):
+            if (entry := self.files.get(path)) and entry.digest and entry.size < 2**20:
+                return self.blobs.get(entry.digest).decode()
+        return ""
 
     def write(self, path: str, files: dict[str, Entry], folder: Path) -> None:
         """Put a file, or all that is under a folder, at the same path in `folder`."""
@@ -137,15 +221,28 @@ class FinishedRun:
                 (folder / name).parent.mkdir(parents=True, exist_ok=True)
                 write_out(self.blobs, entry, folder / name)
 
+    def _referred(self, key: str) -> tuple[record.Step, ...]:
+        event = self.ledger.results.get((REFERENCES, key))
+        return tuple(_steps_of(event.data["references"])) if event else ()
+
+    def _role(self, call: ToolStarted) -> str:
+        return self.ledger.roles[call.thread or ""].role
+
     def _all(self, kind: type) -> list[Any]:
         return [event for event in self.events if isinstance(event, kind)]
+
+
+def _steps_of(references: list[Json]) -> Iterator[record.Step]:
+    for each in references:
+        yield from record.Record.model_validate(each["record"]).steps or [record.Step()]
 
 
 def _files(entries: dict[str, Entry]) -> dict[str, Entry]:
     return {path: entry for path, entry in entries.items() if entry.kind == "file"}
 
 
-def _as_object(arguments: Any) -> Json:
+def _inner(name: str, arguments: Any) -> Json:
+    arguments = arguments.get("arguments") if name == "call_tool" else arguments
     try:
         return dict(json.loads(arguments) if isinstance(arguments, str) else arguments or {})
     except (ValueError, TypeError):

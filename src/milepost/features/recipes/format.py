@@ -3,6 +3,7 @@
 recipe.yaml   the goal, inputs, parameters, packages, tools, outputs and main figures
 script.py     the work
 report.md     the report's template, if the script uses one
+audit/        the auditor's programs, which work the figures out a second time
 checks/       a .py or .sh file for each check
 files/        other text that the script needs, such as a second program
 """
@@ -11,6 +12,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterator
+from datetime import date
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -19,11 +21,12 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationErr
 
 from milepost.disk import write_whole
 from milepost.errors import MilepostError
+from milepost.events import Json, Note
 from milepost.guest.text.encoding import decode
 from milepost.messages import coded
 
 MANIFEST, SCRIPT, TEMPLATE = "recipe.yaml", "script.py", "report.md"
-_FOLDERS = ("checks", "files")
+_FOLDERS = ("audit", "checks", "files")
 
 
 def inside(path: str) -> str:
@@ -43,6 +46,20 @@ class Part(BaseModel):
         return self.model_copy(update=changes)
 
 
+class Cover(Part):
+    """The days that a column of dates had rows for."""
+
+    first: date
+    last: date
+    days: int = 0
+    gap: int = 0
+    """The most days in a row with none."""
+
+    @property
+    def span(self) -> int:
+        return (self.last - self.first).days + 1
+
+
 class Column(Part):
     name: str
     type: Literal["number", "date", "text", "empty"]
@@ -54,13 +71,31 @@ class Column(Part):
     style: str = ""
     """The same, exactly enough to write them so: %d/%m/%Y, £{,} with thousands grouped, or 0000 for codes."""
     known: tuple[str, ...] = ()
-    """Its values, if the script names one of them."""
+    """Its labels, if they are a closed set or the script names one of them."""
+    counts: dict[str, int] = {}
+    """The rows of each label, if it has few."""
+    sometimes: tuple[str, ...] = ()
+    """Labels that an accepted file lacked or brought."""
+    identifies: bool = False
+    """It holds codes, such as the numbers of orders."""
+    prose: bool = False
+    running: bool = False
+    """Like a balance, its size may wander."""
+    units: tuple[str, ...] = ()
+    cover: Cover | None = None
     listed_in: str = ""
     """The column of another table that had each of its values once."""
     gaps: int = 0
     unique: bool = False
     typical: float = 0
+    typicals: tuple[float, ...] = ()
+    """Those of accepted files."""
+    smallest: float = 0
+    high: float = 0
+    """Five in six of its values are smaller."""
     largest: float = 0
+    negatives: int = 0
+    zeros: int = 0
     spellings: str = ""
     unread: bool = False
     """Its dates could be read in two ways, or not at all."""
@@ -69,7 +104,9 @@ class Column(Part):
     # These describe one file, and are not stored.
     month: str = Field("", exclude=True)
     odd: str = Field("", exclude=True)
-    labels: tuple[str, ...] = Field((), exclude=True)
+    low: float = Field(0, exclude=True)
+    doubles: int = Field(0, exclude=True)
+    days: dict[str, int] = Field({}, exclude=True)
     keys: tuple[str, ...] = Field((), exclude=True)
 
 
@@ -82,6 +119,10 @@ class Table(Part):
     header: tuple[str, ...] = ()
     """As it is spelt, if that has stray spaces."""
     rows: int = 0
+    fewest: int = 0
+    """The rows of the shortest file that was accepted."""
+    ignored: tuple[str, ...] = ()
+    """New columns that a person has accepted to be left out."""
     repeats: int = 0
     ragged: int = 0
     warnings: tuple[str, ...] = ()
@@ -100,8 +141,8 @@ class Shape(Part):
     """The script loads it with `read_table` alone."""
     sheets: tuple[str, ...] = ()
     tables: tuple[Table, ...] = ()
-    every_column: bool = False
-    """The script goes through the columns without naming them, so a new one may have been meant for it."""
+    every_column: bool = Field(False, exclude=True)
+    """In the first format only."""
     fields: Table | None = None
     """The keys of JSON, or the numbers in a text's lines, described like a table."""
     pattern: str = ""
@@ -119,6 +160,32 @@ class Shape(Part):
         return self.fields.rows if self.fields else 0
 
 
+class Query(Part):
+    """A call of a tool on the host that makes a file from a source. It is made again in each run."""
+
+    tool: str
+    arguments: Json
+    path: Relative
+    audit: str = ""
+    """The auditor's program that it is for."""
+
+
+class Place(Part):
+    """Where a figure stands in the result, and where the auditor's programs have it."""
+
+    file: str = ""
+    """The output's number, from 1. Empty for the answer."""
+    words: str = ""
+    at: int = 1
+    label: bool = False
+    """It is no result, but a name, a date or a threshold."""
+    audit: tuple[str, ...] = ()
+
+    @property
+    def key(self) -> tuple[str, str, int]:
+        return self.file, self.words, self.at
+
+
 class Input(Part):
     name: Relative
     """Its path in the run that was saved."""
@@ -126,28 +193,53 @@ class Input(Part):
     """The copy in kept/ is used when none is handed in."""
     shapes: tuple[Shape, ...] = Field(min_length=1)
     """A repair adds one."""
+    carried: str = ""
+    """The output of the period before that takes its place."""
+    query: Query | None = None
+
+    @property
+    def is_handed_in(self) -> bool:
+        return not (self.keep or self.carried or self.query)
 
 
 class Parameter(Part):
-    kind: Literal["month", "text"] = "text"
+    kind: Literal["month", "day", "text"] = "text"
     value: str
     """In the run that was saved. For text, it is the default."""
     ask: bool = False
-    """A month that the inputs do not show."""
+    """The inputs do not show it, and it has no default."""
+    step: int = Field(1, ge=1)
+    """The months or days from one period to the next."""
+    clock: str = ""
+    """For a period that a query asks for, the day on which it had its `value`. It moves with today."""
 
 
 class Manifest(Part):
-    v: Literal[1]
+    v: Literal[1, 2]
     goal: str
     version: int = 1
     note: str = ""
     """What made this version."""
     run: str = ""
+    made_by: str = ""
+    """The run that stored this version, which must not store it again when it is resumed."""
+    findings: tuple[Note, ...] = ()
+    """What that run found. The doubts of a repair stand in each later run, until a person accepts one."""
+    unchecked: bool = False
+    """The run that was saved was not verified."""
+    sources: tuple[str, ...] = ()
+    assumptions: tuple[str, ...] = ()
+    flaws: dict[str, str] = {}
+    """Why the run chose a flaw on purpose, by its kind and column."""
+    quiet: bool = False
+    """What the script prints is no part of the result."""
     parameters: dict[Key, Parameter] = {}
     packages: tuple[Annotated[str, Field(pattern=r"^[A-Za-z0-9][\w.,\[\]<>=!~+*-]*$")], ...] = ()
     tools: tuple[str, ...] = ()
     commentary: bool = False
     outputs: tuple[Relative, ...] = ()
+    varying: tuple[Relative, ...] = ()
+    """Outputs whose names come from the data, so that they may not be there next time."""
     shows_gaps: bool = False
     """Its results had a NaN when it was saved, so one is no cause for doubt."""
     proving: tuple[str, ...] = ()
@@ -157,8 +249,20 @@ class Manifest(Part):
     inputs: dict[Key, Input] = {}
     pages: dict[str, Shape] = {}
     """The tables on each page that the script fetches."""
+    places: tuple[Place, ...] = ()
+    names: tuple[str, ...] = ()
+    """Where the auditor's programs have a name that the result must hold."""
+    audit_queries: tuple[Query, ...] = ()
+    account: dict[str, tuple[int, int]] = {}
+    """By input and cause, how many rows the script left out, and of how many."""
     proved_on: tuple[str, ...] = ()
     """Python and each package, as name==version, in the sandbox where this version passed its trial."""
+
+    @property
+    def can_be_verified(self) -> bool:
+        return not self.unchecked and bool(
+            self.proving or self.names or any(place.audit for place in self.places)
+        )
 
 
 class Recipe(Part):
@@ -167,6 +271,7 @@ class Recipe(Part):
     template: str = ""
     checks: dict[Relative, str] = {}
     files: dict[Relative, str] = {}
+    audit: dict[Relative, str] = {}
 
     @property
     def work(self) -> dict[str, str]:
@@ -175,7 +280,7 @@ class Recipe(Part):
 
     @property
     def text(self) -> str:
-        return "\n".join([*self.work.values(), *self.checks.values()])
+        return "\n".join([*self.work.values(), *self.checks.values(), *self.audit.values()])
 
     def declaring(self, **changes: Any) -> Recipe:
         return self.model_copy(update={"manifest": self.manifest.but(**changes)})
@@ -190,16 +295,40 @@ class Recipe(Part):
         def shape(old: Shape) -> Any:
             return old.but(tables=tuple(map(table, old.tables)), sheets=tuple(map(edit, old.sheets)))
 
+        def within(value: Any) -> Any:
+            if isinstance(value, dict):
+                return {key: within(inner) for key, inner in value.items()}
+            return (
+                list(map(within, value))
+                if isinstance(value, list)
+                else edit(value)
+                if isinstance(value, str)
+                else value
+            )
+
+        def query(old: Query) -> Any:
+            return old.but(arguments=within(old.arguments), path=edit(old.path))
+
+        def each(old: Input) -> Any:
+            return old.but(
+                shapes=tuple(map(shape, old.shapes)),
+                carried=edit(old.carried),
+                query=old.query and query(old.query),
+            )
+
         manifest = self.manifest
         return Recipe(
             manifest=manifest.but(
                 outputs=tuple(map(edit, manifest.outputs)),
-                inputs={key: i.but(shapes=tuple(map(shape, i.shapes))) for key, i in manifest.inputs.items()},
+                inputs={key: each(old) for key, old in manifest.inputs.items()},
+                varying=tuple(map(edit, manifest.varying)),
+                audit_queries=tuple(map(query, manifest.audit_queries)),
                 pages={edit(url): page for url, page in manifest.pages.items()},
             ),
             script=edit(self.script),
             template=edit(self.template),
             checks={name: edit(text) for name, text in self.checks.items()},
+            audit={name: edit(text) for name, text in self.audit.items()},
             files={edit(name): edit(text) for name, text in self.files.items()},
         )
 
@@ -207,7 +336,7 @@ class Recipe(Part):
 def read_recipe(folder: Path) -> Recipe:
     try:
         fields = yaml.load(_text(folder / MANIFEST), getattr(yaml, "CSafeLoader", yaml.SafeLoader))
-        if isinstance(fields, dict) and isinstance(fields.get("v"), int) and fields["v"] > 1:
+        if isinstance(fields, dict) and isinstance(fields.get("v"), int) and fields["v"] > 2:
             raise MilepostError(coded("recipe.newer", name=folder.name))
         recipe = Recipe(
             manifest=Manifest.model_validate(fields),

@@ -11,11 +11,13 @@ from milepost import plugins
 from milepost.errors import MilepostError
 from milepost.events import Json, Note
 from milepost.features.recipes import RUN, SAVE, key_figures
-from milepost.features.recipes.format import Recipe
+from milepost.features.recipes.format import Query, Recipe
+from milepost.features.recipes.judging import ASKED
 from milepost.features.recipes.questions import allowed
 from milepost.features.recipes.sandbox import RecipeSandbox
 from milepost.guest.proof.prose import figures as figures_in
 from milepost.prompts import render
+from milepost.proof.receipt import language_of
 from milepost.proof.wording import listed, note
 from milepost.store.base import OwnershipLost
 from milepost.tools.base import Delegation, ToolContext, ToolError, ToolResult
@@ -50,6 +52,19 @@ def works_on_files(name: str, owner: str) -> bool:
     from milepost.features.toolbox.stored_tools import Toolbox
 
     return name in Toolbox(owner).names()
+
+
+async def ask_for_audits(server: Server, ready: Recipe) -> bool:
+    """The auditor's own queries. They come before the script, which may use the same names for its files."""
+    await server.box.call("clear", folder=ASKED)
+    for query in ready.manifest.audit_queries:
+        inputs = {each.name for each in ready.manifest.inputs.values()}
+        taken = query.path in inputs and (server.box.work / query.path).exists()
+        await server.box.call("move", source=query.path, target=f"{ASKED}/own") if taken else None
+        if not await server.query(query, f"{ASKED}/{query.audit}/{query.path}"):
+            return False
+        await server.box.call("move", source=f"{ASKED}/own", target=query.path) if taken else None
+    return True
 
 
 @dataclass
@@ -91,7 +106,7 @@ class Server:
             return {"text": text}
         if name == "fetch" and "downloads/" in text[:600] and (self.box.work / "downloads").is_dir():
             self.has_altered |= self.altered and await self.box.call(
-                "alter", names=["downloads"], how="larger"
+                "alter", shapes={"downloads": await self.box.call("describe", path="downloads")}, how="values"
             )
             return {"text": text}
         if name == "fetch" and self.look_at_page:
@@ -101,13 +116,33 @@ class Server:
         self.has_altered |= self.altered
         return {"text": key_figures.tripled(text) if self.altered else text}
 
+    async def query(self, query: Query, target: str) -> bool:
+        """Ask its source again, and leave the snapshot at `target`. If that fails, `outage` says why."""
+        result = await self._call(query.tool, query.arguments)
+        if not (result.ok and (path := result.data.get("snapshot", {}).get("path"))):
+            self.outage = f"{query.tool}: {result.output[-1500:]}"
+            return False
+        await self.box.call("move", source=path, target=target)
+        self.notes.append(
+            note(
+                "recipe_queried",
+                source=result.data["snapshot"].get("source", query.tool),
+                rows=result.data["snapshot"].get("rows", "-"),
+                time=result.data["snapshot"].get("time", "-"),
+            )
+        )
+        return True
+
     async def _call(self, name: str, arguments: Json) -> ToolResult:
         context = cast(ToolContext, _SandboxContext(self.box, self.sources))
         tools = {tool.name: tool for tool in context.tools}
         tool = tools.get(name) or tools["call_tool"]
         given = arguments if name in tools else {"name": name, "arguments": arguments}
         rating = await tool.rate(given, context)
-        if rating.risk == "high" and not await allowed(context, key_of(name, arguments), rating.reason):
+        language = language_of(self.recipe.manifest.goal)
+        if rating.risk == "high" and not await allowed(
+            context, key_of(name, arguments), rating.reason, language
+        ):
             return ToolResult("The user denied this call.", ok=False)
         try:
             result = await tool.run(given, context)

@@ -16,6 +16,7 @@ from milepost.errors import UsageError
 from milepost.events import Json, Note
 from milepost.features.recipes.drift import Fit, compare, name_likeness
 from milepost.features.recipes.format import Input, Part, Recipe, Shape, inside
+from milepost.features.recipes.host_calls import Server
 from milepost.features.recipes.sandbox import RecipeSandbox
 from milepost.features.recipes.shelf import copy
 from milepost.messages import coded
@@ -87,6 +88,8 @@ class Gatherer:
     folder: Path
     """On the host, for copies."""
     files: list[File] = field(default_factory=list)
+    made: dict[str, File] = field(default_factory=dict)
+    """The inputs that queries have made."""
     notes: list[Note] = field(default_factory=list)
     faults: list[Note] = field(default_factory=list)
     """Why an input has no file."""
@@ -102,14 +105,35 @@ class Gatherer:
             if not answer.get("ok", True):
                 raise ToolError(answer["text"])
             paths.append(f"downloads/{f'{number + 1}-' if number else ''}{answer['text']}")
-            self.box.deliver(f"{place}/{answer['text']}", context.workspace, paths[-1])
+            self.box.deliver({f"{place}/{answer['text']}": paths[-1]}, context.workspace)
         unpacked = any((context.workspace / path).is_dir() for path in paths)
         self.files = [
             await self._file(context.workspace, p) for p in paths if not (unpacked and p.endswith(".zip"))
         ]
 
+    async def query(self, ready: Recipe) -> str:
+        """Make each snapshot again, and keep it in the workspace as a record. Returns the cause of a failure."""
+        server, workspace = Server(self.box, ready), self.box.context.workspace
+        for key, each in ready.manifest.inputs.items():
+            if each.query:
+                if not await server.query(each.query, place := f"{GIVEN}/{key}/{each.query.path}"):
+                    return server.outage
+                self.box.deliver({place: each.query.path}, workspace)
+                self.made[key] = await self._file(workspace, each.query.path)
+        self.notes += server.notes
+        return ""
+
     async def match(self, recipe: Recipe, kept: Path) -> dict[str, Match]:
-        inputs, files = recipe.manifest.inputs, list(self.files)
+        every, files = recipe.manifest.inputs, list(self.files)
+        inputs = {key: each for key, each in every.items() if not (each.query or each.carried)}
+        own = {key: best(file, every[key]) for key, file in self.made.items()}
+        # A carried file may be handed in to start afresh. It is known by its name, as its columns may be another input's.
+        for key, each in every.items():
+            if each.carried and (
+                file := next((f for f in files if f.name == PurePosixPath(each.name).name), None)
+            ):
+                files.remove(file)
+                own[key] = Match(file, Fit(file.name, file.shape, file.shape, 1), 0)
         if not any(each.shapes[0].kind == "folder" for each in inputs.values()):
             files = [inner for file in files for inner in _opened(file)]
         found = assign(files, inputs)
@@ -127,7 +151,7 @@ class Gatherer:
         ]
         if spare and not self.faults:
             self.notes.append(note("recipe_unused", files=listed(file.name for file in spare)))
-        return {key: found[key] for key in inputs if key in found}
+        return {key: (found | own)[key] for key in every if key in found | own}
 
     async def _from_elsewhere(
         self, recipe: Recipe, lacking: Mapping[str, Input], taken: Mapping[str, Match], kept: Path

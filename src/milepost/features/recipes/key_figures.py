@@ -5,16 +5,18 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
-from milepost.events import Json, Note
+from milepost.events import Json
 from milepost.guest.proof import prose
 from milepost.guest.text.numbers import Index, Numeral, index_of, numerals, rescaled, values
-from milepost.proof.wording import note
 from milepost.store.base import Store
+
+if TYPE_CHECKING:
+    from milepost.features.recipes.sandbox import Outcome
 
 MOST_MAIN = 8
 NOT_A_NUMBER = re.compile(r"(?<![\w.])(?:nan|NaN|-?inf|<NA>|NaT)(?![\w.])")
-_LARGE_MOVE = 0.25
 _KIND = "recipe_figures"
 
 
@@ -118,18 +120,21 @@ def tripled(text: str) -> str:
     return text
 
 
-def compared(now: Mapping[str, str], before: Mapping[str, str], run: str) -> list[Note]:
-    usual, notes = [], []
+def main_in(outcome: Outcome, labels: Iterable[str]) -> dict[str, str]:
+    named = outcome.named
+    main = outcome.declared or {label: named[label] for label in labels if label in named}
+    return main or dict(list(named.items())[:MOST_MAIN])
+
+
+def moves(before: Mapping[str, str], now: Mapping[str, str]) -> str:
+    told = []
     for label, text in now.items():
         old, new = _value(before.get(label, "")), _value(text)
-        if old is None or new is None:
-            continue
-        change = f"{(new - old) / abs(old):+.1%}" if old else f"{new:+,g}"
-        if abs(new - old) > _LARGE_MOVE * abs(old):
-            notes.append(note("recipe_large_move", label=label, new=text, old=before[label], change=change))
-        else:
-            usual.append(f"{label}: {before[label]} → {text} ({change})")
-    return [*([note("recipe_compared", run=run, figures="; ".join(usual))] if usual else []), *notes]
+        if old is not None and new is not None:
+            told.append(
+                f"{label}: {before[label]} → {text} ({f'{(new - old) / abs(old):+.1%}' if old else f'{new:+,g}'})"
+            )
+    return "; ".join(told)
 
 
 def _value(text: str) -> float | None:

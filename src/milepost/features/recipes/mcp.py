@@ -15,11 +15,17 @@ from milepost.tools.base import Tool, tool
 
 def tools(runs: Runs) -> list[Tool]:
     @tool
-    def save_recipe(run: str, name: str, keep: tuple[str, ...] = ()) -> Json:
+    def save_recipe(
+        run: str, name: str, keep: tuple[str, ...] = (), carry: tuple[str, ...] = (), replace: bool = False
+    ) -> Json:
         """Save a finished run as a recipe, which repeats it on new files with no model and is then offered as a
-        tool. `keep` names inputs that stay the same. Saving is a run: follow it with follow_run.
+        tool. `keep` names inputs that stay the same, and `carry` each OUTPUT=INPUT that goes on to the next period.
+        Saving is a run: follow it with follow_run.
         """
-        return {"run": Recipes(runs).save(runs.resolve(run), name, keep=keep), "status": "running"}
+        return {
+            "run": Recipes(runs).save(runs.resolve(run), name, keep=keep, carry=carry, replace=replace),
+            "status": "running",
+        }
 
     recipes = Recipes(runs).shelf().list()
     return [save_recipe, *(_offer(runs, RecipeView.of(name, recipe)) for name, recipe in recipes.items())]

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from calendar import monthrange
 from collections.abc import Iterator, Mapping
+from datetime import date, timedelta
 
 from milepost.features.recipes.format import Shape
 from milepost.guest.text.dates import MONTHS
@@ -32,13 +33,51 @@ _SPELLINGS = (
 )
 
 
+_QUARTERS = ("Q%q", "%q季度", "%o季度")
+_DAY_SPELLINGS = (
+    *("%Y-%m-%d", "%Y/%m/%d", "%d/%m/%Y", "%m/%d/%Y", "%d.%m.%Y", "%Y%m%d", "%Y年%-m月%-d日", "%-m月%-d日"),
+    *("%-d %B %Y", "%B %-d, %Y", "%-d %b %Y", "%b %-d, %Y", "%-d %B", "%B %-d", "%-d %b", "%b %-d"),
+)
+_WEEKS = ("W%V", "Week %-V", "week %-V", "第%-V周")
+
+
+def spelt_day(day: date, form: str) -> str:
+    week = day.isocalendar().week
+    for code, text in {
+        "%d": f"{day.day:02}",
+        "%-d": str(day.day),
+        "%V": f"{week:02}",
+        "%-V": str(week),
+    }.items():
+        form = form.replace(code, text)
+    return spelt((day.year, day.month), form)
+
+
+def with_day_blanks(text: str, first: date) -> str:
+    """Put {{day+N:FORM}} where the text has a day or a week near the period's first."""
+    spellings = [
+        *((by, form) for form in _DAY_SPELLINGS for by in range(-35, 36)),
+        *((by, form) for form in _WEEKS for by in (0, -7)),
+    ]
+    for by, form in spellings:
+        if (word := spelt_day(first + timedelta(by), form)) in text:
+            blank = f"{{{{day{f'{by:+}' if by else ''}:{form}}}}}"
+            text = re.sub(rf"(?<![A-Za-z\d]){re.escape(word)}(?!\d|[a-z])", blank, text)
+    return text
+
+
 def spelt(month: Month, form: str) -> str:
-    """Like strftime, but the same in every locale. ^ is upper case, # lower case, %O Chinese, and %L the last day."""
+    """Like strftime, but the same in every locale. ^ is upper case, # lower case, and %O Chinese.
+
+    %L is the last day, %N the count of days from Monday to Friday, and %q the quarter, which is %o in Chinese.
+    """
     year, number = month
     name = MONTHS[number - 1]
     parts = {"Y": str(year), "m": f"{number:02}", "-m": str(number), "B": name, "b": name[:3]}
     parts |= {"^B": name.upper(), "#B": name.lower(), "#b": name[:3].lower(), "O": _CHINESE[number - 1]}
-    parts["L"] = str(monthrange(2000 + year % 400, number)[1])
+    first, length = monthrange(2000 + year % 400, number)
+    parts |= {"L": str(length), "N": str(sum((first + day) % 7 < 5 for day in range(length)))}
+    parts |= {"q": str((number + 2) // 3), "o": _CHINESE[(number - 1) // 3]}
     return re.sub(r"%([-^#]?\w)", lambda code: parts.get(code[1], code[0]), form)
 
 
@@ -78,6 +117,14 @@ def of_inputs(shapes: Mapping[str, Shape], near: Month) -> Iterator[Month]:
     for text in (*(shape.title for shape in shapes.values()), *shapes):
         if len(found := mentioned(text, near)) == 1:
             yield found[0]
+    for table in (
+        table for shape in shapes.values() for table in (*shape.tables, *filter(None, [shape.fields]))
+    ):
+        # Rows of several months are about the last that has its share of them.
+        for column in [column for column in table.columns if column.days][:1]:
+            days = [day for day, count in column.days.items() for _ in range(min(count, 50))]
+            yield from mentioned(days[int(0.9 * (len(days) - 1))][:7], near)
+    yield from (each for shape in shapes.values() if shape.files for each in of_inputs(shape.files, near))
 
 
 def with_blanks(text: str, month: Month) -> str:
@@ -85,17 +132,25 @@ def with_blanks(text: str, month: Month) -> str:
     calendar = (
         sum(bool(re.search(rf"\b{name[:3]}|(?<!\d){n}月", text)) for n, name in enumerate(MONTHS, 1)) > 5
     )
-    for by in (0, -1, 1):
+    quarters = sum(any(spelt((2000, n), form) in text for form in _QUARTERS) for n in (3, 6, 9, 12)) > 2
+    for by, form in ((by, form) for by in (0, -3) for form in _QUARTERS if not quarters):
+        text = _replaced(text, shifted(month, by), form, f"month{by:+}" if by else "month")
+    for by in (0, -1, 1, -2, -12):
         blank = f"month{by:+}" if by else "month"
         text = _in_dates(text, shifted(month, by), blank)
         for form in _SPELLINGS:
-            if "%Y" in form or not calendar:
+            if "%Y" in form or not (calendar or by == -12):
                 text = _replaced(text, shifted(month, by), form, blank)
         text = _last_day(text, shifted(month, by), blank)
     year, number = month
+    text = re.sub(
+        rf"(\bquarter\b['\"\])]* ?==? ?){(number + 2) // 3}(?![\d.])", r"\1{{month:%q}}", text, flags=re.I
+    )
     text = re.sub(rf"(\bmonth\b['\"\])]* ?==? ?){number}(?![\d.])", r"\1{{month:%-m}}", text, flags=re.I)
-    if "{{month:%-m}}" in text:
-        text = re.sub(rf"(\byear\b['\"\])]* ?==? ?){year}\b", r"\1{{month:%Y}}", text, flags=re.I)
+    for by, blank in ((0, "{{month:%Y}}"), (1, "{{month-12:%Y}}")):
+        text = re.sub(
+            rf"(?<![A-Za-z\d.,/-]){year - by}(?:(?=-01-01|-12-31|-\{{)|(?![A-Za-z\d]|[.,/-]\d))", blank, text
+        )
     return text
 
 
@@ -127,8 +182,11 @@ def _last_day(text: str, month: Month, blank: str) -> str:
 
 
 def _replaced(text: str, month: Month, form: str, blank: str) -> str:
-    word = spelt(month, form)
-    pattern = rf"(?<![A-Za-z\d十]){re.escape(word)}" + ("" if word.endswith("月") else r"(?![A-Za-z\d])")
+    if (word := spelt(month, form)) not in text:
+        return text
+    pattern = rf"(?<![A-Za-z\d十]){re.escape(word)}" + (
+        "" if word.endswith(("月", "度")) else r"(?![A-Za-z\d])"
+    )
     if form in ("%#B", "%#b"):
         # In lower case it is a word of the language or a variable, unless it is part of a file's name.
         pattern += r"(?=[\w-]*\.(?:md|csv|xlsx|docx|pdf|png|html|json|txt|pptx)\b)"
@@ -136,6 +194,6 @@ def _replaced(text: str, month: Month, form: str, blank: str) -> str:
         pattern += r"(?! (?:be|not|have|contain|include)\b)"
     elif form in ("%Y%m", "%Y.%m"):
         pattern = rf"(?<=['\"_/-]){pattern}"
-    elif "%Y" not in form:
+    elif "%Y" not in form and form not in _QUARTERS:
         pattern = rf"(?<!年){pattern}(?![ ,]*\d{{4}})"
     return re.sub(pattern, lambda _: f"{{{{{blank}:{form}}}}}", text)

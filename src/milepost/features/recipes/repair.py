@@ -2,18 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from functools import partial
 
 from milepost.events import Note
 from milepost.features.recipes import blanks, months
 from milepost.features.recipes.expectations import expectation, expected_pages, with_lookups
 from milepost.features.recipes.format import Recipe, Shape
-from milepost.features.recipes.questions import ask, meaning_of
+from milepost.features.recipes.questions import choose
 from milepost.features.recipes.script_writer import Offer, have_written, refusal
 from milepost.features.recipes.shelf import Sample, Shelf
-from milepost.features.recipes.trial import Trial, differences, try_out, trying
+from milepost.features.recipes.trial import Known, Trial, differences, open_bench, try_out
 from milepost.prompts import render
 from milepost.proof import receipt
 from milepost.proof.wording import listed, note, sentence
@@ -34,11 +34,10 @@ class Repair:
     changes: Sequence[Note]
     guidance: Sequence[str]
     """What the person has said of them."""
-    notes: list[Note] = field(default_factory=list)
-    """For the receipt, once a new version is stored."""
+    confirmed: Sequence[Note]
 
-    async def make(self, context: ToolContext) -> str:
-        """Returns the model's last word."""
+    async def make(self, context: ToolContext) -> tuple[bool, str]:
+        """Whether a new version is stored, and the model's last word."""
         self._shelf = Shelf(context.started.owner)
         self._earlier, paths = self._shelf.samples(self.name), self.sample.case.paths
         inputs = {path: self.sample.inputs / path for path in paths.values()}
@@ -58,15 +57,25 @@ class Repair:
             earlier=[path for path in inputs if path.startswith("earlier/")],
             answers={key: text[:6000] for key, text in self.sample.case.answers.items()},
         )
-        return (await have_written(context, self.recipe, inputs, prompt, partial(self._judge, context)))[1]
+        return await have_written(context, self.recipe, inputs, prompt, partial(self._judge, context))
 
     async def _judge(self, context: ToolContext, offer: Offer) -> str:
         recipe, case = self._general(offer.recipe), self.sample.case
         outputs = blanks.filled(recipe, case.parameters, case.paths).manifest.outputs
         sample = Sample(self.sample.inputs, case.but(figures=dict.fromkeys(outputs, ())))
-        trial = await try_out(context, recipe, sample, constants=offer.constants)
-        faults = [*trial.faults, *(f"Check {name}: {why}." for name, why in trial.bad_checks.items())]
-        if not faults and recipe.manifest.proving and not trial.proving:
+        async with open_bench(context, recipe.manifest.packages, sample) as bench:
+            known = Known(constants=offer.constants, final=_handed_in(recipe), vouched=self.recipe.text)
+            trial = await try_out(bench, recipe, sample, known)
+        stays = (
+            note("recipe_stays", text=each)
+            for each in trial.fixed
+            if each.rstrip("…") not in self.recipe.text
+        )
+        faults = [
+            *(each.text for each in (*trial.faults, *stays)),
+            *(f"Check {name}: {why}." for name, why in trial.bad_checks.items()),
+        ]
+        if not faults and recipe.manifest.proving and not trial.recipe.manifest.proving:
             faults.append("No check fails any more when the figures are wrong. Keep one that works them out.")
         if not faults and (lost := self.recipe.manifest.figures.keys() - trial.outcome.declared.keys()):
             faults += (
@@ -80,17 +89,23 @@ class Repair:
             ]
         if faults:
             raise refusal(faults)
-        await self._put_to_the_person(offer, context)
-        version = self._store(recipe, sample, trial)
-        self.notes.append(note("recipe_repaired", version=version, name=self.name))
-        self.notes.append(
+        notes = [*self.confirmed, *await self._put_to_the_person(offer, context)]
+        notes.append(note("recipe_repaired", name=self.name))
+        notes.append(
             note("recipe_still_passes", count=len(self._earlier))
             if self._earlier
             else note("recipe_no_samples")
         )
-        self.notes += [note("recipe_checks_changed")] if offer.new_checks and not self.misfits else []
-        self.notes += [note("recipe_checks_rewritten")] if offer.new_checks and self.misfits else []
-        return f"Stored as version {version}."
+        if offer.new_checks:
+            notes.append(note("recipe_checks_rewritten" if self.misfits else "recipe_checks_changed"))
+        # The findings go with the version, so that no crash can part a doubt from the change that it is about.
+        standing = [
+            each
+            for each in self.recipe.manifest.findings
+            if each.doubt and each.code.startswith("recipe_checks")
+        ]
+        recipe = recipe.declaring(made_by=context.started.run, findings=(*standing, *notes))
+        return f"Stored as version {self._store(recipe, sample, trial, bench.shapes)}."
 
     def _general(self, recipe: Recipe) -> Recipe:
         """A model may spell out this run's names in place of the blanks."""
@@ -104,33 +119,45 @@ class Repair:
             )
         return recipe
 
-    async def _put_to_the_person(self, offer: Offer, context: ToolContext) -> None:
+    async def _put_to_the_person(self, offer: Offer, context: ToolContext) -> list[Note]:
         """Whenever a column has gone, something else is counted in its place, whatever the model says."""
         gone = [change for change in self.changes if change.code in _OF_MEANING]
         if self.guidance or not (gone or offer.meaning):
-            return
+            return []
         language = receipt.language_of(self.recipe.manifest.goal)
         asked = [*gone, note("recipe_new_meaning", meaning=brief(offer.meaning, 500) or "-")]
-        answer = await ask(context, " ".join(sentence(each, language) for each in asked))
-        if meaning_of(answer) != "yes":
-            raise refusal([f"The user does not agree, and says: {answer}\nFollow that, or give_up."])
-        self.notes.append(note("recipe_meaning_confirmed", meaning=offer.meaning or gone[0].text))
+        answer = await choose(
+            context, " ".join(sentence(each, language) for each in asked), language, "yes", "no"
+        )
+        if answer.choice != "yes":
+            raise refusal(
+                [
+                    f"The user has not agreed, and says: {answer.choice or answer.words}\nFollow that, or give_up."
+                ]
+            )
+        return [note("recipe_meaning_confirmed", meaning=offer.meaning or gone[0].text)]
 
-    def _store(self, recipe: Recipe, sample: Sample, trial: Trial) -> int:
+    def _store(self, recipe: Recipe, sample: Sample, trial: Trial, shapes: Mapping[str, Shape]) -> int:
         code, outcome = blanks.filled(recipe, sample.case.parameters).text, trial.outcome
-        written, inputs = "\n".join(outcome.texts.values()), dict(recipe.manifest.inputs)
+        inputs, tried = dict(recipe.manifest.inputs), trial.recipe.manifest
         described = {
-            key: each.but(shapes=(expectation(trial.shapes[key], code, written),))
+            key: each.but(shapes=(expectation(shapes[sample.case.paths[key]], code, trial.unused),))
             for key, each in inputs.items()
-            if key in trial.shapes
         }
         marked = with_lookups(described)
         for key in self.misfits:
             inputs[key] = inputs[key].but(shapes=(*inputs[key].shapes, *marked[key].shapes))
         told = brief(f"repaired: {' '.join(change.text for change in self.changes)}", 300)
+        # The auditor's program may not read the new layout, and still holds for the old one.
+        places = {place.key: place for place in (*tried.places, *recipe.manifest.places)}
         pages = expected_pages(trial.answers, code)
         recipe = recipe.declaring(
-            inputs=inputs, pages=pages, proving=trial.proving, note=told, proved_on=trial.versions
+            inputs=inputs,
+            pages=pages,
+            proving=tried.proving,
+            note=told,
+            proved_on=tried.proved_on,
+            places=tuple(places.values()),
         )
         gave = {file: outcome.figures_in(file) for file in (*sample.case.figures, "")}
         return self._shelf.store(
@@ -139,9 +166,14 @@ class Repair:
 
 
 async def _faults_on(context: ToolContext, recipe: Recipe, sample: Sample) -> list[str]:
-    async with trying(context, recipe, sample) as attempt:
-        faults = list(differences(attempt, sample))
+    async with open_bench(context, recipe.manifest.packages, sample) as bench:
+        _, outcome = await bench.attempt(recipe, sample)
+        faults = [each.text for each in differences(outcome, sample)]
         for name in () if faults else recipe.checks:
-            if not (result := await attempt.box.check(attempt.recipe, name, sample.case.paths)).ok:
+            if not (result := await bench.box.check(bench.ready, name, sample.case.paths)).ok:
                 faults.append(f"check {name} fails: {result.complaint[-600:]}")
         return faults
+
+
+def _handed_in(recipe: Recipe) -> set[str]:
+    return {address.rpartition("|")[0] for place in recipe.manifest.places for address in place.audit}

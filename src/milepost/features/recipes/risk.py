@@ -14,7 +14,10 @@ from milepost.tools.risk.reach import worst
 
 def risk_of(recipe: Recipe, context: ToolContext) -> Rating:
     """It works on copies, so only what reaches outside its sandbox counts."""
-    reach, texts = replace(reach_of(context), users_folder=False), recipe.work | recipe.checks
+    reach, texts = (
+        replace(reach_of(context), users_folder=False),
+        recipe.work | recipe.checks | {f"audit/{name}": text for name, text in recipe.audit.items()},
+    )
     programs = [text for name, text in texts.items() if name.endswith(".py")]
     commands = [text for name, text in texts.items() if name.endswith(".sh")]
     for call in (

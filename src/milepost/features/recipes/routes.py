@@ -27,6 +27,14 @@ class NewRecipe(Options):
     run: str = Field(max_length=100, pattern=r"^[\w.-]+$", description="A run of yours that is done.")
     name: Name
     keep: list[Text] = Field([], max_length=50, description="Inputs that stay the same, by name.")
+    carry: list[Text] = Field(
+        [], max_length=20, description="Each `OUTPUT` or `OUTPUT=INPUT` for the next period."
+    )
+    replace: bool = Field(False, description="Make it the next version of the recipe of that name.")
+
+
+class Acceptance(Body):
+    run: str = Field(max_length=100, pattern=r"^[\w.-]+$", description="A run of one of your recipes.")
 
 
 class RecipeInputs(Options):
@@ -43,6 +51,7 @@ class Rollback(Body):
 
 class Import(Body):
     name: Name | None = None
+    replace: bool = False
 
 
 def _own(recipe: str, site: TheSite, caller: Caller) -> str:
@@ -66,8 +75,22 @@ def save_recipe(body: NewRecipe, site: TheSite, caller: Caller) -> RunDetail:
     """Start the run that saves a finished run as a recipe. The recipe is there when that run is done."""
     changes = body.changes(site.settings())
     return site.runs.detail(
-        Recipes(site.runs).save(body.run, body.name, owner=caller.owner, keep=body.keep, changes=changes)
+        Recipes(site.runs).save(
+            body.run,
+            body.name,
+            owner=caller.owner,
+            keep=body.keep,
+            carry=body.carry,
+            replace=body.replace,
+            changes=changes,
+        )
     )
+
+
+@api.post("/acceptances", status_code=201)
+def accept_run(body: Acceptance, site: TheSite, caller: Caller) -> RunDetail:
+    """Run a recipe again on the files of its run, and take what was unusual in them as usual from now on."""
+    return site.runs.detail(Recipes(site.runs).accept(body.run, owner=caller.owner))
 
 
 @api.post("/imports", status_code=201, openapi_extra=bodies(Import))
@@ -78,7 +101,7 @@ async def import_recipe(request: Request, site: TheSite, caller: Caller) -> Reci
         if len(files) != 1:
             raise UsageError(coded("recipe.upload_one"))
         try:
-            name, _ = Recipes(site.runs).import_(files[0], wanted.name, caller.owner)
+            name, _ = Recipes(site.runs).import_(files[0], wanted.name, caller.owner, replace=wanted.replace)
         except MilepostError as error:
             raise UsageError(message_of(error)) from None
         return get_recipe(name, site, caller)

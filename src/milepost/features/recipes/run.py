@@ -1,29 +1,31 @@
-"""Runs a recipe: match the inputs, ask what only a person can say, run the script, check it, deliver."""
+"""Runs a recipe: match the inputs, ask what only a person can say, run both programs, judge, deliver."""
 
 from __future__ import annotations
 
-import re
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from milepost.events import Figure, Json, Note
-from milepost.features.recipes import blanks, expectations, key_figures, months
-from milepost.features.recipes.drift import Fit, Rename, compare, other_months
-from milepost.features.recipes.format import SCRIPT, Recipe, Shape
-from milepost.features.recipes.host_calls import Server
+from milepost.events import Json, Note
+from milepost.features.recipes import blanks, expectations, key_figures, periods, usual
+from milepost.features.recipes.carrying import Carrier
+from milepost.features.recipes.drift import Fit, Rename, compare, other_months, out_of_step
+from milepost.features.recipes.format import Recipe, Shape
+from milepost.features.recipes.host_calls import Server, ask_for_audits
 from milepost.features.recipes.inputs import GIVEN, Gatherer, Match, place
-from milepost.features.recipes.questions import ask, meaning_of
-from milepost.features.recipes.sandbox import Outcome, RecipeSandbox, open_recipe_sandbox, scratch
+from milepost.features.recipes.judging import Judgement
+from milepost.features.recipes.questions import ask, choose
+from milepost.features.recipes.sandbox import INPUTS, Outcome, RecipeSandbox, open_recipe_sandbox, scratch
 from milepost.features.recipes.shelf import Case, Sample, Shelf, copy
 from milepost.messages import coded
 from milepost.proof import receipt
-from milepost.proof.wording import listed, note, sentence
-from milepost.text import brief
+from milepost.proof.wording import kind_of, listed, note, sentence
+from milepost.sandbox.base import GuestError
 from milepost.tools.base import ToolContext, ToolResult
 
 _LONGEST_ANSWER = 4000
-_MOST_FIGURES = 1000
+_MOST_WEIGHED = 2
 
 
 class _Misfit(Exception):
@@ -40,13 +42,13 @@ class Job:
     given: Mapping[str, str]
     """The parameters that the user set."""
     repair: bool
+    accept: bool = False
+    """The person has looked at what is unusual in these inputs, and it is to be usual from now on."""
 
     parameters: dict[str, str] = field(default_factory=dict)
     paths: dict[str, str] = field(default_factory=dict)
     matches: dict[str, Match] = field(default_factory=dict)
     notes: list[Note] = field(default_factory=list)
-    lasting: list[Note] = field(default_factory=list)
-    """Notes that outlive a repair."""
     checks: list[Json] = field(default_factory=list)
     confirmed: list[Note] = field(default_factory=list)
     guidance: list[str] = field(default_factory=list)
@@ -67,12 +69,18 @@ class Job:
 
             self.context.notify(coded("recipe.repairing", name=self._said(changes)), warning=True)
             misfits = {key: match.file.shape for key, match in self.matches.items() if match.fit.changes}
-            sample = self._sample(folder / "first", {})
-            repair = Repair(self.name, self.recipe, sample, misfits, changes, self.guidance)
-            last_word = await repair.make(self.context)
-            if not repair.notes:
+            repair = Repair(
+                self.name,
+                self.recipe,
+                self._sample(folder / "first", {}),
+                misfits,
+                changes,
+                self.guidance,
+                self.confirmed,
+            )
+            repaired, last_word = await repair.make(self.context)
+            if not repaired:
                 return self._failure([*changes, note("recipe_not_repaired", cause=last_word)])
-            self.lasting = [*self.confirmed, *repair.notes]
             self.recipe, self.confirmed = self.shelf.get(self.name), []
             try:
                 return await self._attempt(folder / "second")
@@ -80,36 +88,54 @@ class Job:
                 return self._failure(misfit.changes)
 
     async def _attempt(self, folder: Path) -> ToolResult:
-        self.notes, self.checks = list(self.lasting), []
+        self.notes, self.checks = [], []
         async with open_recipe_sandbox(self.context, self.recipe.manifest.packages) as box:
+            self.recipe = await expectations.up_to_date(
+                box, self.recipe, self.shelf.samples(self.name) if self.recipe.manifest.v == 1 else ()
+            )
             await self._prepare(box, folder)
             ready = blanks.filled(self.recipe, self.parameters, self.paths)
             self.server = server = Server(box, ready, look_at_page=self._look_at_page, answers=self.answers)
-            outcome = await box.run(ready, self.paths, server)
+            if not await ask_for_audits(server, ready):
+                raise _Misfit([note("recipe_query_failed", cause=server.outage)], mendable=False)
+            outcome = await box.run(ready, self.paths, server, "script")
             if not outcome.ok:
-                cause = server.outage or outcome.complaint
-                suspects = [each for each in self.notes if each.doubt]
-                failed = note("recipe_script_failed", cause=cause[-1500:])
-                raise _Misfit([*suspects, failed], mendable=not server.outage)
+                failed = note("recipe_script_failed", cause=(server.outage or outcome.complaint)[-1500:])
+                raise _Misfit(
+                    [*(each for each in self.notes if each.doubt), failed], mendable=not server.outage
+                )
             await self._check(box, ready, outcome)
+            judgement = Judgement(box, self.recipe, ready, self.paths, outcome)
+            await judgement.read()
+            await judgement.audit()
+            await judgement.compare_tables()
+            judgement.settle()
+            self._hold_to_the_account(outcome)
             given = {self.paths[key]: match.file.name for key, match in self.matches.items()}
-            for name in outcome.digests:
-                box.deliver(name, self.context.workspace, given.get(name, name))
-        if self.confirmed:
-            gave = {file: outcome.figures_in(file) for file in (*ready.manifest.outputs, "")}
-            told = "; ".join(each.text for each in self.confirmed)
-            version = self.shelf.store(
-                self.name, self.recipe.declaring(note=told), self._sample(folder, gave)
+            box.deliver({name: given.get(name, name) for name in outcome.digests}, self.context.workspace)
+            self.carrier.take(box, ready)
+            checked = bool(set(ready.manifest.proving) & ready.checks.keys())
+            checked = checked or (
+                (judgement.is_open or not judgement.findings.has_confirmed)
+                and await self._gates_test(box, ready, outcome)
             )
-            self.recipe = self.recipe.declaring(version=version)
-        return self._success(ready, outcome)
+            if checked:
+                judgement.confirm_by_check()
+            await self._weigh(box, ready, outcome)
+        self._learn(folder, ready, outcome)
+        return self._success(ready, judgement, checked=checked)
 
     async def _prepare(self, box: RecipeSandbox, folder: Path) -> None:
         """Leave each input in the sandbox as the script expects it, and a copy of that in `folder`."""
-        gatherer, manifest = Gatherer(box, folder), self.recipe.manifest
+        gatherer, manifest, started = Gatherer(box, folder), self.recipe.manifest, self.context.started
         await gatherer.take(self.files, self.urls)
-        self.parameters = blanks.settled(manifest, self.given)
-        guessed = self._months({file.name: file.shape for file in gatherer.files})
+        now = periods.today(self.context.settings.timezone, started.time)
+        self.parameters = periods.by_the_clock(manifest, now) | blanks.settled(manifest, self.given)
+        if failure := await gatherer.query(blanks.filled(self.recipe, self.parameters)):
+            raise _Misfit([note("recipe_query_failed", cause=failure)], mendable=False)
+        guessed = periods.shown_by(
+            manifest, {f.name: f.shape for f in (*gatherer.files, *gatherer.made.values())}
+        )
         expecting = blanks.filled(self.recipe, guessed | self.parameters)
         self.matches = await gatherer.match(expecting, self.shelf.folder_of(self.name) / "kept")
         self.notes += gatherer.notes
@@ -123,9 +149,14 @@ class Job:
             if await self._confirm(
                 match.fit, others=[c for fit in fits if fit is not match.fit for c in fit.changes]
             ):
-                self._learn_input(key, match)
-        await self._settle_months()
+                self._reshape(key, match, _with_names(manifest.inputs[key].shapes[match.variant], match.fit))
+        await self._settle_parameters()
+        self.carrier = Carrier(self.shelf, self.name, manifest, self.parameters, folder / "state")
         outputs, self.paths = blanks.filled(self.recipe, self.parameters).manifest.outputs, {}
+        for key, wanted in manifest.inputs.items():
+            if key not in self.matches:
+                box.put(self.carrier.opening(key, self.notes), self.paths.setdefault(key, wanted.name))
+                copy(box.work / wanted.name, folder / "inputs" / wanted.name)
         for key, match in self.matches.items():
             fit, wanted = match.fit, manifest.inputs[key]
             own_output = any(f"{{{{{key}}}}}" in output for output in manifest.outputs)
@@ -150,20 +181,19 @@ class Job:
         if not self.repair:
             raise _Misfit([*fit.changes, *others], mendable=False)
         question = f"{self._said(fit.changes)} {sentence(note('recipe_same_meaning'), self.language)}"
-        answer = await ask(self.context, question)
-        meaning = meaning_of(answer, [word for r in fit.renames for word in f"{r.old} {r.new}".split()])
-        if meaning == "no":
+        answer = await choose(self.context, question, self.language, "yes", "no")
+        if answer.choice == "no":
             raise _Misfit([*fit.changes, note("recipe_declined")], mendable=False)
-        if meaning == "more":
-            self.guidance.append(f"{question}\nThe user answers: {answer}")
+        if not answer.choice:
+            self.guidance.append(f"{question}\nThe user answers: {answer.words}")
             return False
         self.confirmed += [note("recipe_confirmed", old=r.old, new=r.new) for r in fit.renames]
         return True
 
-    def _learn_input(self, key: str, match: Match) -> None:
+    def _reshape(self, key: str, match: Match, shape: Shape) -> None:
         inputs = self.recipe.manifest.inputs
         shapes = list(inputs[key].shapes)
-        shapes[match.variant] = _with_names(shapes[match.variant], match.fit)
+        shapes[match.variant] = shape
         self.recipe = self.recipe.declaring(inputs=inputs | {key: inputs[key].but(shapes=tuple(shapes))})
 
     async def _look_at_page(self, url: str, text: str) -> str:
@@ -179,35 +209,47 @@ class Job:
         self.notes += [each for each in fit.notes if each.code != "recipe_sheet_guessed"]
         return expectations.conformed(text, fit)
 
-    def _months(self, shapes: Mapping[str, Shape]) -> dict[str, str]:
-        found: dict[str, str] = {}
-        for name, parameter in self.recipe.manifest.parameters.items():
-            if parameter.kind == "month" and not parameter.ask:
-                month = next(months.of_inputs(shapes, blanks.month_of(parameter.value)), None)
-                found |= {name: months.spelt(month, "%Y-%m")} if month else {}
-        return found
-
-    async def _settle_months(self) -> None:
+    async def _settle_parameters(self) -> None:
         manifest = self.recipe.manifest
-        shown = self._months(
-            {m.file.name: m.file.shape for k, m in self.matches.items() if not manifest.inputs[k].keep}
-        )
-        for name in (name for name, parameter in manifest.parameters.items() if parameter.kind == "month"):
-            if name in self.parameters and shown.get(name, self.parameters[name]) != self.parameters[name]:
+        fresh = [
+            match
+            for key, match in self.matches.items()
+            if not (manifest.inputs[key].keep or manifest.inputs[key].carried)
+        ]
+        shown = periods.shown_by(manifest, {match.file.name: match.file.shape for match in fresh})
+        self.notes += out_of_step([match.fit for match in fresh])
+        for name, parameter in manifest.parameters.items():
+            if parameter.kind == "text" and not parameter.ask:
+                continue
+            if (
+                name in self.parameters
+                and not parameter.clock
+                and shown.get(name, self.parameters[name]) != self.parameters[name]
+            ):
                 self.notes.append(note("recipe_other_month", month=self.parameters[name], found=shown[name]))
-            self.notes += [each for match in self.matches.values() for each in other_months(match.fit)]
+            if parameter.kind == "month" and "day" not in manifest.parameters:
+                self.notes += [each for match in fresh for each in other_months(match.fit)]
             if name not in self.parameters and name not in shown:
-                answer = await ask(self.context, sentence(note("recipe_which_month"), self.language))
-                shown |= blanks.settled(manifest, {name: answer})
+                asked = note(
+                    "recipe_which_month" if parameter.kind == "month" else "recipe_which_value",
+                    name=name,
+                    value=parameter.value,
+                )
+                shown |= blanks.settled(
+                    manifest, {name: (await ask(self.context, sentence(asked, self.language))).strip()}
+                )
+            value = self.parameters.setdefault(name, shown.get(name, ""))
             self.notes.append(
-                note("recipe_month_is", month=self.parameters.setdefault(name, shown.get(name, "")))
+                note("recipe_month_is", month=value)
+                if parameter.kind == "month"
+                else note("recipe_value_is", name=name, value=value)
             )
 
     async def _check(self, box: RecipeSandbox, ready: Recipe, outcome: Outcome) -> None:
         faults = []
         for name in ready.manifest.outputs:
             opened = outcome.opened.get(name, {})
-            if name not in outcome.digests:
+            if name not in outcome.digests and name not in ready.manifest.varying:
                 faults.append(note("missing", file=name))
             elif "error" in opened:
                 faults.append(note("unreadable", file=name, cause=opened["error"]))
@@ -221,20 +263,91 @@ class Job:
         if faults:
             raise _Misfit(faults)
 
+    async def _gates_test(self, box: RecipeSandbox, ready: Recipe, outcome: Outcome) -> bool:
+        """Whether one of the user's own checks passes on the figures, and fails on others."""
+        gates = ready.but(
+            checks={f"{n}.sh": command for n, command in enumerate(self.context.started.checks)}
+        )
+        good = [name for name in gates.checks if (await box.check(gates, name, self.paths)).ok]
+        if not good or not await box.call("spoil", names=outcome.with_figures):
+            return False
+        return not all([(await box.check(gates, name, self.paths)).ok for name in good])
+
+    def _hold_to_the_account(self, outcome: Outcome) -> None:
+        """The share of its rows that the script leaves out of an input should stay as it was."""
+        before = self.recipe.manifest.account
+        self.account = usual.account_of(outcome.record, self.paths)
+        for name in dict.fromkeys([*before, *self.account]):
+            key, _, cause = name.partition(" ")
+            if key in self.matches and f"{key} all" in before and f"{key} all" in self.account:
+                old, new = (each.get(name, each[f"{key} all"]) for each in (before, self.account))
+                if usual.account_has_changed(cause, old, new):
+                    shares = {"old": f"{old[0] / old[1]:.0%}", "new": f"{new[0] / new[1]:.0%}"}
+                    self.notes.append(
+                        note(
+                            "recipe_account", file=self.matches[key].file.name, count=f"{new[0]:,}", **shares
+                        )
+                    )
+
+    async def _weigh(self, box: RecipeSandbox, ready: Recipe, outcome: Outcome) -> None:
+        """Say how far the rows in doubt move the main figures, by running the script without them."""
+        suspects = [(key, match, each) for key, match in self.matches.items() for each in match.fit.suspects]
+        main = key_figures.main_in(outcome, ready.manifest.figures)
+        for key, match, suspect in [] if self.accept or ready.manifest.tools else suspects[:_MOST_WEIGHED]:
+            await box.call("lay", source=INPUTS, target=".", names=list(self.paths.values()))
+            with suppress(GuestError):
+                shapes = {self.paths[key]: (await box.describe(self.paths[key])).model_dump(mode="json")}
+                if await box.call("alter", shapes=shapes, how="without", by=suspect):
+                    other = await box.run(ready, self.paths, Server(box, ready, recorded={}), "trial")
+                    if moves := key_figures.moves(key_figures.main_in(other, main), main) if other.ok else "":
+                        code = "recipe_weighs" if suspect["values"] else "recipe_repeats_weigh"
+                        self.notes.append(
+                            note(code, file=match.file.name, values=listed(suspect["values"]), figures=moves)
+                        )
+
+    def _learn(self, folder: Path, ready: Recipe, outcome: Outcome) -> None:
+        """What the person has confirmed or accepted makes a new version."""
+        manifest, run = self.recipe.manifest, self.context.started.run
+        if manifest.made_by == run:
+            self.notes += [note(each.code, **each.values) for each in manifest.findings]
+        elif not self.accept:
+            self.notes += [note(each.code, **each.values) for each in manifest.findings if each.doubt]
+        if self.accept:
+            accepted = [each for each in self.notes if each.doubt and kind_of(each) == "input_suspect"]
+            self.notes = [each for each in self.notes if each not in accepted]
+            self.confirmed += [
+                note("recipe_accepted", change=sentence(each, self.language)) for each in accepted
+            ]
+            self.confirmed.append(note("recipe_learnt"))
+            for key, match in self.matches.items():
+                old = self.recipe.manifest.inputs[key].shapes[match.variant]
+                self._reshape(key, match, expectations.widened(old, match.fit))
+            self.recipe = self.recipe.declaring(account=self.account, findings=())
+        if self.confirmed and manifest.made_by != run:
+            gave = {file: outcome.figures_in(file) for file in (*ready.manifest.outputs, "")}
+            lasting = tuple(each for each in self.recipe.manifest.findings if each.doubt)
+            self.recipe = self.recipe.declaring(
+                note="; ".join(each.text for each in self.confirmed)[:300], made_by=run, findings=lasting
+            )
+            self.recipe = self.recipe.declaring(
+                version=self.shelf.store(self.name, self.recipe, self._sample(folder, gave))
+            )
+
     def _sample(self, folder: Path, gave: dict[str, tuple[str, ...]]) -> Sample:
         (folder / "inputs").mkdir(parents=True, exist_ok=True)
-        answers = self.answers
         return Sample(
             folder / "inputs",
-            Case(paths=self.paths, parameters=self.parameters, answers=answers, figures=gave),
+            Case(paths=self.paths, parameters=self.parameters, answers=self.answers, figures=gave),
         )
 
-    def _success(self, ready: Recipe, outcome: Outcome) -> ToolResult:
-        context, manifest = self.context, ready.manifest
-        owner, run, label = context.started.owner, context.started.run, context.call
+    def _success(self, ready: Recipe, judgement: Judgement, *, checked: bool) -> ToolResult:
+        context, manifest, outcome = self.context, ready.manifest, judgement.outcome
+        owner, run = context.started.owner, context.started.run
         notes = [note("recipe_ran", name=self.name, version=self.recipe.manifest.version)]
         notes += [*self.notes, *self.confirmed, *self.server.notes]
-        notes += [note("delivered", files=listed(manifest.outputs))] if manifest.outputs else []
+        written = [name for name in manifest.outputs if name in outcome.digests]
+        notes += [note("delivered", files=listed(written))] if written else []
+        notes += [note("recipe_source_doubted", run=manifest.run or "-")] if manifest.unchecked else []
         notes += [
             note("recipe_proved" if name in manifest.proving else "recipe_passes", check=f"checks/{name}")
             for name in ready.checks
@@ -242,40 +355,43 @@ class Job:
         for file, text in outcome.texts.items():
             if (found := key_figures.NOT_A_NUMBER.search(text)) and not manifest.shows_gaps:
                 notes.append(note("recipe_not_a_number", file=file, text=found[0]))
-        notes += [
-            note("empty", file=name) for name in manifest.outputs if outcome.opened.get(name, {}).get("empty")
-        ]
-        everything = outcome.named
-        main = outcome.declared or {name: everything[name] for name in manifest.figures if name in everything}
-        main = main or dict(list(everything.items())[: key_figures.MOST_MAIN])
+        notes += [note("empty", file=name) for name in written if outcome.opened.get(name, {}).get("empty")]
+        main = key_figures.main_in(outcome, manifest.figures)
         if manifest.figures and not main and not outcome.figures:
             notes.append(note("recipe_no_figures"))
         last = key_figures.last_before(context.store, owner, self.name, run) or {
             "run": manifest.run,
             "figures": manifest.figures,
         }
-        notes += key_figures.compared(main, last["figures"], last["run"])
+        if moves := key_figures.moves(last["figures"], main):
+            notes.append(note("recipe_compared", run=last["run"], figures=moves))
         key_figures.record_last(context.store, owner, self.name, run, main)
-        answer = _answer(outcome, main)
-        verdict = receipt.verdict_of(notes, proved=any(name in manifest.proving for name in ready.checks))
-        traced = {"figures": _traced(outcome, answer, label), "code": {label: ready.work[SCRIPT][:4000]}}
-        proof = receipt.write(notes, receipt.language_of(manifest.goal), verdict).model_copy(update=traced)
-        verified = verdict == "verified"
+        verdict, proof = judgement.conclude([*notes, *self.carrier.overtaken()], checked=checked)
+        self.carrier.store(run, doubted=verdict != "verified")
+        answer = _answer(outcome, main, judgement.asides)
         told = [
             *([f"Files: {listed(outcome.digests)}"] if outcome.digests else []),
-            *(n.text for n in notes if n.doubt),
+            *(doubt.text for doubt in proof.doubts),
         ]
+        data = {
+            "proof": proof.model_dump(mode="json"),
+            "verified": verdict == "verified",
+            "checks": self.checks,
+        }
         return ToolResult(
             answer if context.started.action else "\n".join([answer, *told]),
             untrusted=self.server.untrusted,
             sources=(*self.urls, *self.server.sources),
-            data={"proof": proof.model_dump(mode="json"), "verified": verified, "checks": self.checks},
+            data=data | {"parameters": self.parameters},
         )
 
     def _failure(self, changes: Sequence[Note]) -> ToolResult:
-        proof = receipt.write(changes, receipt.language_of(self.recipe.manifest.goal))
-        data = {"proof": proof.model_dump(mode="json"), "checks": self.checks}
-        return ToolResult(self._said(changes), ok=False, data=data)
+        proof = receipt.write(changes, self.language)
+        return ToolResult(
+            self._said(changes),
+            ok=False,
+            data={"proof": proof.model_dump(mode="json"), "checks": self.checks},
+        )
 
     def _said(self, notes: Sequence[Note]) -> str:
         return " ".join(dict.fromkeys(sentence(each, self.language) for each in notes))
@@ -299,35 +415,18 @@ def _with_name(shape: Shape, rename: Rename) -> Shape:
     return shape.model_copy(update={"tables": tuple(tables)})
 
 
-def _answer(outcome: Outcome, main: Mapping[str, str]) -> str:
+def _answer(outcome: Outcome, main: Mapping[str, str], asides: set[str]) -> str:
     """What the script printed, with the main figures that are not in it."""
-    printed = outcome.printed.strip()
+    if outcome.answer:
+        return outcome.answer
+    printed = "\n".join(line for line in outcome.printed.split("\n") if line not in asides).strip()
     if len(printed) > _LONGEST_ANSWER:
         printed = f"{printed[: _LONGEST_ANSWER // 2]}\n…\n{printed[-_LONGEST_ANSWER // 2 :]}"
-    if re.search(r"\S {3,}\S.*\n.*\S {3,}\S", printed) and "```" not in printed and "|" not in printed:
+    if (
+        sum("   " in line.strip() for line in printed.split("\n")) > 1
+        and "```" not in printed
+        and "|" not in printed
+    ):
         printed = f"```text\n{printed}\n```"
     unsaid = [f"- {label}: {text}" for label, text in main.items() if key_figures.missing([text], printed)]
     return "\n\n".join(filter(None, [printed, "\n".join(unsaid)])) or f"{listed(outcome.digests)}"
-
-
-def _traced(outcome: Outcome, answer: str, label: str) -> tuple[Figure, ...]:
-    seen: dict[tuple[str, str], int] = {}
-    traced = []
-    for figure in [*key_figures.labelled({"": answer}), *(f for f in outcome.figures if f.file)][
-        :_MOST_FIGURES
-    ]:
-        place = figure.file, figure.numeral.text
-        seen[place] = seen.get(place, -1) + 1
-        excerpt = brief(figure.line, 240)
-        traced.append(
-            Figure(
-                text=place[1],
-                file=place[0],
-                occurrence=seen[place],
-                origin="code",
-                where=label,
-                excerpt=excerpt,
-                code=label,
-            )
-        )
-    return tuple(traced)

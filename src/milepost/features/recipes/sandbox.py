@@ -4,37 +4,45 @@ from __future__ import annotations
 
 import asyncio
 import compileall
+import errno
 import hashlib
 import os
 import shlex
 import shutil
+import stat
 import sys
 import tempfile
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
 from contextlib import ExitStack, asynccontextmanager, suppress
 from dataclasses import dataclass, field
 from functools import cache, cached_property
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Any
 
 from milepost.config import paths
-from milepost.disk import private_folder, remove_tree
+from milepost.disk import disk_errors, private_folder, remove_tree
+from milepost.engine.references import written
 from milepost.events import Json
 from milepost.features.recipes import key_figures
 from milepost.features.recipes.format import SCRIPT, Recipe, Shape
 from milepost.features.recipes.shelf import copy
 from milepost.messages import coded
+from milepost.proof import file_roles
+from milepost.proof.references import references_in
 from milepost.sandbox import open_sandbox
 from milepost.sandbox.backend import GUEST
 from milepost.sandbox.base import Mount, Sandbox, SandboxSpec
 from milepost.store.nofollow import open_folder
 from milepost.store.workspace import open_inside
 from milepost.tools.base import ToolContext, ToolError
+from milepost.tools.records import as_data, gathered
 
 Serve = Callable[[Json], Awaitable[Json]]
 """Answers a script's request for a tool or for commentary."""
+INPUTS = ".inputs"
+"""The inputs as they were before the script ran."""
 _LONGEST_TEXT = 40_000
-_MOST_READ = 60
+_MOST_READ = 200
 
 
 @dataclass
@@ -47,8 +55,10 @@ class Outcome:
     digests: dict[str, str] = field(default_factory=dict)
     """Of each file that it made or changed."""
     opened: dict[str, Json] = field(default_factory=dict)
-    bare: list[tuple[str, str]] = field(default_factory=list)
-    """Each number that it printed by itself, with the expression that gave it."""
+    record: Json = field(default_factory=dict)
+    answer: str = ""
+    copies: dict[str, str] = field(default_factory=dict)
+    """From a report to the one of which it is another format."""
 
     @property
     def complaint(self) -> str:
@@ -56,12 +66,28 @@ class Outcome:
 
     @property
     def said(self) -> str:
-        lines = (f"{label}: {text}" for label, text in self.declared.items() if text not in self.printed)
-        return "\n".join([self.printed.rstrip(), *lines]).strip()
+        said = self.answer or self.printed
+        lines = (f"{label}: {text}" for label, text in self.declared.items() if text not in said)
+        return "\n".join([said.rstrip(), *lines]).strip()
 
     @cached_property
     def texts(self) -> dict[str, str]:
-        return {name: found["text"] for name, found in self.opened.items()} | {"": self.said[:_LONGEST_TEXT]}
+        texts = {name: found.get("text", "") for name, found in self.opened.items()} | {"": self.said}
+        return {name: text[:_LONGEST_TEXT] for name, text in texts.items()}
+
+    @property
+    def gist(self) -> object:
+        """Equal for two results that say the same."""
+        tables = {
+            name: [table["digest"] for table in found.get("tables", ())]
+            for name, found in self.opened.items()
+        }
+        return self.texts, tables, {n: d for n, d in self.digests.items() if file_roles.suffix(n) == ".png"}
+
+    @property
+    def with_figures(self) -> list[str]:
+        read = (name for name, found in self.opened.items() if self.figures_in(name) or found.get("tables"))
+        return [name for name in read if not file_roles.is_source(name)]
 
     @cached_property
     def figures(self) -> list[key_figures.Labelled]:
@@ -70,7 +96,7 @@ class Outcome:
     @cached_property
     def named(self) -> dict[str, str]:
         """The figures that can be found again in another run, by their labels."""
-        return key_figures.by_label([*((figure.label, figure.text) for figure in self.figures), *self.bare])
+        return key_figures.by_label((figure.label, figure.text) for figure in self.figures)
 
     def figures_in(self, file: str) -> tuple[str, ...]:
         return tuple(figure.text for figure in self.figures if figure.file == file)
@@ -81,6 +107,8 @@ class RecipeSandbox:
     context: ToolContext
     work: Path
     sandbox: Sandbox
+    written: dict[str, list[str]] = field(default_factory=dict)
+    """The inputs that each auditor's program has changed."""
 
     def put(self, source: Path, path: str) -> None:
         """Only before anything has run here, as it may follow a link that a script has left."""
@@ -94,32 +122,55 @@ class RecipeSandbox:
         return Shape.model_validate(await self.call("describe", path=path))
 
     async def read(self, names: Sequence[str]) -> dict[str, Json]:
-        return dict(await self.call("read", names=names[:_MOST_READ], longest=_LONGEST_TEXT)) if names else {}
+        return dict(await self.call("read", names=names[:_MOST_READ])) if names else {}
 
-    async def run(self, recipe: Recipe, places: Mapping[str, str], serve: Serve) -> Outcome:
-        """`recipe` has its blanks filled in, and its inputs are at `places`."""
+    async def run(self, recipe: Recipe, places: Mapping[str, str], serve: Serve, role: str) -> Outcome:
+        """`recipe` has its blanks filled in, and its inputs are at `places`. Only a `script` is recorded."""
+        await self.call("lay", source=".", target=INPUTS, names=list(places.values()))
         for name, text in recipe.files.items():
             await self.sandbox.write(name, text.encode())
-        before, declared, bare = await self.call("digests"), {}, []
-        step = await self.call("start", name=SCRIPT, source=recipe.script, orders=_orders(recipe, places))
+        before, found = await self.call("digests"), Outcome(True, "", "")
+        step = await self.call(
+            "start", name=SCRIPT, source=recipe.script, orders=_orders(recipe, places), role=role
+        )
         while request := step.get("request"):
-            if request["kind"] == "figure":
-                declared[request["label"]] = request["text"]
-            elif request["kind"] == "printed":
-                bare.append((request["label"], request["text"]))
-            own = request["kind"] in ("figure", "printed", "template")
-            step = await self.call("reply", answer={"text": recipe.template} if own else await serve(request))
+            own = _answer_to(request, recipe, found)
+            step = await self.call("reply", answer=await serve(request) if own is None else own)
         if not step["ok"]:
             return Outcome(False, step["output"], step["errors"])
         wanted = recipe.manifest.outputs
         after: dict[str, str] = await self.call("digests")
-        made = {
+        found.digests = {
             name: digest for name, digest in after.items() if before.get(name) != digest or name in wanted
         }
         shown = sorted(
-            (n for n in made if not n.startswith("downloads/")), key=lambda n: (n not in wanted, n)
+            (n for n in found.digests if not n.startswith("downloads/")), key=lambda n: (n not in wanted, n)
         )
-        return Outcome(True, step["output"], step["errors"], declared, made, await self.read(shown), bare)
+        found.printed, found.errors = "" if recipe.manifest.quiet else step["output"], step["errors"]
+        found.opened = await self.read(shown)
+        return found
+
+    async def audit(
+        self, recipe: Recipe, name: str, source: str, places: Mapping[str, str], folder: str
+    ) -> Json:
+        """Its `values`, and its `errors`."""
+        before, found = await self.call("digests", folder=folder), None
+        step = await self.call(
+            "start",
+            name=f"audit/{name}",
+            source=source,
+            orders=_orders(recipe, places),
+            role="audit",
+            folder=folder,
+        )
+        while request := step.get("request"):
+            found = request if request["kind"] == "values" else found
+            step = await self.call(
+                "reply", answer={"text": "", "error": "An auditor's program can call no tool."}
+            )
+        after = await self.call("digests", folder=folder)
+        self.written[name] = [path for path in before if after.get(path) != before[path]]
+        return found or {"errors": [step["errors"][-300:]]}
 
     async def check(self, recipe: Recipe, name: str, places: Mapping[str, str]) -> Outcome:
         seconds, source = self.context.settings.plan.check_timeout, recipe.checks[name]
@@ -130,22 +181,66 @@ class RecipeSandbox:
             )
         return Outcome(step["ok"], step["output"], step["errors"])
 
-    def deliver(self, name: str, workspace: Path, target: str) -> None:
-        """No link is followed at either end, and a reader sees the old file or the new one."""
-        *folders, last = target.split("/")
-        with ExitStack() as held:
-            source = held.enter_context(open_inside(self.work, name))
-            parent = held.enter_context(open_folder(workspace))
-            for folder in folders:
-                with suppress(FileExistsError):
-                    os.mkdir(folder, dir_fd=parent)
-                parent = held.enter_context(open_folder(folder, parent))
-            draft = f".milepost-{os.urandom(4).hex()}"
-            with os.fdopen(
-                os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o666, dir_fd=parent), "wb"
-            ) as file:
-                shutil.copyfileobj(source, file)
-            os.replace(draft, last, src_dir_fd=parent, dst_dir_fd=parent)
+    def deliver(self, targets: Mapping[str, str], workspace: Path) -> None:
+        """All of the files, or none: each is written whole before any takes its name. No link is followed."""
+        with disk_errors("deliver the results"), ExitStack() as held:
+            drafts, parents = [], {(): held.enter_context(open_folder(workspace))}  # type: ignore[var-annotated]
+            for name, target in targets.items():
+                *folders, last = target.split("/")
+                for depth, folder in enumerate(folders):
+                    if (inner := tuple(folders[: depth + 1])) not in parents:
+                        with suppress(FileExistsError):
+                            os.mkdir(folder, dir_fd=parents[inner[:-1]])
+                        parents[inner] = held.enter_context(open_folder(folder, parents[inner[:-1]]))
+                parent, draft = parents[tuple(folders)], f".milepost-{os.urandom(4).hex()}"
+                with suppress(FileNotFoundError):
+                    if stat.S_ISDIR(os.lstat(last, dir_fd=parent).st_mode):
+                        raise IsADirectoryError(errno.EISDIR, os.strerror(errno.EISDIR), target)
+                file = os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o666, dir_fd=parent)
+                held.callback(_discard, draft, parent)
+                with os.fdopen(file, "wb") as new, open_inside(self.work, name) as source:
+                    shutil.copyfileobj(source, new)
+                drafts.append((draft, last, parent))
+            for draft, last, parent in drafts:
+                os.replace(draft, last, src_dir_fd=parent, dst_dir_fd=parent)
+
+
+def _discard(name: str, folder: int) -> None:
+    with suppress(FileNotFoundError):
+        os.unlink(name, dir_fd=folder)
+
+
+def _answer_to(request: Json, recipe: Recipe, found: Outcome) -> Json | None:
+    """None for what only a server can answer."""
+    match request["kind"]:
+        case "figure":
+            found.declared[request["label"]] = request["text"]
+        case "answer":
+            found.answer = request["text"]
+        case "record":
+            found.record = as_data(gathered([request["record"]]))
+        case "references":
+            return {"expressions": [match["expression"].strip() for match in references_in(request["text"])]}
+        case "fill":
+            text = request["text"]
+            for match in reversed(references_in(text)):
+                value = request["values"][match["expression"].strip()]
+                filled = value.get("text") or written(value["value"], request["for_a_program"])
+                text = text[: match.start()] + filled + text[match.end() :]
+            return {"text": text}
+        case "tool" if request["name"] == "write_report":
+            path = PurePosixPath(str(request["arguments"].get("path")))
+            forms = [
+                str(path),
+                *(f"{path.parent / path.stem}.{each}" for each in request["arguments"].get("also") or ()),
+            ]
+            # A PDF keeps the least of a text's structure.
+            first = min(forms, key=lambda each: (each.endswith((".pdf", ".pptx")), each))
+            found.copies |= {each: first for each in forms if each != first}
+            return None
+        case "tool" | "commentary":
+            return None
+    return {"text": recipe.template}
 
 
 def _orders(recipe: Recipe, places: Mapping[str, str]) -> dict[str, list[list[str]]]:
@@ -184,6 +279,8 @@ async def open_recipe_sandbox(
         )
         box = RecipeSandbox(context, folder / "work", sandbox)
         try:
+            if context.settings.timezone:
+                await box.call("use_zone", zone=context.settings.timezone)
             for mount in mounts:
                 seen_as = str(mount.source) if settings.backend == "none" else mount.target
                 await box.call("use_packages", folder=seen_as)

@@ -1,43 +1,62 @@
-"""Turns a finished run into a recipe: its own calls if they pass the trial, or else a model's rewrite."""
+"""Turns a finished run into a recipe: its own two programs if they pass the trial, or else a model's rewrite."""
 
 from __future__ import annotations
 
-import re
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
-from datetime import datetime
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePosixPath
 
-from milepost.events import Note
-from milepost.features.recipes import blanks, key_figures, months, needed_calls
-from milepost.features.recipes.draft import draft, finished, loading_by_content, packages_of
+from milepost.errors import UsageError
+from milepost.events import Note, RunResumed
+from milepost.features.recipes import blanks, fixed, key_figures, months, periods, usual
 from milepost.features.recipes.expectations import expectation, expected_pages, with_lookups
 from milepost.features.recipes.finished_run import FinishedRun, Step, require_finished
 from milepost.features.recipes.format import Input, Parameter, Recipe, Shape
 from milepost.features.recipes.host_calls import key_of, works_on_files
-from milepost.features.recipes.sandbox import open_recipe_sandbox, scratch
+from milepost.features.recipes.packages import packages_of
+from milepost.features.recipes.programs import (
+    calls_behind,
+    draft,
+    files_read,
+    finished,
+    loading_by_content,
+    query_of,
+)
+from milepost.features.recipes.questions import choose
+from milepost.features.recipes.sandbox import scratch
 from milepost.features.recipes.script_writer import Offer, have_written, refusal
 from milepost.features.recipes.shelf import Case, Sample, Shelf, checked
-from milepost.features.recipes.trial import Trial, try_out
+from milepost.features.recipes.trial import Known, Trial, open_bench, try_out
 from milepost.guest.proof import prose
-from milepost.messages import coded
+from milepost.messages import coded, say
 from milepost.prompts import render
 from milepost.proof import file_roles, receipt
-from milepost.proof.wording import listed, note
+from milepost.proof.wording import listed, note, sentence
 from milepost.text import brief
 from milepost.tools.base import ToolContext, ToolError, ToolResult
 
-_FIXTURES = r"logo|template|letterhead|模板|\.(?:ttf|otf|dotx|potx|css)$"
-_READS_ANY = r"\*\.\w|glob|listdir|iterdir|os\.walk"
+_FIXTURES = {".ttf", ".otf", ".dotx", ".potx", ".css", *file_roles.PICTURES}
+_MADE = ".made"
 
 
-async def save(context: ToolContext, run: str, name: str, keep: Sequence[str]) -> ToolResult:
+async def save(
+    context: ToolContext, run: str, name: str, keep: Sequence[str], carry: Sequence[str], *, replacing: bool
+) -> ToolResult:
     require_finished(context.store, run, context.started.owner)
-    async with scratch(context) as folder:
-        saver = _Saver(context, FinishedRun(context.store, context.blobs, run), checked(name), folder, keep)
-        summary = await saver.save()
-    proof = receipt.write(saver.notes, receipt.language_of(saver.source.goal))
-    return ToolResult(summary, data={"recipe": name, "proof": proof.model_dump(mode="json")})
+    shelf, source = Shelf(context.started.owner), FinishedRun(context.store, context.blobs, run)
+    language, stored = receipt.language_of(source.goal), shelf.list().get(checked(name))
+    # A save that was cut off after it had stored the recipe has nothing left to do.
+    if not stored or stored.manifest.made_by != context.started.run:
+        shelf.require_free(name, replacing=replacing)
+        async with scratch(context) as folder:
+            await _Saver(context, source, name, folder, keep, carry, language).save()
+    manifest = shelf.get(name).manifest
+    files = "".join(" --file FILE" for each in manifest.inputs.values() if each.is_handed_in)
+    summary = say("recipe.saved", language, {"name": name, "version": manifest.version, "files": files})
+    proof = receipt.write([note(each.code, **each.values) for each in manifest.findings], language)
+    return ToolResult(
+        summary, data={"recipe": name, "proof": proof.model_dump(mode="json"), "verified": not proof.doubts}
+    )
 
 
 @dataclass
@@ -47,126 +66,229 @@ class _Saver:
     name: str
     folder: Path
     keep: Sequence[str]
+    carry: Sequence[str]
+    language: str
     notes: list[Note] = field(default_factory=list)
-    paths: dict[str, str] = field(default_factory=dict)
-    shapes: dict[str, Shape] = field(default_factory=dict)
-    texts: dict[str, str] = field(default_factory=dict)
-    """What each deliverable says."""
+    guidance: list[str] = field(default_factory=list)
+    """What the person has said in words of their own, which only a model can follow."""
+    days: dict[int, str] = field(default_factory=dict)
+    """The blank that stands for each count of days that the person has spoken for."""
 
-    async def save(self) -> str:
-        source, steps = self.source, needed_calls.usable(self.source)
-        await self._look()
-        in_files, quoted = "\n".join(self.texts.values()), _figures(source.stopped.answer, source.goal)
-        kept = needed_calls.needed(source, steps, in_files, quoted)
-        packages = packages_of(source, self.context.folder.parent / source.run / "sandbox")
-        # Of the answer's figures, a script owes those that code gave. The rest were worked out in prose.
-        by_code = "\n".join([in_files, *(step.call.output for step in kept if step.call.kind == "code")])
-        owed = [figure for figure in quoted if figure not in key_figures.missing(quoted, by_code)] or quoted
-        headers = [
-            [c.name for c in table.columns] for shape in self.shapes.values() for table in shape.tables
-        ]
-        first: tuple[Recipe, Trial] | None = None
-        for chosen in self._choices(kept, steps):
-            recipe = self._general(_by_content(draft(source, chosen, packages), headers))
-            sample = self._sample(recipe, owed)
-            trial = await try_out(self.context, recipe, sample, shown=self._shown)
-            if not trial.faults:
-                self.notes.append(note("recipe_calls_kept", kept=len(chosen), total=len(source.steps)))
-                return self._store(recipe, sample, trial)
-            first = first or (recipe, trial)
-            if trial.shapes:  # It gave the run's figures, so more calls would not help.
-                break
-        assert first
-        return await self._rewrite(*first, quoted)
-
-    def _choices(self, kept: list[Step], steps: list[Step]) -> Iterator[list[Step]]:
-        yield kept
-        # A call may have had an effect that its text does not show. Outside tools are not tried on a guess.
-        safe = ("python", "shell", "write_file", "edit_file")
-        if (more := [step for step in steps if step in kept or step.call.name in safe]) != kept:
-            yield more
-
-    @property
-    def _shown(self) -> str:
-        return "\n".join(step.call.output for step in self.source.steps if step.call.kind in ("code", "page"))
-
-    async def _look(self) -> None:
-        """Lay the run's inputs out, and read them and its deliverables."""
+    async def save(self) -> None:
         source = self.source
-        said = "\n".join(
-            [
-                *(step.code for step in source.steps),
-                *map(source.text_of, filter(file_roles.is_source, source.files)),
-            ]
-        )
-        folders = [path for path in source.named if path not in source.handed_in]
-        named = [p for p in source.handed_in if file_roles.named_in(said, p) and not file_roles.is_source(p)]
-        whole = [f for f in folders if re.search(_READS_ANY, said) and f in said]
-        paths = [*whole, *(p for p in named if not any(p.startswith(f"{folder}/") for folder in whole))]
-        if re.search(_READS_ANY, said) or not paths:
-            loose = source.named or [p for p in source.handed_in if file_roles.is_data(p)][:20]
-            paths += [p for p in loose if not file_roles.is_source(p) and not p.endswith(".zip")]
-        paths = [p for p in dict.fromkeys(paths) if not any(p.startswith(f"{other}/") for other in paths)]
-        if unknown := [name for name in self.keep if not any(_is_called(path, name) for path in paths)]:
-            raise ToolError(
-                f"The run read no input named {unknown[0]!r}. It read: {listed(paths) or 'none'}."
-            )
-        self.paths = {f"input{n if n > 1 else ''}": path for n, path in enumerate(paths, 1)}
-        async with open_recipe_sandbox(self.context) as box:
-            for path in paths:
-                source.write(path, source.handed_in, self.folder / "inputs")
-                box.put(self.folder / "inputs" / path, f"inputs/{path}")
-            for path in source.deliverables:
-                source.write(path, source.files, box.work / "made")
-            self.shapes = {key: await box.describe(f"inputs/{path}") for key, path in self.paths.items()}
-            opened = await box.read([f"made/{path}" for path in source.deliverables])
-        self.texts = {name.removeprefix("made/"): found["text"] for name, found in opened.items()}
+        self._lay_out()
+        packages = packages_of(source, self.context.folder.parent / source.run / "sandbox")
+        every = Sample(self.folder / "inputs", Case(paths=self.paths))
+        async with open_bench(self.context, packages, every) as self.bench:
+            self.bench.box.put(self.folder / "made", _MADE)
+            opened = await self.bench.box.read([f"{_MADE}/{path}" for path in self.outputs])
+            self.texts = {
+                name.removeprefix(f"{_MADE}/"): found.get("text", "") for name, found in opened.items()
+            }
+            trial = await self._own_calls(packages)
+            if trial.fixed and not (trial.faults or self.guidance):
+                await self._confirm(trial)
+            if trial.faults or trial.fixed or self.guidance:
+                return await self._rewrite(trial)
+            return self._store(trial, self.drafted)
 
-    def _general(self, recipe: Recipe) -> Recipe:
-        """With its inputs declared, and blanks for their names and the month."""
-        code = "\n".join(recipe.work.values())
-        reads_any = bool(re.search(_READS_ANY, code))
+    def _lay_out(self) -> None:
+        source, carried = self.source, dict(each.partition("=")[::2] for each in self.carry)
+        self.outputs = list(
+            dict.fromkeys([*source.deliverables, *(self._one(n, source.made) for n in carried)])
+        )
+        self.quoted = [
+            f
+            for f in _figures(source.stopped.answer, source.goal)
+            if f in source.results or not source.results
+        ]
+        self.paths = self._inputs(source.steps)
+        self.kept = {self._one(name, self.paths.values()) for name in self.keep}
+        self.carried = {
+            self._one(old or new, self.paths.values()): self._one(new, source.made)
+            for new, old in carried.items()
+        }
+        for folder in ("inputs", "made"):
+            (self.folder / folder).mkdir()
+        for path in self.paths.values():
+            source.write(
+                path, source.files if path in source.snapshots else source.handed_in, self.folder / "inputs"
+            )
+        for path in self.outputs:
+            source.write(path, source.files, self.folder / "made")
+
+    def _inputs(self, steps: Sequence[Step]) -> dict[str, str]:
+        """What the calls read. A file of a folder that was handed in stands for the folder."""
+        source = self.source
+        read = [p for p in files_read(source, steps) if p in source.handed_in or p in source.snapshots]
+        folders = [path for path in source.named if path not in source.handed_in]
+        paths = [
+            next((f for f in folders if p.startswith(f"{f}/")), p)
+            for p in read
+            if not file_roles.is_source(p)
+        ]
+        paths = paths or [
+            p
+            for p in (*source.named, *source.snapshots)
+            if not file_roles.is_source(p) and not p.endswith(".zip")
+        ]
+        return {f"input{n if n > 1 else ''}": path for n, path in enumerate(dict.fromkeys(paths), 1)}
+
+    def _one(self, name: str, paths: Iterable[str]) -> str:
+        among = list(paths)
+        for path in among:
+            if name == path or file_roles.name(path) == Path(name).name:
+                return str(path)
+        raise UsageError(coded("recipe.no_such_file", name=name, files=listed(among) or "-"))
+
+    async def _own_calls(self, packages: tuple[str, ...]) -> Trial:
+        source, in_files = self.source, "\n".join(self.texts.values())
+        kept = calls_behind(source, self.outputs, key_figures.missing(self.quoted, in_files))
+        # Of a typed answer's figures, a script owes those that code gave. The rest were worked out in prose.
+        by_code = "\n".join([in_files, *(step.call.output for step in kept if step.call.kind == "code")])
+        owed = [
+            f for f in self.quoted if source.answer or not key_figures.missing([f], by_code)
+        ] or self.quoted
+        # A call may have had an effect that no record shows. Outside tools are not tried on a guess.
+        more = [
+            s
+            for s in source.steps
+            if s in kept or s.call.name in ("python", "shell", "write_file", "edit_file")
+        ]
+        trials, drafts = list[Trial](), list[Recipe]()
+        for chosen in [kept, more] if more != kept else [kept]:
+            recipe = _by_content(draft(source, chosen, packages), self.bench.shapes)
+            await self._ask_about_days(recipe)
+            read = set(self._inputs(chosen).values())
+            recipe = self._general(recipe, read).declaring(
+                quiet=bool(self.outputs) and not source.answer and not key_figures.missing(owed, in_files)
+            )
+            known = replace(self._known(), quoted=None if source.answer else owed)
+            drafts.append(recipe)
+            trials.append(trial := await try_out(self.bench, recipe, self._sample(recipe, owed), known))
+            whole = all(
+                len(trial.outcome.texts.get(path, "")) >= len(text) for path, text in self.texts.items()
+            )
+            if trial.reproduces and (whole or chosen == more):
+                self.notes.append(note("recipe_calls_kept", kept=len(chosen), total=len(source.steps)))
+                self.drafted = recipe
+                return trial
+        self.drafted = drafts[0]
+        return trials[0]
+
+    async def _ask_about_days(self, recipe: Recipe) -> None:
+        month = periods.month_of_run(self.source, self.bench.shapes)
+        for number, line in fixed.day_counts(recipe.script).items():
+            forms = {"weekdays": "%N", "month_days": "%L"}
+            fitting = [
+                name for name, form in forms.items() if month and months.spelt(month, form) == str(number)
+            ]
+            question = sentence(note("recipe_day_count", number=number, code=line), self.language)
+            answer = await choose(
+                self.context, question, self.language, *fitting, "ask_each", "constant", "no_save"
+            )
+            if answer.choice == "no_save":
+                raise ToolError(say("recipe.not_stored", self.language, {"rest": ""}))
+            ways = {name: f"{{{{month:{form}}}}}" for name, form in forms.items()}
+            ways |= {
+                "ask_each": f"{{{{days{len(self.days) + 1 if number not in self.days and self.days else ''}}}}}",
+                "constant": str(number),
+            }
+            self.days.setdefault(number, ways.get(answer.choice, ""))
+            self.guidance += [] if answer.choice else [f"{question}\nThe user answers: {answer.words}"]
+
+    def _known(self) -> Known:
+        source = self.source
+        stated = {
+            s.numeral.text
+            for text in (*self.texts.values(), source.stopped.answer)
+            for s in prose.numbers(text)
+        }
+        return Known(
+            shown="\n".join(step.call.output for step in source.steps if step.call.kind in ("code", "page")),
+            labels=stated - source.results if source.results else (),
+            final=[f"{n}.py {audit.variable}" for n, audit in enumerate(source.audits, 1) if audit.variable],
+            constants=[str(number) for number, blank in self.days.items() if blank],
+        )
+
+    async def _confirm(self, trial: Trial) -> None:
+        """Clears what is fixed if the person vouches for it."""
+        listing = "".join(f"\n- {each}" for each in trial.fixed)
+        question = sentence(note("recipe_fixed", items=listing), self.language)
+        answer = await choose(self.context, question, self.language, "constant", "compute", "no_save")
+        if answer.choice == "no_save":
+            raise ToolError(say("recipe.not_stored", self.language, {"rest": listing}))
+        if answer.choice == "constant":
+            self.notes.append(note("recipe_constants", texts="; ".join(trial.fixed)))
+            trial.fixed = []
+        self.guidance += [] if answer.choice else [f"{question}\nThe user answers: {answer.words}"]
+
+    def _general(self, recipe: Recipe, read: set[str]) -> Recipe:
+        """With its inputs declared, and blanks for their names and the period."""
+        source = self.source
         inputs = {
-            key: Input(name=path, keep=self._is_kept(path), shapes=(self.shapes[key],))
+            key: Input(
+                name=path,
+                keep=path in self.kept or file_roles.suffix(path) in _FIXTURES or self._is_a_template(path),
+                carried=self.carried.get(path, ""),
+                query=query_of(source.snapshots[path]) if path in source.snapshots else None,
+                shapes=(self.bench.shapes[path],),
+            )
             for key, path in self.paths.items()
-            if reads_any or f"{{{{{key}}}}}" in recipe.text or PurePosixPath(path).stem in recipe.text
+            if path in read or path in self.carried or f"{{{{{key}}}}}" in recipe.text
         }
         names = {
             key: each.name
             for key, each in inputs.items()
-            if not each.keep and each.shapes[0].kind != "folder" and not reads_any
+            if each.is_handed_in and each.shapes[0].kind != "folder"
         }
-        recipe = recipe.declaring(inputs=inputs, outputs=tuple(self.source.deliverables))
-        recipe = recipe.edited(lambda text: blanks.with_name_blanks(text, names))
-        started = datetime.fromisoformat(self.source.started.time)
-        near = months.shifted((started.year, started.month), -6)
-        shown = list(months.of_inputs({self.paths[key]: self.shapes[key] for key in inputs}, near))
-        for month in [*shown, *months.mentioned(self.source.goal, near)]:
-            dated = recipe.edited(lambda text, month=month: months.with_blanks(text, month))  # type: ignore[misc]
-            if re.search(r"\{\{month[:}]", "\n".join(dated.work.values())):
-                parameter = Parameter(
-                    kind="month", value=months.spelt(month, "%Y-%m"), ask=shown[:1] not in ([], [month])
-                )
-                return dated.declaring(parameters={"month": parameter})
+        flaws = {f.id: f for step in source.steps for f in step.record.flaws}
+        told = {text: _without(text, flaws) for text in source.assumptions}
+        changes = [source.started.settings, *(e.settings for e in source.events if isinstance(e, RunResumed))]
+        recipe = recipe.declaring(
+            inputs=inputs,
+            outputs=tuple(self.outputs),
+            sources=tuple(next((each["sources"] for each in reversed(changes) if "sources" in each), ())),
+            flaws={
+                f"{f.kind} {f.column}".strip(): told[text]
+                for f in flaws.values()
+                for text in told
+                if f.id in text
+            },
+            # One that has figures of its own speaks of that run's data.
+            assumptions=tuple(text for text in told.values() if text and not _figures(text, source.goal)),
+        )
+        recipe = periods.general(
+            recipe.edited(lambda text: blanks.with_name_blanks(text, names)),
+            source,
+            always=bool(self.carried) or "month" in "".join(self.days.values()),
+        )
+        for number, blank in self.days.items():
+            recipe = recipe.edited(
+                lambda text, n=number, b=blank: blanks.with_number_blank(text, n, b or str(n))
+            )  # type: ignore[misc]
+            if blank.startswith("{{days"):
+                asked = {blank.strip("{}"): Parameter(value=str(number), ask=True)}
+                recipe = recipe.declaring(parameters=recipe.manifest.parameters | asked)
         return recipe
 
-    def _is_kept(self, path: str) -> bool:
-        return bool(re.search(_FIXTURES, path, re.I)) or any(_is_called(path, name) for name in self.keep)
+    def _is_a_template(self, path: str) -> bool:
+        return any(step.arguments.get("template") == path for step in self.source.steps)
 
-    def _sample(self, recipe: Recipe, printed: list[str]) -> Sample:
+    def _sample(self, recipe: Recipe, printed: Sequence[str]) -> Sample:
         owner = self.context.started.owner
         answers = {
             key_of(step.call.name, step.arguments): step.call.output
             for step in self.source.steps
-            if step.call.ok
-            and step.call.kind in ("code", "page")
+            if step.call.kind in ("code", "page")
             and step.call.name not in ("python", "shell")
+            and "snapshot" not in step.data
             and not works_on_files(step.call.name, owner)
             and not (
                 step.call.name == "fetch" and (step.call.wrote or "fetch again" in step.call.output[-300:])
             )
         }
-        wanted = {path: tuple(_figures(self.texts.get(path, ""), "")) for path in self.source.deliverables}
+        wanted = {path: tuple(_figures(self.texts.get(path, ""), "")) for path in self.outputs}
         case = Case(
             paths={key: self.paths[key] for key in recipe.manifest.inputs},
             parameters={name: parameter.value for name, parameter in recipe.manifest.parameters.items()},
@@ -175,107 +297,122 @@ class _Saver:
         )
         return Sample(self.folder / "inputs", case)
 
-    async def _rewrite(self, draft: Recipe, trial: Trial, quoted: list[str]) -> str:
-        context, source = self.context, self.source
-        causes = "\n".join(f"- {fault}" for fault in trial.faults)
+    async def _rewrite(self, first: Trial) -> None:
+        context, source, draft = self.context, self.source, self.drafted
+        faults = [*first.faults, *(note("recipe_stays", text=each) for each in first.fixed)]
+        causes = "\n".join(f"- {sentence(fault, self.language)}" for fault in faults)
         context.notify(coded("recipe.rewriting", causes=causes))
-        everything = {figure for text in self.texts.values() for figure in _figures(text, "")} | set(quoted)
+        everything = {figure for text in self.texts.values() for figure in _figures(text, "")} | set(
+            self.quoted
+        )
         in_tables = {s.numeral.text for text in self.texts.values() for s in prose.figures(text) if s.header}
+        self.notes = []
 
         async def judge(offer: Offer) -> str:
-            if in_tables & set(offer.left_out) or len(everything - set(offer.left_out)) < min(
-                1, len(everything)
-            ):
+            if in_tables & set(offer.left_out) or (everything and everything <= set(offer.left_out)):
                 raise refusal(
                     ["Only figures of commentary can be left out. Compute the tables and the main result."]
                 )
-            recipe = self._general(offer.recipe)
-            sample, allowed = (
-                self._sample(recipe, quoted),
-                {"left_out": offer.left_out, "constants": offer.constants},
+            plain = blanks.filled(offer.recipe, {}).declaring(parameters={}, quiet=False)
+            recipe = self._general(
+                plain, {p for p in self.paths.values() if PurePosixPath(p).stem in plain.text}
             )
-            result = await try_out(context, recipe, sample, shown=self._shown, **allowed)
-            own = [f"Check {name}: {why}." for name, why in result.bad_checks.items() if offer.new_checks]
-            if result.faults or own:
-                raise refusal([*result.faults, *own])
+            known = self._known()
+            known = replace(known, left_out=offer.left_out, constants=[*known.constants, *offer.constants])
+            trial = await try_out(self.bench, recipe, self._sample(recipe, self.quoted), known)
+            counts = [
+                line for n, line in fixed.day_counts(plain.script).items() if str(n) not in known.constants
+            ]
+            own = [f"Check {name}: {why}." for name, why in trial.bad_checks.items() if offer.new_checks]
+            if stays := [
+                *trial.faults,
+                *(note("recipe_stays", text=each) for each in (*trial.fixed, *counts)),
+            ]:
+                raise refusal([*(each.text for each in stays), *own])
+            if own:
+                raise refusal(own)
             self.notes.append(note("recipe_rewritten"))
             self.notes += [note("recipe_checks_rewritten")] if offer.new_checks and draft.checks else []
             self.notes += [note("recipe_left_out", figures=listed(offer.left_out))] if offer.left_out else []
             self.notes += [note("recipe_constants", texts=listed(offer.constants))] if offer.constants else []
-            return self._store(recipe, sample, result)
+            self._store(trial, recipe)
+            return "Stored."
 
         prompt = render(
             "recipe_rewrite",
             folder=context.settings.prompts,
             recipe=draft,
-            faults=[*trial.faults, *(f"Check {name}: {why}." for name, why in trial.bad_checks.items())],
-            inputs={key: (path, self.shapes[key]) for key, path in self.paths.items()},
-            texts={path: self.texts.get(path, "")[:6000] for path in source.deliverables},
+            faults=[
+                *(fault.text for fault in faults),
+                *(f"Check {n}: {why}." for n, why in first.bad_checks.items()),
+                *dict.fromkeys(self.guidance),
+            ],
+            inputs={key: (path, self.bench.shapes[path]) for key, path in self.paths.items()},
+            texts={path: self.texts.get(path, "")[:6000] for path in self.outputs},
             answer=source.stopped.answer,
             answers={
                 key: text[:6000] for key, text in list(self._sample(draft, []).case.answers.items())[-8:]
             },
         )
         inputs = {path: self.folder / "inputs" / path for path in self.paths.values()}
-        stored, summary = await have_written(context, draft, inputs, prompt, judge)
+        stored, summary = await have_written(context, self.drafted, inputs, prompt, judge)
         if not stored:
-            raise ToolError(f"No recipe was stored. {summary}\n{causes}")
-        return summary
+            raise ToolError(say("recipe.not_stored", self.language, {"rest": f"{summary}\n{causes}"}))
 
-    def _store(self, recipe: Recipe, sample: Sample, trial: Trial) -> str:
-        source, outcome, owner = self.source, trial.outcome, self.context.started.owner
-        plain = blanks.filled(recipe, {})
-        for name, why in trial.bad_checks.items():
-            self.notes.append(note("recipe_check_dropped", command=plain.checks[name], cause=brief(why, 200)))
-        checks = {name: text for name, text in recipe.checks.items() if name not in trial.bad_checks}
-        written, month = "\n".join(outcome.texts.values()), recipe.manifest.parameters.get("month")
-        inputs = {
-            key: each.but(shapes=(expectation(self.shapes[key], plain.text, written),))
-            for key, each in recipe.manifest.inputs.items()
-        }
-        inputs = with_lookups(inputs)
-        pages = expected_pages(trial.answers, plain.text)
+    def _store(self, trial: Trial, tried: Recipe) -> None:
+        source, outcome, recipe, owner = self.source, trial.outcome, trial.recipe, self.context.started.owner
+        plain, sample, notes = blanks.filled(recipe, {}), self._sample(recipe, ()), self.notes
+        commands = blanks.filled(tried, {}).checks
+        notes += [
+            note("recipe_check_dropped", command=commands[n], cause=brief(why, 200))
+            for n, why in trial.bad_checks.items()
+        ]
+        inputs = with_lookups(
+            {
+                key: each.but(shapes=(expectation(self.bench.shapes[each.name], plain.text, trial.unused),))
+                for key, each in recipe.manifest.inputs.items()
+            }
+        )
         main = outcome.declared or key_figures.main_of(outcome.named, source.stopped.answer)
-        # A file whose name comes from the data, such as a chart for each region, may not be there next time.
-        outputs = tuple(
-            p for p in recipe.manifest.outputs if file_roles.name(p) in recipe.text or p in recipe.files
-        )
-        declared = {
-            "inputs": inputs,
-            "pages": pages,
-            "figures": main,
-            "proving": trial.proving,
-            "outputs": outputs,
-            "proved_on": trial.versions,
-        }
-        recipe = recipe.model_copy(update={"checks": checks}).declaring(
-            **declared,
-            shows_gaps=bool(key_figures.NOT_A_NUMBER.search(written)),
-            note=f"saved from run {source.run}",
-        )
-        columns = " ".join(
-            c.name for each in inputs.values() for t in each.shapes[0].tables for c in t.columns
-        )
-        # A table with a column for every month keeps those names from run to run.
-        if month and len(months.mentioned(columns, blanks.month_of(month.value))) <= 3:
-            recipe = recipe.edited(lambda text: months.with_blanks(text, blanks.month_of(month.value)))
-        gave = {file: outcome.figures_in(file) for file in sample.case.figures}
-        sample = Sample(sample.inputs, sample.case.but(figures=gave, answers=trial.answers))
         kept = {each.name: sample.inputs / each.name for each in inputs.values() if each.keep}
-        version = Shelf(owner).store(self.name, recipe, sample, kept)
-        key_figures.record_last(self.context.store, owner, self.name, source.run, main)
-        self.notes.append(
-            note("recipe_unaltered" if trial.unaltered else "recipe_reproduces", run=source.run)
+        notes.append(note("recipe_unaltered" if trial.unaltered else "recipe_reproduces", run=source.run))
+        notes += [note("recipe_has_audit")] if recipe.audit else []
+        notes += [
+            note(f"recipe_{p.kind}", month=p.value)
+            for p in recipe.manifest.parameters.values()
+            if p.kind != "text"
+        ]
+        notes += [note("recipe_kept", files=listed(kept))] if kept else []
+        notes += [note("recipe_carries", file=new, input=old) for old, new in self.carried.items()]
+        notes += [note("recipe_unchanging", texts=" ".join(trial.unchanging[:8]))] if trial.unchanging else []
+        notes += [] if trial.confirmed else [note("recipe_unchecked")]
+        standing = [] if source.stopped.verified else [note("recipe_source_doubted", run=source.run)]
+        recipe = recipe.declaring(
+            inputs=inputs,
+            pages=expected_pages(trial.answers, plain.text),
+            figures=main,
+            account=usual.account_of(outcome.record, sample.case.paths),
+            made_by=self.context.started.run,
+            shows_gaps=bool(key_figures.NOT_A_NUMBER.search("\n".join(outcome.texts.values()))),
+            note=f"saved from run {source.run}",
+            findings=tuple(map(_bare, (*notes, *standing))),
+            unchecked=bool(standing),
+            varying=tuple(
+                p
+                for p in recipe.manifest.outputs
+                if file_roles.name(p) not in recipe.text and p not in recipe.files
+            ),
         )
-        self.notes += [note("recipe_month", month=month.value)] if month else []
-        self.notes += [note("recipe_kept", files=listed(kept))] if kept else []
-        self.notes += [] if trial.proving else [note("recipe_unchecked")]
-        self.notes += [] if source.stopped.verified else [note("recipe_source_doubted", run=source.run)]
-        files = "".join(" --file FILE" for each in inputs.values() if not each.keep)
-        return f"Saved the recipe {self.name}, version {version}. Run it with: milepost recipe run {self.name}{files}"
+        gave = {file: outcome.figures_in(file) for file in sample.case.figures}
+        state = periods.first_state(recipe, sample.inputs, self.folder / "made")
+        sample = Sample(sample.inputs, sample.case.but(figures=gave, answers=trial.answers))
+        Shelf(owner).store(self.name, periods.in_names(recipe), sample, kept, state)
+        key_figures.record_last(self.context.store, owner, self.name, source.run, main)
 
 
-def _by_content(recipe: Recipe, headers: list[list[str]]) -> Recipe:
+def _by_content(recipe: Recipe, shapes: Mapping[str, Shape]) -> Recipe:
+    headers = [[c.name for c in table.columns] for table in fixed.tables_in(shapes.values())]
+
     def each(texts: dict[str, str]) -> dict[str, str]:
         return {
             n: loading_by_content(text, headers) if n.endswith(".py") else text for n, text in texts.items()
@@ -283,14 +420,24 @@ def _by_content(recipe: Recipe, headers: list[list[str]]) -> Recipe:
 
     script = finished(loading_by_content(recipe.script, headers))
     return recipe.model_copy(
-        update={"script": script, "checks": each(recipe.checks), "files": each(recipe.files)}
+        update={
+            "script": script,
+            "checks": each(recipe.checks),
+            "files": each(recipe.files),
+            "audit": each(recipe.audit),
+        }
     )
 
 
+def _bare(finding: Note) -> Note:
+    return Note(code=finding.code, values=finding.values)
+
+
+def _without(text: str, ids: Mapping[str, object]) -> str:
+    for each in ids:
+        text = text.replace(each, "")
+    return text.strip(" :：-")
+
+
 def _figures(text: str, goal: str) -> list[str]:
-    found = [stated.numeral.text for stated in prose.figures(text)]
-    return key_figures.missing(found, goal)
-
-
-def _is_called(path: str, name: str) -> bool:
-    return path == name or file_roles.name(path) == Path(name).name
+    return key_figures.missing([stated.numeral.text for stated in prose.figures(text)], goal)

@@ -10,8 +10,8 @@ from pathlib import Path
 from milepost.errors import UsageError
 from milepost.events import Json
 from milepost.features.recipes import RUN, SAVE
-from milepost.features.recipes.draft import checks_from, finished
 from milepost.features.recipes.format import Recipe
+from milepost.features.recipes.programs import checks_from, finished
 from milepost.features.recipes.risk import risk_of
 from milepost.features.recipes.sandbox import open_recipe_sandbox
 from milepost.prompts import render
@@ -38,6 +38,7 @@ def _revised(old: Recipe, script: str, template: str | None, checks: list[str] |
     new = Recipe(
         manifest=old.manifest.but(tools=tools, commentary="commentary(" in script),
         script=script,
+        audit=old.audit,
         template=old.template if template is None else template,
         checks=old.checks if checks is None else checks_from(checks),
     )

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import tempfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -9,12 +10,14 @@ from typing import Any
 from pydantic import BaseModel, Field
 
 from milepost.errors import UsageError
-from milepost.events import Json, ToolCall
+from milepost.events import Json, SnapshotTaken, ToolCall, ToolFinished
 from milepost.features.recipes import RUN, SAVE, blanks, key_figures
 from milepost.features.recipes.format import Recipe
 from milepost.features.recipes.shelf import Shelf, checked
-from milepost.messages import coded
+from milepost.messages import coded, say
+from milepost.proof.receipt import language_of
 from milepost.runs.service import Runs
+from milepost.store.base import UnknownRun
 from milepost.text import brief
 
 
@@ -26,21 +29,37 @@ def request_for(
     urls: Sequence[str] = (),
     parameters: Mapping[str, str] | None = None,
     repair: bool = True,
+    accept: bool = False,
 ) -> tuple[str, ToolCall]:
     """The goal and the action of a recipe's run. What can be found wrong is refused now."""
-    values = blanks.settled(Shelf(owner).get(name).manifest, parameters or {})
+    manifest = Shelf(owner).get(name).manifest
+    values = blanks.settled(manifest, parameters or {})
     if odd := [url for url in urls if not url.startswith(("http://", "https://"))]:
         raise UsageError(coded("recipe.bad_address", odd=repr(odd[0][:100])))
-    arguments = {"name": name, "urls": list(urls), "parameters": values, "repair": repair}
-    on = brief(", ".join([*(Path(file).name for file in files), *urls]), 200)
-    return f"Run the recipe {name}{f' on {on}' if on else ''}", ToolCall(
-        id="recipe", name=RUN, arguments=arguments
+    arguments = {"name": name, "urls": list(urls), "parameters": values, "repair": repair} | (
+        {"accept": True} if accept else {}
     )
+    on = brief(", ".join([*(Path(file).name for file in files), *urls]), 200)
+    goal = say(
+        "recipe.goal.run_on" if on else "recipe.goal.run",
+        language_of(manifest.goal),
+        {"name": name, "on": on},
+    )
+    return goal, ToolCall(id="recipe", name=RUN, arguments=arguments)
+
+
+def with_sources(name: str, owner: str, changes: Json | None) -> Json:
+    """The settings of a recipe's run: it gets the sources that the saved run had."""
+    sources = Shelf(owner).get(name).manifest.sources
+    return ({"sources": list(sources)} if sources else {}) | {
+        k: v for k, v in (changes or {}).items() if v or k != "sources"
+    }
 
 
 class Recipes:
     def __init__(self, runs: Runs) -> None:
         self._store, self._start, self._share = runs.engine.store, runs.start, runs.share
+        self._runs = runs
 
     def run(
         self,
@@ -51,12 +70,57 @@ class Recipes:
         urls: Sequence[str] = (),
         parameters: Mapping[str, str] | None = None,
         repair: bool = True,
+        accept: bool = False,
         **inputs: Any,
     ) -> str:
         """Start a recipe by name and return its run, as `Runs.start` does, whose `inputs` these are."""
         self._share(owner)
-        goal, action = request_for(name, owner, files, urls=urls, parameters=parameters, repair=repair)
+        goal, action = request_for(
+            name, owner, files, urls=urls, parameters=parameters, repair=repair, accept=accept
+        )
+        inputs["changes"] = with_sources(name, owner, inputs.get("changes"))
         return self._start(goal, files=files, owner=owner, action=action, **inputs)
+
+    def accept(self, run: str, *, owner: str | None = None, changes: Json | None = None) -> str:
+        """Run a recipe again on the files of its run, and take what was unusual in them as usual from now on."""
+        from milepost.proof.scratch import write_out
+        from milepost.store.trees import list_tree
+
+        started = self._runs.state(run).started
+        if owner not in (None, started.owner):
+            raise UnknownRun(coded("run.unknown", run=run))
+        ends = (
+            e
+            for e in self._store.events(run)
+            if isinstance(e, ToolFinished) and e.name == RUN and e.outcome == "ok"
+        )
+        if not started.action or not (ended := next(ends, None)):
+            raise UsageError(coded("recipe.nothing_to_accept", run=run))
+        folder, asked = self._runs.engine.folders.workspace(started), started.action.arguments
+        with tempfile.TemporaryDirectory(prefix="milepost-recipe-") as staging:
+            # The run may have changed a file in place.
+            first = next(e for e in self._store.events(run) if isinstance(e, SnapshotTaken))
+            for path, entry in list_tree(self._runs.engine.blobs, first.tree).items():
+                if entry.kind == "file" and any(f"{path}/".startswith(f"{name}/") for name in started.files):
+                    Path(staging, path).parent.mkdir(parents=True, exist_ok=True)
+                    write_out(self._runs.engine.blobs, entry, Path(staging, path))
+            files = [Path(staging, name) for name in started.files if Path(staging, name).exists()]
+            given = {
+                "urls": asked["urls"],
+                "parameters": ended.data.get("parameters", {}),
+                "checks": started.checks,
+            }
+            in_place = {"workspace": folder} if started.workspace and not files else {}
+            own = {key: value for key, value in started.settings.items() if key in ("sandbox", "timezone")}
+            return self.run(
+                asked["name"],
+                files,
+                owner=started.owner,
+                accept=True,
+                changes=own | (changes or {}),
+                **given,
+                **in_place,
+            )
 
     def save(
         self,
@@ -65,6 +129,8 @@ class Recipes:
         *,
         owner: str | None = None,
         keep: Sequence[str] = (),
+        carry: Sequence[str] = (),
+        replace: bool = False,
         changes: Json | None = None,
         new: str | None = None,
     ) -> str:
@@ -75,11 +141,24 @@ class Recipes:
 
         require_finished(self._store, run, owner)
         state = RunState.of(self._store.events(run))
-        own = {key: value for key, value in state.settings.items() if key == "sandbox" and not state.imported}
+        own = {
+            key: value
+            for key, value in state.settings.items()
+            if key in ("sandbox", "sources") and not state.imported
+        }
+        self.shelf(state.started.owner).require_free(name, replacing=replace)
         action = ToolCall(
-            id="recipe", name=SAVE, arguments={"run": run, "name": checked(name), "keep": list(keep)}
+            id="recipe",
+            name=SAVE,
+            arguments={
+                "run": run,
+                "name": checked(name),
+                "keep": list(keep),
+                "carry": list(carry),
+                "replace": replace,
+            },
         )
-        goal = f"Save run {run} as the recipe {name}"
+        goal = say("recipe.goal.save", language_of(state.started.goal), {"run": run, "name": name})
         return self._start(
             goal, owner=state.started.owner, action=action, changes=merge(own, changes or {}), run=new
         )
@@ -99,10 +178,12 @@ class Recipes:
         key_figures.forget_last(self._store, owner, name)
         self._share(owner)
 
-    def import_(self, source: Path, name: str | None = None, owner: str = "") -> tuple[str, int]:
+    def import_(
+        self, source: Path, name: str | None = None, owner: str = "", *, replace: bool = False
+    ) -> tuple[str, int]:
         from milepost.features.recipes.transfer import import_
 
-        name, version = import_(self.shelf(owner), source, name)
+        name, version = import_(self.shelf(owner), source, name, replacing=replace)
         key_figures.forget_last(self._store, owner, name)
         self._share(owner)
         return name, version
@@ -112,7 +193,9 @@ class InputView(BaseModel):
     name: str = Field(description="As it was called in the run that was saved.")
     kind: str
     columns: list[str]
-    kept: bool = Field(description="The recipe has a copy, so none need be handed in.")
+    kept: bool = Field(
+        description="The recipe keeps it, carries it forward or queries it, so none need be handed in."
+    )
 
 
 class RecipeView(BaseModel):
@@ -130,6 +213,7 @@ class RecipeView(BaseModel):
     script: str
     template: str
     checks: dict[str, str]
+    audit: dict[str, str] = Field(description="The programs that work the figures out a second time.")
 
     @classmethod
     def of(cls, name: str, recipe: Recipe) -> RecipeView:
@@ -139,13 +223,13 @@ class RecipeView(BaseModel):
                 name=each.name,
                 kind=each.shapes[-1].format or each.shapes[-1].kind,
                 columns=[column.name for table in each.shapes[-1].tables for column in table.columns],
-                kept=each.keep,
+                kept=not each.is_handed_in,
             )
             for each in manifest.inputs.values()
         ]
         return cls(
             **manifest.model_dump(include=set(cls.model_fields) - {"inputs", "parameters"}),
-            **recipe.model_dump(include={"script", "template", "checks"}),
+            **recipe.model_dump(include={"script", "template", "checks", "audit"}),
             name=name,
             inputs=inputs,
             parameters={key: parameter.value for key, parameter in manifest.parameters.items()},

@@ -1,6 +1,7 @@
 """An account's stored recipes. Beside a recipe's own files, its folder has:
 
 kept/         inputs that stay the same from run to run
+state/PERIOD/ what each period left to the next
 samples/N/    earlier inputs with the figures that they gave, which a repair must still give
 versions/N/   each earlier version
 """
@@ -10,7 +11,7 @@ from __future__ import annotations
 import builtins
 import re
 import shutil
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -109,7 +110,12 @@ class Shelf:
             raise MilepostError(coded("recipe.damaged.sample", name=name)) from None
 
     def store(
-        self, name: str, recipe: Recipe, sample: Sample | None = None, kept: Mapping[str, Path] | None = None
+        self,
+        name: str,
+        recipe: Recipe,
+        sample: Sample | None = None,
+        kept: Mapping[str, Path] | None = None,
+        state: Mapping[str, Path] = {},
     ) -> int:
         """Make it the next version, and return its number. With `kept` it starts afresh, without the samples."""
 
@@ -118,6 +124,9 @@ class Shelf:
             if kept is not None:
                 remove_tree(new / "kept")
                 remove_tree(new / "samples")
+                remove_tree(new / "state")
+            for path, source in state.items():
+                copy(source, new / "state" / path)
             for path, source in (kept or {}).items():
                 copy(source, new / "kept" / path)
             if sample:
@@ -127,7 +136,24 @@ class Shelf:
 
         if secrets.redact_json(recipe.text) != recipe.text:
             raise UsageError(coded("memory.secret.in_recipe"))
-        return self._replace(checked(name), fill)
+        return self._replace(checked(name), fill, afresh=kept is not None)
+
+    def require_free(self, name: str, *, replacing: bool) -> None:
+        if not replacing and checked(name) in self.names():
+            raise UsageError(coded("recipe.name_taken", name=name))
+
+    def keep_state(self, name: str, period: str, files: Path, without: Sequence[str]) -> None:
+        """In place of what that period left before. The periods in `without` go first, so none outlasts its start."""
+        with (
+            disk_errors(f"store the recipe {name}"),
+            self._folders.locked(),
+            self._folders.staging() as staging,
+        ):
+            copy(files, staging / "new")
+            (state := self.folder_of(name) / "state").mkdir(exist_ok=True)
+            for old in filter(Path.exists, (state / each for each in (*reversed(without), period))):
+                old.rename(staging / old.name)
+            (staging / "new").rename(state / period)
 
     def roll_back(self, name: str, to: int | None = None) -> int:
         """An earlier version is the present one again. The one that it replaces is kept too."""
@@ -164,18 +190,18 @@ class Shelf:
 
         def fill(new: Path) -> None:
             write_recipe(new, recipe.declaring(version=_next_version(new)))
-            for part in ("kept", "samples"):
+            for part in ("kept", "samples", "state"):
                 remove_tree(new / part)
                 if (source / part).is_dir():
                     copy(source / part, new / part)
 
-        return self._replace(checked(name), fill)
+        return self._replace(checked(name), fill, afresh=True)
 
     def remove(self, name: str) -> None:
         with self._folders.locked():
             self._folders.remove(self.folder_of(name).name)
 
-    def _replace(self, name: str, fill: Callable[[Path], None]) -> int:
+    def _replace(self, name: str, fill: Callable[[Path], None], *, afresh: bool = False) -> int:
         """The present version moves to versions/ with its inputs, and `fill` writes the next."""
         folder = self.folder / name
         with (
@@ -191,11 +217,11 @@ class Shelf:
                 old.mkdir(parents=True)
                 for part in filter(Path.exists, (new / part for part in own_names())):
                     part.rename(old / part.name)
-                for part in filter(Path.exists, (new / "kept", new / "samples")):
+                for part in filter(Path.exists, (new / "kept", new / "samples", *[new / "state"] * afresh)):
                     copy(part, old / part.name)
             else:
                 new.mkdir()
-                (new / ".gitignore").write_text("samples/\nversions/\n")
+                (new / ".gitignore").write_text("samples/\nstate/\nversions/\n")
             fill(new)
             self._folders.replace(name, new)
             return _version_in(folder)

@@ -41,21 +41,37 @@ async def run_recipe(
     urls: tuple[str, ...] = (),
     parameters: dict[str, str] | None = None,
     repair: bool = True,
+    accept: bool = False,
 ) -> ToolResult:
     """Run one of the user's saved recipes on files of the workspace: it repeats an earlier job, checks the
-    result and writes the deliverables."""
+    result and writes the deliverables. `accept` is for the user alone."""
     from milepost.features.recipes.run import Job
 
     handed_in = context.started.files if context.started.action else ()
-    return await Job(context, name, files or handed_in, urls, parameters or {}, repair).run()
+    return await Job(
+        context,
+        name,
+        files or handed_in,
+        urls,
+        parameters or {},
+        repair,
+        accept and bool(context.started.action),
+    ).run()
 
 
 @tool(name=SAVE, read_only=True, resumable=True)
-async def save_recipe(context: ToolContext, run: str, name: str, keep: tuple[str, ...] = ()) -> ToolResult:
+async def save_recipe(
+    context: ToolContext,
+    run: str,
+    name: str,
+    keep: tuple[str, ...] = (),
+    carry: tuple[str, ...] = (),
+    replace: bool = False,
+) -> ToolResult:
     """Save a finished run as a recipe."""
     from milepost.features.recipes.save import save
 
-    return await save(context, run, name, keep)
+    return await save(context, run, name, keep, carry, replacing=replace)
 
 
 def fitting_recipes(settings: Settings, started: RunStarted) -> str:
@@ -65,7 +81,7 @@ def fitting_recipes(settings: Settings, started: RunStarted) -> str:
         named = re.search(rf"(?<![A-Za-z0-9]){re.escape(name)}(?![A-Za-z0-9])", started.goal, re.I)
         shared = len(wanted & own) / max(2, min(len(wanted), len(own)))
         # One whose runs cannot be verified is offered only to a user who asks for it.
-        if (score := shared + bool(named)) >= _SHARED and (named or recipe.manifest.proving):
+        if (score := shared + bool(named)) >= _SHARED and (named or recipe.manifest.can_be_verified):
             scored.append((score, name, recipe.manifest))
     best = sorted(scored, key=lambda entry: -entry[0])[:_MOST]
     listed = [(name, brief(manifest.goal, 300), manifest) for _, name, manifest in best]

@@ -20,11 +20,13 @@ from milepost.store.workspace import add_inputs
 
 P = TypeVar("P", bound=Part)
 _METHOD = {
-    "Manifest": "goal parameters packages tools outputs proving inputs pages proved_on",
-    "Parameter": "value",
-    "Input": "name shapes",
+    "Manifest": "goal parameters packages tools outputs proving inputs pages proved_on places names audit_queries sources flaws assumptions varying",
+    "Parameter": "value step clock",
+    "Query": "tool arguments path audit",
+    "Place": "file words at audit",
+    "Input": "name shapes carried query",
     "Shape": "format separator encoding unit sheets tables fields pattern files",
-    "Table": "sheet table header warnings columns",
+    "Table": "sheet table header warnings columns ignored",
     "Column": "name also form style listed_in",
 }
 """What describes the method and the inputs' form, beside truth values and fixed choices. The rest is data."""
@@ -41,7 +43,7 @@ def export_recipe(
     with tempfile.TemporaryDirectory(prefix="milepost-recipe-") as staging:
         folder = Path(staging, name)
         if samples:
-            for top in (*own_names(), "kept", "samples"):
+            for top in (*own_names(), "kept", "samples", "state"):
                 copy(own / top, folder / top)
         else:
             write_recipe(folder, recipe.model_copy(update={"manifest": _method(recipe.manifest)}))
@@ -55,7 +57,8 @@ def _refuse_private_text(engine: Engine, name: str, recipe: Recipe, audience: Au
     run = recipe.manifest.run
     departure = Departure(engine, run, audience) if run and engine.exists(run) else None
     checks = {f"checks/{path}": text for path, text in recipe.checks.items()}
-    for path, text in {**recipe.work, **checks, MANIFEST: recipe.manifest.goal}.items():
+    audit = {f"audit/{path}": text for path, text in recipe.audit.items()}
+    for path, text in {**recipe.work, **checks, **audit, MANIFEST: recipe.manifest.goal}.items():
         if text != (departure.text(text) if departure else secrets.redact(text, by_shape=True)):
             raise UsageError(coded("recipe.holds_secret", name=name, path=path))
 
@@ -78,10 +81,13 @@ def _method(part: P) -> P:
     return part.model_copy(update=changes)
 
 
-def import_(shelf: Shelf, source: Path, name: str | None = None) -> tuple[str, int]:
-    """From an export or a recipe's folder. A recipe of the same name gets a new version."""
+def import_(
+    shelf: Shelf, source: Path, name: str | None = None, *, replacing: bool = False
+) -> tuple[str, int]:
+    """From an export or a recipe's folder. With `replacing`, a recipe of the same name gets a new version."""
     with tempfile.TemporaryDirectory(prefix="milepost-recipe-") as staging:
         folder = Path(staging, add_inputs(Path(staging), [source])[-1])
         if not (folder / MANIFEST).is_file() or any(path.is_symlink() for path in folder.rglob("*")):
             raise UsageError(coded("recipe.not_one", name=shown(source), manifest=MANIFEST))
-        return (name := name or folder.name), shelf.adopt(name, folder)
+        shelf.require_free(name := name or folder.name, replacing=replacing)
+        return name, shelf.adopt(name, folder)

@@ -1,219 +1,362 @@
-"""What a recipe must show before it is stored. Each try is in a fresh sandbox."""
+"""What a recipe must show before it is stored. Each try is a fresh process in a folder that was laid anew."""
 
 from __future__ import annotations
 
-import re
-from collections.abc import AsyncIterator, Collection, Iterator, Sequence
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Collection, Iterator, Mapping, Sequence
+from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field
+from typing import Any
 
-from milepost.features.recipes import key_figures, staleness
-from milepost.features.recipes.blanks import filled
-from milepost.features.recipes.format import Recipe, Shape
-from milepost.features.recipes.host_calls import Server
+from milepost.events import Note
+from milepost.features.recipes import blanks, fixed, key_figures, second_program
+from milepost.features.recipes.format import Recipe, Shape, Table
+from milepost.features.recipes.host_calls import Server, ask_for_audits
+from milepost.features.recipes.judging import Judgement
 from milepost.features.recipes.sandbox import Outcome, RecipeSandbox, open_recipe_sandbox
 from milepost.features.recipes.shelf import Sample
 from milepost.proof import file_roles
-from milepost.proof.wording import listed
+from milepost.proof.claims import Claim
+from milepost.proof.wording import listed, note
+from milepost.record import Record
 from milepost.sandbox.base import GuestError
 from milepost.tools.base import ToolContext
 
+SAMPLE, _FEW = ".sample", ".few"
 _OVERFITTED = "it passes only on this run's inputs"
-_PICTURES = (".png", ".jpg", ".jpeg")
+_SHIFTS = (1, 3, 12)
 
 
-@dataclass
-class Try:
-    box: RecipeSandbox
-    recipe: Recipe
-    server: Server
-    outcome: Outcome
-    shapes: dict[str, Shape]
-    altered: bool
+@dataclass(frozen=True)
+class Known:
+    """What the run that is saved, or the model that rewrote it, says of the result."""
+
+    shown: str = ""
+    """What the run's calls printed, which its model could copy from."""
+    labels: Collection[str] = ()
+    """Numbers that its receipts took for no result."""
+    final: Collection[str] = ()
+    """The variables that its auditors handed in."""
+    left_out: Collection[str] = ()
+    constants: Collection[str] = ()
+    quoted: Collection[str] | None = None
+    """Of the figures that the script prints, only these are results."""
+    vouched: str = ""
+    """The text of the version before, whose typed figures have been accepted."""
 
 
 @dataclass
 class Trial:
     outcome: Outcome
     """On the sample as it is."""
-    faults: list[str] = field(default_factory=list)
+    recipe: Recipe
+    """With what the trial has found out about it."""
+    faults: list[Note] = field(default_factory=list)
     """Why it cannot be stored, for a model to mend."""
+    fixed: list[str] = field(default_factory=list)
+    """What stays the same and may not hold next time, which only a person can say."""
+    unchanging: list[str] = field(default_factory=list)
     bad_checks: dict[str, str] = field(default_factory=dict)
-    """Why each cannot be kept."""
-    proving: tuple[str, ...] = ()
-    shapes: dict[str, Shape] = field(default_factory=dict)
+    unused: set[str] = field(default_factory=set)
+    """The columns that can be emptied with no effect."""
     answers: dict[str, str] = field(default_factory=dict)
-    versions: tuple[str, ...] = ()
+    reproduces: bool = False
+    confirmed: bool = False
+    """A second program or a check bears out every claim."""
     unaltered: bool = False
     """It fetches its data by itself, so no other data could be tried."""
 
 
 @asynccontextmanager
-async def trying(
-    context: ToolContext, recipe: Recipe, sample: Sample, how: str = "", keys: Collection[str] = ()
-) -> AsyncIterator[Try]:
-    """Run the script on a sample. With `how`, the inputs in `keys` are altered first."""
-    case = sample.case
-    ready = filled(recipe, case.parameters, case.paths)
-    async with open_recipe_sandbox(context, recipe.manifest.packages) as box:
-        for path in case.paths.values():
-            box.put(sample.inputs / path, path)
-        shapes = {} if how else {key: await box.describe(path) for key, path in case.paths.items()}
-        try:
-            altered = bool(keys) and await box.call("alter", names=[case.paths[key] for key in keys], how=how)
-        except GuestError:
-            altered = False
-        server = Server(box, ready, recorded=case.answers, altered=how == "larger")
-        skipped = how == "fewer" and not altered
-        outcome = Outcome(False, "", "") if skipped else await box.run(ready, case.paths, server)
-        yield Try(box, ready, server, outcome, shapes, altered or server.has_altered)
+async def open_bench(context: ToolContext, packages: Sequence[str], sample: Sample) -> AsyncIterator[Bench]:
+    async with open_recipe_sandbox(context, packages) as box:
+        box.put(sample.inputs, SAMPLE)
+        yield Bench(
+            box, {path: await box.describe(f"{SAMPLE}/{path}") for path in sample.case.paths.values()}
+        )
 
 
-def differences(attempt: Try, sample: Sample, left_out: Collection[str] = ()) -> Iterator[str]:
+@dataclass
+class Bench:
+    box: RecipeSandbox
+    shapes: Mapping[str, Shape]
+    """Of the sample's inputs, by path."""
+
+    async def attempt(
+        self,
+        recipe: Recipe,
+        sample: Sample,
+        source: str = SAMPLE,
+        changes: Sequence[tuple[Sequence[str], str, Any]] = (),
+        role: str = "trial",
+    ) -> tuple[bool, Outcome]:
+        """Each change is some inputs, how to alter them and by what. Says too whether any did change."""
+        case, altered = sample.case, False
+        await self.box.call("lay", source=source, target=".", names=list(case.paths.values()))
+        for paths, how, by in changes:
+            altered |= await self.alter({path: self.shapes[path] for path in paths}, how, by)
+        self.ready = blanks.filled(recipe, case.parameters, case.paths)
+        tripled = any(how == "values" for _, how, _ in changes)
+        self.server = Server(self.box, self.ready, recorded=case.answers, altered=tripled)
+        outcome = await self.box.run(self.ready, case.paths, self.server, role)
+        return altered or self.server.has_altered, outcome
+
+    async def alter(self, shapes: Mapping[str, Shape], how: str, by: Any = None) -> bool:
+        with suppress(GuestError):
+            dumped = {path: shape.model_dump(mode="json") for path, shape in shapes.items()}
+            return bool(await self.box.call("alter", shapes=dumped, how=how, by=by))
+        return False
+
+    async def judged(self, recipe: Recipe, sample: Sample, outcome: Outcome) -> Judgement:
+        judgement = Judgement(self.box, recipe, self.ready, sample.case.paths, outcome)
+        await judgement.read()
+        await judgement.audit()
+        return judgement
+
+
+def differences(outcome: Outcome, sample: Sample, left_out: Collection[str] = ()) -> Iterator[Note]:
     """How a try falls short of what the sample gave."""
-    outcome = attempt.outcome
     if not outcome.ok:
-        yield f"The script failed.\n{outcome.complaint}"
+        yield note("recipe_script_failed", cause=outcome.complaint)
         return
     for file, wanted in sample.case.figures.items():
+        text = outcome.texts.get(file, "") if file else "\n".join([*outcome.texts.values(), outcome.printed])
         if file and file not in outcome.digests:
-            yield f"It did not write {file}."
+            yield note("recipe_not_written", file=file)
         elif cause := outcome.opened.get(file, {}).get("error"):
-            yield f"{file} does not open: {cause}"
-        else:
-            text = outcome.texts.get(file, "") if file else "\n".join(outcome.texts.values())
-            if lost := [figure for figure in key_figures.missing(wanted, text) if figure not in left_out]:
-                yield f"{file or 'What it prints'} lacks figures that the run gave: {'; '.join(lost[:30])}"
+            yield note("unreadable", file=file, cause=cause)
+        elif lost := [figure for figure in key_figures.missing(wanted, text) if figure not in left_out]:
+            yield note("recipe_lacks_figures", file=file, figures="; ".join(lost[:30]))
 
 
-async def try_out(
-    context: ToolContext,
-    recipe: Recipe,
-    sample: Sample,
-    *,
-    shown: str = "",
-    left_out: Collection[str] = (),
-    constants: Collection[str] = (),
-) -> Trial:
-    """`constants` are figures, sentences and files that a model says do not depend on the inputs."""
-    async with trying(context, recipe, sample) as plain:
-        trial = Trial(plain.outcome, list(differences(plain, sample, left_out)))
-        if trial.faults:
-            return trial
-        trial.shapes, trial.answers = plain.shapes, plain.server.answers
-        trial.versions = tuple(await plain.box.call("versions"))
-        facts = staleness.Facts(recipe.manifest.goal, list(plain.shapes.values()), plain.outcome, shown)
-        for name, text in plain.recipe.work.items():
-            bound = staleness.row_numbers(text, facts)
-            trial.faults += [
-                f"{name} finds rows by their numbers, which will change: {each}" for each in bound
-            ]
-        if trial.faults:
-            return trial
-        await _judge_checks(plain, sample, facts, trial)
-    others = await _on_altered_inputs(context, recipe, sample, trial, constants)
-    for name, text in plain.recipe.work.items():
-        typed = [f for f in staleness.typed_figures(name, text, facts, others) if f not in constants]
-        trial.faults += (
-            [f"{name} has figures typed in: {'; '.join(dict.fromkeys(typed))[:400]}"] if typed else []
-        )
-        for sentence in staleness.typed_sentences(name, text, facts):
-            if not any(len(constant) > 8 and constant.strip("….。 ") in sentence for constant in constants):
-                trial.faults.append(f"{name} has a sentence that may not hold for other inputs: {sentence}")
-    if trial.faults:  # A sound check rightly fails on a stale script.
-        trial.bad_checks = {name: why for name, why in trial.bad_checks.items() if why != _OVERFITTED}
-    trial.proving = tuple(name for name in trial.proving if name not in trial.bad_checks)
+async def try_out(bench: Bench, recipe: Recipe, sample: Sample, known: Known) -> Trial:
+    _, outcome = await bench.attempt(recipe, sample, role="script")
+    trial = Trial(outcome, recipe, list(differences(outcome, sample, known.left_out)))
+    trial.reproduces = not trial.faults
+    if trial.reproduces:
+        await _Trying(bench, trial, sample, known).run()
     return trial
 
 
-async def _judge_checks(plain: Try, sample: Sample, facts: staleness.Facts, trial: Trial) -> None:
-    box, recipe, paths = plain.box, plain.recipe, sample.case.paths
-    for name, check in recipe.checks.items():
-        if held := list(staleness.held_values(check, facts)):
-            trial.bad_checks[name] = f"it holds this run's values ({listed(held)})"
-        elif bound := next(staleness.row_numbers(check, facts), None):
-            trial.bad_checks[name] = f"it finds rows by their numbers ({bound})"
-        elif not (result := await box.check(recipe, name, paths)).ok:
-            trial.bad_checks[name] = f"it fails on the script's result ({result.complaint[-300:]})"
-    good = [name for name in recipe.checks if name not in trial.bad_checks]
-    results = [
-        name
-        for name in plain.outcome.opened
-        if name not in recipe.files and _has_figures(plain.outcome, name)
-    ]
-    if good and results and await box.call("spoil", names=results):
-        trial.proving = tuple([name for name in good if not (await box.check(recipe, name, paths)).ok])
+@dataclass
+class _Trying:
+    bench: Bench
+    trial: Trial
+    sample: Sample
+    known: Known
+
+    async def run(self) -> None:
+        bench, trial, inputs = self.bench, self.trial, self.trial.recipe.manifest.inputs
+        self.plain, trial.answers = bench.ready, bench.server.answers
+        self.paths = list(self.sample.case.paths.values())
+        self.changing = sorted(
+            (path for key, path in self.sample.case.paths.items() if not inputs[key].keep),
+            key=lambda path: -sum(table.rows for table in self._tables([path])),
+        )
+        for name, text in self.plain.work.items():
+            bound = fixed.row_numbers(text, self._tables(self.paths))
+            trial.faults += [note("recipe_row_numbers", file=name, code=code) for code in bound]
+        if trial.faults:
+            return
+        await ask_for_audits(bench.server, self.plain)
+        self.first = await bench.judged(trial.recipe, self.sample, trial.outcome)
+        tabled = await self.first.compare_tables()
+        labels = {claim for claim in self.first.keys if self._is_no_result(claim)}
+        self.places = second_program.bind(
+            self.first.findings, self.first.keys, self.first.values, self.known.final, labels
+        )
+        proving = await self._judge_checks()
+        await self._shorten()
+        await self._other_values()
+        await self._other_dates()
+        await self._unused_columns()
+        trial.fixed = [each for each in dict.fromkeys(trial.fixed) if not self._is_constant(each)]
+        if trial.faults:  # A sound check rightly fails on a stale script.
+            trial.bad_checks = {name: why for name, why in trial.bad_checks.items() if why != _OVERFITTED}
+        await self._declare(tabled, [name for name in proving if name not in trial.bad_checks])
+
+    async def _declare(self, tabled: set[str], proving: list[str]) -> None:
+        trial, first = self.trial, self.first
+        names = second_program.names_given(first.findings, first.values, self.known.final)
+        used = tabled | {a.split()[0] for a in (*names, *(a for place in self.places for a in place.audit))}
+        trial.recipe = trial.recipe.but(
+            checks={name: text for name, text in trial.recipe.checks.items() if name not in trial.bad_checks},
+            audit={name: text for name, text in trial.recipe.audit.items() if name in used},
+        ).declaring(
+            places=self.places,
+            names=names,
+            audit_queries=tuple(
+                query for query in trial.recipe.manifest.audit_queries if query.audit in used
+            ),
+            proving=tuple(proving),
+            proved_on=tuple(await self.bench.box.call("versions")),
+        )
+        first.recipe = trial.recipe
+        first.settle()
+        trial.confirmed = bool(proving) or (first.findings.has_confirmed and not first.is_open)
+
+    def _tables(self, paths: Sequence[str]) -> list[Table]:
+        return list(fixed.tables_in(self.bench.shapes[path] for path in paths))
+
+    def _is_no_result(self, claim: Claim) -> bool:
+        known, quoted = self.known, set(self.known.quoted or ())
+        if not claim.file and known.quoted is not None:
+            return len(key_figures.missing(quoted, claim.text)) == len(quoted)
+        return (claim.status == "label" and claim.origin == "goal") or claim.text in (
+            *known.labels,
+            *known.constants,
+        )
+
+    def _is_constant(self, text: str) -> bool:
+        return any(
+            each == text or (len(each) > 8 and each.strip("….。 ") in text) for each in self.known.constants
+        )
+
+    async def _try(
+        self, *changes: tuple[Sequence[str], str, Any], role: str = "trial"
+    ) -> tuple[bool, Outcome]:
+        return await self.bench.attempt(self.trial.recipe, self.sample, self.source, changes, role)
+
+    async def _judge_checks(self) -> list[str]:
+        """Returns those that fail on wrong figures."""
+        box, plain, trial, paths = self.bench.box, self.plain, self.trial, self.sample.case.paths
+        tables = self._tables(self.paths)
+        for name, check in plain.checks.items():
+            if held := list(fixed.held_values(check, plain.manifest.goal, trial.outcome, tables)):
+                trial.bad_checks[name] = f"it holds this run's values ({listed(held)})"
+            elif bound := next(fixed.row_numbers(check, tables), None):
+                trial.bad_checks[name] = f"it finds rows by their numbers ({bound})"
+            elif not (result := await box.check(plain, name, paths)).ok:
+                trial.bad_checks[name] = f"it fails on the script's result ({result.complaint[-300:]})"
+        good = [name for name in plain.checks if name not in trial.bad_checks]
+        if good and await box.call(
+            "spoil", names=[n for n in trial.outcome.with_figures if n not in plain.files]
+        ):
+            return [name for name in good if not (await box.check(plain, name, paths)).ok]
+        return []
+
+    async def _shorten(self) -> None:
+        """The other tries need only some hundred rows of the longest input. The others may be lists it is joined with."""
+        bench, self.source, self.base = self.bench, SAMPLE, self.trial.outcome
+        if any(table.rows > 600 for table in self._tables(self.changing[:1])):
+            await bench.box.call("lay", source=SAMPLE, target=_FEW, names=self.paths)
+            if await bench.alter({f"{_FEW}/{self.changing[0]}": bench.shapes[self.changing[0]]}, "few"):
+                _, outcome = await bench.attempt(self.trial.recipe, self.sample, _FEW)
+                if outcome.ok and len(outcome.figures) >= len(self.base.figures) / 2:
+                    self.source, self.base = _FEW, outcome
+
+    async def _other_values(self) -> None:
+        trial, plain, base, tables = self.trial, self.plain, self.base, self._tables(self.changing)
+        altered, outcome = await self._try(
+            (self.changing[:1], "values", True), (self.changing[1:], "values", False), role="script"
+        )
+        others = [outcome] if altered and outcome.ok else []
+        if others:
+            await self._on_other_values(outcome)
+        elif altered:
+            # It may hold its inputs to one another, as a reconciliation does.
+            again = await self._try((self.changing, "values", False))
+            others += [again[1]] if again[1].ok else []
+        reworded, texts = await self._try((self.changing, "text", None))
+        others += [texts] if reworded and texts.ok else []
+        if not others:
+            return self._without_other_data(outcome.complaint if altered else "")
+        results = (
+            base.with_figures
+            or [n for n in base.digests if file_roles.suffix(n) in file_roles.PICTURES]
+            or [""]
+        )
+        for name in results:
+            wanted = name in self.sample.case.figures and not self._is_constant(name)
+            if (
+                wanted
+                and altered
+                and outcome.ok
+                and not any(_has_moved(name, base, other) for other in others)
+            ):
+                trial.faults.append(note("recipe_unmoved", file=name))
+        allowed = (*self.known.constants, *self.known.labels)
+        typed = dict.fromkeys(fixed.typed_figures(plain, base, others, self.known.shown))
+        if typed := {each: None for each in typed if each not in allowed and each not in self.known.vouched}:
+            trial.faults.append(note("recipe_typed_figures", figures="; ".join(typed)[:400]))
+        for column, judged in fixed.typed_by_row(plain, tables):
+            if judged:
+                trial.faults.append(note("recipe_typed_by_row", column=column.name))
+            else:
+                trial.fixed.append(
+                    f"{column.name}: {listed(key for key in column.keys if key in plain.text)}"
+                )
+        asked = "\n".join([plain.manifest.goal, *plain.manifest.assumptions])
+        trial.fixed += fixed.remarks(plain, tables, asked, [base, *others])
+        trial.unchanging = fixed.unchanging([base, *others], "\n".join(plain.work.values()))
+        return None
+
+    async def _on_other_values(self, outcome: Outcome) -> None:
+        bench, trial = self.bench, self.trial
+        # A table with titles and totals no longer adds up, which a sound check may object to.
+        faithful = all(table.plain for table in self._tables(self.changing))
+        for name in [name for name in self.plain.checks if name not in trial.bad_checks and faithful]:
+            if not (await bench.box.check(bench.ready, name, self.sample.case.paths)).ok:
+                trial.bad_checks[name] = _OVERFITTED
+        if self.plain.audit and not self.plain.manifest.audit_queries:
+            other = await bench.judged(trial.recipe, self.sample, outcome)
+            self.places = second_program.without_typed(
+                self.places, other.findings, other.keys, self.first.values, other.values
+            )
+
+    def _without_other_data(self, failure: str) -> None:
+        manifest = self.plain.manifest
+        if failure:
+            self.trial.faults.append(note("recipe_fails_on_others", cause=failure))
+        elif manifest.inputs or manifest.tools or "://" in "\n".join(self.plain.work.values()):
+            self.trial.unaltered = True
+        else:
+            self.trial.faults.append(note("recipe_reads_nothing"))
+
+    async def _other_dates(self) -> None:
+        trial, outcomes, case = self.trial, [self.base], self.sample.case
+        if trial.faults:
+            return
+        dated = any(
+            column.type == "date" for table in self._tables(self.changing) for column in table.columns
+        )
+        for months in _SHIFTS if dated or case.parameters else ():
+            later = Sample(
+                self.sample.inputs,
+                case.but(parameters=blanks.later(trial.recipe.manifest, case.parameters, months)),
+            )
+            moved, outcome = await self.bench.attempt(
+                trial.recipe, later, self.source, [(self.paths, "dates", months)]
+            )
+            outcomes += [outcome] if outcome.ok else []
+            # A script that picks its rows by a date of its own finds none.
+            if moved and outcome.ok and _count(outcome) < _count(self.base) / 2:
+                trial.fixed.append(note("recipe_period_fixed").text)
+        trial.fixed += fixed.periods(trial.recipe, outcomes)
+
+    async def _unused_columns(self) -> None:
+        """The record names those that it saw used. The rest must also bear being emptied."""
+        record = Record.model_validate(self.trial.outcome.record)
+        used = {*record.columns, *(name for each in record.calculations for name in (each.column, *each.by))}
+        text = self.plain.text
+        names = {
+            c.name
+            for table in self._tables(self.paths)
+            for c in table.columns
+            if c.name not in used and c.name not in text
+        }
+        if names and not self.trial.faults:
+            emptied, outcome = await self._try((self.paths, "blank", sorted(names)))
+            if emptied and outcome.ok and outcome.gist == self.base.gist:
+                self.trial.unused = names
 
 
-def _has_figures(outcome: Outcome, file: str) -> bool:
-    return bool(outcome.figures_in(file)) and not file_roles.is_source(file)
-
-
-def _alterations(recipe: Recipe, trial: Trial) -> Iterator[tuple[str, Sequence[str]]]:
-    """Rows go from the longest input first, since the others may be lists that it is joined with."""
-
-    def length(key: str) -> int:
-        return trial.shapes[key].lines + sum(table.rows for table in trial.shapes[key].tables)
-
-    keys = sorted(
-        (key for key, each in recipe.manifest.inputs.items() if not each.keep), key=length, reverse=True
-    )
-    yield from [("fewer", keys[:1])] if keys else []
-    yield "larger", keys
-    yield from [("fewer", keys)] if len(keys) > 1 else []
-
-
-async def _on_altered_inputs(
-    context: ToolContext, recipe: Recipe, sample: Sample, trial: Trial, constants: Collection[str]
-) -> list[Outcome]:
-    base, others, failure = trial.outcome, list[Outcome](), ""
-    results = [n for n in base.opened if _has_figures(base, n) or file_roles.suffix(n) in _PICTURES]
-    unmoved = (
-        {name for name in results if name not in constants and name in sample.case.figures}
-        if results
-        else {""}
-    )
-    unsure = {name for name in recipe.checks if name not in trial.bad_checks}
-    for how, keys in _alterations(recipe, trial):
-        async with trying(context, recipe, sample, how, keys) as other:
-            if not other.altered or not other.outcome.ok:
-                failure = other.outcome.complaint if other.altered else failure
-                continue
-            others.append(other.outcome)
-            unmoved = {name for name in unmoved if not _has_moved(name, base, other.outcome)}
-            # A table with titles and totals loses them with its rows, which a sound check may object to.
-            faithful = how == "fewer" and all(t.plain for key in keys for t in trial.shapes[key].tables)
-            for name in sorted(unsure):
-                if (await other.box.check(other.recipe, name, sample.case.paths)).ok:
-                    unsure.remove(name)
-                elif faithful and len(others) == 1:
-                    trial.bad_checks[name] = _OVERFITTED
-                    unsure.remove(name)
-        # A figure that is still there may be typed in, or may only have been spared by this alteration.
-        spared = {figure.text for figure in base.figures} & {figure.text for figure in other.outcome.figures}
-        if not unmoved and not unsure and not any(text in recipe.text for text in spared if len(text) > 2):
-            break
-    if others:
-        trial.bad_checks |= dict.fromkeys(sorted(unsure), _OVERFITTED)
-        trial.faults += [
-            f"{name or 'What it prints'} stays the same when the inputs are altered." for name in unmoved
-        ]
-    elif failure:
-        trial.faults.append(f"The script fails on inputs with fewer rows or other numbers.\n{failure}")
-    elif (
-        recipe.manifest.inputs
-        or recipe.manifest.tools
-        or re.search(r"https?://", "\n".join(recipe.work.values()))
-    ):
-        trial.unaltered = True
-    else:
-        trial.faults.append("It reads no input and fetches nothing, so every run would give the same result.")
-    return others
+def _count(outcome: Outcome) -> int:
+    return sum(bool(figure.numeral.value) for figure in outcome.figures)
 
 
 def _has_moved(name: str, base: Outcome, other: Outcome) -> bool:
-    if file_roles.suffix(name) in _PICTURES:
+    if file_roles.suffix(name) in file_roles.PICTURES:
         return base.digests[name] != other.digests.get(name)
-    if not base.figures_in(name):  # Nothing has figures, so any text will do.
-        return base.texts != other.texts
-    return base.figures_in(name) != other.figures_in(name)
+    return (
+        base.figures_in(name) != other.figures_in(name) if base.figures_in(name) else base.gist != other.gist
+    )

@@ -280,7 +280,7 @@ def _vetted(job: RecipeJob, owner: str, has_files: bool) -> tuple[str, tuple[str
 
     goal, _ = request_for(job.name, owner, (), urls=job.urls, parameters=job.parameters)
     recipe = Shelf(owner).get(job.name)
-    needed = [each.name for each in recipe.manifest.inputs.values() if not each.keep]
+    needed = [each.name for each in recipe.manifest.inputs.values() if each.is_handed_in]
     if needed and not (has_files or job.watch or job.urls):
         raise UsageError(coded("recipe.needs_file", name=needed[0]))
     if job.on_arrival and not job.watch:

@@ -143,18 +143,20 @@ def _make(engine: Engine, schedule: Schedule, run: str) -> None:
             restore(engine.blobs, schedule.tree, Path(folder))
         files = [*map(Path, schedule.arrived), *(Path(folder, name) for name in schedule.files)]
         goal, action = schedule.goal, None
+        changes = Schedules(engine).current(schedule).settings | {"timezone": schedule.timing.zone}
         if job := schedule.recipe:
-            from milepost.features.recipes.service import request_for
+            from milepost.features.recipes.service import request_for, with_sources
 
             options = job.model_dump(include={"urls", "parameters", "repair"})
             goal, action = request_for(job.name, schedule.owner, files, **options)
+            changes = with_sources(job.name, schedule.owner, changes)
         engine.create(
             goal,
             files=files,
             action=action,
             workspace=_workspace(schedule),
             checks=schedule.checks,
-            changes=Schedules(engine).current(schedule).settings | {"timezone": schedule.timing.zone},
+            changes=changes,
             owner=schedule.owner,
             project=Path(schedule.project) if schedule.project else None,
             run=run,

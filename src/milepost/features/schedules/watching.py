@@ -41,7 +41,9 @@ def place_of(watch: str) -> tuple[Path, str]:
 def files_in(watch: str, recipe: Recipe) -> list[Arrival]:
     """Those that the recipe may take, oldest first. Without a pattern, that goes by their suffixes."""
     folder, pattern = place_of(watch)
-    suffixes = {Path(each.name).suffix.lower() for each in recipe.manifest.inputs.values() if not each.keep}
+    suffixes = {
+        Path(each.name).suffix.lower() for each in recipe.manifest.inputs.values() if each.is_handed_in
+    }
     suffixes |= _TABLES if suffixes & _TABLES else {".zip"} if "" in suffixes else set()
     found = []
     for path in folder.glob(pattern or "*"):
@@ -59,7 +61,7 @@ def files_in(watch: str, recipe: Recipe) -> list[Arrival]:
 
 def how_many(manifest: Manifest, others: int) -> int:
     """The number of watched files in a run, beside `others` that are handed in or fetched."""
-    return max(1, sum(not each.keep for each in manifest.inputs.values()) - others)
+    return max(1, sum(each.is_handed_in for each in manifest.inputs.values()) - others)
 
 
 def chosen(files: list[Arrival], seen: Collection[str], count: int, *, each: bool) -> list[Arrival]:

@@ -45,7 +45,9 @@ def formatted(value: Any, spec: str | None) -> dict[str, Any]:
     answer = {"value": as_json(value)}
     if spec is not None and isinstance(table := answer["value"], dict):
         # A table's format is for its fractions, and leaves counts and keys alone.
-        table["rows"] = [[format(c, spec) if isinstance(c, float) else c for c in row] for row in table["rows"]]
+        table["rows"] = [
+            [format(c, spec) if isinstance(c, float) else c for c in row] for row in table["rows"]
+        ]
     elif spec is not None:
         answer["text"] = format(value, spec)
     return answer

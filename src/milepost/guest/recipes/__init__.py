@@ -5,13 +5,25 @@ from __future__ import annotations
 import subprocess
 import sys
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
-__all__ = ["commentary", "fetch", "figure", "sh", "tool", "write_report"]
+__all__ = [
+    "answer",
+    "commentary",
+    "edit_file",
+    "fetch",
+    "figure",
+    "fill",
+    "sh",
+    "tool",
+    "write_file",
+    "write_report",
+]
 
 
 def _nobody(request: dict[str, Any]) -> dict[str, Any]:
-    if request["kind"] in ("tool", "template"):
+    if request["kind"] in ("tool", "template", "references"):
         raise RuntimeError("This works only while Milepost runs the script as a recipe.")
     return {"text": ""}
 
@@ -52,6 +64,40 @@ def write_report(path: str, markdown: str | None = None, /, **values: Any) -> No
     if markdown is None:
         markdown = _ask({"kind": "template"})["text"].format(**values)
     tool("write_report", path=str(path), markdown=markdown)
+
+
+def fill(text: str, *, for_a_program: bool = False) -> str:
+    """The text with each `{{= expression}}` worked out from the script's variables."""
+    from ..kernel.expressions import formatted, note_table, split
+    from ..record.recorder import recorder
+
+    caller, values = sys._getframe(1), {}
+    for expression in _ask({"kind": "references", "text": text})["expressions"]:
+        source, spec = split(expression)
+        code = compile(source, "<reference>", "eval")
+        if not recorder.idle:
+            recorder.step().statement.uses.update(code.co_names)
+        note_table(value := eval(code, caller.f_globals | caller.f_locals))
+        values[expression] = formatted(value, spec)
+    text = _ask({"kind": "fill", "text": text, "values": values, "for_a_program": for_a_program})["text"]
+    recorder.printed(text)
+    return text
+
+
+def answer(text: str) -> None:
+    """The run's answer, in place of what the script prints."""
+    _ask({"kind": "answer", "text": str(text)})
+
+
+def write_file(path: str, text: str) -> None:
+    Path(path).parent.mkdir(parents=True, exist_ok=True)
+    Path(path).write_text(text, "utf-8")
+
+
+def edit_file(path: str, old: str, new: str) -> None:
+    if old not in (text := Path(path).read_text("utf-8")):
+        raise RuntimeError(f"{path} does not hold the text to replace: {old[:200]}")
+    write_file(path, text.replace(old, new))
 
 
 def commentary(instruction: str, facts: str) -> str:

@@ -3,20 +3,23 @@
 from __future__ import annotations
 
 import re
+from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Collection, Sequence
 from contextlib import suppress
 from datetime import date, datetime
 from decimal import Decimal
-from itertools import filterfalse, islice
+from itertools import filterfalse, islice, pairwise
+from statistics import median
 from typing import Any
 
-from ..text.dates import DAY, ISO, Dates
-from ..text.numbers import CURRENCIES, PLAIN, numerals
+from ..proof.prose import is_key_column
+from ..text.dates import DAY, ISO, Dates, looks_like_date
+from ..text.numbers import CURRENCIES, PLAIN, numerals, readings
 
 Json = dict[str, Any]
 _TYPES = {"int": "number", "float": "number", "datetime": "date", "date": "date", "empty": "empty"}
-_MOST_KEYS = 5000
+_MOST_KEYS, _MOST_LABELS = 20_000, 200
 _MONEY = r"[$£€¥￥₹₩元]|[A-Z]{3}|[A-Z]{1,2}\$"
 _AMOUNT = re.compile(rf"-?((?:{_MONEY})? ?)-?\d[\d.,]*( ?(?:{_MONEY})?)")
 _UNIT = re.compile(
@@ -25,33 +28,60 @@ _UNIT = re.compile(
 )
 
 
-def describe_column(kind: str, cells: Sequence[Any]) -> Json:
-    texts = Counter(map(str, cells))
+def describe_column(kind: str, cells: Sequence[Any], name: str = "") -> Json:
+    texts: Counter[str] = Counter()
+    if (distinct := Counter(cells)) and set(map(type, distinct)) == {str}:
+        texts = distinct
+    else:
+        for cell, count in distinct.items():
+            texts[str(cell)] += count
     gaps = sum(texts.pop(blank) for blank in list(filterfalse(str.strip, texts)))
     found: Json = {
         "type": _TYPES.get(kind, "text"),
         "gaps": gaps,
         "unique": len(texts) == len(cells) - gaps >= 8,
+        "doubles": len(cells) - gaps - len(texts),
     }
     if not texts:
         return found | {"type": "empty"}
+    first = [text.removesuffix(".0") for text in islice(texts, 2000)]
     if len(texts) <= _MOST_KEYS and kind in ("int", "str"):
         found["keys"] = [text.removesuffix(".0") for text in texts]
-    if found["type"] == "number":
-        return found | _numbers(texts, gaps)
-    dates = list(islice(texts, 2000))
-    if found["type"] == "date" or sum(map(bool, map(DAY.match, dates))) > 0.9 * len(dates):
-        in_cells = all(isinstance(cell, date) for cell in cells if cell != "")
+    if found["type"] == "date" or sum(map(bool, map(DAY.match, first))) > 0.9 * len(first):
+        in_cells = all(isinstance(cell, date) for cell in distinct if cell != "")
         return found | _dates(texts, is_read=found["type"] == "date") | ({"form": "cell"} if in_cells else {})
+    found["identifies"] = len(texts) > 0.6 * texts.total() and _are_codes(kind, name, first)
+    is_a_label = found["type"] == "text" or is_key_column(name) or len(texts) <= 3
+    if is_a_label and len(texts) <= _MOST_LABELS:
+        found["counts"] = {text.removesuffix(".0"): n for text, n in texts.items() if len(text) <= 60}
+    if found["type"] == "number":
+        return found | _numbers(texts, gaps) | {"running": _is_running(cells[:500])}
     found["odd"] = next(filterfalse(PLAIN.fullmatch, map(str.strip, texts)), "")[:40]
     found["style"] = _style_of_codes(texts)
-    if len(texts) <= 200:
-        found["labels"] = [text for text in texts if len(text) <= 40]
+    wordy = sum(text.count(" ") >= 2 or len(text.encode()) > 24 for text in first)
+    found["prose"] = wordy > len(first) / 2
     spellings: dict[str, str] = {}
-    for text in islice(texts, 2000):
+    for text in () if found["prose"] and len(texts) > _MOST_LABELS else texts:
         if (other := spellings.setdefault(text.strip().casefold(), text)) != text:
             return found | {"spellings": f'"{other[:40]}", "{text[:40]}"'}
     return found
+
+
+def _are_codes(kind: str, name: str, texts: Sequence[str]) -> bool:
+    """Amounts and names may all differ by chance. Codes do so on purpose."""
+    if kind == "int" and len(texts) >= 8 and all(map(str.isdecimal, texts)):
+        return is_key_column(name) or max(map(int, texts)) - min(map(int, texts)) < 1.5 * len(texts)
+    coded = all(" " not in text and any(map(str.isdigit, text)) for text in texts)
+    return kind in ("int", "str") and (is_key_column(name) or (kind == "str" and coded))
+
+
+def _is_running(cells: Sequence[Any]) -> bool:
+    """Each value lies near the one before, as a balance or a meter's reading does, so its size may wander."""
+    numbers = [each.value for cell in cells if (each := next(numerals(str(cell)), None))]
+    if len(numbers) < 8:
+        return False
+    middle = median(numbers)
+    return median(abs(a - b) for a, b in pairwise(numbers)) < 0.6 * median(abs(n - middle) for n in numbers)
 
 
 def _numbers(texts: Counter[str], gaps: int) -> Json:
@@ -59,12 +89,24 @@ def _numbers(texts: Counter[str], gaps: int) -> Json:
     if all(map(PLAIN.fullmatch, map(str.strip, texts))):
         numbers = list(map(float, texts.elements()))
     else:
-        marks = sum(count for text, count in texts.items() if not re.search(r"\d", text))
-        found = {"form": f"written{_decimal_mark(texts)}", "gaps": gaps + marks}
-        numbers = [each.value for text in islice(texts, 2000) if (each := next(numerals(text), None))]
-        found["style"] = _style_of_amounts(list(islice(texts, 2000)), _decimal_mark(texts))
-    if sizes := sorted(filter(None, map(abs, numbers))):
-        found |= {"typical": float(f"{sizes[len(sizes) // 2]:.3g}"), "largest": float(f"{sizes[-1]:.3g}")}
+        mark, numbers = _decimal_mark(texts), []
+        for text, count in texts.items():
+            read = readings(text)
+            if read:
+                numbers += [
+                    read.get({".": "point", ",": "comma"}.get(mark, ""), next(iter(read.values())))
+                ] * count
+            elif numeral := next(numerals(text), None):
+                numbers += [numeral.value] * count
+        found = {"form": f"written{mark}", "gaps": gaps + texts.total() - len(numbers)}
+        found["style"] = _style_of_amounts(list(texts), mark)
+        found["units"] = sorted({re.sub(r"[\d\s.,()+'\u2212-]+", "", text) for text in texts} - {""})[:20]
+    numbers.sort()
+    below, above = bisect_left(numbers, 0), bisect_right(numbers, 0)
+    found |= {"negatives": below, "zeros": above - below}
+    if sizes := sorted([*map(abs, numbers[:below]), *numbers[above:]]):
+        places = {"smallest": 0, "low": 0.04, "typical": 0.5, "high": 0.84, "largest": 1}
+        found |= {name: float(f"{sizes[round(at * (len(sizes) - 1))]:.3g}") for name, at in places.items()}
     return found
 
 
@@ -110,7 +152,28 @@ def _dates(texts: Counter[str], *, is_read: bool) -> Json:
     ]
     dated = days.total() - (0 if style and days["?"] == days.total() else days["?"])
     outside = max(0, dated - max(months.values(), default=dated))
-    return found | {"month": common[0] if len(common) == 1 else "", "other_months": outside}
+    found |= {"month": common[0] if len(common) == 1 else "", "other_months": outside}
+    return found | {"days": _days(days, texts, style)}
+
+
+def _days(days: Counter[str], texts: Counter[str], style: str) -> dict[str, int]:
+    """The rows of each day. Of two ways to read the dates, the one that keeps them closest together."""
+    written = texts if "?" in days else days
+    dates = Dates()
+    dates.add([text for text in written if looks_like_date(text)])
+    closest = min(
+        dates.formats, key=lambda form: dates.formats[form][1] - dates.formats[form][0], default=style
+    )
+    found: Counter[str] = Counter()
+    for text, count in written.items():
+        with suppress(ValueError):
+            day = (
+                date.fromisoformat(text[:10])
+                if closest in (ISO, "")
+                else datetime.strptime(text.strip(), closest)
+            )
+            found[day.isoformat()[:10]] += count
+    return dict(sorted(found.items()))
 
 
 def _style_of_dates(texts: Collection[str]) -> str:

@@ -15,27 +15,29 @@ import sys
 import tempfile
 import traceback
 import types
-from collections.abc import Callable
 from contextlib import suppress
-from itertools import count, islice
 from multiprocessing.connection import Connection, Pipe, wait
-from numbers import Real
 from pathlib import Path
 from typing import Any, NoReturn
 
 from .. import recipes
+from ..record.recorder import recorder
+from ..record.start import follow_libraries
 from ..text.encoding import decode
+from ..text.numbers import numbers_in
 from .shapes import for_a_script
+from .values import values_in
 
 _SHARED = {
     "pandas": r"\b(?:import|from) +(?:\w+, *)*pandas\b|\bread_table\(",
     "openpyxl": r"read_excel|openpyxl",
 }
-_LONGEST_OUTPUT, _MOST_PRINTS = 200_000, 100
+_LONGEST_OUTPUT, _MOST_PRINTED = 200_000, 2000
+Orders = dict[str, list[list[str]]]
 
 
 class _Job:
-    def __init__(self, name: str, source: str, orders: dict[str, list[list[str]]]) -> None:
+    def __init__(self, name: str, source: str, orders: Orders, role: str, folder: str) -> None:
         self.output = tempfile.TemporaryFile()  # noqa: SIM115
         self.errors = tempfile.TemporaryFile()  # noqa: SIM115
         self.line, theirs = Pipe()
@@ -44,7 +46,7 @@ class _Job:
             os.setsid()
             os.dup2(self.output.fileno(), 1)
             os.dup2(self.errors.fileno(), 2)
-            _become(name, source, theirs, orders)
+            _become(name, source, theirs, orders, role, folder)
         self.pid = pid
         theirs.close()
 
@@ -76,12 +78,15 @@ class _Job:
 _jobs: list[_Job] = []
 
 
-def start(name: str, source: str, orders: dict[str, list[list[str]]]) -> dict[str, Any]:
-    """Returns the job's first `request`, or its result. `orders` has each input's columns as expected."""
+def start(name: str, source: str, orders: Orders, role: str = "check", folder: str = ".") -> dict[str, Any]:
+    """Returns the job's first `request`, or its result. `orders` has each input's columns as expected.
+
+    A `script` ends by sending its record, and an `audit` its values. A `trial` and a `check` send nothing.
+    """
     for library, use in _SHARED.items():
         if name.endswith(".py") and re.search(use, source):
             importlib.import_module(library)
-    _jobs[:] = [_Job(name, source, orders)]
+    _jobs[:] = [_Job(name, source, orders, role, folder)]
     return _jobs[0].next()
 
 
@@ -90,13 +95,14 @@ def reply(answer: dict[str, Any]) -> dict[str, Any]:
     return _jobs[0].next()
 
 
-def _become(name: str, source: str, line: Connection, orders: dict[str, list[list[str]]]) -> NoReturn:
+def _become(name: str, source: str, line: Connection, orders: Orders, role: str, folder: str) -> NoReturn:
     def ask(request: dict[str, Any]) -> dict[str, Any]:
         line.send_bytes(json.dumps(request, default=str).encode())
         return dict(json.loads(line.recv_bytes()))
 
     code, main = 1, types.ModuleType("__main__")
     try:
+        os.chdir(folder)
         if name.endswith(".sh"):
             os.execvp("bash", ["bash", "-c", source])
         recipes._ask = ask
@@ -108,8 +114,16 @@ def _become(name: str, source: str, line: Connection, orders: dict[str, list[lis
         sys.path.insert(0, str(Path.cwd()))
         main.__file__ = str(Path(name).absolute())
         linecache.cache[name] = (len(source), None, source.splitlines(keepends=True), name)
-        vars(main)["print"] = _reporting_print(source, ask)
-        exec(compile(source, name, "exec", dont_inherit=True), vars(main))
+        if role == "audit":
+            ask({"kind": "values", **_audit(name, source, vars(main))})
+        else:
+            if role == "script":
+                _begin_record(source, vars(main))
+            try:
+                exec(compile(source, name, "exec", dont_inherit=True), vars(main))
+            finally:
+                if role == "script":
+                    ask({"kind": "record", "record": recorder.finish()})
         code = 0
     except SystemExit as stop:
         code = stop.code if isinstance(stop.code, int) else int(stop.code is not None)
@@ -131,24 +145,35 @@ def _become(name: str, source: str, line: Connection, orders: dict[str, list[lis
             os._exit(code)
 
 
-def _reporting_print(source: str, report: Callable[[dict[str, Any]], object]) -> Callable[..., None]:
-    """A `print` that also reports each bare number under the expression that gave it, as nothing else names it."""
-    calls = {
-        (node.end_lineno, node.end_col_offset): node.args
-        for node in ast.walk(ast.parse(source))
-        if isinstance(node, ast.Call) and not any(isinstance(each, ast.Starred) for each in node.args)
-    }
-    made = count()
+def _begin_record(source: str, variables: dict[str, Any]) -> None:
+    recorder.install(variables, str(Path.cwd()))
+    if "pandas" in sys.modules:
+        importlib.import_module("..record.frames", __package__).install()
+    follow_libraries()
+    write = sys.stdout.write
 
-    def print_(*values: Any, **options: Any) -> None:
-        print(*values, **options)
-        if next(made) < _MOST_PRINTS and "file" not in options:
-            caller = sys._getframe(1)
-            _, line, _, column = next(islice(caller.f_code.co_positions(), caller.f_lasti // 2, None))
-            for node, value in zip(calls.get((line, column), ()), values, strict=False):
-                if isinstance(value, Real) and not isinstance(value, bool):
-                    rounded = isinstance(node, ast.Call) and ast.unparse(node.func) == "round" and node.args
-                    label = ast.unparse(node.args[0] if rounded and isinstance(node, ast.Call) else node)
-                    report({"kind": "printed", "label": label[:60], "text": str(value)})
+    def write_and_note(text: str) -> int:
+        recorder.printed(text)
+        return write(text)
 
-    return print_
+    sys.stdout.write = write_and_note  # type: ignore[method-assign]
+    recorder.begin(source)
+
+
+def _audit(name: str, source: str, variables: dict[str, Any]) -> dict[str, Any]:
+    """A statement that fails, as on a name that this month lacks, costs only the values that depend on it."""
+    printed: list[tuple[str, str, Any]] = []
+    errors = []
+    for place, statement in enumerate(ast.parse(source).body):
+        start = os.lseek(1, 0, os.SEEK_END)
+        try:
+            exec(compile(ast.Module([statement], []), name, "exec", dont_inherit=True), variables)
+        except Exception as error:
+            errors.append(f"{name}, line {statement.lineno}: {type(error).__name__}: {error}"[:300])
+            # What it was about to change must not pass for its result.
+            for target in getattr(statement, "targets", ()):
+                variables.pop(getattr(target, "id", ""), None)
+        sys.stdout.flush()
+        numbers = numbers_in(decode(os.pread(1, 20_000, start)))
+        printed += [(f"print {place}", f"#{at}", number) for at, number in enumerate(numbers)]
+    return {"values": [*values_in(variables), *printed[-_MOST_PRINTED:]], "errors": errors}

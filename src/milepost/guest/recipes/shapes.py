@@ -28,12 +28,9 @@ from ..text.total_words import is_label
 from .columns import describe_column, unit_in
 
 Json = dict[str, Any]
-_MOST_ROWS = 50_000
 _MOST_FILES = 1000
 _DELIMITED = (".csv", ".tsv", ".txt", ".dat", ".tab", ".psv", "")
 _DOCUMENTS = (".pdf", ".docx", ".pptx", ".html", ".htm", ".md", ".xml", ".zip", ".odt")
-_frames: dict[tuple[object, ...], Any] = {}
-"""Tables that were loaded to describe them. The script and the checks get a copy."""
 _TOKEN = re.compile(r'"[^"]*"|\[[^\]]*\]|\S+')
 
 
@@ -76,8 +73,10 @@ def _describe(path: Path) -> Json:
         return {"kind": "json", "fields": _json_fields(json.loads(encoding.decode(path.read_bytes())))}
     if suffix in (*_DELIMITED, *WORKBOOKS):
         separator, hint, _, rows = rows_of(path, encoding)
-        raw = list(islice(filter(None, rows), _MOST_ROWS))
-        regular = separator in ",;\t|" and Counter(map(len, raw)).most_common(1)[0][0] > 1 if raw else False
+        raw = list(filter(None, rows))
+        regular = (
+            separator in ",;\t|" and Counter(map(len, raw[:1000])).most_common(1)[0][0] > 1 if raw else False
+        )
         if regular or suffix in (".csv", ".tsv", *WORKBOOKS):
             tables = _tables(path, tables_in(path), {} if hint else {None: raw})
             with encoding.open(path) as stream:
@@ -102,7 +101,7 @@ def _rows_together(folder: Path, shapes: dict[str, Json]) -> Json:
     for name, shape in shapes.items():
         if shape["kind"] == "text" or shape.get("format") == "csv":
             with (folder / name).open("rb") as stream:
-                lines = islice(stream, int(shape["kind"] == "table"), _MOST_ROWS)
+                lines = islice(stream, int(shape["kind"] == "table"), None)
                 rows += [hash(line.strip()) for line in lines if line.strip()]
     return {"rows": len(rows), "repeats": len(rows) - len(set(rows)), "columns": []}
 
@@ -111,9 +110,7 @@ def _workbook(path: Path) -> Json:
     found, main = tables_in(path)
     book = as_saved(path.read_bytes())[0]
     sheets = {
-        name: book.get_sheet_by_name(name, load_merged_cells=False).to_python(
-            skip_empty_area=False, nrows=_MOST_ROWS
-        )
+        name: book.get_sheet_by_name(name, load_merged_cells=False).to_python(skip_empty_area=False)
         for name in {str(table.sheet) for table in found}
     }
     first_rows = sheets[str(main.sheet)]
@@ -140,36 +137,33 @@ def _unit(raw: Sequence[Sequence[Any]], tables: list[Json]) -> str:
 
 def _tables(path: Path, found: tuple[list[DataTable], DataTable], sheets: dict[Any, list[Any]]) -> list[Json]:
     tables, main = found
-    counts = Counter(table.sheet for table in tables)
-    return [
-        _table(path, each, sheets.get(each.sheet), counts[each.sheet] == 1, each is main) for each in tables
-    ]
+    return [_table(path, each, sheets.get(each.sheet), each is main) for each in tables]
 
 
-def _table(path: Path, table: DataTable, raw: list[Any] | None, alone: bool, default: bool) -> Json:
+def _table(path: Path, table: DataTable, raw: list[Any] | None, default: bool) -> Json:
     """A `plain` table is a header and its rows, which any reader takes in the same way."""
     names = [str(column.name) for column in table.columns]
     header = [str(cell) for cell in raw[0]] if raw else []
     plain = raw is not None and [_tidy(cell) for cell in header] == list(map(_tidy, names))
     if raw and plain:
-        whole = len(raw) < _MOST_ROWS
-        plain = len(raw) == table.rows + 1 if whole else not _ends_in_a_total(path)
+        whole = not table.estimated and table.examined >= table.rows
+        plain = (table.estimated or len(raw) == table.rows + 1) and (whole or not _ends_in_a_total(path))
     if raw and plain:
         rows = raw[1:]
     else:
-        frame = _load(path, table, alone, default).head(_MOST_ROWS)
+        frame = read_table(path, table.sheet, table.number)
         rows = frame.astype(object).where(frame.notna(), "").to_numpy().tolist()
     ragged = len(rows) - list(map(len, rows)).count(len(names))
     cells = chain(zip_longest(*rows, fillvalue=""), repeat(("",) * len(rows)))
     columns = [
-        {"name": name, **describe_column(column.type, found)}
+        {"name": name, **describe_column(column.type, found, name)}
         for name, column, found in zip(names, table.columns, cells, strict=False)
     ]
     keyed = any(column["unique"] and not column["gaps"] for column in columns)
     return {
         "sheet": table.sheet,
         "table": table.number,
-        "rows": table.rows,
+        "rows": len(rows),
         "default": default,
         "warnings": table.warnings,
         "plain": plain,
@@ -180,31 +174,16 @@ def _table(path: Path, table: DataTable, raw: list[Any] | None, alone: bool, def
     }
 
 
-def _load(path: Path, table: DataTable, alone: bool, default: bool) -> Any:
-    """If it is `alone` on its sheet, the sheet's name is enough to ask for it."""
-    frame = read_table(path, table.sheet, table.number)
-    places = [(table.sheet, table.number), *[(table.sheet, None)] * alone, *[(None, None)] * default]
-    _frames.update({(*_stamp(path), *place): frame for place in places})
-    return frame
-
-
 def for_a_script(read: Callable[..., Any], orders: dict[str, list[list[str]]]) -> Callable[..., Any]:
     """A script may take a column by its position, so each table has them where it had when it was saved."""
 
     @wraps(read)
     def read_in_order(path: Any, sheet: Any = None, table: Any = None) -> Any:
-        known = _frames.get((*_stamp(Path(path)), sheet, table))
-        frame = read(path, sheet, table) if known is None else known.copy()
+        frame = read(path, sheet, table)
         order = next((o for o in orders.get(os.path.relpath(path), ()) if set(o) <= set(frame.columns)), None)
         return frame[order] if order and order != list(frame.columns) else frame
 
     return read_in_order
-
-
-def _stamp(path: Path) -> tuple[int, int, int]:
-    """It stays the same when the file is moved."""
-    status = path.stat()
-    return status.st_ino, status.st_size, status.st_mtime_ns
 
 
 def _tidy(name: str) -> str:
@@ -235,8 +214,8 @@ def _json_fields(document: Any) -> Json:
                 walk(inner, f"{path}.{'*' if len(value) > 30 or name[:1].isdigit() else name}".lstrip("."))
         elif isinstance(value, list):
             if len(value) > len(longest):
-                longest[:] = value[:_MOST_ROWS]
-            for inner in value[:_MOST_ROWS]:
+                longest[:] = value
+            for inner in value:
                 walk(inner, f"{path}[]")
         else:
             cells.setdefault(path, []).append("" if value is None else value)
@@ -246,14 +225,14 @@ def _json_fields(document: Any) -> Json:
     for path, found in islice(cells.items(), 200):
         kind = "float" if all(type(cell) in (int, float) or cell == "" for cell in found) else "str"
         absent = [""] * (records[path.rpartition(".")[0]] - len(found))
-        columns.append({"name": path, **describe_column(kind, found + absent)})
+        columns.append({"name": path, **describe_column(kind, found + absent, path.rpartition(".")[2])})
     return {"rows": len(longest), "repeats": len(longest) - len(set(map(repr, longest))), "columns": columns}
 
 
 def _text(path: Path, encoding: Encoding) -> Json:
     """How often each sequence of kinds of word begins a line, and the numbers at each place in a line."""
     with encoding.open(path) as stream:
-        lines = [line.strip() for line in islice(stream, _MOST_ROWS) if line.strip()]
+        lines = [line.strip() for line in stream if line.strip()]
     if not lines:
         raise Refusal("it is empty")
     patterns: Counter[str] = Counter()

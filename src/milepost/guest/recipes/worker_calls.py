@@ -6,6 +6,7 @@ import hashlib
 import os
 import shutil
 import sys
+import time
 from pathlib import Path
 from typing import Any
 
@@ -24,6 +25,11 @@ def use_packages(folder: str) -> None:
     os.environ["PATH"] = f"{folder}/bin:{os.environ['PATH']}"
 
 
+def use_zone(zone: str) -> None:
+    os.environ["TZ"] = zone
+    time.tzset()
+
+
 def versions() -> list[str]:
     from importlib.metadata import distributions
     from platform import python_version
@@ -37,29 +43,45 @@ def clear(folder: str) -> None:
     shutil.rmtree(folder, ignore_errors=True)
 
 
-def move(source: str, target: str) -> None:
+def lay(source: str, target: str, names: list[str]) -> None:
+    """Leave nothing in `target` but hidden folders, and copies of these files or folders from `source`."""
+    Path(target).mkdir(exist_ok=True)
+    for path in Path(target).glob("[!.]*"):
+        shutil.rmtree(path) if path.is_dir() and not path.is_symlink() else path.unlink()
+    for name in names:
+        Path(target, name).parent.mkdir(parents=True, exist_ok=True)
+        copy = shutil.copytree if Path(source, name).is_dir() else shutil.copyfile
+        copy(Path(source, name), Path(target, name))
+
+
+def compare(**tables: Any) -> dict[str, Any] | None:
+    from ..proof import comparison
+
+    return comparison.compare(**tables)
+
+
+def move(source: str, target: str, copy: bool = False) -> None:
     """Of a folder, what is not there yet."""
     Path(target).parent.mkdir(parents=True, exist_ok=True)
-    if not Path(target).exists():
-        shutil.move(source, target)
-    elif Path(source).is_dir():
+    if Path(source).is_dir() and (copy or Path(target).exists()):
         for name in os.listdir(source):  # noqa: PTH208
-            move(f"{source}/{name}", f"{target}/{name}")
+            move(f"{source}/{name}", f"{target}/{name}", copy)
+    elif not Path(target).exists():
+        (shutil.copyfile if copy else shutil.move)(source, target)
 
 
-def digests() -> dict[str, str]:
+def digests(folder: str = ".") -> dict[str, str]:
     found = {}
-    for parent, folders, names in os.walk("."):
+    for parent, folders, names in os.walk(folder):
         folders[:] = [name for name in folders if not name.startswith(".") and name != "__pycache__"]
         for path in (Path(parent, name) for name in names):
             if path.is_file() and not path.is_symlink():
                 with path.open("rb") as file:
-                    found[str(path)] = hashlib.file_digest(file, "sha256").hexdigest()
+                    found[str(path.relative_to(folder))] = hashlib.file_digest(file, "sha256").hexdigest()
     return found
 
 
-def read(names: list[str], longest: int) -> dict[str, dict[str, Any]]:
+def read(names: list[str]) -> dict[str, dict[str, Any]]:
     from ..proof import deliverables
 
-    opened = deliverables.read(".", names)
-    return {name: found | {"text": found.get("text", "")[:longest]} for name, found in opened.items()}
+    return deliverables.read(".", names)

@@ -1,0 +1,179 @@
+"""Holds a script's claims to the values of the auditor's programs.
+
+A figure's place is known by the words that the script types round it. On saving, each place is tied to the
+variables of the auditor that gave its figure, and every later run looks there.
+"""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from difflib import SequenceMatcher
+from itertools import groupby
+
+from milepost.features.recipes.format import Place, Recipe
+from milepost.guest.proof.prose import words
+from milepost.proof import arithmetic, file_roles
+from milepost.proof.audit import agrees, as_written
+from milepost.proof.claims import Claim
+from milepost.proof.findings import Findings
+from milepost.proof.wording import note
+
+ANY_ROW = "*"
+Key = tuple[str, str, int]
+
+
+@dataclass
+class Values:
+    """What the auditor's programs ended with: by program and variable, then by label."""
+
+    numbers: dict[str, dict[str, float]] = field(default_factory=dict)
+    names: dict[str, str] = field(default_factory=dict)
+    errors: list[str] = field(default_factory=list)
+
+    def add(self, program: str, found: Sequence[Sequence[object]]) -> None:
+        for variable, label, value in found:
+            if isinstance(value, int | float):
+                self.numbers.setdefault(f"{program} {variable}", {})[str(label)] = value
+            else:
+                self.names[f"{program} {variable}|{label}"] = str(value)
+
+    def at(self, address: str, line: str) -> list[float]:
+        variable, _, label = address.rpartition("|")
+        held = self.numbers.get(variable, {})
+        if label != ANY_ROW:
+            return [held[label]] if label in held else []
+        return [value for name, value in held.items() if _names_the_row(name, line)]
+
+
+def _names_the_row(label: str, line: str) -> bool:
+    parts = [part.casefold() for part in label.split("\t") if part and not part.startswith("#")]
+    # A single letter is the name of a blank, unless it is a cell of its own.
+    cells = {cell.strip(" *") for cell in line.casefold().split("|")}
+    return bool(parts) and all(
+        p in cells or ((len(p) > 2 or not p.isascii()) and p in line.casefold()) for p in parts
+    )
+
+
+def keys_of(findings: Findings, recipe: Recipe, outputs: Sequence[str]) -> dict[Claim, Key]:
+    """`recipe` has its blanks still open, so neither a month nor any word of the data is part of a key."""
+    typed, keys = words("\n".join(recipe.work.values())), {}
+    for (file, _), group in groupby(findings.claims, lambda claim: (claim.file, claim.stated.offset)):
+        name = str(outputs.index(file) + 1) if file in outputs else file_roles.suffix(file)
+        for number, claim in enumerate(group, 1):
+            stated = claim.stated
+            said = " ".join(
+                sorted(w for w in words(stated.header or stated.line) & typed if not w[0].isdigit())
+            )
+            cell = stated.line.count("|", 0, stated.numeral.start - stated.offset)
+            keys[claim] = (name, f"| {said}", cell) if stated.header else (name, said, number)
+    return keys
+
+
+def bind(
+    findings: Findings,
+    keys: Mapping[Claim, Key],
+    values: Values,
+    final: Collection[str],
+    labels: Collection[Claim],
+) -> tuple[Place, ...]:
+    """`final` are the variables that auditors handed in, and `labels` the numbers that are no results."""
+    found: dict[Key, list[str]] = {}
+    for claim, key in keys.items():
+        found.setdefault(key, []).extend([] if claim in labels else _addresses(claim, values, final))
+    results = {key for claim, key in keys.items() if claim not in labels}
+    return tuple(
+        Place(
+            file=key[0],
+            words=key[1],
+            at=key[2],
+            label=key not in results,
+            audit=tuple(dict.fromkeys(addresses)),
+        )
+        for key, addresses in found.items()
+    )
+
+
+def _addresses(claim: Claim, values: Values, final: Collection[str]) -> Iterator[str]:
+    """In the latest program that has the figure. What it handed in counts before what it had on the way."""
+    same = [
+        (name, label)
+        for name, held in values.numbers.items()
+        for label, v in held.items()
+        if agrees(claim, v)
+    ]
+    same = [each for each in same if each[0].split()[0] == same[0][0].split()[0]]
+    rows = [name for name, label in same if _names_the_row(label, claim.stated.line)]
+    others = [(name, label) for name, label in same if name not in rows]
+    placed = [each for each in others if not each[1] or each[1].startswith("#")]
+    handed_in = [each for each in others if each[0] in final]
+    printed = [each for each in placed if each[0].split()[1] == "print"][-1:]
+    named = [each for each in placed if each[0].split()[1] != "print"]
+    chosen = handed_in or named[-2:] or printed or ([] if rows else others[-2:])
+    yield from (f"{name}|{label}" for name, label in chosen)
+    yield from (f"{name}|{ANY_ROW}" for name in rows)
+
+
+def without_typed(
+    places: Sequence[Place], findings: Findings, keys: Mapping[Claim, Key], old: Values, new: Values
+) -> tuple[Place, ...]:
+    """After a run on other inputs: a value that the auditor typed in stays as it was while the figure moves."""
+
+    def holds(place: Place, address: str) -> bool:
+        claims = [claim for claim, key in keys.items() if key == place.key]
+        moved = address.endswith(ANY_ROW) or old.at(address, "") != new.at(address, "")
+        return moved or not claims or any(agrees(c, value) for c in claims for value in new.at(address, ""))
+
+    return tuple(place.but(audit=tuple(a for a in place.audit if holds(place, a))) for place in places)
+
+
+def settle(findings: Findings, keys: Mapping[Claim, Key], places: Sequence[Place], values: Values) -> None:
+    known, rows, loose = {place.key: place for place in places}, Counter(keys.values()), []
+    for claim, key in keys.items():
+        place = known.get(key) or _nearest(key, places)
+        if not claim.is_open or not place:
+            continue
+        theirs = [value for address in place.audit for value in values.at(address, claim.stated.line)]
+        of_its_row = [v for a in place.audit if a.endswith(ANY_ROW) for v in values.at(a, claim.stated.line)]
+        if place.label:
+            claim.status = "label"
+        elif any(agrees(claim, value) for value in of_its_row or theirs) or any(
+            agrees(claim, v) for v in theirs
+        ):
+            claim.confirm("audit")
+        elif place.key == key and (of_its_row or len(theirs) >= rows[key]):
+            nearest = min(of_its_row or theirs, key=lambda value: abs(value - claim.stated.value))
+            claim.status, claim.other = "disputed", as_written(claim, nearest)
+        else:
+            loose.append(claim)
+    for claim in list(arithmetic.derived(loose, [c for c in findings.claims if c.status == "confirmed"])):
+        claim.confirm("arithmetic")
+
+
+def _nearest(key: Key, places: Sequence[Place]) -> Place | None:
+    """A sentence may change a word with its figures, as from rose to fell."""
+
+    def likeness(place: Place) -> float:
+        return SequenceMatcher(None, place.words.split(), key[1].split()).ratio()
+
+    nearest = max((p for p in places if (p.file, p.at) == (key[0], key[2])), key=likeness, default=None)
+    return nearest if nearest and likeness(nearest) >= 0.6 else None
+
+
+def names_given(findings: Findings, values: Values, final: Collection[str]) -> tuple[str, ...]:
+    """Where the auditor has the answer to "which one?"."""
+    said = " ".join(findings.texts.values()).casefold()
+    handed_in = {
+        address: name for address, name in values.names.items() if address.rpartition("|")[0] in final
+    }
+    return tuple(a for a, name in handed_in.items() if name != "label" and name and name.casefold() in said)
+
+
+def settle_names(findings: Findings, addresses: Sequence[str], values: Values) -> None:
+    said = " ".join(findings.texts.values()).casefold()
+    for name in filter(None, map(values.names.get, addresses)):
+        if name.casefold() in said:
+            findings.answer_confirmed, findings.found = True, name
+        else:
+            findings.notes.append(note("audit_finds_otherwise", theirs=name))
