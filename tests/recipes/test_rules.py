@@ -78,7 +78,10 @@ def test_any_name_gives_only_real_months(text):
     [
         *((yes, "yes") for yes in ("1", " Yes. ", "是", "１")),
         *((no, "no") for no in ("2", "no", "否。", "")),
-        *((words, "") for words in ("Yes, convert it to net of VAT", "好像有区别", "no, use net", "12", "yesterday's")),
+        *(
+            (words, "")
+            for words in ("Yes, convert it to net of VAT", "好像有区别", "no, use net", "12", "yesterday's")
+        ),
     ],
 )
 def test_only_a_choice_counts_as_yes_or_no(answer, choice):

@@ -47,9 +47,7 @@ def test_a_file_as_people_save_it_gives_the_same_result(shelf, tmp_path, data):
 
 def test_a_hostile_name_stays_a_name_and_the_move_is_given(shelf, tmp_path):
     result, _ = repeat(put(tmp_path, "a'); print('$(x).csv", SEPTEMBER.replace("640", "1640")))
-    assert (
-        "Total: 2,123" in report(result) and "+70.5%" in receipt(result)
-    )
+    assert "Total: 2,123" in report(result) and "+70.5%" in receipt(result)
 
 
 def test_a_renamed_column_is_put_to_the_person_once_and_can_be_rolled_back(shelf, tmp_path):

@@ -20,7 +20,8 @@ from milepost.tools.files import Overview, workspace_overview
 _MOST_MENTIONS, _MENTION_ROOM = 5, 8000
 RESTARTED = (
     "The run was stopped and resumed. Files and installed packages survived; "
-    "Python variables and background jobs did not."
+    "Python variables and background jobs did not. The cell `%rerun NAME ...` brings variables back, and an "
+    "assignment under that line replaces the earlier one."
 )
 _MOVED = "The run was moved to a new sandbox. Files survived; installed packages, variables and jobs did not."
 _KEPT = "Files, installed packages and Python variables are as you left them. Background jobs have ended."

@@ -157,6 +157,7 @@ class Engine:
                 private,
                 project=project,
                 gate=Gate(private=False),
+                zone=settings.timezone,
                 meanwhile=_load_for_the_first_request,
                 on_output=lambda text: listener(
                     Delta(kind="output", text=secrets.redact(live.hide(text)), run=run)

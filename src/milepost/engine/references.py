@@ -23,6 +23,10 @@ async def in_arguments(run: Run, name: str, arguments: Json, context: ToolContex
     """A call's arguments, with the references filled in. Source code and templates are left alone."""
     if name == "call_tool" and isinstance(inner := arguments.get("arguments"), dict):
         return arguments | {"arguments": await in_arguments(run, str(arguments.get("name")), inner, context)}
+    if name == "python" and str(arguments.get("code")).lstrip().startswith("%rerun"):
+        from milepost.engine.rerun import expanded
+
+        return arguments | {"code": expanded(run, arguments["code"])}
     text, suffix = (
         arguments.get(field := _FIELDS.get(name, "")),
         file_roles.suffix(str(arguments.get("path"))),

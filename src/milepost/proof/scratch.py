@@ -127,7 +127,13 @@ class Scratch:
             update={"network": "none", "allow_hosts": (), "mounts": shown}
         )
         (folder / "work").mkdir(parents=True, exist_ok=True)
-        return SandboxSpec(closed, folder / "work", folder / "sandbox", mounts=(self.layer, *mounts))
+        return SandboxSpec(
+            closed,
+            folder / "work",
+            folder / "sandbox",
+            mounts=(self.layer, *mounts),
+            zone=self.settings.timezone,
+        )
 
     async def close(self) -> None:
         sandbox, self._sandbox = self._sandbox, None

@@ -60,6 +60,8 @@ class SandboxSpec:
     """Decides under `--network ask`. A sandbox that belongs to no run counts as holding private things."""
     shields: Callable[[], tuple[Mount, ...]] = tuple
     """Asked at each start for the mounts that protect files in the workspace."""
+    zone: str | None = None
+    """The time zone that its programs see, if that is not the host's."""
     meanwhile: Callable[[], None] = lambda: None
     """Called in a thread while the sandbox's own process starts, which leaves this one idle."""
 

@@ -233,6 +233,8 @@ def _on_this_loop(on_output: Callable[[str], None]) -> Callable[[bytes], None]:
 
 
 def _with_variables(launch: Launch, spec: SandboxSpec) -> Launch:
+    if spec.zone:
+        launch = replace(launch, environment=launch.environment | {"TZ": spec.zone})
     if not (spec.project or spec.settings.env):
         return launch
     from milepost.sandbox.project.commands import git_variables, granted_variables, in_repository

@@ -312,9 +312,11 @@ def _rows(fit: Fit, pair: Pair) -> None:
         old.repeats * new.rows // old.rows, old.rows, new.repeats, new.rows
     )
     doubled = new.rows >= 8 and new.repeats / new.rows >= old.repeats / max(old.rows, 1) + 0.45
-    if (new.repeats and keyed and not old.repeats) or many or doubled:
+    if (new.repeats and (keyed or old.grain) and not old.repeats) or many or doubled:
         fit.say("repeats", count=f"{new.repeats:,}")
         fit.suspects.append({"column": "", "values": []})
+    elif old.grain and new.alike and {pair.names.get(name) for name in old.grain} <= set(new.grain):
+        fit.say("key_repeats", column=" + ".join(old.grain), count=f"{new.alike:,}")
     if new.ragged and not old.ragged:
         fit.say("ragged", count=new.ragged)
     unused = {c.name for c in new.columns} - {pair.names.get(c.name) for c in old.columns if not c.optional}

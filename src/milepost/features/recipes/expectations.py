@@ -26,6 +26,7 @@ def expectation(found: Shape, code: str, unused: Collection[str] = ()) -> Shape:
     """`code` is all of the recipe's text, and `unused` the columns that a trial has shown it can do without."""
 
     def marked(table: Table) -> Table:
+        table = table.but(grain=table.grain if usual.is_a_grain(table) else ())
         columns = (_marked(c.but(optional=c.name in unused), code) for c in table.columns)
         return table.model_copy(
             update={"columns": tuple(columns), "warnings": tuple(map(wording_of, table.warnings))}
@@ -69,7 +70,10 @@ def widened(old: Shape, fit: Fit) -> Shape:
             if b.name in names
         }
         warnings = tuple(dict.fromkeys([*was.warnings, *map(wording_of, found.warnings)]))
-        return usual.widened(was, found, called).model_copy(update={"warnings": warnings})
+        unlisted = {each.values["column"] for each in fit.notes if each.code == "recipe_not_listed"}
+        new = usual.widened(was, found, called)
+        columns = tuple(c.but(listed_in="") if called.get(c.name) in unlisted else c for c in new.columns)
+        return new.model_copy(update={"warnings": warnings, "columns": columns})
 
     tables = [table(was, p.expected, p.found, p.names) for was, p in zip(old.tables, fit.pairs, strict=False)]
     fields, new = old.fields, fit.found.fields
@@ -100,7 +104,9 @@ def widened(old: Shape, fit: Fit) -> Shape:
             ]
         )
     )
-    return old.model_copy(update=changes | {"sheets": sheets if old.sheets else ()})
+    return old.model_copy(
+        update=changes | {"unit": fit.found.unit or old.unit, "sheets": sheets if old.sheets else ()}
+    )
 
 
 async def up_to_date(box: RecipeSandbox, recipe: Recipe, samples: Sequence[Sample]) -> Recipe:
@@ -242,8 +248,8 @@ def _lists_of(column: Column, lists: Sequence[Column]) -> Iterator[str]:
             yield other.name
 
 
-def look_up(fits: Sequence[Fit]) -> None:
-    """Says on each fit which of its values are not in their list, or are there twice."""
+def look_up(fits: Sequence[Fit], carried: Sequence[Shape] = ()) -> None:
+    """Says on each fit which of its values are not in their list, or are there twice. `carried` files add to it."""
     columns = [
         (fit, pair.found, old, new)
         for fit in fits
@@ -258,7 +264,10 @@ def look_up(fits: Sequence[Fit]) -> None:
             continue
         # Of several tables with that column, the list is the one that repeats itself least.
         other, rows, was, now = min(lists, key=lambda each: each[1].rows / len(each[3].keys))
-        there = set(_padded(was, now))
+        earlier = (
+            c for shape in carried for each in shape.tables for c in each.columns if c.name == was.name
+        )
+        there = {key for column in (now, *earlier) for key in _padded(was, column)}
         if absent := [value[:40] for value in _padded(old, new) if value not in there]:
             fit.say("not_listed", column=new.name, values=listed(absent), other=other.file)
         if len(now.keys) + now.gaps < rows.rows:

@@ -24,7 +24,7 @@ from milepost.events import (
     UserMessage,
 )
 from milepost.messages import coded
-from milepost.proof import file_roles
+from milepost.proof import file_roles, queries
 from milepost.proof.calls import REFERENCES, Call, read_calls
 from milepost.proof.ledger import BY_A_CHECK, Ledger
 from milepost.proof.references import references_in
@@ -131,7 +131,9 @@ class FinishedRun:
             if self._role(begun := self._begun[end.call]) == "auditor":
                 arguments, ok = _inner(begun.name, begun.arguments), end.outcome == "ok"
                 name = str(begun.arguments.get("name")) if begun.name == "call_tool" else begun.name
-                if name == "python" or (ok and (name in ("shell", "write_file") or "snapshot" in end.data)):
+                if name == "python" or (
+                    ok and (name in ("shell", "write_file") or queries.query_in(end.data))
+                ):
                     call = Call(end.call, name, "code", "", end.output, ok, finished=end)
                     threads.setdefault(end.thread, []).append(Step(call, arguments))
                 elif name == "submit":
@@ -197,7 +199,9 @@ class FinishedRun:
             or file_roles.suffix(path) in file_roles.PICTURES
             or ("/" in path and f"{path.rpartition('/')[0]}/" in said)
         ]
-        return named or results
+        # A query may do the whole job, and then its rows are the result.
+        asked_for = [path for path in self.snapshots if file_roles.named_in(self.goal, path) or path in read]
+        return [*(named or results), *asked_for]
 
     @cached_property
     def checks(self) -> list[str]:

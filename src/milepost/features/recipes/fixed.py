@@ -81,10 +81,11 @@ def day_counts(code: str) -> dict[int, str]:
         for side, other in ((node.left, node.right), (node.right, node.left)):
             number = assigned.get(side.id) if isinstance(side, ast.Name) else side
             draws_a_rule = isinstance(other, ast.Constant) and isinstance(other.value, str)
-            if isinstance(number, ast.Constant) and number.value in _DAY_COUNTS and not draws_a_rule:
-                found[int(number.value)] = (
-                    f"{side.id} = {number.value}" if isinstance(side, ast.Name) else ast.unparse(node)
-                )  # type: ignore[arg-type]
+            value = number.value if isinstance(number, ast.Constant) else None
+            if isinstance(value, int | float) and value in _DAY_COUNTS and not draws_a_rule:
+                found[int(value)] = (
+                    f"{side.id} = {value}" if isinstance(side, ast.Name) else ast.unparse(node)
+                )
     return found
 
 

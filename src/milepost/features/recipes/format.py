@@ -124,6 +124,10 @@ class Table(Part):
     ignored: tuple[str, ...] = ()
     """New columns that a person has accepted to be left out."""
     repeats: int = 0
+    grain: tuple[str, ...] = ()
+    """The dates and labels that together tell each row from every other, where no one column does."""
+    alike: int = Field(0, exclude=True)
+    """How many rows repeat another's."""
     ragged: int = 0
     warnings: tuple[str, ...] = ()
     """What `read_table` is unsure of. A recipe keeps only their wording, without the values."""
@@ -165,7 +169,8 @@ class Query(Part):
 
     tool: str
     arguments: Json
-    path: Relative
+    path: Relative | None = None
+    """None for an auditor's query whose rows are its values."""
     audit: str = ""
     """The auditor's program that it is for."""
 
@@ -307,7 +312,7 @@ class Recipe(Part):
             )
 
         def query(old: Query) -> Any:
-            return old.but(arguments=within(old.arguments), path=edit(old.path))
+            return old.but(arguments=within(old.arguments), path=old.path and edit(old.path))
 
         def each(old: Input) -> Any:
             return old.but(

@@ -17,6 +17,7 @@ from milepost.features.recipes.questions import allowed
 from milepost.features.recipes.sandbox import RecipeSandbox
 from milepost.guest.proof.prose import figures as figures_in
 from milepost.prompts import render
+from milepost.proof import queries
 from milepost.proof.receipt import language_of
 from milepost.proof.wording import listed, note
 from milepost.store.base import OwnershipLost
@@ -57,7 +58,12 @@ def works_on_files(name: str, owner: str) -> bool:
 async def ask_for_audits(server: Server, ready: Recipe) -> bool:
     """The auditor's own queries. They come before the script, which may use the same names for its files."""
     await server.box.call("clear", folder=ASKED)
+    server.box.told.clear()
     for query in ready.manifest.audit_queries:
+        if not query.path:
+            if not await server.query(query, ""):
+                return False
+            continue
         inputs = {each.name for each in ready.manifest.inputs.values()}
         taken = query.path in inputs and (server.box.work / query.path).exists()
         await server.box.call("move", source=query.path, target=f"{ASKED}/own") if taken else None
@@ -118,22 +124,17 @@ class Server:
 
     async def query(self, query: Query, target: str) -> bool:
         """Ask its source again, and leave the snapshot at `target`. If that fails, `outage` says why."""
-        result = await self._call(query.tool, query.arguments)
-        if not (result.ok and (path := result.data.get("snapshot", {}).get("path"))):
+        result = await self._call(query.tool, query.arguments, for_audit=bool(query.audit))
+        asked = queries.query_in(result.data) if result.ok else None
+        if not asked:
             self.outage = f"{query.tool}: {result.output[-1500:]}"
-            return False
-        await self.box.call("move", source=path, target=target)
-        self.notes.append(
-            note(
-                "recipe_queried",
-                source=result.data["snapshot"].get("source", query.tool),
-                rows=result.data["snapshot"].get("rows", "-"),
-                time=result.data["snapshot"].get("time", "-"),
-            )
-        )
-        return True
+        elif target:
+            await self.box.call("move", source=asked["path"], target=target)
+        else:
+            self.box.told.setdefault(query.audit, []).append(result.output)
+        return bool(asked)
 
-    async def _call(self, name: str, arguments: Json) -> ToolResult:
+    async def _call(self, name: str, arguments: Json, *, for_audit: bool = False) -> ToolResult:
         context = cast(ToolContext, _SandboxContext(self.box, self.sources))
         tools = {tool.name: tool for tool in context.tools}
         tool = tools.get(name) or tools["call_tool"]
@@ -150,6 +151,8 @@ class Server:
             return ToolResult(str(error), ok=False)
         self.sources += [source for source in result.sources if source not in self.sources]
         self.untrusted |= result.untrusted
+        if asked := result.ok and not for_audit and queries.query_in(result.data):
+            self.notes += queries.cite([asked])
         return result
 
     async def _comment(self, instruction: str, facts: str) -> str:

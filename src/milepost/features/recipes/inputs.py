@@ -115,7 +115,7 @@ class Gatherer:
         """Make each snapshot again, and keep it in the workspace as a record. Returns the cause of a failure."""
         server, workspace = Server(self.box, ready), self.box.context.workspace
         for key, each in ready.manifest.inputs.items():
-            if each.query:
+            if each.query and each.query.path:
                 if not await server.query(each.query, place := f"{GIVEN}/{key}/{each.query.path}"):
                     return server.outage
                 self.box.deliver({place: each.query.path}, workspace)

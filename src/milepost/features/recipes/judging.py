@@ -97,7 +97,7 @@ class Judgement:
         for name, text in self.ready.audit.items():
             folder, own = (
                 f".audit-{name}",
-                [q.path for q in self.ready.manifest.audit_queries if q.audit == name],
+                [q.path for q in self.ready.manifest.audit_queries if q.audit == name and q.path],
             )
             await self.box.call(
                 "lay", source=INPUTS, target=folder, names=[p for p in self.paths.values() if p not in own]
@@ -105,6 +105,8 @@ class Judgement:
             await self.box.call("move", source=f"{ASKED}/{name}", target=folder, copy=True) if own else None
             found = await self.box.audit(self.ready, name, text, self.paths, folder)
             self.values.add(name, found.get("values", ()))
+            for number, rows in enumerate(self.box.told.get(name, ()), 1):
+                self.values.add_rows(name, f"query{number}", rows)
             self.values.errors += found["errors"]
 
     async def compare_tables(self) -> set[str]:
@@ -179,11 +181,15 @@ class Judgement:
 
     def _changed(self, program: str, path: str) -> bool:
         """An input that the auditor left alone is not its version of a file that the script changes in place."""
-        return path in self.box.written.get(program, ())
+        asked = [query.path for query in self.ready.manifest.audit_queries if query.audit == program]
+        return path in (*self.box.written.get(program, ()), *asked)
 
     async def _as_handed_in(self, path: str) -> Json:
         alike = [each for each in self.paths.values() if file_roles.suffix(each) == file_roles.suffix(path)]
         saved_as = alike[0] if len(alike) == 1 and file_roles.suffix(path) in _EDITED else ""
-        carried = any(each.carried == path for each in self.ready.manifest.inputs.values())
+        carried = any(
+            each.carried == path or (each.query and each.name == path)
+            for each in self.ready.manifest.inputs.values()
+        )
         old = "" if carried else path if path in alike else saved_as
         return (await self.box.read([f"{INPUTS}/{old}"]))[f"{INPUTS}/{old}"] if old else {}

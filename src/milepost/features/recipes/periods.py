@@ -9,8 +9,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 from zoneinfo import ZoneInfo
 
+from milepost.events import Json
 from milepost.features.recipes import blanks, months, usual
-from milepost.features.recipes.format import Cover, Manifest, Parameter, Query, Recipe, Shape
+from milepost.features.recipes.format import Cover, Manifest, Parameter, Recipe, Shape
 from milepost.guest.text.dates import DATES
 
 if TYPE_CHECKING:
@@ -37,14 +38,20 @@ def cover_of(shapes: Iterable[Shape]) -> Cover | None:
     """The days of the longest table."""
     tables = sorted((table for shape in shapes for table in shape.tables), key=lambda table: -table.rows)
     column = next(filter(None, (usual.dated(table.columns) for table in tables)), None)
-    return column and (usual.cover_of(column) or column.cover)
+    return (usual.cover_of(column) or column.cover) if column else None
 
 
 def general(recipe: Recipe, source: FinishedRun, *, always: bool) -> Recipe:
     """With blanks for the period. With `always`, it has one as a parameter even if its text names none."""
     inputs, near = recipe.manifest.inputs.values(), _near(source)
     shapes = {each.name: each.shapes[0] for each in inputs if not each.keep and not each.carried}
-    asked = sorted(day for each in inputs if each.query for day in _days_in(each.query))
+    queries = [each.query.arguments for each in inputs if each.query]
+    queries += [
+        s.arguments
+        for s in source.steps
+        if s.call.query and s.call.name in recipe.manifest.tools and "snapshot" not in s.data
+    ]
+    asked = sorted(day for each in queries for day in _days_in(each))
     clock = str(today(source.started.settings.get("timezone"), source.started.time)) if asked else ""
     cover, parameters = cover_of(shapes.values()), {}
     first = asked[0] if asked else cover.first if cover and cover.span <= _LONGEST_IN_DAYS else None
@@ -140,10 +147,10 @@ def first_state(recipe: Recipe, inputs: Path, made: Path) -> dict[str, Path]:
     return found
 
 
-def _days_in(query: Query) -> Iterator[date]:
-    parameters = query.arguments.get("parameters")
+def _days_in(arguments: Json) -> Iterator[date]:
+    parameters = arguments.get("parameters")
     yield from _iso(map(str, parameters.values()) if isinstance(parameters, dict) else ())
-    yield from _iso(found[0] for found in DATES.finditer(str(query.arguments.get("query", ""))))
+    yield from _iso(found[0] for found in DATES.finditer(str(arguments.get("query", ""))))
 
 
 def _iso(texts: Iterable[str]) -> Iterator[date]:

@@ -90,10 +90,7 @@ def draft(source: FinishedRun, steps: Sequence[Step], packages: tuple[str, ...])
         packages=packages,
         tools=tuple(dict.fromkeys(tools)),
         audit_queries=tuple(
-            query_of(step).but(audit=name)
-            for name, own in audits.items()
-            for step in own
-            if "snapshot" in step.data
+            query_of(step).but(audit=name) for name, own in audits.items() for step in own if step.call.query
         ),
     )
     recipe = Recipe(
@@ -102,7 +99,7 @@ def draft(source: FinishedRun, steps: Sequence[Step], packages: tuple[str, ...])
         files={path: text for path, text in files.items() if text},
         checks=checks_from(source.checks),
         audit={
-            name: finished(_program([s for s in own if "snapshot" not in s.data], audit.steps, shows=True))
+            name: finished(_program([s for s in own if not s.call.query], audit.steps, shows=True))
             for (name, own), audit in zip(audits.items(), source.audits, strict=True)
         },
     )
@@ -112,7 +109,7 @@ def draft(source: FinishedRun, steps: Sequence[Step], packages: tuple[str, ...])
 
 
 def query_of(step: Step) -> Query:
-    return Query(tool=step.call.name, arguments=step.arguments, path=step.data["snapshot"]["path"])
+    return Query(tool=step.call.name, arguments=step.arguments, path=(step.call.query or {}).get("path"))
 
 
 def _sliced(audit: Audit) -> list[Step]:
@@ -129,7 +126,10 @@ def _sliced(audit: Audit) -> list[Step]:
 def _program(steps: Sequence[Step], every: Sequence[Step], *, shows: bool) -> str:
     """With the imports of the calls that were left out, which no record holds."""
     body = "\n\n".join(filter(None, (_statements(step, shows=shows).strip("\n") for step in steps)))
-    words, imports = set(re.findall(r"\w+", body + "".join(s.code for s in every if s.referred))), {}
+    words, imports = (
+        set(re.findall(r"\w+", body + "".join(s.code for s in every if s.referred))),
+        dict[str, None](),
+    )
     for node in (node for step in every if step not in steps for node in parsed(_python(step)).body):
         if isinstance(node, ast.Import | ast.ImportFrom) and words & _bound(node):
             imports[ast.unparse(node)] = None

@@ -144,7 +144,6 @@ class Job:
         fits = [match.fit for match in self.matches.values()]
         if any(fault.code == "recipe_unreadable" for fit in fits for fault in fit.faults):
             raise _Misfit([change for fit in fits for change in fit.changes], mendable=False)
-        expectations.look_up(fits)
         for key, match in self.matches.items():
             if await self._confirm(
                 match.fit, others=[c for fit in fits if fit is not match.fit for c in fit.changes]
@@ -153,10 +152,13 @@ class Job:
         await self._settle_parameters()
         self.carrier = Carrier(self.shelf, self.name, manifest, self.parameters, folder / "state")
         outputs, self.paths = blanks.filled(self.recipe, self.parameters).manifest.outputs, {}
+        carried = [match.file.shape for key, match in self.matches.items() if manifest.inputs[key].carried]
         for key, wanted in manifest.inputs.items():
             if key not in self.matches:
                 box.put(self.carrier.opening(key, self.notes), self.paths.setdefault(key, wanted.name))
                 copy(box.work / wanted.name, folder / "inputs" / wanted.name)
+                carried.append(await box.describe(wanted.name))
+        expectations.look_up(fits, carried)
         for key, match in self.matches.items():
             fit, wanted = match.fit, manifest.inputs[key]
             own_output = any(f"{{{{{key}}}}}" in output for output in manifest.outputs)

@@ -109,6 +109,8 @@ class RecipeSandbox:
     sandbox: Sandbox
     written: dict[str, list[str]] = field(default_factory=dict)
     """The inputs that each auditor's program has changed."""
+    told: dict[str, list[str]] = field(default_factory=dict)
+    """For each of those programs, the rows that its queries showed and did not save."""
 
     def put(self, source: Path, path: str) -> None:
         """Only before anything has run here, as it may follow a link that a script has left."""
@@ -184,7 +186,8 @@ class RecipeSandbox:
     def deliver(self, targets: Mapping[str, str], workspace: Path) -> None:
         """All of the files, or none: each is written whole before any takes its name. No link is followed."""
         with disk_errors("deliver the results"), ExitStack() as held:
-            drafts, parents = [], {(): held.enter_context(open_folder(workspace))}  # type: ignore[var-annotated]
+            parents: dict[tuple[str, ...], int] = {(): held.enter_context(open_folder(workspace))}
+            drafts = []
             for name, target in targets.items():
                 *folders, last = target.split("/")
                 for depth, folder in enumerate(folders):
@@ -274,13 +277,17 @@ async def open_recipe_sandbox(
         (folder / "work").mkdir()
         sandbox = open_sandbox(
             SandboxSpec(
-                settings, folder / "work", folder / "state", mounts, context.notify, gate=context.gate
+                settings,
+                folder / "work",
+                folder / "state",
+                mounts,
+                context.notify,
+                gate=context.gate,
+                zone=context.settings.timezone,
             )
         )
         box = RecipeSandbox(context, folder / "work", sandbox)
         try:
-            if context.settings.timezone:
-                await box.call("use_zone", zone=context.settings.timezone)
             for mount in mounts:
                 seen_as = str(mount.source) if settings.backend == "none" else mount.target
                 await box.call("use_packages", folder=seen_as)

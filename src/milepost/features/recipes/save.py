@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path, PurePosixPath
 
 from milepost.errors import UsageError
@@ -265,8 +266,8 @@ class _Saver:
         )
         for number, blank in self.days.items():
             recipe = recipe.edited(
-                lambda text, n=number, b=blank: blanks.with_number_blank(text, n, b or str(n))
-            )  # type: ignore[misc]
+                partial(blanks.with_number_blank, number=number, blank=blank or str(number))
+            )
             if blank.startswith("{{days"):
                 asked = {blank.strip("{}"): Parameter(value=str(number), ask=True)}
                 recipe = recipe.declaring(parameters=recipe.manifest.parameters | asked)

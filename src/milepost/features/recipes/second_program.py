@@ -6,6 +6,7 @@ variables of the auditor that gave its figure, and every later run looks there.
 
 from __future__ import annotations
 
+import csv
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -14,6 +15,7 @@ from itertools import groupby
 
 from milepost.features.recipes.format import Place, Recipe
 from milepost.guest.proof.prose import words
+from milepost.guest.text.numbers import number
 from milepost.proof import arithmetic, file_roles
 from milepost.proof.audit import agrees, as_written
 from milepost.proof.claims import Claim
@@ -39,6 +41,18 @@ class Values:
             else:
                 self.names[f"{program} {variable}|{label}"] = str(value)
 
+    def add_rows(self, program: str, name: str, table: str) -> None:
+        """`table` is CSV with a header. A row goes by its texts, and also by its place."""
+        for place, row in enumerate(list(csv.reader(table.splitlines()))[1:]):
+            label = "\t".join(cell for cell in row if number(cell) is None)
+            cells = [
+                (f"{name}.{at}", value) for at, cell in enumerate(row) if (value := number(cell)) is not None
+            ]
+            self.add(
+                program,
+                [(column, each, value) for column, value in cells for each in {label, f"#{place}"} if each],
+            )
+
     def at(self, address: str, line: str) -> list[float]:
         variable, _, label = address.rpartition("|")
         held = self.numbers.get(variable, {})
@@ -61,13 +75,13 @@ def keys_of(findings: Findings, recipe: Recipe, outputs: Sequence[str]) -> dict[
     typed, keys = words("\n".join(recipe.work.values())), {}
     for (file, _), group in groupby(findings.claims, lambda claim: (claim.file, claim.stated.offset)):
         name = str(outputs.index(file) + 1) if file in outputs else file_roles.suffix(file)
-        for number, claim in enumerate(group, 1):
+        for count, claim in enumerate(group, 1):
             stated = claim.stated
             said = " ".join(
                 sorted(w for w in words(stated.header or stated.line) & typed if not w[0].isdigit())
             )
             cell = stated.line.count("|", 0, stated.numeral.start - stated.offset)
-            keys[claim] = (name, f"| {said}", cell) if stated.header else (name, said, number)
+            keys[claim] = (name, f"| {said}", cell) if stated.header else (name, said, count)
     return keys
 
 

@@ -110,7 +110,7 @@ class Recipes:
                 "parameters": ended.data.get("parameters", {}),
                 "checks": started.checks,
             }
-            in_place = {"workspace": folder} if started.workspace and not files else {}
+            in_place: Json = {"workspace": folder} if started.workspace and not files else {}
             own = {key: value for key, value in started.settings.items() if key in ("sandbox", "timezone")}
             return self.run(
                 asked["name"],

@@ -26,7 +26,7 @@ _METHOD = {
     "Place": "file words at audit",
     "Input": "name shapes carried query",
     "Shape": "format separator encoding unit sheets tables fields pattern files",
-    "Table": "sheet table header warnings columns ignored",
+    "Table": "sheet table header warnings columns ignored grain",
     "Column": "name also form style listed_in",
 }
 """What describes the method and the inputs' form, beside truth values and fixed choices. The rest is data."""

@@ -10,7 +10,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from datetime import date
 from itertools import pairwise
-from math import exp, log, sqrt
+from math import exp, log, prod, sqrt
 
 from milepost.events import Json
 from milepost.features.recipes.format import Column, Cover, Shape, Table
@@ -32,6 +32,12 @@ def is_closed(column: Column) -> bool:
     rare = sum(count == 1 for count in counts)
     recur = rare <= max(len(counts) <= 6, sum(counts) / 200) and sum(counts) >= 2 * len(counts)
     return few and recur and not column.prose and (column.type == "text" or len(counts) > 3)
+
+
+def is_a_grain(table: Table) -> bool:
+    """No two rows have the same dates and labels, though by chance many would."""
+    kinds = prod(len(c.days or c.counts) or table.rows for c in table.columns if c.name in table.grain)
+    return not table.alike and table.rows**2 / 2 / kinds >= _SURELY
 
 
 def turns_over(old: Iterable[str], new: Sequence[str]) -> bool:
@@ -145,12 +151,8 @@ def period(say: Say, old: Column, new: Column, rows: int) -> None:
         days = [date.fromisoformat(day) for day in new.days]
         after, before = max(pairwise(days), key=lambda pair: pair[1] - pair[0])
         say("period_gap", column=new.name, first=after, last=before)
-    elif (
-        not whole
-        and was.days >= 5
-        and abs(now.span - was.span) > longest + (was.span // 8 if was.span > 14 else 0)
-    ):
-        if not old.other_months or in_months or was.span <= 14:
+    elif not whole and was.days >= 5 and (not old.other_months or in_months or was.span <= 14):
+        if abs(now.span - was.span) > longest + (was.span // 8 if was.span > 14 else 0):
             say("period_length", **about, new=now.span, old=was.span)
 
 
@@ -220,6 +222,7 @@ def widened(old: Table, new: Table, names: dict[str, str]) -> Table:
             "rows": old.rows or new.rows,
             "fewest": min(filter(None, (old.fewest, old.rows, new.rows)), default=0),
             "repeats": max(old.repeats, new.repeats),
+            "grain": () if new.alike else old.grain,
             "ragged": max(old.ragged, new.ragged),
         }
     )

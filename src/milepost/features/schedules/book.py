@@ -87,7 +87,17 @@ class Schedule(Value):
     def status(self) -> Literal["active", "paused", "ended"]:
         if self.timing.after(self.handled) is None and self.owed is None:
             return "ended"
-        return "paused" if self.paused else "active"
+        return "paused" if self.paused or self.lacks else "active"
+
+    @property
+    def lacks(self) -> str:
+        """Why it cannot run, if its recipe has been removed."""
+        if not self.recipe:
+            return ""
+        from milepost.features.recipes.shelf import Shelf
+
+        gone = self.recipe.name not in Shelf(self.owner).names()
+        return coded("schedule.recipe_gone", name=self.recipe.name) if gone else ""
 
 
 class Schedules:
@@ -276,7 +286,7 @@ def _vetted(job: RecipeJob, owner: str, has_files: bool) -> tuple[str, tuple[str
     """The goal of a recipe's schedule, and the files that are there already and so have not arrived."""
     from milepost.features.recipes.service import request_for
     from milepost.features.recipes.shelf import Shelf
-    from milepost.features.schedules.watching import files_in
+    from milepost.features.schedules.watching import files_in, remembered
 
     goal, _ = request_for(job.name, owner, (), urls=job.urls, parameters=job.parameters)
     recipe = Shelf(owner).get(job.name)
@@ -286,7 +296,7 @@ def _vetted(job: RecipeJob, owner: str, has_files: bool) -> tuple[str, tuple[str
     if job.on_arrival and not job.watch:
         raise UsageError(coded("schedule.no_watch"))
     present = files_in(job.watch, recipe) if job.watch else []
-    return goal, tuple(file.stamp for file in present if job.on_arrival)
+    return goal, tuple(remembered(present, present, ())) if job.on_arrival else ()
 
 
 def _read(record: Json) -> Schedule:

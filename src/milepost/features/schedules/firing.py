@@ -84,6 +84,8 @@ def _take(engine: Engine, book: Schedules, name: str, now: float) -> Schedule:
     fields: Json = {"handled": due, "owed": due}
     if not has_account(engine.store, seen.owner):
         fields = {"paused": True, "problem": "Its account was removed."}
+    elif seen.lacks:
+        fields = {"paused": True, "handled": due}
     elif (found := _watched(seen)) is not None and not found.get("arrived"):
         fields = {"handled": due, **found}
     elif seen.overlap != "allow" and any(_is_going(engine, run) for run in seen.runs):
@@ -112,7 +114,7 @@ def _watched(schedule: Schedule) -> Json | None:
     if not (picked := watching.chosen(files, schedule.seen, count, each=job.on_arrival)):
         stale = {"skipped": schedule.skipped + 1, "problem": f"No new file has come to {job.watch}."}
         return {} if job.on_arrival else stale
-    stamps = [file.stamp for file in files if file in picked or file.stamp in schedule.seen]
+    stamps = watching.remembered(files, picked, schedule.seen)
     return {"arrived": [str(file.path) for file in picked], "seen": stamps}
 
 

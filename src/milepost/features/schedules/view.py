@@ -33,9 +33,10 @@ class ScheduleView(BaseModel):
 
     @classmethod
     def of(cls, schedule: Schedule) -> ScheduleView:
-        timing, due = schedule.timing, schedule.next
+        timing, due = schedule.timing, None if schedule.lacks else schedule.next
         return cls(
-            **schedule.model_dump(include=set(cls.model_fields)),
+            **schedule.model_dump(include=set(cls.model_fields) - {"problem"}),
+            problem=schedule.lacks or schedule.problem,
             **timing.model_dump(exclude={"start"}),
             status=schedule.status,
             next=timing.local(due).isoformat() if due else None,

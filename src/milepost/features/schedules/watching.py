@@ -4,18 +4,21 @@ from __future__ import annotations
 
 import hashlib
 import re
+import stat
 import time
 from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 
 from milepost.errors import UsageError
 from milepost.features.recipes.format import Manifest, Recipe
 from milepost.messages import coded
 
-SETTLE_SECONDS = 2
-"""A file that changed more recently may still be being written."""
+SETTLE_SECONDS = 15
+"""A file that changed more recently may still be being written, by a copy that has stalled on another machine."""
+_MOST_REMEMBERED = 500
 _TABLES = {".csv", ".tsv", ".xlsx", ".xlsm", ".xls", ".ods"}
 
 
@@ -26,6 +29,30 @@ class Arrival:
     stamp: str
     """Changes with its name, size or time."""
     settled: bool
+
+    @property
+    def content(self) -> str:
+        return _digest(self.path, self.stamp)
+
+    def is_in(self, seen: Collection[str]) -> bool:
+        """The same bytes under another name or time are no new file."""
+        return self.stamp in seen or self.content in seen
+
+
+@lru_cache(1024)
+def _digest(path: Path, _stamp: str) -> str:
+    with path.open("rb") as file:
+        return f"={hashlib.file_digest(file, 'sha256').hexdigest()[:16]}"
+
+
+def _being_written() -> set[str]:
+    """The files that a process has open to write, as far as this machine shows them."""
+    found = set()
+    for link in Path("/proc").glob("[0-9]*/fd/*"):
+        with suppress(OSError):
+            if link.lstat().st_mode & stat.S_IWUSR:
+                found.add(str(link.readlink()))
+    return found
 
 
 def place_of(watch: str) -> tuple[Path, str]:
@@ -66,9 +93,26 @@ def how_many(manifest: Manifest, others: int) -> int:
 
 def chosen(files: list[Arrival], seen: Collection[str], count: int, *, each: bool) -> list[Arrival]:
     """With `each`, the oldest that are new. Otherwise the newest, unless a run has had them already."""
-    ready = [file for file in files if file.settled]
-    picked = [file for file in ready if file.stamp not in seen][:count] if each else ready[-count:]
-    return picked if len(picked) == count and any(file.stamp not in seen for file in picked) else []
+    if all(file.stamp in seen for file in files):
+        return []
+    writing = _being_written()
+    ready = [file for file in files if file.settled and str(file.path.resolve()) not in writing]
+    picked = (
+        list({f.content: f for f in ready if not f.is_in(seen)}.values())[:count] if each else ready[-count:]
+    )
+    return picked if len(picked) == count and not all(file.is_in(seen) for file in picked) else []
+
+
+def remembered(files: list[Arrival], picked: list[Arrival], seen: Collection[str]) -> list[str]:
+    """The stamps of the files that are still there, and the contents of those that have had a run."""
+    contents = dict.fromkeys(
+        [
+            *(each for each in seen if each.startswith("=")),
+            *(file.content for file in picked[-_MOST_REMEMBERED:]),
+        ]
+    )
+    stamps = [file.stamp for file in files if file in picked or file.stamp in seen]
+    return [*stamps, *list(contents)[-_MOST_REMEMBERED:]]
 
 
 def _is_an_output(name: str, recipe: Recipe) -> bool:

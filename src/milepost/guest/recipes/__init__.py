@@ -79,7 +79,7 @@ def fill(text: str, *, for_a_program: bool = False) -> str:
             recorder.step().statement.uses.update(code.co_names)
         note_table(value := eval(code, caller.f_globals | caller.f_locals))
         values[expression] = formatted(value, spec)
-    text = _ask({"kind": "fill", "text": text, "values": values, "for_a_program": for_a_program})["text"]
+    text = str(_ask({"kind": "fill", "text": text, "values": values, "for_a_program": for_a_program})["text"])
     recorder.printed(text)
     return text
 

@@ -11,6 +11,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from functools import lru_cache, wraps
 from itertools import chain, islice, repeat, takewhile, zip_longest
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
@@ -160,7 +161,11 @@ def _table(path: Path, table: DataTable, raw: list[Any] | None, default: bool) -
         for name, column, found in zip(names, table.columns, cells, strict=False)
     ]
     keyed = any(column["unique"] and not column["gaps"] for column in columns)
+    grain = [at for at, c in enumerate(columns) if c["type"] in ("date", "text") and not c.get("prose")]
+    has_grain = not keyed and not ragged and 1 < len(grain) < len(names)
     return {
+        "grain": [names[at] for at in grain] if has_grain else [],
+        "alike": len(rows) - len(set(map(itemgetter(*grain), rows))) if has_grain else 0,
         "sheet": table.sheet,
         "table": table.number,
         "rows": len(rows),

@@ -6,7 +6,6 @@ import hashlib
 import os
 import shutil
 import sys
-import time
 from pathlib import Path
 from typing import Any
 
@@ -23,11 +22,6 @@ def use_packages(folder: str) -> None:
     sys.path.insert(0, folder)
     os.environ["PYTHONPATH"] = folder
     os.environ["PATH"] = f"{folder}/bin:{os.environ['PATH']}"
-
-
-def use_zone(zone: str) -> None:
-    os.environ["TZ"] = zone
-    time.tzset()
 
 
 def versions() -> list[str]:

@@ -24,8 +24,15 @@ export default async function recipes({ me }) {
 
 export function saveDialog(run) {
   const name = h("input", { required: true, maxlength: 50 });
-  dialog(t("Save as a recipe"), field(t("Recipe name"), name, t("Letters, digits and dashes")), t("Save"), async () => {
-    navigate(`/runs/${(await post(API, { run: run.id, name: name.value.trim() })).id}`);
+  const [carry, replace] = [h("input", { placeholder: "open.csv=brought-forward.csv" }), h("input", { type: "checkbox" })];
+  const content = [
+    field(t("Recipe name"), name, t("Letters, digits and dashes")),
+    field(t("A file to carry into the next period (optional)"), carry),
+    h("label.row", replace, t("Replace the recipe of that name")),
+  ];
+  dialog(t("Save as a recipe"), content, t("Save"), async () => {
+    const fields = { run: run.id, name: name.value.trim(), carry: [carry.value.trim()].filter(Boolean), replace: replace.checked };
+    navigate(`/runs/${(await post(API, fields)).id}`);
   });
 }
 

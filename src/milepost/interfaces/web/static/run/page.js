@@ -46,7 +46,7 @@ export default async function runPage({ me, match, signal }) {
   const offline = h("p.banner", { hidden: true }, t("The connection is lost. Reconnecting; nothing will be missed."));
   const timeline = new Timeline(view, () => travel());
   const [state, allowance] = [h(".row.state"), h(".allowance")];
-  const composer = view.api && messageBox(view);
+  const composer = view.api && !view.run.action && messageBox(view);
   const tab = (name, label) => h("a", { href: `#${name}` }, label);
   // Only a narrow screen has the plan as a tab; a wide one shows it at the side.
   const tabs = { activity: tab("activity", t("Activity")), files: tab("files", t("Files")), plan: tab("plan", t("Plan")) };
