@@ -115,7 +115,6 @@ def analyst(browser: Browser, language: str) -> None:
         expect(person.top.locator(".clip").first).to_be_visible()
         take(person, "analyst-share", person.top)
         person.dismiss()
-        play(f"{folder}/recipe.jsonl")
         person.press("Save as a recipe")
         person.type("Recipe name", job["recipe"])
         person.press("Save")

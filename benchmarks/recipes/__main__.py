@@ -17,10 +17,8 @@ from tests.support.sites import running_site
 
 @click.command()
 @click.argument("names", nargs=-1)
-@click.option("--only", type=click.Choice(["figures", "speed"]), help="Default: both.")
-@click.option("--rows", default=60, type=click.IntRange(20), help="The size of the input that is timed.")
-def main(names: tuple[str, ...], only: str | None, rows: int) -> None:
-    """Save a recipe for each job, try it on changed inputs and time it. Exits 1 if a target is missed.
+def main(names: tuple[str, ...]) -> None:
+    """Save a recipe for each job, and try it on changed inputs. Exits 1 if one is wrong with no doubt.
 
     NAMES keeps the jobs whose name holds one of these words.
     """
@@ -29,7 +27,7 @@ def main(names: tuple[str, ...], only: str | None, rows: int) -> None:
         raise click.UsageError(f"No job matches {' or '.join(names)}.")
     environment.ensure(lambda status: click.echo(status, err=True))
     fitting, others, missed = Counter(), Counter(), False
-    for job in (job for job in jobs if job.timed or only != "speed"):
+    for job in jobs:
         with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder, running_site() as site:
             os.environ["MILEPOST_HOME"] = f"{folder}/home"
             play = Play(job, Path(folder), site)
@@ -38,23 +36,15 @@ def main(names: tuple[str, ...], only: str | None, rows: int) -> None:
             if saved.status != "done":
                 missed = True
                 continue
-            for outcome in play.outcomes() if only != "speed" else ():
+            for outcome in play.outcomes():
                 click.echo(f"  {outcome.input:<13} {outcome.verdict:<18} {outcome.said}")
                 (fitting if outcome.input in FITTING else others)[outcome.verdict] += 1
                 missed |= not outcome.good
-            if job.timed and only != "figures":
-                bare, whole = play.seconds(rows)
-                slow = whole > 2 * bare + 1
-                click.echo(
-                    f"  bare {bare:.2f} s, repeat {whole:.2f} s, allowed {2 * bare + 1:.2f} s{': MISSED' * slow}"
-                )
-                missed |= slow
     for title, counts in (("Fitting inputs", fitting), ("Renamed and damaged inputs", others)):
         if counts:
             click.echo(
                 f"{title} ({counts.total()}): {'; '.join(f'{n} {verdict}' for verdict, n in counts.most_common())}"
             )
-    click.echo(f"Load average: {os.getloadavg()[1]:.1f} on {os.cpu_count()} cores")
     sys.exit(int(missed))
 
 

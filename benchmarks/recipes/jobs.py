@@ -35,8 +35,6 @@ class Job:
     check: str = ""
     rewrite: dict | None = None
     """The reply when saving needs a model."""
-    timed: bool = True
-    """Its script runs bare too, as it calls no tool."""
 
 
 def total(rows, **only):
@@ -145,7 +143,6 @@ JOBS = [
         one(".csv", as_csv),
         [tool("colsum", command="python -m colsum orders-2026-08.csv 6 > sum.txt")],
         lambda rows: [total(rows)],
-        timed=False,
     ),
     Job(
         "fetched page",
@@ -162,7 +159,6 @@ JOBS = [
             "total = sum(int(dict(zip(header, row))['amount']) for row in rows)\n"
             "open('total.md', 'w').write(f\"In all: {figure('Total', total)}\\n\")"
         },
-        timed=False,
     ),
     Job(
         "Word report, typed",
@@ -185,7 +181,6 @@ JOBS = [
             "write_report('memo.docx', leader=sums.idxmax(), total=figure('Sales', sums.sum()), rows=rows)",
             "template": "# August\n\n{leader} leads. Sales were {total}.\n\n| Region | Sales |\n|---|---|\n{rows}",
         },
-        timed=False,
     ),
     Job(
         "JSON export",

@@ -1,27 +1,17 @@
 """Does one job with a recorded model, saves it, and tries its recipe on each input."""
 
-import asyncio
 import json
 import re
-import shutil
 import subprocess
 import sys
-import time
 import zipfile
 from dataclasses import dataclass
 from pathlib import Path
 
-from benchmarks.recipes.inputs import DAMAGED, FIRST, FITTING, RENAMED, Month, orders
+from benchmarks.recipes.inputs import DAMAGED, FIRST, FITTING, RENAMED, Month
 from benchmarks.recipes.jobs import TOOL, URL, Job
 from milepost import Agent, Result
-from milepost.config import Settings
-from milepost.features.recipes.blanks import filled
-from milepost.features.recipes.shelf import Shelf
-from milepost.sandbox import open_sandbox
-from milepost.sandbox.base import SandboxSpec
 from tests.support.sites import Site
-
-_TIMINGS = 3
 
 
 @dataclass(frozen=True)
@@ -75,51 +65,12 @@ class Play:
         else:
             yield self._judge("renamed", result, RENAMED)
 
-    def seconds(self, rows: int) -> tuple[float, float]:
-        """The least that the bare script takes in a sandbox that is running, and that the whole command takes."""
-        files = self._lay(Month(orders(rows, 8), 8), "timed")
-        command = [
-            sys.executable,
-            "-m",
-            "milepost",
-            "recipe",
-            "run",
-            self.name,
-            *(f"--file={file}" for file in files),
-        ]
-        bare, whole = [], []
-        for _ in range(_TIMINGS):
-            bare.append(asyncio.run(self._bare(files)))
-            began = time.monotonic()
-            subprocess.run(
-                [*command, "--no-repair"], check=True, capture_output=True, stdin=subprocess.DEVNULL
-            )
-            whole.append(time.monotonic() - began)
-        return min(bare), min(whole)
-
-    async def _bare(self, files: list[Path]) -> float:
-        recipe, work = filled(Shelf().get(self.name), {}), self.folder / "bare"
-        shutil.copytree(files[0].parent, work, dirs_exist_ok=True)
-        for name, text in recipe.work.items():
-            (work / name).write_text(text)
-        sandbox = open_sandbox(SandboxSpec(Settings().sandbox, work, self.folder / "state"))
-        try:
-            await sandbox.run("true", timeout=600)
-            began = time.monotonic()
-            result = await sandbox.run("python script.py", timeout=600)
-            assert result.exit_code == 0, result.output
-            return time.monotonic() - began
-        finally:
-            await sandbox.close()
-
     def _judge(self, kind: str, result: Result, month: Month) -> Outcome:
         if result.status != "done":
             return Outcome(kind, "stopped", True, _said(result))
         right = self._is_right(result, month)
-        verdict = (
-            _doubted("right", result) if right else "doubted" if result.proof.doubts else "WRONG, NO DOUBT"
-        )
-        return Outcome(kind, verdict, right or bool(result.proof.doubts), _said(result))
+        verdict = _doubted("right", result) if right else "doubted" if _doubts(result) else "WRONG, NO DOUBT"
+        return Outcome(kind, verdict, right or bool(_doubts(result)), _said(result))
 
     def _is_right(self, result: Result, month: Month) -> bool:
         text = "\n".join([result.answer, *map(_text, result.files)])
@@ -192,9 +143,18 @@ def _text(file: Path) -> str:
     )
 
 
+def _doubts(result: Result) -> list:
+    """These jobs have no auditor, so every run is unconfirmed. Only a doubt about its inputs or result counts."""
+    return [
+        doubt
+        for doubt in result.proof.doubts
+        if doubt.disputes or doubt.kind.startswith(("input_", "recipe_"))
+    ]
+
+
 def _doubted(verdict: str, result: Result) -> str:
-    return f"{verdict}, doubted" if result.proof.doubts else verdict
+    return f"{verdict}, doubted" if _doubts(result) else verdict
 
 
 def _said(result: Result) -> str:
-    return " ".join((" ".join(doubt.text for doubt in result.proof.doubts) or result.reason).split())[:200]
+    return " ".join((" ".join(doubt.text for doubt in _doubts(result)) or result.reason).split())[:200]

@@ -25,7 +25,7 @@ def invoices(chance, month, count=300):
             "invoice": f"INV-{month:02}{n:04}",
             "date": f"{chance.choice(days_of(month, weekdays=True)):%d/%m/%Y}",
             "customer": f"Firm {chr(65 + chance.randrange(26))}{chr(97 + chance.randrange(9))}",
-            "state": chance.choices(("Paid", "Open", "Void"), (14, 5, 1))[0],
+            "state": chance.choices(("Paid", "Open", "Void"), (14, 5, 1))[0] if n else "Void",
             "units": chance.randint(1, 9),
             "net": round(chance.lognormvariate(5, 0.9), 2),
         }
@@ -101,7 +101,8 @@ def changed(rows, every, **changes):
         (meters, lambda rows: [row for row in rows if row["site"] != "Shop"], "labels_missing"),
         (meters, lambda rows: [*rows, *rows[:3]], "repeats"),
         (meters, lambda rows: [*rows, *changed(rows[:3], 1, kwh=lambda v: v + 1)], "key_repeats"),
-        (meters, lambda rows: rows[:40] + rows[43:], "period_gap"),
+        (meters, lambda rows: rows[:39] + rows[42:], "period_gap"),
+        (meters, lambda rows: rows[:40] + rows[41:], "thin_day"),
         (payroll, lambda rows: rows[:-4], "labels_missing"),
     ],
 )

@@ -5,6 +5,7 @@ import zipfile
 from milepost.features.recipes.shelf import Shelf
 from tests.recipes.kitchen import (
     ADD,
+    AUGUST,
     LOAD,
     SEPTEMBER,
     WRITE,
@@ -29,6 +30,15 @@ from tests.support.runs import done, text_of
 from tests.support.scripted import ScriptedServer, call
 
 GIVE_UP = [call("give_up", reason="No script can do it.")]
+
+
+def followed_up(folder, first, second):
+    with ScriptedServer([*first, *second]) as server:
+        with agent_for(server) as agent:
+            run = agent.run("Total the sales.", files=[put(folder, "august.csv", AUGUST)]).run
+        result = agent_for(server).resume(run, message="Change it.")
+    assert result.status == "done", result.reason
+    return result
 
 
 def test_typed_working_days_are_computed_for_the_next_month(tmp_path):
@@ -93,9 +103,9 @@ def test_a_column_that_is_picked_by_part_of_its_name_is_not_swapped_for_refunds(
 def test_a_save_after_a_follow_up_keeps_the_cell_that_built_the_workbook(tmp_path):
     build = f"{LOAD}{ADD}import openpyxl\nbook = openpyxl.Workbook()\nbook.active.append(['Total', total])\nbook.save('t.xlsx')"
     edit = "import openpyxl\nb = openpyxl.load_workbook('t.xlsx')\nb.active.title = 'Sums'\nb.save('t.xlsx')"
-    run = first_run(tmp_path, [python(build)], [], "It is in t.xlsx.")
-    with ScriptedServer([python(edit), done("Renamed.")]) as server:
-        agent_for(server).resume(run, message="Call the sheet Sums.")
+    run = followed_up(
+        tmp_path, [python(build), done("It is in t.xlsx.")], [python(edit), done("Renamed.")]
+    ).run
     saved, requests = save(run)
     assert saved.status == "done" and not requests, saved.reason
     result, _ = repeat(put(tmp_path, "next.csv", SEPTEMBER))
@@ -114,7 +124,6 @@ def test_a_follow_up_after_a_restart_changes_one_assumption_with_no_retyping(tmp
         python(f"{LOAD}{ADD}rate = 0.1\nopen('log.txt', 'a').write('once')"),
         python("tax = total * rate"),
     ]
-    run = first_run(tmp_path, cells, [], "The tax is {{= tax}}.")
-    with ScriptedServer([python("%rerun tax\nrate = 0.2"), done("The tax is {{= tax}}.")]) as server:
-        result = agent_for(server).resume(run, message="Make it a fifth.")
+    told = done("The tax is {{= tax}}.")
+    result = followed_up(tmp_path, [*cells, told], [python("%rerun tax\nrate = 0.2"), told])
     assert result.answer == "The tax is 249." and (result.workspace / "log.txt").read_text() == "once"

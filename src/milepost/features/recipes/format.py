@@ -54,6 +54,13 @@ class Cover(Part):
     days: int = 0
     gap: int = 0
     """The most days in a row with none."""
+    evenness: float = 0
+    """The rows of its thinnest day, as a share of its fullest day's."""
+
+    @property
+    def steady(self) -> bool:
+        """None of its days is empty or thin by chance."""
+        return self.days >= 5 and self.evenness >= 0.8
 
     @property
     def span(self) -> int:

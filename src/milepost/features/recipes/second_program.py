@@ -145,7 +145,7 @@ def without_typed(
 def settle(findings: Findings, keys: Mapping[Claim, Key], places: Sequence[Place], values: Values) -> None:
     known, rows, loose = {place.key: place for place in places}, Counter(keys.values()), []
     for claim, key in keys.items():
-        place = known.get(key) or _nearest(key, places)
+        place = known.get(key) or _nearest(key, places, claim.stated.is_bare)
         if not claim.is_open or not place:
             continue
         theirs = [value for address in place.audit for value in values.at(address, claim.stated.line)]
@@ -165,13 +165,17 @@ def settle(findings: Findings, keys: Mapping[Claim, Key], places: Sequence[Place
         claim.confirm("arithmetic")
 
 
-def _nearest(key: Key, places: Sequence[Place]) -> Place | None:
+def _nearest(key: Key, places: Sequence[Place], may_be_a_label: bool) -> Place | None:
     """A sentence may change a word with its figures, as from rose to fell."""
 
     def likeness(place: Place) -> float:
         return SequenceMatcher(None, place.words.split(), key[1].split()).ratio()
 
-    nearest = max((p for p in places if (p.file, p.at) == (key[0], key[2])), key=likeness, default=None)
+    nearest = max(
+        (p for p in places if (p.file, p.at) == (key[0], key[2]) and (may_be_a_label or not p.label)),
+        key=likeness,
+        default=None,
+    )
     return nearest if nearest and likeness(nearest) >= 0.6 else None
 
 

@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterable, Sequence
 from datetime import date
 from itertools import pairwise
 from math import exp, log, prod, sqrt
+from statistics import median
 
 from milepost.events import Json
 from milepost.features.recipes.format import Column, Cover, Shape, Table
@@ -92,7 +93,16 @@ def amounts(say: Say, old: Column, new: Column, old_rows: int, new_rows: int) ->
     spread = log(old.high / old.typical) if firm else 0
     limit = min(8, max(1.8, exp(6 * spread * sqrt(1 / old_rows + 1 / new_rows)))) if firm else 8
     least, most = min([old.typical, *old.typicals]), max([old.typical, *old.typicals])
-    tail = min(20, max(3, old.largest / old.typical / 1.5, 60 / old_rows)) if firm else 20
+    tail = (
+        min(
+            20,
+            max(
+                3, old.largest / old.typical / 1.5, old.typical * exp(5 * spread) / old.largest, 60 / old_rows
+            ),
+        )
+        if firm
+        else 20
+    )
     if not least / limit < new.typical < most * limit:
         say("other_size", **about, old=f"{old.typical:,g}", new=f"{new.typical:,.10g}")
     elif new.largest > tail * old.largest:
@@ -118,7 +128,8 @@ def cover_of(column: Column) -> Cover | None:
     if not days:
         return None
     gap = max(((later - day).days - 1 for day, later in pairwise(days)), default=0)
-    return Cover(first=days[0], last=days[-1], gap=gap, days=len(days))
+    evenness = round(min(column.days.values()) / max(column.days.values()), 3)
+    return Cover(first=days[0], last=days[-1], gap=gap, days=len(days), evenness=evenness)
 
 
 def dated(columns: Sequence[Column]) -> Column | None:
@@ -143,17 +154,21 @@ def period(say: Say, old: Column, new: Column, rows: int) -> None:
     usual = max(was.gap, *_edges(was)) if in_months else was.gap
     # A holiday may lengthen a weekend, and few rows leave days empty by chance.
     daily = rows / max(now.days, 1)
-    chance = 0 if not usual and (daily >= _SURELY or (was.days == was.span >= 5 and daily < 1.2)) else 1
-    longest = max(usual + chance, chance * (2 * bool(usual) + _SURELY * now.span / rows))
+    by_chance = 0 if was.steady or daily >= _SURELY else _SURELY * now.span / rows
+    longest = max(usual + 2 * bool(usual), usual + by_chance)
+    bounded = not whole and was.days >= 5 and (not old.other_months or in_months or was.span <= 14)
     if in_months and max(_edges(now)) > longest:
         say("period_short", **about)
     elif now.gap > longest and was.days >= 5:
         days = [date.fromisoformat(day) for day in new.days]
         after, before = max(pairwise(days), key=lambda pair: pair[1] - pair[0])
         say("period_gap", column=new.name, first=after, last=before)
-    elif not whole and was.days >= 5 and (not old.other_months or in_months or was.span <= 14):
-        if abs(now.span - was.span) > longest + (was.span // 8 if was.span > 14 else 0):
-            say("period_length", **about, new=now.span, old=was.span)
+    elif bounded and abs(now.span - was.span) > longest + (was.span // 8 if was.span > 14 else 0):
+        say("period_length", **about, new=now.span, old=was.span)
+    elif was.steady and was.days >= 10:
+        day, middle = min(new.days, key=new.days.__getitem__), median(new.days.values())
+        if new.days[day] < middle * (1 if was.evenness == 1 else 0.65):
+            say("thin_day", column=new.name, day=day, new=f"{new.days[day]:,}", old=f"{middle:,.0f}")
 
 
 def _edges(cover: Cover) -> tuple[int, int]:
@@ -236,7 +251,10 @@ def _widened(old: Column, new: Column, old_rows: int, new_rows: int) -> Column:
 
     cover, now = old.cover or cover_of(new), cover_of(new)
     if cover and now:
-        cover = cover.but(gap=max(cover.gap, now.gap, *(_edges(now) if cover.span >= _WHOLE_MONTH else ())))
+        cover = cover.but(
+            evenness=min(cover.evenness, now.evenness),
+            gap=max(cover.gap, now.gap, *(_edges(now) if cover.span >= _WHOLE_MONTH else ())),
+        )
     counts = Counter(old.counts) + Counter(new.counts)
     changes = {
         "known": tuple(dict.fromkeys([*old.known, *new.counts]))

@@ -162,7 +162,11 @@ def _table(path: Path, table: DataTable, raw: list[Any] | None, default: bool) -
     ]
     keyed = any(column["unique"] and not column["gaps"] for column in columns)
     grain = [at for at, c in enumerate(columns) if c["type"] in ("date", "text") and not c.get("prose")]
-    has_grain = not keyed and not ragged and 1 < len(grain) < len(names)
+    has_grain = (
+        not any(c["unique"] and c.get("identifies") for c in columns)
+        and not ragged
+        and 1 < len(grain) < len(names)
+    )
     return {
         "grain": [names[at] for at in grain] if has_grain else [],
         "alike": len(rows) - len(set(map(itemgetter(*grain), rows))) if has_grain else 0,
