@@ -26,7 +26,7 @@ from tests.recipes.office_jobs import (
     sales_run,
     save,
 )
-from tests.support.runs import done, text_of
+from tests.support.runs import done, milepost, model_options, text_of
 from tests.support.scripted import ScriptedServer, call
 
 GIVE_UP = [call("give_up", reason="No script can do it.")]
@@ -34,8 +34,10 @@ GIVE_UP = [call("give_up", reason="No script can do it.")]
 
 def followed_up(folder, first, second):
     with ScriptedServer([*first, *second]) as server:
-        with agent_for(server) as agent:
-            run = agent.run("Total the sales.", files=[put(folder, "august.csv", AUGUST)]).run
+        options = [*model_options(server), "--no-plan", "--audit", "never", "--json"]
+        run = milepost(
+            "run", "Total the sales.", "--file", put(folder, "august.csv", AUGUST), *options
+        ).events[0]["run"]
         result = agent_for(server).resume(run, message="Change it.")
     assert result.status == "done", result.reason
     return result

@@ -209,7 +209,7 @@ def out_of_step(fits: list[Fit]) -> list[Note]:
 def _period(fit: Fit, pair: Pair) -> None:
     old = usual.dated(pair.expected.columns)
     if old and (new := next((c for c in pair.found.columns if c.name == pair.names.get(old.name)), None)):
-        usual.period(fit.say, old, new, pair.found.rows)
+        usual.period(fit.say, old, new, pair.found.rows, is_a_grid=bool(pair.expected.grain))
 
 
 def _is_twin(table: Table, fit: Fit) -> bool:

@@ -191,6 +191,8 @@ class Place(Part):
     at: int = 1
     label: bool = False
     """It is no result, but a name, a date or a threshold."""
+    results: str = ""
+    """Where lines alike hold both, a 1 for each result and a 0 for each label, in their order."""
     audit: tuple[str, ...] = ()
 
     @property

@@ -96,13 +96,16 @@ def bind(
     found: dict[Key, list[str]] = {}
     for claim, key in keys.items():
         found.setdefault(key, []).extend([] if claim in labels else _addresses(claim, values, final))
-    results = {key for claim, key in keys.items() if claim not in labels}
+    marks = dict.fromkeys(found, "")
+    for claim, key in keys.items():
+        marks[key] += "0" if claim in labels else "1"
     return tuple(
         Place(
             file=key[0],
             words=key[1],
             at=key[2],
-            label=key not in results,
+            label="1" not in marks[key],
+            results=marks[key] * (len(set(marks[key])) > 1),
             audit=tuple(dict.fromkeys(addresses)),
         )
         for key, addresses in found.items()
@@ -144,19 +147,22 @@ def without_typed(
 
 def settle(findings: Findings, keys: Mapping[Claim, Key], places: Sequence[Place], values: Values) -> None:
     known, rows, loose = {place.key: place for place in places}, Counter(keys.values()), []
+    seen: Counter[Key] = Counter()
     for claim, key in keys.items():
         place = known.get(key) or _nearest(key, places, claim.stated.is_bare)
+        seen[key] += 1
         if not claim.is_open or not place:
             continue
         theirs = [value for address in place.audit for value in values.at(address, claim.stated.line)]
         of_its_row = [v for a in place.audit if a.endswith(ANY_ROW) for v in values.at(a, claim.stated.line)]
-        if place.label:
+        marks = place.results if len(place.results) == rows[key] else ""
+        if place.label or marks[seen[key] - 1 : seen[key]] == "0":
             claim.status = "label"
         elif any(agrees(claim, value) for value in of_its_row or theirs) or any(
             agrees(claim, v) for v in theirs
         ):
             claim.confirm("audit")
-        elif place.key == key and (of_its_row or len(theirs) >= rows[key]):
+        elif place.key == key and (of_its_row or len(theirs) >= (marks.count("1") or rows[key])):
             nearest = min(of_its_row or theirs, key=lambda value: abs(value - claim.stated.value))
             claim.status, claim.other = "disputed", as_written(claim, nearest)
         else:

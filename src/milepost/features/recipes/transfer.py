@@ -23,7 +23,7 @@ _METHOD = {
     "Manifest": "goal parameters packages tools outputs proving inputs pages proved_on places names audit_queries sources flaws assumptions varying",
     "Parameter": "value step clock",
     "Query": "tool arguments path audit",
-    "Place": "file words at audit",
+    "Place": "file words at audit results",
     "Input": "name shapes carried query",
     "Shape": "format separator encoding unit sheets tables fields pattern files",
     "Table": "sheet table header warnings columns ignored grain",

@@ -141,7 +141,8 @@ def dated(columns: Sequence[Column]) -> Column | None:
     )
 
 
-def period(say: Say, old: Column, new: Column, rows: int) -> None:
+def period(say: Say, old: Column, new: Column, rows: int, *, is_a_grid: bool) -> None:
+    """A grid has one row for each day and label."""
     was, now = old.cover, cover_of(new)
     if not was or not now:
         return
@@ -167,7 +168,7 @@ def period(say: Say, old: Column, new: Column, rows: int) -> None:
         say("period_length", **about, new=now.span, old=was.span)
     elif was.steady and was.days >= 10:
         day, middle = min(new.days, key=new.days.__getitem__), median(new.days.values())
-        if new.days[day] < middle * (1 if was.evenness == 1 else 0.65):
+        if new.days[day] < (middle if is_a_grid and was.evenness == 1 else min(0.65 * middle, middle - 2)):
             say("thin_day", column=new.name, day=day, new=f"{new.days[day]:,}", old=f"{middle:,.0f}")
 
 

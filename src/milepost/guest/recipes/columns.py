@@ -9,7 +9,7 @@ from collections.abc import Collection, Sequence
 from contextlib import suppress
 from datetime import date, datetime
 from decimal import Decimal
-from itertools import filterfalse, islice, pairwise
+from itertools import filterfalse, islice, pairwise, repeat
 from statistics import median
 from typing import Any
 
@@ -30,12 +30,12 @@ _UNIT = re.compile(
 
 def describe_column(kind: str, cells: Sequence[Any], name: str = "") -> Json:
     texts: Counter[str] = Counter()
-    if (distinct := Counter(cells)) and set(map(type, distinct)) == {str}:
+    if (distinct := Counter(cells)) and all(map(isinstance, distinct, repeat(str))):
         texts = distinct
     else:
         for cell, count in distinct.items():
             texts[str(cell)] += count
-    gaps = sum(texts.pop(blank) for blank in list(filterfalse(str.strip, texts)))
+    gaps = sum(texts.pop(blank) for blank in list(filter(str.isspace, texts))) + texts.pop("", 0)
     found: Json = {
         "type": _TYPES.get(kind, "text"),
         "gaps": gaps,
@@ -61,7 +61,12 @@ def describe_column(kind: str, cells: Sequence[Any], name: str = "") -> Json:
     wordy = sum(text.count(" ") >= 2 or len(text.encode()) > 24 for text in first)
     found["prose"] = wordy > len(first) / 2
     spellings: dict[str, str] = {}
-    for text in () if found["prose"] and len(texts) > _MOST_LABELS else texts:
+    folded = (
+        texts
+        if found["prose"] and len(texts) > _MOST_LABELS
+        else set(map(str.casefold, map(str.strip, texts)))
+    )
+    for text in texts if len(folded) < len(texts) else ():
         if (other := spellings.setdefault(text.strip().casefold(), text)) != text:
             return found | {"spellings": f'"{other[:40]}", "{text[:40]}"'}
     return found
