@@ -91,7 +91,8 @@ def main() -> None:
         allowed = 5 * script + 2, 3 * script + 1
         missed |= saving > allowed[0] or repeating > allowed[1]
         print(
-            f"{count:,} rows of {suffix}: bare {script:.2f} s, save {saving:.2f} s of {allowed[0]:.2f}, repeat {repeating:.2f} s of {allowed[1]:.2f}",
+            f"{count:,} rows of {suffix}: bare {script:.2f} s, "
+            f"save {saving:.2f} s of {allowed[0]:.2f}, repeat {repeating:.2f} s of {allowed[1]:.2f}",
             flush=True,
         )
     print(f"Load average: {os.getloadavg()[0]:.1f} on {os.cpu_count()} cores")

@@ -9,8 +9,14 @@ from tests.support.scripted import ScriptedServer, call
 
 REGIONS = ("North", "South", "East", "West")
 LOAD = "import pandas as pd\norders = pd.read_csv('august.csv')\n"
-WORK = "paid = orders[orders.status != 'Void']\nby_region = paid.groupby('region').amount.sum().sort_values(ascending=False)\ntotal = by_region.sum()"
-REPORT = "# Sales in August 2026, Q3\n\nSales came to {{= total:,.2f}}. {{= by_region.index[0]}} leads.\n\n{{= by_region}}\n"
+WORK = (
+    "paid = orders[orders.status != 'Void']\n"
+    "by_region = paid.groupby('region').amount.sum().sort_values(ascending=False)\ntotal = by_region.sum()"
+)
+REPORT = (
+    "# Sales in August 2026, Q3\n\nSales came to {{= total:,.2f}}. {{= by_region.index[0]}} leads.\n"
+    "\n{{= by_region}}\n"
+)
 ANSWER = "Sales in August were {{= total:,.2f}}."
 AUDIT = (
     "import pandas as pd\nd = pd.read_csv('august.csv').query('status != \"Void\"')\n"

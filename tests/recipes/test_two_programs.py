@@ -79,3 +79,8 @@ def test_what_a_person_accepts_is_usual_from_then_on(again):
         accepted = agent_for(server).accept_recipe_run(first.run)
     assert accepted.verified and "You accepted this" in receipt(accepted), accepted.reason or doubts(accepted)
     assert again(with_a_new_region(10)).verified
+
+
+def test_last_months_rows_under_this_months_name_are_a_doubt(again, tmp_path):
+    result, _ = repeat(put(tmp_path, "september.csv", as_csv(orders(8))))
+    assert "is named for 2026-09, but its rows are of 2026-08" in doubts(result)

@@ -86,7 +86,8 @@ def test_a_column_that_is_picked_by_part_of_its_name_is_not_swapped_for_refunds(
         rows = "".join(f"店{n},{n % 4 + 2},{100 + 37 * n}\n" for n in range(9))
         return put(tmp_path, name, f"门店,本月,\n,数量,{amount}\n{rows}")
 
-    code = "from milepost_guest import read_table\nd = read_table('a.csv')\ntotal = d[[c for c in d if '额' in c][0]].sum()"
+    code = "from milepost_guest import read_table\nd = read_table('a.csv')\n"
+    code += "total = d[[c for c in d if '额' in c][0]].sum()"
     with ScriptedServer([python(code), done("合计 {{= total:,}} 元。")]) as server:
         run = agent_for(server).run("请算出销售总额", files=[table("a.csv", "销售额")]).run
     saved, _ = save(run)
@@ -103,7 +104,8 @@ def test_a_column_that_is_picked_by_part_of_its_name_is_not_swapped_for_refunds(
 
 
 def test_a_save_after_a_follow_up_keeps_the_cell_that_built_the_workbook(tmp_path):
-    build = f"{LOAD}{ADD}import openpyxl\nbook = openpyxl.Workbook()\nbook.active.append(['Total', total])\nbook.save('t.xlsx')"
+    build = f"{LOAD}{ADD}import openpyxl\nbook = openpyxl.Workbook()\n"
+    build += "book.active.append(['Total', total])\nbook.save('t.xlsx')"
     edit = "import openpyxl\nb = openpyxl.load_workbook('t.xlsx')\nb.active.title = 'Sums'\nb.save('t.xlsx')"
     run = followed_up(
         tmp_path, [python(build), done("It is in t.xlsx.")], [python(edit), done("Renamed.")]

@@ -33,9 +33,10 @@ def expanded(run: Run, cell: str) -> str:
     wanted, changes = first.replace(",", " ").split()[1:], list(_statements(rest, Record()))
     earlier = list(_earlier(run))
     known = {name for each in earlier for name in each.step.sets}
+    names = ", ".join(sorted(known))[:1000]
     if not wanted or set(wanted) - known or (rest.strip() and not changes):
         raise ToolError(
-            f"Write `%rerun NAME ...`, and under it only assignments. Earlier cells set: {', '.join(sorted(known))[:1000]}."
+            f"Write `%rerun NAME ...`, and under it only assignments. Earlier cells set: {names}."
         )
     new = {each.step.sets: each for each in changes}
     if unknown := [

@@ -63,7 +63,7 @@ def _advice(answer: Json, seconds: float) -> str:
             cause = ", perhaps out of memory" if answer["exit_code"] in (-9, 137) else ""
             return f"The kernel died (exit code {answer['exit_code']}{cause}). {_LOST}"
     if answer["error"] == "NameError" and answer["fresh"]:
-        return "This is a new kernel: no earlier variable or import exists. Define them again, or run `%rerun NAME ...`."
+        return "This is a new kernel: no earlier variable or import exists. Define them again, or `%rerun NAME ...`."
     if answer["error"]:
         return _HINTS.get(answer["error"], "")
     return "" if answer["text"].strip() else NOTHING_PRINTED

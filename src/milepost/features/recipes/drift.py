@@ -12,6 +12,7 @@ from pathlib import PurePosixPath
 from milepost.events import Json, Note
 from milepost.features.recipes import usual
 from milepost.features.recipes.format import Column, Shape, Table
+from milepost.features.recipes.months import mentioned, spelt
 from milepost.guest.proof.prose import is_key_column
 from milepost.proof.wording import listed, note
 
@@ -206,6 +207,21 @@ def out_of_step(fits: list[Fit]) -> list[Note]:
     ]
 
 
+def misnamed(saved_as: str, fit: Fit) -> list[Note]:
+    """Last month's rows under this month's name, where the name of the saved file told its month."""
+    for pair in fit.pairs[:1]:
+        old = usual.dated(pair.expected.columns)
+        new = next((c for c in pair.found.columns if old and c.name == pair.names.get(old.name)), None)
+        if old and old.cover and new and new.month and old.cover.span >= 20:
+            was, (now,) = (old.cover.last.year, old.cover.last.month), mentioned(new.month, (2000, 1))
+            named = mentioned(PurePosixPath(fit.file).stem, now)
+            if mentioned(PurePosixPath(saved_as).stem, was) == [was] and len(named) == 1 and named != [now]:
+                return [
+                    note("recipe_misnamed", file=fit.file, month=spelt(named[0], "%Y-%m"), found=new.month)
+                ]
+    return []
+
+
 def _period(fit: Fit, pair: Pair) -> None:
     old = usual.dated(pair.expected.columns)
     if old and (new := next((c for c in pair.found.columns if c.name == pair.names.get(old.name)), None)):
@@ -259,7 +275,7 @@ def _labels(fit: Fit, pair: Pair, old: Column, new: Column) -> None:
     known = {_plain(value): value for value in old.known}
     strange = [value for value in new.keys if value not in old.known] if known else []
     padded = {value: known.get(_plain(value).zfill(len(old.style))) for value in strange}
-    if spellings := {value: spelt for value, spelt in padded.items() if spelt}:
+    if spellings := {value: usual_way for value, usual_way in padded.items() if usual_way}:
         pair.spellings[new.name] = spellings
     unknown = [value for value in strange if value not in spellings]
     if unknown and not usual.turns_over(old.known, new.keys):

@@ -127,7 +127,7 @@ class Gatherer:
         every, files = recipe.manifest.inputs, list(self.files)
         inputs = {key: each for key, each in every.items() if not (each.query or each.carried)}
         own = {key: best(file, every[key]) for key, file in self.made.items()}
-        # A carried file may be handed in to start afresh. It is known by its name, as its columns may be another input's.
+        # A carried file that is handed in goes by its name, as its columns may be another input's.
         for key, each in every.items():
             if each.carried and (
                 file := next((f for f in files if f.name == PurePosixPath(each.name).name), None)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, cast
 
 from milepost.events import Json, Note, Proof, ToolFinished, Verdict
@@ -136,6 +136,7 @@ class Judgement:
                 confirmed = own and all(claim.status == "confirmed" for claim in own)
                 table.status, table.by = "confirmed" if confirmed else "label", "audit"
         verdict.carry_over(findings)
+        self._drop_asides()
 
     @property
     def is_open(self) -> bool:
@@ -143,12 +144,13 @@ class Judgement:
             each.status == "unchecked" for each in self.findings.tables
         )
 
-    @property
-    def asides(self) -> set[str]:
-        """Printed lines with amounts that the saved run did not state, and that nothing has examined."""
+    def _drop_asides(self) -> None:
+        """Where it prints amounts that the saved run did not state, only its lines with results are the answer."""
         claims = [claim for claim in self.findings.claims if not claim.file and claim.origin != "goal"]
-        lines = {c.stated.line for c in claims if c.status == "label" and not c.stated.named}
-        return lines - {claim.stated.line for claim in claims if claim.status != "label"}
+        wanted = {claim.stated.line for claim in claims if claim.status != "label"}
+        if any(c.stated.line not in wanted and not c.stated.is_bare for c in claims):
+            lines = (line for line in self.outcome.printed.split("\n") if line in wanted)
+            self.outcome = replace(self.outcome, printed="\n".join(lines))
 
     def confirm_by_check(self) -> None:
         for claim in self.findings.open_claims:

@@ -5,15 +5,11 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 from milepost.events import Json
 from milepost.guest.proof import prose
 from milepost.guest.text.numbers import Index, Numeral, index_of, numerals, rescaled, values
 from milepost.store.base import Store
-
-if TYPE_CHECKING:
-    from milepost.features.recipes.sandbox import Outcome
 
 MOST_MAIN = 8
 NOT_A_NUMBER = re.compile(r"(?<![\w.])(?:nan|NaN|-?inf|<NA>|NaT)(?![\w.])")
@@ -118,12 +114,6 @@ def tripled(text: str) -> str:
     for stated in reversed(list(prose.figures(text))):
         text = text[: stated.numeral.start] + rescaled(stated.numeral, 3) + text[stated.numeral.end :]
     return text
-
-
-def main_in(outcome: Outcome, labels: Iterable[str]) -> dict[str, str]:
-    named = outcome.named
-    main = outcome.declared or {label: named[label] for label in labels if label in named}
-    return main or dict(list(named.items())[:MOST_MAIN])
 
 
 def moves(before: Mapping[str, str], now: Mapping[str, str]) -> str:

@@ -10,7 +10,7 @@ from pathlib import Path
 from milepost.events import Json, Note
 from milepost.features.recipes import blanks, expectations, key_figures, periods, usual
 from milepost.features.recipes.carrying import Carrier
-from milepost.features.recipes.drift import Fit, Rename, compare, other_months, out_of_step
+from milepost.features.recipes.drift import Fit, Rename, compare, misnamed, other_months, out_of_step
 from milepost.features.recipes.format import Recipe, Shape
 from milepost.features.recipes.host_calls import Server, ask_for_audits
 from milepost.features.recipes.inputs import GIVEN, Gatherer, Match, place
@@ -110,6 +110,7 @@ class Job:
             await judgement.audit()
             await judgement.compare_tables()
             judgement.settle()
+            outcome = judgement.outcome
             self._hold_to_the_account(outcome)
             given = {self.paths[key]: match.file.name for key, match in self.matches.items()}
             box.deliver({name: given.get(name, name) for name in outcome.digests}, self.context.workspace)
@@ -219,6 +220,8 @@ class Job:
             if not (manifest.inputs[key].keep or manifest.inputs[key].carried)
         ]
         shown = periods.shown_by(manifest, {match.file.name: match.file.shape for match in fresh})
+        for key, match in self.matches.items():
+            self.notes += misnamed(manifest.inputs[key].name, match.fit)
         self.notes += out_of_step([match.fit for match in fresh])
         for name, parameter in manifest.parameters.items():
             if parameter.kind == "text" and not parameter.ask:
@@ -294,14 +297,14 @@ class Job:
     async def _weigh(self, box: RecipeSandbox, ready: Recipe, outcome: Outcome) -> None:
         """Say how far the rows in doubt move the main figures, by running the script without them."""
         suspects = [(key, match, each) for key, match in self.matches.items() for each in match.fit.suspects]
-        main = key_figures.main_in(outcome, ready.manifest.figures)
+        main = outcome.main(ready.manifest.figures)
         for key, match, suspect in [] if self.accept or ready.manifest.tools else suspects[:_MOST_WEIGHED]:
             await box.call("lay", source=INPUTS, target=".", names=list(self.paths.values()))
             with suppress(GuestError):
                 shapes = {self.paths[key]: (await box.describe(self.paths[key])).model_dump(mode="json")}
                 if await box.call("alter", shapes=shapes, how="without", by=suspect):
                     other = await box.run(ready, self.paths, Server(box, ready, recorded={}), "trial")
-                    if moves := key_figures.moves(key_figures.main_in(other, main), main) if other.ok else "":
+                    if moves := key_figures.moves(other.main(main), main) if other.ok else "":
                         code = "recipe_weighs" if suspect["values"] else "recipe_repeats_weigh"
                         self.notes.append(
                             note(code, file=match.file.name, values=listed(suspect["values"]), figures=moves)
@@ -358,7 +361,7 @@ class Job:
             if (found := key_figures.NOT_A_NUMBER.search(text)) and not manifest.shows_gaps:
                 notes.append(note("recipe_not_a_number", file=file, text=found[0]))
         notes += [note("empty", file=name) for name in written if outcome.opened.get(name, {}).get("empty")]
-        main = key_figures.main_in(outcome, manifest.figures)
+        main = outcome.main(manifest.figures)
         if manifest.figures and not main and not outcome.figures:
             notes.append(note("recipe_no_figures"))
         last = key_figures.last_before(context.store, owner, self.name, run) or {
@@ -370,7 +373,7 @@ class Job:
         key_figures.record_last(context.store, owner, self.name, run, main)
         verdict, proof = judgement.conclude([*notes, *self.carrier.overtaken()], checked=checked)
         self.carrier.store(run, doubted=verdict != "verified")
-        answer = _answer(outcome, main, judgement.asides)
+        answer = _answer(outcome, main)
         told = [
             *([f"Files: {listed(outcome.digests)}"] if outcome.digests else []),
             *(doubt.text for doubt in proof.doubts),
@@ -417,11 +420,11 @@ def _with_name(shape: Shape, rename: Rename) -> Shape:
     return shape.model_copy(update={"tables": tuple(tables)})
 
 
-def _answer(outcome: Outcome, main: Mapping[str, str], asides: set[str]) -> str:
+def _answer(outcome: Outcome, main: Mapping[str, str]) -> str:
     """What the script printed, with the main figures that are not in it."""
     if outcome.answer:
         return outcome.answer
-    printed = "\n".join(line for line in outcome.printed.split("\n") if line not in asides).strip()
+    printed = outcome.printed.strip()
     if len(printed) > _LONGEST_ANSWER:
         printed = f"{printed[: _LONGEST_ANSWER // 2]}\n…\n{printed[-_LONGEST_ANSWER // 2 :]}"
     if (

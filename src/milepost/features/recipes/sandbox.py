@@ -12,7 +12,7 @@ import shutil
 import stat
 import sys
 import tempfile
-from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Mapping, Sequence
 from contextlib import ExitStack, asynccontextmanager, suppress
 from dataclasses import dataclass, field
 from functools import cache, cached_property
@@ -97,6 +97,10 @@ class Outcome:
     def named(self) -> dict[str, str]:
         """The figures that can be found again in another run, by their labels."""
         return key_figures.by_label((figure.label, figure.text) for figure in self.figures)
+
+    def main(self, labels: Iterable[str]) -> dict[str, str]:
+        main = self.declared or {label: self.named[label] for label in labels if label in self.named}
+        return main or dict(list(self.named.items())[: key_figures.MOST_MAIN])
 
     def figures_in(self, file: str) -> tuple[str, ...]:
         return tuple(figure.text for figure in self.figures if figure.file == file)

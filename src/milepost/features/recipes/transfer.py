@@ -20,7 +20,8 @@ from milepost.store.workspace import add_inputs
 
 P = TypeVar("P", bound=Part)
 _METHOD = {
-    "Manifest": "goal parameters packages tools outputs proving inputs pages proved_on places names audit_queries sources flaws assumptions varying",
+    "Manifest": "goal parameters packages tools outputs proving inputs pages proved_on "
+    "places names audit_queries sources assumptions varying",
     "Parameter": "value step clock",
     "Query": "tool arguments path audit",
     "Place": "file words at audit results",
@@ -57,8 +58,9 @@ def _refuse_private_text(engine: Engine, name: str, recipe: Recipe, audience: Au
     run = recipe.manifest.run
     departure = Departure(engine, run, audience) if run and engine.exists(run) else None
     checks = {f"checks/{path}": text for path, text in recipe.checks.items()}
+    told = "\n".join([recipe.manifest.goal, *recipe.manifest.assumptions])
     audit = {f"audit/{path}": text for path, text in recipe.audit.items()}
-    for path, text in {**recipe.work, **checks, **audit, MANIFEST: recipe.manifest.goal}.items():
+    for path, text in {**recipe.work, **checks, **audit, MANIFEST: told}.items():
         if text != (departure.text(text) if departure else secrets.redact(text, by_shape=True)):
             raise UsageError(coded("recipe.holds_secret", name=name, path=path))
 

@@ -192,6 +192,7 @@ class _Trying:
         )
         first.recipe = trial.recipe
         first.settle()
+        trial.outcome = first.outcome
         trial.confirmed = bool(proving) or (first.findings.has_confirmed and not first.is_open)
 
     def _tables(self, paths: Sequence[str]) -> list[Table]:
@@ -235,7 +236,7 @@ class _Trying:
         return []
 
     async def _shorten(self) -> None:
-        """The other tries need only some hundred rows of the longest input. The others may be lists it is joined with."""
+        """Later tries need only some hundred rows of the longest input. The rest may be lists to join it with."""
         bench, self.source, self.base = self.bench, SAMPLE, self.trial.outcome
         if any(table.rows > 600 for table in self._tables(self.changing[:1])):
             await bench.box.call("lay", source=SAMPLE, target=_FEW, names=self.paths)

@@ -16,6 +16,7 @@ from statistics import median
 from milepost.events import Json
 from milepost.features.recipes.format import Column, Cover, Shape, Table
 from milepost.features.recipes.months import mentioned
+from milepost.guest.proof.prose import is_key_column
 from milepost.proof.wording import listed
 from milepost.record import Record
 
@@ -32,7 +33,7 @@ def is_closed(column: Column) -> bool:
     few = 0 < len(counts) <= (_MOST_KNOWN_UNUSED if column.optional else _MOST_KNOWN)
     rare = sum(count == 1 for count in counts)
     recur = rare <= max(len(counts) <= 6, sum(counts) / 200) and sum(counts) >= 2 * len(counts)
-    return few and recur and not column.prose and (column.type == "text" or len(counts) > 3)
+    return few and recur and not column.prose and (column.type == "text" or min(counts) >= 3)
 
 
 def is_a_grain(table: Table) -> bool:
@@ -45,7 +46,7 @@ def turns_over(old: Iterable[str], new: Sequence[str]) -> bool:
     """Labels of the period or the batch, which are new each time."""
     known = set(old)
     dated = all(any(map(str.isdigit, label)) or mentioned(label, (2000, 1)) for label in [*known, *new])
-    return dated and sum(label not in known for label in new) >= len(new) / 2
+    return dated and len(known.intersection(new)) <= min(len(known), len(new)) / 2
 
 
 def labels(say: Say, old: Column, new: Column, spelt: dict[str, str]) -> None:
@@ -55,7 +56,7 @@ def labels(say: Say, old: Column, new: Column, spelt: dict[str, str]) -> None:
         now[spelt.get(label, label)] += count
     if not old.counts or not now or old.prose or old.type != new.type or turns_over(old.counts, list(now)):
         return
-    if old.type == "number" and len(old.counts) <= 3:
+    if old.type == "number" and not is_key_column(old.name):
         return
     scale, fewest = now.total() / sum(old.counts.values()), min(old.counts.values())
     # Where each has as many rows as the next, as in a list of shops, none is absent by chance.

@@ -51,7 +51,7 @@ def describe_column(kind: str, cells: Sequence[Any], name: str = "") -> Json:
         in_cells = all(isinstance(cell, date) for cell in distinct if cell != "")
         return found | _dates(texts, is_read=found["type"] == "date") | ({"form": "cell"} if in_cells else {})
     found["identifies"] = len(texts) > 0.6 * texts.total() and _are_codes(kind, name, first)
-    is_a_label = found["type"] == "text" or is_key_column(name) or len(texts) <= 3
+    is_a_label = found["type"] == "text" or is_key_column(name) or (kind == "int" and len(texts) <= 6)
     if is_a_label and len(texts) <= _MOST_LABELS:
         found["counts"] = {text.removesuffix(".0"): n for text, n in texts.items() if len(text) <= 60}
     if found["type"] == "number":
