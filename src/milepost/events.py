@@ -436,8 +436,10 @@ class ModelReplied(BaseEvent):
     message: Message
     usage: Usage
     stop: Literal["end", "length", "refusal"] = "end"
-    purpose: Literal["step", "summary", "review", "discarded"] = "step"
-    """Only a `step` joins the conversation; all are billed."""
+    purpose: Literal["step", "summary", "review", "discarded", "tool"] = "step"
+    """Only a `step` joins the conversation; all are billed. Of a `tool`'s own request, only the bill is logged."""
+    attempt: str = ""
+    """Tells apart a tool's requests, which run side by side in one thread."""
     seconds: float = 0.0
     lost: bool = False
     """The attempt failed or was cut off. An `estimated` usage is then its worst case."""

@@ -80,6 +80,8 @@ class Limits(Section):
     daily_tokens: PositiveInt | None = None
     daily_steps: PositiveInt | None = None
     daily_time: PositiveFloat | None = None
+    ask_above: NonNegativeFloat = 1.0
+    """Dollars. A tool that expects one call to cost more asks first."""
     subagent_depth: NonNegativeInt = 2
 
 
@@ -104,6 +106,8 @@ class Roles(Section):
     reviewer: str | None = None
     """Rates calls beside the built-in rules. None means no reviewer."""
     auditor: str | None = None
+    items: str | None = None
+    """Takes the requests of a tool that goes through many items."""
     escalation: str | None = None
     """Takes over a milestone whose check has failed."""
     fallbacks: tuple[str, ...] = ()

@@ -108,40 +108,43 @@ class Budget:
         *,
         priced: bool,
         on_wait: Callable[[], None],
+        steps: int = 1,
     ) -> Hold:
         """`ceiling` bounds the input. The price is an assumed one unless `priced`."""
         rates = (max(price.input, price.cache_write or 0) / 1e6, price.output / 1e6) if price else (0.0, 0.0)
-        waited = False
+        caps, waited = _binding(self._caps, steps), False
         # What other attempts have reserved mostly comes back, so wait for it before giving up or clamping.
         while True:
             while (
-                self._in_flight
-                and min(_room(self._caps, self._spent(), ceiling, wanted, rates).values()) < wanted
+                self._in_flight and min(_room(caps, self._spent(), ceiling, wanted, rates).values()) < wanted
             ):
                 await asyncio.sleep(0.02)
             self.tick()
-            output = _fit(self._caps, self._spent(), ceiling, wanted, rates, daily=False)
+            output = _fit(caps, self._spent(), ceiling, wanted, rates, daily=False)
             try:
-                return self._hold(thread, ceiling, output, rates, priced)
+                return self._hold(thread, ceiling, output, rates, priced, steps)
             except _Crowded:
                 if not waited:
                     on_wait()
                 waited = True
                 await asyncio.sleep(0.1)
 
-    def _hold(self, thread: str, ceiling: int, wanted: int, rates: Rates, priced: bool) -> Hold:
+    def _hold(self, thread: str, ceiling: int, wanted: int, rates: Rates, priced: bool, steps: int) -> Hold:
+        daily = _binding(self._daily, steps)
         key, day, seq = os.urandom(6).hex(), self._today(), self._state.seq
 
         def take(abandoned: set[str]) -> Json:
             def change(record: Json | None) -> Json:
                 totals, held = _split(record)
-                tight = min(_room(self._daily, totals, ceiling, wanted, rates).values()) < wanted
+                tight = min(_room(daily, totals, ceiling, wanted, rates).values()) < wanted
                 if tight and held.keys() - abandoned:
                     raise _Crowded
-                output = _fit(self._daily, totals, ceiling, wanted, rates, daily=True)
+                output = _fit(daily, totals, ceiling, wanted, rates, daily=True)
                 cost = ceiling * rates[0] + output * rates[1]
                 money: Json = {"cost": cost} if priced else {"cost": None, "assumed_cost": cost}
-                worst = Usage(input_tokens=ceiling, output_tokens=output, steps=1, estimated=True, **money)
+                worst = Usage(
+                    input_tokens=ceiling, output_tokens=output, steps=steps, estimated=True, **money
+                )
                 entry = {"run": self._state.id, "thread": thread, "seq": seq, "worst": worst.model_dump()}
                 return _plus(totals, _amounts(worst)) | {_HELD: held | {key: entry}}
 
@@ -154,6 +157,11 @@ class Budget:
             record = take({name for name, entry in held.items() if not self._is_running(entry["run"])})
         hold = self._in_flight[key] = _stored_hold(key, day, record[_HELD][key])
         return hold
+
+    def dollars_left(self) -> float:
+        """Under the run's cap and the day's."""
+        today = _split(self._store.record("spend", self._today()))[0].get("cost", 0)
+        return max(0.0, min(self._caps["cost"] - self._spent()["cost"], self._daily["cost"] - today))
 
     def _is_running(self, run: str) -> bool:
         try:
@@ -205,6 +213,10 @@ class Budget:
 
     def _today(self) -> str:
         return day_of(self._state.started.owner)
+
+
+def _binding(caps: Amounts, steps: int) -> Amounts:
+    return caps if steps else caps | {"steps": math.inf}
 
 
 def _split(record: Json | None) -> tuple[Amounts, Json]:

@@ -10,8 +10,17 @@ from typing import TypeVar
 
 from milepost.config import Settings
 from milepost.engine import people
+from milepost.engine.lending import Lent
 from milepost.engine.run import Run
-from milepost.events import InputRequested, Message, RunStarted, ThreadFinished, ToolFinished, ToolStarted
+from milepost.events import (
+    InputAnswered,
+    InputRequested,
+    Message,
+    RunStarted,
+    ThreadFinished,
+    ToolFinished,
+    ToolStarted,
+)
 from milepost.models.base import Steering
 from milepost.sandbox.base import Sandbox
 from milepost.sandbox.gate import Gate
@@ -113,6 +122,23 @@ class CallContext:
             InputRequested(thread=self.thread, request=name, kind="question", text=question, call=self.call),
         )
         return (await people.answer_to(self.run, name)).text or NO_ANSWER
+
+    async def approve(self, question: str, *, name: str, key: str) -> InputAnswered:
+        wanted = InputRequested(
+            thread=self.thread,
+            request=f"{self.call}a{key}",
+            kind="approval",
+            text=question,
+            call=self.call,
+            name=name,
+            risk="high",
+            each_time=True,
+        )
+        people.request(self.run, wanted)
+        return await people.answer_to(self.run, wanted.request)
+
+    def model(self, name: str | None = None) -> Lent:
+        return Lent(self.run, self.thread, name)
 
     async def delegate(self, delegation: Delegation) -> ThreadFinished:
         if self.role.delegate is None:

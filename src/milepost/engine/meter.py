@@ -10,7 +10,10 @@ from milepost.models.base import Model, Reply, cost_at
 
 
 class Meter:
-    def __init__(self, run: Run, thread: str, model: Model, ceiling: int, wanted: int) -> None:
+    def __init__(
+        self, run: Run, thread: str, model: Model, ceiling: int, wanted: int, *, is_step: bool = True
+    ) -> None:
+        self._steps = int(is_step)
         self._run, self._thread, self._name = run, thread, model.info.name
         self._ceiling, self._wanted = ceiling, wanted
         self._priced = model.price() is not None
@@ -20,6 +23,10 @@ class Meter:
             run.unpriced.add(self._name)
             self._tell_of_price()
 
+    @property
+    def attempt(self) -> str:
+        return _attempt(self._hold) if self._hold else ""
+
     async def reserve(self) -> int:
         if self._hold is None:
             self._hold = await self._run.budget.reserve(
@@ -28,6 +35,7 @@ class Meter:
                 self._wanted,
                 self._price,
                 priced=self._priced,
+                steps=self._steps,
                 on_wait=lambda: self._status(
                     "Waiting for other runs' calls, which hold part of today's budget."
                 ),
@@ -43,7 +51,7 @@ class Meter:
     def charge(self, reply: Reply) -> Usage:
         """What to log for a reply. Where the provider gave no count, the caps count the most that it can be."""
         assert self._hold
-        usage = self._with_assumed_cost(reply.usage).model_copy(update={"steps": 1})
+        usage = self._with_assumed_cost(reply.usage).model_copy(update={"steps": self._steps})
         if not (usage.estimated and self._price):
             return usage
         worst = self._hold.worst
@@ -85,10 +93,16 @@ def book_abandoned(run: Run) -> None:
         later = (
             event for event in run.store.events(run.state.id, after=hold.seq) if event.thread == hold.thread
         )
-        if logged := next((event for event in later if isinstance(event, ModelReplied)), None):
+        replies = (event for event in later if isinstance(event, ModelReplied))
+        if logged := next((event for event in replies if event.attempt == _attempt(hold)), None):
             run.budget.settle(hold, logged.usage, logged.message.model)
         else:
             _write_off(run, hold, None, billed=True)
+
+
+def _attempt(hold: Hold) -> str:
+    """A thread takes one step at a time, so a step needs no name."""
+    return "" if hold.worst.steps else hold.key
 
 
 def _write_off(run: Run, hold: Hold, known: Usage | None, *, billed: bool, model: str = "") -> None:
@@ -97,7 +111,8 @@ def _write_off(run: Run, hold: Hold, known: Usage | None, *, billed: bool, model
     usage = (known or hold.worst).model_copy(update={"steps": 0})
     nothing = Message(role="assistant", model=model)
     # The log comes first: a kill between the two leaves the hold, which the next driver settles.
-    run.emit(ModelReplied(thread=hold.thread, message=nothing, usage=usage, purpose="discarded", lost=True))
+    lost = ModelReplied(thread=hold.thread, message=nothing, usage=usage, purpose="discarded", lost=True)
+    run.emit(lost.model_copy(update={"attempt": _attempt(hold)}))
     run.budget.settle(hold, usage, model)
     bill = coded("model.billed") if known else coded("model.maybe_billed")
     run.notify(coded("model.lost_attempt", bill=bill, rest=f"{usage.charge:.4f}."), thread=hold.thread)

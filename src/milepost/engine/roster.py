@@ -33,6 +33,7 @@ class Roster:
             roles.summariser,
             roles.reviewer,
             roles.auditor,
+            roles.items,
             roles.escalation,
             *roles.fallbacks,
         ]

@@ -249,7 +249,8 @@ class RunState:
             case ModelReplied():
                 self.usage += event.usage
                 self.known_cost += event.usage.charge
-                self.replies += bool(thread and thread.started.role != "action" and not event.lost)
+                asked = event.purpose == "tool" or (thread and thread.started.role != "action")
+                self.replies += bool(asked and not event.lost)
                 self.labels += len(event.message.calls)
             case ToolFinished() if thread:
                 self._called(event, thread)

@@ -102,6 +102,10 @@ class ModelInfo:
     """When a request is steered, a fenced block in the reply becomes a call."""
     cautious_price: Price | None = None
     """What the caps count if the price is unknown. None for what seems to be the user's own server."""
+    at_once: int = 8
+    """How many requests it is worth making side by side."""
+    obeys_grammar: bool = False
+    """A steering's grammar is certain to be followed."""
 
 
 class Model(Protocol):

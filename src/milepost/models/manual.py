@@ -39,7 +39,9 @@ class ManualModel:
         self._source = source
         self._one_at_a_time = asyncio.Lock()
         window, output = settings.context_window or 200_000, settings.max_output or 8192
-        self.info = ModelInfo(settings.name, window, output, bool(settings.vision), bool(settings.small))
+        self.info = ModelInfo(
+            settings.name, window, output, bool(settings.vision), bool(settings.small), at_once=1
+        )
 
     def price(self) -> Price:
         return Price(input=0, output=0)

@@ -18,6 +18,7 @@ from milepost.config import Settings
 from milepost.errors import MilepostError
 from milepost.events import (
     Image,
+    InputAnswered,
     Json,
     Risk,
     RunStarted,
@@ -28,6 +29,7 @@ from milepost.events import (
     ToolStarted,
 )
 from milepost.messages import Coded
+from milepost.models.base import ModelInfo, Reply, Request
 from milepost.sandbox.base import Sandbox
 from milepost.sandbox.gate import Gate
 from milepost.store.base import Blobs, Store
@@ -110,6 +112,27 @@ class Delegation:
     """The caller can do without it, so an outage or a limit only ends it as `failed`."""
 
 
+class LentModel(Protocol):
+    """Its requests may run side by side. They count against the caps on money and tokens, but are no steps."""
+
+    retries: int
+    """How many attempts have had to be made again, as when the provider throttles."""
+
+    @property
+    def info(self) -> ModelInfo: ...
+
+    @property
+    def dollars_left(self) -> float: ...
+
+    def dollars_for(self, input_tokens: int, output_tokens: int) -> float: ...
+
+    async def ask(self, request: Request, keep: Callable[[Reply], T]) -> T:
+        """`keep` gets the reply before its bill is logged, so that what is paid for is never lost.
+
+        Raises ModelError. At a cap the run stops, so the tool must be `resumable`.
+        """
+
+
 class ToolContext(Protocol):
     """What the engine lends to a call."""
 
@@ -171,6 +194,12 @@ class ToolContext(Protocol):
 
         A resumed call finds its answers by their order, or by `key` if it may ask in another.
         """
+
+    async def approve(self, question: str, *, name: str, key: str) -> InputAnswered:
+        """Have a person allow the next part of the work of the tool `name`. It waits as `ask` does."""
+
+    def model(self, name: str | None = None) -> LentModel:
+        """The run's main model, or one that a role names."""
 
     async def delegate(self, delegation: Delegation) -> ThreadFinished: ...
 

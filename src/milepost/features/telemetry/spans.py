@@ -57,7 +57,7 @@ class _Trace:
                 )
             case events.ThreadFinished():
                 self._end(thread, event, error=None if event.status in ("done", "replan") else event.status)
-            case events.ModelReplied(usage=usage) if usage.steps or event.lost:
+            case events.ModelReplied(usage=usage) if usage.steps or event.lost or event.attempt:
                 provider, _, model = event.message.model.partition("/")
                 facts = {
                     "gen_ai.provider.name": _PROVIDER_NAMES.get(provider, provider),

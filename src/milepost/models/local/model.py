@@ -48,6 +48,8 @@ class LocalModel:
             context_window=settings.context_window or (8192 if small else 32768),
             max_output=settings.max_output or (768 if small else 4096),
             small=small,
+            at_once=1,
+            obeys_grammar=True,
         )
 
     def price(self) -> Price:
