@@ -25,7 +25,7 @@ PAGES = "fetched-pages"
 def inputs_of(case: Case) -> dict[str, Entry]:
     downloaded = {path for call in case.calls if call.downloads for path in call.wrote}
     inputs = case.handed_in | {path: case.files[path] for path in downloaded & case.files.keys()}
-    return {path: entry for path, entry in inputs.items() if entry.kind == "file"}
+    return {path: entry for path, entry in (inputs | case.read_tables).items() if entry.kind == "file"}
 
 
 def blind(tool: Tool) -> Tool:

@@ -20,6 +20,7 @@ from milepost.tools.base import Tool
 
 if TYPE_CHECKING:
     from milepost.engine.strategy import Strategy
+    from milepost.proof.findings import Findings
 
 EVERY_PROFILE = "*"
 
@@ -89,6 +90,9 @@ class Extension:
     def beside_sandbox(self, opened: OpenSandbox) -> AbstractAsyncContextManager[object]:
         """Entered when a sandbox has started, and left before it is closed."""
         return nullcontext()
+
+    def examine(self, findings: Findings) -> None:
+        """Add to the receipt, before the audit: `notes`, `assumed`, or `take_as_read`. May be asked many times."""
 
     def after_run(self, stop: Stop) -> None:
         """The result is logged already, so an error here is only shown. Called in a thread."""

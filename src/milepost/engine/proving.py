@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import asyncio
 
-from milepost.engine import auditor, check_review, checks
+from milepost.engine import auditor, check_review, checks, extension
 from milepost.engine import plan as plans
 from milepost.engine.proof_case import case_of
 from milepost.engine.run import Run
@@ -69,6 +69,8 @@ async def _prove(run: Run, answer: str, actor: str, *, may_mend: bool) -> Proved
     """What costs no model call comes first, so that nobody is paid to examine work that is about to change."""
     await checks.bring_up_to_date(run)
     findings = await examine(await case_of(run, answer))
+    for each in extension.installed():
+        each.examine(findings)
     run.strategy_of(actor).examine(run, findings, actor)
     # The planner comes first only if it may want to retire a check that the actor would have to satisfy.
     if any(each.code == "fails_at_end" for each in findings.unproved.values()) and await _review(

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import hashlib
 from collections.abc import Awaitable, Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import groupby
 from typing import TYPE_CHECKING
@@ -44,6 +44,8 @@ class Case:
     store: Store
     scratch: Scratch
     record: Callable[[ProofRan], ProofRan]
+    read_tables: dict[str, Entry] = field(default_factory=dict)
+    """Files whose content was read from the inputs and not computed, as they were written. An auditor gets these."""
 
     async def once(
         self, kind: str, about: object, prove: Callable[[], Awaitable[ProofRan]], milestone: str | None = None

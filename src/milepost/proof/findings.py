@@ -9,6 +9,7 @@ from milepost.proof.case import Case
 from milepost.proof.claims import Claim, Table
 from milepost.proof.deliverables import Deliverables
 from milepost.record import Flaw
+from milepost.store.trees import list_tree
 
 
 @dataclass
@@ -38,6 +39,23 @@ class Findings:
     """Each milestone that no check has proved, and why."""
     broken: set[str] = field(default_factory=set)
     """The checks that fail at the end, or that pass only with their judge changed."""
+    has_read_result: bool = False
+    """A result is a table that was read, for which a feature answers."""
+
+    def take_as_read(self, path: str, seq: int) -> None:
+        """The file, as it was at the event `seq`, was read and not computed, and the caller's notes answer for it.
+
+        The auditor gets it as an input. What is computed from it, or changed in it since, is audited as usual.
+        """
+        case = self.case
+        tree = next((step.event.tree for step in reversed(case.ledger.steps) if step.event.seq < seq), None)
+        if not tree or not (entry := list_tree(case.blobs, tree).get(path)) or not entry.digest:
+            return
+        case.read_tables[path] = entry
+        if path in self.texts and path in case.files and case.files[path].digest == entry.digest:
+            self.claims = [claim for claim in self.claims if claim.file != path]
+            self.tables = [table for table in self.tables if table.file != path]
+            self.has_read_result = True
 
     @property
     def open_claims(self) -> list[Claim]:
@@ -47,7 +65,7 @@ class Findings:
     def has_confirmed(self) -> bool:
         statuses = [each.status for each in self.claims] + [each.status for each in self.tables]
         cited = any(each.code in ("citation_holds", "citations_hold") for each in self.notes)
-        return "confirmed" in statuses or self.answer_confirmed or cited
+        return "confirmed" in statuses or self.answer_confirmed or cited or self.has_read_result
 
     @property
     def worked_in_turn(self) -> bool:
