@@ -638,11 +638,13 @@ class Delta(Worded):
     text: str
     run: str = ""
     thread: str | None = None
+    progress: tuple[int, int] | None = None
+    """With a status: how many are done, and of how many."""
 
     @property
     def is_news(self) -> bool:
         """A status that is worth a line of its own, unlike each step of a progress bar."""
-        return self.kind == "status" and self.code != "local.progress"
+        return self.kind == "status" and self.code != "local.progress" and not self.progress
 
 
 _EVENT_TYPES: dict[str, type[Event]] = {cls.model_fields["type"].default: cls for cls in get_args(Event)}

@@ -5,12 +5,14 @@ from __future__ import annotations
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import TypeVar
 
 from milepost.config import Settings
 from milepost.engine import people
 from milepost.engine.lending import Lent
+from milepost.engine.progress import Progress
 from milepost.engine.run import Run
 from milepost.events import (
     InputAnswered,
@@ -105,6 +107,13 @@ class CallContext:
 
     def notify(self, text: str, *, warning: bool = False) -> None:
         self.run.notify(text, warning=warning, thread=self.thread)
+
+    def progress(self, what: str, done: int, total: int) -> None:
+        self._progress.show(what, done, total)
+
+    @cached_property
+    def _progress(self) -> Progress:
+        return Progress(self.run, self.thread)
 
     def past_call(self, name: str) -> tuple[ToolStarted, ToolFinished] | None:
         numbers = self.run.state.past_calls.get(name.strip("[] "))

@@ -113,6 +113,8 @@ class RunState:
     times_stuck: int = 0
     stuck_on: frozenset[int] = frozenset()
     windows: dict[str, int] = field(default_factory=dict)
+    progress: Notice | None = None
+    """The latest word on how far the call under way has come."""
     replies: int = 0
     labels: int = 0
     past_calls: dict[str, tuple[int, int]] = field(default_factory=dict)
@@ -218,6 +220,8 @@ class RunState:
                 self.missed_snapshot = True
             case Notice(code="run.asking_again"):
                 self.preapproved, self.always_allowed = 0, []
+            case Notice(code="run.progress"):
+                self.progress = event
             case RunResumed():
                 self._resumed(event)
             case RunStopped():
@@ -397,7 +401,7 @@ class RunState:
             self.current = None
 
     def _called(self, event: ToolFinished, thread: Thread) -> None:
-        call = thread.calls[event.call]
+        call, self.progress = thread.calls[event.call], None
         assert isinstance(call.started, ToolStarted)
         self.past_calls[event.call] = (call.started.seq, event.seq)
         # A server's id must not hide a label that is spelt the same.

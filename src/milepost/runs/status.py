@@ -119,6 +119,8 @@ class Outline(RunState):
         self._tick(event)
         if event.type == "model_replied":
             self.usage += event.usage
+        elif event.type == "tool_finished":
+            self.progress = None
         if thread := self.threads.get(event.thread or ""):
             thread.apply(event)
             # With no reply to join, results still close their calls but are not made into messages.

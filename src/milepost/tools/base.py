@@ -186,6 +186,9 @@ class ToolContext(Protocol):
     def notify(self, text: str, *, warning: bool = False) -> None:
         """Log a notice for the user."""
 
+    def progress(self, what: str, done: int, total: int) -> None:
+        """Show a bar, such as for "Reading" 40 of 150."""
+
     def past_call(self, name: str) -> tuple[ToolStarted, ToolFinished] | None:
         """A finished call of this run, by label or provider id."""
 

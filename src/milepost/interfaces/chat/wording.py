@@ -73,7 +73,8 @@ def progress(state: RunState, status: str, usage: Usage, language: str) -> str:
     )
     start = max(0, min(first - 2, len(state.plan) - _MOST_MILESTONES))
     plan = state.plan[start : start + _MOST_MILESTONES]
-    return "\n".join([head, *(f"{_MARKS[m.status]} {brief(m.title, 80)}" for m in plan)])
+    bar = [explain(state.progress.said, language).text] if state.progress and not state.stopped else []
+    return "\n".join([head, *(f"{_MARKS[m.status]} {brief(m.title, 80)}" for m in plan), *bar])
 
 
 def headline(stop: RunStopped, language: str = "en") -> str:

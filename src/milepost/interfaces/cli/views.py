@@ -29,7 +29,7 @@ class PlainView:
             self._language = language_of_goal(event.goal)
         if not isinstance(event, Delta):
             show(event_lines(event, self._language), err=True)
-        elif event.kind == "status":
+        elif event.kind == "status" and not event.progress:
             show([(in_terminal(event.said, self._language), "bright_black")], err=True)
 
     @contextmanager

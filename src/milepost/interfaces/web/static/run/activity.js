@@ -38,7 +38,8 @@ export class Activity {
   add(entry) {
     this.entries.push(entry);
     this.last = entry.seq;
-    this.note = "";
+    // A tool's own requests are logged while its bar stands.
+    if (!this.progress || entry.type !== "model_replied") Object.assign(this, { note: "", progress: null });
     for (const [thread, draft] of this.writing) {
       const isOver = entry.type === "model_replied" ? entry.thread === thread : entry.type.startsWith("run_");
       if (isOver && this.writing.delete(thread)) draft.element.remove();
@@ -67,10 +68,11 @@ export class Activity {
     this.earlier.firstChild.focus({ preventScroll: true });
   }
 
-  stream({ kind, text, thread, words }) {
+  stream({ kind, text, thread, words, progress }) {
     if (kind === "status") {
       // That remark is no news of what is being waited for.
       if (words.code !== "model.own_server") this.note = said(words);
+      this.progress = progress;
       return this.drawStatus();
     }
     this.note = "";
