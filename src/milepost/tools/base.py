@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 import inspect
 import json
+import warnings
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, field
@@ -296,7 +297,10 @@ class _Signature:
             if self.hints.get(name) is not ToolContext
         }
         config = ConfigDict(extra="forbid", protected_namespaces=(), coerce_numbers_to_str=True)
-        return create_model("Arguments", __config__=config, **fields)
+        with warnings.catch_warnings():
+            # An argument may share its name, such as `schema`, with a method of BaseModel that is not used here.
+            warnings.filterwarnings("ignore", "Field name .* shadows")
+            return create_model("Arguments", __config__=config, **fields)
 
     def schema(self) -> Json:
         schema: Json = _lean(self.model.model_json_schema())
