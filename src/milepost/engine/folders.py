@@ -21,6 +21,7 @@ _OWN_FOLDERS = (
     "skills",
     "toolbox",
     "recipes",
+    "batch",
     "users",
     "prompts",
     "workers",
