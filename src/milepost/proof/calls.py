@@ -94,7 +94,9 @@ def _call(started: ToolStarted, finished: ToolFinished, blobs: Blobs) -> tuple[C
     arguments: Any = started.arguments
     if name == "call_tool":
         name, arguments = str(arguments.get("name")), arguments.get("arguments") or {}
-    kind = _KINDS.get(name, "page" if finished.untrusted else "code")
+    kind = _KINDS.get(
+        name, "page" if finished.untrusted else "shown" if finished.data.get("shows_inputs") else "code"
+    )
     path = str(arguments.get("path", "")) if isinstance(arguments, dict) else ""
     if finished.outcome not in ("ok", "error") or path.startswith("result:"):
         kind = "other"

@@ -1,4 +1,4 @@
-"""Every citation holds: the page was fetched, and the figure or quotation beside it is on that page."""
+"""Every citation holds: the page was fetched or handed in, and the figure or quotation beside it is on that page."""
 
 from __future__ import annotations
 
@@ -14,6 +14,7 @@ from milepost.guest.proof.prose import URL, figures, lines, sentences, words
 from milepost.guest.text.numbers import Index, index_of, numerals, values
 from milepost.proof.calls import Call
 from milepost.proof.case import Case
+from milepost.proof.cited_documents import Documents, Reference
 from milepost.proof.claims import Claim
 from milepost.proof.wording import note
 from milepost.text import brief
@@ -47,8 +48,8 @@ class _Citation:
     end: int
 
 
-def prove(case: Case, texts: Mapping[str, str], claims: Sequence[Claim]) -> ProofRan:
-    pages = _pages(case.calls)
+def prove(case: Case, texts: Mapping[str, str], claims: Sequence[Claim], documents: Documents) -> ProofRan:
+    pages = _pages(case.calls) | {_key(address): _Page([text]) for address, text in documents.pages.items()}
     on_line: dict[tuple[str, int], list[Claim]] = {}
     for claim in claims:
         if claim.origin != "goal" and not claim.may_be_a_label:
@@ -56,7 +57,7 @@ def prove(case: Case, texts: Mapping[str, str], claims: Sequence[Claim]) -> Proo
     doubts: list[Note] = []
     cited: set[str] = set()
     for file, text in texts.items():
-        for addresses, offset, line, start, end in _cited_passages(text):
+        for addresses, offset, line, start, end in _cited_passages(text, documents):
             beside = [
                 c
                 for c in on_line.get((file, offset), ())
@@ -67,15 +68,33 @@ def prove(case: Case, texts: Mapping[str, str], claims: Sequence[Claim]) -> Proo
             doubts += [
                 note("not_fetched", address=address, file=file)
                 for address in addresses
-                if _key(address) not in pages and _is_a_citation(case, address, file, says_something)
+                if "://" in address
+                and _key(address) not in pages
+                and _is_a_citation(case, address, file, says_something)
             ]
             if fetched := [address for address in addresses if _key(address) in pages]:
                 cited.update(map(_key, fetched))
                 for code, what in _absent(case, beside, line[start:end], [pages[_key(a)] for a in fetched]):
                     doubts.append(note(code, what=what, address=fetched[0], file=file))
+        for _, line in lines(text):
+            doubts += [d for each in documents.references(line) for d in _against(each, file, documents)]
     unique = list({doubt.text: doubt for doubt in doubts}.values())[:_MOST_DOUBTS]
-    held = [note("citations_hold" if len(cited) > 1 else "citation_holds", count=len(cited))] if cited else []
+    web = cited - set(map(_key, documents.pages))
+    held = [note("citations_hold" if len(web) > 1 else "citation_holds", count=len(web))] if web else []
+    held += [note("documents_hold", count=len(cited - web))] if cited - web else []
     return ProofRan(notes=tuple(unique or held))
+
+
+def _against(reference: Reference, file: str, documents: Documents) -> Iterator[Note]:
+    """What is wrong with the citation of a document itself, whatever it is cited for."""
+    about = {"address": reference.addresses[0], "file": file}
+    text = " ".join(documents.pages.get(address, "") for address in reference.addresses)
+    if reference.path in documents.unread:
+        yield note("document_unread", **about)
+    elif not documents.pages.keys() >= set(reference.addresses):
+        yield note("no_such_page", **about)
+    elif not all(_letters(part) in _letters(text) for part in parts_of(reference.passage)):
+        yield note("quote_not_on_page", what=brief(reference.passage, 80), **about)
 
 
 def _is_in_an_uncited_cell(claim: Claim) -> bool:
@@ -125,19 +144,19 @@ def parts_of(quote: str) -> list[str]:
     return re.split(r"\.\.\.|…|\[[^\]]*\]", quote)
 
 
-def _cited_passages(text: str) -> Iterator[tuple[list[str], int, str, int, int]]:
+def _cited_passages(text: str, documents: Documents) -> Iterator[tuple[list[str], int, str, int, int]]:
     """Addresses, and the line, by its offset and text, with the bounds of what they are cited for."""
     entries = {
-        entry[1] or entry[2]: _trimmed(address[0])
+        entry[1] or entry[2]: sources[0].addresses
         for _, line in lines(text)
-        if (entry := _ENTRY.match(line)) and (address := URL.search(line))
+        if (entry := _ENTRY.match(line)) and (sources := _sources(line, documents))
     }
     above = (0, "")
     for offset, line in lines(text):
-        found = _citations(line, entries)
+        found = _citations(line, entries, documents)
         if found and above[1] and _is_only_a_credit(line, found[0]):
             yield [address for citation in found for address in citation.addresses], *above, 0, len(above[1])
-        bounds = sentences(line) if found else []
+        bounds = sentences(_with_names_closed(line, documents)) if found else []
         for number, (start, end) in enumerate(bounds):
             inside = [citation for citation in found if start <= citation.start < end]
             if (
@@ -177,12 +196,29 @@ def _shared_out(
     yield from ((citation.addresses, span) for citation, span in zip(citations, spans, strict=True))
 
 
-def _citations(line: str, entries: Mapping[str, str]) -> list[_Citation]:
-    """Those that stand together count as one."""
-    line = re.sub(r"`[^`]*`", lambda code: " " * len(code[0]), line)
+def _with_names_closed(line: str, documents: Documents) -> str:
+    """The stop in "p. 3" ends no sentence."""
+    for each in documents.references(line):
+        line = line[: each.start] + "x" * (each.end - each.start) + line[each.end :]
+    return line
+
+
+def _sources(line: str, documents: Documents) -> list[_Citation]:
     found = [_Citation([_trimmed(match[0])], *match.span()) for match in URL.finditer(line)]
+    return found + [_Citation(each.addresses, each.start, each.end) for each in documents.references(line)]
+
+
+def _citations(line: str, entries: Mapping[str, list[str]], documents: Documents) -> list[_Citation]:
+    """Those that stand together count as one."""
+    # A file's name may be set as code.
+    line = re.sub(
+        r"`[^`]*`",
+        lambda code: code[0] if re.fullmatch(r"`[^:]*\.\w+`", code[0]) else " " * len(code[0]),
+        line,
+    )
+    found = _sources(line, documents)
     for mark in _MARK.finditer(line, entry.end() if (entry := _ENTRY.match(line)) and found else 0):
-        if addresses := [entries[name] for name in re.split(r" ?, ?", mark[1]) if name in entries]:
+        if addresses := [each for name in re.split(r" ?, ?", mark[1]) for each in entries.get(name, ())]:
             found.append(_Citation(addresses, *mark.span()))
     grouped: list[_Citation] = []
     for citation in sorted(found, key=lambda citation: citation.start):
@@ -230,6 +266,8 @@ def _trimmed(address: str) -> str:
 
 
 def _key(address: str) -> str:
+    if "://" not in address:
+        return address
     host, _, path = re.sub(r"^https?://(?:www\.)?|#.*|[?&]utm_[^&#]*", "", address, flags=re.I).partition("/")
     return f"{host.lower()}/{unquote(path)}".rstrip("/")
 

@@ -64,7 +64,9 @@ class Findings:
     @property
     def has_confirmed(self) -> bool:
         statuses = [each.status for each in self.claims] + [each.status for each in self.tables]
-        cited = any(each.code in ("citation_holds", "citations_hold") for each in self.notes)
+        cited = any(
+            each.code in ("citation_holds", "citations_hold", "documents_hold") for each in self.notes
+        )
         return "confirmed" in statuses or self.answer_confirmed or cited or self.has_read_result
 
     @property

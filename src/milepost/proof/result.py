@@ -9,7 +9,7 @@ from dataclasses import replace
 
 from milepost.events import Json, Note, ProofRan
 from milepost.guest.text.numbers import Index, Reading, index_of, values
-from milepost.proof import citations, file_roles, sources
+from milepost.proof import citations, cited_documents, file_roles, sources
 from milepost.proof.claims import Claim, Table, chart_text, claims_in
 from milepost.proof.deliverables import MOST_FILES
 from milepost.proof.findings import Findings
@@ -21,6 +21,10 @@ from milepost.record import Chart, Flaw, Record, advice
 _LONE_NUMBER = re.compile(r"^[-\u2212]?[\d.,]+$", re.M)
 _MOST_POINTS = 60
 _MOST_SOURCES = 200
+
+
+def _cites(text: str) -> bool:
+    return "://" in text or cited_documents.has_any(text)
 
 
 async def read(findings: Findings) -> None:
@@ -45,10 +49,11 @@ async def read(findings: Findings) -> None:
     await asyncio.to_thread(_find_claims, findings, given)
 
     async def follow() -> ProofRan:
-        texts = {file: text for file, text in findings.texts.items() if "://" in text}
-        return await asyncio.to_thread(citations.prove, case, texts, findings.claims)
+        texts = {file: text for file, text in findings.texts.items() if _cites(text)}
+        await (documents := cited_documents.Documents(case)).open(texts)
+        return await asyncio.to_thread(citations.prove, case, texts, findings.claims, documents)
 
-    if "://" in said:
+    if _cites(said):
         # Mending may add a source and leave the words as they were.
         about = (
             case.ledger.version,
@@ -99,7 +104,8 @@ def _take_in_chart(findings: Findings, path: str, chart: Chart | None) -> None:
 
 def _find_claims(findings: Findings, given: dict[str, str]) -> None:
     case = findings.case
-    claims = findings.claims = sources.trace(case, claims_in(findings.texts, given))
+    found = cited_documents.Documents(case).without_page_numbers(claims_in(findings.texts, given))
+    claims = findings.claims = sources.trace(case, found)
     in_answer = [claim for claim in claims if not claim.file and claim.is_open]
     if case.is_about_code:
         _confirm_what_the_work_shows(findings, in_answer)
