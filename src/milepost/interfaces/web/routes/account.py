@@ -86,9 +86,7 @@ def me(site: TheSite, caller: Caller) -> Json:
         "plan": settings.plan.enabled,
         "review_plan": settings.plan.review,
         "limits": run_caps(settings.limits),
-        "features": [
-            name for name in ("memory", "recipes", "schedules", "sources", "toolbox") if plugins.has(name)
-        ],
+        "features": [package.rpartition(".")[2] for package in plugins.folders()],
         "max_upload_mb": site.server.max_upload_mb,
         "config_problem": in_each_language(problem) if problem else None,
     }
