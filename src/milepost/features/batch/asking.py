@@ -84,6 +84,17 @@ class Asker:
             group.append(part)
         yield from [group] if group else ()
 
+    def dollars_for(self, parts: Sequence[Part], going_by: Sequence[Part]) -> float:
+        """What has been paid so far, which was for `going_by`, corrects our own count of tokens."""
+
+        def counted(some: Sequence[Part]) -> tuple[int, int]:
+            fixed = self.form.fixed_tokens * len(list(self.groups(some)))
+            return fixed + sum(part.tokens for part in some), sum(map(self.form.output_tokens, some))
+
+        paid = self.usage.input_tokens, self.usage.output_tokens
+        scaled = zip(counted(parts), counted(going_by), paid, strict=True)
+        return self.model.dollars_for(*(ours * (real or tried) // tried for ours, tried, real in scaled))
+
     async def read(self, parts: Sequence[Part], on_progress: Callable[[], None]) -> None:
         """What cannot be read is left out of `answers`. At a cap, the requests under way are let finish."""
         waiting = deque(self.groups(self.recall(parts)))

@@ -16,6 +16,16 @@ if TYPE_CHECKING:
 
 
 class Batch(Extension):
+    context_is_private = False
+
+    def context(self, settings: Settings, started: RunStarted) -> str:
+        if not started.files:
+            return ""
+        return (
+            "To extract from or label many documents or rows by reading them, the actor uses for_each, and to answer "
+            "from many documents, search_documents (see find_tools)."
+        )
+
     def tools(self, settings: Settings, started: RunStarted) -> Iterable[Tool]:
         from milepost.features.batch.tools import for_each, search_documents
 
@@ -31,7 +41,7 @@ class Batch(Extension):
     def examine(self, findings: Findings) -> None:
         calls = findings.case.calls if findings.case.ledger.last_call else ()
         if read := [
-            c.finished for c in calls if c.name == FOR_EACH and c.finished and "items" in c.finished.data
+            c.finished for c in calls if c.name == FOR_EACH and c.finished and "table" in c.finished.data
         ]:
             from milepost.features.batch.proof import examine
 

@@ -11,7 +11,7 @@ from datetime import UTC, datetime
 from milepost.events import Json, Note
 from milepost.features.batch import FOR_EACH, findings, review
 from milepost.features.batch.cabinet import Cabinet
-from milepost.features.batch.items import files_in, guest, items_of, rows_in
+from milepost.features.batch.items import files_in, guest, guests_lock, items_of, rows_in
 from milepost.features.batch.job import Job, Task
 from milepost.features.batch.table import TableRow, rows_of, saved_rows
 from milepost.proof import receipt
@@ -41,7 +41,10 @@ async def run(
         rows = rows_of(task, found, outcome, cabinet)
         first = {"name": "file" if files else key or "row", "type": "string" if files or key else "integer"}
         header = _header(first, task)
-        await _save(context, path, header, saved_rows(rows, language, numbered=first["type"] == "integer"))
+        async with await guests_lock(context):
+            await _save(
+                context, path, header, saved_rows(rows, language, numbered=first["type"] == "integer")
+            )
         table = review.keep(cabinet, started.run, path, task, rows)
     notes = await asyncio.to_thread(findings.of_table, path, task, outcome, rows)
     data: Json = {
@@ -51,7 +54,8 @@ async def run(
             "rows": len(rows),
             "columns": header,
         },
-        "items": {"table": table, "notes": [each.model_dump() for each in notes]},
+        "table": table,
+        "notes": [each.model_dump() for each in notes],
     }
     if started.action and started.action.name == FOR_EACH:
         verdict = receipt.verdict_of(notes, proved=True)

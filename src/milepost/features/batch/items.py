@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
+import asyncio
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 
 from milepost.events import Json
 from milepost.features.batch.cabinet import Cabinet, key_of
 from milepost.messages import coded
-from milepost.sandbox.base import call_with_engines
+from milepost.sandbox.base import GuestError, call_with_engines
 from milepost.tools.base import ToolContext, ToolError
 
 MOST_ITEMS = 100_000
+_LISTED_AT_A_TIME, _OPENED_AT_A_TIME = 5000, 200
 _SECONDS = 1800
 """A long scan takes seconds a page."""
 
@@ -36,7 +39,7 @@ class Files:
     keys: dict[str, str]
     """Of each file's text, by path."""
     unread: dict[str, Json]
-    """By key, what is not kept, since an engine that is missing now may be there next time."""
+    """By key, what is not kept, since it may be readable next time, as when an engine was missing."""
 
 
 async def guest(context: ToolContext, function: str, **arguments: object) -> Json:
@@ -47,26 +50,40 @@ async def guest(context: ToolContext, function: str, **arguments: object) -> Jso
     return answer
 
 
+async def guests_lock(context: ToolContext) -> asyncio.Lock:
+    """Held over calls that hand a list to or from the guest in slices, since sub-agents share a sandbox."""
+    return await context.resource("batch", lambda: nullcontext(asyncio.Lock()))
+
+
 async def files_in(context: ToolContext, cabinet: Cabinet, pattern: str, leave_out: str = "") -> Files | None:
     """With their text extracted. None if the pattern names a table."""
-    found = await guest(context, "items.find", pattern=pattern, most=MOST_ITEMS, leave_out=leave_out)
-    if found.get("is_table"):
-        return None
-    _refuse_too_many(found["count"], "Call it once for each folder or month, with a narrower glob")
     files = Files({}, {})
-    while len(files.keys) < found["count"]:
-        some = await context.sandbox.call(
-            "batch.items", "digests", {"start": len(files.keys)}, timeout=_SECONDS
-        )
-        if not some:
-            raise ToolError("The list of files was lost. Call again.")
-        files.keys |= {path: f"text {digest}" for path, digest in some}
+    async with await guests_lock(context):
+        found = await guest(context, "items.find", pattern=pattern, most=MOST_ITEMS, leave_out=leave_out)
+        if found.get("is_table"):
+            return None
+        _refuse_too_many(found["count"], "Call it once for each folder or month, with a narrower glob")
+        for start in range(0, found["count"], _LISTED_AT_A_TIME):
+            listed = await guest(context, "items.digests", start=start, end=start + _LISTED_AT_A_TIME)
+            files.keys |= {path: f"text {digest}" for path, digest in listed["files"]}
+    if len(files.keys) != found["count"]:
+        raise ToolError("The list of files was lost. Call again.")
     lacking = cabinet.lacking(files.keys.values())
     paths, done = list({key: path for path, key in files.keys.items() if key in lacking}.values()), 0
+    singly = 0
     while done < len(paths):
         context.progress(coded("batch.extracting"), done, len(paths))
-        some = paths[done : done + 200]
-        documents = (await guest(context, "items.texts", paths=some))["documents"]
+        some = paths[done : done + (1 if done < singly else _OPENED_AT_A_TIME)]
+        try:
+            documents = (await guest(context, "items.texts", paths=some))["documents"]
+        except GuestError:
+            # A file has crashed or hung its parser, and only one at a time shows which.
+            if len(some) > 1:
+                singly = done + len(some)
+            else:
+                files.unread[files.keys[some[0]]] = {"pages": [], "unsure": [], "problem": "damaged"}
+                done += 1
+            continue
         read = {files.keys[path]: document for path, document in zip(some, documents, strict=False)}
         files.unread |= {key: document for key, document in read.items() if document["problem"] == "unread"}
         cabinet.put({key: document for key, document in read.items() if key not in files.unread})

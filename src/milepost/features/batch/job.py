@@ -109,12 +109,7 @@ class Job:
                 return
             few = next(first.groups(unread[:_TRIAL]))
             await first.read(few, lambda: None)
-            rest = first.recall(unread)
-            groups, fixed = len(list(first.groups(rest))), first.form.fixed_tokens
-            scale = (groups * fixed + sum(p.tokens for p in rest)) / (fixed + sum(p.tokens for p in few))
-            written = sum(map(first.form.output_tokens, rest)) / sum(map(first.form.output_tokens, few))
-            tokens = round(first.usage.input_tokens * scale), round(first.usage.output_tokens * written)
-            dollars = first.model.dollars_for(*tokens) * _SECOND_READING
+            dollars = first.dollars_for(first.recall(unread), going_by=few) * _SECOND_READING
             left = sum(not self._is_read(first, digest) for digest in self._items)
             trial = {"items": left, "dollars": dollars, "left": first.model.dollars_left}
             self._cabinet.put({key: trial})
@@ -217,9 +212,13 @@ class Job:
         parts = list({part.digest: part for part in self._parts_of(digests)}.values())
         unread = asker.recall(parts)
         before = len(asker.answers) - (len(parts) - len(unread))
-        await asker.read(
-            unread, lambda: self._context.progress(what, len(asker.answers) - before, len(parts))
-        )
+
+        def show() -> None:
+            self._context.progress(what, len(asker.answers) - before, len(parts))
+
+        if unread:
+            show()
+            await asker.read(unread, show)
 
     async def _readings(self, asker: Asker, digests: Iterable[str]) -> dict[str, Reading]:
         readings = {}

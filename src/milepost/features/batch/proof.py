@@ -16,12 +16,12 @@ def examine(findings: Findings, calls: list[ToolFinished]) -> None:
         findings.take_as_read(path, call.seq)
         if call.seq < case.begins and not findings.worked_in_turn:
             continue
-        for each in map(Note.model_validate, call.data["items"]["notes"]):
+        for each in map(Note.model_validate, call.data["notes"]):
             if each.code == "items_judgement":
                 findings.assumed.append(each)
             elif not (each.code in _MAY_BE_MEANT and case.assumption_about(each.values["column"])):
                 findings.notes.append(each)
         if file_of(case.started.owner).exists():
             with Cabinet(case.started.owner) as cabinet:
-                if (cabinet.one(f"table {call.data['items']['table']}") or {}).get("unapplied"):
+                if (cabinet.one(f"table {call.data['table']}") or {}).get("unapplied"):
                     findings.notes.append(note("items_unapplied", file=path))

@@ -37,9 +37,13 @@ async def for_each(
 
 
 @tool(risk="low", read_only=True, resumable=True, private=False)
-async def search_documents(context: ToolContext, query: str, documents: str = "**/*", limit: int = 8) -> str:
+async def search_documents(
+    context: ToolContext, query: str, documents: str = "**/*", limit: int = 8
+) -> ToolResult:
     """Search many PDFs, scans, Word files or texts by keywords, to answer a question. Gives the best passages, each
     with the file and page to cite. documents: a glob. 搜索、检索大量文档，引用页码。"""
     from milepost.features.batch.search import search
 
-    return await search(context, query, documents, max(1, min(limit, 30)))
+    return ToolResult(
+        await search(context, query, documents, max(1, min(limit, 30))), data={"shows_inputs": True}
+    )

@@ -19,7 +19,7 @@ from ..paths import WORKBOOKS, replace_file
 _TABLES = (".csv", ".tsv", ".parquet", ".jsonl", ".ndjson", *WORKBOOKS)
 _SLICE_CHARACTERS = 1_000_000
 _SLICE_SECONDS = 2
-_SLICE_FILES = 5000
+_SLICE_ROWS = 20_000
 _listed: list[str] = []
 
 
@@ -46,13 +46,13 @@ def find(pattern: str, most: int, leave_out: str = "") -> Answer:
     return {"count": len(_listed)}
 
 
-def digests(start: int) -> list[tuple[str, str]]:
+def digests(start: int, end: int) -> Answer:
     """A file is hashed again only when it has changed."""
     memo, known = Path.home() / ".cache/milepost-digests.json", {}
     with suppress(OSError, ValueError):
         known = json.loads(memo.read_bytes())
     found, size = [], len(known)
-    for path in _listed[start : start + _SLICE_FILES]:
+    for path in _listed[start:end]:
         status = Path(path).stat()
         stamp = f"{status.st_dev}-{status.st_ino}-{status.st_size}-{status.st_ctime_ns}"
         if stamp not in known:
@@ -63,7 +63,7 @@ def digests(start: int) -> list[tuple[str, str]]:
     if len(known) > size:
         memo.parent.mkdir(parents=True, exist_ok=True)
         replace_file(memo, json.dumps(known).encode())
-    return found
+    return {"files": found}
 
 
 @answering
@@ -88,7 +88,7 @@ def rows(path: str, columns: list[str] | None, key: str | None, start: int) -> A
     if unknown := [name for name in (*(columns or ()), key) if name and name not in names]:
         raise Refusal(f"{path} has no column {unknown[0]!r}. Its columns are: {', '.join(names)}.")
     shown = columns or [name for name in names if name != key] or names
-    piece = frame.iloc[start : start + 4 * _SLICE_FILES].set_axis(names, axis=1).astype(object)
+    piece = frame.iloc[start : start + _SLICE_ROWS].set_axis(names, axis=1).astype(object)
     found, size = [], 0
     for row in piece.where(piece.notna(), "").to_dict("records"):
         cells = {name: text for name in shown if (text := _written(row[name]))}

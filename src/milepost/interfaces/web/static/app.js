@@ -19,6 +19,7 @@ const PAGES = [
   { path: "/settings(?:/(people|chat))?", label: t("Settings"), module: "./pages/settings.js", forOwner: true },
   { path: "/verify", module: "./pages/verify.js" },
   { path: "/account", module: "./pages/account.js" },
+  { path: "/runs/([\\w.-]+)/review", module: "./pages/review.js", feature: "batch" },
   { path: "/runs/([\\w.-]+)(?:/as/([0-9a-f]+))?", module: "./run/page.js" },
   { path: "/s/([\\w-]+)", module: "./run/page.js", open: true },
 ];

@@ -6,6 +6,7 @@ import { said, t } from "../language.js";
 import { remedies } from "./controls.js";
 import { labelled } from "./figures.js";
 import { receiptCard } from "./receipt.js";
+import { reviewLinks } from "./review-links.js";
 
 // What these calls say is shown by the plan, the milestone's end and the question.
 const SHOWN_ELSEWHERE = new Set(["plan", "revise_plan", "submit", "ask_human", "report_faults"]);
@@ -85,6 +86,7 @@ const KINDS = {
       entry.status === "failed" && remedies(view, entry.words.code),
       entry.own_answer ? h("p", said(entry.own_answer)) : entry.html && labelled(rendered(entry.html, view)),
       made.length > 0 && fileLinks(made, view),
+      reviewLinks(made, view),
       entry.sources.length > 0 && h("details", h("summary", t("Sources")), h("ul", entry.sources.map(source))),
       entry.receipt && receiptCard(entry, view),
     );
