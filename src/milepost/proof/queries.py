@@ -10,7 +10,10 @@ from milepost.proof.wording import note
 from milepost.text import brief
 
 SAVED, SHOWN = "snapshot", "looked_up"
-"""Keys of a result's data: `source`, `query`, `parameters`, `time`, `rows`, `columns` and, if saved, `path`."""
+"""Keys of a result's data: `source`, `query`, `parameters`, `time`, `rows`, `columns` and, if saved, `path`.
+
+A snapshot that was made from the run's own files has no source or query, and `reads` has their path or glob.
+"""
 _MOST_SHOWN, _LONGEST_QUERY = 10, 2000
 
 
@@ -21,7 +24,7 @@ def query_in(data: Json) -> Json | None:
 
 def cite(queries: Iterable[Json]) -> list[Note]:
     """The last query for each file, and the latest of those that saved none."""
-    queries = list(queries)
+    queries = [each for each in queries if "source" in each]
     saved = {each["path"]: each for each in queries if each.get("path")}
     shown = [each for each in queries if not each.get("path")][-_MOST_SHOWN:]
     return [

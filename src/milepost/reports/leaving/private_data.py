@@ -227,8 +227,10 @@ class PrivateData:
 
     def _learn_query(self, query: events.Json | None) -> None:
         """What a source gave is an input, though a call wrote it."""
-        self._is_second_hand |= bool(query)
-        if query and (path := query.get("path")):
+        if not query or "source" not in query:
+            return
+        self._is_second_hand = True
+        if path := query.get("path"):
             self.inputs.add(path)
             new = set(self.versions[path].values()) - self.input_digests
             self.input_digests |= new
