@@ -145,16 +145,18 @@ def test_a_reply_that_repeats_or_invents_ids_fills_no_row_wrongly():
     assert form.answers(parts, reply) == {parts[2]: {"values": {"x": "c"}, "quotes": None}}
 
 
-def test_the_embedded_models_labels_are_read_by_number():
+def test_the_embedded_model_only_chooses_labels_and_is_asked_in_another_way_the_second_time():
     shape = Shape({"properties": {"mood": {"enum": ["good", "bad"]}, "urgent": {"type": "boolean"}}})
-    parts = [Part("one\n2. bad; yes"), Part("two"), Part("three")]
-    form = Labels("Judge.", shape, None)
-    assert form.request(parts, 99).messages[0].text.count("\n") == 2
-    given = form.answers(parts, Message(role="assistant", text="1. good; no\n2. bad; yes\n3. go"))
-    assert [each["values"] for each in given.values()] == [
-        {"mood": "good", "urgent": False},
-        {"mood": "bad", "urgent": True},
-    ]
+    first, second, parts = (
+        Labels("Judge.", shape, None),
+        Labels("Judge.", shape, None, again=True),
+        [Part("a")],
+    )
+    assert first.request(parts, 9).steering.grammar == 'root ::= ("good" | "bad") "; " ("yes" | "no")'
+    assert "good or bad" in first.system and "bad or good" in second.system
+    given = second.answers(parts, Message(role="assistant", text="good; no"))
+    assert given[parts[0]]["values"] == {"mood": "good", "urgent": False}
+    assert first.answers(parts, Message(role="assistant", text="go")) == {}
 
 
 def test_the_interval_is_wilsons():

@@ -105,48 +105,43 @@ class Form:
 
 
 class Labels(Form):
-    """For a model on this machine, whose time goes on writing: a grammar leaves it only the labels to choose."""
+    """For a model on this machine, whose time goes on writing: a grammar leaves it only the labels to choose.
 
-    most_items = 10
+    It gets one item at a time. Sharing a request saves it no time, and makes it judge worse.
+    """
 
-    def __init__(self, instruction: str, shape: Shape, folder: str | None) -> None:
+    most_items = 1
+
+    def __init__(self, instruction: str, shape: Shape, folder: str | None, *, again: bool = False) -> None:
         self.shape, self.tools = shape, []
+        # The same request would only get the same reply, so a second reading has the choices in reverse.
+        order = -1 if again else 1
         self._choices = {
-            each.name: {str(choice): choice for choice in each.choices} or {"yes": True, "no": False}
+            each.name: {str(c): c for c in each.choices[::order]}
+            or dict([("yes", True), ("no", False)][::order])
             for each in shape.fields
         }
-        self.system = render(
-            "batch_labeller", folder=folder, instruction=instruction, fields=self._choices.items()
-        )
+        self.system = render("batch_labeller", folder=folder, instruction=instruction, fields=self._choices)
 
     def output_tokens(self, part: Part) -> int:
-        return 4 + sum(max(len(word.encode()) for word in words) + 2 for words in self._choices.values())
+        return sum(max(len(word.encode()) for word in words) + 2 for words in self._choices.values())
 
     def request(self, parts: Sequence[Part], max_output: int) -> Request:
-        shown = (f"{number}. {' '.join(part.text.split())}" for number, part in enumerate(parts, 1))
-        labels = ' ";" '.join(
-            f"({' | '.join(literal(f' {w}') for w in words)})" for words in self._choices.values()
-        )
-        lines = r' "\n" '.join(f'"{number}." labels' for number in range(1, len(parts) + 1))
-        steering = Steering(grammar=f"root ::= {lines}\nlabels ::= {labels}")
-        return Request(
-            self.system, [Message(role="user", text="\n".join(shown))], (), max_output, steering=steering
-        )
+        labels = ' "; " '.join(f"({' | '.join(map(literal, words))})" for words in self._choices.values())
+        message, steering = Message(role="user", text=parts[0].text), Steering(grammar=f"root ::= {labels}")
+        return Request(self.system, [message], (), max_output, steering=steering)
 
     def answers(self, parts: Sequence[Part], message: Message) -> dict[Part, Json]:
-        lines, given = dict(re.findall(r"(?m)^(\d+)\. (.*)$", message.text)), {}
-        for number, part in enumerate(parts, 1):
-            with suppress(KeyError, ValueError):
-                words = zip(self._choices.items(), lines[str(number)].split("; "), strict=True)
-                given[part] = {
-                    "values": {name: choices[word] for (name, choices), word in words},
-                    "quotes": None,
-                }
-        return given
+        try:
+            words = zip(self._choices.items(), message.text.strip().split("; "), strict=True)
+            values = {name: choices[word] for (name, choices), word in words}
+        except (KeyError, ValueError):
+            return {}
+        return {parts[0]: {"values": values, "quotes": None}}
 
 
 def form_for(
-    instruction: str, shape: Shape, info: ModelInfo, parts: Sequence[Part], folder: str | None
+    instruction: str, shape: Shape, info: ModelInfo, parts: Sequence[Part], folder: str | None, *, again: bool
 ) -> Form:
     only_labels = not shape.lines and all(
         each.judged
@@ -156,7 +151,7 @@ def form_for(
         for each in shape.fields
     )
     if info.obeys_grammar and only_labels and all(len(part.text) <= SHORT for part in parts):
-        return Labels(instruction, shape, folder)
+        return Labels(instruction, shape, folder, again=again)
     return Form(instruction, shape, folder, parts=any(part.heading for part in parts))
 
 

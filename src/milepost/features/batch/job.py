@@ -65,8 +65,10 @@ class Job:
         self._parts = {digest: parts_of(item.text, most) for digest, item in self._items.items()}
         every = self._parts_of(self._items)
         form, again = (
-            form_for(task.instruction, task.shape, each.info, every, context.settings.prompts)
-            for each in (model, checker)
+            form_for(
+                task.instruction, task.shape, each.info, every, context.settings.prompts, again=is_second
+            )
+            for each, is_second in ((model, False), (checker, True))
         )
         self._judged = [each.name for each in task.shape.head if each.judged]
         # In other and smaller company, so that what one item says cannot sway both readings of another.
