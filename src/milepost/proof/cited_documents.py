@@ -88,7 +88,7 @@ class Documents:
 
     async def open(self, texts: Mapping[str, str]) -> None:
         """As they were handed in."""
-        wanted, scratch = defaultdict(set), self._case.scratch
+        wanted, scratch = defaultdict[str, set[int]](set), self._case.scratch
         for line in (line for text in texts.values() for line in text.split("\n")):
             for reference in self.references(line):
                 wanted[reference.path].update(reference.pages)

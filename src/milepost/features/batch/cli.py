@@ -111,7 +111,7 @@ def _show(row: Json, pages: list[str], *, as_json: bool) -> None:
     from milepost.reports.lines import printable
     from milepost.text import brief
 
-    cells = {}
+    cells: dict[str, Json] = {}
     for name, cell in row["cells"].items():
         page, start, end = cell["place"] or (None, 0, 0)
         passage = "\n".join(pages[page - 1 :])[start:end] if page else None

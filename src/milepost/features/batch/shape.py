@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 from typing import Any
 
@@ -78,7 +78,7 @@ class Shape:
         self.of_lines = [each for each in self.fields if each.in_lines]
         taken = {each.name for each in self.head}
         self.of_lines = [
-            Field(**vars(each) | {"name": f"{self.lines[-1]}.{each.name}"}) if each.name in taken else each
+            replace(each, name=".".join((*self.lines, each.name))) if each.name in taken else each
             for each in self.of_lines
         ]
         self.fields = [*self.head, *self.of_lines]
