@@ -53,6 +53,7 @@ async def run(
             "time": datetime.now(UTC).isoformat(),
             "rows": len(rows),
             "columns": header,
+            "reads": items,
         },
         "table": table,
         "notes": [each.model_dump() for each in notes],
