@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 import json
 import posixpath
+from collections import Counter
 from collections.abc import Sequence
 from datetime import UTC, datetime
 
@@ -109,6 +110,14 @@ def _told(
         "Compute from the file. Do not edit it or retype its cells: the user gets these doubts on the receipt, and "
         "can correct each cell beside its passage. Say in your answer if doubtful or empty cells bear on a figure."
     )
+    emptied = Counter(
+        name for row in rows for name, cell in row.cells.items() if cell.doubt == "not_in_passage"
+    )
+    if derived := [name for name, count in emptied.items() if count > len(rows) / 2]:
+        advice += (
+            f" Most values of {', '.join(derived)} are not written in the items. Compute such a column in code, or "
+            'if it is a judgement, give it "judged": true and call again.'
+        )
     return "\n".join(
         [
             f"Saved {path}, rows: {len(rows):,}. Items that were known already and cost nothing: {recalled:,}.",
