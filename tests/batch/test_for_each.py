@@ -261,10 +261,11 @@ async def test_a_recording_goes_on_from_the_right_line_after_a_stop(tmp_path):
     assert (stop.answer, stop.verdict, len(table_of(stop))) == ("See out.csv.", "verified", 3)
 
 
-async def test_a_provider_that_is_down_ends_the_call_soon(tmp_path):
+@pytest.mark.parametrize("count", [2, 900])
+async def test_a_provider_that_is_down_ends_the_call_soon_with_its_cause(tmp_path, count):
     with ScriptedServer(lambda request: fail(503, "Down")) as server:
         engine = engine_for(server, model={"retries": 0})
-        stop = await perform(engine, comments(tmp_path, moods(900)), "comments.csv", MOOD)
+        stop = await perform(engine, comments(tmp_path, moods(count)), "comments.csv", MOOD)
     assert stop.status == "failed" and "Down" in stop.reason and server.count < 20
 
 

@@ -56,6 +56,7 @@ class Asker:
         self.usage, self.marks = Usage(), Json()
         """`marks` are stored with each answer."""
         self._roomy, self._useless, self._outages, self._cause = False, 0, 0, ""
+        self._refused, self._must_give = False, turn == "first"
         self._tries: Counter[str] = Counter()
 
     def recall(self, parts: Sequence[Part]) -> list[Part]:
@@ -119,6 +120,8 @@ class Asker:
             await asyncio.gather(*running, return_exceptions=True)
         if ending:
             raise ending
+        if self._refused and not self.answers and self._must_give:
+            raise self._given_up()
 
     async def _attempt(self, group: list[Part]) -> list[list[Part]] | BaseException:
         """The groups to ask again, or what ends the reading."""
@@ -136,7 +139,7 @@ class Asker:
             self._outages, self._cause = 0, "its replies had no usable call of give_items"
         except ModelError as error:
             self._outages += error.kind == "outage"
-            is_free_try, self._cause = False, str(error)
+            is_free_try, self._refused, self._cause = False, True, str(error)
             if error.kind in ("auth", "quota"):
                 raise self._given_up() from None
         left = [part for part in group if part.digest not in self.answers]

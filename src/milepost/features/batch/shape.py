@@ -139,7 +139,7 @@ class Shape:
                 "type": "array",
                 "items": {"enum": list(choices)} if choices else {"type": "string"},
             }
-        return shown | ({"enum": [*choices, None]} if choices else {"type": [kind, "null"]})
+        return shown | {"type": [kind, "null"]} | ({"enum": [*choices, None]} if choices else {})
 
 
 def _type_of(schema: Json, choices: tuple[Any, ...]) -> str:
