@@ -436,8 +436,10 @@ class ModelReplied(BaseEvent):
     message: Message
     usage: Usage
     stop: Literal["end", "length", "refusal"] = "end"
-    purpose: Literal["step", "summary", "review", "discarded"] = "step"
-    """Only a `step` joins the conversation; all are billed."""
+    purpose: Literal["step", "summary", "review", "discarded", "tool"] = "step"
+    """Only a `step` joins the conversation; all are billed. Of a `tool`'s own request, only the bill is logged."""
+    attempt: str = ""
+    """Tells apart a tool's requests, which run side by side in one thread."""
     seconds: float = 0.0
     lost: bool = False
     """The attempt failed or was cut off. An `estimated` usage is then its worst case."""
@@ -638,11 +640,13 @@ class Delta(Worded):
     text: str
     run: str = ""
     thread: str | None = None
+    progress: tuple[int, int] | None = None
+    """With a status: how many are done, and of how many."""
 
     @property
     def is_news(self) -> bool:
         """A status that is worth a line of its own, unlike each step of a progress bar."""
-        return self.kind == "status" and self.code != "local.progress"
+        return self.kind == "status" and self.code != "local.progress" and not self.progress
 
 
 _EVENT_TYPES: dict[str, type[Event]] = {cls.model_fields["type"].default: cls for cls in get_args(Event)}

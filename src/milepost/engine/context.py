@@ -5,13 +5,24 @@ from __future__ import annotations
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import TypeVar
 
 from milepost.config import Settings
 from milepost.engine import people
+from milepost.engine.lending import Lent
+from milepost.engine.progress import Progress
 from milepost.engine.run import Run
-from milepost.events import InputRequested, Message, RunStarted, ThreadFinished, ToolFinished, ToolStarted
+from milepost.events import (
+    InputAnswered,
+    InputRequested,
+    Message,
+    RunStarted,
+    ThreadFinished,
+    ToolFinished,
+    ToolStarted,
+)
 from milepost.models.base import Steering
 from milepost.sandbox.base import Sandbox
 from milepost.sandbox.gate import Gate
@@ -97,6 +108,13 @@ class CallContext:
     def notify(self, text: str, *, warning: bool = False) -> None:
         self.run.notify(text, warning=warning, thread=self.thread)
 
+    def progress(self, what: str, done: int, total: int) -> None:
+        self._progress.show(what, done, total)
+
+    @cached_property
+    def _progress(self) -> Progress:
+        return Progress(self.run, self.thread)
+
     def past_call(self, name: str) -> tuple[ToolStarted, ToolFinished] | None:
         numbers = self.run.state.past_calls.get(name.strip("[] "))
         if numbers is None:
@@ -122,6 +140,23 @@ class CallContext:
             ),
         )
         return (await people.answer_to(self.run, name)).text or NO_ANSWER
+
+    async def approve(self, question: str, *, name: str, key: str) -> InputAnswered:
+        wanted = InputRequested(
+            thread=self.thread,
+            request=f"{self.call}a{key}",
+            kind="approval",
+            text=question,
+            call=self.call,
+            name=name,
+            risk="high",
+            each_time=True,
+        )
+        people.request(self.run, wanted)
+        return await people.answer_to(self.run, wanted.request)
+
+    def model(self, name: str | None = None) -> Lent:
+        return Lent(self.run, self.thread, name)
 
     async def delegate(self, delegation: Delegation) -> ThreadFinished:
         if self.role.delegate is None:

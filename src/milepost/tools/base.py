@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 import inspect
 import json
+import warnings
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, field
@@ -18,6 +19,7 @@ from milepost.config import Settings
 from milepost.errors import MilepostError
 from milepost.events import (
     Image,
+    InputAnswered,
     Json,
     Risk,
     RunStarted,
@@ -28,6 +30,7 @@ from milepost.events import (
     ToolStarted,
 )
 from milepost.messages import Coded
+from milepost.models.base import ModelInfo, Reply, Request
 from milepost.sandbox.base import Sandbox
 from milepost.sandbox.gate import Gate
 from milepost.store.base import Blobs, Store
@@ -110,6 +113,27 @@ class Delegation:
     """The caller can do without it, so an outage or a limit only ends it as `failed`."""
 
 
+class LentModel(Protocol):
+    """Its requests may run side by side. They count against the caps on money and tokens, but are no steps."""
+
+    retries: int
+    """How many attempts have had to be made again, as when the provider throttles."""
+
+    @property
+    def info(self) -> ModelInfo: ...
+
+    @property
+    def dollars_left(self) -> float: ...
+
+    def dollars_for(self, input_tokens: int, output_tokens: int) -> float: ...
+
+    async def ask(self, request: Request, keep: Callable[[Reply], T]) -> T:
+        """`keep` gets the reply before its bill is logged, so that what is paid for is never lost.
+
+        Raises ModelError. At a cap the run stops, so the tool must be `resumable`.
+        """
+
+
 class ToolContext(Protocol):
     """What the engine lends to a call."""
 
@@ -163,6 +187,9 @@ class ToolContext(Protocol):
     def notify(self, text: str, *, warning: bool = False) -> None:
         """Log a notice for the user."""
 
+    def progress(self, what: str, done: int, total: int) -> None:
+        """Show a bar, such as for "Reading" 40 of 150."""
+
     def past_call(self, name: str) -> tuple[ToolStarted, ToolFinished] | None:
         """A finished call of this run, by label or provider id."""
 
@@ -171,6 +198,12 @@ class ToolContext(Protocol):
 
         A resumed call finds its answers by their order, or by `key` if it may ask in another.
         """
+
+    async def approve(self, question: str, *, name: str, key: str) -> InputAnswered:
+        """Have a person allow the next part of the work of the tool `name`. It waits as `ask` does."""
+
+    def model(self, name: str | None = None) -> LentModel:
+        """The run's main model, or one that a role names."""
 
     async def delegate(self, delegation: Delegation) -> ThreadFinished: ...
 
@@ -264,7 +297,10 @@ class _Signature:
             if self.hints.get(name) is not ToolContext
         }
         config = ConfigDict(extra="forbid", protected_namespaces=(), coerce_numbers_to_str=True)
-        return create_model("Arguments", __config__=config, **fields)
+        with warnings.catch_warnings():
+            # An argument may share its name, such as `schema`, with a method of BaseModel that is not used here.
+            warnings.filterwarnings("ignore", "Field name .* shadows")
+            return create_model("Arguments", __config__=config, **fields)
 
     def schema(self) -> Json:
         schema: Json = _lean(self.model.model_json_schema())
