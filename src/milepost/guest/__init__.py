@@ -3,7 +3,7 @@
 Each folder is one subject. The modules beside this file are what they share.
 """
 
-__all__ = ["read_table", "to_dates", "to_numbers"]
+__all__ = ["edit_workbook", "read_cells", "read_table", "to_dates", "to_numbers", "write_report"]
 
 
 def __getattr__(name: str) -> object:
@@ -12,6 +12,14 @@ def __getattr__(name: str) -> object:
         from .tables import read_table
 
         return read_table
+    if name == "read_cells":
+        from .workbooks.frames import read_cells
+
+        return read_cells
+    if name in ("edit_workbook", "write_report"):
+        from . import scripting
+
+        return getattr(scripting, name)
     if name in __all__:
         from .tables import conversions
 

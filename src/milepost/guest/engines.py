@@ -29,10 +29,10 @@ ENGINES = {
     "typst": Engine("Typst, which writes PDF", 80, ("typst>=0.15,<0.16", "font-source-sans-pro")),
     "ocr": Engine("RapidOCR, which reads scans", 380, ("rapidocr>=3.10,<4", "onnxruntime")),
     "office": Engine(
-        "LibreOffice, which draws Office documents",
+        "LibreOffice, which calculates workbooks and draws Office documents",
         310,
         (
-            *(f"libreoffice-{part}-nogui" for part in ("writer", "calc", "impress", "math")),
+            *(f"libreoffice-{part}-nogui" for part in ("calc", "writer", "impress", "math")),
             "fonts-crosextra-carlito",
         ),
         from_debian=True,

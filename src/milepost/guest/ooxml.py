@@ -91,6 +91,10 @@ class Package:
             self._trees[name] = root, _written(root)
         return self._trees[name][0]
 
+    def links(self, name: str) -> Iterator[Any]:
+        """All that a part points to, also outside the package."""
+        return self.each(_relations_of(name), "Relationship") if _relations_of(name) in self.parts else iter(())
+
     def related(self, name: str, kind: str = "") -> dict[str, str]:
         """By id, the parts that a part points to. The package itself has the name ""."""
         if _relations_of(name) not in self.parts:
@@ -163,6 +167,25 @@ class Package:
             ):
                 for entry in [entry for entry in self.xml(tree) if entry.get(attribute) == value]:
                     self.xml(tree).remove(entry)
+
+    def discard(self, owner: str, part: str) -> None:
+        """One part, and all that only it pointed to."""
+        for key in [key for key, name in self.related(owner).items() if name == part]:
+            links = self.xml(_relations_of(owner))
+            links[:] = [link for link in links if link.get("Id") != key]
+        kept, waiting = set(), [""]
+        while waiting:
+            kept.add(name := waiting.pop())
+            waiting += set(self.related(name).values()) - kept
+        gone, waiting = set(), [part]
+        while waiting:
+            gone.add(name := waiting.pop())
+            waiting += set(self.related(name).values()) - kept - gone
+        for name in gone:
+            self.parts.pop(name, None)
+            self.parts.pop(_relations_of(name), None)
+        types = self.xml(_TYPES)
+        types[:] = [entry for entry in types if entry.get("PartName", "")[1:] not in gone]
 
     def saved(self, level: int = 6) -> bytes:
         buffer = io.BytesIO()

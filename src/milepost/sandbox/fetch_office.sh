@@ -17,6 +17,21 @@ Acquire::Languages "none";
 END
 [ ! -s certificates.pem ] || echo "Acquire::https::CaInfo \"$PWD/certificates.pem\";" >>apt/settings
 apt-get -qq -c apt/settings update
+# Before 24.8 it lacks XLOOKUP, FILTER and LET. Debian has a later one among its backports, on the same mirror.
+offered=$(apt-cache -c apt/settings show --no-all-versions "$1" | sed -n 's/^Version: [0-9]*://p')
+release=$(. /etc/os-release; echo "${VERSION_CODENAME:-}")
+mirror=$(apt-get -c apt/settings indextargets --format '$(REPO_URI)' "Origin: Debian" "Codename: $release" | head -n 1)
+if [ -n "$mirror" ] && dpkg --compare-versions "$offered" lt 24.8; then
+  mkdir apt/sources
+  cp /etc/apt/sources.list.d/* apt/sources/ 2>/dev/null || true
+  grep -rqs "^[^#]*$release-backports" /etc/apt/sources.list apt/sources ||
+    echo "deb $mirror $release-backports main" >apt/sources/backports.list
+  echo "Dir::Etc::SourceParts \"$PWD/apt/sources\";" >apt/later
+  if apt-get -qq -c apt/settings -c apt/later update --error-on=any; then
+    cat apt/later >>apt/settings
+    set -- --target-release "$release-backports" "$@"
+  fi
+fi
 apt-get -qq -c apt/settings install --yes --download-only --no-install-recommends "$@"
 printf '%s\0' apt/archives/*.deb | xargs -0 -P 2 -I{} dpkg-deb --extract {} root
 rm -rf apt certificates.pem root/usr/share/doc root/usr/share/man

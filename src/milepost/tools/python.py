@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from milepost.events import Json
 from milepost.models.base import NOTHING_PRINTED
-from milepost.sandbox.base import GuestError
+from milepost.sandbox.base import GuestError, SandboxError
 from milepost.tools.base import ToolContext, ToolError, ToolResult, tool
 from milepost.tools.records import as_data, gathered, news
 from milepost.tools.results import output_budget, stored_images, where_the_rest_is, with_notes
@@ -46,11 +46,22 @@ async def python(context: ToolContext, code: str) -> ToolResult:
     record = gathered([answer["record"]])
     notes = where_the_rest_is(answer["full_output"]), _advice(answer, seconds), *await news(record, context)
     return ToolResult(
-        with_notes(answer["text"], *notes),
+        with_notes(answer["text"], *notes, await _fetched(answer["wants"], context)),
         ok=ok,
         images=stored_images(answer, context),
         data={"record": as_data(record)},
     )
+
+
+async def _fetched(wants: Json | None, context: ToolContext) -> str:
+    """A cell is not run twice unasked, since it may have changed things."""
+    if not wants:
+        return ""
+    try:
+        await context.sandbox.fetch_engine(wants["name"], wants["system"])
+    except SandboxError as error:
+        return str(error)
+    return "The program that this lacked is installed now. Run that part again."
 
 
 def _advice(answer: Json, seconds: float) -> str:

@@ -58,19 +58,32 @@ async def edit_workbook(
     path: str,
     sheet: str | None = None,
     cells: dict[str, Any] | None = None,
+    formats: dict[str, str] | None = None,
+    styles: dict[str, Any] | None = None,
+    conditional_formats: dict[str, Any] | None = None,
     rows: list[list[Any]] | None = None,
     before_row: int | None = None,
-    formats: dict[str, str] | None = None,
+    delete_rows: str | None = None,
+    delete_columns: str | None = None,
+    insert_rows: str | None = None,
+    insert_columns: str | None = None,
+    sort: dict[str, Any] | None = None,
     chart: SheetChart | None = None,
     new_sheet: bool = False,
+    rename: str | None = None,
+    delete_sheet: bool = False,
+    save_as: str | None = None,
 ) -> ToolResult:
-    """Edit an Excel xlsx in place and calculate its formulas, keeping all else (openpyxl and pandas lose parts).
-    cells: {"C1": "Tax", "C2:C9,C11:C20": "=B2*0.1"}; a range is filled as if copied from its first cell; null
-    clears. rows are added at the end, or inserted at before_row. formats: {"C2:C20": "0.0%"}. chart.data: a range
-    with a header row and labels first, such as A1:C9. 编辑、修改表格，工作簿，公式。"""
-    changes = {"cells": cells, "rows": rows, "before_row": before_row, "formats": formats}
-    arguments = {"path": path, "sheet": sheet, "new_sheet": new_sheet, "chart": chart and chart.model_dump()}
-    return await in_sandbox(context, "workbooks.edits", "edit", arguments | changes, 180)
+    """Edit an Excel xlsx and calculate it, keeping all else (openpyxl and pandas lose parts). First delete_rows
+    "5:7,9", delete_columns "C", insert_ (before those); references follow. rows: appended, or put at before_row.
+    cells: {"C1": "Tax", "C2:C9": "=B2*0.1", "E1": [[1, 2], [3, 4]]}; a range is filled as if copied from its first
+    cell; arrays spill; null clears. formats: {"C:C": "0.0%"}. styles: {"A1:C1": {"bold": true, "fill": "FFFF00"}},
+    or color, font, size, border, align, wrap, width, hidden, merge, choices. conditional_formats: {"A2:C9": {"if":
+    "=$B2>5", "fill": "red"}}. Last, sort: {"range": "A2:C9", "by": ["C desc"]}. chart.data: header and labels too.
+    In Python: from milepost_guest import edit_workbook, read_cells; a cell also takes a DataFrame, and
+    read_cells(path, sheet) gives one by row number and column letter. 编辑、修改表格，工作簿，公式。"""
+    arguments = {name: value for name, value in locals().items() if name != "context"}
+    return await in_sandbox(context, "workbooks.edits", "edit", arguments | {"chart": chart and chart.model_dump()}, 400)
 
 
 @tool(risk="low", read_only=True, resumable=True, private=False)

@@ -77,6 +77,11 @@ def lost(old: bytes, new: bytes) -> dict[str, int]:
     return dict(gone)
 
 
+def loss_id(kind: str) -> str:
+    """By which an assumption says that such parts were meant to go."""
+    return f"lost-{kind.replace(' ', '-')}"
+
+
 def cells(data: bytes) -> dict[str, str] | None:
     """By address, each cell's formula and value. None if it is no workbook."""
     package = Package(data)
@@ -88,15 +93,6 @@ def cells(data: bytes) -> dict[str, str] | None:
         for number, cell in enumerate(package.each(part, "c"), 1)
         if (shown := _cell(cell, package.value(cell)))
     }
-
-
-def errors(data: bytes) -> list[str]:
-    """Each cell that shows one, with its code."""
-    package = Package(data)
-    if not any(b't="e"' in package.read(name) for name in package.parts if name.startswith(_SHEETS)):
-        return []
-    shown = ((cell, text.rpartition(" → ")[2]) for cell, text in (cells(data) or {}).items())
-    return [f"{cell} {value}" for cell, value in shown if value.startswith("#")]
 
 
 def _cell(cell: Any, saved: str | float | bool | None) -> str:

@@ -28,13 +28,12 @@ _STAND_INS = {
 
 def converted(data: bytes, suffix: str, form: str) -> bytes:
     """`form` is a suffix, or all that --convert-to takes."""
-    home = Path(os.environ.get("HOME", tempfile.gettempdir()), ".milepost-office")
-    program, variables = _program(home)
+    home, (soffice, variables) = _home(), program()
     with tempfile.TemporaryDirectory() as folder, (home / "lock").open("w") as lock:
         # Two at once would share a profile, and the second would quit in silence.
         fcntl.flock(lock, fcntl.LOCK_EX)
         (given := Path(folder, f"document{suffix}")).write_bytes(data)
-        argv = [program, f"-env:UserInstallation={(home / 'profile').as_uri()}", "--headless", "--norestore"]
+        argv = [soffice, f"-env:UserInstallation={(home / 'profile').as_uri()}", "--headless", "--norestore"]
         argv += ["--convert-to", form, "--outdir", f"{folder}/out", str(given)]
         quiet = subprocess.DEVNULL
         process = subprocess.Popen(
@@ -59,8 +58,13 @@ def _is_whole(program: str) -> bool:
     return bool(program) and all((folder / f"lib{part}lo.so").exists() for part in ("sw", "sc", "sd"))
 
 
-def _program(home: Path) -> tuple[str, dict[str, str]]:
-    variables, folders = dict(os.environ), ""
+def _home() -> Path:
+    return Path(os.environ.get("HOME", tempfile.gettempdir()), ".milepost-office")
+
+
+def program() -> tuple[str, dict[str, str]]:
+    """Its path, and the variables that it runs with."""
+    home, variables, folders = _home(), dict(os.environ), ""
     if fetched := engines.folder("office"):
         root = fetched / "root"
         program, folders = (

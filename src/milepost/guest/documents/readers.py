@@ -7,7 +7,6 @@ import json
 import re
 import time
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
 from functools import lru_cache, wraps
 from importlib import import_module
 from pathlib import Path
@@ -19,7 +18,7 @@ from ..listing import human_size, printable
 from ..ooxml import Package, contents_of
 from ..paths import WORKBOOKS, signature
 from ..text.encoding import detect, detect_file
-from . import inventory, ocr, pdf_text
+from . import ocr, pdf_text
 
 MAX_TEXT = 4 * 2**20
 MAX_SECONDS = 40
@@ -220,21 +219,9 @@ def open_document(path: Path) -> Iterator[str]:
 
 @_reader
 def workbook(path: Path) -> Iterator[str]:
-    from ..tables.unsaved_formulas import calculate
-    from ..tables.workbook import cell_text, sheets_of
+    from ..workbooks import reading
 
-    errors = []
-    if path.suffix.lower() in (".xlsx", ".xlsm") and signature(path) == "zip container":
-        Package(data := contents_of(path))
-        with suppress(*inventory.UNREADABLE):
-            errors = inventory.errors(done.data if (done := calculate(data)) and done.data else data)
-    sheets = sheets_of(path)
-    yield "[inspect_table gives the line that loads a sheet.]"
-    if errors:
-        yield f"[Cells with errors, shown empty below: {', '.join(errors[:10])}{', ...' * (len(errors) > 10)}]"
-    for name, rows in sheets:
-        yield f"[Sheet {name}]"
-        yield from _table(map(cell_text, row) for row in rows)
+    return reading.lines(path)
 
 
 @_reader
@@ -328,7 +315,7 @@ def document_text(target: Path, *, scans: bool = True) -> str | None:
         raise Refusal(f"Cannot read {printable(target)} ({cause}). {fix}.") from None
     if scans and pdf_text.NOT_READ in text:
         engines.wanted.add("ocr")
-    if pdf_text.NOT_YET in text:
+    if pdf_text.NOT_YET in text or "office" in engines.wanted:
         _converted.cache_clear()
     return text
 

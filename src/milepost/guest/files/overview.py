@@ -13,6 +13,7 @@ from ..text.encoding import detect_file
 
 _BY_SEARCHING = "Find values with re.findall(pattern, text) or with `in`, never with split() or startswith()."
 _TABLES = (".csv", ".tsv", ".xlsx", ".xlsm", ".xlsb", ".xls", ".ods", ".parquet", ".jsonl", ".ndjson")
+_QUICK_WORKBOOK = 2 * 2**20
 _TEXTS = (".md", ".txt", ".rst", ".json", ".data", ".dat", ".log", ".xml", ".sql", "")
 _PRIVATE = re.compile(r"secret|credential|password|token|^id_|(?<![a-z])(api|access)?_?keys?(?![a-z])")
 
@@ -33,6 +34,7 @@ def overview(budget: int, tables: bool = True) -> dict[str, str]:
     loaded: dict[Path, str] = {}
     texts: list[str] = []
     previews: list[str] = []
+    sheets: list[str] = []
     for path in chosen:
         text, plain = _table(path, room // min(waiting, 3)) if tables and _is_table(path) else ("", "")
         waiting -= _is_table(path)
@@ -40,13 +42,15 @@ def overview(budget: int, tables: bool = True) -> dict[str, str]:
         # A larger model is better served by the lines themselves.
         plain = plain or (_table(path, room)[1] if tables and _is_log(path) else "")
         if text and len(text) + 2 <= room:
+            cells = _cells(path, budget // len(chosen)) if tables else ""
+            sheets += [cells] * bool(cells)
             previews.append(text)
             room -= len(text) + 2
             loaded |= {path: plain} if plain else {}
             texts += [] if plain else [text]
     room = budget - sum(len(text) + 2 for text in previews)
     listing = _listing(paths, root, room)
-    full = "\n\n".join([listing, *previews])
+    full = "\n\n".join([listing, *previews, *sheets])
     others = [f"All files:\n{listing}", *texts] if len(paths) > len(loaded) else []
     if not loaded and len(paths) == len(texts) == 1 and chosen[0].suffix.lower() in (".log", ".txt"):
         return {"full": full, "plain": f"{_as_lines(chosen[0], root)}\n{texts[0]}\n{_BY_SEARCHING}"}
@@ -105,6 +109,20 @@ def _table(path: Path, room: int) -> tuple[str, str]:
         return glance(path, room - 2) if room > 400 else ("", "")
     except Exception:  # A damaged file must not cost the whole overview; inspect_table names the cause.
         return "", ""
+
+
+def _cells(path: Path, room: int) -> str:
+    """A workbook's cells under their addresses, which editing needs. They have a budget of their own."""
+    if path.suffix.lower() not in (".xlsx", ".xlsm") or path.stat().st_size > _QUICK_WORKBOOK:
+        return ""
+    from ..workbooks import reading, view
+
+    try:
+        text, is_whole = view.outline(data, room) if (data := reading.in_full(path, _QUICK_WORKBOOK)) else ("", False)
+    except Exception:  # As for a table.
+        return ""
+    heading = f"{'All' if is_whole else 'Some'} cells of {printable(path)}{'' if is_whole else ' (read_file has all)'}:"
+    return text and f"{heading}\n{text}"[: room + 200]
 
 
 def _listing(paths: list[Path], root: Path, room: int) -> str:

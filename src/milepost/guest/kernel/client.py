@@ -205,6 +205,7 @@ def execute(code: str, timeout: float, budget: int, runs: list[str]) -> dict[str
         "exit_code": kernel.process.returncode,
         "fresh": fresh,
         "record": _record(kernel, cell),
+        "wants": next((each["wants"] for each in kernel.payload if each["source"] == "wants"), None),
     }
 
 

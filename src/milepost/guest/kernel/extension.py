@@ -15,6 +15,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+from .. import engines
 from ..record.recorder import recorder
 from ..record.start import OnImport, follow_libraries
 
@@ -127,6 +128,10 @@ def _keep_record(shell: Any) -> None:
         except Exception:
             record = {"unfollowed": ["failed"]}
         shell.payload_manager.write_payload({"source": "record", "record": record})
+        if engines.wanted:
+            wants = {"name": min(engines.wanted), "system": engines.system()}
+            shell.payload_manager.write_payload({"source": "wants", "wants": wants})
+            engines.wanted.clear()
 
     shell.display_formatter.format = format_and_note
     shell.events.register("pre_run_cell", lambda info: recorder.begin(info.transformed_cell or ""))

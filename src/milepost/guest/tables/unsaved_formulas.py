@@ -23,7 +23,7 @@ class Calculation:
     placeholder: object = ""
     """What a cell that awaits its value holds."""
     failures: dict[str, list[str]] = field(default_factory=dict)
-    """By sheet, the first cells that gave an error."""
+    """By sheet, the cells that gave an error or no value."""
     refusal: str = ""
 
 
@@ -32,17 +32,17 @@ def calculate(data: bytes) -> Calculation | None:
     placeholder = _placeholder(data)
     if placeholder is None:
         return None
-    try:
-        import formualizer
+    from ..workbooks.recalculation import grouped, with_values
 
-        result = formualizer.recalculate_xlsx_bytes(data)
-    except Exception as error:  # The engine has no one class for what it does not support.
+    try:
+        calculated, outcome = with_values(data)
+    except (Refusal, ValueError, LookupError) as error:
         return Calculation(placeholder=placeholder, refusal=" ".join(str(error).split())[:200])
-    calculation = Calculation(result["bytes"], placeholder)
-    for code, where in result["summary"].get("error_summary", {}).items():
-        for location, cause in zip(where["locations"], where["messages"], strict=False):
-            sheet, _, cell = location.rpartition("!")
-            calculation.failures.setdefault(sheet.strip("'"), []).append(f"{cell} ({cause or code})")
+    calculation = Calculation(calculated, placeholder)
+    unsure = {cell: f"is not calculated, since {cause}" for cell, cause in outcome.unsure.items()}
+    for cells, what in grouped(outcome.errors | unsure):
+        sheet, _, where = cells.rpartition("!")
+        calculation.failures.setdefault(sheet, []).append(f"{where} ({what.removeprefix('gives ')})")
     return calculation
 
 

@@ -19,6 +19,7 @@ from ..text.dates import DateCell
 from .kinds import filled, kind_of
 from .load_line import LoadLine
 from .scan import Scan, scan_grid
+from .stray_cells import brought_near
 from .table import DataTable, Effort, Row, literal
 from .unsaved_formulas import calculate
 
@@ -36,11 +37,12 @@ def cell_text(cell: object) -> str:
     return str(int(cell)) if isinstance(cell, float) and cell.is_integer() else str(cell)
 
 
-def sheets_of(path: Path) -> Iterator[tuple[str, list[list[Any]]]]:
+def sheets_of(path: Path, *, from_a1: bool = False) -> Iterator[tuple[str, list[list[Any]]]]:
     """Each sheet's name and cells. Formulas that were saved without their values are calculated."""
-    book, data = as_saved(path.read_bytes())
-    book = as_saved(done.data)[0] if (done := calculate(data)) and done.data else book
-    return ((n, book.get_sheet_by_name(n, load_merged_cells=False).to_python()) for n in book.sheet_names)
+    data = as_saved(path.read_bytes())[1]
+    book = as_saved(brought_near(done.data if (done := calculate(data)) and done.data else data)[0])[0]
+    sheets = ((name, book.get_sheet_by_name(name, load_merged_cells=False)) for name in book.sheet_names)
+    return ((name, sheet.to_python(skip_empty_area=not from_a1)) for name, sheet in sheets)
 
 
 def as_saved(data: bytes) -> tuple[Any, bytes]:
@@ -96,9 +98,10 @@ class Workbook:
         book, data = as_saved(original)
         self._repacked = data is not original
         self._calculation = calculate(data)
-        self._calculated = (
-            as_saved(self._calculation.data)[0] if self._calculation and self._calculation.data else None
-        )
+        calculated = self._calculation and self._calculation.data
+        self._calculated = as_saved(brought_near(calculated)[0])[0] if calculated else None
+        near, self._strays = brought_near(data)
+        book = as_saved(near)[0] if self._strays else book
         # pandas counts only worksheets too, not charts.
         about = [sheet for sheet in book.sheets_metadata if str(sheet.typ).endswith("WorkSheet")]
         self.hidden = {sheet.name for sheet in about if not str(sheet.visible).endswith(".Visible")}
@@ -143,6 +146,8 @@ class Workbook:
         if sheet.end and (sheet.end[0] + 1) * (sheet.end[1] + 1) > _MOST_CELLS:
             raise Refusal(f"the sheet {literal(name)} spans over {_MOST_CELLS:,} cells. Read it with python.")
         cells, notes, warnings = self._cells(name)
+        if name in self._strays:
+            notes.append(f"Cells from {self._strays[name]} on lie far from the rest, and were read as if just beyond.")
         rows = [list(map(cell_text, row)) for row in cells]
         merges = self._merges[name]
         spans: dict[int, dict[int, int]] = {}
@@ -155,7 +160,7 @@ class Workbook:
             opening: dict[str, object] = {"sheet_name": name} if len(self.names) > 1 else {}
             # pandas would keep a year or a date as a label that is not a string.
             plain = len(scans) == 1 and found.top == 0 and all(isinstance(cell, str) for cell in cells[0])
-            plain = plain and not (self._repacked or notes)
+            plain = plain and not (self._repacked or notes or warnings)
             table = line.table("read_excel", str(self._path), opening | {"engine": "calamine"}, plain)
             table.read = partial(_frame, cells, rows, line)
             table.sheet, table.sheets = name, self.listing if len(self.names) > 1 else ""
@@ -190,7 +195,7 @@ class Workbook:
         return (
             cells,
             notes,
-            [f"Formulas that give an error are gaps: {', '.join(failures[:3])}."] * bool(failures),
+            [f"Formulas that give an error or no value are gaps: {', '.join(failures[:3])}."] * bool(failures),
         )
 
 

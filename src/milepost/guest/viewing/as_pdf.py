@@ -84,7 +84,7 @@ def _as_on_screen(data: bytes) -> tuple[bytes, list[str]]:
     from ..workbooks.recalculation import with_values
     from ..workbooks.references import Area, quoted
 
-    book, notes = Book(with_values(data)), []
+    book, notes = Book(with_values(data)[0]), []
     for name in book.root.findall("{*}definedNames/{*}definedName[@name='_xlnm.Print_Area']"):
         name.getparent().remove(name)
     order = [entry.get("name") for entry in book.root.find("{*}sheets")]

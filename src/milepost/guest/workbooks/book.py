@@ -7,11 +7,9 @@ from bisect import bisect_left
 from functools import cached_property
 from typing import Any
 
-from openpyxl.formula.translate import Translator, TranslatorError
-
 from ..answers import Refusal
 from ..ooxml import RELATIONS, Package, append, local
-from .references import Area, Place, address, area_of, place_of
+from .references import Area, Place, address, area_of, moved, place_of
 
 _ORDER = (
     "sheetPr dimension sheetViews sheetFormatPr cols sheetData sheetCalcPr sheetProtection protectedRanges scenarios "
@@ -22,12 +20,13 @@ _ORDER = (
 )
 _SHEET_TYPE = "application/vnd.openxmlformats-officedocument.spreadsheetml.worksheet+xml"
 _MAIN = "http://schemas.openxmlformats.org/spreadsheetml/2006/main"
+_MAY_BE_EMPTY = ("sheetData", "row", "commentList", "autoFilter", "sheetView")
 _SPACE = "{http://www.w3.org/XML/1998/namespace}space"
 
 
 class Book:
     def __init__(self, data: bytes) -> None:
-        self.package = Package(data)
+        self.package, self._order_is_gone = Package(data), False
         self.root = self.package.xml(self.package.main)
         if self.root.tag != f"{{{_MAIN}}}workbook":
             raise Refusal("it is no ordinary xlsx workbook. If it is Strict Open XML, save it as xlsx")
@@ -52,12 +51,15 @@ class Book:
             raise Refusal(f"`sheet` must be one of {names}. To add one, pass new_sheet=true")
         return self.sheets.get(name or "", found[0])
 
-    def add_sheet(self, name: str) -> Sheet:
-        listed = self.root.find("{*}sheets")
+    def check_name(self, name: str) -> None:
         if not re.fullmatch(r"(?!'|history$)[^\[\]:*?/\\\x00-\x1f]{1,31}(?<!')", name, re.I):
             raise Refusal("a sheet's name has 1 to 31 characters, and none of [ ] : * ? / \\")
-        if name.casefold() in (entry.get("name").casefold() for entry in listed):
+        if name.casefold() in (entry.get("name").casefold() for entry in self.root.find("{*}sheets")):
             raise Refusal(f"it already has a sheet {name!r}")
+
+    def add_sheet(self, name: str) -> Sheet:
+        listed = self.root.find("{*}sheets")
+        self.check_name(name)
         empty = (
             f'<worksheet xmlns="{_MAIN}" xmlns:r="{RELATIONS}"><dimension ref="A1"/><sheetData/></worksheet>'
         )
@@ -71,7 +73,30 @@ class Book:
 
     def forget_the_order_of_calculation(self) -> None:
         """Excel makes it anew, but takes one that names a cell with no formula for damage."""
-        self.package.remove(self.package.main, "calcChain")
+        if not self._order_is_gone:
+            self.package.remove(self.package.main, "calcChain")
+        self._order_is_gone = True
+
+    @property
+    def names(self) -> list[Any]:
+        return list(self.root.iterfind("{*}definedNames/{*}definedName"))
+
+    def meanings(self, name: str) -> list[str]:
+        """What a defined name stands for, on any sheet."""
+        name = name.rpartition("!")[2].casefold()
+        return [each.text or "" for each in self.names if each.get("name").casefold() == name]
+
+    @property
+    def tables(self) -> dict[str, tuple[Sheet, Any]]:
+        """By their names in lower case."""
+        return {t.get("displayName", "").casefold(): (s, t) for s in self.sheets.values() for t in s.tables}
+
+    def calculate_on_opening(self) -> None:
+        if (settings := self.root.find("{*}calcPr")) is None:
+            before = ("sheets", "functionGroups", "externalReferences", "definedNames")
+            at = max(at for at, each in enumerate(self.root) if local(each) in before)
+            settings = append(self.root, "calcPr", at + 1)
+        settings.set("fullCalcOnLoad", "1")
 
 
 class Sheet:
@@ -138,16 +163,44 @@ class Sheet:
     def cell(self, place: Place) -> Any:
         number, column = place
         if number not in self.rows:
-            above = next((self.rows[n] for n in range(number - 1, 0, -1) if n in self.rows), None)
+            nearest = number - 1 if number - 1 in self.rows else max((n for n in self.rows if n < number), default=0)
+            above = self.rows.get(nearest)
             self.rows[number] = row = append(self.child("sheetData"), "row", 0, r=str(number))
             if above is not None:
                 above.addnext(row)
         if place not in self.cells:
             row = self.rows[number]
-            at = bisect_left(row.findall("{*}c"), column, key=lambda cell: place_of(cell.get("r"))[1])
             row.attrib.pop("spans", None)
-            self.cells[place] = append(row, "c", at, r=address(place))
+            self.cells[place] = cell = append(row, "c", 0, r=address(place))
+            if (left := self.cells.get((number, column - 1))) is None:
+                others = row.findall("{*}c")[1:]
+                at = bisect_left(others, column, key=lambda other: place_of(other.get("r"))[1])
+                left = others[at - 1] if at else None
+            if left is not None:
+                left.addnext(cell)
+            # An empty cell shows the style of its row, or else of its column.
+            shown = row.get("s") if row.get("customFormat") in ("1", "true") else self._column_style(column)
+            cell.attrib.update({"s": shown} if shown else {})
         return self.cells[place]
+
+    def _column_style(self, column: int) -> str | None:
+        listed = self.root.iterfind("{*}cols/{*}col")
+        return next((c.get("style") for c in listed if int(c.get("min")) <= column <= int(c.get("max"))), None)
+
+    def column(self, number: int) -> Any:
+        """Its own entry among the widths, split from any that it shares."""
+        listed = self.child("cols")
+        at = sum(int(each.get("max")) < number for each in listed)
+        if at == len(listed) or int(listed[at].get("min")) > number:
+            usual = next((each.get("defaultColWidth") for each in self.root.iterfind("{*}sheetFormatPr")), None)
+            return append(listed, "col", at, min=str(number), max=str(number), width=usual or "9.14")
+        entry = listed[at]
+        if int(entry.get("max")) > number:
+            append(listed, "col", at + 1, **dict(entry.attrib, min=str(number + 1)))
+        if int(entry.get("min")) < number:
+            append(listed, "col", at, **dict(entry.attrib, max=str(number - 1)))
+        entry.attrib.update({"min": str(number), "max": str(number)})
+        return entry
 
     def value(self, place: Place) -> str | float | bool | None:
         return None if (cell := self.cells.get(place)) is None else self.book.package.value(cell)
@@ -155,25 +208,43 @@ class Sheet:
     def formula(self, place: Place) -> str | None:
         if (cell := self.cells.get(place)) is None or (formula := cell.find("{*}f")) is None:
             return None
-        self.unshare(formula.get("si"))
+        if not formula.text and formula.get("si") in self._shared:
+            origin, text = self._shared[formula.get("si")]
+            return moved(f"={text}", origin, place, "#REF!")
         return f"={formula.text}" if formula.text else None
 
-    def unshare(self, group: str | None) -> None:
-        """Give its own formula to each cell that borrows the group's."""
-        if group is None:
-            return
-        members = {place: cell[0] for place, cell in self.formulas().items() if cell[0].get("si") == group}
-        origin, text = next(
-            ((place, each.text) for place, each in members.items() if each.text), ((1, 1), "")
-        )
-        for place, formula in members.items():
-            formula.text = formula.text or moved(f"={text}", origin, place)[1:]
-            for name in ("t", "si", "ref"):
-                formula.attrib.pop(name, None)
+    @cached_property
+    def _shared(self) -> dict[str, tuple[Place, str]]:
+        written = ((place, cell[0]) for place, cell in self.formulas().items() if cell[0].text)
+        return {each.get("si"): (place, each.text) for place, each in written if each.get("t") == "shared"}
+
+    def unshare(self) -> None:
+        """Give its own formula to each cell that borrows another's."""
+        for place, cell in self.formulas().items() if self._shared else ():
+            if cell[0].get("t") == "shared":
+                cell[0].text = (self.formula(place) or "=#REF!")[1:]
+                for name in ("t", "si", "ref"):
+                    cell[0].attrib.pop(name, None)
+        self._shared.clear()
+
+    def arrays(self) -> dict[Place, Area]:
+        """Each array formula or data table, with the cells that it fills."""
+        return {
+            place: area_of(cell[0].get("ref", address(place)))
+            for place, cell in self.formulas().items()
+            if cell[0].get("t") in ("array", "dataTable")
+        }
+
+    def forget(self) -> None:
+        """After its cells have moved."""
+        for stale in ("rows", "cells", "merged", "_shared"):
+            vars(self).pop(stale, None)
 
     def put(self, place: Place, value: str | float | bool | None, *, is_formula: bool = False) -> None:
         cell = self.cell(place)
-        if self.formula(place):
+        if (old := cell.find("{*}f")) is not None:
+            if old.get("t") == "shared":
+                self.unshare()
             self.book.forget_the_order_of_calculation()
         del cell[:]
         for name in ("t", "cm", "vm"):
@@ -198,16 +269,20 @@ def save_value(cell: Any, value: str | float | bool, *, is_error: bool = False) 
     saved.text = _escaped(value) if isinstance(value, str) else repr(float(value)).removesuffix(".0")
 
 
-def moved(formula: str, origin: Place, place: Place) -> str:
-    """As if it were copied from one cell to another."""
-    try:
-        return (
-            formula
-            if origin == place
-            else str(Translator(formula, address(origin)).translate_formula(address(place)))
-        )
-    except TranslatorError:
-        raise Refusal(f"at {address(place)}, {formula[:80]} would refer to a cell off the sheet") from None
+def drop_value(cell: Any) -> None:
+    for saved in cell.findall("{*}v") + cell.findall("{*}is"):
+        cell.remove(saved)
+    cell.attrib.pop("t", None)
+
+
+def remove(element: Any) -> None:
+    """With its list, if that is left empty, which Excel would take for damage."""
+    parent = element.getparent()
+    parent.remove(element)
+    if parent.get("count"):
+        parent.set("count", str(len(parent)))
+    if not len(parent) and parent.getparent() is not None and local(parent) not in _MAY_BE_EMPTY:
+        remove(parent)
 
 
 def _escaped(text: str) -> str:

@@ -10,7 +10,7 @@ from ..answers import Refusal
 from ..documents import charts
 from ..ooxml import RELATIONS
 from .book import Sheet
-from .number_formats import Styles
+from .styles import Styles
 from .references import Area, area_of, place_of, quoted
 
 _DRAWING = "http://schemas.openxmlformats.org/drawingml/2006/spreadsheetDrawing"
