@@ -69,7 +69,10 @@ async def main(folder: Path, only: list[str]) -> None:
         await sandbox.close()
     outcomes = [json.loads(line) for line in output.splitlines() if line.startswith("[")]
     print(*(line for line in output.splitlines() if '"right"' not in line), sep="\n")
-    print(dict(Counter(each[1] for each in outcomes)), f"median {statistics.median(e[2] for e in outcomes):.2f} s")
+    print(
+        dict(Counter(each[1] for each in outcomes)),
+        f"median {statistics.median(e[2] for e in outcomes):.2f} s",
+    )
 
 
 if __name__ == "__main__":

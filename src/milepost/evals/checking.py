@@ -10,10 +10,10 @@ from milepost.config.sandbox import SandboxSettings
 from milepost.disk import remove_tree
 from milepost.errors import MilepostError, UsageError
 from milepost.evals.pages import serving, with_site
-from milepost.evals.tasks import Check, Task
+from milepost.evals.tasks import Cells, Check, Task
 from milepost.runs.files import add_inputs
 from milepost.sandbox import open_sandbox
-from milepost.sandbox.base import CommandResult, SandboxSpec
+from milepost.sandbox.base import CommandResult, GuestError, Mount, SandboxSpec, call_with_engines
 
 _PREPARING_SECONDS = 600
 
@@ -70,6 +70,8 @@ async def flaws(task: Task, settings: SandboxSettings) -> list[str]:
 
 
 async def _fault(check: Check, answer: str, workspace: Path, settings: SandboxSettings) -> str:
+    if check.cells:
+        return await _fault_in_cells(check.cells, workspace, settings, check.timeout)
     if check.shell is None:
         return check.fault(answer)
     # On a copy, so that a check changes neither the run's files nor what the next check sees.
@@ -80,6 +82,26 @@ async def _fault(check: Check, answer: str, workspace: Path, settings: SandboxSe
             return "the workspace holds a file that cannot be read"
         result = await _run(check.shell, folder / copy, settings, check.timeout)
     return "" if result.exit_code == 0 else _failure(result)
+
+
+async def _fault_in_cells(cells: Cells, workspace: Path, settings: SandboxSettings, timeout: float) -> str:
+    with scratch() as folder:
+        work, source = folder / "work", Mount(workspace, "/result")
+        sandbox = open_sandbox(
+            SandboxSpec(settings.model_copy(update={"network": "none"}), work, folder / "state", (source,))
+        )
+        inside = workspace.resolve() if settings.backend == "none" else source.target
+        arguments = {"path": f"{inside}/{cells.file}", "golden": "golden.xlsx", "ranges": cells.ranges}
+        try:
+            await sandbox.write("golden.xlsx", await asyncio.to_thread(cells.golden.read_bytes))
+            answer = await call_with_engines(sandbox, "workbooks.scoring", "score", arguments, timeout)
+        except GuestError as error:
+            return f"{cells.file} cannot be read: {error}"
+        finally:
+            await sandbox.close()
+    if "wants" in answer:
+        raise MilepostError(f"The task cannot be scored without LibreOffice: {answer['text']}")
+    return str(answer["text"])
 
 
 async def _run(

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from milepost.errors import UsageError
-from milepost.evals import dabench
+from milepost.evals import dabench, spreadsheetbench
 from milepost.evals.reading import parsed, read_text
 from milepost.evals.tasks import Suite, Task
 
@@ -14,7 +14,7 @@ _OWN = Path(__file__).with_name("suite")
 
 
 def load_suite(path: str | Path | None = None, only: Sequence[str] = (), level: str | None = None) -> Suite:
-    """A TOML file, a folder of them or DABench. With no path, Milepost's own."""
+    """A TOML file, a folder of them, DABench or SpreadsheetBench. With no path, Milepost's own."""
     suite = _read(Path(path).expanduser()) if path else Suite("milepost", _read(_OWN).tasks)
     everything = suite.tasks + suite.left_out
     counts = Counter(task.id for task in everything)
@@ -41,6 +41,8 @@ def load_suite(path: str | Path | None = None, only: Sequence[str] = (), level: 
 def _read(path: Path) -> Suite:
     if dabench.find(path):
         return dabench.load(path)
+    if folder := spreadsheetbench.find(path):
+        return spreadsheetbench.load(folder)
     files = sorted(path.glob("*.toml")) if path.is_dir() else [path]
     if not files:
         raise UsageError(f"{path} has no .toml file and no {dabench.QUESTIONS}. Name a suite's folder.")
@@ -69,5 +71,6 @@ def _tasks_in(file: Path) -> list[Task]:
                 raise UsageError(
                     f"{file}: task {task.id} would show the agent its checks. Hand in a subfolder."
                 )
-        tasks.append(task.model_copy(update={"files": inputs}))
+        checks = tuple(check.beside(file.parent) for check in task.checks)
+        tasks.append(task.model_copy(update={"files": inputs, "checks": checks}))
     return tasks

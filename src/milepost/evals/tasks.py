@@ -19,8 +19,16 @@ from milepost.events import Json
 from milepost.guest.text.numbers import numbers_in
 
 Text = Annotated[str, Field(pattern=r"\S")]
-_KINDS = ("equals", "contains", "matches", "number", "values", "shell")
+_KINDS = ("equals", "contains", "matches", "number", "values", "shell", "cells")
 _ANSWER_LINE = re.compile(r"(?:\banswer|答案)\**\s*:[\s*]*(.*)", re.IGNORECASE)
+
+
+class Cells(Section):
+    """The workbook `file` has the golden one's values in these ranges."""
+
+    file: Text
+    golden: Path = Field(exclude=True)
+    ranges: Annotated[tuple[str, ...], Field(min_length=1)]
 
 
 class Check(Section):
@@ -31,6 +39,7 @@ class Check(Section):
     tolerance: NonNegativeFloat = 1e-6
     values: Annotated[dict[str, str], Field(min_length=1)] | None = None
     shell: Text | None = None
+    cells: Cells | None = None
     timeout: PositiveFloat = 120
 
     @model_validator(mode="after")
@@ -43,8 +52,12 @@ class Check(Section):
             raise ValueError(f"mend the regular expression: {error}") from None
         return self
 
+    def beside(self, folder: Path) -> Self:
+        cells = self.cells and self.cells.model_copy(update={"golden": folder / self.cells.golden})
+        return self.model_copy(update={"cells": cells})
+
     def fault(self, answer: str) -> str:
-        """What is wrong with the answer; empty when nothing is. Shell checks are run elsewhere."""
+        """What is wrong with the answer; empty when nothing is. Checks of files are run elsewhere."""
         final = final_answer(answer)
         if self.equals is not None:
             return "" if _plain(final) == _plain(self.equals) else f"expected {self.equals!r}"
@@ -114,7 +127,7 @@ class Task(Section):
         whole = hashlib.sha256(
             self.model_dump_json(exclude={"files", "level", "reference"}, exclude_defaults=True).encode()
         )
-        for top in self.files:
+        for top in [*self.files, *(check.cells.golden for check in self.checks if check.cells)]:
             for path in sorted([top, *top.rglob("*")]):
                 if path.is_file():
                     with path.open("rb") as file:

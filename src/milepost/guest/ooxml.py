@@ -93,7 +93,9 @@ class Package:
 
     def links(self, name: str) -> Iterator[Any]:
         """All that a part points to, also outside the package."""
-        return self.each(_relations_of(name), "Relationship") if _relations_of(name) in self.parts else iter(())
+        return (
+            self.each(_relations_of(name), "Relationship") if _relations_of(name) in self.parts else iter(())
+        )
 
     def related(self, name: str, kind: str = "") -> dict[str, str]:
         """By id, the parts that a part points to. The package itself has the name ""."""

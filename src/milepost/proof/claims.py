@@ -88,6 +88,11 @@ class Table:
         """Its cells are figures of their own too."""
         return bool(self.outline["small"])
 
+    @property
+    def is_an_edit(self) -> bool:
+        """It stands for the cells that were changed in a workbook."""
+        return "origin" in self.outline
+
     def holds(self, claim: Claim) -> bool:
         start, end = self.outline["span"]
         is_a_row = self.is_small and claim.stated.line.strip() not in self.outline["above"]

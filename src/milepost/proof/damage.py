@@ -1,9 +1,9 @@
-"""An Office file that was handed in keeps its parts, whichever tool changed it."""
+"""An Office file that was handed in keeps its parts, whichever tool changed it, and so does a workbook's copy."""
 
 from __future__ import annotations
 
 import asyncio
-import re
+from collections.abc import Mapping
 
 from milepost.events import Note, ProofRan
 from milepost.guest.documents import inventory
@@ -12,63 +12,45 @@ from milepost.proof.case import Case
 from milepost.proof.wording import note, term
 
 _LARGEST = 100 * 2**20
-_REMOVING = (
-    r"\b(?:remov|delet|drop|strip|unmerg|flatten|accept|clear|get rid)\w*|删|去掉|去除|移除|取消|清除|拆分"
-)
-_WHOLE = r"\b(?:sheet|tab|slide|row|column|section|page)s?\b|工作表|幻灯片|[行列页节]"
 
 
-async def prove(case: Case) -> tuple[Note, ...]:
+async def prove(case: Case, origins: Mapping[str, str]) -> tuple[Note, ...]:
+    """`origins` names the input of which a result is a changed copy."""
+    in_place = (path for path, change in case.changes.items() if change.old and change.new)
+    pairs = {path: path for path in in_place if file_roles.suffix(path) in inventory.SUFFIXES} | dict(origins)
+
     async def run() -> ProofRan:
-        return ProofRan(notes=await asyncio.to_thread(_compare, case))
+        return ProofRan(notes=await asyncio.to_thread(_compare, case, pairs))
 
-    if not any(
-        change.old and file_roles.suffix(path) in inventory.SUFFIXES for path, change in case.changes.items()
-    ):
-        return ()
-    return (await case.once("damage", (case.ledger.version, case.said), run)).notes
+    about = case.ledger.version, pairs, case.ledger.assumptions
+    return (await case.once("damage", about, run)).notes if pairs else ()
 
 
-def _compare(case: Case) -> tuple[Note, ...]:
+def _compare(case: Case, pairs: Mapping[str, str]) -> tuple[Note, ...]:
     notes = []
-    for path, change in case.changes.items():
-        versions = [
-            entry for entry in (change.old, change.new) if entry and entry.digest and entry.size < _LARGEST
-        ]
-        if len(versions) < 2 or file_roles.suffix(path) not in inventory.SUFFIXES:
+    for path, origin in pairs.items():
+        versions = case.handed_in[origin], case.files[path]
+        if not all(entry.digest and entry.size < _LARGEST for entry in versions):
             continue
         try:
             lost = inventory.lost(*(case.blobs.get(entry.digest) for entry in versions))
         except inventory.UNREADABLE:
             continue  # That it does not open is a doubt of its own.
-        if unasked := {kind: count for kind, count in lost.items() if not _was_asked(kind, lost, case)}:
+        if path != origin:
+            # The user still has them in the original, and Excel works them out again.
+            lost.pop(inventory.VALUES, None)
+        if unmeant := {
+            kind: n for kind, n in lost.items() if not case.assumption_about(inventory.loss_id(kind))
+        }:
             words = {
                 language: term("comma", language).join(
-                    f"{term(kind, language)} ({n})" for kind, n in unasked.items()
+                    f"{term(kind, language)} ({n})" for kind, n in unmeant.items()
                 )
                 for language in ("en", "zh")
             }
-            notes.append(note("parts_lost", file=path, **words))
+            notes.append(
+                note("parts_lost", file=path, id=", ".join(map(inventory.loss_id, unmeant)), **words)
+            )
         elif not lost:
             notes.append(note("parts_kept", file=path))
     return tuple(notes)
-
-
-def _was_asked(kind: str, lost: dict[str, int], case: Case) -> bool:
-    """The user asked for such things to go, or for the sheet, slide or rows that held them."""
-    names = [kind.split()[0].removesuffix("s"), term(kind, "zh")[:2]]
-    clauses = re.split(r"[.;,。；，\n]|\bbut\b", " \n".join(case.said).lower())
-    removals = [
-        c
-        for c in clauses
-        if re.search(_REMOVING, c) and not re.search(r"\bnot\b|n't|without|不要|别|不能", c)
-    ]
-    # Deleting rows takes no chart or text box along, but saving through another library does.
-    incidental = kind in ("merged cells", "hyperlinks", "comments", "fields", "footnotes") or lost.keys() & {
-        "sheets",
-        "slides",
-    }
-    return kind != inventory.VALUES and any(
-        any(name in clause for name in names) or (incidental and re.search(_WHOLE, clause))
-        for clause in removals
-    )

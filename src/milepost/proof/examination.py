@@ -6,7 +6,7 @@ import asyncio
 
 from milepost.errors import MilepostError
 from milepost.events import Doubt, Milestone, Note
-from milepost.proof import deliverables, file_roles, queries, result
+from milepost.proof import deliverables, file_roles, queries, result, workbooks
 from milepost.proof.case import Case
 from milepost.proof.deliverables import Deliverables
 from milepost.proof.findings import Findings
@@ -24,10 +24,13 @@ async def examine(case: Case) -> Findings:
         findings.files = Deliverables(case, frozenset(doubt.file for doubt in standing_doubts(case)))
     await _run_the_judges(findings)
     findings.notes += await deliverables.prove(findings.files)
-    if any(change.old for change in case.changes.values()):
+    await workbooks.prove(findings)
+    if findings.edited or any(change.old for change in case.changes.values()):
         from milepost.proof import damage
 
-        findings.notes += await damage.prove(case)
+        findings.notes += await damage.prove(
+            case, {path: each["origin"] for path, each in findings.edited.items()}
+        )
     if (
         findings.files.results
         or case.ledger.last_call

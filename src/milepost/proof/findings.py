@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
-from milepost.events import Note
+from milepost.events import Json, Note
 from milepost.proof.case import Case
 from milepost.proof.claims import Claim, Table
 from milepost.proof.deliverables import Deliverables
@@ -22,6 +22,8 @@ class Findings:
     tables: list[Table] = field(default_factory=list)
     copies: dict[str, str] = field(default_factory=dict)
     """From a result to the one of which it is another format."""
+    edited: dict[str, Json] = field(default_factory=dict)
+    """What was changed in each workbook that came from an input."""
     flaws: dict[str, Flaw] = field(default_factory=dict)
     """Those that reach a claim."""
     assumed: list[Note] = field(default_factory=list)

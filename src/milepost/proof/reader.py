@@ -25,7 +25,7 @@ def is_needed(findings: Findings) -> bool:
         return not case.started.checks or bool(documents)
     claims = [claim for claim in findings.claims if claim.status != "label"]
     in_words = findings.found or "://" in case.answer or any(citations.quotations(case.answer))
-    if documents or in_words or len(case.asked.requests) > 1:
+    if documents or findings.edited or in_words or len(case.asked.requests) > 1:
         return bool(case.ledger.last_call or claims or documents)
     one_figure = len(case.asked.requests) == 1 and [c.by for c in claims] == ["audit"]
     return bool(claims or findings.tables) and not (one_figure and not findings.tables)
@@ -58,7 +58,11 @@ def task(findings: Findings) -> Json:
             path for path in case.turn_changes if path in case.files and not file_roles.is_by_product(path)
         ][:_MOST_LISTED],
         "texts": texts,
-        "tables": [table.outline | {"name": table.name} for table in findings.tables if not table.is_small],
+        "tables": [
+            table.outline | {"name": table.name}
+            for table in findings.tables
+            if not (table.is_small or table.is_an_edit)
+        ],
         "inputs": findings.inputs,
         "runs": [
             {

@@ -9,7 +9,7 @@ from dataclasses import replace
 
 from milepost.events import Json, Note, ProofRan
 from milepost.guest.text.numbers import Index, Reading, index_of, values
-from milepost.proof import citations, file_roles, sources
+from milepost.proof import citations, file_roles, sources, workbooks
 from milepost.proof.claims import Claim, Table, chart_text, claims_in
 from milepost.proof.deliverables import MOST_FILES
 from milepost.proof.findings import Findings
@@ -28,7 +28,9 @@ async def read(findings: Findings) -> None:
     findings.texts[""] = case.answer
     given: dict[str, str] = {}
     for path, opened in (await files.open(files.results[:MOST_FILES])).items():
-        if "error" not in opened and not opened.get("empty"):
+        if path in findings.edited:
+            given[path] = workbooks.take_in(findings, path)
+        elif "error" not in opened and not opened.get("empty"):
             before = await files.as_handed_in(path)
             given[path] = before.get("text", "")
             _take_in(findings, path, opened, before)

@@ -18,7 +18,7 @@ from milepost.guest.proof.packages import any_altered
 from milepost.messages import coded
 from milepost.proof.ledger import Ledger
 from milepost.sandbox import open_sandbox
-from milepost.sandbox.base import Mount, Project, Sandbox, SandboxSpec
+from milepost.sandbox.base import Mount, Project, Sandbox, SandboxSpec, call_with_engines
 from milepost.store.base import Blobs
 from milepost.store.trees import Entry
 
@@ -58,6 +58,12 @@ class Scratch:
         module, _, name = function.partition(".")
         sandbox = await self._open()
         return await sandbox.call(f"proof.{module}", name, arguments, timeout=self.settings.proof.timeout)
+
+    async def call_with_engines(self, function: str, arguments: dict[str, Any]) -> dict[str, Any]:
+        module, _, name = function.partition(".")
+        return await call_with_engines(
+            await self._open(), f"proof.{module}", name, arguments, self.settings.proof.timeout
+        )
 
     async def stage(self, entry: Entry, suffix: str = "") -> str:
         """Make an earlier version of a file readable from inside."""

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from milepost.events import ProofRan
+from milepost.proof import workbooks
 from milepost.proof.audit import places_of
 from milepost.proof.claims import Table
 from milepost.proof.findings import Findings
@@ -19,15 +20,18 @@ async def compare(findings: Findings, auditors: Sequence[str]) -> None:
 
 async def _compare(findings: Findings, table: Table, auditors: Sequence[str]) -> None:
     case, scratch = findings.case, findings.case.scratch
+    folders = [f"{scratch.inside(scratch.audits)}/{name}/made" for name in reversed(auditors)]
+    theirs = [f"{folder}/{path}" for folder in folders for path in places_of(table)]
+    if table.is_an_edit:
+        return await workbooks.compare(findings, table, theirs)
 
     async def run() -> ProofRan:
-        folders = [f"{scratch.inside(scratch.audits)}/{name}/made" for name in reversed(auditors)]
         found = await scratch.call(
             "comparison.compare",
             ours=f"{scratch.source}/{table.file}",
             sheet=table.outline["sheet"],
             points=table.outline.get("points"),
-            theirs=[f"{folder}/{path}" for folder in folders for path in places_of(table)],
+            theirs=theirs,
         )
         return ProofRan(data=found or {})
 

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass, field
 from itertools import groupby
 
 from milepost.events import Note, Proof, Verdict
 from milepost.guest.text.numbers import Reading, index_of, numerals, values
-from milepost.proof import arithmetic, file_roles, result
+from milepost.proof import arithmetic, file_roles, result, workbooks
 from milepost.proof.case import Case
 from milepost.proof.claims import Claim, Table
 from milepost.proof.examination import standing_doubts
@@ -92,6 +93,8 @@ def method_for_the_actor(findings: Findings) -> str:
 
 
 def _about(table: Table) -> Note:
+    if table.is_an_edit:
+        return workbooks.finding(table)
     found = table.comparison
     about = {
         "file": table.file,
@@ -171,7 +174,7 @@ def _after_a_reply(findings: Findings, against: list[Note]) -> list[Note]:
 def _without_ids(findings: Findings, text: str) -> str:
     for flaw in findings.case.trail.flaws():
         text = text.replace(flaw.id, "")
-    return text.strip(" :：-")
+    return re.sub(r"[(\[]?\b(?:lost|cells)-[a-z-]+[)\]]?,?", "", text).strip(" :：-")
 
 
 def _is_tested(findings: Findings, milestone: str) -> bool:
@@ -190,7 +193,9 @@ def _confirmed(findings: Findings) -> list[Note]:
         firsts = dict.fromkeys(spellings[claim.stated.value] for claim in claims if claim.by == by)
         notes.append(note(f"by_{by}", figures=listed(firsts)))
     for table in findings.tables:
-        if table.status == "confirmed":
+        if table.status == "confirmed" and table.is_an_edit:
+            notes.append(workbooks.finding(table))
+        elif table.status == "confirmed":
             notes.append(note(f"table_by_{table.by}", table=table.name, rows=f"{table.outline['rows']:,}"))
     return notes + (
         [note("audit_finds_the_same", theirs=findings.found)] if findings.answer_confirmed else []
@@ -204,7 +209,8 @@ def _unconfirmed(findings: Findings, said: set[tuple[str, str]]) -> list[Note]:
     for claim in findings.open_claims:
         if (claim.signed, claim.file) not in said and not any(table.holds(claim) for table in unchecked):
             by_file.setdefault(claim.file, []).append(claim)
-    for table in unchecked:
+    notes += [workbooks.finding(table) for table in unchecked if table.is_an_edit]
+    for table in (table for table in unchecked if not table.is_an_edit):
         columns = listed(table.comparison.get("uncompared", ()))
         code = "columns_unchecked" if columns else "table_unchecked"
         notes.append(note(code, file=table.file, table=table.name, columns=columns))

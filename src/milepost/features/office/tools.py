@@ -83,7 +83,9 @@ async def edit_workbook(
     In Python: from milepost_guest import edit_workbook, read_cells; a cell also takes a DataFrame, and
     read_cells(path, sheet) gives one by row number and column letter. 编辑、修改表格，工作簿，公式。"""
     arguments = {name: value for name, value in locals().items() if name != "context"}
-    return await in_sandbox(context, "workbooks.edits", "edit", arguments | {"chart": chart and chart.model_dump()}, 400)
+    return await in_sandbox(
+        context, "workbooks.edits", "edit", arguments | {"chart": chart and chart.model_dump()}, 400
+    )
 
 
 @tool(risk="low", read_only=True, resumable=True, private=False)

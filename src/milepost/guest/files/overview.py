@@ -118,7 +118,9 @@ def _cells(path: Path, room: int) -> str:
     from ..workbooks import reading, view
 
     try:
-        text, is_whole = view.outline(data, room) if (data := reading.in_full(path, _QUICK_WORKBOOK)) else ("", False)
+        text, is_whole = (
+            view.outline(data, room) if (data := reading.in_full(path, _QUICK_WORKBOOK)) else ("", False)
+        )
     except Exception:  # As for a table.
         return ""
     heading = f"{'All' if is_whole else 'Some'} cells of {printable(path)}{'' if is_whole else ' (read_file has all)'}:"

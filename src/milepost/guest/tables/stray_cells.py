@@ -37,14 +37,19 @@ def _closed_up(xml: bytes) -> tuple[bytes, str] | None:
     numbers = {letters: column_index_from_string(letters) for letters in {each for each, _ in found} - {""}}
     if not numbers or max(row for _, row in found) * max(numbers.values()) < max(_ROOMY, 20 * len(found)):
         return None
-    rows, columns = _closer({row for _, row in found}, _FAR_ROWS), _closer(set(numbers.values()), _FAR_COLUMNS)
+    rows, columns = (
+        _closer({row for _, row in found}, _FAR_ROWS),
+        _closer(set(numbers.values()), _FAR_COLUMNS),
+    )
     letters = {old: get_column_letter(columns[number]) for old, number in numbers.items()} | {"": ""}
     first = next((f"{at}{row}" for at, row in found if at and (letters[at], rows[row]) != (at, row)), "")
 
     def nearer(each: re.Match[bytes]) -> bytes:
         return each[1] + f'{letters[each[2].decode()]}{rows[int(each[3])]}"'.encode()
 
-    return (re.sub(rb"<(?:\w+:)?dimension [^<>]*/>", b"", _ADDRESS.sub(nearer, xml)), first) if first else None
+    return (
+        (re.sub(rb"<(?:\w+:)?dimension [^<>]*/>", b"", _ADDRESS.sub(nearer, xml)), first) if first else None
+    )
 
 
 def _closer(lines: set[int], far: int) -> dict[int, int]:

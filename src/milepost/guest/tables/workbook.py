@@ -147,7 +147,9 @@ class Workbook:
             raise Refusal(f"the sheet {literal(name)} spans over {_MOST_CELLS:,} cells. Read it with python.")
         cells, notes, warnings = self._cells(name)
         if name in self._strays:
-            notes.append(f"Cells from {self._strays[name]} on lie far from the rest, and were read as if just beyond.")
+            notes.append(
+                f"Cells from {self._strays[name]} on lie far from the rest, and were read as if just beyond."
+            )
         rows = [list(map(cell_text, row)) for row in cells]
         merges = self._merges[name]
         spans: dict[int, dict[int, int]] = {}
@@ -195,7 +197,8 @@ class Workbook:
         return (
             cells,
             notes,
-            [f"Formulas that give an error or no value are gaps: {', '.join(failures[:3])}."] * bool(failures),
+            [f"Formulas that give an error or no value are gaps: {', '.join(failures[:3])}."]
+            * bool(failures),
         )
 
 

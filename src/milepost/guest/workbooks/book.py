@@ -163,7 +163,11 @@ class Sheet:
     def cell(self, place: Place) -> Any:
         number, column = place
         if number not in self.rows:
-            nearest = number - 1 if number - 1 in self.rows else max((n for n in self.rows if n < number), default=0)
+            nearest = (
+                number - 1
+                if number - 1 in self.rows
+                else max((n for n in self.rows if n < number), default=0)
+            )
             above = self.rows.get(nearest)
             self.rows[number] = row = append(self.child("sheetData"), "row", 0, r=str(number))
             if above is not None:
@@ -185,14 +189,18 @@ class Sheet:
 
     def _column_style(self, column: int) -> str | None:
         listed = self.root.iterfind("{*}cols/{*}col")
-        return next((c.get("style") for c in listed if int(c.get("min")) <= column <= int(c.get("max"))), None)
+        return next(
+            (c.get("style") for c in listed if int(c.get("min")) <= column <= int(c.get("max"))), None
+        )
 
     def column(self, number: int) -> Any:
         """Its own entry among the widths, split from any that it shares."""
         listed = self.child("cols")
         at = sum(int(each.get("max")) < number for each in listed)
         if at == len(listed) or int(listed[at].get("min")) > number:
-            usual = next((each.get("defaultColWidth") for each in self.root.iterfind("{*}sheetFormatPr")), None)
+            usual = next(
+                (each.get("defaultColWidth") for each in self.root.iterfind("{*}sheetFormatPr")), None
+            )
             return append(listed, "col", at, min=str(number), max=str(number), width=usual or "9.14")
         entry = listed[at]
         if int(entry.get("max")) > number:

@@ -83,7 +83,11 @@ class _Server:
         for name, text in (_PROFILE | {"registrymodifications.xcu": settings}).items():
             (path := self.folder / "user" / name).parent.mkdir(parents=True, exist_ok=True)
             path.write_text(text)
-        own = {"LC_ALL": f"{region.replace('-', '_')}.UTF-8", "TMPDIR": str(self.folder), "MILEPOST_CALC": self.folder.as_uri()}
+        own = {
+            "LC_ALL": f"{region.replace('-', '_')}.UTF-8",
+            "TMPDIR": str(self.folder),
+            "MILEPOST_CALC": self.folder.as_uri(),
+        }
         script, programs = Path(__file__).with_name("calc_server.py"), Path(program).resolve().parent
         self.process = subprocess.Popen(
             [sys.executable, "-I", "-S", str(script), str(programs), self.folder.as_uri()],

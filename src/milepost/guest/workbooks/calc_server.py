@@ -5,7 +5,7 @@ but only into a window, which Debian's build for servers lacks.
 """
 
 # It starts sooner without pathlib.
-# ruff: noqa: PTH110, PTH112
+# ruff: noqa: PTH112
 
 import ctypes
 import os

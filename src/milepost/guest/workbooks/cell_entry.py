@@ -19,7 +19,19 @@ from .book import Sheet
 from .evaluation import shapes_in
 from .formulas import Node, as_saved, parse
 from .frames import Rows
-from .references import AREA, LAST_COLUMN, LAST_ROW, TOKEN, Area, Place, address, area_of, bounds, moved, sheet_of
+from .references import (
+    AREA,
+    LAST_COLUMN,
+    LAST_ROW,
+    TOKEN,
+    Area,
+    Place,
+    address,
+    area_of,
+    bounds,
+    moved,
+    sheet_of,
+)
 from .shifting import rewrite_formulas
 from .spills import MOST_CELLS
 from .styles import Styles
@@ -68,7 +80,11 @@ class Entry:
         rows = [each if isinstance(each, list) else [each] for each in values]
         if len(places) == 1:
             (top, left), width = places[0], max(map(len, rows), default=0)
-            if top + len(rows) > LAST_ROW + 1 or left + width > LAST_COLUMN + 1 or len(rows) * width > MOST_CELLS:
+            if (
+                top + len(rows) > LAST_ROW + 1
+                or left + width > LAST_COLUMN + 1
+                or len(rows) * width > MOST_CELLS
+            ):
                 raise Refusal(f"one call sets at most {MOST_CELLS:,} cells, all on the sheet")
             return [((top + r, left + c), each) for r, row in enumerate(rows) for c, each in enumerate(row)]
         flat = [each for row in rows for each in row]
@@ -119,7 +135,9 @@ class Entry:
                     named.startswith("[") and book.root.find("{*}externalReferences") is None
                 ):
                     raise Refusal("a link to another file cannot be made here")
-                if token["area"] and ((area := bounds(token["area"])).bottom > LAST_ROW or area.right > LAST_COLUMN):
+                if token["area"] and (
+                    (area := bounds(token["area"])).bottom > LAST_ROW or area.right > LAST_COLUMN
+                ):
                     raise Refusal(f"{token['area']} is off the sheet")
         except Refusal as refusal:
             cause = f"the formula for {address(place)} is not valid: {refusal}"
@@ -208,7 +226,9 @@ class Entry:
                 sheet.put(filled, None)
                 self.entered[filled] = None
         if array := next((area for area in self.arrays.values() if area.holds(place)), None):
-            raise Refusal(f"{address(place)} is part of the array formula in {array}, so change its first cell")
+            raise Refusal(
+                f"{address(place)} is part of the array formula in {array}, so change its first cell"
+            )
         value = self.as_header(place, value)
         self.replaced += place not in self.entered and sheet.value(place) not in (None, "")
         if place not in sheet.cells:
@@ -219,7 +239,9 @@ class Entry:
             with suppress(ValueError):
                 value = datetime.fromisoformat(value)
         if isinstance(value, date | time | timedelta):
-            code = "h:mm:ss" if isinstance(value, time) else "[h]:mm:ss" if isinstance(value, timedelta) else ""
+            code = (
+                "h:mm:ss" if isinstance(value, time) else "[h]:mm:ss" if isinstance(value, timedelta) else ""
+            )
             value = to_excel(value, self.styles.epoch)
             if not self.styles.is_date(cell):
                 self.styles.set_format(cell, code or "yyyy-mm-dd" + " hh:mm" * bool(value % 1))
@@ -267,7 +289,9 @@ class Entry:
             column, name = columns.pop(place[1] - area.left), str(value).removeprefix("'")
             taken = ["", *(each.get("name").casefold() for each in columns)]
             if value is None or isinstance(value, Formula) or name.casefold() in taken or len(name) > 255:
-                raise Refusal(f"{address(place)} heads a table's column, so it takes a name that no other has")
+                raise Refusal(
+                    f"{address(place)} heads a table's column, so it takes a name that no other has"
+                )
             _rename_column(self.sheet, table.get("displayName"), column.get("name"), name)
             column.set("name", name.replace("\n", "_x000a_"))
             return f"'{name}"
@@ -280,7 +304,10 @@ class Entry:
             columns = table.find("{*}tableColumns")
             others = [area_of(each.get("ref")) for each in self.tables if each is not table]
             others += [*self.sheet.merged, *(each for each in self.sheet.arrays().values() if each.size > 1)]
-            while not int(table.get("totalsRowCount", 0)) and (below := (area.bottom + 1, area.left)) in self.entered:
+            while (
+                not int(table.get("totalsRowCount", 0))
+                and (below := (area.bottom + 1, area.left)) in self.entered
+            ):
                 if not len(self.sheet.cells[below]) or any(map(area._replace(bottom=below[0]).meets, others)):
                     break
                 area = area._replace(bottom=below[0])

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import io
 from dataclasses import dataclass, fields
-from pathlib import Path
 from typing import Any
 
 from .. import engines
@@ -81,7 +80,9 @@ def edit(path: str, sheet: str | None = None, save_as: str | None = None, **give
         raise Refusal(f"Cannot edit {path}: its formulas need LibreOffice. Nothing changed.")
     lost = inventory.lost(data, saved) if source.exists() else {}
     if ids := [inventory.loss_id(kind) for kind in lost if kind != inventory.VALUES]:
-        said.append(f"Parts went with it. If the user wants that, say so under assumptions, with {some(ids, 20)}.")
+        said.append(
+            f"Parts went with it. If the user wants that, say so under assumptions, with {some(ids, 20)}."
+        )
     target.parent.mkdir(parents=True, exist_ok=True)
     replace_file(target, saved)
     return {"text": f"Edited {target}, " + "\n".join(said)}
@@ -131,7 +132,9 @@ class _Edit:
                 continue
             lines, deleting = lines_of(given, columns=columns), argument.startswith("delete")
             # New lines that follow each other go in together, before the line that the first one names.
-            before = lines if deleting else [first for first, last in runs(lines) for _ in range(first, last + 1)]
+            before = (
+                lines if deleting else [first for first, last in runs(lines) for _ in range(first, last + 1)]
+            )
             self._shift(Shift(self.sheet.name, before, columns, deleting))
             self.said.append(f"{'Deleted' if deleting else 'Inserted'} {argument[7:]}: {len(lines)}.")
 
@@ -178,7 +181,9 @@ class _Edit:
                 is_moved = self.has_moved and name == self.sheet.name
                 if is_moved or any(sheet == name and area.holds(place) for sheet, place in changed):
                     cache.set("refreshOnLoad", "1")
-                    self.said.append("A pivot table reads these cells. It shows its old figures until Excel opens it.")
+                    self.said.append(
+                        "A pivot table reads these cells. It shows its old figures until Excel opens it."
+                    )
                     break
 
 
@@ -215,7 +220,9 @@ def _summary(entry: Entry, outcome: Outcome) -> list[str]:
         "of which held a value": entry.replaced,
         "formulas calculated": outcome.updated,
     }
-    spilt: dict[tuple[int, int], Area] = {area[:2]: area for name, area in outcome.spilt if name == sheet.name}
+    spilt: dict[tuple[int, int], Area] = {
+        area[:2]: area for name, area in outcome.spilt if name == sheet.name
+    }
     formulas = [place for place in entry.entered if sheet.formula(place)]
     formulas = [each for place in formulas for each in (spilt[place].places() if place in spilt else [place])]
     formulas = [place for place in formulas if sheet.value(place) is not None]

@@ -15,7 +15,15 @@ from .dependencies import Cell, Dependencies
 from .formulas import Node, Shapes, parse
 from .references import TOKEN, Area, Place, area_of, quoted
 
-_ERRORS = {503: "#NUM!", 519: "#VALUE!", 521: "#NULL!", 524: "#REF!", 525: "#NAME?", 532: "#DIV/0!", 32767: "#N/A"}
+_ERRORS = {
+    503: "#NUM!",
+    519: "#VALUE!",
+    521: "#NULL!",
+    524: "#REF!",
+    525: "#NAME?",
+    532: "#DIV/0!",
+    32767: "#N/A",
+}
 _ERRORS |= {502: "#VALUE!", 504: "#VALUE!", 533: "#CALC!"}
 _CIRCULAR, _UNKNOWN_NAME, _NO_ARRAY = (522, 523), 525, 504
 _REWRITTEN = re.compile(r"ANCHORARRAY|SINGLE|TEXTJOIN|#This Row|OFFSET|MATCH|LOOKUP|\[\d+\]", re.I)
@@ -47,7 +55,9 @@ def shapes_in(book: Book) -> Shapes:
     def name_is_many(name: str) -> bool:
         meanings = book.meanings(name)
         one_cell = r"(?:.+!)?\$?[A-Z]+\$?\d+|[-\d.]+|\"[^\"]*\""
-        return name.casefold() in book.tables or any(":" in m or not re.fullmatch(one_cell, m) for m in meanings)
+        return name.casefold() in book.tables or any(
+            ":" in m or not re.fullmatch(one_cell, m) for m in meanings
+        )
 
     return Shapes(lru_cache(None)(name_is_many))
 
@@ -103,13 +113,20 @@ def evaluate(data: bytes, live: set[Cell], region: str = "en-US") -> Values:
         if found.values[cell] is None and cell not in found.circular:
             found.gaps[cell] = "LibreOffice gave no value"
         for name in used[cell]:
-            if _lacking.get(name) or name.upper().removeprefix("_XLFN.") in _OUTSIDE or name.startswith("CUBE"):
+            if (
+                _lacking.get(name)
+                or name.upper().removeprefix("_XLFN.") in _OUTSIDE
+                or name.startswith("CUBE")
+            ):
                 found.gaps[cell] = f"{Node('call', name).function} cannot be calculated here"
     for name, place in spilling:
         size = result.sheets[sheets[probes[name]]].value(place)
         if isinstance(size, float) and size > _WIDEST:
             found.sizes[name, place] = divmod(int(size), _WIDEST)
-        elif isinstance(found.values[name, place], Error) or codes.get((numbers[probes[name]], *place)) == _NO_ARRAY:
+        elif (
+            isinstance(found.values[name, place], Error)
+            or codes.get((numbers[probes[name]], *place)) == _NO_ARRAY
+        ):
             found.sizes[name, place] = 1, 1
         else:
             found.gaps.setdefault((name, place), "the size of its result is not known")
@@ -192,7 +209,13 @@ def _lighten(book: Book) -> None:
     """What bears on no value only takes time to load and save."""
     for sheet in book.sheets.values():
         for part in list(sheet.root):
-            if local(part) in ("drawing", "legacyDrawing", "conditionalFormatting", "dataValidations", "extLst"):
+            if local(part) in (
+                "drawing",
+                "legacyDrawing",
+                "conditionalFormatting",
+                "dataValidations",
+                "extLst",
+            ):
                 sheet.root.remove(part)
         for kind in ("comments", "drawing", "vmlDrawing"):
             book.package.remove(sheet.part, kind)

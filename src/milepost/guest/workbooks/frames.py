@@ -16,7 +16,9 @@ def plain(value: Any, *, as_text: bool = False) -> Any:
     if kind == "DataFrame":
         is_labelled = any(value.index.names) or value.index.dtype.kind != "i"
         table = value.reset_index() if is_labelled else value
-        header = [" ".join(map(str, each)).strip() if isinstance(each, tuple) else each for each in table.columns]
+        header = [
+            " ".join(map(str, each)).strip() if isinstance(each, tuple) else each for each in table.columns
+        ]
         return Rows(plain([header, *table.itertuples(index=False, name=None)], as_text=True))
     if kind == "Series":
         return [[each] for each in plain(value.tolist(), as_text=True)]

@@ -89,10 +89,24 @@ _GIVING_ARRAYS = (
 )
 GIVING_ARRAYS = frozenset(_GIVING_ARRAYS.split())
 GIVING_RANGES = frozenset(
-    {"INDEX", "OFFSET", "INDIRECT", "IF", "IFS", "CHOOSE", "SWITCH", "XLOOKUP", "LET", "ANCHORARRAY", "SINGLE"}
+    {
+        "INDEX",
+        "OFFSET",
+        "INDIRECT",
+        "IF",
+        "IFS",
+        "CHOOSE",
+        "SWITCH",
+        "XLOOKUP",
+        "LET",
+        "ANCHORARRAY",
+        "SINGLE",
+    }
     | {"TAKE", "DROP", "TRIMRANGE"}
 )
-OLD = frozenset({*FORMULAE, "DATEDIF", "NETWORKDAYS.INTL", "WORKDAY.INTL", "ISO.CEILING", "DBCS", "NUMBERSTRING"})
+OLD = frozenset(
+    {*FORMULAE, "DATEDIF", "NETWORKDAYS.INTL", "WORKDAY.INTL", "ISO.CEILING", "DBCS", "NUMBERSTRING"}
+)
 NEW = frozenset({*SIGNATURES, *_OTHER_NEW.split()}) - OLD
 """Those since Excel 2007, which a file names with a prefix."""
 

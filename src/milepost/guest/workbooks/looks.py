@@ -48,7 +48,9 @@ def set_styles(entry: Entry, ranges: str, wanted: dict[str, Any]) -> None:
                 raise Refusal(f"{area} is in a table, which has its own filter")
             sheet.root.remove(sheet.child("autoFilter"))
             if wanted["filter"]:
-                sheet.child("autoFilter").set("ref", str(area._replace(bottom=max(area.bottom, sheet.used.bottom))))
+                sheet.child("autoFilter").set(
+                    "ref", str(area._replace(bottom=max(area.bottom, sheet.used.bottom)))
+                )
 
 
 def _size(value: Any) -> float:
@@ -85,7 +87,9 @@ def _offer(entry: Entry, area: Area, choices: Any) -> None:
             raise Refusal("a choice with a comma must be in a cell. Give their range, as =$H$1:$H$5")
         choices = '"' + ",".join(map(str, choices)).replace('"', '""') + '"'
     listed = entry.sheet.child("dataValidations")
-    rule = append(listed, "dataValidation", type="list", allowBlank="1", showErrorMessage="1", sqref=str(area))
+    rule = append(
+        listed, "dataValidation", type="list", allowBlank="1", showErrorMessage="1", sqref=str(area)
+    )
     append(rule, "formula1").text = str(entry.formula(str(choices).removeprefix("="), area[:2]))
     listed.set("count", str(len(listed)))
 
@@ -98,7 +102,14 @@ def _freeze(entry: Entry, rows: int, columns: int) -> None:
     del view[:]
     splits = {name: str(count) for name, count in (("xSplit", columns), ("ySplit", rows)) if count}
     active = "bottomRight" if rows and columns else "bottomLeft" if rows else "topRight"
-    append(view, "pane", **splits, topLeftCell=address((rows + 1, columns + 1)), activePane=active, state="frozen")
+    append(
+        view,
+        "pane",
+        **splits,
+        topLeftCell=address((rows + 1, columns + 1)),
+        activePane=active,
+        state="frozen",
+    )
 
 
 def set_rules(entry: Entry, ranges: str, wanted: Any) -> None:
@@ -129,7 +140,11 @@ def set_rules(entry: Entry, ranges: str, wanted: Any) -> None:
         if "scale" in each and (not isinstance(colours, list) or len(colours) not in (2, 3)):
             raise Refusal("a `scale` lists two or three colours, from the lowest to the highest")
         drawn = append(rule, kind)
-        for point in ({"type": "min"}, *[{"type": "percentile", "val": "50"}] * (len(colours) > 2), {"type": "max"}):
+        for point in (
+            {"type": "min"},
+            *[{"type": "percentile", "val": "50"}] * (len(colours) > 2),
+            {"type": "max"},
+        ):
             append(drawn, "cfvo", **point)
         for one in colours:
             append(drawn, "color", rgb=colour(one))

@@ -10,8 +10,8 @@ from ..answers import Refusal
 from ..documents import charts
 from ..ooxml import RELATIONS
 from .book import Sheet
-from .styles import Styles
 from .references import Area, area_of, place_of, quoted
+from .styles import Styles
 
 _DRAWING = "http://schemas.openxmlformats.org/drawingml/2006/spreadsheetDrawing"
 _DRAWING_TYPE = "application/vnd.openxmlformats-officedocument.drawing+xml"

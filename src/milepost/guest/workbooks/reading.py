@@ -22,7 +22,10 @@ def in_full(path: Path, most: int = _MOST_XML) -> bytes | None:
     with suppress(Refusal, KeyError):
         entries = (package.parts[part] for part in package.sheets("worksheet").values())
         is_ordinary = b"purl.oclc.org" not in package.read(package.main)
-        if is_ordinary and sum(each.file_size for each in entries if isinstance(each, zipfile.ZipInfo)) <= most:
+        if (
+            is_ordinary
+            and sum(each.file_size for each in entries if isinstance(each, zipfile.ZipInfo)) <= most
+        ):
             return data
     return None
 

@@ -86,7 +86,8 @@ class Recalculation:
             resized = [
                 (cell, area)
                 for cell, size in sorted(found.sizes.items())
-                if cell not in found.gaps and (area := spills.resize(self.book.sheets[cell[0]], cell[1], *size))
+                if cell not in found.gaps
+                and (area := spills.resize(self.book.sheets[cell[0]], cell[1], *size))
             ]
             if not resized:
                 return graph, live, found
@@ -143,7 +144,9 @@ class Recalculation:
             if not same(before[was], self._saved(cell))
         }
 
-    def _save(self, graph: Dependencies, cell: Cell, found: Values, outcome: Outcome, *, is_fresh: bool) -> None:
+    def _save(
+        self, graph: Dependencies, cell: Cell, found: Values, outcome: Outcome, *, is_fresh: bool
+    ) -> None:
         for each in graph.filled_by(cell):
             value, saved = found.values.get(each), self._saved(each)
             if cell in outcome.unsure or cell in found.circular:

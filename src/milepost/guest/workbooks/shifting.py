@@ -10,14 +10,24 @@ from ..ooxml import append, local
 from .book import Book, Sheet, remove
 from .references import LAST_COLUMN, LAST_ROW, TOKEN, Area, Shift, address, area_of, bounds, moved
 
-_FORMULAS = ("f", "formula", "formula1", "formula2", "definedName", "calculatedColumnFormula", "totalsRowFormula")
+_FORMULAS = (
+    "f",
+    "formula",
+    "formula1",
+    "formula2",
+    "definedName",
+    "calculatedColumnFormula",
+    "totalsRowFormula",
+)
 
 
 def other_formulas(book: Book) -> Iterator[tuple[Any, str]]:
     """Those of names, rules, tables and charts, each with the sheet that it is on."""
     package = book.package
     roots = [(book.root, ""), *((table, sheet.name) for sheet, table in book.tables.values())]
-    roots += [(package.xml(n), "") for n in package.parts if n.startswith("xl/charts/chart") and n.endswith(".xml")]
+    roots += [
+        (package.xml(n), "") for n in package.parts if n.startswith("xl/charts/chart") and n.endswith(".xml")
+    ]
     roots += [(part, s.name) for s in book.sheets.values() for part in s.root if local(part) != "sheetData"]
     for root, home in roots:
         yield from ((node, home) for node in root.iter(*(f"{{*}}{name}" for name in _FORMULAS)) if node.text)
@@ -36,7 +46,9 @@ def pivot_sources(book: Book) -> Iterator[tuple[Any, Any]]:
     """Each pivot cache, with the element that names its cells."""
     for name in book.package.parts:
         if name.startswith("xl/pivotCache/pivotCacheDefinition"):
-            yield from ((book.package.xml(name), each) for each in book.package.xml(name).iter("{*}worksheetSource"))
+            yield from (
+                (book.package.xml(name), each) for each in book.package.xml(name).iter("{*}worksheetSource")
+            )
 
 
 def apply(sheet: Sheet, shift: Shift) -> None:
@@ -48,7 +60,9 @@ def apply(sheet: Sheet, shift: Shift) -> None:
     _anchor_rules(sheet, shift)
     for other in book.sheets.values():
         texts = (cell[0].text or "" for cell in other.formulas().values())
-        if other is sheet or any(sheet.name.replace("'", "''").casefold() in text.casefold() for text in texts):
+        if other is sheet or any(
+            sheet.name.replace("'", "''").casefold() in text.casefold() for text in texts
+        ):
             other.unshare()
             for (row, _), cell in other.formulas().items():
                 # A running total above the new rows must not reach down into them.
@@ -110,7 +124,9 @@ def _move_table(sheet: Sheet, table: Any, shift: Shift) -> None:
             table.set("totalsRowCount", str(totals := 0))
         loses_header = shift.deleting and header and area.top in shift.lines
         if after is None or loses_header or after.bottom - after.top < header + totals:
-            raise Refusal(f"the table {title} in {area} needs its header and one row. Clear the cells instead")
+            raise Refusal(
+                f"the table {title} in {area} needs its header and one row. Clear the cells instead"
+            )
         return
     if after is None:
         raise Refusal(f"the table {title} would have no column left")

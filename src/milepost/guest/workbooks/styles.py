@@ -8,7 +8,12 @@ from contextlib import suppress
 from functools import cache, cached_property
 from typing import Any
 
-from openpyxl.styles.numbers import BUILTIN_FORMATS, BUILTIN_FORMATS_REVERSE, is_date_format, is_timedelta_format
+from openpyxl.styles.numbers import (
+    BUILTIN_FORMATS,
+    BUILTIN_FORMATS_REVERSE,
+    is_date_format,
+    is_timedelta_format,
+)
 from openpyxl.utils.datetime import CALENDAR_MAC_1904, CALENDAR_WINDOWS_1900, from_excel
 
 from ..answers import Refusal
@@ -17,7 +22,15 @@ from .book import Book
 
 _FIRST_OWN_FORMAT = 164
 _EAST_ASIAN_DATES = (*range(27, 37), *range(50, 59))
-FONT = {"bold": "b", "italic": "i", "strike": "strike", "underline": "u", "size": "sz", "color": "color", "font": "name"}
+FONT = {
+    "bold": "b",
+    "italic": "i",
+    "strike": "strike",
+    "underline": "u",
+    "size": "sz",
+    "color": "color",
+    "font": "name",
+}
 OF_CELLS = (*FONT, "fill", "border", "align", "valign", "wrap")
 _FONT_ORDER = "b i strike condense extend outline shadow u vertAlign sz color name family charset scheme"
 _SIDES = ("left", "right", "top", "bottom")
@@ -38,7 +51,9 @@ def colour(given: object) -> str:
 
     text = str(given)
     try:
-        red, green, blue = ImageColor.getrgb(f"#{text[-6:]}" if re.fullmatch(r"(?i)(ff)?[0-9a-f]{6}", text) else text)[:3]
+        red, green, blue = ImageColor.getrgb(
+            f"#{text[-6:]}" if re.fullmatch(r"(?i)(ff)?[0-9a-f]{6}", text) else text
+        )[:3]
     except ValueError:
         raise Refusal(f"{text[:30]!r} is no colour. Write one as FFC7CE or yellow") from None
     return f"FF{red:02X}{green:02X}{blue:02X}"
@@ -52,7 +67,13 @@ def _set_font(font: Any, wanted: dict[str, Any]) -> None:
         for old in font.findall(f"{{*}}{FONT[key]}") + (font.findall("{*}scheme") if key == "font" else []):
             font.remove(old)
         if value:
-            given = {"rgb": colour(value)} if key == "color" else {"val": str(value)} if key in ("size", "font") else {}
+            given = (
+                {"rgb": colour(value)}
+                if key == "color"
+                else {"val": str(value)}
+                if key in ("size", "font")
+                else {}
+            )
             append(font, FONT[key], **given)
     font[:] = sorted(font, key=lambda each: f" {_FONT_ORDER} ".find(f" {local(each)} "))
 
@@ -95,7 +116,9 @@ class Styles:
             return
         for key, choices in _CHOICES.items():
             if key in wanted and wanted[key] not in choices:
-                raise Refusal(f"`{key}` is one of {', '.join(each for each in choices if isinstance(each, str))}")
+                raise Refusal(
+                    f"`{key}` is one of {', '.join(each for each in choices if isinstance(each, str))}"
+                )
         if wanted.keys() & FONT.keys():
             _set_font(self._own(new, "font"), wanted)
         if "fill" in wanted:
@@ -122,7 +145,9 @@ class Styles:
         if self.root is None:
             raise Refusal("it has no styles, so none can be set")
         if (listed := self.root.find("{*}dxfs")) is None:
-            later = (at for at, each in enumerate(self.root) if local(each) in ("tableStyles", "colors", "extLst"))
+            later = (
+                at for at, each in enumerate(self.root) if local(each) in ("tableStyles", "colors", "extLst")
+            )
             listed = append(self.root, "dxfs", next(later, None))
         new = append(listed, "dxf")
         if wanted.keys() & FONT.keys():
@@ -141,14 +166,20 @@ class Styles:
                 return ""
             kind = next((kind for kind in ("theme", "indexed") if found.get(kind)), "")
             name = f"{kind} {found.get(kind)}" if kind else found.get("rgb", "")[-6:]
-            return "" if name in ("000000", "FFFFFF", "theme 0", "theme 1") and not found.get("tint") else name
+            return (
+                "" if name in ("000000", "FFFFFF", "theme 0", "theme 1") and not found.get("tint") else name
+            )
 
         if self.root is None:
             return []
-        fills = [named(each.find("*[@patternType='solid']/{*}fgColor")) for each in self.root.iterfind("{*}fills/*")]
+        fills = [
+            named(each.find("*[@patternType='solid']/{*}fgColor"))
+            for each in self.root.iterfind("{*}fills/*")
+        ]
         fonts = [
             [f"text {name}"] * bool(name := named(each.find("{*}color")))
-            + ["struck out"] * any(mark.get("val") not in ("0", "false") for mark in each.iterfind("{*}strike"))
+            + ["struck out"]
+            * any(mark.get("val") not in ("0", "false") for mark in each.iterfind("{*}strike"))
             for each in self.root.iterfind("{*}fonts/*")
         ]
         return [

@@ -126,11 +126,20 @@ def notes(sheet: Sheet, styles: Styles) -> Iterator[str]:
         return " ".join("".join(each.text or "" for each in node.iter("{*}t", "{*}text")).split())[:500]
 
     def rule(node: Any, where: Any) -> str:
-        texts = (each.text for each in node.iter("{*}formula", "{*}formula1", "{*}formula2", "{*}f") if each.text)
-        words = [where.get("sqref") or where.findtext("{*}sqref"), node.get("type"), node.get("operator"), *texts]
+        texts = (
+            each.text for each in node.iter("{*}formula", "{*}formula1", "{*}formula2", "{*}f") if each.text
+        )
+        words = [
+            where.get("sqref") or where.findtext("{*}sqref"),
+            node.get("type"),
+            node.get("operator"),
+            *texts,
+        ]
         return " ".join(filter(None, words))
 
-    state = next(each.get("state") for each in sheet.book.root.find("{*}sheets") if each.get("name") == sheet.name)
+    state = next(
+        each.get("state") for each in sheet.book.root.find("{*}sheets") if each.get("name") == sheet.name
+    )
     if state not in (None, "visible"):
         yield "This sheet is hidden"
     if root.find("{*}sheetProtection[@sheet='1']") is not None:
@@ -165,7 +174,9 @@ def notes(sheet: Sheet, styles: Styles) -> Iterator[str]:
             None, (text_of(each) for top in parts("drawing") for each in top.iter("{*}txBody"))
         ),
         "Tables": (f"{table.get('displayName')} {table.get('ref')}" for table in sheet.tables),
-        "Pivot tables, as last refreshed": (top.find("{*}location").get("ref") for top in parts("pivotTable")),
+        "Pivot tables, as last refreshed": (
+            top.find("{*}location").get("ref") for top in parts("pivotTable")
+        ),
         "Merged": sheet.merged,
         "Formats": (f"{some(areas_of(places), 3)} {code}" for code, places in by_format.items()),
         "Colours": (f"{some(areas_of(places), 6)} {mark}" for mark, places in by_mark.items()),
@@ -180,7 +191,9 @@ def notes(sheet: Sheet, styles: Styles) -> Iterator[str]:
             for name in drawings
             for chart in parts("chart", name)
         ),
-        "Pictures": [count] if (count := sum(len(top.findall(".//{*}pic")) for top in parts("drawing"))) else [],
+        "Pictures": [count]
+        if (count := sum(len(top.findall(".//{*}pic")) for top in parts("drawing")))
+        else [],
     }
     for title, things in found.items():
         if listed := list(map(str, things)):

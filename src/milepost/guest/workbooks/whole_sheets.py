@@ -20,7 +20,9 @@ def rename(sheet: Sheet, name: str) -> None:
         return f"{quoted(name)}!{token[0][len(token['sheet']) :]}" if is_it else token[0]
 
     rewrite_formulas(book, lambda formula: TOKEN.sub(renamed, formula))
-    for link in (link for each in book.sheets.values() for link in each.root.iterfind("*/{*}hyperlink[@location]")):
+    for link in (
+        link for each in book.sheets.values() for link in each.root.iterfind("*/{*}hyperlink[@location]")
+    ):
         link.set("location", TOKEN.sub(renamed, link.get("location")))
     for _, source in pivot_sources(book):
         source.attrib.update({"sheet": name} if source.get("sheet") == old else {})
@@ -33,7 +35,9 @@ def delete(sheet: Sheet) -> None:
     book, listed = sheet.book, sheet.book.root.find("{*}sheets")
     at = [entry.get("name") for entry in listed].index(sheet.name)
     tables = {table.get("displayName").casefold() for table in sheet.tables}
-    if any(s.get("sheet") == sheet.name or s.get("name", "").casefold() in tables for _, s in pivot_sources(book)):
+    if any(
+        s.get("sheet") == sheet.name or s.get("name", "").casefold() in tables for _, s in pivot_sources(book)
+    ):
         raise Refusal("a pivot table takes its data from that sheet")
     del listed[at]
     if not (visible := [n for n, entry in enumerate(listed) if entry.get("state", "visible") == "visible"]):
