@@ -89,7 +89,7 @@ async def test_tables_shared_formulas_and_errors_survive_an_edit(context):
     assert (await context.use(edit_workbook, path="t.xlsx", sheet="Charts", new_sheet=True, chart=chart)).ok
     assert b"'It''s'!$B$2:$B$4" in parts((context.workspace / "t.xlsx").read_bytes())["xl/charts/chart1.xml"]
     text = (await context.use(read_file, path="unsaved.xlsx")).output
-    assert "| 6 | 42 |" in text and "Sheet!C1 #DIV/0!" in text
+    assert "| | A | B | C |\n| 1 | 6 | 42 | #DIV/0! |" in text
 
 
 async def test_a_bad_edit_or_file_gets_one_line_and_changes_nothing(context, book):
@@ -122,8 +122,8 @@ async def test_references_move_but_text_names_and_other_sheets_do_not(context):
     }
     code = f"""
         import json
-        from milepost_guest.workbooks.references import shifted
-        print(json.dumps([shifted(formula, "Data", "Data", 5, 2) for formula in {list(formulas)!r}]))
+        from milepost_guest.workbooks.references import Shift
+        print(json.dumps([Shift("Data", [5, 5]).formula(formula, "Data") for formula in {list(formulas)!r}]))
         """
     assert await run_python(context, code) == list(formulas.values())
 

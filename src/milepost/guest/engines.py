@@ -30,7 +30,7 @@ ENGINES = {
     "ocr": Engine("RapidOCR, which reads scans", 380, ("rapidocr>=3.10,<4", "onnxruntime")),
     "office": Engine(
         "LibreOffice, which calculates workbooks and draws Office documents",
-        310,
+        320,
         (
             *(f"libreoffice-{part}-nogui" for part in ("calc", "writer", "impress", "math")),
             "fonts-crosextra-carlito",

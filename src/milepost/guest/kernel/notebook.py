@@ -14,7 +14,8 @@ from ..paths import replace_file
 _END = b"\n]}\n"
 _HOW_TO_GET = (
     "`read_table` comes with Milepost's sandbox. To run this notebook elsewhere, install Milepost, `pandas`, "
-    "`pyarrow`, `python-calamine`, `openpyxl` and `lxml`, and write `milepost.guest` for `milepost_guest` in the import."
+    "`pyarrow`, `python-calamine`, `openpyxl` and `lxml`, and write "
+    "`milepost.guest` for `milepost_guest` in the import."
 )
 
 

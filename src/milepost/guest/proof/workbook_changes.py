@@ -168,8 +168,10 @@ class Change:
             for cell in sorted(self.formulas - old.formulas.keys() - new.unsure.keys())
             if cell[0] in kept and cell in old.values and not _agree(old.values[cell], new.values.get(cell))
             if isinstance(old.values[cell], float)
-            or (type(new.values.get(cell, "")) is str
-            and any(_agree(old.values[cell], new.values.get(other)) for other in self._beside(cell)))
+            or (
+                type(new.values.get(cell, "")) is str
+                and any(_agree(old.values[cell], new.values.get(other)) for other in self._beside(cell))
+            )
         ]
 
     def _beside(self, cell: Cell) -> Iterator[Cell]:

@@ -35,6 +35,12 @@ _MACRO = """
 Sub Calculate
   On Error GoTo Failed
   folder = Environ("MILEPOST_CALC")
+  Dim node(0) As New com.sun.star.beans.PropertyValue
+  node(0).Name = "nodepath" : node(0).Value = "/org.openoffice.Setup/L10N"
+  provider = CreateUnoService("com.sun.star.configuration.ConfigurationProvider")
+  region = provider.createInstanceWithArguments("com.sun.star.configuration.ConfigurationUpdateAccess", node())
+  region.ooSetupSystemLocale = Environ("MILEPOST_REGION")
+  region.commitChanges()
   Dim opening(2) As New com.sun.star.beans.PropertyValue
   opening(0).Name = "Hidden" : opening(0).Value = True
   opening(1).Name = "MacroExecutionMode" : opening(1).Value = 0
@@ -86,6 +92,7 @@ class _Server:
         own = {
             "LC_ALL": f"{region.replace('-', '_')}.UTF-8",
             "TMPDIR": str(self.folder),
+            "MILEPOST_REGION": region,
             "MILEPOST_CALC": self.folder.as_uri(),
         }
         script, programs = Path(__file__).with_name("calc_server.py"), Path(program).resolve().parent

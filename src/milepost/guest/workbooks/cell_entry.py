@@ -358,7 +358,7 @@ def _rename_column(sheet: Sheet, table: str, old: str, new: str) -> None:
         return "[" + re.sub(r"([\[\]#'])", r"'\1", name) + "]"
 
     def renamed(token: re.Match[str]) -> str:
-        if not (token["word"] or "").casefold().startswith(f"{table.casefold()}["):
+        if not (token["word"] or "").casefold().startswith((f"{table.casefold()}[", "[")):
             return token[0]
         return re.sub(re.escape(escaped(old)), lambda _: escaped(new), token[0], flags=re.I)
 

@@ -26,9 +26,9 @@ _ERRORS = {
 }
 _ERRORS |= {502: "#VALUE!", 504: "#VALUE!", 533: "#CALC!"}
 _CIRCULAR, _UNKNOWN_NAME, _NO_ARRAY = (522, 523), 525, 504
-_REWRITTEN = re.compile(r"ANCHORARRAY|SINGLE|TEXTJOIN|#This Row|OFFSET|MATCH|LOOKUP|\[\d+\]", re.I)
+_REWRITTEN = re.compile(r"ANCHORARRAY|SINGLE|TEXTJOIN|#This Row|OFFSET|LET\(|\[\d+\]", re.I)
 _OUTSIDE = ("WEBSERVICE", "RTD", "INFO", "IMAGE")
-_WIDEST = 100_000
+_WIDEST, _LONGEST = 100_000, 8192
 _lacking: dict[str, bool] = {}
 """What LibreOffice has said of each function that it was asked about."""
 
@@ -143,7 +143,9 @@ def _fix(sheet: Sheet, place: Place) -> None:
 
 
 def _known_gap(node: Node, shapes: Shapes, *, is_array: bool) -> str:
-    for each in node.walk():
+    # LibreOffice takes an array of ranges in SUBTOTAL, and elsewhere may use only its first.
+    subtotalled = {part for each in node.walk() if each.function == "SUBTOTAL" for part in each.parts}
+    for each in (each for each in node.walk() if each.function != "OFFSET" or each not in subtotalled):
         if each.kind in ("table", "name") and re.match(r"'?\[\d+\]", each.text):
             return "it reads a table or a name in another file"
         if each.function == "OFFSET" and is_array and any(map(shapes.many, each.parts[1:])):
@@ -158,6 +160,8 @@ def _for_calc(node: Node, cell: Cell, graph: Dependencies) -> Node:
 
     def change(node: Node) -> Node:
         name, parts = node.function, node.parts
+        if name == "LET" and len(parts) % 2 and not re.search("RAND|LAMBDA", str(node)):
+            return _written_out(parts)
         if name == "SINGLE":
             return Node("group", "", parts)
         if name == "ANCHORARRAY" and parts[0].kind == "range":
@@ -171,6 +175,23 @@ def _for_calc(node: Node, cell: Cell, graph: Dependencies) -> Node:
         return node
 
     return node.rewritten(change)
+
+
+def _written_out(parts: tuple[Node, ...]) -> Node:
+    """LibreOffice loses the arrays that LET gives names to, so each name is replaced by what it stands for."""
+    given: dict[str, Node] = {}
+
+    def meaning(node: Node) -> Node:
+        return given.get(node.text.casefold(), node) if node.kind == "name" else node
+
+    for name, value in zip(parts[::2], parts[1::2], strict=False):
+        value = value.rewritten(meaning)
+        given[name.text.casefold()] = (
+            Node("group", "", (value,)) if value.kind in ("operator", "sign") else value
+        )
+        if len(str(value)) > _LONGEST:
+            return Node("call", "_xlfn.LET", parts)
+    return Node("group", "", (parts[-1].rewritten(meaning),))
 
 
 def _this_row(node: Node, row: int, book: Book) -> Node:

@@ -1,4 +1,4 @@
-"""Number formats, fonts, fills and borders. A cell that needs another gets a copy of its style; no existing style changes."""
+"""Number formats, fonts, fills and borders. A cell gets a changed copy of its style, and no style changes."""
 
 from __future__ import annotations
 
@@ -177,7 +177,7 @@ class Styles:
             for each in self.root.iterfind("{*}fills/*")
         ]
         fonts = [
-            [f"text {name}"] * bool(name := named(each.find("{*}color")))
+            [f"text {name}" for name in [named(each.find("{*}color"))] if name]
             + ["struck out"]
             * any(mark.get("val") not in ("0", "false") for mark in each.iterfind("{*}strike"))
             for each in self.root.iterfind("{*}fonts/*")
