@@ -5,7 +5,7 @@ from __future__ import annotations
 import asyncio
 from collections.abc import Mapping
 
-from milepost.events import Note, ProofRan
+from milepost.events import Json, Note, ProofRan
 from milepost.guest.documents import inventory
 from milepost.proof import file_roles
 from milepost.proof.case import Case
@@ -14,19 +14,20 @@ from milepost.proof.wording import note, term
 _LARGEST = 100 * 2**20
 
 
-async def prove(case: Case, origins: Mapping[str, str]) -> tuple[Note, ...]:
-    """`origins` names the input of which a result is a changed copy."""
+async def prove(case: Case, edited: Mapping[str, Json]) -> tuple[Note, ...]:
+    """`edited` are the workbooks that came from an input, with what was changed in them."""
+    origins = {path: each["origin"] for path, each in edited.items()}
     in_place = (path for path, change in case.changes.items() if change.old and change.new)
     pairs = {path: path for path in in_place if file_roles.suffix(path) in inventory.SUFFIXES} | dict(origins)
 
     async def run() -> ProofRan:
-        return ProofRan(notes=await asyncio.to_thread(_compare, case, pairs))
+        return ProofRan(notes=await asyncio.to_thread(_compare, case, pairs, edited))
 
     about = case.ledger.version, pairs, case.ledger.assumptions
     return (await case.once("damage", about, run)).notes if pairs else ()
 
 
-def _compare(case: Case, pairs: Mapping[str, str]) -> tuple[Note, ...]:
+def _compare(case: Case, pairs: Mapping[str, str], edited: Mapping[str, Json]) -> tuple[Note, ...]:
     notes = []
     for path, origin in pairs.items():
         versions = case.handed_in[origin], case.files[path]
@@ -36,6 +37,8 @@ def _compare(case: Case, pairs: Mapping[str, str]) -> tuple[Note, ...]:
             lost = inventory.lost(*(case.blobs.get(entry.digest) for entry in versions))
         except inventory.UNREADABLE:
             continue  # That it does not open is a doubt of its own.
+        if path in edited and not edited[path]["flattens"]:
+            lost.pop("formulas", None)
         if path != origin:
             # The user still has them in the original, and Excel works them out again.
             lost.pop(inventory.VALUES, None)

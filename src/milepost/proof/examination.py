@@ -28,9 +28,7 @@ async def examine(case: Case) -> Findings:
     if findings.edited or any(change.old for change in case.changes.values()):
         from milepost.proof import damage
 
-        findings.notes += await damage.prove(
-            case, {path: each["origin"] for path, each in findings.edited.items()}
-        )
+        findings.notes += await damage.prove(case, findings.edited)
     if (
         findings.files.results
         or case.ledger.last_call

@@ -22,7 +22,7 @@ from ..workbooks.styles import Styles
 _MACRO_START = re.compile(r"^\s*(?:(?:Private|Public) )?(?:Sub|Function) \w+\(.*\)", re.M)
 _MACRO_END = re.compile(r"^\s*End (?:Sub|Function)\s*$", re.M)
 _NUMERAL = re.compile(r"-?(?:0|[1-9]\d{0,13})(?:\.\d+)?")
-_MOST_SHOWN, _MOST_LABELS = 3000, 40
+_MOST_SHOWN, _MOST_LABELS, _SENTENCE = 3000, 40, 8
 
 
 class Version:
@@ -119,11 +119,13 @@ class Change:
             pasted = {cell for cell in texts if (cell[0], cell[1][1]) in columns}
             if pasted & old.values.keys() or (texts.keys() == self.typed.keys() and not self.formulas):
                 yield "macro", pasted & old.values.keys() or pasted, ""
+        elif self._only_explains(texts):
+            yield "prose", texts, ""
         if cells := [
             cell for cell, text in texts.items() if _NUMERAL.fullmatch(text) and self._among_numbers(cell)
         ]:
             yield "text_numbers", cells, ""
-        if cells := self._against_examples():
+        if cells := self._against_examples() or self._against_typed_examples():
             yield "examples", cells, f"{old.shown(cells[0])} → {new.shown(cells[0])}"
         bare = {cell: names for cell in sorted(self.formulas) if (names := self._without_prefix(cell))}
         if bare:
@@ -132,6 +134,21 @@ class Change:
             yield "stale", cells, ""
         if cells := [cell for cell in new.unsure if cell in self.formulas or cell not in old.unsure]:
             yield "uncalculated", cells, ""
+
+    def _only_explains(self, texts: dict[Cell, str]) -> bool:
+        """All that it adds is new text, with sentences that are not made of the workbook's own words."""
+        if self.formulas or not texts or len(texts) < 0.9 * len(self.typed):
+            return False
+        known = {word for text in self.old.texts for word in text.split()}
+        foreign = (sum(word not in known for word in text.casefold().split()) for text in texts.values())
+        return max(foreign) >= _SENTENCE
+
+    @property
+    def flattens(self) -> bool:
+        """Formulas became their values in a column where no value changed, so no edit took their place."""
+        old, new = self.old, self.new
+        edited = {(c[0], c[1][1]) for c in self.cells if not same(old.values.get(c), new.values.get(c))}
+        return any((cell[0], cell[1][1]) not in edited for cell in old.formulas.keys() - new.formulas.keys())
 
     def _new_errors(self) -> list[Cell]:
         """On a sheet with no more errors than it had, they have only moved."""
@@ -173,6 +190,21 @@ class Change:
                 and any(_agree(old.values[cell], new.values.get(other)) for other in self._beside(cell))
             )
         ]
+
+    def _against_typed_examples(self) -> list[Cell]:
+        """A column's first values, typed over with others, where the rest of it was empty and is now filled in."""
+        old, columns = self.old.values, dict[tuple[str, int], list[Cell]]()
+        if any(cell not in self.new.values and cell not in self.formulas for cell in self.cells):
+            return []  # Cells were emptied, so rows may have moved.
+        for cell in self.typed:
+            columns.setdefault((cell[0], cell[1][1]), []).append(cell)
+        found: list[Cell] = []
+        for cells in columns.values():
+            replaced = [cell for cell in cells if cell in old and not _agree(old[cell], self.typed[cell])]
+            if not replaced or 2 * len(replaced) > len(cells) or replaced != cells[: len(replaced)]:
+                continue
+            found += [cell for cell in replaced if type(old[cell]) is type(self.typed[cell])]
+        return found
 
     def _beside(self, cell: Cell) -> Iterator[Cell]:
         """Other new formulas of its column. A text that none of them gives was a remark, and no example."""
@@ -260,8 +292,17 @@ def _opened(path: str) -> Version | None:
         return None
 
 
+def _created(version: Version) -> str:
+    """Most programs carry it over from the file that they opened."""
+    package = version.book.package
+    parts = package.related("", "core-properties").values()
+    return next((each.text or "" for part in parts for each in package.each(part, "created")), "")
+
+
 def _likeness(old: Version, new: Version) -> float:
     """The share of its sheets and its values that live on."""
+    if (born := _created(old)) and born == _created(new):
+        return 1
     sheets = old.book.sheets.keys() & new.book.sheets.keys()
     had, has = set(old.values.values()), set(new.values.values())
     in_place = sum(new.values.get(cell) == value for cell, value in old.values.items()) / (
@@ -297,6 +338,7 @@ def examine(path: str, origins: dict[str, str], in_place: bool) -> Answer:
         "origin": origin,
         "faults": faults,
         "account": change.account(),
+        "flattens": change.flattens,
         "count": len(change.cells),
         "places": change.places(),
         "labels": {named(cell): text[:80] for cell, text in change.labels.items()},
