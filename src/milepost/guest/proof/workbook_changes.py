@@ -22,7 +22,7 @@ from ..workbooks.styles import Styles
 _MACRO_START = re.compile(r"^\s*(?:(?:Private|Public) )?(?:Sub|Function) \w+\(.*\)", re.M)
 _MACRO_END = re.compile(r"^\s*End (?:Sub|Function)\s*$", re.M)
 _NUMERAL = re.compile(r"-?(?:0|[1-9]\d{0,13})(?:\.\d+)?")
-_MOST_SHOWN, _MOST_LABELS, _SENTENCE = 3000, 40, 8
+_MOST_SHOWN, _MOST_LABELS, _SENTENCE, _MOST_EXAMPLES = 3000, 40, 8, 10
 
 
 class Version:
@@ -201,7 +201,7 @@ class Change:
         found: list[Cell] = []
         for cells in columns.values():
             replaced = [cell for cell in cells if cell in old and not _agree(old[cell], self.typed[cell])]
-            if not replaced or 2 * len(replaced) > len(cells) or replaced != cells[: len(replaced)]:
+            if not 0 < len(replaced) <= min(len(cells) / 2, _MOST_EXAMPLES) or replaced != cells[: len(replaced)]:
                 continue
             found += [cell for cell in replaced if type(old[cell]) is type(self.typed[cell])]
         return found

@@ -54,7 +54,7 @@ class Dependencies:
 
     def uses(self, formula: str, seen: frozenset[str] = frozenset()) -> set[str]:
         """The functions that it calls, also through names, as the file spells them."""
-        found = set()
+        found: set[str] = set()
         for token in TOKEN.finditer(formula):
             word = token["word"] or ""
             if (name := word.casefold().removesuffix("(")) in self._names and name not in seen:
