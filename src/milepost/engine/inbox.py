@@ -10,7 +10,7 @@ from milepost.config import Settings
 from milepost.disk import private_folder
 from milepost.engine import people, run_settings
 from milepost.engine.folders import Folders
-from milepost.engine.state import state_of
+from milepost.engine.state import RunState, state_of
 from milepost.errors import UsageError
 from milepost.events import InputAnswered, Json, RunStarted
 from milepost.messages import coded

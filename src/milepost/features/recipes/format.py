@@ -180,6 +180,8 @@ class Query(Part):
     """None for an auditor's query whose rows are its values."""
     audit: str = ""
     """The auditor's program that it is for."""
+    reads: str = ""
+    """The path or glob of the handed-in files that it goes through, as in the run that was saved."""
 
 
 class Place(Part):
@@ -321,7 +323,11 @@ class Recipe(Part):
             )
 
         def query(old: Query) -> Any:
-            return old.but(arguments=within(old.arguments), path=old.path and edit(old.path))
+            # Its files are laid out under their old names.
+            arguments = {
+                k: v if old.reads and v == old.reads else within(v) for k, v in old.arguments.items()
+            }
+            return old.but(arguments=arguments, path=old.path and edit(old.path))
 
         def each(old: Input) -> Any:
             return old.but(

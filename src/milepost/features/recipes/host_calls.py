@@ -132,6 +132,7 @@ class Server:
             await self.box.call("move", source=asked["path"], target=target)
         else:
             self.box.told.setdefault(query.audit, []).append(result.output)
+        self.notes += map(Note.model_validate, result.data.get("notes", ()))
         return bool(asked)
 
     async def _call(self, name: str, arguments: Json, *, for_audit: bool = False) -> ToolResult:

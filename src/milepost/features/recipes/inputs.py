@@ -9,7 +9,8 @@ import shutil
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from itertools import islice
+from fnmatch import fnmatch
+from itertools import islice, takewhile
 from pathlib import Path, PurePosixPath
 
 from milepost.errors import UsageError
@@ -90,6 +91,8 @@ class Gatherer:
     files: list[File] = field(default_factory=list)
     made: dict[str, File] = field(default_factory=dict)
     """The inputs that queries have made."""
+    read: list[File] = field(default_factory=list)
+    """The files that queries have gone through."""
     notes: list[Note] = field(default_factory=list)
     faults: list[Note] = field(default_factory=list)
     """Why an input has no file."""
@@ -116,12 +119,35 @@ class Gatherer:
         server, workspace = Server(self.box, ready), self.box.context.workspace
         for key, each in ready.manifest.inputs.items():
             if each.query and each.query.path:
+                laid = await self._lay_out(each.query.reads) if each.query.reads else []
                 if not await server.query(each.query, place := f"{GIVEN}/{key}/{each.query.path}"):
                     return server.outage
+                await self.box.call("remove", names=laid)
                 self.box.deliver({place: each.query.path}, workspace)
                 self.made[key] = await self._file(workspace, each.query.path)
         self.notes += server.notes
         return ""
+
+    async def _lay_out(self, pattern: str) -> list[str]:
+        """Put what was handed in where a query looks for it, whatever it is called now. Returns those places."""
+        wanted = PurePosixPath(pattern.removeprefix("/workspace/"))
+        fixed = PurePosixPath(*takewhile(lambda part: not set(part) & set("*?["), wanted.parts))
+        folders = [file for file in self.files if file.shape.kind == "folder"]
+        loose = [file for file in self.files if file.shape.kind != "folder"]
+        if same := [file for file in self.files if (file.name,) == fixed.parts[:1]]:
+            places = {same[0].name: same[0]}
+        elif wanted.suffix and fixed == wanted:
+            alike = [file for file in loose if file_roles.suffix(file.name) == wanted.suffix.lower()]
+            places = {str(wanted): alike[0]} if len(alike) == 1 else {}
+        elif len(folders) == 1 and (fixed.parts or len(wanted.parts) > 1):
+            places = {str(fixed) if fixed.parts else folders[0].name: folders[0]}
+        else:
+            fitting = [f for f in loose if fixed == wanted or fnmatch(file_roles.name(f.name), wanted.name)]
+            places = {str(fixed / file_roles.name(file.name)): file for file in fitting}
+        for target, file in places.items():
+            await self.box.call("move", source=file.place, target=target, copy=True)
+        self.read += places.values()
+        return list(places)
 
     async def match(self, recipe: Recipe, kept: Path) -> dict[str, Match]:
         every, files = recipe.manifest.inputs, list(self.files)
@@ -138,6 +164,7 @@ class Gatherer:
             files = [inner for file in files for inner in _opened(file)]
         found = assign(files, inputs)
         spare = [file for file in files if all(file != match.file for match in found.values())]
+        spare = [file for file in spare if not any(file.source.is_relative_to(r.source) for r in self.read)]
         lacking = {key: each for key, each in inputs.items() if key not in found}
         # A file that was handed in and does not fit must not give way to an older one that does.
         if not spare or all(each.keep for each in lacking.values()):

@@ -109,7 +109,10 @@ def draft(source: FinishedRun, steps: Sequence[Step], packages: tuple[str, ...])
 
 
 def query_of(step: Step) -> Query:
-    return Query(tool=step.call.name, arguments=step.arguments, path=(step.call.query or {}).get("path"))
+    reads = step.data.get("snapshot", {}).get("reads", "")
+    return Query(
+        reads=reads, tool=step.call.name, arguments=step.arguments, path=(step.call.query or {}).get("path")
+    )
 
 
 def _sliced(audit: Audit) -> list[Step]:

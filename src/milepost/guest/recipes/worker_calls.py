@@ -37,6 +37,11 @@ def clear(folder: str) -> None:
     shutil.rmtree(folder, ignore_errors=True)
 
 
+def remove(names: list[str]) -> None:
+    for name in names:
+        shutil.rmtree(name) if Path(name).is_dir() else Path(name).unlink()
+
+
 def lay(source: str, target: str, names: list[str]) -> None:
     """Leave nothing in `target` but hidden folders, and copies of these files or folders from `source`."""
     Path(target).mkdir(exist_ok=True)
