@@ -62,7 +62,12 @@ async def test_a_long_report_keeps_all_its_text_and_its_structure_in_every_forma
         assert len(re.findall(r"门店 \d", text)) == 180 and "含税" in text and "#panic() @ref <b> \\" in text
         assert text.replace("\n", "").count("用来填满页面") >= 69
     pdf, word, slides = texts
-    assert "目录" in pdf and pdf.count("门店 金额") > 3 and "第 2 页" in pdf and "先讲结论" not in pdf + word
+    assert (
+        "目录" in pdf
+        and pdf.count("| 门店 | 金额 |") > 3
+        and "第 2 页" in pdf
+        and "先讲结论" not in pdf + word
+    )
     assert "Notes: 先讲结论" in slides and "明细（续）" in slides and "| =1+1 | 3 |" in slides
     body = part(context, "a.docx", "word/document.xml")
     for mark in (

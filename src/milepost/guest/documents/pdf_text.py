@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import ctypes
 import re
 import time
 import unicodedata
@@ -11,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from ..answers import Refusal
-from . import ocr
+from . import ocr, pdf_layout, pdf_marks
 
 NOT_READ = "[No text: a scan or a picture. read_file reads it by OCR.]"
 NOT_YET = "[No text yet: OCR ran out of time. Read the file again to go on.]"
@@ -45,15 +44,21 @@ def opened(source: Path | bytes) -> Any:
 def pages(path: Path, *, scans: bool) -> Iterator[str]:
     document, deadline = opened(path), time.monotonic() + _OCR_SECONDS
     try:
+        document.init_forms()
         for number, page in enumerate(document, 1):
             yield f"[Page {number} of {len(document)}]"
-            text = _text(page)
-            if not _is_a_scan(page, text):
+            lines = pdf_layout.lines_of(page)
+            scan = _is_a_scan(page, " ".join(word.text for line in lines for word in line))
+            pdf_marks.add(page, lines)
+            text = _text(lines)
+            if not scan:
                 yield text or "[No text.]"
             elif not scans or not ocr.is_present():
                 yield "\n".join(filter(None, [text, NOT_READ]))
             else:
                 late = time.monotonic() > deadline
+                pdf_marks.add(page, marks := list[pdf_layout.Line]())
+                yield from [_text(marks)] if marks else []
                 yield _recognised(path, number, page, late=late)
             page.close()
     finally:
@@ -92,31 +97,6 @@ def _is_a_scan(page: Any, text: str) -> bool:
     return bool(covered > 0.6 * width * height or (not text and (covered or shapes > 50)))
 
 
-def _text(page: Any) -> str:
-    layer = page.get_textpage()
-    text = layer.get_text_range()
-    ends: dict[int, list[str]] = {}
-    for address, box in _links(page):
-        at = layer.get_index((box.left + box.right) / 2, (box.top + box.bottom) / 2, 10, 3)
-        end = text.find("\r", max(at, 0)) if at is not None else -1
-        if address not in text and address not in ends.setdefault(end := len(text) if end < 0 else end, []):
-            ends[end].append(address)
-    for end in sorted(ends, reverse=True):
-        text = text[:end] + "".join(f" ({address})" for address in ends[end]) + text[end:]
-    text = re.sub(r" ?(?:\. ?){6,}(\d+)(?=\r|$)", r" … page \1", text)
+def _text(lines: list[pdf_layout.Line]) -> str:
+    text = re.sub(r"(?m) ?(?:\. ?){6,}(\d+)$", r" … page \1", pdf_layout.text_of(lines))
     return normalised(text).strip()
-
-
-def _links(page: Any) -> Iterator[tuple[str, Any]]:
-    from pypdfium2 import raw
-
-    position, link = ctypes.c_int(0), raw.FPDF_LINK()
-    while raw.FPDFLink_Enumerate(page, position, link):
-        action, box, buffer = raw.FPDFLink_GetAction(link), raw.FS_RECTF(), ctypes.create_string_buffer(4096)
-        if (
-            action
-            and raw.FPDFAction_GetURIPath(page.pdf, action, buffer, len(buffer))
-            and b"://" in buffer.value
-        ):
-            raw.FPDFLink_GetAnnotRect(link, box)
-            yield buffer.value.decode(errors="replace"), box

@@ -8,26 +8,26 @@ from os.path import commonprefix
 from typing import Any
 
 from ..answers import Refusal
-from ..ooxml import Package, local
+from ..ooxml import Package
+from . import word_edits
 
 SUFFIXES = (".docx", ".docm", ".pptx", ".pptm")
-_PARTS = re.compile(
-    r"word/(?:document|header|footer|footnotes|endnotes)\d*\.xml|ppt/(?:slides|notesSlides)/\w+\.xml"
-)
-_SPACE = "{http://www.w3.org/XML/1998/namespace}space"
+_PARTS = re.compile(r"ppt/(?:slides|notesSlides)/\w+\.xml")
 
 
 def replaced(data: bytes, old: str, new: str) -> bytes:
     if re.search("[\x00-\x08\x0b-\x1f\ud800-\udfff\ufffe\uffff]", new):
         raise Refusal("`new` has a control character, which the format cannot hold")
     package = Package(data)
+    if package.xml(package.main).tag.endswith("}document"):
+        return word_edits.replaced(package, old, new)
     hits = []
     for name in filter(_PARTS.fullmatch, package.parts):
         for paragraph in package.xml(name).iter("{*}p"):
             own = [text for text in paragraph.iter("{*}t") if next(text.iterancestors("{*}p")) is paragraph]
             whole = "".join(text.text or "" for text in own)
             hits += [(own, found.start()) for found in re.finditer(f"(?={re.escape(old)})", whole)]
-    # A text box is stored twice, the second time for older programs.
+    # A shape may be stored twice, the second time for older programs.
     count = sum(next(texts[0].iterancestors("{*}Fallback"), None) is None for texts, _ in hits)
     if count != 1:
         fix = (
@@ -54,15 +54,12 @@ def _splice(texts: list[Any], start: int, end: int, new: str) -> None:
 
 
 def _write(text: Any, value: str) -> None:
-    in_word = "wordprocessingml" in text.tag
-    if in_word:
-        text.set(_SPACE, "preserve")
-    # Word breaks a line inside a run, and PowerPoint between two.
-    last = text if in_word else text.getparent()
+    # PowerPoint breaks a line between two runs.
+    last = text.getparent()
     text.text, *lines = value.split("\n")
     for line in lines:
         following = copy.deepcopy(last)
-        (following if local(following) == "t" else following.find("{*}t")).text = line
+        following.find("{*}t").text = line
         last.addnext(following)
         last.addnext(text.makeelement(text.tag.removesuffix("t") + "br"))
         last = following

@@ -1,0 +1,224 @@
+"""The words of a PDF's page with their places, and the tables that those places make."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import groupby, pairwise
+from typing import Any
+
+from .chart_text import table
+
+_GAP = 0.7
+"""Between two cells, in heights of a line. A space has about a fifth."""
+_TALLEST_CELL = 6
+_MOST_ROWS = 80
+_FIGURES = re.compile(r"[-+\u2212($€£¥]*\d[\d.,]*[%)]*")
+_MARKER = re.compile(r"[^\w\s]|\(?\w{1,3}[.)]|\[\d+\]")
+
+
+@dataclass(slots=True)
+class Word:
+    text: str
+    left: float
+    bottom: float
+    right: float
+    top: float
+
+    @property
+    def height(self) -> float:
+        return max(self.top - self.bottom, 1)
+
+    @property
+    def middle(self) -> float:
+        return (self.top + self.bottom) / 2
+
+    def joined(self, other: Word) -> Word:
+        low, high = min(self.bottom, other.bottom), max(self.top, other.top)
+        return Word(
+            f"{self.text} {other.text}", min(self.left, other.left), low, max(self.right, other.right), high
+        )
+
+
+Line = list[Word]
+
+
+def lines_of(page: Any) -> list[Line]:
+    """In the order in which they are drawn, which keeps the columns of an article apart."""
+    from pypdfium2 import raw
+
+    layer, box = page.get_textpage(), raw.FS_RECTF()
+    text, size, handle = layer.get_text_range(), layer.count_chars(), layer.raw
+    if len(text) != size:
+        text = "".join(chr(min(raw.FPDFText_GetUnicode(handle, at), 0x10FFFF)) for at in range(size))
+    lines: list[Line] = [[]]
+    for found in re.finditer(r"\n|[^ \t\r\n\0]+", text):
+        if found[0] == "\n":
+            lines.append([])
+            continue
+        raw.FPDFText_GetLooseCharBox(handle, found.start(), box)
+        left, bottom, right, top = box.left, box.bottom, box.right, box.top
+        raw.FPDFText_GetLooseCharBox(handle, found.end() - 1, box)
+        word = found[0].encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+        lines[-1].append(Word(word, min(left, box.left), bottom, max(right, box.right), top))
+    layer.close()
+    return [line for line in lines if line]
+
+
+def text_of(lines: list[Line]) -> str:
+    return "\n".join(_written(lines))
+
+
+@dataclass
+class _Row:
+    lines: list[Line]
+    cells: list[Word]
+
+    @property
+    def bottom(self) -> float:
+        return min(cell.bottom for cell in self.cells)
+
+
+def _written(lines: list[Line]) -> Iterator[str]:
+    rows, at = _rows(_by_level(lines)), 0
+    while at < len(rows):
+        end = at + 1
+        while len(rows[at].cells) > 1 and end < len(rows) and _goes_on(rows, end):
+            end += 1
+        if grid := _grid(rows[at:end]):
+            yield from table(grid)
+        else:
+            yield from (" ".join(word.text for word in line) for row in rows[at:end] for line in row.lines)
+        at = end
+
+
+def _goes_on(rows: list[_Row], at: int) -> bool:
+    """A row with one cell, such as a subheading, belongs to a table that goes on under it."""
+    above, row = rows[at - 1], rows[at]
+    first = row.cells[0]
+    if not -first.height < above.bottom - max(cell.top for cell in row.cells) < 2.5 * first.height:
+        return False
+    below = rows[at + 1].cells if at + 1 < len(rows) else []
+    return len(row.cells) > 1 or (
+        len(below) == len(above.cells) > 1
+        and first.right < min(below[1].left, above.cells[1].left)
+        and all(a.left < b.right and b.left < a.right for a, b in zip(above.cells, below, strict=True))
+    )
+
+
+def _cells(line: Line) -> list[Word]:
+    cells = line[:1]
+    for before, word in pairwise(line):
+        apart = word.left - before.right > _GAP * min(word.height, before.height) or word.right < before.left
+        # A list's marker, or a currency sign at the edge of its cell, goes with what follows.
+        leads = (len(cells) == 1 and _MARKER.fullmatch(cells[0].text)) or cells[-1].text in tuple("$€£¥")
+        if apart and not leads:
+            cells.append(word)
+        else:
+            cells[-1] = cells[-1].joined(word)
+    return cells
+
+
+def _rows(lines: list[Line]) -> list[_Row]:
+    """A cell of several lines is drawn whole before the next, so its row goes down and comes up again."""
+    rows: list[_Row] = []
+    for line in lines:
+        row = _Row([line], _cells(line))
+        first, top = row.cells[0], max(cell.top for cell in row.cells)
+        last = rows[-1].cells[-1] if rows else None
+        if (
+            last
+            and first.left > last.right
+            and last.bottom < first.middle < last.top + _TALLEST_CELL * first.height
+        ):
+            while rows and rows[-1].bottom < top - first.height / 3 and rows[-1].cells[0].left < first.left:
+                row = _merged(rows.pop(), row)
+        elif last and _continues(rows[-1], first):
+            row = _merged(rows.pop(), row)
+        rows.append(row)
+    return rows
+
+
+def _continues(row: _Row, cell: Word) -> bool:
+    last = row.cells[-1]
+    under = len(row.cells) > 1 and row.cells[-2].right < cell.left < last.right and last.left < cell.right
+    # Two amounts, one under the other, are two rows.
+    wordy = re.search(r"[^\W\d]", last.text) and re.search(r"[^\W\d]", cell.text)
+    return bool(under and wordy and abs(last.bottom - cell.top) < 0.3 * cell.height)
+
+
+def _merged(above: _Row, below: _Row) -> _Row:
+    return _Row(above.lines + below.lines, _stacked([*above.cells, *below.cells]))
+
+
+def _stacked(pieces: list[Word]) -> list[Word]:
+    """What stands in one column becomes one cell."""
+    cells: list[Word] = []
+    for piece in pieces:
+        at = next((n for n, c in enumerate(cells) if c.left < piece.right and piece.left < c.right), None)
+        if at is None:
+            cells.append(piece)
+        else:
+            cells[at] = cells[at].joined(piece)
+    return sorted(cells, key=lambda cell: cell.left)
+
+
+def _by_level(lines: list[Line]) -> list[Line]:
+    """Some programs draw a table column by column. A column of figures is joined to the lines beside it."""
+    kept: list[Line] = []
+    for figures, group in groupby(
+        lines, lambda line: bool(_FIGURES.fullmatch("".join(w.text for w in line)))
+    ):
+        own = list(group)
+        # Its heading was drawn just before it.
+        for line in own if figures else ():
+            if not _put_beside(kept, line):
+                kept.append(line)
+            elif (
+                len(kept[-1]) < 6 and kept[-1][0].bottom > line[0].middle and _put_beside(kept[:-1], kept[-1])
+            ):
+                kept.pop()
+        kept += [] if figures else own
+    return kept
+
+
+def _put_beside(lines: list[Line], line: Line) -> bool:
+    first = line[0]
+    for other in reversed(lines[-_MOST_ROWS:]):
+        if abs(other[-1].middle - first.middle) < first.height / 4 and other[-1].right < first.left:
+            other += line
+            return True
+    return False
+
+
+def _grid(rows: list[_Row]) -> list[list[str]]:
+    """Nothing unless the gaps line up. The fullest rows set the columns, so a heading over two joins none."""
+    if len(rows) < 2:
+        return []
+    columns: list[list[float]] = []
+    for row in sorted(rows, key=lambda row: -len(row.cells)):
+        for cell in row.cells:
+            met = [column for column in columns if column[0] < cell.right and cell.left < column[1]]
+            if not met:
+                columns.append([cell.left, cell.right])
+            elif len(met) == 1:
+                met[0][:] = min(met[0][0], cell.left), max(met[0][1], cell.right)
+    columns.sort()
+    grid, astride = [], 0
+    for row in rows:
+        texts = [""] * len(columns)
+        for cell in row.cells:
+            over = [
+                n for n, (left, right) in enumerate(columns) if left < cell.right and cell.left < right
+            ] or [0]
+            astride += len(over) > 1
+            texts[over[0]] = f"{texts[over[0]]} {cell.text}".strip()
+        grid.append(texts)
+    # A heading that is set to the left of its figures overlaps none of them.
+    for at in reversed(range(len(columns) - 1)):
+        lone = grid[0][at] and not any(texts[at] for texts in grid[1:])
+        if lone and not grid[0][at + 1]:
+            for texts in grid:
+                texts[at : at + 2] = [texts[at] or texts[at + 1]]
+    return grid if len(grid[0]) > 1 and 4 * astride <= sum(len(row.cells) for row in rows) else []
