@@ -19,12 +19,11 @@ from ..listing import human_size, printable
 from ..ooxml import Package, contents_of
 from ..paths import WORKBOOKS, signature
 from ..text.encoding import detect, detect_file
-from . import inventory, ocr, pdf_text
+from . import chart_text, inventory, ocr, pdf_text, word_text
+from .chart_text import table as _table
 
 MAX_TEXT = 4 * 2**20
 MAX_SECONDS = 40
-_WORD = "{http://schemas.openxmlformats.org/wordprocessingml/2006/main}"
-_RELATION = "{http://schemas.openxmlformats.org/officeDocument/2006/relationships}id"
 
 
 def _addresses(links: Iterable[str | None], shown: str) -> str:
@@ -49,11 +48,6 @@ def _reader(pieces: Callable[[Path], Iterator[str]]) -> Callable[[Path], str]:
         return re.sub(r"\r\n?|\v", "\n", "\n".join(kept)).encode(errors="replace").decode()
 
     return read
-
-
-def _table(rows: Iterable[Iterable[str]]) -> Iterator[str]:
-    for row in rows:
-        yield "| " + " | ".join(" ".join(cell.split()).replace("|", "\\|") for cell in row) + " |"
 
 
 @_reader
@@ -81,95 +75,12 @@ def _modern(path: Path) -> io.BytesIO:
 
 @_reader
 def word(path: Path) -> Iterator[str]:
-    import docx
-    from docx.oxml import parse_xml
-
-    document = docx.Document(_modern(path))
-    styles = {style.style_id: style.name or "" for style in document.styles}
-    yield from _word_lines(document.element.body, document.part, styles)
-    for part in document.part.package.iter_parts():
-        if kind := re.fullmatch(r"/word/(header|footer|footnotes|endnotes|comments)\d*\.xml", part.partname):
-            lines = [line for line in _word_lines(parse_xml(part.blob), part, styles) if line.strip()]
-            yield from [f"[{kind[1].capitalize()}]", *lines] if lines else []
+    return word_text.lines(Package(_modern(path).getvalue()))
 
 
-def _word_lines(root: Any, part: Any, styles: dict[str, str]) -> Iterator[str]:
-    """With links, footnotes and charts written out, so that a citation can be followed."""
-    from docx.oxml import parse_xml
-
-    for link in root.iter(f"{_WORD}hyperlink"):
-        target = part.rels.get(link.get(_RELATION))
-        if target and (texts := list(link.iter(f"{_WORD}t"))):
-            texts[-1].text = (texts[-1].text or "") + _addresses([target.target_ref], _word_text(link))
-    for mark in root.iter(f"{_WORD}footnoteRef"):
-        mark.text = f"[^{next(mark.iterancestors(f'{_WORD}footnote'), mark).get(f'{_WORD}id')}]:"
-    notes = {}
-    for mark in root.iter(f"{_WORD}footnoteReference"):
-        mark.text = f"[^{mark.get(f'{_WORD}id')}]"
-        if (before := mark.getparent().getprevious()) is not None:
-            notes[before.get(f"{_WORD}name")] = mark.text
-    for code in root.iter(f"{_WORD}instrText"):
-        field = re.match(r"\s*(NOTEREF|PAGEREF) +(\S+)", code.text or "")
-        shown = (text for run in code.getparent().itersiblings() for text in run.iter(f"{_WORD}t"))
-        if field and (value := next(shown, None)) is not None:
-            value.text = (
-                notes.get(field[2], value.text)
-                if field[1] == "NOTEREF"
-                else f"page {value.text}"
-                if value.text
-                else ""
-            )
-    for chart in root.iter("{*}chart"):
-        if target := part.rels.get(chart.get(_RELATION)):
-            chart.text = "\n".join(_chart(parse_xml(target.target_part.blob)))
-    yield from _word_blocks(root, styles)
-
-
-def _chart(root: Any) -> Iterator[str]:
-    """The values that it shows, as a table."""
-
-    def points(series: Any, *names: str) -> dict[str, str]:
-        found = (point for name in names for point in series.iterfind(f"{{*}}{name}//{{*}}pt"))
-        return {point.get("idx"): point.findtext("{*}v", "").removesuffix(".0") for point in found}
-
-    every = list(root.iter("{*}ser"))
-    labels = {at: label for series in every for at, label in points(series, "cat", "xVal").items()}
-    # The unit is only in the format of the axis.
-    formats = [each.get("formatCode", "") for each in root.iterfind(".//{*}valAx/{*}numFmt")]
-    unit = next((found[1] for code in formats if (found := re.search(r'0"([^"]+)"$', code))), "")
-    values = [{at: text + unit for at, text in points(series, "val", "yVal").items()} for series in every]
-    yield " ".join(["[Chart]", *(text.text or "" for text in root.iterfind("{*}chart/{*}title//{*}t"))])
-    yield from _table([["", *(series.findtext("{*}tx//{*}v", "") for series in every)]])
-    places = dict.fromkeys(at for each in (labels, *values) for at in each)
-    yield from _table([labels.get(at, ""), *(each.get(at, "") for each in values)] for at in places)
-
-
-def _word_blocks(parent: Any, styles: dict[str, str]) -> Iterator[str]:
-    """Walks the XML, since python-docx leaves out tracked insertions, text boxes and content controls."""
-    for block in parent:
-        if block.tag == f"{_WORD}tbl":
-            rows = block.findall(f"{_WORD}tr")
-            yield from _table(
-                (" ".join(_word_blocks(cell, {})) for cell in row.findall(f"{_WORD}tc")) for row in rows
-            )
-        elif block.tag == f"{_WORD}p":
-            named = block.find(f"{_WORD}pPr/{_WORD}pStyle")
-            style = "" if named is None else styles.get(named.get(f"{_WORD}val"), "")
-            heading = re.fullmatch(r"Heading (\d)|Title", style)
-            listed = style.startswith("List") or block.find(f"{_WORD}pPr/{_WORD}numPr") is not None
-            yield ("#" * int(heading[1] or 1) + " " if heading else "- " * listed) + _word_text(block)
-        else:
-            yield from _word_blocks(block, styles)
-
-
-def _word_text(node: Any) -> str:
-    name = str(node.tag).rpartition("}")[2]
-    if name in ("t", "footnoteRef", "footnoteReference", "chart"):
-        return str(node.text or "")
-    if name == "oMath":
-        return f"`formula({' '.join(text.text or '' for text in node.iter('{*}t'))})`"
-    marks = {"tab": "\t", "br": "\n", "blip": "[image]", "pPr": "", "Fallback": "", "moveFrom": ""}
-    return marks[name] if name in marks else "".join(map(_word_text, node))
+@_reader
+def word_without_numbers(path: Path) -> Iterator[str]:
+    return word_text.lines(Package(_modern(path).getvalue()), numbered=False)
 
 
 @_reader
@@ -191,7 +102,7 @@ def _shapes(shapes: Any) -> Iterator[str]:
         elif getattr(shape, "has_table", False):
             yield from _table((cell.text for cell in row.cells) for row in shape.table.rows)
         elif getattr(shape, "has_chart", False):
-            yield from _chart(shape.chart.element)
+            yield from chart_text.lines(shape.chart.element)
         elif shape.has_text_frame and shape.text_frame.text.strip():
             if shape.element.xpath("p:nvSpPr//p:ph[@type='sldNum']"):
                 continue
@@ -308,13 +219,14 @@ _READERS: dict[str, Callable[[Path], str]] = {
 """Turns a document into text, by lower-case suffix."""
 
 
-def document_text(target: Path, *, scans: bool = True) -> str | None:
+def document_text(target: Path, *, scans: bool = True, numbered: bool = True) -> str | None:
     """None when the file is no document, or is plain text under a document's name. `scans` allows OCR."""
     if (reader := _READERS.get(target.suffix.lower())) is None:
         return None
     status = target.stat()
     try:
         reader = pdf_without_scans if reader is pdf and not (scans and ocr.is_present()) else reader
+        reader = word_without_numbers if reader is word and not numbered else reader
         text = _converted(reader, target, (status.st_ino, status.st_size, status.st_ctime_ns))
     except Exception as error:  # Each parser has many error types of its own.
         if "office" in engines.wanted:
