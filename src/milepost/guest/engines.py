@@ -27,6 +27,7 @@ class Engine(NamedTuple):
 
 ENGINES = {
     "typst": Engine("Typst, which writes PDF", 80, ("typst>=0.15,<0.16", "font-source-sans-pro")),
+    "plotly": Engine("Plotly, which draws dashboards", 45, ("plotly==7.1.0",)),
     "ocr": Engine("RapidOCR, which reads scans", 380, ("rapidocr>=3.10,<4", "onnxruntime")),
     "office": Engine(
         "LibreOffice, which draws Office documents",
