@@ -4,6 +4,8 @@ from unicodedata import east_asian_width
 
 INK, NAVY, MUTED = "1C2430", "1F3A5F", "667385"
 RULE, TINT, LINK = "CBD2DC", "EAF0F6", "1F5FA8"
+GOOD, BAD = "2B7F5B", "BE3D44"
+TONES = {"good": GOOD, "bad": BAD}
 SERIES = ("35679A", "DD9A3E", "4F9D8D", "B25560", "7E73AD", "8C99A8", "7FB2DD", "A3A54A")
 LATIN_FONT, CHINESE_FONT, CODE_FONT = "Calibri", "Microsoft YaHei", "Consolas"
 """For Office files, whose reader supplies the fonts."""

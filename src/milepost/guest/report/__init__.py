@@ -12,7 +12,7 @@ from ..listing import human_size
 from ..paths import existing, locate, replace_file
 from ..text.encoding import detect_file
 from .citations import FetchedPage, cite
-from .content import Figure, Report, Table, is_chinese, plain
+from .content import Figure, Report, Table, Verbatim, is_chinese, plain
 from .parser import parse
 
 _WRITERS = {
@@ -60,6 +60,10 @@ def write(
         report,
         [FetchedPage(each["address"], each["date"], _UNWRITABLE.sub("", each["text"])) for each in sources],
     )
+    if any(isinstance(block, Verbatim) and block.kind == "dashboard" for block in report.blocks) and any(
+        target.suffix.lower() not in (".html", ".htm") for target in targets
+    ):
+        raise Refusal("A dashboard block is only for .html. In other formats, use chart and kpi blocks.")
     model, suited = _template(template, targets)
     made = {
         target: _with_sources(text, [each["address"] for each in sources]).encode()

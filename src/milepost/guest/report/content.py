@@ -39,7 +39,7 @@ class Span:
 
     text: str = ""
     marks: frozenset[str] = frozenset()
-    """Among strong, em, s, code and math."""
+    """Among strong, em, s, code, math, good, bad and big."""
     link: str = ""
     """An address, or # and a heading's anchor."""
     passage: str = ""
@@ -106,6 +106,10 @@ class Table:
         return max(min(1, room / (needed or 1)), 0.6)
 
 
+class Tiles(Table):
+    """Key figures: a column for each, with its name, its figure and perhaps a change."""
+
+
 @dataclass
 class Figure:
     content: Image | Chart
@@ -116,7 +120,7 @@ class Figure:
 @dataclass
 class Verbatim:
     kind: str
-    """code; math, in LaTeX; notes, for a speaker; or rule."""
+    """code; math, in LaTeX; notes, for a speaker; dashboard; or rule."""
     source: str = ""
 
 

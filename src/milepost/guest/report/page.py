@@ -7,9 +7,22 @@ from collections.abc import Iterator
 from html import escape
 
 from ..documents import charts
-from ..documents.design import INK, LINK, MUTED, NAVY, RULE, TINT
-from . import latex
-from .content import Block, Figure, Heading, Image, Paragraph, Report, Span, Table, Text, Verbatim, plain
+from ..documents.design import BAD, GOOD, INK, LINK, MUTED, NAVY, RULE, TINT, TONES
+from . import dashboard, dashboard_block, latex
+from .content import (
+    Block,
+    Figure,
+    Heading,
+    Image,
+    Paragraph,
+    Report,
+    Span,
+    Table,
+    Text,
+    Tiles,
+    Verbatim,
+    plain,
+)
 from .parser import image_from
 
 _STYLE = f"""
@@ -37,6 +50,22 @@ pre {{ padding: .8rem; overflow-x: auto; }}
 blockquote {{ margin-left: 0; padding-left: 1rem; border-left: 3px solid #{RULE}; }}
 hr {{ border: 0; border-top: 1px solid #{RULE}; }}
 nav a {{ display: block; }} nav .level2 {{ margin-left: 1.5rem; }}
+.good {{ color: #{GOOD}; }} .bad {{ color: #{BAD}; }}
+.tiles {{ display: grid; grid-template-columns: repeat(auto-fit, minmax(9.5rem, 1fr)); gap: .8rem; margin: 1rem 0; }}
+.tile {{ margin: 0; padding: .8rem 1rem; background: #{TINT}; border-radius: 6px; font-size: .875rem; }}
+.tile > * {{ display: block; }} .tile b {{ font-size: clamp(1.3rem, 3vw, 2rem); }}
+body:has(.panels) {{ max-width: 78rem; margin-top: 1.5rem; }}
+.panels {{ display: flex; flex-wrap: wrap; gap: .8rem; margin-bottom: 1rem; }}
+.panels figure {{ flex: 1 1 26rem; min-width: 0; margin: 0; padding: .8rem; border: 1px solid #{RULE};
+  border-radius: 6px; break-inside: avoid; }}
+.panels h3 {{ margin: 0; font-size: 1rem; }}
+.filters {{ display: flex; flex-wrap: wrap; gap: .8rem; align-items: end; font-size: .875rem; }}
+.filters label {{ display: grid; flex: 1 1 6rem; max-width: 14rem; color: #{MUTED}; }}
+select, button {{ min-width: 0; height: 2.5rem; padding: 0 .6rem; font: inherit; color: #{INK}; background: #fff;
+  border: 1px solid #{RULE}; border-radius: 6px; }}
+button:disabled {{ opacity: .45; }} summary, button:enabled {{ cursor: pointer; }}
+details figure {{ max-height: 30rem; margin: .5rem 0; }}
+details th {{ position: sticky; top: 0; text-align: left; white-space: nowrap; }} details .n {{ text-align: right; }}
 @page {{ size: A4; margin: 22mm; @bottom-right {{ content: counter(page); color: #{MUTED}; }} }}
 """
 _POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
@@ -44,10 +73,14 @@ _POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
 
 def render(report: Report) -> bytes:
     body = "\n".join(_body(report))
+    live = any(isinstance(block, Verbatim) and block.kind == "dashboard" for block in report.blocks)
+    scripts = dashboard.scripts() if live else []
+    body += "".join(f"\n<script>{script}</script>" for script in scripts)
+    policy = _POLICY + dashboard.policy(scripts) * live
     return (
         f'<!doctype html>\n<html lang="{"zh" if report.chinese else "en"}">\n<head>\n<meta charset="utf-8">\n'
         '<meta name="viewport" content="width=device-width, initial-scale=1">\n'
-        f'<meta http-equiv="Content-Security-Policy" content="{_POLICY}">\n'
+        f'<meta http-equiv="Content-Security-Policy" content="{policy}">\n'
         f"<title>{escape(report.name)}</title>\n<style>{_STYLE}</style>\n</head>\n<body>\n{body}\n</body>\n</html>\n"
     ).encode()
 
@@ -93,6 +126,16 @@ def _block(block: Block, report: Report) -> str:
         case Paragraph(text, quoted=quoted):
             tag = "blockquote" if quoted else "span" if block.starts_item else "p"
             return f"<{tag}>{_text(text)}</{tag}>"
+        case Tiles(rows):
+            tiles = (
+                dashboard.tile(
+                    plain(name), plain(figure), plain(change), "".join(change[0].marks) if change else ""
+                )
+                for name, figure, change, *_ in zip(*rows, [list[Span]()] * len(rows[0]), strict=True)
+            )
+            return f'{caption}<div class="tiles">{"".join(tiles)}</div>'
+        case Verbatim("dashboard", source):
+            return dashboard.section(dashboard_block.specification(source, chinese=report.chinese))
         case Table([head, *rows], sides):
             body = "\n".join(_row("td", row, sides) for row in rows)
             table = f"<table><thead>{_row('th', head, sides)}</thead>\n<tbody>{body}</tbody></table>"
@@ -131,5 +174,5 @@ def _span(span: Span) -> str:
         return latex.mathml(span.text)
     shown = escape(span.text).replace("\n", "<br>")
     for mark in sorted(span.marks):
-        shown = f"<{mark}>{shown}</{mark}>"
+        shown = f'<span class="{mark}">{shown}</span>' if mark in TONES else f"<{mark}>{shown}</{mark}>"
     return f'<a href="{escape(span.link)}">{shown}</a>' if span.link else shown

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import csv
 import io
 import re
 from collections.abc import Iterator
@@ -14,14 +13,12 @@ from urllib.parse import unquote
 from markdown_it.tree import SyntaxTreeNode as Node
 
 from ..answers import Refusal
-from ..documents.charts import Chart
 from ..documents.design import ems
 from ..paths import existing
 from ..proof.prose import URL
-from ..text.numbers import MONEY_SIGNS, amount_in, plain_digits
-from . import syntax
+from ..text.numbers import MONEY_SIGNS, amount_in
+from . import chart_block, syntax, variances
 from .content import (
-    FIGURE,
     Block,
     Figure,
     Heading,
@@ -38,7 +35,6 @@ from .content import (
 
 _CAPTION = re.compile(r"(?:Table|表) ?\d*[:：] *|(?:Table \d+\.|表 ?\d+) +", re.I)
 _OWN_NUMBER = re.compile(r"(?:Figure|Fig\.|图) ?\d+(?:[:：.] *| +)", re.I)
-_NOTHING = ("", "-", "—", "\u2013", "n/a", "N/A", "/")
 
 
 def parse(text: str, folders: list[Path]) -> Report:
@@ -88,10 +84,14 @@ class _Reader:
             case "fence" | "code_block":
                 kind, _, rest = node.info.strip().partition(" ")
                 if kind == "chart":
-                    chart = _chart(f"type: {rest.strip() or 'bar'}\n{node.content}")
+                    chart = chart_block.chart(f"type: {rest.strip() or 'bar'}\n{node.content}")
                     yield Figure(chart, [Span(chart.title)] if chart.title else [])
+                elif kind == "kpi":
+                    yield variances.tiles(node.content)
                 else:
-                    yield Verbatim(kind if kind in ("math", "notes") else "code", node.content.rstrip("\n"))
+                    yield Verbatim(
+                        kind if kind in ("math", "notes", "dashboard") else "code", node.content.rstrip("\n")
+                    )
 
     def paragraph(self, node: Node, outer: Paragraph) -> Iterator[Block]:
         """Each picture becomes a block of its own."""
@@ -109,9 +109,12 @@ class _Reader:
     def table(self, node: Node) -> Table:
         cells = [row.children for section in node.children for row in section.children]
         rows = [[list(self.spans(cell)) for cell in row] for row in cells]
+        variances.colour(rows)
         sides = []
         for head, (_, *column) in zip(cells[0], zip(*rows, strict=True), strict=True):
-            texts = [text for text in (plain(cell).strip() for cell in column) if text not in _NOTHING]
+            texts = [
+                text for text in (plain(cell).strip() for cell in column) if text not in chart_block.NOTHING
+            ]
             figures = 4 * sum(map(_is_quantity, texts)) > 3 * len(texts)
             sides.append(
                 str(head.attrs.get("style", "")).partition(":")[2] or ("right" if figures else "left")
@@ -182,7 +185,8 @@ def _number(report: Report) -> None:
         elif isinstance(block, Figure) and block.caption:
             block.caption = _without(_OWN_NUMBER, block.caption)
         if isinstance(block, Table | Figure) and block.caption:
-            block.number = counts[type(block)] = counts[type(block)] + 1
+            kind = Table if isinstance(block, Table) else Figure
+            block.number = counts[kind] = counts[kind] + 1
         blocks.append(block)
     report.blocks = blocks
 
@@ -214,41 +218,6 @@ def _link_headings(report: Report) -> None:
                 text[at] = replace(span, link=f"#{anchor}" if anchor else "")
                 if not anchor:
                     report.warnings.append(f"the link to {unquote(span.link)} matches no heading.")
-
-
-def _chart(source: str) -> Chart:
-    """Lines of `type:` and `title:`, then a table: labels first, then a column for each series."""
-    settings, rows = {}, []
-    for line in filter(str.strip, source.splitlines()):
-        if setting := re.fullmatch(r"\s*(type|title)\s*[:：]\s*(.*?)\s*", line, re.I):
-            settings[setting[1].lower()] = setting[2]
-        elif line.strip("|-: "):
-            cells = (
-                line.strip().removeprefix("|").removesuffix("|").split("|")
-                if "|" in line
-                else next(csv.reader([line]))
-            )
-            rows.append([cell.strip().removeprefix("**").removesuffix("**") for cell in cells])
-    if len(rows) < 2 or any(len(row) != len(rows[0]) for row in rows):
-        raise Refusal("A chart holds `type:` and `title:` lines, then a table whose rows are equally long.")
-    series, figures = [], []
-    for name, *cells in list(zip(*rows, strict=True))[1:]:
-        values: list[float | None] = []
-        for cell in cells:
-            if not (figure := FIGURE.fullmatch(cell.replace("\u2212", "-"))) and cell not in _NOTHING:
-                raise Refusal(f"In a chart, {cell!r} under {name!r} is no number. Put units in the header.")
-            figures += [figure] if figure else []
-            values.append(float(figure[1] + plain_digits(figure[3])) if figure else None)
-        series.append((name, values))
-    prefixes, suffixes = ({figure[group] for figure in figures} for group in (2, 4))
-    return Chart(
-        settings["type"].lower().replace("column", "bar"),
-        settings.get("title", ""),
-        [row[0] for row in rows[1:]],
-        series,
-        max((len(plain_digits(figure[3]).partition(".")[2]) for figure in figures), default=0),
-        *(units.pop() if len(units) == 1 else "" for units in (prefixes, suffixes)),
-    )
 
 
 def _is_quantity(text: str) -> bool:

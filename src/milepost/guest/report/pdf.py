@@ -60,7 +60,8 @@ def _compiled(report: Report, kind: str, ppi: int | None = None) -> bytes:
             "language": "zh" if report.chinese else "en",
             "fonts": fonts,
             "colours": {
-                n: getattr(design, n.upper()) for n in ("ink", "navy", "muted", "rule", "tint", "link")
+                n: getattr(design, n.upper())
+                for n in ("ink", "navy", "muted", "rule", "tint", "link", "good", "bad")
             },
             "bare": kind == "png",
         }

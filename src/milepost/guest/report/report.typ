@@ -42,6 +42,9 @@
       if "strong" in span.marks { body = strong(body) }
       if "em" in span.marks { body = emph(body) }
       if "s" in span.marks { body = strike(body) }
+      if "big" in span.marks { body = text(1.8em, weight: "bold", fill: colour.navy, body) }
+      if "good" in span.marks { body = text(fill: colour.good, body) }
+      if "bad" in span.marks { body = text(fill: colour.bad, body) }
       if span.link == "" { body } else {
         let target = if span.link.starts-with("#") { label(span.link.slice(1)) } else { span.link }
         link(target, text(fill: colour.link, body))

@@ -15,10 +15,10 @@ from openpyxl.styles import Alignment, Font, PatternFill
 
 from ..answers import Refusal
 from ..documents import charts
-from ..documents.design import NAVY, TINT, ems
+from ..documents.design import NAVY, TINT, TONES, ems
 from ..text.numbers import plain_digits
+from . import sheet_charts
 from .content import FIGURE, Figure, Heading, Image, Paragraph, Report, Span, Table, Text, Verbatim, plain
-from .parser import image_from
 
 _LONGEST_CELL = 32_767
 _PROSE_WIDTH = 100
@@ -42,16 +42,19 @@ def render(report: Report) -> bytes:
         *report.blocks,
         *notes,
     ]
-    row, heading = 1, ""
+    row, heading, reserved = 1, "", []
     for block in blocks:
         text = ""
         if isinstance(block, Table):
             sheet = book.create_sheet(_sheet_name(plain(block.caption) or heading, book.sheetnames))
             _table(sheet, block)
             text = f"→ {sheet.title}"
-        elif isinstance(block, Figure):
-            content = block.content
-            image = content if isinstance(content, Image) else image_from(charts.picture(content))
+        elif isinstance(block, Figure) and isinstance(chart := block.content, charts.Chart):
+            sheet = book.create_sheet(_sheet_name(chart.title or heading, book.sheetnames))
+            _chart_data(sheet, chart)
+            reserved.append((chart, sheet.title))
+            row += sheet_charts.reserve(prose, f"A{row}") // _ROW_PIXELS + 2
+        elif isinstance(block, Figure) and isinstance(image := block.content, Image):
             picture, scale = SheetImage(io.BytesIO(image.data)), min(1, 700 / image.width)
             picture.width, picture.height = image.width * scale, image.height * scale
             prose.add_image(picture, f"A{row}")
@@ -61,7 +64,7 @@ def render(report: Report) -> bytes:
             text = block.source if block.kind in ("code", "math") else ""
         elif isinstance(block, Heading):
             text = heading = _words(block.text)
-        else:
+        elif isinstance(block, Paragraph):
             text = (
                 "• " * block.bullet
                 + (f"{block.number}. " if block.number is not None else "")
@@ -84,7 +87,19 @@ def render(report: Report) -> bytes:
         sheet.sheet_properties.pageSetUpPr.fitToPage, sheet.page_setup.fitToHeight = True, 0
         sheet.oddFooter.right.text = report.word("page").format("&P")
     book.save(buffer := io.BytesIO())
-    return buffer.getvalue()
+    return sheet_charts.drawn(buffer.getvalue(), reserved) if reserved else buffer.getvalue()
+
+
+def _chart_data(sheet: Any, chart: charts.Chart) -> None:
+    for row, cells in enumerate(charts.sheet_rows(chart), 1):
+        for column, value in enumerate(cells, 1):
+            cell = sheet.cell(row, column)
+            sheet.column_dimensions[cell.column_letter].width = 16
+            if not isinstance(value, str):
+                cell.value = value[0] if isinstance(value, tuple) else value
+                cell.number_format = (chart.right_unit if column - 2 in chart.right else chart.unit).code()
+            elif value:
+                _put_text(cell, value)
 
 
 def _words(text: Text) -> str:
@@ -114,8 +129,9 @@ def _table(sheet: Any, table: Table) -> None:
                 cell.value, cell.number_format = typed
             elif text:
                 _put_text(cell, text).alignment = Alignment(wrap_text=True)
-            if row == 1 or "strong" in marks:
-                cell.font = Font(name="Calibri", size=11, bold=True, color=NAVY if row == 1 else None)
+            colour = NAVY if row == 1 else next((TONES[mark] for mark in marks if mark in TONES), None)
+            if (bold := row == 1 or bool(marks & {"strong", "big"})) or colour:
+                cell.font = Font(name="Calibri", size=11, bold=bold, color=colour)
         sheet.cell(1, column).fill = PatternFill("solid", fgColor=TINT)
         sheet.cell(1, column).alignment = Alignment(horizontal=table.sides[column - 1], wrap_text=True)
         widest = max(sum(1 + (east_asian_width(c) in "WF") for c in text[:60]) for text in texts)

@@ -8,7 +8,20 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
 from ..documents.design import ems
-from .content import Block, Figure, Heading, Paragraph, Report, Span, Table, Text, Verbatim, plain, texts_of
+from .content import (
+    Block,
+    Figure,
+    Heading,
+    Paragraph,
+    Report,
+    Span,
+    Table,
+    Text,
+    Tiles,
+    Verbatim,
+    plain,
+    texts_of,
+)
 from .slide_master import Box
 
 LEADING, PARAGRAPH_GAP, INDENT = 1.3, 0.5, 1.2
@@ -17,6 +30,7 @@ CAPTION, CELL_PADDING, NOTE_LINE, FORMULA = 26, 14, 13, 80
 MOST_NOTES = 4
 _GAP = 14
 _LEAST_FIGURE = 230
+_TILE, _TILES_IN_A_ROW = 104, 5
 
 Prose = list[Paragraph | Verbatim]
 Item = Prose | Table | Figure | Verbatim
@@ -55,11 +69,42 @@ def plan(report: Report, body: Box, scale: float) -> tuple[list[str], list[Slide
         room = body._replace(height=body.height - (NOTE_LINE * min(len(cited), MOST_NOTES) + 6) * bool(cited))
         crowded |= len(cited) > MOST_NOTES or any(span.note for span in first.title)
         if blocks or first.anchors:
-            slides += _laid_out(report, first, _items(blocks), room, scale)
+            slides += [
+                _filled(s, room, report) for s in _laid_out(report, first, _items(blocks), room, scale)
+            ]
     if crowded or any(ems(plain(note)) >= body.width / 10 - 5 for note in report.notes):
         entries: Prose = [Paragraph([Span(f"[{n}] "), *note]) for n, note in enumerate(report.notes, 1)]
         slides += _flow(report, Slide([Span(report.word("notes"))]), [entries], body, 13 * scale, 0)
     return opening, slides
+
+
+def _filled(slide: Slide, room: Box, report: Report) -> Slide:
+    """Shares out the height that is left over: tiles and rows grow, and the rest goes between and round them."""
+    if not slide.placed or any(box.width < room.width for _, box, _ in slide.placed):
+        return slide
+    heights = [
+        height_of(item, box.width, size) if isinstance(item, list) else box.height
+        for item, box, size in slide.placed
+    ]
+    spare = room.height - sum(heights) - _GAP * (len(heights) - 1)
+    if spare < _GAP:
+        return slide
+    growth = [0.9 * height for height in heights]
+    share = min(spare / sum(growth), 1)
+    left = spare - share * sum(growth)
+    if left > 0.45 * room.height:
+        report.warnings.append(
+            f"the slide {plain(slide.title)!r} is half empty. Join it to another, or add a chart or kpi block."
+        )
+    top, placed = room.top + left / 3, []
+    for (item, box, size), height, more in zip(slide.placed, heights, growth, strict=True):
+        placed.append((item, box._replace(top=top, height=height + share * more), size))
+        top += height + share * more + _GAP
+    return replace(slide, placed=placed)
+
+
+def tiles_across(tiles: Tiles) -> int:
+    return math.ceil(len(tiles.sides) / math.ceil(len(tiles.sides) / _TILES_IN_A_ROW))
 
 
 def _items(blocks: list[Block]) -> list[Item]:
@@ -76,6 +121,11 @@ def _items(blocks: list[Block]) -> list[Item]:
 
 
 def _laid_out(report: Report, first: Slide, items: list[Item], room: Box, scale: float) -> list[Slide]:
+    if len(items) > 2 and isinstance(tiles := items[0], Tiles):
+        band = room._replace(height=height_of(tiles, room.width, 0))
+        below = room._replace(top=room.top + band.height + _GAP, height=room.height - band.height - _GAP)
+        if below.height >= _LEAST_FIGURE and (beside := _side_by_side(items[1:], below, scale)):
+            return [replace(first, placed=[(tiles, band, 15 * scale), *beside])]
     if beside := _side_by_side(items, room, scale):
         return [replace(first, placed=beside)]
     if (
@@ -84,6 +134,10 @@ def _laid_out(report: Report, first: Slide, items: list[Item], room: Box, scale:
         and height_of(items[0], room.width, 24 * scale) < 0.7 * room.height
     ):
         return [replace(first, placed=[(items[0], room, 24 * scale)])]
+    if any(isinstance(item, Table) for item in items) and not any(isinstance(i, Figure) for i in items):
+        large = _flow(report, first, items, room, 22 * scale, 20 * scale)
+        if len(large) == 1:
+            return large
     # Smaller type is worth it only if it saves a slide.
     tried = [_flow(report, first, items, room, size * scale, (size - 3) * scale) for size in (20, 18, 16)]
     return tried[2] if len(tried[2]) == 1 < len(tried[1]) else min(tried[:2], key=len)
@@ -99,7 +153,7 @@ def _side_by_side(items: list[Item], room: Box, scale: float) -> list[tuple[Item
         return [(figures[0], half, 13 * scale), (figures[1], right, 13 * scale)]
     tables = [item for item in others if isinstance(item, Table)]
     brief = not tables and sum(height_of(item, room.width, 20 * scale) for item in others) < 100 * scale
-    if len(figures) != 1 or brief:
+    if len(figures) != 1 or brief or any(isinstance(table, Tiles) for table in tables):
         return []
     share, size = (0.48, 16 * scale) if tables else (0.36, 18 * scale)
     column = room._replace(width=room.width * share, top=room.top + _GAP)
@@ -116,6 +170,16 @@ def _side_by_side(items: list[Item], room: Box, scale: float) -> list[tuple[Item
     if len(others) == len(tables) == 1:
         table, box, points = placed[0]
         placed = [(table, box._replace(height=min(1.6 * box.height, room.height - 2 * _GAP)), points)]
+    else:
+        spare = max(room.top + room.height - column.top, 0) / len(placed)
+        placed = [
+            (
+                item,
+                box._replace(top=box.top + at * spare, height=box.height + spare * isinstance(item, list)),
+                points,
+            )
+            for at, (item, box, points) in enumerate(placed)
+        ]
     left = column.width + 2 * _GAP
     return [*placed, (figures[0], room._replace(left=room.left + left, width=room.width - left), 14 * scale)]
 
@@ -159,7 +223,7 @@ def _split(item: Item, room: Box, size: float, left: float) -> tuple[Item | None
             fit -= 1
         fit = max(fit, empty)
         return lines[:fit] or None, lines[fit:] or None
-    if isinstance(item, Table) and (empty or height > room.height):
+    if isinstance(item, Table) and not isinstance(item, Tiles) and (empty or height > room.height):
         head, *rows = row_heights(item, room.width, size)
         fit = max(_fitting(rows, left - head - CAPTION * bool(item.caption)), empty)
         if fit >= len(rows):
@@ -213,6 +277,8 @@ def row_heights(table: Table, width: float, size: float) -> list[float]:
 
 
 def height_of(item: Item, width: float, size: float) -> float:
+    if isinstance(item, Tiles):
+        return _TILE * math.ceil(len(item.sides) / tiles_across(item)) + CAPTION * bool(item.caption)
     if isinstance(item, Table):
         return sum(row_heights(item, width, size)) + CAPTION * bool(item.caption)
     if not isinstance(item, list):

@@ -6,7 +6,9 @@ import copy
 import io
 from typing import Any
 
+from pptx.dml.color import RGBColor
 from pptx.enum.dml import MSO_THEME_COLOR as Theme
+from pptx.enum.shapes import MSO_SHAPE
 from pptx.enum.shapes import PP_PLACEHOLDER as Kind
 from pptx.enum.text import MSO_ANCHOR, MSO_AUTO_SIZE, PP_ALIGN
 from pptx.opc.constants import RELATIONSHIP_TYPE
@@ -15,9 +17,9 @@ from pptx.oxml.ns import nsdecls
 from pptx.util import Pt
 
 from ..documents import charts
-from ..documents.design import CODE_FONT, RULE, ems
+from ..documents.design import CODE_FONT, RULE, TONES, ems
 from . import latex, slide_master
-from .content import Figure, Image, Paragraph, Report, Span, Table, Text, plain, texts_of
+from .content import Figure, Image, Paragraph, Report, Span, Table, Text, Tiles, plain, texts_of
 from .slide_master import BODIES, TITLES, Box, box_of, holder, place
 from .slide_plan import (
     CAPTION,
@@ -32,6 +34,7 @@ from .slide_plan import (
     lines_of,
     plan,
     row_heights,
+    tiles_across,
 )
 
 _UNSTYLED_TABLE = "{2D5ABB26-0587-4C30-8999-92F81FD0307C}"
@@ -81,6 +84,8 @@ class _Writer:
         for item, box, size in slide.placed:
             if isinstance(item, list):
                 self.prose(page, item, box, size)
+            elif isinstance(item, Tiles):
+                self.tiles(page, item, box)
             elif isinstance(item, Table):
                 self.table(page, item, box, size)
             elif isinstance(item, Figure):
@@ -139,12 +144,14 @@ class _Writer:
         frame.auto_size = MSO_AUTO_SIZE.NONE
         # A few lines on a slide of their own are spread out.
         spare = max(box.height - height_of(blocks, box.width, size), 0) / len(blocks)
-        gap = size * PARAGRAPH_GAP + min(spare / 2, 0.6 * size)
+        gap = size * PARAGRAPH_GAP + min(0.8 * spare, 1.6 * size)
+        if spare > size / 2:
+            frame.vertical_anchor = MSO_ANCHOR.MIDDLE
         for at, block in enumerate(blocks):
             paragraph = frame.add_paragraph() if at else frame.paragraphs[0]
             points = size if isinstance(block, Paragraph) else 0.75 * size
             paragraph.line_spacing = Pt(points * LEADING)
-            paragraph.space_before, paragraph.space_after = Pt(0), Pt(gap)
+            paragraph.space_before, paragraph.space_after = Pt(0), Pt(gap * (at < len(blocks) - 1))
             if not isinstance(block, Paragraph):
                 block = Paragraph([Span(block.source, frozenset({"code"}))])
             paragraph.level = min(max(block.depth - 1, 0), 4)
@@ -169,11 +176,41 @@ class _Writer:
                 settings.append(_drawn("<a:buNone/>"))
             self.text(paragraph, block.text, points, italic=block.quoted and not self.report.chinese)
 
+    def under_caption(self, page: Any, table: Table, box: Box) -> Box:
+        if not table.caption:
+            return box
+        heading = self.frame(page, box._replace(height=CAPTION)).paragraphs[0]
+        self.text(heading, table.caption, 14 * self.scale, heading=True)
+        return box._replace(top=box.top + CAPTION, height=box.height - CAPTION)
+
+    def tiles(self, page: Any, tiles: Tiles, box: Box) -> None:
+        box, across, gap = self.under_caption(page, tiles, box), tiles_across(tiles), 12
+        width = (box.width + gap) / across - gap
+        height = (box.height + gap) / -(-len(tiles.sides) // across) - gap
+        large = 1.2 if height > 140 else 1
+        sizes = [
+            min(
+                size * large * self.scale,
+                (width - 20) * lines / max(1, *(1.08 * ems(plain(cell)) for cell in row)),
+            )
+            for row, size, lines in zip(tiles.rows, (15, 32, 14), (large**3, 1, large**3), strict=False)
+        ]
+        for number, texts in enumerate(zip(*tiles.rows, strict=True)):
+            down, along = divmod(number, across)
+            own = Box(box.left + along * (width + gap), box.top + down * (height + gap), width, height)
+            shape = page.shapes.add_shape(MSO_SHAPE.RECTANGLE, *own.emus)
+            shape.element.remove(shape.element.find("{*}style"))
+            shape.fill.solid()
+            shape.fill.fore_color.theme_color = Theme.BACKGROUND_2
+            frame = shape.text_frame
+            frame.word_wrap, frame.vertical_anchor = True, MSO_ANCHOR.MIDDLE
+            for at, (text, size) in enumerate(zip(texts, sizes, strict=True)):
+                paragraph = frame.add_paragraph() if at else frame.paragraphs[0]
+                paragraph.alignment = PP_ALIGN.CENTER
+                self.text(paragraph, text, size, heading=at == 1)
+
     def table(self, page: Any, table: Table, box: Box, size: float) -> None:
-        if table.caption:
-            heading = self.frame(page, box._replace(height=CAPTION)).paragraphs[0]
-            self.text(heading, table.caption, 14 * self.scale, heading=True)
-            box = box._replace(top=box.top + CAPTION, height=box.height - CAPTION)
+        box = self.under_caption(page, table, box)
         drawn = page.shapes.add_table(len(table.rows), len(table.sides), *box.emus).table
         drawn.horz_banding, drawn._tbl.tblPr[0].text = False, _UNSTYLED_TABLE
         for column, share in zip(drawn.columns, table.shares(box.width / size), strict=True):
@@ -263,6 +300,8 @@ class _Writer:
             look.set("baseline", str(level * 30_000))
         if "s" in span.marks:
             look.set("strike", "sngStrike")
+        for tone in span.marks & TONES.keys():
+            run.font.color.rgb = RGBColor.from_string(TONES[tone])
         if "code" in span.marks:
             run.font.name = CODE_FONT
         if span.link.startswith("#"):

@@ -16,7 +16,7 @@ from docx.oxml.ns import qn
 from lxml import etree
 
 from ..documents import charts
-from ..documents.design import NAVY, RULE, TINT, ems
+from ..documents.design import NAVY, RULE, TINT, TONES, ems
 from ..ooxml import local
 from . import latex, word_styles
 from .content import Block, Figure, Heading, Image, Paragraph, Report, Span, Table, Text, Verbatim, plain
@@ -96,8 +96,13 @@ class _Writer:
         titles = (("title", [] if covers else report.title), ("subtitle", report.subtitle))
         pieces = [self.paragraph(style, self.text(text)) for style, text in titles if text]
         pieces += [self.contents(), *map(self.block, report.blocks)]
-        for block in element(f"<w:body>{''.join(pieces)}</w:body>"):
-            place.addprevious(block)
+        for block in list(element(f"<w:body>{''.join(pieces)}</w:body>")):
+            if local(block) == "tbl":
+                # lxml moves a tree in a time that grows with the square of its size.
+                place.addprevious(table := block.makeelement(block.tag))
+                table.extend(list(block))
+            else:
+                place.addprevious(block)
         if len(body) > 2:
             body.remove(place)
         if self.own_design:
@@ -288,8 +293,12 @@ class _Writer:
         if "math" in span.marks:
             return latex.office(span.text)
         style = self.styled("hyperlink") if span.link else self.styled("inline code") * ("code" in span.marks)
-        bold = "<w:b/>" * ("strong" in span.marks or "<w:b/>" in look)
+        bold = "<w:b/>" * (bool({"strong", "big"} & span.marks) or "<w:b/>" in look)
         marks = bold + "<w:i/>" * ("em" in span.marks) + "<w:strike/>" * ("s" in span.marks)
+        if "big" in span.marks:
+            look = f'<w:color w:val="{NAVY}"/>' * self.own_design + '<w:sz w:val="36"/>'
+        elif tone := next((TONES[mark] for mark in span.marks if mark in TONES), ""):
+            look = f'<w:color w:val="{tone}"/>{look}'
         run = _run(span.text, style + marks + look.replace("<w:b/>", ""))
         if span.link.startswith("#"):
             return f'<w:hyperlink w:anchor="{span.link[1:]}">{run}</w:hyperlink>'

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 from ..answers import Refusal
 from ..documents import fonts
 from ..documents.readers import document_text
+from ..text.html_text import Shown
 from .as_pdf import DECKS, WORKBOOKS
 
 _SLACK = 4
@@ -59,7 +60,9 @@ def find(path: Path, document: Any, numbers: list[int]) -> Iterator[str]:
         yield from (f"Page {number}: {fault}" for fault in list(dict.fromkeys(found))[:4])
     with suppress(Refusal):
         text = (
-            path.read_text(errors="ignore") if suffix.startswith(".htm") else document_text(path, scans=False)
+            Shown.of(path.read_text(errors="ignore")).text
+            if suffix.startswith(".htm")
+            else document_text(path, scans=False)
         )
         if suffix != ".pdf" and (missing := fonts.missing(text or "")):
             yield f"Missing glyphs: {fonts.complaint(missing)}"
