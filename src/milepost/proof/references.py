@@ -7,7 +7,7 @@ import re
 MARK = "{{="
 _REFERENCE_OR_CODE = re.compile(r"`[^`]+`|\{\{=(?P<expression>.+?)\}\}(?!\})")
 _FENCE = re.compile(r"\s*(?:```|~~~)[`~]*\s*(\w*)")
-_BLOCKS_FOR_READERS = ("chart", "notes")
+_BLOCKS_FOR_READERS = ("chart", "kpi", "dashboard", "notes")
 
 
 def references_in(text: str) -> list[re.Match[str]]:

@@ -69,7 +69,8 @@ def _open(path: Path) -> dict[str, Any]:
     if suffix in (*WORKBOOKS, ".parquet"):
         return _tabular(path, grids(path))
     if suffix in _PACKED or suffix == ".ipynb":
-        text = document_text(path, scans=False)
+        # A clause's automatic number is no figure, and it moves when a clause is added above.
+        text = document_text(path, scans=False, numbered=False)
         if text is None:
             raise ValueError(f"it is plain text, not {suffix[1:]}")
         empty = not _MARKERS.sub("", text) and not _has_more_than_text(path)
@@ -92,13 +93,20 @@ def _open(path: Path) -> dict[str, Any]:
     if suffix in (".html", ".htm"):
         page = Shown.of(text)
         empty = not page.text.strip() and not page.drawn
-        return {"text": page.text[:MAX_TEXT], "empty": empty, "cut": cut, "scripted": page.scripted}
+        scripted = page.scripted and not _is_a_dashboard(text)
+        return {"text": page.text[:MAX_TEXT], "empty": empty, "cut": cut, "scripted": scripted}
     if suffix == ".json" and not cut:
         with suppress(ValueError):
             text = json.dumps(json.loads(text), ensure_ascii=False, indent=1)
             if text.count("\n") > _MOST_CELLS:
                 return _tabular(path, grids(path))
     return {"text": text[:MAX_TEXT], "empty": not text.strip(), "cut": len(text) > MAX_TEXT}
+
+
+def _is_a_dashboard(page: str) -> bool:
+    from ..report.dashboard import is_ours
+
+    return is_ours(page)
 
 
 def _tabular(path: Path, found: list[Grid]) -> dict[str, Any]:

@@ -116,7 +116,7 @@ def lines(text: str) -> Iterator[tuple[int, str]]:
     for line in unwrapped(text).split("\n"):
         if mark := re.match(r"\s*(?:```+|~~~+)\s*([\w+-]*)\s*$", line):
             fence = mark[1].lower() if fence is None else None
-        elif fence in (None, "text", "txt", "markdown", "md", "csv", "chart", "notes") or (
+        elif fence in (None, "text", "txt", "markdown", "md", "csv", "chart", "kpi", "notes") or (
             fence == "" and not re.search(r"[=;{}]|\w\(|^\s*[$>] |--\w", line)
         ):
             yield offset, line
