@@ -28,7 +28,10 @@ async def write_report(
     .xlsx or .md, by path's suffix. also: more formats beside it. template: the user's docx or pptx. "# Title" comes
     first; each "##" starts a slide. It takes tables (captioned by a line "Table: ..." above), ![caption](a.png),
     [^1] footnotes, $LaTeX$, [links](#heading), a ```notes block for the speaker, and an editable ```chart block:
-    lines "type: bar|barh|stacked|line|pie" and "title: ...", then a table of labels and numbers. A link to a
+    lines "type: bar|barh|stacked|line|pie|combo|waterfall|variance", "title: ...", "right: COLUMN" (second axis), then
+    a table of labels and numbers. ```kpi tiles: lines "Sales | 120 | +4%". A heading that ends in [+] or [-] (lower
+    is better) colours its column. ```dashboard (.html): lines "filter: Region", "kpi: Title = Sales vs Plan",
+    "bar: Title = Sales by Region", then a table of data. A link to a
     fetched page becomes a footnote that quotes it. 生成报告、文档、幻灯片、演示文稿。"""
     arguments = {"path": path, "markdown": markdown, "source": source, "template": template, "also": also}
     return await in_sandbox(context, "report", "write", arguments | {"sources": _sources(context)}, 180)
