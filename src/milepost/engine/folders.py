@@ -22,6 +22,8 @@ _OWN_FOLDERS = (
     "toolbox",
     "recipes",
     "batch",
+    "sources",
+    "oauth",
     "users",
     "prompts",
     "workers",

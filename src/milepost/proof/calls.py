@@ -103,6 +103,9 @@ def _call(started: ToolStarted, finished: ToolFinished, blobs: Blobs) -> tuple[C
     output = finished.output
     if finished.blob and blobs.has(finished.blob):
         output = blobs.get(finished.blob)[:_LONGEST_OUTPUT].decode(errors="replace")
+    if finished.data.get("numbered"):
+        # A line's number is no figure of the file.
+        output = "\n".join(line.partition("\t")[2] for line in output.split("\n"))
     if name in ("write_file", "edit_file") and isinstance(arguments, dict):
         arguments = arguments.get("content", arguments.get("new", ""))
     text = "\n".join(_strings(arguments))

@@ -48,7 +48,8 @@ def read(path: str, offset: int, limit: int | None, budget: int, in_a_project: b
     with encoding.open(target) as stream:
         text = page(stream, offset, limit, budget, numbered=in_a_project)
     text += _instructions_for(target) if in_a_project else ""
-    return {"text": text if encoding.label == "utf-8" else f"{text}\n[Encoding: {encoding.label}]"}
+    text += "" if encoding.label == "utf-8" else f"\n[Encoding: {encoding.label}]"
+    return {"text": text, "data": {"numbered": True}} if in_a_project else {"text": text}
 
 
 def _instructions_for(target: Path) -> str:
