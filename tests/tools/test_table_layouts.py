@@ -232,7 +232,10 @@ async def test_formulas_without_saved_values_are_not_an_empty_column(context):
             new.writestr(name, old.read(name).replace(b"<v></v>", b"<v>0</v>").replace(b"<v />", b"<v>0</v>"))
     texts, frames = await load_all(context, dict.fromkeys(["a.xlsx", "0.xlsx", "odd.xlsx"]))
     assert frames["a.xlsx"] == frames["0.xlsx"] == {"k": ["a", "b"], "n": [2, 3], "cost": [3, 4.5]}
-    assert frames["odd.xlsx"]["n"] == [2, None] and "B3 (Unknown function: NOSUCH)" in texts["odd.xlsx"]
+    assert (
+        frames["odd.xlsx"]["n"] == [2, None]
+        and "B3 (is not calculated, since NOSUCH cannot be calculated here)" in texts["odd.xlsx"]
+    )
 
 
 async def test_a_workbook_whose_archive_disagrees_with_itself_is_not_refused(context):

@@ -201,7 +201,10 @@ class Change:
         found: list[Cell] = []
         for cells in columns.values():
             replaced = [cell for cell in cells if cell in old and not _agree(old[cell], self.typed[cell])]
-            if not 0 < len(replaced) <= min(len(cells) / 2, _MOST_EXAMPLES) or replaced != cells[: len(replaced)]:
+            if (
+                not 0 < len(replaced) <= min(len(cells) / 2, _MOST_EXAMPLES)
+                or replaced != cells[: len(replaced)]
+            ):
                 continue
             found += [cell for cell in replaced if type(old[cell]) is type(self.typed[cell])]
         return found

@@ -358,9 +358,17 @@ def _rename_column(sheet: Sheet, table: str, old: str, new: str) -> None:
         return "[" + re.sub(r"([\[\]#'])", r"'\1", name) + "]"
 
     def renamed(token: re.Match[str]) -> str:
-        if not (token["word"] or "").casefold().startswith((f"{table.casefold()}[", "[")):
+        if not (token["word"] or "").casefold().startswith(f"{table.casefold()}["):
             return token[0]
         return re.sub(re.escape(escaped(old)), lambda _: escaped(new), token[0], flags=re.I)
 
+    def in_full(token: re.Match[str]) -> str:
+        return table + token[0] if token[0].startswith("[") and not token["sheet"] else token[0]
+
     if old != new:
+        # Within a table, a formula may leave out the table's name.
+        area = area_of(sheet.book.tables[table.casefold()][1].get("ref"))
+        for place, cell in sheet.formulas().items():
+            if area.holds(place) and cell[0].text:
+                cell[0].text = TOKEN.sub(in_full, cell[0].text)
         rewrite_formulas(sheet.book, lambda formula: TOKEN.sub(renamed, formula))
