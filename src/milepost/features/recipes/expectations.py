@@ -26,7 +26,7 @@ def expectation(found: Shape, code: str, unused: Collection[str] = ()) -> Shape:
     """`code` is all of the recipe's text, and `unused` the columns that a trial has shown it can do without."""
 
     def marked(table: Table) -> Table:
-        table = table.but(grain=table.grain if usual.is_a_grain(table) else ())
+        table = table.model_copy(update={"grain": table.grain if usual.is_a_grain(table) else ()})
         columns = (_marked(c.but(optional=c.name in unused), code) for c in table.columns)
         return table.model_copy(
             update={"columns": tuple(columns), "warnings": tuple(map(wording_of, table.warnings))}

@@ -10,6 +10,17 @@ from typing import NamedTuple
 from milepost.messages import LANGUAGES, say
 from milepost.tools.base import NO_ANSWER, ToolContext
 
+_LABELS = {
+    "yes": "recipe.choice.yes",
+    "no": "recipe.choice.no",
+    "constant": "recipe.choice.constant",
+    "compute": "recipe.choice.compute",
+    "no_save": "recipe.choice.no_save",
+    "weekdays": "recipe.choice.weekdays",
+    "month_days": "recipe.choice.month_days",
+    "ask_each": "recipe.choice.ask_each",
+}
+
 
 class Answer(NamedTuple):
     choice: str
@@ -23,8 +34,8 @@ async def ask(context: ToolContext, question: str, choices: Sequence[str] = ()) 
 
 
 async def choose(context: ToolContext, question: str, language: str, *choices: str) -> Answer:
-    """`choices` are entries under `recipe.choice`. No answer at all is the last of them."""
-    words = await ask(context, question, [say(f"recipe.choice.{each}", language) for each in choices])
+    """`choices` are keys of `_LABELS`. No answer at all is the last of them."""
+    words = await ask(context, question, [say(_LABELS[each], language) for each in choices])
     return Answer(chosen(words, choices), words)
 
 
@@ -32,7 +43,7 @@ def chosen(words: str, choices: Sequence[str]) -> str:
     """By its number, or by its whole label."""
     typed = unicodedata.normalize("NFKC", words).strip().rstrip(".。").casefold()
     for number, choice in enumerate(choices, 1):
-        if typed in (str(number), *(say(f"recipe.choice.{choice}", each).casefold() for each in LANGUAGES)):
+        if typed in (str(number), *(say(_LABELS[choice], each).casefold() for each in LANGUAGES)):
             return choice
     return choices[-1] if words.strip() in ("", NO_ANSWER) else ""
 
