@@ -54,7 +54,7 @@ async def test_a_long_report_keeps_all_its_text_and_its_structure_in_every_forma
         context,
         """
         import json, pathlib
-        from milepost_guest.documents.readers import document_text
+        from milepost_guest.files.readers import document_text
         print(json.dumps([document_text(pathlib.Path(f"a.{suffix}")) for suffix in ("pdf", "docx", "pptx")]))
         """,
     )

@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from milepost.guest.proof.prose import figures
 from milepost.guest.text.numbers import index_of, numerals, rescaled, values
+from milepost.guest.text.prose import figures
 from milepost.messages import entries
 from milepost.proof import literals
 from milepost.proof.file_names import names_in

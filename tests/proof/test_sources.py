@@ -92,7 +92,9 @@ async def test_each_figure_leads_to_its_code_cell_passage_or_goal(tmp_path):
 
 async def test_a_lines_number_is_no_source_for_a_figure(tmp_path):
     turns = [call("read_file", path="notes.txt"), done("There were 137 complaints.")]
-    played = await play(sources_only("How many complaints?", turns, {"notes.txt": "a note\n" * 150}), tmp_path)
+    played = await play(
+        sources_only("How many complaints?", turns, {"notes.txt": "a note\n" * 150}), tmp_path
+    )
     assert [figure.origin for figure in played.stopped.proof.figures] == ["none"]
 
 

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from milepost.events import Figure
-from milepost.guest.proof import prose
+from milepost.guest.text import prose
 from milepost.guest.text.numbers import narrow
 from milepost.interfaces.web.markup import markdown
 from milepost.reports.figure_marks import excerpt_html, marked, marked_page

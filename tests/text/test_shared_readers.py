@@ -9,11 +9,11 @@ import pytest
 from lxml import html
 
 import milepost
-from milepost.guest.proof.prose import figures
 from milepost.guest.proof.spoilt_files import try_one
 from milepost.guest.tables.delimited import rows_in
 from milepost.guest.text.html_text import Shown, markdown
 from milepost.guest.text.loopback import is_loopback, is_this_machine
+from milepost.guest.text.prose import figures
 from milepost.tools.python import python
 from tests.support.context import open_context
 

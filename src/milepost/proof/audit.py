@@ -12,8 +12,8 @@ from pathlib import PurePosixPath
 from string import ascii_uppercase
 
 from milepost.events import Json
-from milepost.guest.proof.prose import is_a_year, numbers, unwrapped
 from milepost.guest.text.numbers import Reading, numerals
+from milepost.guest.text.prose import is_a_year, numbers, unwrapped
 from milepost.proof import file_roles
 from milepost.proof.case import digest
 from milepost.proof.claims import Claim, Table

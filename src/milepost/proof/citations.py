@@ -10,8 +10,8 @@ from functools import cached_property
 from urllib.parse import unquote
 
 from milepost.events import Note, ProofRan
-from milepost.guest.proof.prose import URL, figures, lines, sentences, words
 from milepost.guest.text.numbers import Index, index_of, numerals, values
+from milepost.guest.text.prose import URL, figures, lines, sentences, words
 from milepost.proof.calls import Call
 from milepost.proof.case import Case
 from milepost.proof.cited_documents import Documents, Reference

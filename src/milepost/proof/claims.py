@@ -10,8 +10,8 @@ from itertools import count
 from typing import Literal
 
 from milepost.events import Json
-from milepost.guest.proof.prose import Stated, numbers, words
 from milepost.guest.text.numbers import Reading
+from milepost.guest.text.prose import Stated, numbers, words
 from milepost.proof.trail import Origin
 from milepost.record import Chart
 

@@ -7,8 +7,8 @@ import re
 import warnings
 from contextlib import suppress
 
-from milepost.guest.proof.prose import figures
 from milepost.guest.text.numbers import numerals, values
+from milepost.guest.text.prose import figures
 from milepost.proof import file_roles
 
 _FORMAT = r"%[-+ 0#]*\d*(?:\.\d+)?[dfgse](?![a-z])|\{[^{}\n]*\}(?<!\d\})|\\[0-9]+|\$\d\b(?![.,]\d)"

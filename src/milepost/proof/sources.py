@@ -7,9 +7,9 @@ from collections.abc import Iterable, Sequence
 from datetime import datetime
 from functools import cache
 
-from milepost.guest.proof.prose import is_a_year, words
 from milepost.guest.text.dates import DATES
 from milepost.guest.text.numbers import Index, Reading, index_of, values
+from milepost.guest.text.prose import is_a_year, words
 from milepost.proof.calls import Call
 from milepost.proof.case import Case
 from milepost.proof.claims import Claim

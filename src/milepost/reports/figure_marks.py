@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
 from milepost.events import Figure, Proof
-from milepost.guest.proof import prose
+from milepost.guest.text import prose
 from milepost.guest.text.html_text import Shown
 from milepost.guest.text.numbers import index_of, numerals
 

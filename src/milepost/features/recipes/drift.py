@@ -13,7 +13,7 @@ from milepost.events import Json, Note
 from milepost.features.recipes import usual
 from milepost.features.recipes.format import Column, Shape, Table
 from milepost.features.recipes.months import mentioned, spelt
-from milepost.guest.proof.prose import is_key_column
+from milepost.guest.text.prose import is_key_column
 from milepost.proof.wording import listed, note
 
 _KEPT_TOTAL = "is kept, as it does not add up"

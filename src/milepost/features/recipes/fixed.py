@@ -11,9 +11,9 @@ from milepost.features.recipes.code import parsed
 from milepost.features.recipes.format import TEMPLATE, Column, Recipe, Shape, Table
 from milepost.features.recipes.programs import is_bound_to_rows
 from milepost.features.recipes.sandbox import Outcome
-from milepost.guest.proof.prose import sentences
 from milepost.guest.text.dates import DATES, MONTH
 from milepost.guest.text.numbers import index_of, values
+from milepost.guest.text.prose import sentences
 from milepost.proof import file_roles, literals
 from milepost.proof.references import references_in
 from milepost.text import brief

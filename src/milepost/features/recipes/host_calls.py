@@ -15,7 +15,7 @@ from milepost.features.recipes.format import Query, Recipe
 from milepost.features.recipes.judging import ASKED
 from milepost.features.recipes.questions import allowed
 from milepost.features.recipes.sandbox import RecipeSandbox
-from milepost.guest.proof.prose import figures as figures_in
+from milepost.guest.text.prose import figures as figures_in
 from milepost.prompts import render
 from milepost.proof import queries
 from milepost.proof.receipt import language_of

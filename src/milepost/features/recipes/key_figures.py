@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 from milepost.events import Json
-from milepost.guest.proof import prose
+from milepost.guest.text import prose
 from milepost.guest.text.numbers import Index, Numeral, index_of, numerals, rescaled, values
 from milepost.store.base import Store
 

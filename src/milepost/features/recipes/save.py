@@ -28,7 +28,7 @@ from milepost.features.recipes.sandbox import scratch
 from milepost.features.recipes.script_writer import Offer, have_written, refusal
 from milepost.features.recipes.shelf import Case, Sample, Shelf, checked
 from milepost.features.recipes.trial import Known, Trial, open_bench, try_out
-from milepost.guest.proof import prose
+from milepost.guest.text import prose
 from milepost.messages import coded, say
 from milepost.prompts import render
 from milepost.proof import file_roles, receipt

@@ -14,8 +14,8 @@ from difflib import SequenceMatcher
 from itertools import groupby
 
 from milepost.features.recipes.format import Place, Recipe
-from milepost.guest.proof.prose import words
 from milepost.guest.text.numbers import number
+from milepost.guest.text.prose import words
 from milepost.proof import arithmetic, file_roles
 from milepost.proof.audit import agrees, as_written
 from milepost.proof.claims import Claim

@@ -8,7 +8,7 @@ from milepost.config import Settings
 from milepost.events import Json, RunStarted
 from milepost.features.recipes import RUN, SAVE
 from milepost.features.recipes.shelf import Shelf
-from milepost.guest.proof.prose import words
+from milepost.guest.text.prose import words
 from milepost.messages import coded
 from milepost.prompts import render
 from milepost.text import brief

@@ -16,7 +16,7 @@ from statistics import median
 from milepost.events import Json
 from milepost.features.recipes.format import Column, Cover, Shape, Table
 from milepost.features.recipes.months import mentioned
-from milepost.guest.proof.prose import is_key_column
+from milepost.guest.text.prose import is_key_column
 from milepost.proof.wording import listed
 from milepost.record import Record
 

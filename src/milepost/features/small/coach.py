@@ -15,8 +15,8 @@ from milepost.features.small import fields, remedies, views
 from milepost.features.small.dialogue import ATTEMPT, Attempt, Dialogue
 from milepost.features.small.job import Job, job_of
 from milepost.features.small.results import Gist, Written
-from milepost.guest.proof.prose import figures
 from milepost.guest.text.numbers import index_of, values
+from milepost.guest.text.prose import figures
 from milepost.guest.text.unit_names import MONEY, unit_of, units_in
 from milepost.models.small.script import selected_in
 from milepost.proof.claims import chart_text

@@ -29,7 +29,7 @@ _COMMON = frozenset(
 
 def fitting_tools(started: RunStarted) -> str:
     """For the system text."""
-    from milepost.guest.proof.prose import words
+    from milepost.guest.text.prose import words
 
     def stems(text: str) -> set[str]:
         return {word[:6].removesuffix("s") for word in words(text) - _COMMON}

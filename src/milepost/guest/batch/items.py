@@ -69,7 +69,7 @@ def digests(start: int, end: int) -> Answer:
 @answering
 def texts(paths: list[str]) -> Answer:
     """Of the first few."""
-    from ..documents import pages
+    from ..files import pages
 
     found, size, deadline = [], 0, time.monotonic() + _SLICE_SECONDS
     for path in paths:

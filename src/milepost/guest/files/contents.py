@@ -13,12 +13,12 @@ from pathlib import Path
 from .. import engines, images
 from ..answers import Answer, Refusal, answering
 from ..documents import ocr, text_edits
-from ..documents.readers import document_text
 from ..listing import entry_line, human_size
 from ..ooxml import contents_of
 from ..paging import page
 from ..paths import existing, locate, replace_file, signature
 from ..text.encoding import Encoding, close_calls, detect_file
+from .readers import document_text
 
 MAX_EDIT = 32 * 2**20
 # Reading takes the largest set of a family. The program that owns the file may know only a smaller one.

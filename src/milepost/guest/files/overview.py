@@ -115,11 +115,11 @@ def _cells(path: Path, room: int) -> str:
     """A workbook's cells under their addresses, which editing needs. They have a budget of their own."""
     if path.suffix.lower() not in (".xlsx", ".xlsm") or path.stat().st_size > _QUICK_WORKBOOK:
         return ""
-    from ..workbooks import reading, view
+    from ..workbooks import view
 
     try:
         text, is_whole = (
-            view.outline(data, room) if (data := reading.in_full(path, _QUICK_WORKBOOK)) else ("", False)
+            view.outline(data, room) if (data := view.in_full(path, _QUICK_WORKBOOK)) else ("", False)
         )
     except Exception:  # As for a table.
         return ""

@@ -12,10 +12,10 @@ from pathlib import Path
 from typing import TextIO
 
 from ..answers import Answer, Refusal, answering
-from ..documents.readers import document_text
 from ..listing import BULKY, entry_line, printable
 from ..paths import existing
 from ..text.encoding import detect_file
+from .readers import document_text
 
 _PER_FILE = 10
 _PIECE = 2**20

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from ..documents import pages
+from ..files import pages
 
 
 def read(path: str, numbers: list[int]) -> dict[str, str] | None:

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from ..answers import Refusal
-from ..documents.readers import MAX_TEXT, document_text
+from ..files.readers import MAX_TEXT, document_text
 from ..images import SUFFIXES as PICTURES
 from ..ooxml import Package
 from ..paths import WORKBOOKS, signature

@@ -17,7 +17,7 @@ from ..ooxml import Package
 from ..tables.delimited import rows_of
 from ..text.encoding import encoding_of
 from ..text.numbers import Numeral, numbers_in, numerals, rescaled
-from .prose import figures, is_key_column, numbers
+from ..text.prose import figures, is_key_column, numbers
 
 Change = Callable[[str], str]
 _SLIGHTLY = 1.07

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from ..answers import Answer, Refusal, answering
-from ..workbooks import functions, reading, view
+from ..workbooks import functions, view
 from ..workbooks.book import Book
 from ..workbooks.dependencies import Cell, Dependencies
 from ..workbooks.evaluation import Error, evaluate
@@ -290,7 +290,7 @@ def _agree(one: Any, other: Any) -> bool:
 
 def _opened(path: str) -> Version | None:
     try:
-        return Version(data) if (data := reading.in_full(Path(path))) else None
+        return Version(data) if (data := view.in_full(Path(path))) else None
     except (Refusal, ValueError, LookupError):
         return None
 

@@ -13,9 +13,9 @@ from itertools import filterfalse, islice, pairwise, repeat
 from statistics import median
 from typing import Any
 
-from ..proof.prose import is_key_column
 from ..text.dates import DAY, ISO, Dates, looks_like_date
 from ..text.numbers import CURRENCIES, PLAIN, numerals, readings
+from ..text.prose import is_key_column
 
 Json = dict[str, Any]
 _TYPES = {"int": "number", "float": "number", "datetime": "date", "date": "date", "empty": "empty"}

@@ -14,13 +14,13 @@ from pathlib import Path
 from typing import Any
 
 from ..proof import spoilt_files
-from ..proof.prose import is_key_column
 from ..tables import read_table
 from ..tables.delimited import rows_of
 from ..tables.workbook import as_saved
 from ..text.dates import DATES, Dates
 from ..text.encoding import encoding_of
 from ..text.numbers import numerals, rescaled
+from ..text.prose import is_key_column
 from .expected_layout import write_frames
 
 Json = dict[str, Any]

@@ -7,8 +7,8 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from urllib.parse import unquote, urlsplit
 
-from ..proof.prose import figures, sentences, words
 from ..text.numbers import values
+from ..text.prose import figures, sentences, words
 from .content import Heading, Paragraph, Report, Span, Table, Text, plain
 
 _MOST_PASSAGES = 3

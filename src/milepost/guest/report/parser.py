@@ -15,8 +15,8 @@ from markdown_it.tree import SyntaxTreeNode as Node
 from ..answers import Refusal
 from ..documents.design import ems
 from ..paths import existing
-from ..proof.prose import URL
 from ..text.numbers import MONEY_SIGNS, amount_in
+from ..text.prose import URL
 from . import chart_block, syntax, variances
 from .content import (
     Block,

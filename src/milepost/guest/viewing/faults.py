@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from ..answers import Refusal
 from ..documents import fonts
-from ..documents.readers import document_text
+from ..files.readers import document_text
 from ..text.html_text import Shown
 from .as_pdf import DECKS, WORKBOOKS
 

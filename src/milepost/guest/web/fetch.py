@@ -18,7 +18,7 @@ from urllib.parse import quote, unquote, urldefrag, urljoin, urlsplit
 from urllib.request import Request
 
 from ..answers import Answer, Refusal, answering
-from ..documents.readers import document_text
+from ..files.readers import document_text
 from ..paging import one_page
 from ..runtime import venv
 from ..text.encoding import decode

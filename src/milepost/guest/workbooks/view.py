@@ -3,10 +3,16 @@
 from __future__ import annotations
 
 import re
+import zipfile
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from datetime import datetime
+from pathlib import Path
 from typing import Any
 
+from ..answers import Refusal
+from ..ooxml import Package, contents_of
+from ..paths import signature
 from .book import Book, Sheet
 from .recalculation import with_values
 from .references import Place, areas_of, column_letter, moved, runs, some
@@ -14,6 +20,23 @@ from .styles import Styles
 
 _LOOKS_LIKE_A_VALUE = re.compile(r"[-+=#]?[\d.,/:% -]*|=.*|\s.*|.*\s|TRUE|FALSE", re.S)
 _ON = ("1", "true")
+_MOST_XML = 30 * 2**20
+
+
+def in_full(path: Path, most: int = _MOST_XML) -> bytes | None:
+    """Its bytes, if it is an xlsx whose sheets unpack to no more than that."""
+    if path.suffix.lower() not in (".xlsx", ".xlsm") or signature(path) != "zip container":
+        return None
+    package = Package(data := contents_of(path))
+    with suppress(Refusal, KeyError):
+        entries = (package.parts[part] for part in package.sheets("worksheet").values())
+        is_ordinary = b"purl.oclc.org" not in package.read(package.main)
+        if (
+            is_ordinary
+            and sum(each.file_size for each in entries if isinstance(each, zipfile.ZipInfo)) <= most
+        ):
+            return data
+    return None
 
 
 def shown(sheet: Sheet, styles: Styles, place: Place) -> str:

@@ -14,12 +14,12 @@ from typing import Any
 
 from .. import engines
 from ..answers import Refusal
+from ..documents import chart_text, ocr, pdf_text, word_text
+from ..documents.chart_text import table as _table
 from ..listing import human_size, printable
 from ..ooxml import Package, contents_of
 from ..paths import WORKBOOKS, signature
 from ..text.encoding import detect, detect_file
-from . import chart_text, ocr, pdf_text, word_text
-from .chart_text import table as _table
 
 MAX_TEXT = 4 * 2**20
 MAX_SECONDS = 40
@@ -63,7 +63,7 @@ def _modern(path: Path) -> io.BytesIO:
     """The document in today's format, whichever its name claims."""
     data = contents_of(path)
     if path.suffix.lower() in (".doc", ".rtf", ".ppt") and not data.startswith(b"PK"):
-        from .office import converted
+        from ..documents.office import converted
 
         if not data.startswith((b"\xd0\xcf\x11\xe0", b"{\\rtf")):
             raise Refusal("it is no Office document")
@@ -130,9 +130,24 @@ def open_document(path: Path) -> Iterator[str]:
 
 @_reader
 def workbook(path: Path) -> Iterator[str]:
-    from ..workbooks import reading
+    from ..tables.workbook import cell_text, sheets_of
+    from ..workbooks import view
+    from ..workbooks.references import column_letter
 
-    return reading.lines(path)
+    if data := view.in_full(path):
+        yield "[inspect_table gives the line that loads a sheet.]"
+        yield from view.lines(data)
+        return
+    sheets = sheets_of(path, from_a1=True)
+    yield "[inspect_table gives the line that loads a sheet. Only values are shown, and errors as empty cells.]"
+    for name, rows in sheets:
+        yield f"[Sheet {name}]"
+        if rows:
+            yield f"| | {' | '.join(map(column_letter, range(1, len(rows[0]) + 1)))} |"
+        for number, row in enumerate(rows, 1):
+            if any(cell != "" for cell in row):
+                cells = (" ".join(cell_text(cell).split()).replace("|", "\\|") for cell in row)
+                yield f"| {number} | {' | '.join(cells)} |"
 
 
 @_reader

@@ -8,10 +8,10 @@ from typing import Any
 
 from .. import engines, images
 from ..answers import Refusal
+from ..documents import ocr, pdf_text
 from ..paths import signature
 from ..text.encoding import detect_file
 from ..text.html_text import Shown
-from . import ocr, pdf_text
 from .readers import MAX_TEXT, document_text
 
 _GOES_ON = "[The file goes on. Read the rest with python.]"

@@ -6,8 +6,8 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from ..text.dates import DATES, MONTH
-from ..text.numbers import CURRENCIES, Numeral, narrow, numerals
+from .dates import DATES, MONTH
+from .numbers import CURRENCIES, Numeral, narrow, numerals
 
 URL = re.compile(r"https?://(?:[^\s<>\"'`()\[\]|\u2018-\u201f\u3000-\u303f\uff00-\uffef]|\([^\s()]*\))+")
 _MONTH = rf"{MONTH}(?![a-z])\.?"
