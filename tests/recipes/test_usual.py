@@ -2,12 +2,12 @@
 
 import random
 from calendar import monthrange
-from datetime import date
+from datetime import date, datetime, timedelta
 
 import pytest
 
-from milepost.features.recipes.drift import compare
-from milepost.features.recipes.expectations import expectation
+from milepost.features.recipes.drift import compare, out_of_step
+from milepost.features.recipes.expectations import expectation, widened
 from milepost.features.recipes.format import Shape
 from milepost.guest.recipes.shapes import describe
 from tests.recipes.kitchen import put
@@ -58,6 +58,28 @@ def claims(chance, month):
     return invoices(chance, month, 35)
 
 
+def repairs(chance, month):
+    jobs = []
+    for n in range(round(400 * chance.uniform(0.8, 1.3))):
+        depot, size = chance.choice((("East", 3), ("West", 4), ("Port", 3.5), ("Hill", 3)))
+        called = datetime(
+            2026, month, chance.choice(days_of(month)).day, chance.randrange(24), chance.randrange(60)
+        )
+        parts = round(chance.lognormvariate(size, 0.4), 2)
+        jobs.append(
+            {
+                "job": f"J{month:02}{n:04}",
+                "depot": depot,
+                "called": called,
+                "fixed": called + timedelta(minutes=round(chance.lognormvariate(5, 0.5))),
+                "hours": chance.randint(2, 24) / 4,
+                "parts": parts,
+                "tax": round(parts * 0.2, 2),
+            }
+        )
+    return jobs
+
+
 def raised(folder, old, new):
     before, now = (
         Shape.model_validate(describe(str(put(folder, name, as_csv(rows)))))
@@ -67,7 +89,7 @@ def raised(folder, old, new):
     return [each for each in (*fit.changes, *fit.notes) if each.doubt]
 
 
-@pytest.mark.parametrize("trade", [invoices, claims, meters, payroll])
+@pytest.mark.parametrize("trade", [invoices, claims, meters, payroll, repairs])
 def test_a_clean_month_raises_nothing(tmp_path, trade):
     found = []
     for seed in range(20):
@@ -104,9 +126,56 @@ def changed(rows, every, **changes):
         (meters, lambda rows: rows[:39] + rows[42:], "period_gap"),
         (meters, lambda rows: rows[:40] + rows[41:], "thin_day"),
         (payroll, lambda rows: rows[:-4], "labels_missing"),
+        (repairs, lambda rows: changed(rows, 1, fixed=lambda v: v + timedelta(hours=2)), "moved_hours"),
+        (repairs, lambda rows: changed(rows, 1, parts=lambda v: round(v * 1.2, 2)), "moved_ratio"),
+        (
+            repairs,
+            lambda rows: changed(rows, 1, hours=lambda v: v // 1 + round(v % 1 * 0.6, 2) + 0.01),
+            "finer",
+        ),
+        (repairs, lambda rows: changed(rows, 12, parts=lambda v: 25.0), "pile"),
+        (repairs, lambda rows: [*rows, *changed(rows[:25], 1, job=lambda v: f"{v}9")], "twins"),
+        (
+            repairs,
+            lambda rows: [
+                r | {"parts": round(r["parts"] * 2, 2)} if r["depot"] == "Port" else r for r in rows
+            ],
+            "moved_amount_within",
+        ),
     ],
 )
 def test_each_kind_of_drift_is_named(tmp_path, trade, drift, code):
     chance = random.Random(1)
     found = raised(tmp_path, trade(chance, 8), drift(trade(chance, 9)))
     assert f"recipe_{code}" in [each.code for each in found], found
+
+
+def shape(folder, text):
+    return Shape.model_validate(describe(str(put(folder, "a.csv", text))))
+
+
+def test_an_accepted_spread_is_usual_from_then_on_and_so_is_the_first(tmp_path):
+    chance = random.Random(2)
+    first, taxed, again, plain = (
+        shape(tmp_path, as_csv(changed(repairs(chance, 5), 1, tax=lambda v, by=by: round(v * by, 2))))
+        for by in (1, 1.25, 1.25, 1)
+    )
+    usual = expectation(first, "")
+    assert [each.code for each in compare("a", usual, taxed).notes] == ["recipe_moved_ratio"]
+    wider = widened(usual, compare("a", usual, taxed))
+    assert compare("a", wider, again).notes == compare("a", wider, plain).notes == []
+
+
+def test_a_file_whose_title_gives_its_month_is_held_to_the_other_inputs_dates(tmp_path):
+    def inputs(titled, dated):
+        staff = as_csv([{"name": f"Post {n}", "team": "AB"[n % 2], "pay": 90 + n % 7} for n in range(12)])
+        sales = as_csv(invoices(random.Random(dated), dated))
+        return shape(tmp_path, staff).but(title=f"Staff on 2026-{titled:02}-01"), shape(tmp_path, sales)
+
+    def said(titled, dated):
+        pairs = enumerate(zip(inputs(3, 3), inputs(titled, dated), strict=True))
+        return [
+            each.code for each in out_of_step([compare(str(n), expectation(a, ""), b) for n, (a, b) in pairs])
+        ]
+
+    assert (said(6, 6), said(6, 3)) == ([], ["recipe_out_of_step"])

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import re
+from collections.abc import Sequence
 from typing import Any
 
 from milepost.engine.run import Run
@@ -98,35 +99,32 @@ def written(value: Any, for_a_program: bool) -> str:
         return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
     if isinstance(value, dict):
         head, rule = [str(name) for name in value["columns"]], ["---"] * len(value["columns"])
-        decimals = [
-            any(isinstance(cell, float) and cell % 1 for cell in column)
-            for column in zip(*value["rows"], strict=True)
-        ]
-        body = [
-            [
-                _cell(cell, fractional, at)
-                for at, (cell, fractional) in enumerate(zip(row, decimals, strict=True))
-            ]
-            for row in value["rows"]
-        ]
+        decimals = [_decimals(column) for column in zip(*value["rows"], strict=True)]
+        body = [[_cell(cell, decimals[at], at) for at, cell in enumerate(row)] for row in value["rows"]]
         return "\n".join(f"| {' | '.join(row)} |" for row in (head, rule, *body))
     if isinstance(value, list):
         return ", ".join(written(each, False) for each in value)
     return (
-        _number(value, bool(value % 1))
+        _number(value, _decimals([value]))
         if isinstance(value, int | float) and not isinstance(value, bool)
         else str(value)
     )
 
 
-def _cell(cell: object, fractional: bool, column: int) -> str:
+def _decimals(cells: Sequence[object]) -> int:
+    """A column that was rounded to one place must not claim a second."""
+    fractions = [cell for cell in cells if isinstance(cell, float) and cell % 1]
+    return 0 if not fractions else 1 if fractions[1:] and all(round(f, 1) == f for f in fractions) else 2
+
+
+def _cell(cell: object, decimals: int, column: int) -> str:
     # A whole number that heads its row is a year or a key.
-    if isinstance(cell, bool) or not isinstance(cell, int | float) or (column == 0 and not fractional):
+    if isinstance(cell, bool) or not isinstance(cell, int | float) or (column == 0 and not decimals):
         return " ".join(str("" if cell is None else cell).split()).replace("|", "\\|")
-    return _number(cell, fractional)
+    return _number(cell, decimals)
 
 
-def _number(value: float, fractional: bool) -> str:
-    if not fractional:
+def _number(value: float, decimals: int) -> str:
+    if not decimals:
         return f"{value:,.0f}" if abs(value) >= 10_000 else f"{value:.0f}"
-    return f"{value:,.2f}" if abs(value) >= 1 or not value else f"{value:.3g}"
+    return f"{value:,.{decimals}f}" if abs(value) >= 1 or not value else f"{value:.3g}"

@@ -10,7 +10,7 @@ from itertools import combinations
 from pathlib import PurePosixPath
 
 from milepost.events import Json, Note
-from milepost.features.recipes import usual
+from milepost.features.recipes import spreads, usual
 from milepost.features.recipes.format import Column, Shape, Table
 from milepost.features.recipes.months import mentioned, spelt
 from milepost.guest.text.prose import is_key_column
@@ -157,6 +157,8 @@ def _tables(fit: Fit) -> None:
         _columns(fit, number, pair)
         _rows(fit, pair)
         _period(fit, pair)
+        told = [each.values.get("column", "") for each in (*fit.notes[said:], *fit.faults)]
+        fit.notes += spreads.moved(fit.file, expected.measures, found.measures, pair.names, told)
         fit.notes[said:] = _cause_first(fit, fit.notes[said:])
     if twins := [t for t in free if t.sheet not in fit.expected.sheets and _is_twin(t, fit)]:
         fit.say("sheet_unread", sheet=listed(table.sheet or "" for table in twins))
@@ -200,11 +202,20 @@ def out_of_step(fits: list[Fit]) -> list[Note]:
         if old and old.cover and new and new.month:
             middle = old.cover.first + (old.cover.last - old.cover.first) / 2
             months += [(f"{middle:%Y-%m}", new.month, fit.file)] if old.cover.span <= 45 else []
+    for fit in [fit for fit in fits if all(fit.file != file for _, _, file in months)]:
+        if fit.expected.month and (now := titled_month(fit.found)):
+            months.append((fit.expected.month, now, fit.file))
     return [
         note("recipe_out_of_step", file=file, month=now, other=other, found=then)
         for (was, now, file), (also, then, other) in combinations(months, 2)
         if was == also and now != then
     ]
+
+
+def titled_month(shape: Shape) -> str:
+    """Only where the title gives one month, with its year."""
+    found = mentioned(shape.title, (0, 1))
+    return spelt(found[0], "%Y-%m") if len(found) == 1 and found[0][0] > 1 else ""
 
 
 def misnamed(saved_as: str, fit: Fit) -> list[Note]:
@@ -318,6 +329,8 @@ def _values(fit: Fit, old: Column, new: Column, pair: Pair) -> None:
         fit.say("spellings", column=new.name, values=new.spellings)
     if old.type == "number" and not old.identifies and not is_key_column(old.name):
         usual.amounts(fit.say, old, new, *rows)
+    if usual.piles_up(old, new, *rows) and new.zeros < new.pile:
+        fit.say("pile", column=new.name, value=new.commonest[:40], count=f"{new.pile:,}", old=f"{old.pile:,}")
 
 
 def _rows(fit: Fit, pair: Pair) -> None:
@@ -333,6 +346,8 @@ def _rows(fit: Fit, pair: Pair) -> None:
         fit.suspects.append({"column": "", "values": []})
     elif old.grain and new.alike and {pair.names.get(name) for name in old.grain} <= set(new.grain):
         fit.say("key_repeats", column=" + ".join(old.grain), count=f"{new.alike:,}")
+    elif old.twins is not None and _more_twins(old, new):
+        fit.say("twins", count=f"{new.twins:,}", old=f"{old.twins:,}")
     if new.ragged and not old.ragged:
         fit.say("ragged", count=new.ragged)
     unused = {c.name for c in new.columns} - {pair.names.get(c.name) for c in old.columns if not c.optional}
@@ -344,6 +359,12 @@ def _rows(fit: Fit, pair: Pair) -> None:
     fewest = old.fewest or old.rows
     if new.rows and fewest >= 20 and new.rows < min(fewest * 0.55, fewest - 4 * fewest**0.5):
         fit.say("few_rows", old=old.rows, new=new.rows)
+
+
+def _more_twins(old: Table, new: Table) -> bool:
+    # By chance they grow with the square of the rows.
+    before = (old.twins or 0) * max(new.rows, old.rows) // max(old.rows, 1)
+    return usual.more_than_chance(before, old.rows, new.twins or 0, new.rows)
 
 
 def _lines(fit: Fit) -> None:

@@ -9,8 +9,8 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from pathlib import PurePosixPath
 from statistics import median
 
-from milepost.features.recipes import usual
-from milepost.features.recipes.drift import Fit, compare, follows, wording_of
+from milepost.features.recipes import spreads, usual
+from milepost.features.recipes.drift import Fit, compare, follows, titled_month, wording_of
 from milepost.features.recipes.format import Column, Input, Recipe, Shape, Table
 from milepost.features.recipes.sandbox import RecipeSandbox
 from milepost.features.recipes.shelf import Sample
@@ -28,8 +28,10 @@ def expectation(found: Shape, code: str, unused: Collection[str] = ()) -> Shape:
     def marked(table: Table) -> Table:
         table = table.model_copy(update={"grain": table.grain if usual.is_a_grain(table) else ()})
         columns = (_marked(c.but(optional=c.name in unused), code) for c in table.columns)
+        measures = spreads.of_columns(table.measures, [c.name for c in table.columns if c.name not in unused])
+        warnings = tuple(map(wording_of, table.warnings))
         return table.model_copy(
-            update={"columns": tuple(columns), "warnings": tuple(map(wording_of, table.warnings))}
+            update={"columns": tuple(columns), "warnings": warnings, "measures": measures}
         )
 
     if found.kind == "folder":
@@ -46,9 +48,8 @@ def expectation(found: Shape, code: str, unused: Collection[str] = ()) -> Shape:
         ]
         return found.model_copy(update={"fields": marked(found.fields)})
     by_content = "read_table(" in code and not re.search(_OTHER_READERS, code)
-    return found.model_copy(
-        update={"tables": tuple(map(marked, _used(found, code, unused))), "by_content": by_content}
-    )
+    tables = tuple(map(marked, _used(found, code, unused)))
+    return found.model_copy(update={"tables": tables, "by_content": by_content, "month": titled_month(found)})
 
 
 def _marked(column: Column, code: str) -> Column:
@@ -202,7 +203,11 @@ def _of_any_day(shape: Shape, shapes: list[Shape]) -> Shape:
         )
         shape = shape.model_copy(update={"tables": tuple(tables)})
     plain = (
-        t.but(fewest=1, columns=tuple(c.but(counts={}, sometimes=(), cover=None) for c in t.columns))
+        t.but(
+            fewest=1,
+            measures=(),
+            columns=tuple(c.but(counts={}, sometimes=(), cover=None) for c in t.columns),
+        )
         for t in shape.tables
     )
     return shape.model_copy(update={"tables": tuple(plain)})

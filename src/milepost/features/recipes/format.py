@@ -67,6 +67,23 @@ class Cover(Part):
         return (self.last - self.first).days + 1
 
 
+class Measure(Part):
+    """How an amount, the ratio of two, or the hours from one date to another were spread in one file."""
+
+    kind: Literal["amount", "ratio", "hours"]
+    of: tuple[str, ...]
+    by: str = ""
+    label: str = ""
+    """With `by`, it covers only the rows that have this label in that column."""
+    rows: int
+    points: tuple[float, float, float, float, float, float, float]
+    """The values that 5, 20, 35, 50, 65, 80 and 95 in a hundred do not exceed."""
+
+    @property
+    def typical(self) -> float:
+        return self.points[3]
+
+
 class Column(Part):
     name: str
     type: Literal["number", "date", "text", "empty"]
@@ -101,6 +118,10 @@ class Column(Part):
     high: float = 0
     """Five in six of its values are smaller."""
     largest: float = 0
+    step: float = 0
+    """All its amounts are multiples of this."""
+    pile: int = 0
+    """The rows of its commonest value."""
     negatives: int = 0
     zeros: int = 0
     spellings: str = ""
@@ -110,6 +131,7 @@ class Column(Part):
     """How many of its dates are outside their commonest month."""
     # These describe one file, and are not stored.
     month: str = Field("", exclude=True)
+    commonest: str = Field("", exclude=True)
     odd: str = Field("", exclude=True)
     low: float = Field(0, exclude=True)
     doubles: int = Field(0, exclude=True)
@@ -131,6 +153,10 @@ class Table(Part):
     ignored: tuple[str, ...] = ()
     """New columns that a person has accepted to be left out."""
     repeats: int = 0
+    twins: int | None = None
+    """Rows that repeat another in all but their codes."""
+    measures: tuple[Measure, ...] = ()
+    """Those of the saved file, and then of the accepted ones."""
     grain: tuple[str, ...] = ()
     """The dates and labels that together tell each row from every other, where no one column does."""
     alike: int = Field(0, exclude=True)
@@ -148,6 +174,8 @@ class Shape(Part):
     encoding: str = ""
     unit: str = ""
     """As the lines above its header give it."""
+    month: str = ""
+    """As its title gives it."""
     by_content: bool = False
     """The script loads it with `read_table` alone."""
     sheets: tuple[str, ...] = ()

@@ -26,6 +26,7 @@ from milepost.events import Json
 from milepost.features.recipes import key_figures
 from milepost.features.recipes.format import SCRIPT, Recipe, Shape
 from milepost.features.recipes.shelf import copy
+from milepost.guest.kernel.expressions import split
 from milepost.messages import coded
 from milepost.proof import file_roles
 from milepost.proof.references import references_in
@@ -52,6 +53,8 @@ class Outcome:
     errors: str
     declared: dict[str, str] = field(default_factory=dict)
     """What the script named with `figure`."""
+    referred: dict[str, str] = field(default_factory=dict)
+    """The numbers that references gave, by their expressions."""
     digests: dict[str, str] = field(default_factory=dict)
     """Of each file that it made or changed."""
     opened: dict[str, Json] = field(default_factory=dict)
@@ -96,7 +99,10 @@ class Outcome:
     @cached_property
     def named(self) -> dict[str, str]:
         """The figures that can be found again in another run, by their labels."""
-        return key_figures.by_label((figure.label, figure.text) for figure in self.figures)
+        # A reference has a name of its own. Other figures have only the words before them.
+        given = set(self.referred.values())
+        read = ((figure.label, figure.text) for figure in self.figures if figure.text not in given)
+        return key_figures.by_label([*reversed(self.referred.items()), *read])
 
     def main(self, labels: Iterable[str]) -> dict[str, str]:
         main = self.declared or {label: self.named[label] for label in labels if label in self.named}
@@ -234,6 +240,8 @@ def _answer_to(request: Json, recipe: Recipe, found: Outcome) -> Json | None:
                 value = request["values"][match["expression"].strip()]
                 filled = value.get("text") or written(value["value"], request["for_a_program"])
                 text = text[: match.start()] + filled + text[match.end() :]
+                if type(value["value"]) in (int, float):
+                    found.referred[split(match["expression"].strip())[0].strip()] = filled
             return {"text": text}
         case "tool" if request["name"] == "write_report":
             path = PurePosixPath(str(request["arguments"].get("path")))

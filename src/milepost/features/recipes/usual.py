@@ -14,6 +14,7 @@ from math import exp, log, prod, sqrt
 from statistics import median
 
 from milepost.events import Json
+from milepost.features.recipes import spreads
 from milepost.features.recipes.format import Column, Cover, Shape, Table
 from milepost.features.recipes.months import mentioned
 from milepost.guest.text.prose import is_key_column
@@ -110,11 +111,25 @@ def amounts(say: Say, old: Column, new: Column, old_rows: int, new_rows: int) ->
         say("outlier", **about, old=f"{old.largest:,.10g}", new=f"{new.largest:,.10g}")
     elif firm and new.low < old.smallest / (4 if old_rows >= 50 else 20):
         say("small_values", **about, old=f"{old.smallest:,.10g}", new=f"{new.low:,.10g}")
-    for kind in ("negatives", "zeros") if old.high and not old.running else ():
+    elif (
+        old.step
+        and not (new.step and round(new.step / old.step, 6) % 1 == 0)
+        and new.doubles + 10 <= new_rows
+    ):
+        say("finer", **about, step=f"{old.step:,g}")
+    # A balance may dip below zero.
+    for kind in ("zeros", "negatives")[: 2 - old.running] if old.high else ():
         before, now = getattr(old, kind), getattr(new, kind)
         is_new = kind == "negatives" and now and not before
         if is_new or more_than_chance(before, old_rows, now, new_rows):
             say(kind, **about, count=f"{now:,}", old=f"{before:,}")
+
+
+def piles_up(old: Column, new: Column, old_rows: int, new_rows: int) -> bool:
+    """One value has taken the place of many, as a default or a bulk update leaves it."""
+    was_varied = 0 < old.pile <= old_rows / 20 and old.type in ("number", "date")
+    is_tall = new.pile >= max(10, 5 * old.pile * new_rows / max(old_rows, 1), new_rows / 30)
+    return was_varied and is_tall
 
 
 def more_than_chance(before: int, old_rows: int, now: int, new_rows: int) -> bool:
@@ -239,6 +254,8 @@ def widened(old: Table, new: Table, names: dict[str, str]) -> Table:
             "rows": old.rows or new.rows,
             "fewest": min(filter(None, (old.fewest, old.rows, new.rows)), default=0),
             "repeats": max(old.repeats, new.repeats),
+            "twins": max(old.twins or 0, new.twins or 0),
+            "measures": spreads.widened(old.measures, new.measures, names),
             "grain": () if new.alike else old.grain,
             "ragged": max(old.ragged, new.ragged),
         }
@@ -271,8 +288,11 @@ def _widened(old: Column, new: Column, old_rows: int, new_rows: int) -> Column:
         "cover": cover,
         "typical": old.typical or new.typical,
         "typicals": (*old.typicals, new.typical) if new.typical else old.typicals,
+        "step": old.step if new.step and round(new.step / (old.step or 1), 6) % 1 == 0 else 0,
         "high": old.high or new.high,
         "largest": max(old.largest, new.largest),
         "smallest": min(old.smallest or new.smallest, new.smallest or old.smallest),
     }
-    return old.model_copy(update=changes | {name: rate(name) for name in ("gaps", "negatives", "zeros")})
+    return old.model_copy(
+        update=changes | {name: rate(name) for name in ("gaps", "negatives", "zeros", "pile")}
+    )

@@ -9,7 +9,9 @@ from collections.abc import Collection, Sequence
 from contextlib import suppress
 from datetime import date, datetime
 from decimal import Decimal
-from itertools import filterfalse, islice, pairwise, repeat
+from itertools import filterfalse, groupby, islice, pairwise, repeat
+from math import gcd
+from operator import itemgetter
 from statistics import median
 from typing import Any
 
@@ -44,6 +46,7 @@ def describe_column(kind: str, cells: Sequence[Any], name: str = "") -> Json:
     }
     if not texts:
         return found | {"type": "empty"}
+    found["commonest"], found["pile"] = max(texts.items(), key=itemgetter(1))
     first = [text.removesuffix(".0") for text in islice(texts, 2000)]
     if len(texts) <= _MOST_KEYS and kind in ("int", "str"):
         found["keys"] = [text.removesuffix(".0") for text in texts]
@@ -83,10 +86,29 @@ def _are_codes(kind: str, name: str, texts: Sequence[str]) -> bool:
 def _is_running(cells: Sequence[Any]) -> bool:
     """Each value lies near the one before, as a balance or a meter's reading does, so its size may wander."""
     numbers = [each.value for cell in cells if (each := next(numerals(str(cell)), None))]
+    # A rate that repeats down each person's rows only stands still.
+    numbers = [number for number, _ in groupby(numbers)]
     if len(numbers) < 8:
         return False
     middle = median(numbers)
     return median(abs(a - b) for a, b in pairwise(numbers)) < 0.6 * median(abs(n - middle) for n in numbers)
+
+
+def amount_in(text: str, form: str) -> float | None:
+    """`form` is its column's, which ends in the decimal mark."""
+    if not form:
+        return float(text) if PLAIN.fullmatch(text.strip()) else None
+    if read := readings(text):
+        return read.get({".": "point", ",": "comma"}.get(form[-1], ""), next(iter(read.values())))
+    return numeral.value if (numeral := next(numerals(text), None)) else None
+
+
+def _step(sizes: Sequence[float]) -> float:
+    """What all are multiples of, such as 0.25 for quarters of an hour. 0 if that may be chance, or is a cent."""
+    cents = {round(size * 100, 4) for size in sizes[:: len(sizes) // 5000 + 1] if size < 1e12}
+    if len(cents) < 10 or any(each % 1 for each in cents):
+        return 0
+    return step / 100 if (step := gcd(*map(int, cents))) >= 5 else 0
 
 
 def _numbers(texts: Counter[str], gaps: int) -> Json:
@@ -96,13 +118,8 @@ def _numbers(texts: Counter[str], gaps: int) -> Json:
     else:
         mark, numbers = _decimal_mark(texts), []
         for text, count in texts.items():
-            read = readings(text)
-            if read:
-                numbers += [
-                    read.get({".": "point", ",": "comma"}.get(mark, ""), next(iter(read.values())))
-                ] * count
-            elif numeral := next(numerals(text), None):
-                numbers += [numeral.value] * count
+            if (amount := amount_in(text, f"written{mark}")) is not None:
+                numbers += [amount] * count
         found = {"form": f"written{mark}", "gaps": gaps + texts.total() - len(numbers)}
         found["style"] = _style_of_amounts(list(texts), mark)
         found["units"] = sorted({re.sub(r"[\d\s.,()+'\u2212-]+", "", text) for text in texts} - {""})[:20]
@@ -112,6 +129,7 @@ def _numbers(texts: Counter[str], gaps: int) -> Json:
     if sizes := sorted([*map(abs, numbers[:below]), *numbers[above:]]):
         places = {"smallest": 0, "low": 0.04, "typical": 0.5, "high": 0.84, "largest": 1}
         found |= {name: float(f"{sizes[round(at * (len(sizes) - 1))]:.3g}") for name, at in places.items()}
+        found["step"] = _step(sizes)
     return found
 
 

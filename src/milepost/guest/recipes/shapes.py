@@ -27,6 +27,7 @@ from ..text.encoding import Encoding, detect_file
 from ..text.numbers import PLAIN
 from ..text.total_words import is_label
 from .columns import describe_column, unit_in
+from .measures import measures
 
 Json = dict[str, Any]
 _MOST_FILES = 1000
@@ -179,8 +180,21 @@ def _table(path: Path, table: DataTable, raw: list[Any] | None, default: bool) -
         "header": header if plain and header != names else [],
         "columns": columns,
         "repeats": 0 if keyed else len(rows) - len(set(map(tuple if plain else repr, rows))),
+        "twins": _twins(columns, rows) if keyed and not ragged else 0,
         "ragged": ragged,
+        "measures": list(measures(columns, rows)),
     }
+
+
+def _twins(columns: list[Json], rows: list[Any]) -> int:
+    """How many rows repeat another in all but their codes, as a batch does that was loaded twice."""
+    rest = [at for at, column in enumerate(columns) if not (column["unique"] and column.get("identifies"))]
+    if not 2 < len(rest) < len(columns):
+        return 0
+    try:
+        return len(rows) - len(set(map(itemgetter(*rest), rows)))
+    except TypeError:  # A cell holds a list.
+        return 0
 
 
 def for_a_script(read: Callable[..., Any], orders: dict[str, list[list[str]]]) -> Callable[..., Any]:
