@@ -35,8 +35,8 @@ def moved(
         for now in new
         if _key(now) in earlier and all(_differs(was, now) for was in earlier[_key(now)])
     ]
-    # A whole column before a part of it, and then the clearest. A ratio moves with either of its columns.
-    changes.sort(key=lambda pair: (pair[1].kind == "ratio", bool(pair[1].by), -_distance(*pair)))
+    # A whole column explains its parts and its ratios. Of the rest, the clearest is told.
+    changes.sort(key=lambda pair: (pair[1].kind == "ratio" or bool(pair[1].by), -_distance(*pair)))
     count = 0
     for was, now in changes:
         if count < _MOST_TOLD and explained.isdisjoint(now.of):
