@@ -4,7 +4,7 @@ import pytest
 
 from milepost.events import InputAnswered
 from tests.support.runs import done, engine_for, of_type, plan, shell, text_of, tool_names
-from tests.support.scripted import ScriptedServer, call
+from tests.support.scripted import ScriptedServer, call, calls
 
 ALONE = {"plan": {"enabled": False}, "proof": {"audit": "never"}}
 
@@ -65,3 +65,8 @@ async def test_always_covers_a_risky_call_only_when_it_is_the_same_call(tmp_path
         engine = engine_for(server, **ALONE, approve="risky", sandbox={"network": "public"})
         await engine.advance(engine.create("Work"), person=person)
     assert asked == commands[1:]
+
+
+async def test_work_is_not_submitted_in_the_reply_in_which_it_failed(tmp_path):
+    (_, refusal, *_), _ = await outputs(tmp_path, calls(call("python", code="1 / 0"), done("It is saved.")))
+    assert refusal.startswith("Not submitted")

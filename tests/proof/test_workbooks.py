@@ -1,5 +1,6 @@
 from pathlib import Path
 
+from milepost.proof.citations import quotations
 from tests.support.runs import done
 from tests.support.scripted import call
 from tests.support.staging import Stage, play, python
@@ -25,6 +26,18 @@ async def test_cells_are_verified_only_where_the_auditor_gets_the_same(tmp_path)
         played = await play(Stage(GOAL, actor, FILES, audit=AUDIT), tmp_path / verdict)
         assert played.stopped.verdict == verdict, played.doubts
     assert "销售明细!I5:I9" in played.doubts[0]
+
+
+async def test_the_auditor_can_edit_a_workbook_whose_formulas_must_be_calculated(tmp_path):
+    audit = AUDIT.replace("amounts * 0.13", '[f"=H{row}*0.13" for row in range(5, 10)]')
+    actor = [edit(cells={"I4": "Tax", "I5:I9": "=H5*0.13"}), done("It is in b.xlsx.")]
+    played = await play(Stage(GOAL, actor, FILES, audit=audit), tmp_path)
+    assert played.stopped.verdict == "verified", played.doubts
+
+
+def test_the_quotation_marks_of_a_formula_quote_nobody():
+    answer = 'It is =IF(A1="","",B1)), with all else kept. G5 now reads "Blue". Ann wrote "keep it as it is".'
+    assert list(quotations(answer)) == ["keep it as it is"]
 
 
 async def test_a_copy_by_another_tool_does_not_hide_errors_macros_text_or_lost_parts(tmp_path):

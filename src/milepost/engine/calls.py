@@ -26,6 +26,9 @@ _UNKNOWN = (
     "partly or not at all. It was not run again. Look before you repeat it."
 )
 _OVERTAKEN = "Not run: the user has sent a message since. Read it, and call again only if that still fits."
+_SUBMITTED_BLIND = (
+    "Not submitted: an earlier call in this reply failed. Mend that or allow for it, then submit."
+)
 _REFUSED = re.compile(r"(?i)read-only file system|EROFS|resource busy|is read-only|not a writable file")
 _HOW_TO_ALLOW = (
     "What undo could not bring back is protected: installed packages, files with secrets, and files "
@@ -147,6 +150,8 @@ class _Step:
             return self._finish("denied", ToolResult(_OVERTAKEN))
         if self.thread.ending:
             return self._finish("error", ToolResult("Not run: an earlier call ended the conversation."))
+        if self.request.name == "submit" and not interrupted and self._follows_a_failure():
+            return self._finish("error", ToolResult(_SUBMITTED_BLIND))
         if interrupted and not (tool and await tool.can_resume(arguments, self.context)):
             run.notify(
                 coded("run.not_repeated", call=label, name=self.request.name),
@@ -172,6 +177,9 @@ class _Step:
         news = await run.gatekeeper.settle()
         self._finish("ok" if result.ok else "error", result, seconds, news)
         return run.gatekeeper.raise_halt()
+
+    def _follows_a_failure(self) -> bool:
+        return any(call.finished and call.finished.outcome != "ok" for call in self.thread.calls.values())
 
     def _is_confined(self, tool: Tool) -> bool:
         boxed = tool.name in dispatch.SANDBOX_TOOLS and self.run.settings.sandbox.backend != "none"

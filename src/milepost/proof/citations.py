@@ -23,7 +23,7 @@ _MOST_DOUBTS = 20
 _OUR_OWN = ("code", "input")
 _ENTRY = re.compile(r"[\s*-]*(?:\[\^?([\w-]{1,20})\]:?|(\d{1,3})[.)、])\s*")
 _MARK = re.compile(r"[\[【]\^?([\w-]{1,20}(?: ?, ?\d{1,3})*)[\]】](?![(:])")
-_QUOTE = re.compile(r"(?<![\w=])\"([^\"\n]+)\"|\u201c([^\u201d\n]+)\u201d|「([^」\n]+)」", re.A)
+_QUOTE = re.compile(r"(?<![\w=\"])\"(?![\s),;])([^\"\n]+)\"|\u201c([^\u201d\n]+)\u201d|「([^」\n]+)」", re.A)
 
 
 @dataclass

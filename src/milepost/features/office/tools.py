@@ -81,7 +81,8 @@ async def edit_workbook(
     "5:7,9", delete_columns "C", insert_ (before those); references follow. rows: appended, or put at before_row.
     cells: {"C1": "Tax", "C2:C9": "=B2*0.1", "E1": [[1, 2], [3, 4]]}; a range is filled as if copied from its first
     cell; arrays spill; null clears. formats: {"C:C": "0.0%"}. styles: {"A1:C1": {"bold": true, "fill": "FFFF00"}},
-    or color, font, size, border, align, wrap, width, hidden, merge, choices. conditional_formats: {"A2:C9": {"if":
+    or color, font, size, border, align, wrap, width, hidden, merge, choices, freeze, filter.
+    conditional_formats: {"A2:C9": {"if":
     "=$B2>5", "fill": "red"}}. Last, sort: {"range": "A2:C9", "by": ["C desc"]}. chart.data: header and labels too.
     In Python: from milepost_guest import edit_workbook, read_cells; a cell also takes a DataFrame, and
     read_cells(path, sheet) gives one by row number and column letter. 编辑、修改表格，工作簿，公式。"""

@@ -119,7 +119,7 @@ class Column(Part):
     """Five in six of its values are smaller."""
     largest: float = 0
     step: float = 0
-    """All its amounts are multiples of this."""
+    """Nearly all its amounts are multiples of this."""
     pile: int = 0
     """The rows of its commonest value."""
     negatives: int = 0
@@ -131,6 +131,7 @@ class Column(Part):
     """How many of its dates are outside their commonest month."""
     # These describe one file, and are not stored.
     month: str = Field("", exclude=True)
+    on_steps: tuple[tuple[float, float], ...] = Field((), exclude=True)
     commonest: str = Field("", exclude=True)
     odd: str = Field("", exclude=True)
     low: float = Field(0, exclude=True)

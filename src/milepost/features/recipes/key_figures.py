@@ -73,7 +73,10 @@ def _above(text: str, end: int) -> str:
 
 
 def _tidy(text: str) -> str:
-    return " ".join(re.sub(r"[*#|`{}\[\]\"']|np\.\w+\(", " ", text).split()).strip(" :：=,，-$€£¥()（）")
+    label = " ".join(re.sub(r"[*#|`{}\[\]\"']|np\.\w+\(", " ", text).split()).strip(" :：=,，-$€£¥()（）")
+    return (
+        label + ")" * (label.count("(") - label.count(")")) + "）" * (label.count("（") - label.count("）"))
+    )
 
 
 def by_label(pairs: Iterable[tuple[str, str]]) -> dict[str, str]:

@@ -111,11 +111,7 @@ def amounts(say: Say, old: Column, new: Column, old_rows: int, new_rows: int) ->
         say("outlier", **about, old=f"{old.largest:,.10g}", new=f"{new.largest:,.10g}")
     elif firm and new.low < old.smallest / (4 if old_rows >= 50 else 20):
         say("small_values", **about, old=f"{old.smallest:,.10g}", new=f"{new.low:,.10g}")
-    elif (
-        old.step
-        and not (new.step and round(new.step / old.step, 6) % 1 == 0)
-        and new.doubles + 10 <= new_rows
-    ):
+    elif min(old_rows, new_rows) >= 30 and not _is_as_round(old, new):
         say("finer", **about, step=f"{old.step:,g}")
     # A balance may dip below zero.
     for kind in ("zeros", "negatives")[: 2 - old.running] if old.high else ():
@@ -123,6 +119,11 @@ def amounts(say: Say, old: Column, new: Column, old_rows: int, new_rows: int) ->
         is_new = kind == "negatives" and now and not before
         if is_new or more_than_chance(before, old_rows, now, new_rows):
             say(kind, **about, count=f"{now:,}", old=f"{before:,}")
+
+
+def _is_as_round(old: Column, new: Column) -> bool:
+    """An odd amount here and there is usual, such as a part of a month's rent."""
+    return dict(new.on_steps).get(old.step, 1) >= 0.85
 
 
 def piles_up(old: Column, new: Column, old_rows: int, new_rows: int) -> bool:
@@ -288,7 +289,7 @@ def _widened(old: Column, new: Column, old_rows: int, new_rows: int) -> Column:
         "cover": cover,
         "typical": old.typical or new.typical,
         "typicals": (*old.typicals, new.typical) if new.typical else old.typicals,
-        "step": old.step if new.step and round(new.step / (old.step or 1), 6) % 1 == 0 else 0,
+        "step": old.step if _is_as_round(old, new) else new.step,
         "high": old.high or new.high,
         "largest": max(old.largest, new.largest),
         "smallest": min(old.smallest or new.smallest, new.smallest or old.smallest),

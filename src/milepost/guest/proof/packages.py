@@ -9,7 +9,7 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-_OWN_HOME = frozenset({".cache", ".config", ".ipython", ".jupyter", ".npm"})
+_OWN_HOME = frozenset({".cache", ".milepost-office", ".config", ".ipython", ".jupyter", ".npm"})
 
 
 def any_altered(layer: str) -> bool:

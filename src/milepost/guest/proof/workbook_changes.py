@@ -239,6 +239,8 @@ class Change:
         said = [
             f"The sheet {name} is gone." for name in self.old.book.sheets if name not in self.new.book.sheets
         ]
+        # What is cut for length must not be a changed value.
+        looks: list[str] = []
         for name, sheet in self.new.book.sheets.items():
             was = self.old.book.sheets.get(name)
             before = set(view.notes(was, self.old.styles)) if was else set()
@@ -246,13 +248,16 @@ class Change:
             if (places := sorted(place for each, place in self.cells if each == name)) or notes:
                 rows = sorted({row for row, _ in places})
                 wanted = {*rows[:25], *rows[-3:]}
-                said += [f"[Sheet {name}] Changed: {some(areas_of(places), 8) or 'no value'}.", *notes]
+                said += [f"[Sheet {name}] Changed: {some(areas_of(places), 8) or 'no value'}."]
                 said += [
                     line[:300]
-                    for line in view.grid(sheet, self.new.styles, (p for p in places if p[0] in wanted))
+                    for line in view.grid(
+                        sheet, self.new.styles, (p for p in places if p[0] in wanted), "(cleared)"
+                    )
                 ]
                 said += ["(Other changed rows are not shown.)"] * (len(rows) > len(wanted))
-        return "\n".join(said)[:_MOST_SHOWN]
+                looks += [f"{name}: {each}" for each in notes]
+        return "\n".join(["\n".join(said)[:_MOST_SHOWN], *looks])[: _MOST_SHOWN + _MOST_SHOWN // 2]
 
     def places(self) -> list[str]:
         """Where an auditor must write. Rectangles round the changes do not give away which cells have a value."""

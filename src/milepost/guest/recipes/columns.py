@@ -10,7 +10,6 @@ from contextlib import suppress
 from datetime import date, datetime
 from decimal import Decimal
 from itertools import filterfalse, groupby, islice, pairwise, repeat
-from math import gcd
 from operator import itemgetter
 from statistics import median
 from typing import Any
@@ -22,6 +21,8 @@ from ..text.prose import is_key_column
 Json = dict[str, Any]
 _TYPES = {"int": "number", "float": "number", "datetime": "date", "date": "date", "empty": "empty"}
 _MOST_KEYS, _MOST_LABELS = 20_000, 200
+_STEPS = (10, 25, 50, 100, 500, 1000, 10_000)
+"""In hundredths."""
 _MONEY = r"[$£€¥￥₹₩元]|[A-Z]{3}|[A-Z]{1,2}\$"
 _AMOUNT = re.compile(rf"-?((?:{_MONEY})? ?)-?\d[\d.,]*( ?(?:{_MONEY})?)")
 _UNIT = re.compile(
@@ -103,12 +104,16 @@ def amount_in(text: str, form: str) -> float | None:
     return numeral.value if (numeral := next(numerals(text), None)) else None
 
 
-def _step(sizes: Sequence[float]) -> float:
-    """What all are multiples of, such as 0.25 for quarters of an hour. 0 if that may be chance, or is a cent."""
-    cents = {round(size * 100, 4) for size in sizes[:: len(sizes) // 5000 + 1] if size < 1e12}
-    if len(cents) < 10 or any(each % 1 for each in cents):
-        return 0
-    return step / 100 if (step := gcd(*map(int, cents))) >= 5 else 0
+def _roundness(sizes: Sequence[float]) -> Json:
+    """The share of the amounts that are multiples of each step, and the largest step that nearly all are."""
+    cents = Counter(round(size * 100, 4) for size in sizes[:: len(sizes) // 5000 + 1])
+    shares = {
+        step / 100: sum(count for each, count in cents.items() if not each % step) / cents.total()
+        for step in _STEPS
+    }
+    # A few amounts may be round by chance.
+    usual = [step for step, share in shares.items() if share >= 0.99 and len(cents) >= 6]
+    return {"step": max(usual, default=0), "on_steps": list(shares.items())}
 
 
 def _numbers(texts: Counter[str], gaps: int) -> Json:
@@ -129,7 +134,7 @@ def _numbers(texts: Counter[str], gaps: int) -> Json:
     if sizes := sorted([*map(abs, numbers[:below]), *numbers[above:]]):
         places = {"smallest": 0, "low": 0.04, "typical": 0.5, "high": 0.84, "largest": 1}
         found |= {name: float(f"{sizes[round(at * (len(sizes) - 1))]:.3g}") for name, at in places.items()}
-        found["step"] = _step(sizes)
+        found |= _roundness(sizes)
     return found
 
 

@@ -79,9 +79,10 @@ def edit(path: str, sheet: str | None = None, save_as: str | None = None, **give
         # The host fetches it and calls again, so the edit must not have been made.
         raise Refusal(f"Cannot edit {path}: its formulas need LibreOffice. Nothing changed.")
     lost = inventory.lost(data, saved) if source.exists() else {}
-    if ids := [inventory.loss_id(kind) for kind in lost if kind != inventory.VALUES]:
+    if gone := [kind for kind in lost if kind != inventory.VALUES]:
         said.append(
-            f"Parts went with it. If the user wants that, say so under assumptions, with {some(ids, 20)}."
+            f"The edit removed some {some(gone, 20)}. If the user wants that, say so under assumptions, "
+            f"with {some(map(inventory.loss_id, gone), 20)}."
         )
     target.parent.mkdir(parents=True, exist_ok=True)
     replace_file(target, saved)
@@ -217,7 +218,7 @@ def _summary(entry: Entry, outcome: Outcome) -> list[str]:
     sheet = entry.sheet
     counts = {
         "cells set": len(entry.entered),
-        "of which held a value": entry.replaced,
+        "old values overwritten": entry.replaced,
         "formulas calculated": outcome.updated,
     }
     spilt: dict[tuple[int, int], Area] = {

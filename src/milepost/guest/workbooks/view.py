@@ -101,11 +101,12 @@ def filled(sheet: Sheet) -> list[Place]:
     return [place for place, cell in sheet.cells.items() if len(cell)]
 
 
-def grid(sheet: Sheet, styles: Styles, places: Iterable[Place]) -> Iterator[str]:
+def grid(sheet: Sheet, styles: Styles, places: Iterable[Place], empty: str = "") -> Iterator[str]:
     """Rows and columns that hold none of those cells are left out."""
     rows: dict[int, dict[int, str]] = {}
     for place in sorted(places):
-        rows.setdefault(place[0], {})[place[1]] = shown(sheet, styles, place) if place in sheet.cells else ""
+        text = shown(sheet, styles, place) if place in sheet.cells else ""
+        rows.setdefault(place[0], {})[place[1]] = text or empty
     columns = sorted({column for row in rows.values() for column in row})
     if columns:
         yield f"| | {' | '.join(map(column_letter, columns))} |"
@@ -200,7 +201,7 @@ def notes(sheet: Sheet, styles: Styles) -> Iterator[str]:
         "Pivot tables, as last refreshed": (
             top.find("{*}location").get("ref") for top in parts("pivotTable")
         ),
-        "Merged": sheet.merged,
+        "Merged": sorted(sheet.merged),
         "Formats": (f"{some(areas_of(places), 3)} {code}" for code, places in by_format.items()),
         "Colours": (f"{some(areas_of(places), 6)} {mark}" for mark, places in by_mark.items()),
         "Conditional formats": (rule(each, each.getparent()) for each in root.iter("{*}cfRule")),
