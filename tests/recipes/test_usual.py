@@ -72,9 +72,11 @@ def repairs(chance, month):
                 "depot": depot,
                 "called": called,
                 "fixed": called + timedelta(minutes=round(chance.lognormvariate(5, 0.5))),
-                "hours": chance.randint(2, 24) / 4,
+                "hours": (hours := chance.randint(2, 24) / 4),
                 "parts": parts,
                 "tax": round(parts * 0.2, 2),
+                "rate": (rate := chance.randint(30, 90)),
+                "labour": hours * rate,
             }
         )
     return jobs
@@ -133,6 +135,7 @@ def changed(rows, every, **changes):
             lambda rows: changed(rows, 1, hours=lambda v: v // 1 + round(v % 1 * 0.6, 2) + 0.01),
             "finer",
         ),
+        (repairs, lambda rows: changed(rows, 1, labour=lambda v: round(v / 1.1)), "moved_product"),
         (repairs, lambda rows: changed(rows, 12, parts=lambda v: 25.0), "pile"),
         (repairs, lambda rows: [*rows, *changed(rows[:25], 1, job=lambda v: f"{v}9")], "twins"),
         (
@@ -179,3 +182,17 @@ def test_a_file_whose_title_gives_its_month_is_held_to_the_other_inputs_dates(tm
         ]
 
     assert (said(6, 6), said(6, 3)) == ([], ["recipe_out_of_step"])
+
+
+@pytest.mark.parametrize(
+    ("title", "codes"),
+    [
+        ("Milk of Friday 3 April, in litres", []),
+        ("Export", []),
+        ("Milk of 3 April, in kg", ["recipe_title_changed"]),
+    ],
+)
+def test_a_title_may_change_its_date_but_not_its_unit(tmp_path, title, codes):
+    rows = shape(tmp_path, as_csv(meters(random.Random(1), 3)))
+    usual = expectation(rows.but(title="Milk of Monday 2 March, in litres"), "")
+    assert [each.code for each in compare("a", usual, rows.but(title=title)).notes] == codes

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 import unicodedata
+from calendar import day_name
 from dataclasses import dataclass, field, replace
 from difflib import SequenceMatcher
 from itertools import combinations
@@ -164,7 +165,17 @@ def _tables(fit: Fit) -> None:
         fit.say("sheet_unread", sheet=listed(table.sheet or "" for table in twins))
     if fit.expected.unit and fit.found.unit and fit.expected.unit != fit.found.unit:
         fit.say("other_unit", old=fit.expected.unit, new=fit.found.unit)
+    else:
+        _title(fit)
     fit.likeness = sum(scores) / len(scores) if scores else 1
+
+
+def _title(fit: Fit) -> None:
+    """The same title with a word or two changed says something new of the rows. Another title does not."""
+    was, now = fit.expected.wording, title_words(fit.found)
+    gone, fresh = [word for word in was if word not in now], [word for word in now if word not in was]
+    if gone and fresh and len(gone) <= len(now) / 2:
+        fit.say("title_changed", old=" ".join(gone), new=" ".join(fresh))
 
 
 def _cause_first(fit: Fit, notes: list[Note]) -> list[Note]:
@@ -216,6 +227,15 @@ def titled_month(shape: Shape) -> str:
     """Only where the title gives one month, with its year."""
     found = mentioned(shape.title, (0, 1))
     return spelt(found[0], "%Y-%m") if len(found) == 1 and found[0][0] > 1 else ""
+
+
+def title_words(shape: Shape) -> tuple[str, ...]:
+    others = {*(day[:3].casefold() for day in day_name), *map(str.casefold, day_name)}
+    others |= {word.casefold() for name in shape.sheets for word in re.findall(r"\w+", name)}
+    words = re.findall(r"\w+", shape.title.casefold())
+    return tuple(
+        w for w in dict.fromkeys(words) if w.isalpha() and w not in others and not mentioned(w, (2000, 1))
+    )
 
 
 def misnamed(saved_as: str, fit: Fit) -> list[Note]:

@@ -10,7 +10,7 @@ from pathlib import PurePosixPath
 from statistics import median
 
 from milepost.features.recipes import spreads, usual
-from milepost.features.recipes.drift import Fit, compare, follows, titled_month, wording_of
+from milepost.features.recipes.drift import Fit, compare, follows, title_words, titled_month, wording_of
 from milepost.features.recipes.format import Column, Input, Recipe, Shape, Table
 from milepost.features.recipes.sandbox import RecipeSandbox
 from milepost.features.recipes.shelf import Sample
@@ -28,7 +28,7 @@ def expectation(found: Shape, code: str, unused: Collection[str] = ()) -> Shape:
     def marked(table: Table) -> Table:
         table = table.model_copy(update={"grain": table.grain if usual.is_a_grain(table) else ()})
         columns = (_marked(c.but(optional=c.name in unused), code) for c in table.columns)
-        measures = spreads.of_columns(table.measures, [c.name for c in table.columns if c.name not in unused])
+        measures = spreads.worth_holding(table, unused)
         warnings = tuple(map(wording_of, table.warnings))
         return table.model_copy(
             update={"columns": tuple(columns), "warnings": warnings, "measures": measures}
@@ -49,7 +49,8 @@ def expectation(found: Shape, code: str, unused: Collection[str] = ()) -> Shape:
         return found.model_copy(update={"fields": marked(found.fields)})
     by_content = "read_table(" in code and not re.search(_OTHER_READERS, code)
     tables = tuple(map(marked, _used(found, code, unused)))
-    return found.model_copy(update={"tables": tables, "by_content": by_content, "month": titled_month(found)})
+    titled = {"month": titled_month(found), "wording": title_words(found)}
+    return found.model_copy(update={"tables": tables, "by_content": by_content, **titled})
 
 
 def _marked(column: Column, code: str) -> Column:
@@ -91,12 +92,13 @@ def widened(old: Shape, fit: Fit) -> Shape:
         suffix = PurePosixPath(name).suffix.lower()
         files[suffix] = widened(files[suffix], inner)
     strays = sum(count for line, count in fit.found.patterns.items() if not follows(line, old.pattern))
-    changes = {
+    changes: dict[str, object] = {
         "tables": tuple(tables) or old.tables,
         "fields": fields,
         "files": files,
         "strays": max(old.strays, strays),
     }
+    changes["wording"] = tuple(word for word in old.wording if word in title_words(fit.found))
     sheets = tuple(
         dict.fromkeys(
             [

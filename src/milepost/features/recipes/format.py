@@ -70,8 +70,11 @@ class Cover(Part):
 class Measure(Part):
     """How an amount, the ratio of two, or the hours from one date to another were spread in one file."""
 
-    kind: Literal["amount", "ratio", "hours"]
+    kind: Literal["amount", "ratio", "hours", "product", "sum"]
+    """The last two are the ratio of one amount to the product or the sum of two others."""
     of: tuple[str, ...]
+    running: bool = False
+    """Of a balance, only a label's move against the others counts."""
     by: str = ""
     label: str = ""
     """With `by`, it covers only the rows that have this label in that column."""
@@ -177,6 +180,8 @@ class Shape(Part):
     """As the lines above its header give it."""
     month: str = ""
     """As its title gives it."""
+    wording: tuple[str, ...] = ()
+    """The words of its title, without those of the period."""
     by_content: bool = False
     """The script loads it with `read_table` alone."""
     sheets: tuple[str, ...] = ()

@@ -223,6 +223,10 @@ class Job:
         for key, match in self.matches.items():
             self.notes += misnamed(manifest.inputs[key].name, match.fit)
         self.notes += out_of_step([match.fit for match in fresh])
+        if not manifest.parameters:
+            dated = (usual.dated(pair.found.columns) for match in fresh for pair in match.fit.pairs)
+            months = dict.fromkeys(column.month for column in dated if column and column.month)
+            self.notes += [note("recipe_month_is", month=month) for month in months]
         for name, parameter in manifest.parameters.items():
             if parameter.kind == "text" and not parameter.ask:
                 continue

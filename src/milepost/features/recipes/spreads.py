@@ -11,18 +11,31 @@ from itertools import product
 from math import sqrt
 
 from milepost.events import Note
-from milepost.features.recipes.format import Measure
+from milepost.features.recipes.format import Measure, Table
 from milepost.guest.recipes.measures import SHARES
 from milepost.proof.wording import note
 
 _CHANCE = 2.2
 """Kolmogorov and Smirnov's bound, which chance passes about once in 10,000 times."""
 _MOST_FILES, _MOST_TOLD = 6, 2
+_RATES = ("ratio", "product", "sum")
 Key = tuple[str, tuple[str, ...], str, str]
 
 
-def of_columns(measures: Sequence[Measure], used: Collection[str]) -> tuple[Measure, ...]:
-    return tuple(each for each in measures if all(name in used for name in each.of))
+def worth_holding(table: Table, unused: Collection[str]) -> tuple[Measure, ...]:
+    """Those of the columns that the script uses, and the rates and formulas that tie them to others."""
+    running = {column.name for column in table.columns if column.running}
+
+    def holds(measure: Measure) -> bool:
+        used = [name not in unused for name in measure.of]
+        low, *_, high = measure.points
+        if measure.kind in ("product", "sum"):
+            return any(used) and 0.995 < low <= high < 1.005
+        if measure.kind == "ratio":
+            return running.isdisjoint(measure.of) and (all(used) or (any(used) and high < 1.5 * low))
+        return all(used)
+
+    return tuple(each.but(running=each.of[0] in running) for each in table.measures if holds(each))
 
 
 def moved(
@@ -35,8 +48,10 @@ def moved(
         for now in new
         if _key(now) in earlier and all(_differs(was, now) for was in earlier[_key(now)])
     ]
+    drift = {was.of: now.typical / was.typical for was, now in _wholes(earlier, new)}
+    changes = [(was, now) for was, now in changes if not was.running or _stands_out(was, now, drift)]
     # A whole column explains its parts and its ratios. Of the rest, the clearest is told.
-    changes.sort(key=lambda pair: (pair[1].kind == "ratio" or bool(pair[1].by), -_distance(*pair)))
+    changes.sort(key=lambda pair: (pair[1].kind in _RATES or bool(pair[1].by), -_distance(*pair)))
     count = 0
     for was, now in changes:
         if count < _MOST_TOLD and explained.isdisjoint(now.of):
@@ -53,13 +68,24 @@ def widened(old: Sequence[Measure], new: Sequence[Measure], names: Mapping[str, 
     return tuple(each for files in known.values() for each in files[-_MOST_FILES:])
 
 
+def _wholes(
+    earlier: Mapping[Key, list[Measure]], new: Sequence[Measure]
+) -> Iterator[tuple[Measure, Measure]]:
+    whole = (now for now in new if now.kind == "amount" and not now.by)
+    return ((earlier[_key(now)][-1], now) for now in whole if _key(now) in earlier)
+
+
+def _stands_out(was: Measure, now: Measure, drift: Mapping[tuple[str, ...], float]) -> bool:
+    return not 1 / 3 < now.typical / was.typical / drift.get(was.of, 1) < 3
+
+
 def _differs(was: Measure, now: Measure) -> bool:
     distance = _distance(was, now)
     if distance < _CHANCE * sqrt(1 / was.rows + 1 / now.rows):
         return False
     low, high = sorted((abs(was.typical), abs(now.typical)))
     # A ratio that hardly varied is a rate, such as a tax, and so a small move of it means something.
-    is_a_rate = was.kind == "ratio" and distance >= 0.6
+    is_a_rate = was.kind in _RATES and distance >= 0.6
     turned = was.typical * now.typical < 0
     return distance >= 0.3 and (turned or high > low * (1.05 if is_a_rate else 1.4))
 
@@ -74,7 +100,7 @@ def _told(file: str, was: Measure, now: Measure) -> Note:
     sign = -1 if now.kind == "hours" and was.typical < 0 else 1
     of = now.of[::sign]
     values = {"old": f"{sign * was.typical + 0:,g}", "new": f"{sign * now.typical + 0:,g}", "column": of[0]}
-    values |= {"other": of[1]} if of[1:] else {}
+    values |= dict(zip(("other", "third"), of[1:], strict=False))
     values |= {"by": now.by, "label": now.label} if now.by else {}
     return note(f"recipe_moved_{now.kind}{'_within' * bool(now.by)}", file=file, **values)
 

@@ -165,7 +165,7 @@ def period(say: Say, old: Column, new: Column, rows: int, *, is_a_grid: bool) ->
         return
     about = {"column": new.name, "first": now.first, "last": now.last}
     whole = was.span >= _WHOLE_MONTH and not old.other_months
-    if whole and new.other_months:
+    if (whole or was.days == 1) and new.other_months and not old.other_months:
         say("other_months", column=new.name, count=new.other_months)
         return
     in_months = was.span >= _WHOLE_MONTH and (whole or max(_edges(was)) <= was.gap + 1)

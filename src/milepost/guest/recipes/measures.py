@@ -13,7 +13,7 @@ from ..text.prose import is_key_column
 from .columns import Json, amount_in
 
 SHARES = (0.05, 0.2, 0.35, 0.5, 0.65, 0.8, 0.95)
-_FEWEST_ROWS, _SAMPLE = 20, 3000
+_FEWEST_ROWS, _FOR_A_FORMULA, _SAMPLE = 20, 60, 3000
 _MOST_AMOUNTS, _MOST_DATES, _MOST_GROUPINGS, _MOST_LABELS = 8, 3, 6, 30
 Values = list[float | None]
 
@@ -38,6 +38,7 @@ def measures(columns: Sequence[Json], rows: Sequence[Sequence[Any]]) -> Iterator
         e for e in named if e[0]["type"] == "text" and 1 < len(e[0].get("counts", ())) <= _MOST_LABELS
     ]
 
+    yield from _formulas(amounts)
     for one, other in combinations(amounts, 2):
         ratios = [a / b if a and b else None for a, b in zip(amounts[one], amounts[other], strict=True)]
         yield from _spread("ratio", (one, other), ratios)
@@ -57,9 +58,19 @@ def measures(columns: Sequence[Json], rows: Sequence[Sequence[Any]]) -> Iterator
                 yield from _spread(kind, of, own, by=column["name"], label=label[:60])
 
 
+def _formulas(amounts: dict[str, Values]) -> Iterator[Json]:
+    """Each amount over the product and the sum of two others. A few rows show whether that is steady."""
+    few = {name: values[:: len(values) // _FOR_A_FORMULA + 1] for name, values in amounts.items()}
+    for name, values in few.items():
+        for one, other in combinations([each for each in few if each != name], 2):
+            rows = [(a, b, c) for a, b, c in zip(values, few[one], few[other], strict=True) if a and b and c]
+            yield from _spread("product", (name, one, other), [a / (b * c) for a, b, c in rows])
+            yield from _spread("sum", (name, one, other), [a / (b + c) for a, b, c in rows])
+
+
 def _is_an_amount(column: Json) -> bool:
     is_a_code = column.get("identifies") or is_key_column(column["name"])
-    return column["type"] == "number" and not is_a_code and not column.get("running")
+    return column["type"] == "number" and not is_a_code
 
 
 def _hours(cell: Any, style: str) -> float | None:
