@@ -116,7 +116,8 @@ async def test_a_bad_item_is_a_row_that_says_so_and_loses_no_other(tmp_path):
     with ScriptedServer(lambda r: fail(400, "Refused") if "Poison" in last_text(r) else answer(r)) as server:
         stop = await perform(engine_for(server), folder_of(tmp_path, BILLS | bad), "docs/*", TOTAL)
     table = table_of(stop)
-    assert [row["total"] for row in table] == ["101.5", "201.5", "301.5", "", "", "", "", "101.5"]
+    assert [row["total"] for row in table] == ["101.5", "201.5", "301.5", "", "", "", "", ""]
+    assert table[-1]["doubt"].endswith("1.txt")
     for row, word in zip(
         table[3:], ("damaged", "empty", "encrypted", "no usable reply", "same text"), strict=True
     ):

@@ -45,7 +45,7 @@ def _kept(row: TableRow) -> Json:
     return {
         "number": row.number,
         "name": item.name,
-        "item": item.digest,
+        "item": row.subject,
         "line": row.line,
         "document": item.document,
         "pages": [] if item.document else item.pages,
@@ -109,9 +109,11 @@ class Review:
         before = {name: cell["value"] for name, cell in row["cells"].items()}
         values = dict(before)
         for name, given in changes.items():
+            if name not in columns:
+                raise UsageError(coded("batch.no_column", column=name[:80], columns=", ".join(columns)))
             try:
                 values[name] = None if given in (None, "") else columns[name].typed(given)
-            except (KeyError, ValueError):
+            except ValueError:
                 raise UsageError(coded("batch.misfit", value=str(given)[:80], column=name[:80])) from None
         decided = self._cabinet.one(self._key(row)) or {}
         decided[str(row["line"])] = {"values": values, "changed": values != before, "time": time.time()}

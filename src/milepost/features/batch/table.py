@@ -9,7 +9,7 @@ from itertools import accumulate
 from typing import Any
 
 from milepost.events import Json
-from milepost.features.batch.cabinet import Cabinet
+from milepost.features.batch.cabinet import Cabinet, key_of
 from milepost.features.batch.cells import Cell, Reading, Row
 from milepost.features.batch.items import Item
 from milepost.features.batch.job import Outcome, Task
@@ -26,6 +26,12 @@ class TableRow:
     doubts: list[str]
     """About the item as a whole."""
     reviewed: bool = False
+    copies: str = ""
+    """The earlier file that has the same text."""
+
+    @property
+    def subject(self) -> str:
+        return _subject(self.item, self.copies)
 
     @property
     def kinds(self) -> list[str]:
@@ -37,10 +43,11 @@ class TableRow:
         about = {
             kind: [name for name, cell in self.cells.items() if cell.doubt == kind] for kind in self.kinds
         }
-        return "; ".join(
+        reasons = (
             f"{', '.join(names)}: {reason(kind, language)}" if names else reason(kind, language)
             for kind, names in about.items()
         )
+        return f"{reason('duplicate', language)}: {self.copies}" if self.copies else "; ".join(reasons)
 
     def place(self, cell: Cell) -> tuple[int, int, int] | None:
         """The page of its passage, from 1, and the bounds there."""
@@ -60,18 +67,21 @@ def decision_key(task: str, item: str) -> str:
 
 
 def rows_of(task: Task, items: Sequence[Item], outcome: Outcome, cabinet: Cabinet) -> list[TableRow]:
-    decisions = cabinet.get(decision_key(task.key, item.digest) for item in items)
+    subjects = (_subject(item, each) for item in items for each in ("", item.document))
+    decisions = cabinet.get(decision_key(task.key, each) for each in dict.fromkeys(subjects))
     rows: list[TableRow] = []
-    seen: set[str] = set()
+    first_with: dict[str, Item] = {}
     for item in items:
-        reading = _own_copy(outcome.readings.get(item.digest), task)
+        original = first_with.setdefault(item.digest, item)
+        # A copy's cells stay empty, so that no sum counts them twice.
+        copies = original.name if item.document and original is not item and not item.problem else ""
+        reading = _own_copy(None if copies else outcome.readings.get(item.digest), task)
         if item.problem or item.digest not in outcome.readings:
             reading.doubts.append(item.problem or "failed")
-        elif item.document and item.digest in seen:
+        elif copies:
             reading.doubts.append("duplicate")
-        seen.add(item.digest)
         _mark_unsure(reading, item)
-        decided = decisions.get(decision_key(task.key, item.digest), {})
+        decided = decisions.get(decision_key(task.key, _subject(item, copies)), {})
         for line, row in enumerate(reading.lines):
             _decide(row, decided.get(str(line)))
         for decision in sorted(decided.values(), key=lambda each: each["time"]):
@@ -85,8 +95,15 @@ def rows_of(task: Task, items: Sequence[Item], outcome: Outcome, cabinet: Cabine
             if not reading.lines:
                 _decide(row, decided.get("0"))
             doubts = [] if decided else reading.doubts
-            rows.append(TableRow(len(rows) + 1, item, line, reading.head | row, doubts, str(line) in decided))
+            rows.append(
+                TableRow(len(rows) + 1, item, line, reading.head | row, doubts, str(line) in decided, copies)
+            )
     return rows
+
+
+def _subject(item: Item, copies: str) -> str:
+    """What a person decides of a copy does not hold for its original."""
+    return f"{item.digest}{key_of(item.name)}" if copies else item.digest
 
 
 def _own_copy(reading: Reading | None, task: Task) -> Reading:
