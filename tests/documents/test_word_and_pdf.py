@@ -1,7 +1,9 @@
 """Word and PDF files are read, and Word files edited, as their owners see them."""
 
+import asyncio
 import io
 import random
+import subprocess
 import zipfile
 from itertools import pairwise
 
@@ -226,6 +228,21 @@ async def test_what_is_struck_out_or_noted_on_a_pdf_is_not_lost(context):
     text = await read(context, "a.pdf")
     assert "Fee [struck out by Buyer: 500] [comment by Buyer: Make it 400] due" in text
     assert "~~Void term~~ stays [comment by Legal: Not agreed]" in text
+
+
+async def test_a_page_that_a_browser_printed_keeps_its_words_hyphens_and_rows(context, tmp_path):
+    rows = "".join(
+        f"<tr><td>{name}<td align=right>{n}.50" for n, name in enumerate(("Net", "Tax", "Due"), 70)
+    )
+    (page := tmp_path / "a.html").write_text(
+        f"<body style='font-family: sans-serif'><h2>Office supplies</h2><h3>INVOICE INV-1040</h3>"
+        f"<p>To: a buyer<table width=100%>{rows}</table>"
+    )
+    printing = ["--headless", "--no-sandbox", "--no-pdf-header-footer", f"--user-data-dir={tmp_path / 'p'}"]
+    target = f"--print-to-pdf={context.workspace / 'a.pdf'}"
+    await asyncio.to_thread(subprocess.run, ["chromium", *printing, target, page], check=True)
+    text = await read(context, "a.pdf")
+    assert "Office supplies\nINVOICE INV-1040\nTo: a buyer\n| Net | 70.50 |\n| Tax | 71.50 |" in text
 
 
 @pytest.mark.parametrize("by_column", [False, True])

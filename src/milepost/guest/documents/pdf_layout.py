@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby, pairwise
 from typing import Any
 
@@ -12,6 +12,7 @@ from .chart_text import table
 
 _GAP = 0.7
 """Between two cells, in heights of a line. A space has about a fifth."""
+_KERNING = 0.1
 _TALLEST_CELL = 6
 _MOST_ROWS = 80
 _FIGURES = re.compile(r"[-+\u2212($€£¥]*\d[\d.,]*[%)]*")
@@ -52,18 +53,49 @@ def lines_of(page: Any) -> list[Line]:
     text, size, handle = layer.get_text_range(), layer.count_chars(), layer.raw
     if len(text) != size:
         text = "".join(chr(min(raw.FPDFText_GetUnicode(handle, at), 0x10FFFF)) for at in range(size))
-    lines: list[Line] = [[]]
-    for found in re.finditer(r"\n|[^ \t\r\n\0]+", text):
-        if found[0] == "\n":
+
+    def placed(at: int) -> Word:
+        raw.FPDFText_GetLooseCharBox(handle, at, box)
+        return Word("", box.left, box.bottom, box.right, box.top)
+
+    def is_upright(at: int) -> bool:
+        return not raw.FPDFText_GetCharAngle(handle, at)
+
+    lines: list[Line] = []
+    for found in re.finditer(r"([ \t\r\n\0]*)([^ \t\r\n\0]+)", text):
+        first, last, start = placed(found.start(2)), placed(found.end() - 1), found.start(2)
+        letters = found[2]
+        # PDFium marks a hyphen that it takes to end a line.
+        hyphen = start + letters.find("\ufffe")
+        if start <= hyphen < found.end() - 1 and _runs_on(placed(hyphen), placed(hyphen + 1)):
+            letters = letters.replace("\ufffe", "-")
+        letters = letters.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+        word = Word(
+            letters, min(first.left, last.left), first.bottom, max(first.right, last.right), first.top
+        )
+        # It also breaks lines that go on, and misses breaks, where each letter is drawn by itself.
+        before = lines[-1][-1] if lines else None
+        if before and "\n" in found[1] and _runs_on(before, first):
+            if " " not in found[1] and first.left - before.right < _KERNING * first.height:
+                word = replace(lines[-1].pop().joined(word), text=before.text + word.text)
+        elif (
+            not before
+            or "\n" in found[1]
+            or (_is_under(before, first) and not raw.FPDFText_GetCharAngle(handle, start))
+        ):
             lines.append([])
-            continue
-        raw.FPDFText_GetLooseCharBox(handle, found.start(), box)
-        left, bottom, right, top = box.left, box.bottom, box.right, box.top
-        raw.FPDFText_GetLooseCharBox(handle, found.end() - 1, box)
-        word = found[0].encode("utf-16", "surrogatepass").decode("utf-16", "replace")
-        lines[-1].append(Word(word, min(left, box.left), bottom, max(right, box.right), top))
+        lines[-1].append(word)
     layer.close()
-    return [line for line in lines if line]
+    return lines
+
+
+def _runs_on(before: Word, word: Word) -> bool:
+    is_level = abs(word.middle - before.middle) < word.height / 4
+    return is_level and -word.height / 4 < word.left - before.right < _GAP * word.height
+
+
+def _is_under(before: Word, word: Word) -> bool:
+    return word.top < before.middle and word.left < before.left
 
 
 def text_of(lines: list[Line]) -> str:
