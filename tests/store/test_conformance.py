@@ -203,6 +203,12 @@ def test_search_text_is_not_a_pattern(store, search, expected):
     assert [summary.id for summary in store.runs(search=search)] == expected
 
 
+@pytest.mark.parametrize("search", ["MULLER", "müller 593692", "593,692", "５９３"])
+def test_search_overlooks_accents_width_and_grouped_digits(store, search):
+    start(store, "a", goal="Müller owes 593,692")
+    assert [summary.id for summary in store.runs(search=search)] == ["a"]
+
+
 def test_runs_are_searchable_by_their_files_and_answers(store):
     store.create(
         "a", [ev.RunStarted(goal="Total", files=("Q1.csv",)), ev.RunStopped(status="done", answer="里昂领先")]

@@ -26,17 +26,9 @@ from milepost.features.toolbox.stored_tools import StoredTool, Toolbox
 from tests.support.runs import done, model_options, plan, shell, text_of, wait_for
 from tests.support.scripted import ScriptedServer, call, hang
 from tests.support.served import Served
+from tests.support.workbooks import workbook
 
 CHART = "import matplotlib.pyplot as plt\nplt.bar(['a', 'b'], [1, 2])\nplt.savefig('chart.png')\nplt.show()"
-SHEET = 'xmlns="http://schemas.openxmlformats.org/spreadsheetml/2006/main"'
-CELLS = '<c r="A1" t="s"><v>0</v></c><c r="C1" s="1"><v>45292</v></c>'
-WORKBOOK = {
-    "xl/workbook.xml": f'<workbook {SHEET} xmlns:r="r"><sheets><sheet name="Sales" r:id="a"/></sheets></workbook>',
-    "xl/_rels/workbook.xml.rels": '<Relationships><Relationship Id="a" Target="s.xml"/></Relationships>',
-    "xl/sharedStrings.xml": f"<sst {SHEET}><si><t>北京</t></si></sst>",
-    "xl/styles.xml": f'<styleSheet {SHEET}><cellXfs><xf numFmtId="0"/><xf numFmtId="14"/></cellXfs></styleSheet>',
-    "xl/s.xml": f"<worksheet {SHEET}><row>{CELLS}</row></worksheet>",
-}
 
 
 def zipped(files):
@@ -184,7 +176,9 @@ def test_an_html_preview_cannot_reach_the_app_and_a_share_shows_only_its_run(pag
         let seen = "isolated"; try { seen = parent.document.title } catch {}
         fetch("/api/v1/runs").then(() => "fetched", () => "blocked").then(r => out.textContent = `${seen} ${r}`)
     </script>"""
-    run = idle.run_with(tmp_path, {"page.html": probe, "book.xlsx": zipped(WORKBOOK), "bad.xlsx": "x"})
+    run = idle.run_with(
+        tmp_path, {"page.html": probe, "book.xlsx": workbook([("北京", None, 7)]), "bad.xlsx": "x"}
+    )
     sign_in(page, idle, f"runs/{run}")
     press(page, "Share")
     page.get_by_label("Include the history").check()
@@ -195,7 +189,7 @@ def test_an_html_preview_cannot_reach_the_app_and_a_share_shows_only_its_run(pag
         visitor.goto(page.locator("dialog input[readonly]").input_value() + "#files")
         expect(visitor.frame_locator("iframe").locator("p")).to_have_text("isolated blocked")
         visitor.get_by_role("link", name="book.xlsx").click()
-        expect(visitor.locator("th")).to_have_text(["北京", "", "2024-01-01"])
+        expect(visitor.locator("tbody td")).to_have_text(["北京", "", "7"])
         visitor.get_by_role("link", name="bad.xlsx").click()
         expect(visitor.get_by_text("无法预览")).to_be_visible()
         expect(visitor.locator("main button:enabled:visible")).to_have_count(0)

@@ -24,18 +24,14 @@ _STRIDE = 200
 class Contents:
     """Stored files, by digest."""
 
-    def __init__(self, blobs: Blobs, as_pdf: Callable[[str, str], bytes]) -> None:
-        self.open, self.read, self.diff, self.as_pdf = (
-            blobs.open,
-            blobs.get,
-            partial(file_diff, blobs),
-            as_pdf,
-        )
+    def __init__(self, blobs: Blobs, previews: Previews) -> None:
+        self.open, self.read, self.diff = blobs.open, blobs.get, partial(file_diff, blobs)
+        self.previews = previews
 
 
 class Files(Contents):
     def __init__(self, engine: Engine) -> None:
-        super().__init__(engine.blobs, Previews(engine.blobs, engine.settings.sandbox).pdf)
+        super().__init__(engine.blobs, Previews(engine.blobs, engine.settings.sandbox))
         self._engine = engine
         self.departure = partial(Departure, engine)
         """What an audience may have of a run. All that leaves the account is read through this."""
@@ -44,7 +40,7 @@ class Files(Contents):
         )
 
     def contents_of(self, departure: Departure) -> Contents:
-        return Contents(departure.blobs, self.as_pdf)
+        return Contents(departure.blobs, self.previews)
 
     def keep(self, departure: Departure, digest: str) -> str:
         """Store a file as it leaves, for a delivery that may be made much later."""

@@ -1,15 +1,18 @@
-"""A stored Office document as a PDF. It is drawn as `view_file` draws it, in a sandbox with no network."""
+"""A stored document as pages, and a workbook as a grid. Each is opened in a sandbox with no network."""
 
 from __future__ import annotations
 
 import asyncio
+import io
 import tempfile
 import threading
+import zipfile
 from functools import lru_cache
 from pathlib import Path
 
 from milepost.config.sandbox import SandboxSettings
 from milepost.errors import MilepostError
+from milepost.events import Json
 from milepost.messages import coded
 from milepost.sandbox import open_sandbox
 from milepost.sandbox.base import SandboxSpec, call_with_engines
@@ -20,29 +23,45 @@ _MOST_BYTES = 60 * 2**20
 
 
 class Previews:
+    """Each method blocks, and raises MilepostError with the cause."""
+
     def __init__(self, blobs: Blobs, settings: SandboxSettings) -> None:
         self._blobs = blobs
         self._settings = settings.model_copy(update={"network": "none", "allow_hosts": ()})
         self._one_at_a_time = threading.Lock()
-        self._kept = lru_cache(8)(lambda digest, suffix: asyncio.run(self._draw(digest, suffix)))
+        self._kept = lru_cache(8)(lambda *what: asyncio.run(self._open(*what)))
 
-    def pdf(self, digest: str, suffix: str) -> bytes:
-        """Blocks. Raises MilepostError with the cause."""
+    def sheets(self, digest: str, suffix: str) -> Json:
         with self._one_at_a_time:
-            return self._kept(digest, suffix)
+            return self._kept(digest, suffix, "viewing.grid", "sheets")[0]
 
-    async def _draw(self, digest: str, suffix: str) -> bytes:
+    def pages(self, digest: str, suffix: str) -> Json:
+        return self._drawn(digest, suffix)[0]
+
+    def part(self, digest: str, suffix: str, name: str) -> bytes | None:
+        """The `pdf`, or a page by its number, as a JPEG."""
+        with zipfile.ZipFile(io.BytesIO(self._drawn(digest, suffix)[1])) as archive:
+            # Nothing that a sandbox has packed is unpacked here.
+            stored = (each for each in archive.infolist() if each.compress_type == zipfile.ZIP_STORED)
+            return next((archive.read(each) for each in stored if each.filename == name), None)
+
+    def _drawn(self, digest: str, suffix: str) -> tuple[Json, bytes]:
+        with self._one_at_a_time:
+            return self._kept(digest, suffix, "viewing", "preview")
+
+    async def _open(self, digest: str, suffix: str, module: str, function: str) -> tuple[Json, bytes]:
         with tempfile.TemporaryDirectory(prefix="milepost-preview-") as folder:
             work, name = Path(folder, "work"), f"document{suffix}"
             work.mkdir()
             (work / name).write_bytes(self._blobs.get(digest))
             sandbox = open_sandbox(SandboxSpec(self._settings, work, Path(folder, "state")))
             try:
-                answer = await call_with_engines(sandbox, "viewing", "preview", {"path": name}, _SECONDS)
+                answer = await call_with_engines(sandbox, module, function, {"path": name}, _SECONDS)
                 if not answer.get("ok", True):
                     raise MilepostError(answer["text"])
-                if len(drawn := await sandbox.read(f"{name}.pdf", size=_MOST_BYTES)) == _MOST_BYTES:
+                drawn = await sandbox.read(f"{name}.zip", size=_MOST_BYTES) if "pages" in answer else b""
+                if len(drawn) == _MOST_BYTES:
                     raise MilepostError(coded("file.too_large_to_show"))
-                return drawn
+                return answer, drawn
             finally:
                 await sandbox.close()

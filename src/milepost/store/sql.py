@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import re
+import unicodedata
 import uuid
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
@@ -39,6 +40,7 @@ Query = Callable[[str, Row], list[Row]]
 """Runs one statement with `?` placeholders and returns its rows."""
 
 _RUN_ID = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,127}")
+_UNSEARCHED = re.compile(r"[\u0300-\u036f]|(?<=\d),(?=\d{3})")
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 _ENCODER = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), default=to_jsonable_python)
 _LARGEST = 2**63 - 1
@@ -379,7 +381,9 @@ def load(text: str) -> Any:
 
 
 def folded(text: str) -> str:
-    return _UNSTORABLE.sub("\ufffd", text.casefold())
+    """Without letter case, accents, or the commas that group digits."""
+    plain = _UNSEARCHED.sub("", unicodedata.normalize("NFKD", text.casefold()))
+    return _UNSTORABLE.sub("\ufffd", plain)
 
 
 def _now() -> str:

@@ -25,6 +25,9 @@ def index_runs(query: Query, home: Path) -> None:
     """The first release could find a run only by its goal. The second left a record once it had mended that."""
     if query("SELECT 1 FROM records WHERE kind = 'index'", ()):
         query("DELETE FROM records WHERE kind = 'index'", ())
+        for run, words in query("SELECT id, search FROM runs", ()):
+            if folded(words) != words:
+                query("UPDATE runs SET search = ? WHERE id = ?", (folded(words), run))
         return
     kinds = [f'%"type":"{kind}"%' for kind in ("run_started", "user_message", "run_stopped")]
     said = (

@@ -16,7 +16,7 @@ from ..ooxml import Package
 from ..paths import WORKBOOKS, signature
 from ..text.encoding import detect_file
 from ..text.html_text import Shown
-from .grids import DATA, Grid, grids, in_text
+from .grids import DATA, MOST_CELLS, Grid, grids, in_text
 
 _PACKED = frozenset(
     {".pdf", ".docx", ".pptx", ".xlsx", ".xlsm", ".xls", ".odt", ".ods", ".odp", ".zip", ".gz"}
@@ -27,8 +27,6 @@ _TEXT = frozenset(
 _MARKERS = re.compile(r"^\[(?:Page|Slide|Sheet|inspect_table|No text|A zip archive of 0 ).*\]$|[\s|#]", re.M)
 _PAGE_NUMBER = re.compile(r"(\[Page (\d+)\](?:(?!\[Page \d).)*?)(?<![\d.,])\2(?=\s*(?:\[Page \d|\Z))", re.S)
 _FOOTER_NUMBER = re.compile(r"(?m)(^\[Footer\]\n.*?)(?<![\d.,])\d$")
-_MOST_CELLS = 400
-"""A table with more is compared whole, and not read cell by cell."""
 _GOES_ON = "[The file goes on."
 
 
@@ -53,7 +51,7 @@ def tables_of(path: Path) -> list[Grid]:
 
 
 def _long_tables(text: str) -> list[Grid]:
-    return [grid for grid in in_text(text) if grid.cells > _MOST_CELLS]
+    return [grid for grid in in_text(text) if not grid.is_small]
 
 
 def _open(path: Path) -> dict[str, Any]:
@@ -98,7 +96,7 @@ def _open(path: Path) -> dict[str, Any]:
     if suffix == ".json" and not cut:
         with suppress(ValueError):
             text = json.dumps(json.loads(text), ensure_ascii=False, indent=1)
-            if text.count("\n") > _MOST_CELLS:
+            if text.count("\n") > MOST_CELLS:
                 return _tabular(path, grids(path))
     return {"text": text[:MAX_TEXT], "empty": not text.strip(), "cut": len(text) > MAX_TEXT}
 
@@ -112,11 +110,10 @@ def _is_a_dashboard(page: str) -> bool:
 def _tabular(path: Path, found: list[Grid]) -> dict[str, Any]:
     lines, tables = [], []
     for grid in found:
-        small = grid.cells <= _MOST_CELLS
         if grid.rows:
-            tables.append(grid.outline() | {"small": small})
+            tables.append(grid.outline() | {"small": grid.is_small})
         lines += [f"[Sheet {grid.sheet}]"] if grid.sheet else []
-        lines += map(grid.line, grid.rows) if small else ()
+        lines += map(grid.line, grid.rows) if grid.is_small else ()
     more = path.suffix.lower() in (".xlsx", ".xlsm") and not tables and _has_more_than_text(path)
     return {"text": "\n".join(lines), "tables": tables, "empty": not tables and not more}
 

@@ -16,6 +16,8 @@ from ..tables.delimited import rows_of
 from ..tables.workbook import cell_text, sheets_of
 
 DATA = (*WORKBOOKS, ".csv", ".tsv", ".json", ".parquet")
+MOST_CELLS = 400
+"""A table with more is compared whole, and not read cell by cell."""
 _TOP_ROWS = 5
 
 
@@ -30,6 +32,10 @@ class Grid:
     @property
     def cells(self) -> int:
         return sum(map(len, self.rows))
+
+    @property
+    def is_small(self) -> bool:
+        return self.cells <= MOST_CELLS
 
     @property
     def header_at(self) -> int:

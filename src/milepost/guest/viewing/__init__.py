@@ -5,6 +5,8 @@ from __future__ import annotations
 import base64
 import io
 import math
+import zipfile
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +18,7 @@ from . import faults
 from .as_pdf import SUFFIXES, rendered
 
 _MOST_CHECKED, _MOST_AT_A_GLANCE, _MOST_FAULTS = 60, 12, 15
+_MOST_PREVIEWED, _PREVIEW_SIDE = 30, 1600
 
 
 @answering
@@ -53,9 +56,19 @@ def view(path: str, page: int | None, chromium: str | None = None) -> Answer:
 
 @answering
 def preview(path: str) -> Answer:
-    """For the web app, which reads the PDF from beside the file."""
-    Path(f"{path}.pdf").write_bytes(rendered(Path(path), None).pdf)
-    return {"text": ""}
+    """For the web app, which reads the PDF and its first pages from a zip beside the file."""
+    pdf, pages = rendered(Path(path), None).pdf, []
+    document = opened(pdf)
+    document.init_forms()
+    with zipfile.ZipFile(f"{path}.zip", "w") as archive:
+        archive.writestr("pdf", pdf)
+        for number, page in enumerate(islice(document, _MOST_PREVIEWED), 1):
+            picture = page.render(_PREVIEW_SIDE / max(page.get_size())).to_pil().convert("RGB")
+            with archive.open(str(number), "w") as stream:
+                picture.save(stream, "JPEG", quality=85, subsampling=0)
+            text = " ".join(page.get_textpage().get_text_bounded().split())
+            pages.append({"width": picture.width, "height": picture.height, "text": text[:3000]})
+    return {"pages": pages, "total": len(document)}
 
 
 def _as_it_is(target: Path) -> dict[str, Any]:

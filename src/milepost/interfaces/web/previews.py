@@ -31,33 +31,32 @@ IMAGES = {
     ".webp": "image/webp",
     ".svg": "image/svg+xml",
 }
-_BY_BROWSER = dict.fromkeys(IMAGES, "image") | {
-    ".pdf": "pdf",
-    ".html": "page",
-    ".htm": "page",
-    ".xlsx": "workbook",
-}
-DRAWN = (".docx", ".pptx", ".xlsx", ".xlsm", ".doc", ".ppt", ".xls", ".odt", ".odp", ".ods")
-"""Shown as a PDF, which a sandbox makes."""
+_BY_BROWSER = dict.fromkeys(IMAGES, "image") | dict.fromkeys(PAGES, "page")
+_WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
+OFFICE = (".docx", ".pptx", ".doc", ".ppt", ".odt", ".odp", *_WORKBOOKS)
+DRAWN = (".pdf", *OFFICE)
 _MOST_TEXT = 200_000
 _MOST_DOCUMENT = 20 << 20
 _MOST_ROWS, _MOST_COLUMNS = 500, 100
 _MOST_DIFF_LINES = 2000
+_WORST_FIRST = ("disputed", "unchecked", "confirmed", "traced")
 
 
 def suffix(path: str) -> str:
     return posixpath.splitext(path)[1].lower()
 
 
-def preview(stored: Contents, path: str, entry: Entry, traced: Traced) -> Json:
+def preview(stored: Contents, path: str, entry: Entry, traced: Traced, *, as_pages: bool = False) -> Json:
     ending = suffix(path)
     if ending in DRAWN and entry.size <= _MOST_DOCUMENT:
         try:
-            stored.as_pdf(entry.digest, ending)
-            return {"kind": "pdf"}
+            if ending in _WORKBOOKS and not as_pages:
+                return {"kind": "workbook"} | _marked(stored.previews.sheets(entry.digest, ending), traced)
+            return {"kind": "pages"} | stored.previews.pages(entry.digest, ending)
         except MilepostError as error:
-            if ending not in _BY_BROWSER:
-                return {"kind": "binary", "reason": explain(error).text}
+            return {"kind": "binary", "reason": explain(error).text}
+    if ending in DRAWN:
+        return {"kind": "pdf" if ending == ".pdf" else "binary"}
     if ending in _BY_BROWSER:
         return {"kind": _BY_BROWSER[ending], "cut": ending in PAGES and entry.size > _MOST_DOCUMENT}
     if ending == ".ipynb":
@@ -80,6 +79,22 @@ def preview(stored: Contents, path: str, entry: Entry, traced: Traced) -> Json:
         text, partial(markup.code, language=markup.language_of(path))
     )
     return {"kind": "code", "html": shown, "cut": cut}
+
+
+def _marked(workbook: Json, traced: Traced) -> Json:
+    """A cell's numbers give way to the receipt's figure, or to the least trusted of several."""
+    figures = {(figure.text, figure.occurrence): number for number, figure in traced.figures.items()}
+
+    def marked(cell: Json) -> Json:
+        own = [traced.listed(figures[key]) for key in map(tuple, cell["figures"]) if key in figures]
+        worst = min(own, key=lambda each: _WORST_FIRST.index(each["standing"]), default=None)
+        return cell | {"figures": None, "figure": worst}
+
+    sheets = [
+        sheet | {"cells": [marked(cell) if "figures" in cell else cell for cell in sheet["cells"]]}
+        for sheet in workbook["sheets"]
+    ]
+    return {"sheets": sheets, "total": workbook["total"]}
 
 
 def page(stored: Contents, entry: Entry, traced: Traced) -> str:

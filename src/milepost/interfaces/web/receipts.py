@@ -50,6 +50,16 @@ class Traced:
         head = page.find(">") + 1 if page.lstrip()[:9].lower() == "<!doctype" else 0
         return page[:head] + _IN_FRAME + page[head:]
 
+    def listed(self, number: int) -> Json:
+        figure = self.figures[number]
+        standing = figure_marks.standing_of(figure)
+        return {
+            "id": f"{self.seq}/{number}",
+            "text": figure.text,
+            "standing": standing,
+            "other": figure.other,
+        }
+
     def counts(self) -> Json | None:
         return {"seq": self.seq} | figure_marks.tally(self.figures.values()) if self.figures else None
 

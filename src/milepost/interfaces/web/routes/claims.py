@@ -8,7 +8,6 @@ from milepost.interfaces.web.access import TheSite, TheView, own_run
 from milepost.interfaces.web.audience import View
 from milepost.interfaces.web.routes.reading import Number
 from milepost.messages import coded
-from milepost.reports.figure_marks import standing_of
 from milepost.runs.rows import Table
 
 router = APIRouter()
@@ -19,10 +18,8 @@ _WORKBOOK = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
 
 @router.get("/figures/{seq}")
 def list_figures(view: TheView, seq: Number, file: str) -> list[Json]:
-    return [
-        {"id": f"{seq}/{number}", "text": figure.text, "standing": standing_of(figure), "other": figure.other}
-        for number, figure in receipts.Traced.of(_stop(view, seq), file).figures.items()
-    ]
+    traced = receipts.Traced.of(_stop(view, seq), file)
+    return list(map(traced.listed, traced.figures))
 
 
 @router.get("/figures/{seq}/{number}")

@@ -5,7 +5,7 @@ import time
 from typing import Annotated
 from urllib.parse import quote
 
-from fastapi import APIRouter, Header
+from fastapi import APIRouter, Header, HTTPException
 from fastapi.responses import RedirectResponse, Response, StreamingResponse
 
 from milepost.events import Event, Json
@@ -15,7 +15,7 @@ from milepost.interfaces.web.audience import View
 from milepost.interfaces.web.entries import call_html, delta, entry
 from milepost.interfaces.web.event_stream import stream
 from milepost.interfaces.web.routes.reading import INERT, Number, download_file
-from milepost.messages import in_each_language
+from milepost.messages import coded, in_each_language
 from milepost.reports.figure_marks import PAGES
 
 router = APIRouter()
@@ -95,10 +95,18 @@ def snapshot_changes(view: TheView, seq: Number) -> list[Json]:
 
 
 @router.get("/preview/{path:path}")
-def preview(view: TheView, path: str, at: At = None) -> Json:
+def preview(view: TheView, path: str, at: At = None, pages: bool = False) -> Json:
     stored = files.stored_file(view.listing(at), path)
     traced = receipts.traced_in(view, path, at)
-    return previews.preview(view.contents(), path, stored, traced) | {"figures": traced.counts()}
+    shown = previews.preview(view.contents(), path, stored, traced, as_pages=pages)
+    return shown | {"figures": traced.counts()}
+
+
+def _drawn(view: View, path: str, at: int | None, part: str) -> bytes:
+    digest, ending = files.stored_file(view.listing(at), path).digest, previews.suffix(path)
+    if ending not in previews.DRAWN or not (drawn := view.contents().previews.part(digest, ending, part)):
+        raise HTTPException(404, coded("file.unknown"))
+    return drawn
 
 
 @router.get("/inline/{path:path}")
@@ -108,15 +116,18 @@ def inline(
     view: TheView,
     path: str,
     at: At = None,
+    page: int | None = None,
     sec_fetch_dest: Annotated[str, Header()] = "",
 ) -> Response:
+    if page is not None:
+        return Response(_drawn(view, path, at, str(page)), media_type="image/jpeg", headers=INERT)
     stored, entries, ending = view.contents(), view.listing(at), previews.suffix(path)
     content = files.chunks(stored, files.stored_file(entries, path).digest)
     if ending in previews.IMAGES:
         return StreamingResponse(content, media_type=previews.IMAGES[ending], headers=INERT)
+    if ending in previews.OFFICE:
+        content = iter([_drawn(view, path, at, "pdf")])
     if ending in previews.DRAWN:
-        content = iter([stored.as_pdf(files.stored_file(entries, path).digest, ending)])
-    if ending in (".pdf", *previews.DRAWN):
         # Browsers refuse to show a PDF in a sandbox. Their viewers are isolated from the page in any case.
         return StreamingResponse(
             content, media_type="application/pdf", headers={"Content-Security-Policy": _FRAMED}

@@ -1,20 +1,28 @@
 // The files that go with a task, a message, an answer or a fork.
 import { button, fill, h } from "./dom.js";
+import { draftFiles } from "./drafts.js";
 import { size } from "./format.js";
 import { t } from "./language.js";
 
 export class Attachments {
-  constructor(me) {
-    this.me = me;
-    this.files = new Set();
+  /** With a `key`, they are kept with the form's draft, and those that a reload has dropped are named. */
+  constructor(me, key) {
+    Object.assign(this, { me, key, files: draftFiles.get(key) ?? new Set() });
+    const dropped = this.files.size ? [] : JSON.parse(sessionStorage.getItem(`files ${key}`) ?? "[]");
     this.tags = h(".row.wrap");
     const picker = h("input", { type: "file", multiple: true, hidden: true, onchange: () => (this.add(picker.files), (picker.value = "")) });
     this.element = h(".attachments", picker, this.tags);
     this.button = button(t("Add files"), () => picker.click());
+    if (dropped.length) fill(this.tags, h("p.banner", { role: "alert" }, t("Add these files again: {0}", dropped.join(", "))));
+    else this.add([]);
   }
 
   add(more) {
     for (const file of more) this.files.add(file);
+    if (this.key) {
+      draftFiles.set(this.key, this.files);
+      sessionStorage.setItem(`files ${this.key}`, JSON.stringify([...this.files].map((file) => file.name)));
+    }
     const tag = (file) => {
       const drop = button("×", () => this.remove([file]), "quiet");
       drop.ariaLabel = t("Remove {0}", file.name);

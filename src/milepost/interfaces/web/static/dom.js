@@ -83,7 +83,11 @@ export function form(name, work, ...children) {
 /** A disclosure whose content is fetched when it is first opened. */
 export function lazyDetails(summary, load) {
   const body = h("div");
-  const show = action(async () => element.open && !body.hasChildNodes() && fill(body, await load()));
+  const show = action(async () => {
+    if (!element.open || body.hasChildNodes()) return;
+    fill(body, h("p.working.muted", { role: "status" }, t("Working…")));
+    fill(body, await Promise.resolve(load()).finally(() => fill(body)));
+  });
   const element = h("details", { ontoggle: show }, h("summary", summary), body);
   return element;
 }

@@ -1,7 +1,12 @@
 // What has been typed survives a reload and an ended sign-in, but never reaches another account.
 
+/** Files outlast a visit to another page, but not a reload. */
+export const draftFiles = new Map();
+
 export function keepDraft(input, key) {
-  input.value = sessionStorage.getItem(`draft ${key}`) ?? input.value;
+  const kept = sessionStorage.getItem(`draft ${key}`);
+  input.value = kept ?? input.value;
+  input.isRestored = kept !== null;
   input.addEventListener("input", () => sessionStorage.setItem(`draft ${key}`, input.value));
   input.dropDraft = () => ((input.value = ""), sessionStorage.removeItem(`draft ${key}`));
   return input;
@@ -9,6 +14,6 @@ export function keepDraft(input, key) {
 
 /** With no account, as on signing out, all drafts go. */
 export function draftsBelongTo(account) {
-  if (sessionStorage.account !== account) sessionStorage.clear();
+  if (sessionStorage.account !== account) sessionStorage.clear(), draftFiles.clear();
   if (account) sessionStorage.account = account;
 }

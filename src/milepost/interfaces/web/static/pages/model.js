@@ -12,7 +12,7 @@ export async function modelCard(title, lead, onSaved) {
   const { fields, choice, saved } = await modelFields();
   const save = async () => {
     await put("/ui/model", choice());
-    saved();
+    await saved();
     toast(t("Saved. New runs use this model."));
     onSaved?.();
   };
@@ -35,17 +35,23 @@ async function modelFields() {
   const [input, output] = [0, 1].map(() => h("input", { type: "number", min: 0, step: "any" }));
   const verdict = h("div", { role: "status" });
 
+  const typed = new Set();
+
+  /** Fills in what belongs to the chosen provider, model and address, and leaves what the owner has typed. */
   function follow() {
     const known = present.providers[provider.value];
     const same = provider.value === present.provider;
+    const suggest = (box, value) => typed.has(box) || (box.value = value);
     details.hidden = !known;
     model.required = Boolean(known);
-    model.value = same ? present.model : (known?.model ?? "");
-    address.value = same ? present.address : "";
+    suggest(model, same ? present.model : (known?.model ?? ""));
+    suggest(address, same ? present.address : "");
     address.placeholder = known?.address ?? "";
-    [input.value, output.value] = same && present.price ? [present.price.input, present.price.output] : ["", ""];
-    key.value = "";
-    key.placeholder = (same && present.has_key) || known?.has_key ? t("Saved. Paste another to replace it.") : known?.self_hosted ? t("Usually none") : "";
+    const price = same && model.value === present.model ? present.price : null;
+    suggest(input, price?.input ?? "");
+    suggest(output, price?.output ?? "");
+    const hasKey = (same && address.value === present.address && present.has_key) || (!address.value && known?.has_key);
+    key.placeholder = hasKey ? t("Saved. Paste another to replace it.") : known?.self_hosted ? t("Usually none") : "";
     fill(verdict);
   }
 
@@ -67,9 +73,11 @@ async function modelFields() {
     }
   }
 
-  function saved() {
-    if (key.value) key.placeholder = t("Saved. Paste another to replace it.");
+  async function saved() {
+    Object.assign(present, await get("/ui/model"));
     key.value = "";
+    typed.clear();
+    follow();
   }
 
   const details = h(
@@ -83,6 +91,7 @@ async function modelFields() {
     verdict,
   );
   provider.addEventListener("change", follow);
+  for (const box of [model, address, input, output]) box.addEventListener("input", () => (typed.add(box), follow()));
   follow();
   return { fields: [field(t("Provider"), provider), details], choice, saved };
 }

@@ -26,7 +26,7 @@ export const modelField = (me, attributes) =>
   field(t("Model"), [h("input", { name: "model", list: "models", ...attributes }), h("datalist", { id: "models" }, me.models.map((value) => h("option", { value })))]);
 
 export function newTask(me) {
-  const files = new Attachments(me);
+  const files = new Attachments(me, "goal");
   const goal = h("textarea.goal", {
     name: "goal",
     rows: 3,
@@ -60,14 +60,21 @@ export function newTask(me) {
     const lists = [...lines("checks", checks), ...lines("may_change", mayChange)];
     const more = { plan: planning.value !== "none", review_plan: planning.value === "review", timezone };
     const run = await post("/api/v1/runs", files.form([...new FormData(element), ...lists, ...Object.entries(more)]));
-    goal.dropDraft();
+    [goal, ...settings].forEach((input) => input.dropDraft());
+    files.remove([...files.files]);
+    sessionStorage.removeItem("sources");
     navigate(`/runs/${run.id}`);
   }
 
   const more = button(t("Options"), () => (more.ariaExpanded = !(options.hidden = !options.hidden)));
-  more.ariaExpanded = false;
+  const sources = sourceChoice(me, JSON.parse(sessionStorage.sources ?? "[]"));
+  sources.element.addEventListener("change", () => (sessionStorage.sources = JSON.stringify(sources.chosen())));
+  const settings = [...options.querySelectorAll("input, select, textarea")].map((input, at) => keepDraft(input, `option ${at}`));
+  options.hidden = !settings.some((input) => input.isRestored);
+  more.ariaExpanded = !options.hidden;
+  nameModel({ target: settings[0] });
   const buttons = h(".row", files.button, more, model, submit(t("Start")));
-  const element = files.catchOn(form("card.stack.new-task", start, goal, files.element, sourceChoice(me).element, options, buttons));
+  const element = files.catchOn(form("card.stack.new-task", start, goal, files.element, sources.element, options, buttons));
   const lead = t("Milepost plans the work, does it in a sandbox, and works the result out a second time.");
   const other = h(".row.wrap.other-way", h("span.muted", t("Already have a report, from a person or another agent?")), h("a.button", { href: "/verify" }, t("Check finished work")));
   return h("section.stack", h(".heading.hero", h("h1", t("What should get done?")), h("p.muted", lead)), element, other);

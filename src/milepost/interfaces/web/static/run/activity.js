@@ -7,6 +7,13 @@ import { drawEntry, finishCall } from "./entries.js";
 
 const LONG_WAIT = 5;
 
+/** Ids are never used again, so after an edit they are not a milestone's place in the plan. */
+function place(milestone, plan) {
+  const parent = plan.find(({ id }) => id === milestone.parent);
+  const own = plan.filter((each) => each.parent === milestone.parent).indexOf(milestone) + 1;
+  return parent ? `${place(parent, plan)}.${own}` : `${own}`;
+}
+
 export class Activity {
   constructor(view) {
     this.view = view;
@@ -103,8 +110,11 @@ export class Activity {
       question.parentNode.hidden = Boolean(api) && !at && run.pending.some(({ request }) => request === question.dataset.request);
     }
     // A milestone can start before the plan that names it has been fetched.
-    for (const title of this.list.querySelectorAll("[data-milestone]:empty")) {
-      title.textContent = run.plan.find(({ id }) => id === title.dataset.milestone)?.title ?? "";
+    for (const title of this.list.querySelectorAll("[data-milestone]")) {
+      const milestone = run.plan.find(({ id }) => id === title.dataset.milestone);
+      if (!milestone) continue;
+      title.textContent ||= milestone.title;
+      title.previousSibling.textContent = place(milestone, run.plan);
     }
   }
 

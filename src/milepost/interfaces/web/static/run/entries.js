@@ -29,7 +29,7 @@ const KINDS = {
   run_resumed: () => note(t("Resumed")),
   user_message: (entry, view) => [entry.text && h("p.text.mine", entry.text), entry.files.length > 0 && h(".row.end", fileLinks(entry.files, view))],
   plan_changed: (entry) => note(entry.by === "user" ? t("You edited the plan") : t("Plan updated"), entry.reason && ` · ${entry.reason}`),
-  milestone_started: (entry) => h("h2.milestone", h("span.number", entry.milestone), h("span", { "data-milestone": entry.milestone })),
+  milestone_started: (entry) => h("h2.milestone", h("span.number"), h("span", { "data-milestone": entry.milestone })),
   milestone_finished: (entry, view) => h(".outcome", ENDINGS[entry.status] && chip(...ENDINGS[entry.status]), rendered(entry.html, view)),
   thread_started: (entry) => (Object.hasOwn(ASIDES, entry.role) ? note(ASIDES[entry.role]) : entry.parent && note(t("A sub-agent starts"))),
   model_changed: (entry) => note(t("Switched to {0}", entry.model)),

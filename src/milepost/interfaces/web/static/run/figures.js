@@ -14,11 +14,12 @@ const ORIGINS = {
 };
 const STANDINGS = { confirmed: ["good", t("Confirmed")], disputed: ["bad", t("Disputed")], unchecked: ["warn", t("Unchecked")] };
 
+export const figureButton = ({ id, text, standing, other }) => h(`button.fig.${standing}`, { type: "button", "data-figure": id, "data-other": other || null }, text);
+
 export function figureList({ path, seq, count, disputed, unchecked, in_place }, view, open) {
-  const figure = ({ id, text, standing, other }) => h(`button.fig.${standing}`, { type: "button", "data-figure": id, "data-other": other || null }, text);
   const load = async () => {
     const figures = await get(`${view.base}/figures/${seq}?file=${encodeURIComponent(path)}`);
-    return [labelled(h(".listed", figures.map(figure))), in_place && h("a.note", { href: view.link(path) }, t("See them in the file"))];
+    return [labelled(h(".listed", figures.map(figureButton))), in_place && h("a.note", { href: view.link(path) }, t("See them in the file"))];
   };
   const title = [
     h("b", path),

@@ -51,8 +51,12 @@ export class Files {
     if (!file) return fill(this.preview, all.length ? empty(t("Choose a file")) : empty(t("No files yet"), t("What the run makes appears here.")));
     const download = h("a.button", { href: view.address("files", path), download: true }, t("Download"));
     const head = h(".row", h("b.clip", path), h("small.grow", size(file.size)), download);
-    const content = await this.content(path).catch((error) => empty(t("No preview"), t(error.message)));
-    fill(this.preview, head, content);
+    const loading = h("p.working.muted", { role: "status" }, t("Drawing the preview…"));
+    fill(this.preview, head, loading);
+    // Not awaited, so that another file can be chosen meanwhile.
+    this.content(path)
+      .catch((error) => empty(t("No preview"), t(error.message)))
+      .then((content) => loading.parentNode && fill(this.preview, head, content));
   }
 
   branch(folders, prefix, chosen) {
@@ -72,7 +76,7 @@ export class Files {
 
   async content(path) {
     const preview = await get(this.view.address("preview", path));
-    const isMarked = ["document", "page", "code"].includes(preview.kind);
+    const isMarked = ["document", "page", "code", "workbook"].includes(preview.kind);
     return [preview.figures && figureList({ path, ...preview.figures }, this.view, !isMarked), await this.shownAs(preview, path)];
   }
 
@@ -89,11 +93,15 @@ export class Files {
         return [h("iframe", { src, title: path, sandbox: "allow-scripts" }), preview.cut && cut];
       case "table":
         return [table(preview.rows), preview.cut && cut];
+      case "pages": {
+        const page = ({ width, height, text }, at) => h("img", { src: `${src}&page=${at + 1}`, width, height, alt: text || t("Page {0}", at + 1), loading: "lazy" });
+        const whole = h("a.note", { href: src, target: "_blank" }, t("Open as a PDF"));
+        return [whole, h(".pages", preview.pages.map(page)), preview.total > preview.pages.length && cut];
+      }
       case "workbook": {
-        const { readWorkbook } = await import("./workbook.js");
-        const { sheets, total } = await readWorkbook(view.address("files", path));
-        const more = total > sheets.length && h("p.banner", t("Only the first {0} of {1} sheets are shown. Download for the rest.", sheets.length, total));
-        return [more, sheets.map((sheet) => [h("h2", sheet.name), table(sheet.rows), sheet.cut && cut.cloneNode(true)])];
+        const { workbook } = await import("./workbook.js");
+        const pages = async () => this.shownAs(await get(`${view.address("preview", path)}&pages=true`), path);
+        return [workbook(preview), preview.sheets.some((sheet) => sheet.drawn) && lazyDetails(t("As pages, with charts and pictures"), pages)];
       }
       case "binary":
         return empty(t("No preview"), preview.reason ?? t("Download the file to open it."));

@@ -119,7 +119,9 @@ export default async function runPage({ me, match, signal }) {
   }
 
   activity.replace(entries, turns);
-  activity.list.classList.add("result-first");
+  // In a conversation, each answer stays under its question.
+  if (turns.length > 1) requestAnimationFrame(() => activity.follows || [...activity.list.querySelectorAll(".answer")].at(-1)?.scrollIntoView({ block: "center" }));
+  else activity.list.classList.add("result-first");
   activity.keepEndInView(signal);
   watchFigures(page, view, signal);
   draw();
@@ -166,7 +168,7 @@ function preapproval({ api, at, run }) {
 function messageBox(view) {
   const hint = t("Send guidance, or follow up");
   const text = keepDraft(h("textarea", { rows: 1, placeholder: hint, "aria-label": hint }), view.run.id);
-  const files = new Attachments(view.me);
+  const files = new Attachments(view.me, view.run.id);
   const send = async () => {
     const sent = [...files.files];
     if (!text.value.trim() && !sent.length) return text.focus();

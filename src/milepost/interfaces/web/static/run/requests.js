@@ -45,7 +45,8 @@ function question(asked, shown, answer, view) {
   const files = new Attachments(view.me);
   const buttons = h(".row.end", files.button, submit(t("Answer")));
   const choices = asked.choices?.length > 0 && h(".row.wrap", asked.choices.map((choice, at) => button(choice, () => answer({ text: String(at + 1) }))));
-  return files.catchOn(card(t("Milepost has a question"), () => answer({ text: text.value }, files).then(text.dropDraft), shown, choices, text, files.element, buttons));
+  const send = () => (text.value.trim() ? answer({ text: text.value }, files).then(text.dropDraft) : ((text.value = ""), text.reportValidity()));
+  return files.catchOn(card(t("Milepost has a question"), send, shown, choices, text, files.element, buttons));
 }
 
 function approval(asked, shown, answer, view) {

@@ -1,0 +1,149 @@
+"""A workbook for the web app: each cell as Excel shows it, with its formula, its look and the figures in it."""
+
+from __future__ import annotations
+
+import csv
+import io
+from collections import Counter
+from collections.abc import Collection, Iterator
+from pathlib import Path
+from typing import Any
+
+from ..answers import Answer, answering
+from ..documents import office
+from ..proof import deliverables
+from ..proof.grids import grids
+from ..tables.workbook import cell_text, sheets_of
+from ..text import prose
+from ..workbooks import view
+from ..workbooks.book import Book, Sheet
+from ..workbooks.recalculation import with_values
+from ..workbooks.references import Place
+from ..workbooks.styles import Styles
+
+Json = dict[str, Any]
+_MOST_SHEETS, _MOST_ROWS, _MOST_COLUMNS, _MOST_CELLS = 50, 5000, 100, 100_000
+_LONGEST_TEXT = 500
+# These follow the reader's region in Excel, and are shown in the order that nobody misreads.
+_REGIONAL = {"mm-dd-yy": "yyyy-mm-dd", "m/d/yy h:mm": "yyyy-mm-dd h:mm"}
+
+
+@answering
+def sheets(path: str) -> Answer:
+    data = view.in_full(target := Path(path))
+    found = _in_full(Book(with_values(data)[0])) if data else list(_values_only(target))
+    cells = {(sheet["name"], cell["row"], cell["column"]): cell for sheet in found for cell in sheet["cells"]}
+    for place, figure in _figures(target):
+        if place in cells:
+            cells[place].setdefault("figures", []).append(figure)
+    return {"sheets": found[:_MOST_SHEETS], "total": len(found)}
+
+
+def _in_full(book: Book) -> list[Json]:
+    styles, found, numbers = Styles(book), [], []
+    looks = _looks(styles)
+    hidden = {
+        each.get("name") for each in book.root.find("{*}sheets") if each.get("state", "visible") != "visible"
+    }
+    for name, sheet in book.sheets.items():
+        places, cells = view.filled(sheet), []
+        kept = _first(places, len(book.sheets))
+        for place in kept:
+            value, style = sheet.value(place), int(sheet.cells[place].get("s", 0))
+            cell = _cell(place, value) | (looks[style] if style < len(looks) else {})
+            if formula := sheet.formula(place):
+                cell |= {"formula": formula} | ({"text": formula} if value is None else {})
+            if type(value) is float and (code := styles.format_of(sheet.cells[place])) != "General":
+                numbers.append((cell, value, _REGIONAL.get(code, code)))
+            cells.append(cell)
+        about = {"merged": sheet.merged[:2000], "hidden": name in hidden, "drawn": _has_drawings(sheet)}
+        found.append({"name": name, "cells": cells, "cut": len(kept) < len(places), **about})
+    texts = _formatted({(value, code) for _, value, code in numbers}, book.from_1904)
+    for cell, value, code in numbers:
+        cell["text"] = texts[value, code]
+    return found
+
+
+def _values_only(path: Path) -> Iterator[Json]:
+    every = list(sheets_of(path, from_a1=True))
+    for name, rows in every:
+        values = {
+            (row, column): value
+            for row, cells in enumerate(rows[: _MOST_ROWS + 1], 1)
+            for column, value in enumerate(cells, 1)
+            if value != ""
+        }
+        kept = _first(list(values), len(every))
+        cells = [_cell(place, values[place]) for place in kept]
+        yield {"name": name, "cells": cells, "cut": len(kept) < len(values), "merged": [], "drawn": True}
+
+
+def _first(places: list[Place], sheets: int) -> list[Place]:
+    """Whole rows only."""
+    near = sorted(place for place in places if place[0] <= _MOST_ROWS and place[1] <= _MOST_COLUMNS)
+    room = _MOST_CELLS // min(sheets, _MOST_SHEETS)
+    return [place for place in near if place[0] < near[room][0]] if len(near) > room else near
+
+
+def _cell(place: Place, value: Any) -> Json:
+    is_number = type(value) in (int, float)
+    text = f"{value:.11g}" if is_number and value % 1 else cell_text("" if value is None else value)
+    text = text[:_LONGEST_TEXT] + "…" * (len(text) > _LONGEST_TEXT)
+    return {"row": place[0], "column": place[1], "text": text} | ({"number": True} if is_number else {})
+
+
+def _has_drawings(sheet: Sheet) -> bool:
+    return bool(sheet.book.package.related(sheet.part, "drawing"))
+
+
+def _looks(styles: Styles) -> list[Json]:
+    """A text's colour goes only with the fill that it was chosen for."""
+    if styles.root is None:
+        return []
+    fonts, fills, found = styles.root.findall("{*}fonts/*"), styles.root.findall("{*}fills/*"), []
+    for style in styles.all:
+        font, fill = fonts[int(style.get("fontId", 0)) :][:1], fills[int(style.get("fillId", 0)) :][:1]
+        solid = [colour for each in fill for colour in each.iterfind("*[@patternType='solid']/{*}fgColor")]
+        ink = [colour.get("rgb", "") for each in font for colour in each.iterfind("{*}color")]
+        look = {
+            "bold": any(b.get("val") not in ("0", "false") for each in font for b in each.iterfind("{*}b")),
+            "fill": "".join(colour.get("rgb", "") for colour in solid)[-6:],
+        }
+        look["color"] = "".join(ink)[-6:] if look["fill"] or not solid else ""
+        found.append({key: value for key, value in look.items() if value})
+    return found
+
+
+def _formatted(numbers: Collection[tuple[float, str]], from_1904: bool) -> dict[tuple[float, str], str]:
+    """LibreOffice writes each number in its format, with no column to be too narrow for it."""
+    if not numbers:
+        return {}
+    from xlsxwriter import Workbook
+
+    with Workbook(buffer := io.BytesIO(), {"in_memory": True, "date_1904": from_1904}) as book:
+        sheet = book.add_worksheet()
+        formats = {code: book.add_format({"num_format": code}) for code in {code for _, code in numbers}}
+        for row, (value, code) in enumerate(numbers):
+            sheet.write_number(row, 0, value, formats[code])
+            sheet.write_number(row, 1, row)  # A format may show nothing, and its row must stay.
+    shown = office.converted(buffer.getvalue(), ".xlsx", "csv:Text - txt - csv (StarCalc):44,34,76")
+    rows = csv.reader(io.StringIO(shown.decode()))
+    return {number: row[0].strip() for number, row in zip(numbers, rows, strict=True)}
+
+
+def _figures(path: Path) -> Iterator[tuple[tuple[str, int, int], tuple[str, int]]]:
+    """The cell of each number, which is told as a receipt tells it: its text, and how many such came before."""
+    text = deliverables.read(str(path.parent), [path.name])[path.name].get("text", "")
+    if not (stated := list(prose.numbers(text))):
+        return
+    lines: list[tuple[str, int, int] | None] = []
+    for grid, (_, rows) in zip(grids(path), sheets_of(path, from_a1=True), strict=True):
+        numbered = [(n, row) for n, row in enumerate(rows, 1) if any(str(cell).strip() for cell in row)]
+        pairs = zip(numbered, grid.rows, strict=True) if grid.is_small else ()
+        lines += [None, *((grid.sheet, n, len(whole) - len(row)) for (n, whole), row in pairs)]
+    seen: Counter[str] = Counter()
+    for each in stated:
+        if line := lines[text.count("\n", 0, each.offset)]:
+            column = line[2] + text.count("|", each.offset, each.numeral.start)
+            yield (line[0], line[1], column), (each.numeral.text, seen[each.numeral.text])
+        seen[each.numeral.text] += 1
