@@ -28,11 +28,14 @@ def test_a_new_task_keeps_its_files_and_options_or_names_what_it_has_dropped(pag
 
 def test_settings_follow_the_model_and_address_and_keep_what_was_typed(page, serve):
     with serve(live=True) as served:
-        price = {"input": 1, "output": 2}
-        way = {"provider": "openai", "model": "one", "address": "http://127.0.0.1:9/v1", "key": "k" * 20}
-        served.api.put("/ui/model", json=way | {"price": price}).raise_for_status()
         sign_in(page, served, "settings")
         person = Person(page)
+        person.choose("Provider", "openai")
+        way = {"Model name": "one", "Address": "http://127.0.0.1:9/v1", "Key": "k" * 20}
+        for label, text in (way | {"Price of input": "1", "Price of output": "2"}).items():
+            person.type(label, text)
+        person.press("Save")
+        person.sees("Saved. New runs use this model.")
         expect(person.field("Price of input")).to_have_value("1")
         expect(person.field("Key")).to_have_attribute("placeholder", "Saved. Paste another to replace it.")
         person.type("Model name", "two")
