@@ -286,4 +286,6 @@ async def test_what_comes_along_with_next_months_file_is_no_doubt(far, serving, 
             far.write("/recipe monthly\n\nThanks", file=september, logo=PNG)
         result = await hear("is done", 3)
         await until(lambda: files_of(far)["sum.txt"] == b"Sum: 518\n")
-    assert "? " not in result.text
+    # With no auditor neither run is confirmed, and that is all.
+    assert result.text.count("? ") == 2
+    assert "? Nothing confirms these figures" in result.text and "was not verified" in result.text

@@ -41,7 +41,8 @@ def test_a_kill_during_an_append_gives_one_line_an_honest_result_and_no_orphan(t
         server.requests[1]
     )
     assert [stop["answer"] for stop in later] == ["Two", "Three"]
-    assert text_of(server.requests[3]).endswith(f"One\n{RESTARTED}\nA\nTwo\n{RESTARTED}\nB")
+    # The run has had no variables and no background job, so a follow-up has lost none.
+    assert text_of(server.requests[3]).endswith(f"{RESTARTED}\nOne\nA\nTwo\nB")
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])

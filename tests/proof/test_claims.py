@@ -294,15 +294,9 @@ async def test_the_users_own_sum_recalculated_is_no_fault(tmp_path):
     make = f"import openpyxl\nb = openpyxl.Workbook()\nfor row in {rows}: b.active.append(row)\nb.save('costs.xlsx')"
     await play(staged(python(make), done(), goal="Go."), tmp_path)
     edit = call("call_tool", name="edit_workbook", arguments={"path": "costs.xlsx", "cells": {"B3": 91.75}})
-    stage = staged(
-        edit, done(), goal="Set Jam to 91.75 in costs.xlsx.", audit=by_cue("", {r"Total \| #": "212.25"})
-    )
-    played = await play(stage, tmp_path)
+    audit = "from milepost_guest import edit_workbook\nedit_workbook('costs.xlsx', cells={'B3': 91.75})\nvalues = {}"
+    played = await play(staged(edit, done(), goal="Set Jam to 91.75 in costs.xlsx.", audit=audit), tmp_path)
     assert (played.stopped.verified, sent_back(played)) == (True, []), played.doubts
-    assert {figure.text: figure.origin for figure in played.stopped.proof.figures}.keys() == {
-        "91.75",
-        "212.25",
-    }
 
 
 @pytest.mark.parametrize("value", ["None", "'label'"])

@@ -7,6 +7,7 @@ import zipfile
 
 from playwright.sync_api import expect
 
+from milepost import plugins
 from milepost.config import Settings
 from milepost.events import (
     Delta,
@@ -278,7 +279,8 @@ def test_a_removed_feature_has_no_page_and_no_button(page, idle, monkeypatch):
     buttons = page.get_by_role("button", name=re.compile("^(Make a skill|Save as a recipe)$"))
     sign_in(page, idle, "runs/r")
     expect(buttons).to_have_count(2)
-    monkeypatch.setattr("milepost.plugins.has", lambda feature: feature == "toolbox")
+    toolbox = {name: folder for name, folder in plugins.folders().items() if name.endswith(".toolbox")}
+    monkeypatch.setattr(plugins, "folders", lambda: toolbox)
     page.reload()
     expect(page.locator("#bar nav a")).to_have_text(["Runs", "Toolbox", "Spend", "Settings"])
     expect(page.get_by_role("button", name="Export", exact=True)).to_be_visible()

@@ -39,7 +39,7 @@ async def write_file(context: ToolContext, path: str, content: str) -> ToolResul
 
 @tool(risk=write_risk, private=False)
 async def edit_file(context: ToolContext, path: str, old: str, new: str, every: bool = False) -> ToolResult:
-    """Replace old with new in a text file, docx or pptx. old must match exactly once, unless every."""
+    """Replace old with new in a text file, docx or pptx. old must match once, unless every."""
     return await in_sandbox(
         context, "files.contents", "edit", {"path": path, "old": old, "new": new, "every": every}
     )
