@@ -170,3 +170,32 @@ async def test_reading_hides_no_address_or_format_and_a_stray_cell_costs_no_memo
         print(json.dumps([int(frame.Count.sum()), resource.getrusage(0).ru_maxrss < 500_000]))
         """
     assert await run_python(context, code) == [pytest.approx(175), True]
+
+
+async def test_a_formula_is_written_as_it_was_read_and_a_broken_one_is_refused(context):
+    code = """
+import random
+from milepost_guest.answers import Refusal
+from milepost_guest.workbooks.formulas import parse
+chance = random.Random(27)
+ATOMS = ["A1", "$B$2:C9", "'a b'!C:C", "表!1:3", "1.5E3", '"x""y,)"', "TRUE", "#N/A", "{1,2;3,4}", "T[[#This Row],[a]]", "rate"]
+
+def formula(depth):
+    if not depth or chance.random() < 0.2:
+        return chance.choice(ATOMS)
+    a, b = formula(depth - 1), formula(depth - 1)
+    joined = a + chance.choice(["+", "-", "*", "/", "^", "&", "<>", ">="]) + b
+    return chance.choice([joined, f"({joined})", f"-({a})", f"({a})%", f"SUM({a},{b})", f"IF({a},,{b})"])
+
+for tried in range(500):
+    text = formula(4)
+    assert str(parse(text)) == text, text
+    at = chance.randrange(len(text))
+    broken = text[:at] + chance.choice(["", *"()\\"',:![]{}#@ "]) + text[at + 1 :]
+    try:
+        once = str(parse(broken))
+    except Refusal:
+        continue
+    assert str(parse(once)) == once, broken
+"""
+    assert await run_python(context, f"{code}print([tried])") == [499]

@@ -1,11 +1,24 @@
 """`milepost acp`, driven by the protocol's own client."""
 
+from types import SimpleNamespace
+
 import pytest
 from acp import RequestError, schema
 
+from milepost.interfaces.acp import agent
 from tests.support.editor import Editor
 from tests.support.mcp_servers import bare, traces
-from tests.support.runs import done, last_text, model_options, plan, shell, text_of, wait_for
+from tests.support.runs import (
+    done,
+    engine_for,
+    last_text,
+    model_options,
+    plan,
+    service_of,
+    shell,
+    text_of,
+    wait_for,
+)
 from tests.support.scripted import ScriptedServer, call
 
 
@@ -58,3 +71,18 @@ def test_an_editor_gets_the_plan_permissions_and_diffs_and_can_load_the_run_late
                 later.call("load_session", cwd=str(folder), session_id="../nothing", mcp_servers=[])
             with pytest.raises(RequestError, match="empty"):
                 later.prompt(session, " ").result(60)
+
+
+async def test_a_folders_sessions_are_listed_however_many_runs_came_since(tmp_path, monkeypatch):
+    monkeypatch.setattr(agent, "_LISTED", 2)
+    with ScriptedServer([]) as model:
+        engine, made = engine_for(model), []
+        for name in "aabbbab":
+            (tmp_path / name).mkdir(exist_ok=True)
+            made += [engine.create("Look", workspace=tmp_path / name)][: name == "a"]
+    editor = SimpleNamespace(_runs=service_of(engine))
+    found, cursor = [], "0"
+    while cursor:
+        page = await agent._Agent.list_sessions(editor, str(tmp_path / "a"), cursor)
+        found, cursor = [*found, *(each.session_id for each in page.sessions)], page.next_cursor
+    assert found == made[::-1]

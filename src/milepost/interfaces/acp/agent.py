@@ -87,16 +87,24 @@ class _Agent:
             await session.replay()
             return schema.LoadSessionResponse(config_options=_choices(session.conversation))
 
-    async def list_sessions(self, cwd: str | None = None, **_: Any) -> schema.ListSessionsResponse:
-        found = []
+    async def list_sessions(
+        self, cwd: str | None = None, cursor: str | None = None, **_: Any
+    ) -> schema.ListSessionsResponse:
+        """Each page goes on until it has found one, since an editor may take an empty page for the end."""
+        offset = int(cursor) if cursor and cursor.isdecimal() else 0
+        found: list[schema.SessionInfo] = []
         with _explained():
-            for row in self._runs.list(owner="", limit=_LISTED):
-                started = self._runs.state(row.id, upto=1).started
-                here = not cwd or started.workspace == str(Path(cwd).resolve())
-                if started.workspace and here and not started.action:
-                    about = {"title": row.goal[:100], "updated_at": row.updated}
-                    found.append(schema.SessionInfo(session_id=row.id, cwd=started.workspace, **about))
-        return schema.ListSessionsResponse(sessions=found)
+            while not found and (rows := self._runs.list(owner="", limit=_LISTED, offset=offset)):
+                offset += len(rows)
+                for row in rows:
+                    started = self._runs.state(row.id, upto=1).started
+                    here = not cwd or started.workspace == str(Path(cwd).resolve())
+                    if started.workspace and here and not started.action:
+                        about = {"title": row.goal[:100], "updated_at": row.updated}
+                        found.append(schema.SessionInfo(session_id=row.id, cwd=started.workspace, **about))
+        return schema.ListSessionsResponse(
+            sessions=found, next_cursor=str(offset) if len(rows) == _LISTED else None
+        )
 
     async def prompt(self, session_id: str, prompt: list[Any], **_: Any) -> schema.PromptResponse:
         with _explained():
