@@ -178,7 +178,8 @@ import random
 from milepost_guest.answers import Refusal
 from milepost_guest.workbooks.formulas import parse
 chance = random.Random(27)
-ATOMS = ["A1", "$B$2:C9", "'a b'!C:C", "表!1:3", "1.5E3", '"x""y,)"', "TRUE", "#N/A", "{1,2;3,4}", "T[[#This Row],[a]]", "rate"]
+ATOMS = ["A1", "$B$2:C9", "'a b'!C:C", "表!1:3", "1.5E3", '"x""y,)"', "TRUE", "#N/A", "{1,2;3,4}"]
+ATOMS += ["T[[#This Row],[a]]", "rate"]
 
 def formula(depth):
     if not depth or chance.random() < 0.2:

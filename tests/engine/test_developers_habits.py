@@ -3,7 +3,8 @@
 import pytest
 
 from milepost.events import InputAnswered
-from tests.support.runs import done, engine_for, of_type, plan, shell, text_of, tool_names
+from milepost.runs.conversation import Conversation
+from tests.support.runs import done, engine_for, of_type, plan, service_of, shell, text_of, tool_names
 from tests.support.scripted import ScriptedServer, call, calls
 
 ALONE = {"plan": {"enabled": False}, "proof": {"audit": "never"}}
@@ -70,3 +71,15 @@ async def test_always_covers_a_risky_call_only_when_it_is_the_same_call(tmp_path
 async def test_work_is_not_submitted_in_the_reply_in_which_it_failed(tmp_path):
     (_, refusal, *_), _ = await outputs(tmp_path, calls(call("python", code="1 / 0"), done("It is saved.")))
     assert refusal.startswith("Not submitted")
+
+
+async def test_an_undo_is_told_to_the_model_after_leaving_and_coming_back(tmp_path):
+    (tmp_path / "a.py").write_text("x = 1\n")
+    with ScriptedServer([shell("echo y = 2 >> a.py"), done(), done()]) as server:
+        engine = engine_for(server, **ALONE)
+        await engine.advance(run := engine.create("Add y", workspace=tmp_path))
+        (runs := service_of(engine)).upkeep.undo(run)
+        (later := Conversation(runs, tmp_path)).open(run)
+        later.say("Where were we?")
+        await later.attend(lambda event: None, None)
+    assert "I have undone your changes to a.py" in text_of(server.requests[-1])

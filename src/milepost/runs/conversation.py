@@ -25,7 +25,7 @@ from milepost.runs.service import Runs, RunSummary
 from milepost.text import brief
 
 _WHILE_GOING = ("diff", "context", "status", "attach", "more", "stop", "help")
-_SEARCHED, _LISTED = 200, 10
+_SEARCHED, _LISTED, _RECALLED = 200, 10, 10
 
 
 @dataclass
@@ -129,6 +129,22 @@ class Conversation:
 
     def open(self, run: str | None) -> None:
         self.run, self.errand, self._undone, self._unsent, self._news = run, None, set(), {}, ""
+        if run and self.runs.summary(run).status == "done":
+            self._recall_undo(run)
+
+    def _recall_undo(self, run: str) -> None:
+        """The model has not heard of an undo that came after its last turn."""
+        for turn in reversed(self._turns()[-_RECALLED:]):
+            changes = self.runs.files.changed_in(run, [turn])
+            if self.runs.upkeep.is_undone(run, turn):
+                self._undone.add(turn[0])
+                self._tell_undone([change.path for change in changes])
+            elif changes:
+                break
+
+    def _tell_undone(self, paths: Sequence[str]) -> None:
+        if paths:
+            self._news += f"(I have undone your changes to {brief(', '.join(map(shown, paths)), 300)}.) "
 
     def change(self, **options: object) -> None:
         changes = overrides(**options)
@@ -172,10 +188,7 @@ class Conversation:
                 paths = [*report.restored, *report.removed, *report.aside]
                 if report == type(report)() and not doubtful:
                     continue
-                if paths:
-                    self._news += (
-                        f"(I have undone your changes to {brief(', '.join(map(shown, paths)), 300)}.) "
-                    )
+                self._tell_undone(paths)
                 return Said("\n".join(text for text, _ in undo_lines(report, doubtful, run)))
         return Said("Nothing to undo.")
 

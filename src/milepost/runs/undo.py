@@ -87,6 +87,12 @@ def redo(engine: Engine, run: str) -> UndoReport:
         writer.release()
 
 
+def is_undone(engine: Engine, run: str, turn: tuple[int, int | None]) -> bool:
+    if not (taken := {span for each in _undone(engine, run) for span in each.spans}):
+        return False
+    return not taken.isdisjoint(spans_since(engine.state(run, turn[0]), engine.state(run, turn[1])).values())
+
+
 def _is_worth_naming(path: str, *, certain: bool) -> bool:
     """Of a repository only the refs are, and not when they are plainly the user's."""
     _, git, inner = f"/{path}/".partition("/.git/")

@@ -8,12 +8,13 @@ from milepost.engine.core import Engine
 from milepost.reports.bundle import import_bundle
 from milepost.reports.export import export
 from milepost.runs import gc, replay
-from milepost.runs.undo import redo, undo
+from milepost.runs.undo import is_undone, redo, undo
 
 
 class Upkeep:
     def __init__(self, engine: Engine) -> None:
         self.undo = partial(undo, engine)
+        self.is_undone = partial(is_undone, engine)
         self.redo = partial(redo, engine)
         self.replay = partial(replay.execute, engine)
         self.export = partial(export, engine)

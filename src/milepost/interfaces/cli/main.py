@@ -75,12 +75,8 @@ def main() -> None:
             )
     if sys.platform == "win32":
         _fail(coded("sandbox.needs_wsl"), 2)
-    alone = (
-        sys.argv[1:] in ([], ["-c"], ["--continue"])
-        and sys.stdin
-        and sys.stdin.isatty()
-        and sys.stdout.isatty()
-    )
+    in_a_terminal = sys.stdin and sys.stdin.isatty() and sys.stdout.isatty()
+    alone = in_a_terminal and sys.argv[1:2] in ([], ["-c"], ["--continue"])
     try:
         cli(["talk", *sys.argv[1:]] if alone else None, prog_name="milepost")
     except MilepostError as error:

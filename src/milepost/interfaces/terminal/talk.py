@@ -145,7 +145,7 @@ class _Talk:
             self._keep_history(leaving=True)
             await self._runs.close()
         if conversation.run:
-            print(f"To come back to this: /resume {conversation.run}")
+            print("To come back to this: milepost -c")
 
     def _keep_history(self, leaving: bool = False) -> None:
         """What is typed before there is a run belongs to the one that follows."""
