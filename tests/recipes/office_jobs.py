@@ -52,12 +52,13 @@ def audited(code):
     return [python(code), call("submit", variable="values"), call("report_faults", faults=[])]
 
 
-def play(goal, files, replies):
+def play(goal, files, replies, follow_up=""):
     with ScriptedServer(replies, plays_examiners=True) as server:
-        return agent_for(server, audit="auto").run(goal, files=files)
+        result = (agent := agent_for(server, audit="auto")).run(goal, files=files)
+        return agent.resume(result.run, message=follow_up) if follow_up else result
 
 
-def sales_run(folder, work=WORK, text=REPORT, audit=AUDIT):
+def sales_run(folder, work=WORK, text=REPORT, audit=AUDIT, follow_up="", later=()):
     replies = [
         python(f"{LOAD}orders.head()"),
         python("dead_end = orders.amount.max()"),
@@ -69,7 +70,8 @@ def sales_run(folder, work=WORK, text=REPORT, audit=AUDIT):
     result = play(
         "Write report.md on sales by region, without Void orders.",
         [put(folder, "august.csv", as_csv(orders(8)))],
-        replies,
+        [*replies, *later],
+        follow_up,
     )
     assert result.verified, (result.reason, result.proof.doubts)
     return result.run

@@ -105,9 +105,21 @@ class FinishedRun:
         return steps
 
     @cached_property
+    def result(self) -> RunStopped:
+        """The answer that went with the final files, or else the latest with figures."""
+        answers = [stop for stop in self.ledger.answers if stop.proof.figures] or [self.stopped]
+        writes = [
+            s.call.finished.seq
+            for s in self.steps
+            if s.call.finished and {*s.call.wrote} & {*self.deliverables}
+        ]
+        # A question that came after the files does not take their answer's place.
+        return next((stop for stop in answers if writes and stop.seq > writes[-1]), answers[-1])
+
+    @cached_property
     def answer(self) -> Step | None:
-        """The latest answer that has figures, if it was written with references."""
-        last = next((stop for stop in reversed(self.ledger.answers) if stop.proof.figures), self.stopped)
+        """The result's, if it was written with references."""
+        last = self.result
         filled = [e for e in self._all(ProofRan) if e.kind == REFERENCES and e.seq < last.seq]
         for event in reversed(filled):
             replies = [e for e in self._all(ModelReplied) if e.seq < event.seq and e.purpose == "step"]

@@ -100,7 +100,7 @@ class _Saver:
         )
         self.quoted = [
             f
-            for f in _figures(source.stopped.answer, source.goal)
+            for f in _figures(source.result.answer, source.goal)
             if f in source.results or not source.results
         ]
         self.paths = self._inputs(source.steps)
@@ -202,7 +202,7 @@ class _Saver:
         source = self.source
         stated = {
             s.numeral.text
-            for text in (*self.texts.values(), source.stopped.answer)
+            for text in (*self.texts.values(), source.result.answer)
             for s in prose.numbers(text)
         }
         return Known(
@@ -350,7 +350,7 @@ class _Saver:
             ],
             inputs={key: (path, self.bench.shapes[path]) for key, path in self.paths.items()},
             texts={path: self.texts.get(path, "")[:6000] for path in self.outputs},
-            answer=source.stopped.answer,
+            answer=source.result.answer,
             answers={
                 key: text[:6000] for key, text in list(self._sample(draft, []).case.answers.items())[-8:]
             },
@@ -374,7 +374,7 @@ class _Saver:
                 for key, each in recipe.manifest.inputs.items()
             }
         )
-        main = outcome.declared or key_figures.main_of(outcome.named, source.stopped.answer)
+        main = outcome.declared or key_figures.main_of(outcome.named, source.result.answer)
         kept = {each.name: sample.inputs / each.name for each in inputs.values() if each.keep}
         notes.append(note("recipe_unaltered" if trial.unaltered else "recipe_reproduces", run=source.run))
         notes += [note("recipe_has_audit")] if recipe.audit else []

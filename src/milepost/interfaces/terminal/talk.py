@@ -46,7 +46,7 @@ async def talk(conversation: Conversation) -> int:
         settings = overlay(conversation.runs.settings(), conversation.changes)
         if settings.model.name == "manual":
             raise UsageError(coded("cli.manual_model"))
-        await welcome.offer_key(settings)
+        await welcome.offer_key(conversation.settings() if conversation.run else settings)
     except (EOFError, KeyboardInterrupt):
         return 130
     task = asyncio.current_task()

@@ -42,6 +42,7 @@ def overview(view: TheView, at: At = None) -> Json:
         "risks": risks,
         "words": in_each_language(detail.said),
         "shows": view.shows(),
+        "doubted": sorted({doubt.kind for doubt in detail.proof.doubts}) if detail.proof else [],
     }
     # This is fetched after every event, and a receipt may hold thousands of figures.
     return detail.model_dump(exclude={"proof", "turns"}) | more | {"now": time.time()}

@@ -14,7 +14,7 @@ export function controls(view) {
   const { api, run } = view;
   const { features } = view.me;
   const isWork = run.status === "done" && !run.action;
-  const isUnusual = run.status === "done" && run.action === "run_recipe" && run.proof.doubts.some(({ kind }) => kind === "input_suspect");
+  const isUnusual = run.status === "done" && run.action === "run_recipe" && run.doubted.includes("input_suspect");
   const distil = async () => navigate(`/runs/${(await post("/ui/skills", { run: run.id })).id}`);
   return h(
     ".row.wrap",

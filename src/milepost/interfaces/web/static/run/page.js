@@ -69,7 +69,7 @@ export default async function runPage({ me, match, signal }) {
 
   function draw() {
     const { run } = view;
-    redraw(head, [run.status, run.verdict, run.reason, !view.at], heading);
+    redraw(head, [run.status, run.verdict, run.doubted, run.reason, !view.at], heading);
     redraw(plan, [run.plan, run.proofs, run.checks, !view.at, run.status === "running"], planPanel);
     redraw(state, [run.status, run.verdict, run.reason, !view.at], standing);
     redraw(allowance, [run.preapproved, isGoing(run), !view.at], preapproval);

@@ -1,0 +1,39 @@
+"""A recipe's month in real Chromium."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+from playwright.sync_api import expect
+
+from tests.recipes.kitchen import python
+from tests.recipes.office_jobs import LOAD, as_csv, audited, orders, sales_run, save, total_of
+from tests.support.runs import done
+from tests.support.scripted import ScriptedServer
+from tests.web.person import Person
+from tests.web.test_browser import sign_in
+
+
+def saved_after_a_question(folder):
+    audit = "import pandas as pd\nvalues = {'A': len(pd.read_csv('august.csv'))}"
+    later = [python(LOAD), done("There were {{= len(orders)}} orders."), *audited(audit)]
+    run = sales_run(folder, follow_up="How many orders were there?", later=later)
+    saved, _ = save(run)
+    assert saved.status == "done", saved.reason
+
+
+def test_a_recipe_gives_its_main_answer_and_a_change_is_accepted_on_a_phone(page, serve, tmp_path):
+    # Playwright keeps this thread's event loop.
+    with ThreadPoolExecutor(1) as pool:
+        pool.submit(saved_after_a_question, tmp_path).result()
+    rows = [row | {"status": "Held"} if n % 9 == 0 else row for n, row in enumerate(orders(9))]
+    page.set_viewport_size({"width": 390, "height": 800})
+    with ScriptedServer([]) as model, serve(model) as served:
+        sign_in(page, served, "recipes")
+        person = Person(page)
+        person.press("Run the recipe")
+        person.upload("Add files", "september.csv", as_csv(rows).encode())
+        person.use(page.locator("dialog button[type=submit]"))
+        expect(page.locator(".answer")).to_contain_text(f"Sales in September were {total_of(rows)}")
+        expect(page.locator(".doubts")).to_contain_text("Held")
+        page.reload()
+        person.press("Accept these changes")
+        expect(page.locator(".headline.good")).to_be_visible()
