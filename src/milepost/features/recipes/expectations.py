@@ -10,8 +10,9 @@ from pathlib import PurePosixPath
 from statistics import median
 
 from milepost.features.recipes import spreads, usual
-from milepost.features.recipes.drift import Fit, compare, follows, title_words, titled_month, wording_of
+from milepost.features.recipes.drift import Fit, compare, follows, title_words, wording_of
 from milepost.features.recipes.format import Column, Input, Recipe, Shape, Table
+from milepost.features.recipes.input_months import titled_month
 from milepost.features.recipes.sandbox import RecipeSandbox
 from milepost.features.recipes.shelf import Sample
 from milepost.guest.text.numbers import numerals

@@ -10,9 +10,10 @@ from pathlib import Path
 from milepost.events import Json, Note
 from milepost.features.recipes import blanks, expectations, key_figures, periods, usual
 from milepost.features.recipes.carrying import Carrier
-from milepost.features.recipes.drift import Fit, Rename, compare, misnamed, other_months, out_of_step
+from milepost.features.recipes.drift import Fit, Rename, compare
 from milepost.features.recipes.format import Recipe, Shape
 from milepost.features.recipes.host_calls import Server, ask_for_audits
+from milepost.features.recipes.input_months import misnamed, other_months, out_of_step
 from milepost.features.recipes.inputs import GIVEN, Gatherer, Match, place
 from milepost.features.recipes.judging import Judgement
 from milepost.features.recipes.questions import ask, choose

@@ -43,11 +43,7 @@ def moved(
 ) -> Iterator[Note]:
     """`names` says what each column is called now. Those in `told` have a doubt already."""
     earlier, explained = _by_key([_renamed(each, names) for each in old]), set(told)
-    changes = [
-        (earlier[_key(now)][-1], now)
-        for now in new
-        if _key(now) in earlier and all(_differs(was, now) for was in earlier[_key(now)])
-    ]
+    changes = [(earlier[_key(now)][-1], now) for now in new if _is_unlike(earlier, now)]
     drift = {was.of: now.typical / was.typical for was, now in _wholes(earlier, new)}
     changes = [(was, now) for was, now in changes if not was.running or _stands_out(was, now, drift)]
     # A whole column explains its parts and its ratios. Of the rest, the clearest is told.
@@ -63,9 +59,13 @@ def moved(
 def widened(old: Sequence[Measure], new: Sequence[Measure], names: Mapping[str, str]) -> tuple[Measure, ...]:
     known, back = _by_key(old), {now: was for was, now in names.items()}
     for now in (_renamed(each, back) for each in new):
-        if _key(now) in known and all(_differs(was, now) for was in known[_key(now)]):
+        if _is_unlike(known, now):
             known[_key(now)].append(now)
     return tuple(each for files in known.values() for each in files[-_MOST_FILES:])
+
+
+def _is_unlike(earlier: Mapping[Key, list[Measure]], now: Measure) -> bool:
+    return _key(now) in earlier and all(_differs(was, now) for was in earlier[_key(now)])
 
 
 def _wholes(
