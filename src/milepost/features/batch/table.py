@@ -67,21 +67,19 @@ def decision_key(task: str, item: str) -> str:
 
 
 def rows_of(task: Task, items: Sequence[Item], outcome: Outcome, cabinet: Cabinet) -> list[TableRow]:
-    subjects = (_subject(item, each) for item in items for each in ("", item.document))
-    decisions = cabinet.get(decision_key(task.key, each) for each in dict.fromkeys(subjects))
+    originals = _originals(items)
+    keys = [decision_key(task.key, _subject(*pair)) for pair in zip(items, originals, strict=True)]
+    decisions = cabinet.get(keys)
     rows: list[TableRow] = []
-    first_with: dict[str, Item] = {}
-    for item in items:
-        original = first_with.setdefault(item.digest, item)
+    for item, copies, key in zip(items, originals, keys, strict=True):
         # A copy's cells stay empty, so that no sum counts them twice.
-        copies = original.name if item.document and original is not item and not item.problem else ""
         reading = _own_copy(None if copies else outcome.readings.get(item.digest), task)
         if item.problem or item.digest not in outcome.readings:
             reading.doubts.append(item.problem or "failed")
         elif copies:
             reading.doubts.append("duplicate")
         _mark_unsure(reading, item)
-        decided = decisions.get(decision_key(task.key, _subject(item, copies)), {})
+        decided = decisions.get(key, {})
         for line, row in enumerate(reading.lines):
             _decide(row, decided.get(str(line)))
         for decision in sorted(decided.values(), key=lambda each: each["time"]):
@@ -99,6 +97,17 @@ def rows_of(task: Task, items: Sequence[Item], outcome: Outcome, cabinet: Cabine
                 TableRow(len(rows) + 1, item, line, reading.head | row, doubts, str(line) in decided, copies)
             )
     return rows
+
+
+def _originals(items: Sequence[Item]) -> list[str]:
+    """For each item, the earlier file that has the same text, or nothing."""
+    first_with = {item.digest: item for item in reversed(items)}
+    return [
+        first.name
+        if (first := first_with[item.digest]) is not item and item.document and not item.problem
+        else ""
+        for item in items
+    ]
 
 
 def _subject(item: Item, copies: str) -> str:
