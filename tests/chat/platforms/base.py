@@ -74,7 +74,8 @@ class Served(Platform):
     def __init__(self):
         super().__init__()
         self.loop, self.socket, self.waiting, self.stored = asyncio.new_event_loop(), None, {}, {}
-        self.connections = 0
+        self.connections, self.downloads = 0, threading.Event()
+        self.downloads.set()
 
     def __enter__(self):
         threading.Thread(target=self.loop.run_forever, daemon=True).start()
@@ -127,6 +128,12 @@ class Served(Platform):
         if self.socket is connection:
             self.socket = None
         return connection
+
+    async def download(self, name):
+        """It hangs while `downloads` is cleared."""
+        while not self.downloads.is_set():
+            await asyncio.sleep(0.01)
+        return web.Response(body=self.stored[name])
 
     def store(self, content):
         self.stored[name := f"f{next(self.numbers)}"] = content

@@ -70,7 +70,7 @@ class Far(Served):
     async def answer(self, request):
         path = request.match_info["path"].removeprefix("v1.0/")
         if path.startswith("files/"):
-            return web.Response(body=self.stored[path[6:]])
+            return await self.download(path[6:])
         if path == "upload":
             if request.query["access_token"] != self.token:
                 return web.json_response({"errcode": 40014, "errmsg": "invalid token"})

@@ -23,7 +23,7 @@ class Far(Served):
     def __enter__(self):
         super().__enter__()
         self.table = {"app_id": f"cli_{id(self)}", "base_url": self.url, "language": "en"}
-        self.messages = {}
+        self.messages, self.published = {}, True
         self.expire()
         return self
 
@@ -107,10 +107,12 @@ class Far(Served):
         if request.headers.get("Authorization") != f"Bearer {self.token}":
             return web.json_response({"code": 99991663, "msg": "Invalid access token"}, status=400)
         match request.method, parts[3:]:
+            case "GET", ["info"] if not self.published:
+                return web.json_response({"code": 11205, "msg": "app do not have bot"})
             case "GET", ["info"]:
                 return web.json_response({"code": 0, "bot": {"open_id": "ou_bot", "app_name": "Milepost"}})
             case "GET", ["messages", _, "resources", key]:
-                return web.Response(body=self.stored[key])
+                return await self.download(key)
             case "GET", ["messages", name]:
                 message = self.messages[name]["message"]
                 body = {"msg_type": message["message_type"], "body": {"content": message["content"]}}

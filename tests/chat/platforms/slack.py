@@ -66,7 +66,7 @@ class Far(Served):
         ):
             return web.json_response({"ok": False, "error": "invalid_auth"})
         if kind == "files":
-            return web.Response(body=self.stored[name])
+            return await self.download(name)
         if name == "chat.postMessage" and self.take_throttle():
             return web.json_response(
                 {"ok": False, "error": "ratelimited"}, status=429, headers={"Retry-After": "1"}

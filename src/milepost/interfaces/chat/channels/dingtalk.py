@@ -17,6 +17,7 @@ import websockets
 from milepost import secrets
 from milepost.events import Json
 from milepost.interfaces.chat.channels import base
+from milepost.interfaces.chat.channels.backlog import Backlog
 from milepost.interfaces.chat.channels.base import (
     Attachment,
     Channel,
@@ -65,28 +66,12 @@ class DingTalk(Channel):
     async def listen(self, receive: Receive) -> None:
         """The SDK's own loop blocks, and cannot be cancelled, so only its parts are used."""
         await self.check()
-        arrived, notes = asyncio.Event(), self.notes
+        backlog = Backlog(self, self._read)
 
         class Keeper(stream.CallbackHandler):  # type: ignore[misc]
             async def process(self, callback: Any) -> tuple[int, str]:
-                notes[callback.data["msgId"]] = {
-                    k: v for k, v in callback.data.items() if k != "sessionWebhook"
-                }
-                arrived.set()
+                backlog.keep({k: v for k, v in callback.data.items() if k != "sessionWebhook"})
                 return stream.AckMessage.STATUS_OK, "OK"
-
-        async def work_off() -> None:
-            while True:
-                arrived.clear()
-                for name, message in sorted(notes.items(), key=lambda item: item[1].get("createAt", 0)):
-                    try:
-                        incoming = self._read(message)
-                    except (AttributeError, KeyError, TypeError):
-                        # A kind of message that is new to us must not hold up the rest.
-                        incoming = Incoming(self.name, name, fault="malformed")
-                    await receive(incoming)
-                    del notes[name]
-                await arrived.wait()
 
         async def keep() -> None:
             stream.DingTalkStreamClient.OPEN_CONNECTION_API = f"{self._base}/v1.0/gateway/connections/open"
@@ -105,7 +90,7 @@ class DingTalk(Channel):
             except (websockets.WebSocketException, OSError) as error:
                 raise unreachable("DingTalk", error) from None
 
-        await base.until_one_ends(keep(), work_off())
+        await base.until_one_ends(keep(), backlog.work_off(receive))
 
     def _read(self, body: Json) -> Incoming:
         text, files = self._content(body.get("text") or body.get("content") or {})

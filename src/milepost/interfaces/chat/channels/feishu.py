@@ -1,4 +1,4 @@
-"""Feishu and Lark, by their long connection. An event is acknowledged once it is handled, so a lost one comes again."""
+"""Feishu and Lark, by their long connection. An event must be acknowledged in three seconds, or it comes again."""
 
 from __future__ import annotations
 
@@ -6,7 +6,6 @@ import asyncio
 import json
 import re
 import threading
-from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import suppress
 from dataclasses import replace
@@ -21,6 +20,7 @@ from requests_toolbelt import MultipartEncoder
 
 from milepost.events import Json
 from milepost.interfaces.chat.channels import base
+from milepost.interfaces.chat.channels.backlog import Backlog
 from milepost.interfaces.chat.channels.base import (
     Attachment,
     Channel,
@@ -37,6 +37,7 @@ from milepost.messages import coded
 
 _STALE_TOKEN = (99991661, 99991663, 99991664, 99991665)
 _TOO_OFTEN = (99991400, 230020)
+_NO_BOT = 11205
 
 
 def _code(text: str) -> str:
@@ -66,19 +67,25 @@ class Feishu(Channel):
         return str(bot["app_name"])
 
     async def listen(self, receive: Receive) -> None:
-        """The SDK blocks, and keeps its loop in a global, so it gets a thread and a loop of its own."""
         await self.check()
+        backlog = Backlog(
+            self, lambda body: (self._pressed if "action" in body["event"] else self._written)(body)
+        )
+        await base.until_one_ends(self._stay_connected(backlog), backlog.work_off(receive))
+
+    async def _stay_connected(self, backlog: Backlog) -> None:
+        """The SDK blocks, and keeps its loop in a global, so it gets a thread and a loop of its own."""
         ours, theirs = asyncio.get_running_loop(), asyncio.new_event_loop()
         ended: Future[None] = Future()
         ended.set_running_or_notify_cancel()
 
-        async def handle(message: Incoming) -> None:
-            await receive(message)
+        async def keep(body: Json) -> None:
+            for part in ("header", "event"):
+                body[part].pop("token", None)
+            backlog.keep(body)
 
-        def pass_on(read: Callable[[Json], Incoming], event: object) -> Json:
-            asyncio.run_coroutine_threadsafe(
-                handle(read(json.loads(lark.JSON.marshal(event)))), ours
-            ).result()
+        def pass_on(event: object) -> Json:
+            asyncio.run_coroutine_threadsafe(keep(json.loads(lark.JSON.marshal(event))), ours).result()
             return {}
 
         def stop() -> None:
@@ -89,8 +96,8 @@ class Feishu(Channel):
             asyncio.set_event_loop(theirs)
             lark.ws.client.loop = theirs
             events = lark.EventDispatcherHandler.builder("", "")
-            events.register_p2_im_message_receive_v1(partial(pass_on, self._written))
-            events.register_p2_card_action_trigger(partial(pass_on, self._pressed))
+            events.register_p2_im_message_receive_v1(pass_on)
+            events.register_p2_card_action_trigger(pass_on)
             socket = lark.ws.Client(
                 self.settings.app_id, self._secret, lark.LogLevel.CRITICAL, events.build(), self._domain
             )
@@ -207,6 +214,8 @@ class Feishu(Channel):
         raw, code = response.raw, response.code
         if raw.status_code == 200 and (not code or "/resources/" in path):
             return raw
+        if code == _NO_BOT:
+            raise Undelivered(coded("chat.no_bot", title=title))
         if code in _STALE_TOKEN:
             TokenManager.cache.set(f"self_tenant_token:{self.settings.app_id}", "", 0)
         pause = raw.headers.get("x-ogw-ratelimit-reset", "")

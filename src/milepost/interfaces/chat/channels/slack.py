@@ -1,4 +1,4 @@
-"""Slack, by Socket Mode. An event is acknowledged only once it is handled, so Slack offers a lost one again."""
+"""Slack, by Socket Mode. An event must be acknowledged in three seconds, or it comes again."""
 
 from __future__ import annotations
 
@@ -19,6 +19,7 @@ from slack_sdk.web.async_client import AsyncWebClient
 
 from milepost.events import Json
 from milepost.interfaces.chat.channels import base
+from milepost.interfaces.chat.channels.backlog import Backlog
 from milepost.interfaces.chat.channels.base import (
     Attachment,
     Channel,
@@ -65,12 +66,16 @@ class Slack(Channel):
         await self._web.close()
 
     async def listen(self, receive: Receive) -> None:
+        self._bot = (await self._call("auth_test"))["user_id"]
+        backlog = Backlog(self, lambda event: (self._pressed if "actions" in event else self._read)(event))
+        await base.until_one_ends(self._stay_connected(backlog), backlog.work_off(receive))
+
+    async def _stay_connected(self, backlog: Backlog) -> None:
         async def handle(_: object, request: SocketModeRequest) -> None:
-            if message := self._unwrap(request):
-                await receive(message)
+            if event := self._unwrap(request.payload):
+                backlog.keep(event)
             await socket.send_socket_mode_response({"envelope_id": request.envelope_id})
 
-        self._bot = (await self._call("auth_test"))["user_id"]
         address = (await self._call("apps_connections_open", app_token=self._app_token))["url"]
         socket = SocketModeClient(self._app_token, web_client=self._api)
         socket.socket_mode_request_listeners.append(handle)
@@ -126,16 +131,19 @@ class Slack(Channel):
         )
         return next((str(message["ts"]) for message in marked), "")
 
-    def _unwrap(self, request: SocketModeRequest) -> Incoming | None:
-        payload = request.payload
+    def _unwrap(self, payload: Json) -> Json | None:
+        """The message or the press, without the tokens that come with it."""
         if payload.get("type") == "block_actions":
-            press, place = payload["actions"][0], payload["channel"]["id"]
-            name, user = f"press-{press['action_ts']}", payload["user"]["id"]
-            return Incoming(self.name, name, user, button=press["action_id"], place=place)
+            return {key: payload[key] for key in ("actions", "channel", "user")}
         event = payload.get("event", {})
         written = event.get("subtype") in (None, "file_share", "thread_broadcast", "bot_message")
         heard = event.get("type") in ("message", "app_mention") and written and event.get("user") != self._bot
-        return self._read(event) if heard else None
+        return event if heard else None
+
+    def _pressed(self, event: Json) -> Incoming:
+        press, place = event["actions"][0], event["channel"]["id"]
+        name, user = f"press-{press['action_ts']}", event["user"]["id"]
+        return Incoming(self.name, name, user, button=press["action_id"], place=place)
 
     def _read(self, event: Json) -> Incoming:
         channel, sender, stamp = event["channel"], event.get("user", ""), event["ts"]
