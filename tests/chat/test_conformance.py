@@ -1,16 +1,22 @@
 """What every channel must do. Matrix and e-mail meet real servers; the others run their SDK against a stand-in."""
 
 import asyncio
+import subprocess
 
 import pytest
 
+from milepost.channels import Post, Undelivered
 from milepost.config import Settings
+from milepost.config.save import save_table
 from milepost.features.memory.notes import Memory
 from milepost.interfaces.chat import admission
 from milepost.interfaces.chat.admission import drops
+from milepost.interfaces.chat.channels import catalog
+from milepost.interfaces.chat.channels.base import File
+from milepost.interfaces.chat.notes import StoredNotes
 from milepost.runs.outbox import undelivered
 from tests.chat.platforms import NAMES, platform
-from tests.support.runs import done, last_text, milepost, of_type, shell, text_of, tool_names
+from tests.support.runs import COMMAND, done, last_text, milepost, of_type, shell, text_of, tool_names
 
 PNG = b"\x89PNG\r\n\x1a\n"
 
@@ -168,6 +174,55 @@ async def test_faults_lose_no_message_and_the_model_cannot_shout(far, serving, p
         assert "@everyone" not in said and "dtmd:" not in said
 
 
+@pytest.mark.parametrize("far", each(["feishu", "slack", "dingtalk"]), indirect=True)
+async def test_messages_are_acknowledged_while_a_download_hangs_and_outlive_a_kill(
+    far, serving, pair, hear, until
+):
+    async with serving([], {far.name: far.table}) as (engine, _):
+        await pair(engine, 1)
+    far.downloads.clear()
+    far.write("Look at it", file=("a.csv", b"1\n"))
+    far.write("/status")
+    save_table(f"chat.{far.name}", far.table, None)
+    with subprocess.Popen([*COMMAND, "chat"]) as doomed:
+        try:
+            await until(lambda: not far.waiting)
+        finally:
+            doomed.kill()
+    far.downloads.set()
+    async with serving([done("Looked.")], {far.name: far.table}) as (engine, _):
+        await hear("Looked.")
+        await until(lambda: not StoredNotes(engine.store, far.name))
+    (run,) = engine.store.runs()
+    assert engine.state(run.id).started.files == ("a.csv",) and not far.saying("You have no run")
+
+
+@pytest.mark.parametrize("far", each(["matrix"]), indirect=True)
+async def test_no_call_fails_for_a_token_that_has_ended(far):
+    channel = catalog.open_channel(far.name, far.table, {})
+    await channel._ask(channel._client.join, far.group)
+    far.expire()
+    name = await channel.send(
+        f"{far.group} {far.write('Hello', group=True)}", Post("key", files=[File("a.csv", b"1\n")])
+    )
+    far.expire()
+    (file,) = (await channel._quoted(far.group, name)).files
+    far.expire()
+    assert await file.fetch() == b"1\n"
+    await channel.close()
+
+
+@pytest.mark.parametrize("far", each(["matrix"]), indirect=True)
+async def test_an_account_with_only_a_token_is_asked_for_no_password(far, monkeypatch):
+    monkeypatch.setenv("MATRIX_ACCESS_TOKEN", far.accounts[0]["access_token"])
+    table = {"homeserver": far.table["homeserver"]}
+    assert catalog.guide_to("matrix", table=table).variables == {"token_env": "MATRIX_ACCESS_TOKEN"}
+    assert await catalog.check("matrix", table) == far.bot
+    far.expire()
+    with pytest.raises(Undelivered, match="Check the bot's token"):
+        await catalog.check("matrix", table)
+
+
 @pytest.mark.parametrize("far", each(["matrix"]), indirect=True)
 async def test_a_file_that_the_server_refuses_is_named(far, serving, pair, hear):
     async with serving([shell("head -c 3M /dev/zero > big.bin"), done()], {far.name: far.table}) as (
@@ -225,9 +280,6 @@ async def test_next_months_file_goes_to_the_same_recipe_in_chinese(far, serving,
 
 @pytest.mark.parametrize("far", each(["feishu", "slack", "discord"]), indirect=True)
 async def test_a_send_that_is_repeated_after_a_kill_shows_once(far):
-    from milepost.channels import Post
-    from milepost.interfaces.chat.channels import catalog
-
     channel, to = (
         catalog.open_channel(far.name, far.table, {}),
         {"feishu": "oc_1", "slack": "D1"}.get(far.name, "1"),
@@ -239,9 +291,6 @@ async def test_a_send_that_is_repeated_after_a_kill_shows_once(far):
 
 
 async def test_a_connection_is_tested_and_a_wrong_secret_is_explained_and_not_shown(far, monkeypatch):
-    from milepost.channels import Undelivered
-    from milepost.interfaces.chat.channels import catalog
-
     assert await catalog.check(far.name, far.table)
     if far.name != "webhook":  # Its secret is first tried by a message.
         monkeypatch.setenv(far.env[0][0], "1:a-wrong-dummy-secret")
@@ -250,13 +299,27 @@ async def test_a_connection_is_tested_and_a_wrong_secret_is_explained_and_not_sh
         assert "wrong-dummy" not in str(caught.value)
 
 
+@pytest.mark.parametrize("far", each(["feishu"]), indirect=True)
+async def test_feishus_guide_publishes_before_it_connects(far):
+    far.published = False
+    with pytest.raises(Undelivered, match="publish a version"):
+        await catalog.check(far.name, far.table)
+    _, _, publish, connect, subscribe, again = catalog.guide_to(far.name).steps
+    assert (
+        "Publish" in publish
+        and "App Secret" in connect
+        and "long connection" in subscribe
+        and "Publish" in again
+    )
+
+
 @pytest.mark.parametrize("far", each(["matrix"]), indirect=True)
 async def test_set_up_writes_the_config_only_once_the_connection_works(far, home, monkeypatch):
-    monkeypatch.setenv("MATRIX_ACCESS_TOKEN", "a-wrong-dummy-token")
-    typed = f"{far.table['homeserver']}\n"
+    monkeypatch.setenv("MATRIX_PASSWORD", "a-wrong-dummy-password")
+    typed = f"{far.table['homeserver']}\n{far.bot}\n"
     failed = await asyncio.to_thread(milepost, "chat", "setup", "matrix", input=typed)
-    assert "Check the bot's token" in failed.err and not (home / "config.toml").exists()
-    monkeypatch.delenv("MATRIX_ACCESS_TOKEN")
+    assert "Invalid username or password" in failed.err and not (home / "config.toml").exists()
+    monkeypatch.delenv("MATRIX_PASSWORD")
     typed += f"{far.env[0][1]}\n"
     assert (
         "!pair "

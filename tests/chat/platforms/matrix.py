@@ -14,6 +14,7 @@ from tests.support.ports import free_port
 from tests.support.runs import wait_for
 
 SYNAPSE = Path(__file__).parents[3] / ".tools/synapse/bin/python"
+PASSWORD = "dummy-matrix-password"
 
 
 @contextmanager
@@ -42,6 +43,7 @@ def synapse(folder):
         "max_upload_size": "2M",
         "presence": {"enabled": False},
         **dict.fromkeys(("rc_message", "rc_registration", "rc_room_creation"), plenty),
+        "rc_login": dict.fromkeys(("address", "account", "failed_attempts"), plenty),
         "rc_joins": {"local": plenty},
         "rc_invites": dict.fromkeys(("per_room", "per_user", "per_issuer"), plenty),
     }
@@ -67,7 +69,7 @@ def synapse(folder):
 
 
 class Far(Platform):
-    bold, throttle = "<b>{}</b>", None
+    bold, throttle, can_expire = "<b>{}</b>", None, True
 
     def __init__(self, port):
         super().__init__()
@@ -81,14 +83,14 @@ class Far(Platform):
         for user in range(4):
             fields = {
                 "username": f"u{uuid.uuid4().hex[:8]}",
-                "password": "dummy",
+                "password": PASSWORD,
                 "auth": {"type": "m.login.dummy"},
             }
             self.accounts[user] = self.http.post("/client/v3/register", json=fields).json()
         self.bot = self.accounts[0]["user_id"]
         self.group = self._room(1, 2, 3)
-        self.table = {"homeserver": f"http://127.0.0.1:{self.cable.port}"}
-        self.env = (("MATRIX_ACCESS_TOKEN", self.accounts[0]["access_token"]),)
+        self.table = {"homeserver": f"http://127.0.0.1:{self.cable.port}", "user": self.bot}
+        self.env = (("MATRIX_PASSWORD", PASSWORD),)
         return self
 
     def __exit__(self, *_):
@@ -127,6 +129,12 @@ class Far(Platform):
             content["m.relates_to"] = {"rel_type": "m.thread", "event_id": thread}
         path = f"/client/v3/rooms/{quote(self.group if group else self.rooms[user])}/send/m.room.message"
         return self._call(user, "PUT", f"{path}/{next(self.numbers)}", json=content).json()["event_id"]
+
+    def expire(self):
+        """Ends every token of the bot's."""
+        fields = {"type": "m.login.password", "user": self.bot, "password": PASSWORD}
+        self.accounts[0] = self.http.post("/client/v3/login", json=fields).json()
+        self._call(0, "POST", "/client/v3/logout/all")
 
     def disconnect(self):
         self.cable.cut()

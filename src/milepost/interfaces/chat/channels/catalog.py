@@ -41,13 +41,15 @@ def configured(chat: ChatSettings) -> dict[str, Json]:
     return {name: table.model_dump() for name, table in built_in.items() if table} | chat.channels
 
 
-def table_of(name: str) -> type[ChannelSettings]:
+def table_of(name: str, table: Json | None = None) -> type[ChannelSettings]:
+    if name == "matrix" and table and "user" not in table:
+        return tables.MatrixTokenSettings
     return _OURS[name][2] if name in _OURS else _class_of(name).Settings
 
 
 def validated(name: str, table: Json) -> ChannelSettings:
     try:
-        return table_of(name).model_validate(table)
+        return table_of(name, table).model_validate(table)
     except ValidationError as error:
         first = error.errors()[0]
         where = ".".join(map(str, ("chat", name, *first["loc"])))
@@ -98,8 +100,9 @@ class Guide:
     """The settings that name a secret's variable, each with its default."""
 
 
-def guide_to(name: str, language: str = "en") -> Guide:
-    fields = table_of(name).model_fields
+def guide_to(name: str, language: str = "en", table: Json | None = None) -> Guide:
+    """`table` is the channel's, if it has been set up."""
+    fields = table_of(name, table).model_fields
     permissions = tomllib.loads(Path(__file__).with_name("permissions.toml").read_text(encoding="utf-8"))
     app = "feishu" if name == "lark" else name
     return Guide(

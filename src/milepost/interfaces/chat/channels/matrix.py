@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import asyncio
 import html
 import io
 import logging
 import mimetypes
 import re
-from collections.abc import AsyncIterator, Awaitable
+from collections.abc import AsyncIterator, Awaitable, Callable
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -16,6 +17,7 @@ from urllib.parse import quote
 import aiohttp
 import nio
 
+from milepost import secrets
 from milepost.events import Json
 from milepost.interfaces.chat.channels import base
 from milepost.interfaces.chat.channels.base import (
@@ -28,8 +30,8 @@ from milepost.interfaces.chat.channels.base import (
     Undelivered,
 )
 from milepost.interfaces.chat.channels.markup import HTML
-from milepost.interfaces.chat.channels.settings import MatrixSettings
-from milepost.interfaces.chat.channels.web import Web, refusal, unreachable
+from milepost.interfaces.chat.channels.settings import MatrixSettings, MatrixTokenSettings
+from milepost.interfaces.chat.channels.web import Unauthorised, Web, refusal, unreachable
 from milepost.messages import coded
 
 _MESSAGES = {"types": ["m.room.message", "m.room.encrypted"], "limit": 100}
@@ -48,16 +50,21 @@ class Matrix(Channel):
     dialect = HTML
     edits = True
 
-    def __init__(self, settings: MatrixSettings, notes: Notes) -> None:
+    def __init__(self, settings: MatrixSettings | MatrixTokenSettings, notes: Notes) -> None:
         super().__init__(settings, notes)
         logging.getLogger("nio").setLevel(logging.CRITICAL)
         config = nio.AsyncClientConfig(max_limit_exceeded=0, max_timeouts=0, encryption_enabled=False)
         self._client = nio.AsyncClient(settings.homeserver.rstrip("/"), config=config)
-        self._client.access_token = base.credential(settings.token_env, "matrix.token_env")
-        self._web = Web("Matrix")
+        self._web, self._signing_in, self._token, self._password = Web("Matrix"), asyncio.Lock(), "", ""
+        if isinstance(settings, MatrixTokenSettings):
+            self._token = base.credential(settings.token_env, "matrix.token_env")
+        else:
+            self._password = base.credential(settings.password_env, "matrix.password_env")
+            # A server drops a repeated message only if it comes from the same device.
+            self._client.user, self._client.device_id = settings.user, "MILEPOST"
 
     async def check(self) -> str:
-        return str((await _answer(self._client.whoami())).user_id)
+        return str((await self._ask(self._client.whoami)).user_id)
 
     async def close(self) -> None:
         await self._client.close()
@@ -67,8 +74,9 @@ class Matrix(Channel):
         await self.check()
         while True:
             since = self._client.next_batch = self.notes.get("since")
-            news = await _answer(self._client.sync(30_000, _FILTER, since, set_presence="offline"))
+            news = await self._ask(self._client.sync, 30_000, _FILTER, since, set_presence="offline")
             for room in news.rooms.invite:
+                await self.check()  # The token may have ended during the sync.
                 await self._client.join(room)
             for room, joined in news.rooms.join.items():
                 async for event in self._timeline(room, joined.timeline, since):
@@ -80,8 +88,8 @@ class Matrix(Channel):
         """A sync gives only the latest events, so any gap before them is read first."""
         forward = nio.MessageDirection.front
         while since and timeline.limited:
-            page = await _answer(
-                self._client.room_messages(room, since, timeline.prev_batch, forward, 100, _MESSAGES)
+            page = await self._ask(
+                self._client.room_messages, room, since, timeline.prev_batch, forward, 100, _MESSAGES
             )
             for event in page.chunk:
                 yield event
@@ -151,21 +159,25 @@ class Matrix(Channel):
 
     async def _is_private(self, room: str) -> bool:
         try:
-            return len((await _answer(self._client.joined_members(room))).members) <= 2
+            return len((await self._ask(self._client.joined_members, room)).members) <= 2
         except Undelivered as error:
             if error.final:  # The bot has been removed.
                 return False
             raise
 
     async def _quoted(self, room: str, event: str) -> Incoming:
-        return self._read((await _answer(self._client.room_get_event(room, event))).event.source)
+        return self._read((await self._ask(self._client.room_get_event, room, event)).event.source)
 
     async def _download(self, address: str) -> bytes:
         if not (found := re.fullmatch(r"mxc://(\w[\w.:-]*/[\w-]+)", address, re.A)):
             raise Undelivered(coded("chat.not_on_matrix"), final=True)
         url = f"{self._client.homeserver}/_matrix/client/v1/media/download/{found[1]}"
-        headers = {"Authorization": f"Bearer {self._client.access_token}"}
-        return await self._web.download(url, self.largest_download, headers)
+
+        async def fetch() -> bytes:
+            headers = {"Authorization": f"Bearer {self._token}"}
+            return await self._web.download(url, self.largest_download, headers)
+
+        return bytes(await self._ask(fetch))
 
     async def send(self, to: str, post: Post) -> str:
         room, _, root = to.partition(" ")
@@ -175,11 +187,9 @@ class Matrix(Channel):
         content |= {"format": "org.matrix.custom.html", "formatted_body": post.text}
         for file in post.files:
             kind = file.picture or mimetypes.guess_type(file.name)[0] or "application/octet-stream"
-            upload = self._client.upload(
-                io.BytesIO(file.content), kind, file.name, filesize=len(file.content)
-            )
+            upload = await self._ask(self._upload, file, kind)
             content = {"msgtype": "m.image" if file.picture else "m.file", "body": file.name}
-            content |= {"url": (await _answer(upload)).content_uri}
+            content |= {"url": upload.content_uri}
             content |= {"info": {"mimetype": kind, "size": len(file.content)}}
         content["m.mentions"] = {}  # With this, no text notifies anyone.
         if post.replaces:
@@ -189,8 +199,36 @@ class Matrix(Channel):
             fallback = {"is_falling_back": True, "m.in_reply_to": {"event_id": root}}
             content["m.relates_to"] = {"rel_type": "m.thread", "event_id": root, **fallback}
         name = post.digest
-        sent = await _answer(self._client.room_send(room, "m.room.message", content, name))
+        sent = await self._ask(self._client.room_send, room, "m.room.message", content, name)
         return post.replaces or str(sent.event_id)
+
+    async def _upload(self, file: base.File, kind: str) -> Any:
+        return await self._client.upload(
+            io.BytesIO(file.content), kind, file.name, filesize=len(file.content)
+        )
+
+    async def _ask(self, call: Callable[..., Awaitable[Any]], *arguments: Any, **named: Any) -> Any:
+        """A server may end a token at any time. The password then gets another, and the call is repeated."""
+
+        async def attempt() -> Any:
+            self._client.access_token = self._token  # The SDK clears its own on a soft logout.
+            return await _answer(call(*arguments, **named))
+
+        if tried := self._token:
+            try:
+                return await attempt()
+            except Unauthorised:
+                if not self._password:
+                    raise
+        async with self._signing_in:
+            if self._token == tried:
+                try:
+                    self._token = (await _answer(self._client.login(self._password, "Milepost"))).access_token
+                except Undelivered as error:
+                    error.final = False  # Messages wait until the password is put right.
+                    raise
+                secrets.protect(self._token)
+        return await attempt()
 
 
 async def _answer(call: Awaitable[Any]) -> Any:

@@ -41,6 +41,14 @@ class DingTalkSettings(ChannelSettings):
 
 class MatrixSettings(ChannelSettings):
     homeserver: Address = Field(description="Homeserver (https://...)")
+    user: str = Field(min_length=1, description="The bot's user name")
+    password_env: Variable = "MATRIX_PASSWORD"
+
+
+class MatrixTokenSettings(ChannelSettings):
+    """For an account that has no password. Nothing can renew such a token."""
+
+    homeserver: Address = Field(description="Homeserver (https://...)")
     token_env: Variable = "MATRIX_ACCESS_TOKEN"
 
 

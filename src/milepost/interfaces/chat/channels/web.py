@@ -14,6 +14,10 @@ from milepost.messages import coded
 from milepost.retry_after import retry_after
 
 
+class Unauthorised(Undelivered):
+    """The token is wrong, or has ended."""
+
+
 class Web:
     def __init__(self, platform: str) -> None:
         # Some platforms take their token in the address, which httpx2 logs.
@@ -53,7 +57,7 @@ def unreachable(platform: str, error: BaseException) -> Undelivered:
 def refusal(
     platform: str, status: int, detail: object, headers: Mapping[str, str] | None = None
 ) -> Undelivered:
-    return Undelivered(
+    return (Unauthorised if status == 401 else Undelivered)(
         coded(
             "chat.refused.status",
             platform=platform,
