@@ -19,12 +19,12 @@ from milepost.messages import language_of_locale
 
 def set_up(name: str, config: str | None) -> None:
     """Nothing is written until the connection works."""
-    guide = guide_to(name, language_of_locale())
+    known = catalog.configured(load_settings(config).chat).get(name)
+    guide = guide_to(name, language_of_locale(), known)
     for number, step in enumerate(guide.steps, 1):
         click.echo(f"{number}. {step}")
     if guide.permissions:
         click.echo(f"Permissions: {', '.join(guide.permissions)}")
-    known = catalog.configured(load_settings(config).chat).get(name)
     table = (
         known
         if known is not None

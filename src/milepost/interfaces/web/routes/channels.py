@@ -35,8 +35,8 @@ def list_channels(site: TheSite, language: str = "en") -> list[Json]:
     tables, running = catalog.configured(site.settings().chat), catalog.configured(site.chat)
     found = []
     for name in catalog.names():
-        guide, table = guide_to(name, language[:2]), tables.get(name, {})
-        labels = _labels(name)
+        table = tables.get(name, {})
+        guide, labels = guide_to(name, language[:2], table), _labels(name, table)
         found.append(
             {
                 "name": name,
@@ -57,10 +57,12 @@ def list_channels(site: TheSite, language: str = "en") -> list[Json]:
 @router.put("/channels/{name}", dependencies=_OWNER)
 async def set_up_channel(site: TheSite, name: str, body: Setup) -> Json:
     """Nothing is saved until the connection works."""
-    changes: Json = {key: body.fields.get(key, "").strip() or None for key in _labels(name)}
+    changes: Json = {
+        key: body.fields.get(key, "").strip() or None for key in _labels(name, _table(site, name, {}))
+    }
     changes["groups"] = body.groups or None
     table = _table(site, name, changes)
-    variables = guide_to(name).variables
+    variables = guide_to(name, table=table).variables
     typed = {key: body.secrets[key] for key in variables if body.secrets.get(key, "").strip()}
     if not all(key in typed or keys.read(table.get(key, usual)) for key, usual in variables.items()):
         raise UsageError(coded("chat.no_secret"))
@@ -81,7 +83,8 @@ async def set_up_channel(site: TheSite, name: str, body: Setup) -> Json:
 
 @router.delete("/channels/{name}", status_code=204, dependencies=_OWNER)
 def remove_channel(site: TheSite, name: str) -> None:
-    table, variables = _table(site, name, {}), guide_to(name).variables
+    table = _table(site, name, {})
+    variables = guide_to(name, table=table).variables
     save_table(f"chat.{name}", None, site.config_file)
     for key, usual in variables.items():
         keys.forget(table.get(key, usual))
@@ -108,9 +111,9 @@ def unpair(site: TheSite, caller: Caller, who: str) -> None:
     )
 
 
-def _labels(name: str) -> dict[str, str]:
+def _labels(name: str, table: Json) -> dict[str, str]:
     own_server = {"base_url": ""} if "base_url" in catalog.table_of(name).model_fields else {}
-    return own_server | guide_to(name).questions
+    return own_server | guide_to(name, table=table).questions
 
 
 def _table(site: Site, name: str, changes: Json) -> Json:

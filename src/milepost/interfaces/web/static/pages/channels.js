@@ -8,7 +8,7 @@ const NAMES = { telegram: "Telegram", webhook: "Webhook", feishu: t("Feishu"), l
 const SECRETS = { token_env: t("Token"), app_token_env: t("App-level token"), secret_env: t("Secret"), password_env: t("Password") };
 const FIELDS = {
   base_url: t("Address (optional)"), reply_url: t("The address of your bridge"), homeserver: t("Homeserver (https://...)"),
-  address: t("The bot's address"), authserv_id: t("The first word of Authentication-Results"),
+  user: t("The bot's user name"), address: t("The bot's address"), authserv_id: t("The first word of Authentication-Results"),
 };
 const titled = (name) => NAMES[name] ?? name;
 
