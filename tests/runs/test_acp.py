@@ -19,7 +19,7 @@ from tests.support.runs import (
     text_of,
     wait_for,
 )
-from tests.support.scripted import ScriptedServer, call
+from tests.support.scripted import ScriptedServer, call, say
 
 
 def test_an_editor_gets_the_plan_permissions_and_diffs_and_can_load_the_run_later(tmp_path):
@@ -71,6 +71,22 @@ def test_an_editor_gets_the_plan_permissions_and_diffs_and_can_load_the_run_late
                 later.call("load_session", cwd=str(folder), session_id="../nothing", mcp_servers=[])
             with pytest.raises(RequestError, match="empty"):
                 later.prompt(session, " ").result(60)
+
+
+def test_a_session_that_was_never_prompted_loads_and_a_deleted_one_does_not(tmp_path):
+    (folder := tmp_path / "work").mkdir()
+    where = {"cwd": str(folder), "mcp_servers": []}
+    with ScriptedServer([say("Hello.")]) as model:
+        options = [*model_options(model), "--audit", "never", "--no-learn", "--no-plan"]
+        with Editor(*options) as editor:
+            session = editor.call("new_session", **where).session_id
+        with Editor(*options) as later:
+            later.call("load_session", session_id=session, **where)
+            assert later.prompt(session, "Greet me").result(120).stop_reason == "end_turn"
+            assert [row.session_id for row in later.call("list_sessions").sessions] == [session]
+            engine_for(model).store.delete(session)
+            with pytest.raises(RequestError, match="no run"):
+                later.call("load_session", session_id=session, **where)
 
 
 async def test_a_folders_sessions_are_listed_however_many_runs_came_since(tmp_path, monkeypatch):

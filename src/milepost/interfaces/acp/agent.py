@@ -15,6 +15,8 @@ import acp
 from acp import RequestError, schema
 
 from milepost import secrets
+from milepost.config import paths
+from milepost.disk import private_folder
 from milepost.errors import MilepostError, UsageError
 from milepost.interfaces.acp.inputs import mcp_file
 from milepost.interfaces.acp.session import Session
@@ -76,15 +78,23 @@ class _Agent:
     ) -> schema.NewSessionResponse:
         with _explained():
             session = await self._open(name := os.urandom(6).hex(), cwd, mcp_servers)
-            session.conversation.next_id = name
+            private_folder(_unprompted(name).parent)
+            _unprompted(name).touch()
             return schema.NewSessionResponse(session_id=name, config_options=_choices(session.conversation))
 
     async def load_session(
         self, cwd: str, session_id: str, mcp_servers: list[Any] | None = None, **_: Any
     ) -> schema.LoadSessionResponse:
         with _explained():
-            session = await self._open(session_id, cwd, mcp_servers, self._runs.resolve(session_id))
-            await session.replay()
+            is_empty = (
+                session_id.isalnum()
+                and _unprompted(session_id).exists()
+                and not self._runs.exists(session_id)
+            )
+            run = None if is_empty else self._runs.resolve(session_id)
+            session = await self._open(session_id, cwd, mcp_servers, run)
+            if run:
+                await session.replay()
             return schema.LoadSessionResponse(config_options=_choices(session.conversation))
 
     async def list_sessions(
@@ -108,7 +118,12 @@ class _Agent:
 
     async def prompt(self, session_id: str, prompt: list[Any], **_: Any) -> schema.PromptResponse:
         with _explained():
-            return schema.PromptResponse(stop_reason=await self._session(session_id).prompt(prompt))
+            session = self._session(session_id)
+            try:
+                return schema.PromptResponse(stop_reason=await session.prompt(prompt))
+            finally:
+                if not session.conversation.next_id:
+                    _unprompted(session_id).unlink(missing_ok=True)
 
     async def cancel(self, session_id: str, **_: Any) -> None:
         if session := self.sessions.get(session_id):
@@ -130,6 +145,7 @@ class _Agent:
         if servers and not conversation.settings().tools.mcp_config:
             conversation.changes |= {"tools": {"mcp_config": mcp_file(run or name, servers)}}
         conversation.open(run)
+        conversation.next_id = None if run else name
         if earlier := self.sessions.get(name):
             await earlier.close()
         session = self.sessions[name] = Session(name, conversation, self._client)
@@ -141,6 +157,11 @@ class _Agent:
         if name not in self.sessions:
             raise UsageError(coded("editor.no_session", name=repr(name)))
         return self.sessions[name]
+
+
+def _unprompted(name: str) -> Path:
+    """A session has no run until its first prompt. This file tells it from one whose run was deleted."""
+    return paths.home() / "acp" / f"{name}.new"
 
 
 def _choices(conversation: Conversation) -> list[Any]:
