@@ -153,6 +153,15 @@ async def test_deepseek_gets_reasoning_on_every_turn_even_empty(connect):
     assert server.requests[0]["thinking"] == {"type": "enabled"}
 
 
+@pytest.mark.parametrize(
+    ("name", "limit"), [(PRESETS["qwen"].default_model, "max_completion_tokens"), ("qwen-plus", "max_tokens")]
+)
+async def test_qwens_thinking_cannot_pass_the_output_limit(connect, name, limit):
+    model, server = connect([LS], name=f"qwen/{name}")
+    await model.complete(ASK, ignore)
+    assert {key for key in server.requests[0] if key.startswith("max_")} == {limit}
+
+
 async def test_anthropic_marks_stay_within_four_and_cover_the_previous_request(connect, monkeypatch):
     monkeypatch.setenv("ANTHROPIC_API_KEY", "dummy-key-0123456789")
     model, server = connect(

@@ -300,7 +300,8 @@ async def test_the_deployment_in_an_azure_address_is_the_one_asked(connect, monk
 
 
 @pytest.mark.parametrize(
-    ("name", "sees"), [("kimi-k3", True), ("deepseek-flash", True), ("deepseek-v4-pro", False)]
+    ("name", "sees"),
+    [("kimi-k3", True), ("qwen3.7-plus", True), ("deepseek-flash", True), ("deepseek-v4-pro", False)],
 )
 def test_models_that_take_images_are_sent_them(name, sees):
     assert open_model(ModelSettings(name=f"vllm/{name}")).info.vision == sees
@@ -316,10 +317,9 @@ async def test_the_providers_own_explanation_reaches_the_user(connect):
     assert "It could enable harm" in (await model.complete(ASK, ignore)).message.text
 
 
-async def test_words_between_calls_that_come_as_thinking_are_shown(connect):
-    model, server = connect(
-        lambda body: LS.but(reasoning="Listing the files."), name="anthropic/claude-sonnet-5-5"
-    )
+@pytest.mark.parametrize("name", ["claude-sonnet-5-5", "claude-opus-5-6"])
+async def test_words_between_calls_that_come_as_thinking_are_shown(connect, name):
+    model, server = connect(lambda body: LS.but(reasoning="Listing the files."), name=f"anthropic/{name}")
     message = (await model.complete(ASK, ignore)).message
     assert server.requests[0]["thinking"] == {"type": "adaptive", "display": "summarized"}
     assert message.text == "Listing the files."

@@ -10,7 +10,7 @@ from milepost.models.arguments import read_call
 from milepost.models.base import OnDelta, Request, Steering
 from milepost.models.endpoint import Endpoint
 from milepost.models.grammar import beginning_with
-from milepost.models.quirks import OPENAI_MODELS, WHOLE_REPLY
+from milepost.models.quirks import LIMITS_THINKING_APART, OPENAI_MODELS, WHOLE_REPLY
 from milepost.models.wire import CACHE_MARK, EMPTY, Reader, Turn, to_json
 
 
@@ -35,7 +35,8 @@ def build(request: Request, turns: Iterable[Turn], endpoint: Endpoint) -> Json:
     if settings.reasoning_effort:
         body["reasoning_effort"] = settings.reasoning_effort
     # OpenAI's reasoning models refuse the old name; most other servers ignore the new one.
-    limit = "max_completion_tokens" if re.search(OPENAI_MODELS, endpoint.model) else "max_tokens"
+    is_new = re.search(OPENAI_MODELS, endpoint.model) or LIMITS_THINKING_APART.fits(endpoint.model)
+    limit = "max_completion_tokens" if is_new else "max_tokens"
     return body | {limit: request.max_output}
 
 

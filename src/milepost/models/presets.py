@@ -101,7 +101,7 @@ PRESETS = {
         "https://dashscope.aliyuncs.com/compatible-mode/v1",
         ("DASHSCOPE_API_KEY",),
         other_hosts=("dashscope-intl.aliyuncs.com", "dashscope-us.aliyuncs.com"),
-        default_model="qwen-plus",
+        default_model="qwen3.7-plus",
     ),
     "glm": Preset(
         "https://open.bigmodel.cn/api/paas/v4",

@@ -97,8 +97,15 @@ SEES_IMAGES = Quirk(
         r"[-.\d]vl\b|vision|llava|glm-[\d.]+v\b": "the name says so",
         r"deepseek-(v4[\d.]*-)?flash": "api-docs.deepseek.com/guides/vision",
         r"kimi-k(2\.[5-9]|[3-9])": "the model cards under huggingface.co/moonshotai",
+        r"qwen3\.[5-9]-(plus|flash)|qwen3\.[89]-max": "litellm 1.115, its list of DashScope's models",
     }
 )
+LIMITS_THINKING_APART = Quirk(
+    {
+        r"^qwen3\.([5-9]-(plus|flash)|[7-9]-max)": "Alibaba Cloud Model Studio's API reference, max_completion_tokens"
+    }
+)
+"""Their `max_tokens` leaves thinking out, which could then pass a cap. `max_completion_tokens` counts it."""
 NOTES_AS_THINKING = Quirk(
     {
         r"claude-((sonnet|opus)-5[-.][5-9]|fable-5|mythos-5[-.][12])": (
