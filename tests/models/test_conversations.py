@@ -6,10 +6,12 @@ import json
 import pytest
 
 from milepost.config.model import ModelSettings
+from milepost.models import transport
 from milepost.models.endpoint import resolve_endpoint
-from tests.support.runs import done, engine_for, of_type, shell, text_of
-from tests.support.scripted import ScriptedServer, call, calls, fail, say
-from tests.support.strict import RULES, StrictServer
+from milepost.models.presets import PRESETS
+from tests.support.runs import done, engine_for, of_type, shell
+from tests.support.scripted import ScriptedServer, call, calls, cut, fail, say
+from tests.support.strict import StrictServer, model_at
 
 DRAW = """import base64
 from IPython.display import Image, display
@@ -29,24 +31,20 @@ def thinking(*replies):
     return script
 
 
-def model_at(server, name):
-    wire_format = {"wire_format": "responses"} if name.startswith(("openai", "azure")) else {}
-    return {"name": name, "base_url": server.url, "vision": True, "api_key_env": "KEY", **wire_format}
-
-
 @pytest.fixture(autouse=True)
 def key(monkeypatch):
     monkeypatch.setenv("KEY", "dummy-key-0123456789")
 
 
-@pytest.mark.parametrize("provider", RULES)
-async def test_no_everyday_event_makes_a_history_that_the_provider_refuses(provider, tmp_path):
+@pytest.mark.parametrize("provider", PRESETS)
+async def test_no_everyday_event_makes_a_history_that_the_provider_refuses(provider, tmp_path, monkeypatch):
+    monkeypatch.setattr(transport, "FIRST_PAUSE", 0.001)
     long_outputs = [shell(f"seq {n}00000 {n}01500") for n in range(1, 5)]
     script = thinking(
         calls(call("python", code=DRAW + "1 / 0"), call("python", code=DRAW), shell("false")),
         say(" "),
         done("Drawn."),
-        *(shell("true"), say("With the host allowed.")),
+        *(fail(503, "Overloaded"), shell("true"), cut(shell("true")), say("With the host allowed.")),
         *(shell("true"), done("After the upgrade.")),
         *(*long_outputs, done("Compacted.")),
         *(shell("true"), done("With another model.")),
@@ -65,22 +63,23 @@ async def test_no_everyday_event_makes_a_history_that_the_provider_refuses(provi
             stops.append(await engine.advance(run, changes=changes))
     assert server.refused == [] and [stop.reason or stop.status for stop in stops] == ["done"] * 5
     assert of_type(engine, run, "compacted")
-    assert json.dumps(server.requests[1]).count("image/png") == 2
+    assert json.dumps(server.requests[1]).count("iVBORw0KGgo") == 4  # In two cells, and as their pictures.
 
 
-async def test_a_history_that_is_refused_goes_on_as_plain_text_and_then_only_grows():
-    replies = iter([shell("echo first"), shell("echo second"), done("Both ran.")])
+@pytest.mark.parametrize("provider", ["anthropic", "openai", "deepseek", "ollama"])
+async def test_a_history_that_is_refused_goes_on_as_plain_text_and_then_only_grows(provider):
+    replies = thinking(shell("echo first"), shell("echo second"), done("Both ran."))
 
     def script(body):
-        is_cursed = any(message.get("tool_call_id") == "call_1_0" for message in body["messages"])
-        return fail(400, "Something about messages[2]") if is_cursed else next(replies)
+        is_cursed = "[c1] first" in json.dumps(body) and "<earlier-steps>" not in json.dumps(body)
+        return fail(400, "Something about messages[2]") if is_cursed else replies(body)
 
-    with ScriptedServer(script) as server:
-        engine = engine_for(server, **ALONE)
+    with StrictServer(script, provider) as server:
+        engine = engine_for(server, model=model_at(server, f"{provider}/first"), **ALONE)
         stopped = await engine.advance(run := engine.create("Echo twice"))
-    _, _, plain, later = server.requests
-    assert stopped.answer == "Both ran." and later["messages"][:2] == plain["messages"]
-    assert "Echo twice" in text_of(plain) and "Result: [c1] first" in text_of(plain)
+    _, _, plain, later = (body.get("messages") or body["input"] for body in server.requests)
+    assert stopped.answer == "Both ran." and later[: len(plain)] == plain and server.refused == []
+    assert "Echo twice" in str(plain) and "Result: [c1] first" in str(plain)
     assert any("as plain text" in notice.text for notice in of_type(engine, run, "notice"))
 
 

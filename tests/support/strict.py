@@ -3,7 +3,7 @@
 import json
 import re
 
-from tests.support.scripted import ScriptedServer, fail
+from tests.support.scripted import ScriptedServer, _Handler, fail, say
 
 _NAME = re.compile(r"[A-Za-z0-9_-]{1,64}")
 
@@ -15,6 +15,12 @@ class StrictServer(ScriptedServer):
         super().__init__(script)
         self._rules, self.refused, self.signed = RULES[provider], [], {}
 
+    def __enter__(self):
+        super().__enter__()
+        if self._rules is ollama:
+            self._server.RequestHandlerClass = _Ollama
+        return self
+
     def next_reply(self, path, headers, raw):
         body = json.loads(raw)
         if fault := next(self._rules(body, self.signed), None):
@@ -24,6 +30,27 @@ class StrictServer(ScriptedServer):
         if reply.reasoning and "messages" in body:
             self.signed[reply.reasoning] = _prefix(body, len(body["messages"]))
         return number, reply
+
+
+def model_at(server, name):
+    wire_format = {"wire_format": "responses"} if name.startswith(("openai", "azure")) else {}
+    return {"name": name, "base_url": server.url, "vision": True, "api_key_env": "KEY", **wire_format}
+
+
+class _Ollama(_Handler):
+    """Its own format, in lines of JSON."""
+
+    def do_GET(self):
+        self._send(say(""), "application/json", '{"version": "0.32.0"}')
+
+    def _events(self, reply, number, size):
+        made = [{"function": {"name": name, "arguments": json.loads(text)}} for name, text in reply.calls]
+        yield {"message": {"content": reply.text, "thinking": reply.reasoning, "tool_calls": made}}
+        if not reply.is_cut:
+            yield {"done": True, "done_reason": "stop", "prompt_eval_count": size // 4, "eval_count": 9}
+
+    def _send(self, reply, media_type, text):
+        super()._send(reply, "application/x-ndjson", re.sub(r"(?m)^data: (.*)\n", r"\1", text))
 
 
 def _prefix(body, upto):
@@ -107,6 +134,15 @@ def gemini(body, signed):
             yield "Function call is missing a thought_signature in functionCall parts"
 
 
+def ollama(body, signed):
+    for message in body["messages"]:
+        made = [call["function"]["arguments"] for call in message.get("tool_calls", ())]
+        if not isinstance(message["content"], str) or not all(isinstance(each, dict) for each in made):
+            yield "json: cannot unmarshal"
+        if not all(re.fullmatch(r"[A-Za-z0-9+/=]+", image) for image in message.get("images", ())):
+            yield "illegal base64 data"
+
+
 RULES = {
     "anthropic": anthropic,
     "openai": responses,
@@ -117,4 +153,7 @@ RULES = {
     "qwen": chat,
     "glm": chat,
     "openrouter": chat,
+    "ollama": ollama,
+    "vllm": chat,
+    "llamacpp": chat,
 }
