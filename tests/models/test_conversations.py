@@ -64,6 +64,9 @@ async def test_no_everyday_event_makes_a_history_that_the_provider_refuses(provi
     assert server.refused == [] and [stop.reason or stop.status for stop in stops] == ["done"] * 5
     assert of_type(engine, run, "compacted")
     assert json.dumps(server.requests[1]).count("iVBORw0KGgo") == 4  # In two cells, and as their pictures.
+    if PRESETS[provider].returns_reasoning:  # Its own words, even after compaction, and no filler.
+        sent = [m for body in server.requests if body["model"] == "first" for m in body["messages"]]
+        assert all(m["reasoning_content"].startswith("Thought") for m in sent if m.get("tool_calls"))
 
 
 @pytest.mark.parametrize("provider", ["anthropic", "openai", "deepseek", "ollama"])
