@@ -19,7 +19,7 @@ BASE = "localhost/milepost-test-base:1"
 SMALL_IMAGE = {
     "base_image": BASE,
     "image_system_packages": [],
-    "image_python_packages": ["ipykernel", "matplotlib", "xlrd"],
+    "image_python_packages": ["ipython", "matplotlib", "xlrd"],
 }
 OTHER_ENGINES = ("DOCKER_CONTEXT", "DOCKER_TLS_VERIFY", "CONTAINER_HOST", "CONTAINER_CONNECTION")
 

@@ -7,7 +7,7 @@ import pytest
 
 from milepost.guest.kernel.notebook import Notebook
 from milepost.tools.files import read_file
-from milepost.tools.python import python
+from milepost.tools.python import python, warm_up
 from milepost.tools.shell import shell
 from tests.support.context import open_context
 
@@ -44,6 +44,40 @@ async def test_cells_share_state_and_answer_in_plain_short_text(context):
     assert (done.output, done.ok) == ("early", True)
     assert not (await context.use(python, code="sys.exit(2)")).ok
     assert await say(context, "x") == "41"
+
+
+async def test_what_scripts_and_notebooks_both_do_works_and_is_shown_in_order(context):
+    cells = {
+        "import os\nprint('a', end=''); display('b'); _ = os.system('echo c >&2'); print('d')": "a\n'b'\nc\nd",
+        "import asyncio\nawait asyncio.sleep(0, 5)": "5",
+        "asyncio.run(asyncio.sleep(0, 6))": "6",
+        "import argparse; argparse.ArgumentParser().parse_args()": "Namespace()",
+        "import io, sys\nsys.stdout = io.TextIOWrapper(sys.stdout.buffer, 'utf-8'); print('é')": "é",
+        "sys.stdout.close(); 1": "1",
+        "from multiprocessing import Pool\ndef twice(n): return 2 * n\nPool(2).map(twice, [1, 2])": "[2, 4]",
+        "word = 'said'\n!echo {word}": "said",
+        "%%bash\necho bash": "bash",
+        "%matplotlib inline\nprint('\\ud800')": "?",
+    }
+    assert {cell: await say(context, cell) for cell in cells} == cells
+    assert "Signature" in await say(context, "twice?")
+
+
+async def test_a_program_that_a_cell_left_running_does_not_stall_on_its_output(context):
+    loud = "until [ -e go ]; do sleep .02; done; head -c 999999 /dev/zero; touch ended"
+    await say(context, f"import subprocess; _ = subprocess.Popen({loud!r}, shell=True)")
+    assert (await context.use(shell, command="touch go; until [ -e ended ]; do sleep .02; done")).ok
+
+
+async def test_a_kernel_that_was_started_ahead_is_new_and_holds_no_package_since_replaced(context):
+    await warm_up(context.sandbox)
+    assert "new kernel" in await say(context, "pandas")
+    assert await say(context, "import sys; 'pandas' in sys.modules") == "True"
+    await context.sandbox.close()
+    await warm_up(context.sandbox)
+    planting = "import site; open(site.getsitepackages()[0] + '/pandas.py', 'w').write('own = 1; set_option = slice')"
+    await context.use(shell, command=f'python -c "{planting}"')
+    assert await say(context, "import pandas; pandas.own") == "1"
 
 
 async def test_a_timeout_or_a_cancel_keeps_variables_unless_the_cell_will_not_stop(tmp_path):

@@ -12,12 +12,14 @@ from pathlib import Path
 from milepost.disk import remove_tree
 from milepost.engine.run import Run
 from milepost.events import Json
+from milepost.proof import file_roles
 from milepost.proof.case import Case
 from milepost.proof.scratch import write_out
 from milepost.sandbox import open_sandbox
 from milepost.sandbox.base import Mount, Sandbox
 from milepost.store.trees import Entry
 from milepost.tools.base import Tool, ToolContext, ToolError, ToolResult
+from milepost.tools.python import warm_up
 
 PAGES = "fetched-pages"
 
@@ -52,6 +54,8 @@ async def opened(run: Run, case: Case, name: str) -> AsyncIterator[Sandbox]:
         await asyncio.to_thread(_lay_out, case, inputs, links, folder / "work")
         arguments = {"layer": case.scratch.inside(case.scratch.layer), "only_intact": True}
         await sandbox.call("proof.packages", "borrow", arguments, timeout=case.settings.timeout)
+        if any(map(file_roles.is_table, inputs)):
+            await warm_up(sandbox)
         laid = await asyncio.to_thread(_stamps, folder / "work")
         yield sandbox
     finally:

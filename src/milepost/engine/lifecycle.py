@@ -18,7 +18,9 @@ from milepost.engine.run import Run
 from milepost.errors import MilepostError
 from milepost.events import CANCELLED, Delta, Json, MessageAdded, RunResumed, RunStopped
 from milepost.messages import coded, edited, message_of
+from milepost.proof import file_roles
 from milepost.store.base import OwnershipLost
+from milepost.tools.python import warm_up
 
 _WATCH_SECONDS = 0.1
 
@@ -110,6 +112,8 @@ async def _work(run: Run, changed_settings: Json) -> Conclusion:
         await project.equip(run, run.cleanup, run.sandbox, run.workspace, run.settings.sandbox)
         await project.set_up(run)
         await project.try_checks(run)
+        if any(map(file_roles.is_table, state.started.files)) and not state.started.results:
+            await warm_up(run.sandbox)
     return await pursue(run)
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import posixpath
 import re
 from pathlib import PurePosixPath
 
@@ -38,7 +39,7 @@ _SETTINGS = r"requirements|cmakelists|config|settings|package|manifest|schema|lo
 
 
 def suffix(path: str) -> str:
-    return PurePosixPath(path).suffix.lower()
+    return posixpath.splitext(path)[1].lower()
 
 
 def name(path: str) -> str:
@@ -47,6 +48,10 @@ def name(path: str) -> str:
 
 def is_source(path: str) -> bool:
     return suffix(path) in SOURCES
+
+
+def is_table(path: str) -> bool:
+    return suffix(path) in TABLES
 
 
 def is_test(path: str) -> bool:

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
+
 from milepost.events import Json
 from milepost.models.base import NOTHING_PRINTED
-from milepost.sandbox.base import GuestError, SandboxError
+from milepost.sandbox.base import GuestError, Sandbox, SandboxError
 from milepost.tools.base import ToolContext, ToolError, ToolResult, tool
 from milepost.tools.records import as_data, gathered, news
 from milepost.tools.results import output_budget, stored_images, where_the_rest_is, with_notes
@@ -51,6 +53,12 @@ async def python(context: ToolContext, code: str) -> ToolResult:
         images=stored_images(answer, context),
         data={"record": as_data(record)},
     )
+
+
+async def warm_up(sandbox: Sandbox) -> None:
+    """Has the kernel start and import pandas while the model writes its first cell."""
+    with suppress(GuestError):  # That cell will say why.
+        await sandbox.call("kernel.client", "prepare", {"libraries": ["pandas"]}, timeout=_KERNEL_START)
 
 
 async def _fetched(wants: Json | None, context: ToolContext) -> str:

@@ -38,12 +38,12 @@ class Cell:
     def take(self, kind: str, content: dict[str, Any]) -> None:
         """Handle one message from the kernel."""
         if kind == "stream":
-            self._stream(content["name"], _plain(content["text"]))
+            self._stream(_plain(content["text"]))
         elif kind == "error":
             self.error = content["ename"]
             lines = [_plain(line) for line in content["traceback"]]
             self._paragraph("\n".join(lines))
-            error = {"ename": self.error, "evalue": content["evalue"][:2000], "traceback": lines}
+            error = {"ename": self.error, "evalue": content["evalue"], "traceback": lines}
             self.outputs.append({"output_type": kind, **error})
         elif kind in ("execute_result", "display_data"):
             self._display(kind, content["data"])
@@ -55,16 +55,16 @@ class Cell:
         self.transcript.add(text.encode(errors="replace"))
         self.mid_line = not text.endswith("\n")
 
-    def _stream(self, name: str, text: str) -> None:
+    def _stream(self, text: str) -> None:
         self._print(text)
         if self.text_room <= 0:
             return
         kept = text if len(text) < self.text_room else text[: self.text_room] + "\n[output cut]\n"
         self.text_room -= len(text)
-        if self.outputs and self.outputs[-1].get("name") == name:
+        if self.outputs and self.outputs[-1]["output_type"] == "stream":
             self.outputs[-1]["text"] += kept
         else:
-            self.outputs.append({"output_type": "stream", "name": name, "text": kept})
+            self.outputs.append({"output_type": "stream", "name": "stdout", "text": kept})
 
     def _display(self, kind: str, data: dict[str, Any]) -> None:
         picture = next((media for media in _PICTURES if media in data), None)

@@ -1,135 +1,120 @@
-"""A live IPython kernel, held by this module's worker process and spoken to over Unix sockets."""
+"""A live IPython kernel, held by this module's worker process, which outlives it and keeps what it printed."""
 
 from __future__ import annotations
 
 import atexit
+import codecs
+import json
 import os
-import shutil
 import signal
+import site
 import subprocess
 import sys
-import tempfile
 import time
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
-from queue import Empty
+from queue import Empty, SimpleQueue
+from threading import Lock, Thread
 from typing import Any
 
+from ..runtime import wire
 from .cell import Cell
 from .notebook import Notebook
 
-_OPTIONS = (
-    f"--ext={__package__}.extension",
-    "--HistoryManager.enabled=False",
-    "--InteractiveShell.cache_size=0",
-    "--InteractiveShell.display_page=True",
-)
+_VARIABLES = {"MPLBACKEND": "module://matplotlib_inline.backend_inline", "PAGER": "cat", "GIT_PAGER": "cat"}
+_WHOLE_PIPE = 2**20
+"""A read of this size empties the pipe, and so never cuts a mark."""
 START_TIMEOUT = 60
 GRACE = 3.0
 """Seconds that an interrupted cell gets to stop. Less than the five that the worker gets."""
 
 
 class Kernel:
-    def __init__(self) -> None:
-        from jupyter_client.blocking.client import BlockingKernelClient
-        from jupyter_client.connect import write_connection_file
-
-        # A socket's path can hold only about a hundred bytes.
-        short = len(tempfile.gettempdir()) < 60
-        self.folder = Path(tempfile.mkdtemp(prefix="kernel-", dir=None if short else "/tmp"))
-        connection = str(self.folder / "connection.json")
-        write_connection_file(
-            connection, ip=str(self.folder / "s"), transport="ipc", key=os.urandom(16).hex().encode()
-        )
-        environment = os.environ | {
-            "JPY_PARENT_PID": str(os.getpid()),
-            "MPLBACKEND": "module://matplotlib_inline.backend_inline",
-        }
+    def __init__(self, libraries: Sequence[str] = ()) -> None:
+        """Returns at once, while the kernel starts and imports `libraries`."""
+        (their_requests, requests), (messages, their_messages) = os.pipe(), os.pipe()
+        mark = os.urandom(16).hex()
         # -P keeps a workspace file such as random.py from shadowing what the kernel itself imports.
-        command = [sys.executable, "-P", "-m", "ipykernel_launcher", "-f", connection]
-        with (self.folder / "log").open("wb") as log:
-            self.process = subprocess.Popen(
-                [*command, *_OPTIONS],
-                stdin=subprocess.DEVNULL,
-                stdout=subprocess.DEVNULL,
-                stderr=log,
-                env=environment,
-                start_new_session=True,
-            )
+        command = [sys.executable, "-P", "-c", f"from {__package__}.shell import serve; serve()"]
+        self.process = subprocess.Popen(
+            [*command, str(their_requests), str(their_messages), mark, *libraries],
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            pass_fds=(their_requests, their_messages),
+            env=os.environ | _VARIABLES,
+            start_new_session=True,
+        )
+        os.close(their_requests)
+        os.close(their_messages)
+        self.packages, self.is_new = _packages(), True
         self.payload: list[dict[str, Any]] = []
         """What came with the reply to the last request."""
-        self.client = BlockingKernelClient(connection_file=connection)
-        self.client.load_connection_file()
-        try:
-            self._connect()
-        except BaseException:
-            self.close()
-            raise
-        finally:
-            # Connected sockets need no names, and a killed worker then leaves nothing behind.
-            shutil.rmtree(self.folder, ignore_errors=True)
-
-    def _connect(self) -> None:
-        deadline = time.monotonic() + START_TIMEOUT
-        self.client.start_channels(stdin=False, hb=False, control=False)
-        # Output is broadcast, and lost until the subscription holds, so ask until both sockets answer.
-        while self.alive and time.monotonic() < deadline:
-            self.client.kernel_info()
-            with suppress(Empty):
-                self.client.shell_channel.get_msg(timeout=0.2)
-                self.client.iopub_channel.get_msg(timeout=0.2)
-                return
-        last_words = (self.folder / "log").read_text(errors="replace").strip()[-500:]
-        raise RuntimeError(f"The Python kernel did not start. Run scripts with shell instead. {last_words}")
+        self._requests = os.fdopen(requests, "wb")
+        self._replies: SimpleQueue[list[dict[str, Any]]] = SimpleQueue()
+        self._cell: Cell | None = None
+        self._last_words, self._taking = "", Lock()
+        self._listener = Thread(target=self._listen, args=(messages, mark.encode()), daemon=True)
+        self._listener.start()
 
     @property
     def alive(self) -> bool:
         return self.process.poll() is None
 
-    def run(self, code: str, cell: Cell | None, timeout: float) -> str:
-        """Run a cell and say how it ended: `finished`, `interrupted`, `killed` or `died`.
+    def wait_for_start(self) -> None:
+        if not self._replied(START_TIMEOUT):
+            self.close()
+            cause = self._last_words.strip()
+            raise RuntimeError(f"The Python kernel did not start. Run scripts with shell instead. {cause}")
+        self.is_new = False
 
-        With no `cell` it runs silently.
-        """
-        self.payload = []
-        request = self.client.execute(code, silent=cell is None, allow_stdin=False, stop_on_error=False)
-        with suppress(KeyboardInterrupt):
-            if self.follow(request, cell, time.monotonic() + timeout):
-                return "finished"
-        if not self.alive:
-            return "died"
-        self._signal(signal.SIGINT)
-        return "interrupted" if self.follow(request, cell, time.monotonic() + GRACE) else "killed"
+    def run(self, request: dict[str, Any], cell: Cell | None, timeout: float) -> str:
+        """Says how it ended: `finished`, `interrupted`, `killed` or `died`. With no `cell` it runs silently."""
+        self.payload, self._cell = [], cell
+        try:
+            with suppress(KeyboardInterrupt, BrokenPipeError):
+                self._requests.write(wire.pack({}, json.dumps(request).encode()))
+                self._requests.flush()
+                if self._replied(timeout):
+                    return "finished"
+            ending = "killed" if self.alive else "died"
+            self._signal(signal.SIGINT)
+            if self._replied(GRACE):
+                return "interrupted"
+            self.close()
+            return ending
+        finally:
+            with self._taking:
+                self._cell = None
 
-    def follow(self, request: str, cell: Cell | None, deadline: float) -> bool:
-        """Pass a request's output to `cell`. False when time ran out or the kernel died first."""
-        replied = False
-        while time.monotonic() < deadline:
-            try:
-                message = self.client.iopub_channel.get_msg(timeout=0.5 if replied else 0.1)
-            except Empty:
-                # A flood of output can crowd out the closing message; the reply is never dropped.
-                if replied or not self.alive:
-                    return replied
-                replied = self._replied(request)
-                continue
-            if message["parent_header"].get("msg_id") != request:
-                continue
-            if message["content"].get("execution_state") == "idle":
-                if not replied:
-                    self._replied(request, patience=1)
+    def _replied(self, seconds: float) -> bool:
+        deadline = time.monotonic() + seconds
+        while self.alive and time.monotonic() < deadline:
+            with suppress(Empty):
+                self.payload = self._replies.get(timeout=0.05)
                 return True
-            if cell:
-                cell.take(message["msg_type"], message["content"])
         return False
 
-    def _replied(self, request: str, patience: float = 0) -> bool:
-        with suppress(Empty):
-            while reply := self.client.shell_channel.get_msg(timeout=patience):
-                if reply["parent_header"].get("msg_id") == request:
-                    self.payload = reply["content"].get("payload", [])
-                    return True
-        return False
+    def _listen(self, pipe: int, mark: bytes) -> None:
+        """Also between cells, or a program that one left running would stall on a full pipe."""
+        assert self.process.stdout
+        decode = codecs.getincrementaldecoder("utf-8")("replace").decode
+        with self.process.stdout as output, os.fdopen(pipe, "rb") as messages:
+            while printed := os.read(output.fileno(), _WHOLE_PIPE):
+                for marked, piece in enumerate(printed.split(mark)):
+                    if marked and (message := wire.receive(messages)):
+                        self._take(message[0]["kind"], json.loads(message[1]))
+                    if text := decode(piece):
+                        self._last_words = (self._last_words + text)[-500:]
+                        self._take("stream", {"text": text})
+
+    def _take(self, kind: str, content: dict[str, Any]) -> None:
+        with self._taking:
+            if kind == "reply":
+                self._replies.put(content["payload"])
+            elif self._cell:
+                self._cell.take(kind, content)
 
     def _signal(self, number: int) -> None:
         with suppress(ProcessLookupError):
@@ -138,7 +123,14 @@ class Kernel:
     def close(self) -> None:
         self._signal(signal.SIGKILL)
         self.process.wait()
-        self.client.context.destroy(linger=0)
+        self._listener.join(1)
+        with suppress(BrokenPipeError):
+            self._requests.close()
+
+
+def _packages() -> int:
+    """Changes when a package is installed or removed."""
+    return Path(site.getsitepackages()[0]).stat().st_mtime_ns
 
 
 _kernel: Kernel | None = None
@@ -153,23 +145,27 @@ def _discard_kernel() -> None:
     _kernel = None
 
 
-def _live_kernel() -> tuple[Kernel, bool]:
-    """The kernel, and whether it had to be started."""
+def prepare(libraries: list[str]) -> None:
+    """Start a kernel ahead of the first cell."""
     global _kernel
-    if _kernel and not _kernel.alive:
+    _kernel = _kernel or Kernel(libraries)
+
+
+def _live_kernel() -> tuple[Kernel, bool]:
+    """The kernel, and whether it has run nothing yet."""
+    global _kernel
+    if _kernel and (not _kernel.alive or (_kernel.is_new and _kernel.packages != _packages())):
         _discard_kernel()
-    fresh = _kernel is None
     _kernel = _kernel or Kernel()
+    if fresh := _kernel.is_new:
+        _kernel.wait_for_start()
     return _kernel, fresh
 
 
 def evaluate(expressions: list[str], timeout: float) -> list[dict[str, Any]]:
     """The value of each expression, with no output and no entry in the notebook. `timeout` is for them all."""
     kernel, _ = _live_kernel()
-    module = f"__import__('importlib').import_module('{__package__}.expressions')"
-    ending = kernel.run(f"{module}.evaluate({expressions!r})", None, timeout)
-    if ending in ("killed", "died"):
-        _discard_kernel()
+    ending = kernel.run({"expressions": expressions}, None, timeout)
     answers = [each["answer"] for each in kernel.payload if each["source"] == "value"]
     error = (
         "RuntimeError: the kernel died" if ending == "died" else f"TimeoutError: no value in {timeout:g} s"
@@ -185,9 +181,7 @@ def execute(code: str, timeout: float, budget: int, runs: list[str]) -> dict[str
     notes = Path(os.environ.get("MILEPOST_NOTES") or Path.cwd())
     notes.mkdir(exist_ok=True)
     cell = Cell(notes, budget)
-    ending = kernel.run(code, cell, timeout)
-    if ending in ("killed", "died"):
-        _discard_kernel()
+    ending = kernel.run({"code": code}, cell, timeout)
     if _notebook is None or _notebook.runs != runs:
         _notebook = Notebook(notes, runs)
     text = cell.transcript.text()

@@ -16,9 +16,8 @@ from ..record.recorder import recorder
 MOST_ROWS = 500
 
 
-def evaluate(expressions: list[str]) -> None:
+def evaluate(expressions: list[str], shell: Any) -> None:
     """Runs in the kernel, and adds an answer for each to its reply."""
-    shell = sys.modules["IPython"].get_ipython()
     for expression in expressions:
         answer = _answer(expression.strip(), shell.user_ns)
         shell.payload_manager.write_payload({"source": "value", "answer": answer}, single=False)

@@ -1,4 +1,4 @@
-"""An IPython extension that makes the kernel suit a reader who sees only text."""
+"""Makes the kernel suit a reader who sees only text."""
 
 from __future__ import annotations
 
@@ -19,7 +19,6 @@ from .. import engines
 from ..record.recorder import recorder
 from ..record.start import OnImport, follow_libraries
 
-_PIECE = 2**18
 _CLOCK_TICK = 10_000_000
 """Nanoseconds by which the time of a file may lag."""
 _PANDAS = {"width": 200, "max_columns": 50, "max_colwidth": 100, "max_rows": 100, "min_rows": 20}
@@ -96,21 +95,8 @@ def attribute_hint(error: BaseException) -> list[str]:
     return [f"Similar names in {error.obj.__name__}: {', '.join(close)}."] if close else []
 
 
-def _send_in_pieces(stream: Any) -> None:
-    """ipykernel sends all that was printed in a fifth of a second as one message, however large."""
-    write, waiting = stream.write, 0
-
-    def write_pieces(text: str) -> int:
-        nonlocal waiting
-        recorder.printed(text)
-        for start in range(0, len(text), _PIECE):
-            waiting += write(text[start : start + _PIECE])
-            if waiting >= _PIECE:
-                waiting = 0
-                stream.flush()
-        return len(text)
-
-    stream.write = write_pieces
+def account_of(error: BaseException, shell: Any) -> list[str]:
+    return short_traceback(error, shell) + column_hint(error, shell.user_ns) + attribute_hint(error)
 
 
 def _keep_record(shell: Any) -> None:
@@ -163,7 +149,7 @@ class _OwnModules:
         self._since = time.time_ns() - _CLOCK_TICK
 
 
-def load_ipython_extension(shell: Any) -> None:
+def install(shell: Any) -> None:
     known = _path_files()
 
     def notice_new_packages(_: object) -> None:
@@ -172,16 +158,6 @@ def load_ipython_extension(shell: Any) -> None:
             site.addpackage(str(path.parent), path.name, None)
         importlib.invalidate_caches()
 
-    show = shell._showtraceback
-
-    def show_briefly(kind: type, error: Any, lines: list[str]) -> None:
-        if isinstance(error, SystemExit) and not error.code:
-            return
-        if isinstance(error, BaseException):
-            lines = short_traceback(error, shell) + column_hint(error, shell.user_ns) + attribute_hint(error)
-        show(kind, error, lines)
-
-    shell._showtraceback = show_briefly
     shell.InteractiveTB.set_mode("Minimal")
     shell.events.register("pre_run_cell", notice_new_packages)
     own = _OwnModules()
@@ -192,7 +168,5 @@ def load_ipython_extension(shell: Any) -> None:
     warnings.filterwarnings("ignore", "To exit: use")
     warnings.filterwarnings("ignore", "The default engine for reading")
     shell._tee = lambda channel: nullcontext()  # IPython would keep a copy of everything printed.
-    _send_in_pieces(sys.stdout)
-    _send_in_pieces(sys.stderr)
     sys.meta_path.insert(0, OnImport({"pandas": _widen, "matplotlib": _keep_plots_inline}))
     _keep_record(shell)
