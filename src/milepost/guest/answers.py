@@ -7,6 +7,7 @@ from functools import wraps
 from typing import Any, ParamSpec
 
 from . import engines
+from .bulk import bulk
 from .listing import printable
 
 P = ParamSpec("P")
@@ -34,7 +35,8 @@ def answering(function: Callable[P, Answer]) -> Callable[P, Answer]:
 
     def attempt(*args: P.args, **kwargs: P.kwargs) -> Answer:
         try:
-            return function(*args, **kwargs)
+            with bulk():
+                return function(*args, **kwargs)
         except Refusal as refusal:
             return {"ok": False, "text": str(refusal)}
         except OSError as error:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import io
 import posixpath
+import re
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
@@ -21,6 +22,8 @@ RELATIONS = "http://schemas.openxmlformats.org/officeDocument/2006/relationships
 _PACKAGE = "http://schemas.openxmlformats.org/package/2006"
 _USUAL_MAINS = ("xl/workbook.xml", "word/document.xml", "ppt/presentation.xml")
 _TYPES = "[Content_Types].xml"
+ANY_FORMULA = re.compile(rb"f(?<=[<:]f)[\s>/]")
+"""It begins with the letter, which is rare and so is quickly searched for."""
 
 
 def contents_of(path: Path) -> bytes:
@@ -135,7 +138,10 @@ class Package:
 
     def value(self, cell: Any) -> str | float | bool | None:
         """What a workbook's cell last showed."""
-        kind, saved = cell.get("t", "n"), cell.findtext("{*}v")
+        kind, saved = cell.get("t", "n"), None
+        for child in cell:  # Much quicker than `find`.
+            if str(child.tag).endswith("}v"):
+                saved = child.text or ""
         if kind == "inlineStr":
             return "".join(map(_text_in, cell.iterfind("{*}is")))
         if not saved:
@@ -223,6 +229,8 @@ def from_template(data: bytes, opener: Callable[[io.BytesIO], Any]) -> Any:
 
 
 def _text_in(entry: Any) -> str:
+    if len(entry) == 1 and str((only := entry[0]).tag).endswith("}t"):
+        return str(only.text or "")
     return "".join(text.text or "" for path in ("{*}t", "{*}r/{*}t") for text in entry.iterfind(path))
 
 

@@ -19,6 +19,7 @@ from pathlib import Path
 from typing import Any
 
 from ..answers import Answer, Refusal, answering
+from ..bulk import bulk
 from ..listing import printable
 from ..paths import existing, signature
 from ..text.encoding import detect_file
@@ -50,11 +51,12 @@ def read_table(path: str | os.PathLike[str], sheet: str | None = None, table: st
         raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), os.fspath(path))
     if not isinstance(sheet, str | None):
         raise TypeError(f"`sheet` is the name of a sheet, not {sheet!r}.")
-    try:
-        found = examine(Path(path), sheet, Effort(math.inf, math.inf, math.inf), table)
-    except Refusal as refusal:
-        raise ValueError(f"Cannot read {path}: {refusal}") from None
-    frame = found.read() if found.read else run(found.load)
+    with bulk():
+        try:
+            found = examine(Path(path), sheet, Effort(math.inf, math.inf, math.inf), table)
+        except Refusal as refusal:
+            raise ValueError(f"Cannot read {path}: {refusal}") from None
+        frame = found.read() if found.read else run(found.load)
     frame.attrs.update(notes=found.notes, warnings=found.warnings)
     for watcher in watchers:
         watcher(frame, path, sheet, table, found)

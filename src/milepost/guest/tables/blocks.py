@@ -21,7 +21,7 @@ _END = "\ue000"
 _DIGITS_ALIKE = bytes.maketrans(b"023456789", b"111111111")
 
 
-def parse(text: str, separator: str, width: int) -> Block | None:
+def parse(text: str, separator: str, width: int) -> ArrowBlock | None:
     """None unless the text is whole rows of that width, none of them empty."""
     names = list(map(str, range(width)))
     try:
@@ -42,11 +42,11 @@ def parse(text: str, separator: str, width: int) -> Block | None:
         empty = pc.equal(pc.utf8_trim_whitespace(column), "")
         blank = empty if blank is None else pc.and_(blank, empty)
         if not blank.true_count:
-            return Block([column[:-1] for column in columns])
+            return ArrowBlock([column[:-1] for column in columns])
     return None
 
 
-class Block:
+class ArrowBlock:
     def __init__(self, columns: list[Any]) -> None:
         self._columns, self.width = columns, len(columns)
         self._layouts: dict[int, Any] = {}
@@ -54,8 +54,8 @@ class Block:
     def __len__(self) -> int:
         return len(self._columns[0])
 
-    def __getitem__(self, rows: slice) -> Block:
-        return Block([column[rows] for column in self._columns])
+    def __getitem__(self, rows: slice) -> ArrowBlock:
+        return ArrowBlock([column[rows] for column in self._columns])
 
     def rows(self) -> list[Row]:
         return list(map(list, zip(*(column.to_pylist() for column in self._columns), strict=True)))
@@ -65,7 +65,6 @@ class Block:
         return all(pc.equal(column, cell).true_count for column, cell in pairs)
 
     def labels(self) -> set[str]:
-        """The cells that could mark a total."""
         found: set[str] = set()
         for at, column in enumerate(self._columns[:WIDEST]):
             if pc.match_substring_regex(self._layout(at).dictionary, HINT, ignore_case=True).true_count:

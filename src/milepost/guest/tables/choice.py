@@ -15,7 +15,6 @@ def with_lines(tables: list[DataTable], path: Path, sheet: str | None) -> list[D
         table.number = number
     for table in tables:
         if table.load:
-            table.read = None
             continue
         arguments = [literal(str(path))] + [f"sheet={literal(sheet)}"] * (sheet is not None)
         if len(tables) > 1:

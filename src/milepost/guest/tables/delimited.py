@@ -16,14 +16,12 @@ from ..answers import Refusal
 from ..text.encoding import Encoding, encoding_of
 from .kinds import filled
 from .load_line import LoadLine
-from .scan import MARGIN, Scan, scan, scan_grid
+from .scan import MARGIN, Block, Scan, scan, scan_grid
 from .table import DataTable, Effort, Row
 from .totals import total_label
 
 if TYPE_CHECKING:
     from _csv import Reader
-
-    from .blocks import Block
 
 _SAMPLE = 2**18
 _LONGEST = 2**24
@@ -70,7 +68,7 @@ def inspect_delimited(path: Path, encoding: Encoding, effort: Effort) -> list[Da
         plain = len(scans) == 1 and (found.complete or _ends_plainly(path, encoding, options, found))
         table = line.table("read_csv", str(path), options, plain)
         beside = any(other.left for other in scans)
-        table.read = partial(_frame, path, encoding, options, line, beside)
+        table.read = None if table.load else partial(_frame, path, encoding, options, line, beside)
         table.warnings[:0] = warnings
         if not found.complete:
             estimate = size * (sample.count("\n") + 1) / len(sample.encode(encoding.name, "replace"))

@@ -207,7 +207,7 @@ class LoadLine:
         digits = all(re.fullmatch(r"[\d.,+ eE-]+", value) for value in values)
         # Otherwise pandas makes numbers of some cells or, for codes, of all.
         by_cell = self.merged is not None or self.scan.rows > 10_000
-        if digits or numbers.codes or (numbers.count and by_cell):
+        if digits or numbers.codes or ((numbers.count or profile.has_a_number) and by_cell):
             self.as_text.append(key)
         values = self._tidied(column, values)
         column.detail = in_brief(values)

@@ -24,6 +24,7 @@ GAPS = PANDAS_GAPS | _OTHER_GAPS
 MAX_DISTINCT = 1000
 _PLACE = re.compile(r"country|nation|region|continent|iso|market|国家|地区|区域", re.IGNORECASE)
 _EDGE_SPACE = re.compile(r"\0\s|\s\0")
+_NUMBER = re.compile(r"\0-?\d+(?:\.\d+)?\0")
 
 
 def in_brief(values: Counter[str]) -> str:
@@ -40,6 +41,8 @@ class Profile:
         self.values: Counter[str] = Counter()
         """The other cells, until there are more than MAX_DISTINCT."""
         self.padded = False
+        self.has_a_number = False
+        """Known even of a column of words, whose `numbers` are given up early."""
         self.numbers = Numbers()
         self.dates = Dates()
 
@@ -47,7 +50,9 @@ class Profile:
         """`cells` may be a Counter of them."""
         values = Counter(cells)
         markers = values.keys() & GAPS
-        if _EDGE_SPACE.search("\0" + "\0".join(values) + "\0"):
+        joined = "\0" + "\0".join(values) + "\0"
+        self.has_a_number = self.has_a_number or bool(_NUMBER.search(joined))
+        if _EDGE_SPACE.search(joined):
             padded = {value for value in values if value != value.strip()}
             markers |= {value for value in padded if value.strip() in GAPS}
             self.padded = self.padded or bool(padded - markers)

@@ -7,7 +7,7 @@ import time
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import zip_longest
-from typing import TYPE_CHECKING
+from typing import Any, Protocol
 
 from ..answers import Refusal
 from .boundaries import breaks, is_table, side_by_side
@@ -15,11 +15,9 @@ from .footnotes import find_footnotes
 from .header import Header, Spans, find_header
 from .kinds import filled
 from .profile import Profile
+from .sums import Sums
 from .table import Effort, Row
 from .totals import Ledger
-
-if TYPE_CHECKING:
-    from .blocks import Block
 
 _HEAD = 80
 _AHEAD = 20
@@ -30,6 +28,26 @@ _BATCH_CELLS = 100_000
 _BATCH_CHARACTERS = 2**22
 MAX_COLUMNS = 20_000
 _PAGE = re.compile(r"(?:page|seite) \d+(?: ?(?:of|von|/) ?\d+)?|[第共]\s*\d+\s*页", re.IGNORECASE)
+
+
+class Block(Protocol):
+    """A stretch of rows, none of them empty, that is looked at a column at a time."""
+
+    width: int
+
+    def __len__(self) -> int: ...
+
+    def rows(self) -> list[Row]: ...
+
+    def holds(self, row: Row) -> bool:
+        """False only if that row is surely not among them."""
+
+    def labels(self) -> set[str]:
+        """The cells that could mark a total."""
+
+    def sums(self) -> Sums: ...
+
+    def examine(self, profiles: list[Profile]) -> None: ...
 
 
 @dataclass
@@ -64,13 +82,13 @@ class Scan:
     def skipped(self) -> set[int]:
         return {*self.repeated, *(total.place for total in self.ledger.totals)}
 
-    def places(self, rows: Iterable[Row], *, cut: bool) -> Iterator[tuple[int, Row]]:
+    def places(self, rows: Iterable[list[Any]], *, cut: bool) -> Iterator[tuple[int, list[Any]]]:
         """Its data among the file's rows. With `cut`, what stands beside the table is ignored."""
         skipped, width = self.skipped, len(self.header.names)
         for place, row in zip(range(self.stop), rows, strict=False):
             if place >= self.start and place not in skipped:
                 own = row[self.left : self.left + width] if cut else row
-                if "".join(own).strip():
+                if (own and str(own[0]).strip()) or "".join(map(str, own)).strip():
                     yield place, own
 
 

@@ -55,7 +55,7 @@ class DataTable:
     others: list[DataTable] = field(default_factory=list)
     """The file's other tables."""
     read: Callable[[], Any] | None = None
-    """Gives the DataFrame, for a table that `read_table` has to cut out of its file."""
+    """Gives the DataFrame, where `load` cannot or would read the file again."""
 
 
 def run(line: str, **names: Any) -> Any:

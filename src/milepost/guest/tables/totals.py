@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter, deque
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import islice
+from itertools import chain, islice
 
 from ..text.total_words import is_average, is_label, may_hold_a_label, plain_label
 from .kinds import cell_at, column_kinds, extent, filled, kind_of
@@ -67,10 +67,10 @@ class Ledger:
         if rows and not self._first:
             self._first, self._left = rows[0], min(extent(row)[0] for row in rows[:16])
         data: list[Row] = []
-        start, left = 0, self._left
+        start, left, has_labels = 0, self._left, may_hold_a_label(chain.from_iterable(rows))
         for at, row in enumerate(rows):
             final = last and at == len(rows) - 1
-            if final or not cell_at(row, left) or may_hold_a_label(row):
+            if final or not cell_at(row, left) or (has_labels and may_hold_a_label(row)):
                 label = total_label(row)
                 if label or final or all(kind_of(cell) in ("number", "") for cell in filled(row)):
                     self._take(rows[start:at], data)

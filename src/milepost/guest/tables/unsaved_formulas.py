@@ -7,10 +7,9 @@ import re
 from dataclasses import dataclass, field
 
 from ..answers import Refusal
-from ..ooxml import Package
+from ..ooxml import ANY_FORMULA, Package
 
 _FORMULA = re.compile(rb"f(?:>|\s[^<>]*/>)(?<!<f>)\s*(?:</(?:\w+:)?c>|<(?:\w+:)?v\s*/>|<(?:\w+:)?v>([^<]*)<)")
-_ANY_FORMULA = re.compile(rb"<(?:\w+:)?f[\s>/]")
 _EMPTY_TEXT = re.compile(
     rb't="str"[^<>]*>\s*<(?:\w+:)?f\b[^<>]*(?:/>|>[^<]*</[\w:]+>)\s*<(?:\w+:)?v\s*(?:/>|></)'
 )
@@ -51,7 +50,7 @@ def _placeholder(data: bytes) -> object:
     try:
         package = Package(data, math.inf)
         for part in package.sheets("worksheet").values():
-            if _ANY_FORMULA.search(xml := package.read(part)):
+            if ANY_FORMULA.search(xml := package.read(part)):
                 saved = _FORMULA.findall(xml)
                 values.update(saved)
                 # A formula may well give an empty text.

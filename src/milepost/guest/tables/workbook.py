@@ -15,12 +15,13 @@ from typing import Any
 
 from ..answers import Refusal
 from ..ooxml import Package
-from ..text.dates import DateCell
+from .header import Spans
 from .kinds import filled, kind_of
 from .load_line import LoadLine
-from .scan import Scan, scan_grid
+from .scan import Scan, scan, scan_grid
+from .sheet_columns import SheetBlock, cell_text, converted, texts
 from .stray_cells import brought_near
-from .table import DataTable, Effort, Row, literal
+from .table import DataTable, Effort, literal
 from .unsaved_formulas import calculate
 
 _ABOUT = re.compile(
@@ -29,12 +30,8 @@ _ABOUT = re.compile(
     re.IGNORECASE,
 )
 _MOST_CELLS = 10**8
-
-
-def cell_text(cell: object) -> str:
-    if isinstance(cell, date):
-        return DateCell(str(cell).removesuffix(" 00:00:00"))
-    return str(int(cell)) if isinstance(cell, float) and cell.is_integer() else str(cell)
+_EDGE = 1000
+"""So many rows at each end of a long sheet are always read one by one."""
 
 
 def sheets_of(path: Path, *, from_a1: bool = False) -> Iterator[tuple[str, list[list[Any]]]]:
@@ -150,21 +147,20 @@ class Workbook:
             notes.append(
                 f"Cells from {self._strays[name]} on lie far from the rest, and were read as if just beyond."
             )
-        rows = [list(map(cell_text, row)) for row in cells]
         merges = self._merges[name]
         spans: dict[int, dict[int, int]] = {}
         for (top, left), (_, right) in merges:
             if right > left:
                 spans.setdefault(top, {})[left] = right
-        scans, tables = scan_grid(rows, effort, spans), []
+        scans, tables = _scans(cells, effort, spans), []
         for found in scans:
-            line = LoadLine(found, _merged_cells(merges, rows, found))
+            line = LoadLine(found, _merged_cells(merges, cells, found))
             opening: dict[str, object] = {"sheet_name": name} if len(self.names) > 1 else {}
             # pandas would keep a year or a date as a label that is not a string.
             plain = len(scans) == 1 and found.top == 0 and all(isinstance(cell, str) for cell in cells[0])
             plain = plain and not (self._repacked or notes or warnings)
             table = line.table("read_excel", str(self._path), opening | {"engine": "calamine"}, plain)
-            table.read = partial(_frame, cells, rows, line)
+            table.read = partial(_frame, cells, line)
             table.sheet, table.sheets = name, self.listing if len(self.names) > 1 else ""
             table.sheet_number = self.names.index(name)
             table.notes += notes
@@ -202,29 +198,37 @@ class Workbook:
         )
 
 
-def _frame(cells: list[list[Any]], rows: list[Row], line: LoadLine) -> Any:
+def _scans(cells: list[list[Any]], effort: Effort, spans: Spans) -> list[Scan]:
+    if len(cells) > 4 * _EDGE and (middle := SheetBlock(cells[_EDGE:-_EDGE])).is_regular:
+        found = list(scan([*texts(cells[:_EDGE]), middle, *texts(cells[-_EDGE:])], effort, spans))
+        if len(found) == 1:
+            return found
+    return scan_grid(texts(cells), effort, spans)
+
+
+def _frame(cells: list[list[Any]], line: LoadLine) -> Any:
     """What `read_excel` does, with the table's own rows and columns."""
     import pandas
 
-    def value(cell: object) -> object:
-        if isinstance(cell, float) and cell.is_integer():
-            return int(cell)
-        return datetime(cell.year, cell.month, cell.day) if type(cell) is date else cell
-
     found = line.scan
-    data = [
-        [value(cells[place][found.left + at]) for at in line.used]
-        for place, _ in found.places(rows, cut=True)
-    ]
-    if not data:
+    kept = [row for _, row in found.places(cells, cut=True)]
+    if not kept:
         return line.finish(pandas.DataFrame(columns=line.keys, dtype=str))
+    columns = list(zip(*kept, strict=True))
+    data = converted((columns[at] for at in line.used), _as_pandas_has_it)
     parser = pandas.io.parsers.TextParser(
         data, header=None, names=line.keys, skip_blank_lines=False, **line.options
     )
     return line.finish(parser.read())
 
 
-def _merged_cells(merges: Any, rows: list[Row], found: Scan) -> Counter[int]:
+def _as_pandas_has_it(cell: object) -> object:
+    if isinstance(cell, float) and cell.is_integer():
+        return int(cell)
+    return datetime(cell.year, cell.month, cell.day) if type(cell) is date else cell
+
+
+def _merged_cells(merges: Any, rows: list[list[Any]], found: Scan) -> Counter[int]:
     counts = Counter[int]()
     downward = [(top, bottom, left - found.left) for (top, left), (bottom, _) in merges if bottom > top]
     kept = {place for place, _ in found.places(rows, cut=True)} if downward else set()

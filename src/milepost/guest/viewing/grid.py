@@ -13,7 +13,8 @@ from ..answers import Answer, answering
 from ..documents import office
 from ..proof import deliverables
 from ..proof.grids import grids
-from ..tables.workbook import cell_text, sheets_of
+from ..tables.sheet_columns import cell_text
+from ..tables.workbook import sheets_of
 from ..text import prose
 from ..workbooks import view
 from ..workbooks.book import Book, Sheet

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import re
 from bisect import bisect_left
-from functools import cached_property
+from functools import cache, cached_property
+from string import digits
 from typing import Any
 
 from ..answers import Refusal
-from ..ooxml import RELATIONS, Package, append, local
+from ..ooxml import ANY_FORMULA, RELATIONS, Package, append, local
 from .references import Area, Place, address, area_of, moved, place_of
 
 _ORDER = (
@@ -126,11 +127,11 @@ class Sheet:
 
     @cached_property
     def cells(self) -> dict[Place, Any]:
-        found = {}
+        found, column_of = {}, cache(lambda letters: place_of(f"{letters}1")[1])
         for number, row in self.rows.items():
             column = 0
-            for cell in row.iterfind("{*}c"):
-                column = place_of(cell.get("r"))[1] if cell.get("r") else column + 1
+            for cell in row.iterchildren("{*}c"):
+                column = column_of(at.rstrip(digits)) if (at := cell.get("r")) else column + 1
                 found[number, column] = cell
         return found
 
@@ -143,9 +144,12 @@ class Sheet:
                 cell.set("r", address(place))
 
     def formulas(self) -> dict[Place, Any]:
-        if not re.search(rb"[<:]f[\s>/]", self.book.package.read(self.part)) and "cells" not in vars(self):
-            return {}
-        return {place: cell for place, cell in self.cells.items() if len(cell) and local(cell[0]) == "f"}
+        if "cells" in vars(self):
+            has_any = next(self.root.iter("{*}f"), None) is not None
+        else:
+            has_any = bool(ANY_FORMULA.search(self.book.package.read(self.part)))
+        cells = self.cells.items() if has_any else ()
+        return {place: cell for place, cell in cells if len(cell) and local(cell[0]) == "f"}
 
     @cached_property
     def merged(self) -> list[Area]:

@@ -62,8 +62,11 @@ def address(place: Place) -> str:
     return f"{get_column_letter(place[1])}{place[0]}"
 
 
+_PLACE = re.compile(r"\s*\$?([A-Za-z]{1,3})\$?([0-9]{1,7})\s*")
+
+
 def place_of(text: str) -> Place:
-    if found := re.fullmatch(r"\$?([A-Za-z]{1,3})\$?([0-9]{1,7})", text.strip()):
+    if found := _PLACE.fullmatch(text):
         row, column = int(found[2]), column_index_from_string(found[1])
         if 0 < row <= LAST_ROW and column <= LAST_COLUMN:
             return row, column

@@ -172,10 +172,14 @@ def notes(sheet: Sheet, styles: Styles) -> Iterator[str]:
     hidden = runs(number for number, row in sheet.rows.items() if row.get("hidden") in _ON)
     by_format: dict[str, list[Place]] = {}
     by_mark: dict[str, list[Place]] = {}
+    looks: dict[str, tuple[str, str]] = {}
     for place, cell in sheet.cells.items():
-        if len(cell) and (code := styles.format_of(cell)) != "General":
+        if (style := cell.get("s", "0")) not in looks:
+            looks[style] = styles.format_of(cell), "".join(styles.marks[int(style) :][:1])
+        code, mark = looks[style]
+        if code != "General" and len(cell):
             by_format.setdefault(code, []).append(place)
-        if mark := "".join(styles.marks[int(cell.get("s", 0)) :][:1]):
+        if mark:
             by_mark.setdefault(mark, []).append(place)
     drawings = package.related(sheet.part, "drawing").values()
     links = {
