@@ -170,3 +170,25 @@ async def test_a_dashboard_is_refreshed_from_a_file_and_a_wrong_line_is_explaine
     wrong = await context.use(write_report, path="a.html", markdown=markdown.replace("Sales", "Cost"))
     assert not wrong.ok and "The columns are: Shop, Sales, by unit" in wrong.output
     assert not (await context.use(write_report, path="a.docx", markdown=markdown)).ok
+
+
+MEASURED = """
+import json, pptx
+from milepost_guest.report import slide_plan, write
+
+heights, measured, work = slide_plan.row_heights, [], []
+slide_plan.row_heights = lambda table, *rest: measured.append(len(table.rows)) or heights(table, *rest)
+for count in 100, 400:
+    measured.clear()
+    rows = [f"|s{n}|{n}|" for n in range(count)]
+    write("long.pptx", chr(10).join(["# Stores", "", "|Store|Sales|", "|-|-|", *rows]), None, [])
+    work.append(sum(measured))
+shapes = (shape for slide in pptx.Presentation("long.pptx").slides for shape in slide.shapes)
+names = [row.cells[0].text for shape in shapes if shape.has_table for row in list(shape.table.rows)[1:]]
+print(json.dumps([names, work[1] / work[0]]))
+"""
+
+
+async def test_a_long_table_goes_over_slides_whole_and_costs_no_more_than_its_length(context):
+    names, growth = await run_python(context, MEASURED)
+    assert names == [f"s{n}" for n in range(400)] and growth < 7

@@ -1,5 +1,6 @@
 """The one look of every format. Colours are hexadecimal, with no `#`."""
 
+from functools import lru_cache
 from unicodedata import east_asian_width
 
 INK, NAVY, MUTED = "1C2430", "1F3A5F", "667385"
@@ -43,6 +44,7 @@ savefig.bbox: tight
 """
 
 
+@lru_cache(maxsize=2**12)
 def ems(text: str) -> float:
     """About how wide a line is, in units of its type size."""
     return sum(1 if east_asian_width(letter) in "WF" else 0.54 for letter in text)

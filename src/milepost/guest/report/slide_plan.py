@@ -28,6 +28,8 @@ LEADING, PARAGRAPH_GAP, INDENT = 1.3, 0.5, 1.2
 """In units of the type size."""
 CAPTION, CELL_PADDING, NOTE_LINE, FORMULA = 26, 14, 13, 80
 MOST_NOTES = 4
+_ROWS_MEASURED = 61
+"""A header and some slides' worth. Measuring all the rest for each slide would take the square of the time."""
 _GAP = 14
 _LEAST_FIGURE = 230
 _TILE, _TILES_IN_A_ROW = 104, 5
@@ -190,6 +192,10 @@ def _flow(
     slides, waiting, top = [replace(first, placed=[])], list(items), 0.0
     while waiting:
         item, left = waiting.pop(0), room.height - top
+        if isinstance(item, Table) and len(item.rows) > _ROWS_MEASURED:
+            item, unmeasured = replace(item, rows=item.rows[:_ROWS_MEASURED]), item.rows[_ROWS_MEASURED:]
+        else:
+            unmeasured = []
         points = size if isinstance(item, list | Verbatim) else small
         points *= item.scale(room.width / points) if isinstance(item, Table) else 1
         shown, rest = _split(item, room, points, left)
@@ -200,6 +206,10 @@ def _flow(
                 height = left - after if left - after >= _LEAST_FIGURE else left
             slides[-1].placed.append((shown, Box(room.left, room.top + top, room.width, height), points))
             top += height + _GAP
+        if unmeasured and isinstance(item, Table):
+            rest = replace(
+                item, rows=[*(rest.rows if isinstance(rest, Table) else item.rows[:1]), *unmeasured]
+            )
         if rest is not None:
             waiting.insert(0, rest)
             slides.append(Slide([*(s for s in first.title if not s.note), Span(report.word("continued"))]))
