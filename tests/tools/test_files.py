@@ -6,6 +6,7 @@ from milepost.tools.base import ToolError
 from milepost.tools.files import edit_file, read_file, workspace_overview, write_file
 from milepost.tools.shell import shell
 from tests.support.context import open_context
+from tests.support.guest_python import run_python
 
 
 async def read(context, path, **paging):
@@ -158,3 +159,24 @@ async def test_the_overview_is_short_and_shows_tables_but_not_credentials(contex
     assert len(overview) <= 2500 and overview.encode()
     assert "销售.csv (17 B)" in overview and 'pd.read_csv("销售.csv", encoding="gb18030")' in overview
     assert "more (" in overview and "hunter2" not in overview and "HEAD" not in overview
+
+
+SEARCHED_TWICE = """
+import json
+from milepost_guest.files import readers, search
+
+read, reader = [], readers._READERS[".ipynb"]
+readers._READERS[".ipynb"] = lambda path: read.append(path.name) or reader(path)
+def write(name, text): json.dump({"cells": [{"cell_type": "code", "source": text}]}, open(name, "w"))
+def found(): return search.search(".", "", "needle", False, 9000, 30)["text"]
+for number in range(5): write(f"{number}.ipynb", "hay")
+first = found()
+write("3.ipynb", "a needle")
+print(json.dumps([first, found(), read]))
+"""
+
+
+async def test_a_second_search_converts_only_the_documents_that_changed(context):
+    first, second, read = await run_python(context, SEARCHED_TWICE)
+    assert (first, second) == ("No matches.", "3.ipynb:2: a needle")
+    assert read == [f"{number}.ipynb" for number in (0, 1, 2, 3, 4, 3)]

@@ -54,3 +54,9 @@ def replace_file(target: Path, data: bytes) -> None:
     if target.exists() and not (target.is_file() and os.access(target, os.W_OK)):
         raise PermissionError("it is not a writable file")
     venv.replace_file(str(target), data)
+
+
+def version_of(path: Path) -> tuple[int, ...]:
+    """Differs once the file has been changed or replaced."""
+    status = path.stat()
+    return status.st_dev, status.st_ino, status.st_size, status.st_ctime_ns

@@ -121,7 +121,7 @@ class Sandbox(Protocol):
     async def call(self, module: str, function: str, arguments: dict[str, Any], *, timeout: float) -> Any:
         """Call a function of `milepost.guest.<module>` with JSON in and out.
 
-        Each module has a worker process of its own that lives on, so it can hold a kernel or a browser.
+        Each module has a worker process that lives on, so it can hold a kernel or a browser.
         On a timeout or a cancel the worker gets KeyboardInterrupt; what it returns within five seconds
         is the result, and otherwise it is killed. An exception becomes GuestError.
         """

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import groupby, pairwise
+from operator import attrgetter
 from typing import Any
 
 from .chart_text import table
@@ -16,6 +17,7 @@ _KERNING = 0.1
 _TALLEST_CELL = 6
 _MOST_ROWS = 80
 _FIGURES = re.compile(r"[-+\u2212($€£¥]*\d[\d.,]*[%)]*")
+_FIELDS = attrgetter("text", "left", "bottom", "right", "top")
 _MARKER = re.compile(r"[^\w\s]|\(?\w{1,3}[.)]|\[\d+\]")
 
 
@@ -35,11 +37,9 @@ class Word:
     def middle(self) -> float:
         return (self.top + self.bottom) / 2
 
-    def joined(self, other: Word) -> Word:
-        low, high = min(self.bottom, other.bottom), max(self.top, other.top)
-        return Word(
-            f"{self.text} {other.text}", min(self.left, other.left), low, max(self.right, other.right), high
-        )
+    def joined(self, *others: Word) -> Word:
+        texts, lefts, bottoms, rights, tops = zip(*map(_FIELDS, (self, *others)), strict=True)
+        return Word(" ".join(texts), min(lefts), min(bottoms), max(rights), max(tops))
 
 
 Line = list[Word]
@@ -58,21 +58,19 @@ def lines_of(page: Any) -> list[Line]:
         raw.FPDFText_GetLooseCharBox(handle, at, box)
         return Word("", box.left, box.bottom, box.right, box.top)
 
-    def is_upright(at: int) -> bool:
-        return not raw.FPDFText_GetCharAngle(handle, at)
-
     lines: list[Line] = []
     for found in re.finditer(r"([ \t\r\n\0]*)([^ \t\r\n\0]+)", text):
-        first, last, start = placed(found.start(2)), placed(found.end() - 1), found.start(2)
-        letters = found[2]
-        # PDFium marks a hyphen that it takes to end a line.
-        hyphen = start + letters.find("\ufffe")
-        if start <= hyphen < found.end() - 1 and _runs_on(placed(hyphen), placed(hyphen + 1)):
-            letters = letters.replace("\ufffe", "-")
-        letters = letters.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
-        word = Word(
-            letters, min(first.left, last.left), first.bottom, max(first.right, last.right), first.top
-        )
+        (start, end), letters = found.span(2), found[2]
+        first = placed(start)
+        raw.FPDFText_GetLooseCharBox(handle, end - 1, box)
+        left, right = min(first.left, box.left), max(first.right, box.right)
+        if not letters.isascii():
+            # PDFium marks a hyphen that it takes to end a line.
+            hyphen = start + letters.find("\ufffe")
+            if start <= hyphen < end - 1 and _runs_on(placed(hyphen), placed(hyphen + 1)):
+                letters = letters.replace("\ufffe", "-")
+            letters = letters.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+        word = Word(letters, left, first.bottom, right, first.top)
         # It also breaks lines that go on, and misses breaks, where each letter is drawn by itself.
         before = lines[-1][-1] if lines else None
         if before and "\n" in found[1] and _runs_on(before, first):
@@ -140,16 +138,20 @@ def _goes_on(rows: list[_Row], at: int) -> bool:
 
 
 def _cells(line: Line) -> list[Word]:
-    cells = line[:1]
+    cells = [line[:1]]
     for before, word in pairwise(line):
-        apart = word.left - before.right > _GAP * min(word.height, before.height) or word.right < before.left
-        # A list's marker, or a currency sign at the edge of its cell, goes with what follows.
-        leads = (len(cells) == 1 and _MARKER.fullmatch(cells[0].text)) or cells[-1].text in tuple("$€£¥")
-        if apart and not leads:
-            cells.append(word)
+        gap, cell = word.left - before.right, cells[-1]
+        apart = gap > _GAP * min(word.height, before.height) or word.right < before.left
+        if apart and not (len(cell) == 1 and _leads(cell[0].text, is_first=len(cells) == 1)):
+            cells.append([word])
         else:
-            cells[-1] = cells[-1].joined(word)
-    return cells
+            cell.append(word)
+    return [first.joined(*others) for first, *others in cells]
+
+
+def _leads(text: str, *, is_first: bool) -> bool:
+    """A list's marker, or a currency sign at the edge of its cell, goes with what follows."""
+    return text in tuple("$€£¥") or (is_first and bool(_MARKER.fullmatch(text)))
 
 
 def _rows(lines: list[Line]) -> list[_Row]:

@@ -5,10 +5,12 @@ from __future__ import annotations
 import os
 import re
 from collections import Counter
+from functools import lru_cache
 from itertools import combinations
 from pathlib import Path
 
 from ..listing import MAX_ENTRIES, entry_line, printable, walk
+from ..paths import version_of
 from ..text.encoding import detect_file
 
 _BY_SEARCHING = "Find values with re.findall(pattern, text) or with `in`, never with split() or startswith()."
@@ -103,12 +105,18 @@ def _is_log(path: Path) -> bool:
 
 
 def _table(path: Path, room: int) -> tuple[str, str]:
-    from ..tables import glance
-
     try:
-        return glance(path, room - 2) if room > 400 else ("", "")
+        return _glance(path, room - 2, version_of(path)) if room > 400 else ("", "")
     except Exception:  # A damaged file must not cost the whole overview; inspect_table names the cause.
         return "", ""
+
+
+@lru_cache(maxsize=8)
+def _glance(path: Path, room: int, version: object) -> tuple[str, str]:
+    """The planner and then the actor are shown the same files."""
+    from ..tables import glance
+
+    return glance(path, room)
 
 
 def _cells(path: Path, room: int) -> str:

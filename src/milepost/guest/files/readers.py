@@ -7,7 +7,7 @@ import json
 import re
 import time
 from collections.abc import Callable, Iterable, Iterator
-from functools import lru_cache, wraps
+from functools import wraps
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -18,10 +18,11 @@ from ..documents import chart_text, ocr, pdf_text, word_text
 from ..documents.chart_text import table as _table
 from ..listing import human_size, printable
 from ..ooxml import Package, contents_of
-from ..paths import WORKBOOKS, signature
+from ..paths import WORKBOOKS, signature, version_of
 from ..text.encoding import detect, detect_file
 
 MAX_TEXT = 4 * 2**20
+_MOST_KEPT = 8 * MAX_TEXT
 MAX_SECONDS = 40
 
 
@@ -130,7 +131,8 @@ def open_document(path: Path) -> Iterator[str]:
 
 @_reader
 def workbook(path: Path) -> Iterator[str]:
-    from ..tables.workbook import cell_text, sheets_of
+    from ..tables.sheet_columns import cell_text
+    from ..tables.workbook import sheets_of
     from ..workbooks import view
     from ..workbooks.references import column_letter
 
@@ -225,11 +227,11 @@ def document_text(target: Path, *, scans: bool = True, numbered: bool = True) ->
     """None when the file is no document, or is plain text under a document's name. `scans` allows OCR."""
     if (reader := _READERS.get(target.suffix.lower())) is None:
         return None
-    status = target.stat()
+    reader = pdf_without_scans if reader is pdf and not (scans and ocr.is_present()) else reader
+    reader = word_without_numbers if reader is word and not numbered else reader
+    key = reader, version_of(target)
     try:
-        reader = pdf_without_scans if reader is pdf and not (scans and ocr.is_present()) else reader
-        reader = word_without_numbers if reader is word and not numbered else reader
-        text = _converted(reader, target, (status.st_ino, status.st_size, status.st_ctime_ns))
+        text = _kept[key] if key in _kept else reader(target)
     except Exception as error:  # Each parser has many error types of its own.
         if "office" in engines.wanted:
             raise
@@ -242,12 +244,21 @@ def document_text(target: Path, *, scans: bool = True, numbered: bool = True) ->
         raise Refusal(f"Cannot read {printable(target)} ({cause}). {fix}.") from None
     if scans and pdf_text.NOT_READ in text:
         engines.wanted.add("ocr")
-    if pdf_text.NOT_YET in text or "office" in engines.wanted:
-        _converted.cache_clear()
+    if key not in _kept and pdf_text.NOT_YET not in text and "office" not in engines.wanted:
+        _kept.add(key, text)
     return text
 
 
-@lru_cache(maxsize=2)
-def _converted(reader: Callable[[Path], str], target: Path, version: tuple[int, ...]) -> str:
-    """Cached, so that paging through a long document converts it once."""
-    return reader(target)
+class _Kept(dict[object, str]):
+    """The latest texts, so that paging through a document, or searching a folder again, converts nothing twice."""
+
+    size = 0
+
+    def add(self, key: object, text: str) -> None:
+        self[key] = text
+        self.size += len(text)
+        while self.size > _MOST_KEPT:
+            self.size -= len(self.pop(next(iter(self))))
+
+
+_kept = _Kept()

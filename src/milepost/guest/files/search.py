@@ -40,7 +40,9 @@ def search(path: str, name: str, text: str, regex: bool, budget: int, seconds: f
     for file in _files(existing(path)):
         if _named(file, name):
             try:
-                found = _matches(file, pattern, deadline) if text else [entry_line(file)]
+                found = (
+                    _matches(file, pattern, deadline, is_literal=not regex) if text else [entry_line(file)]
+                )
             except (OSError, Refusal):
                 unread.append(printable(file)[-60:])
                 continue
@@ -79,11 +81,15 @@ def _open(file: Path) -> TextIO | None:
     return encoding.open(file) if encoding else None
 
 
-def _matches(file: Path, pattern: re.Pattern[str], deadline: float) -> list[str]:
+def _matches(file: Path, pattern: re.Pattern[str], deadline: float, *, is_literal: bool) -> list[str]:
     """Line numbers are those of read_file, so they serve as its offset."""
     found: list[str] = []
     number, carried, reported = 1, "", 0
     with _open(file) or io.StringIO() as stream:
+        top = stream.tell()
+        if is_literal and len(start := stream.read(_PIECE)) < _PIECE and not pattern.search(start):
+            return []
+        stream.seek(top)
         while (piece := stream.readline(_PIECE)) and time.monotonic() < deadline:
             line = carried + piece
             if number != reported and (match := pattern.search(line)):

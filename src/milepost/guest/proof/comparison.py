@@ -3,19 +3,23 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from ..tables.workbook import cell_text
+from ..bulk import bulk
+from ..tables.sheet_columns import cell_text
 from ..text.numbers import numerals
 from .deliverables import tables_of
 from .grids import Grid
 
 _MOST_PLACES = 9
 _EXAMPLES = 3
+_Reader = Callable[[Any], tuple[float, str]]
 
 
 class _Column(NamedTuple):
@@ -32,6 +36,7 @@ class _Column(NamedTuple):
         return bool(np.isfinite(self.numbers).sum() > (self.texts != "").sum())
 
 
+@bulk()
 def compare(ours: str, sheet: str, points: list[Any] | None, theirs: list[str]) -> dict[str, Any] | None:
     """`theirs` are the places where the second table may be. None if it is at none of them. A chart has `points`."""
     path = next((path for path in map(Path, theirs) if path.is_file()), None)
@@ -39,8 +44,9 @@ def compare(ours: str, sheet: str, points: list[Any] | None, theirs: list[str]) 
     if not offered:
         return None
     own = [Grid(sheet, [["series", "x", "y"], *points])] if points else tables_of(Path(ours))
-    one = _columns(next(grid for grid in own if grid.sheet == sheet))
-    other = _columns(next((grid for grid in offered if grid.sheet == sheet), offered[0]))
+    read = cache(_read)  # Most cells are in both tables.
+    one = _columns(next(grid for grid in own if grid.sheet == sheet), read)
+    other = _columns(next((grid for grid in offered if grid.sheet == sheet), offered[0]), read)
     pairs = _paired(one, other)
     paired = {id(column) for pair in pairs for column in pair}
     found: dict[str, Any] = {
@@ -52,23 +58,22 @@ def compare(ours: str, sheet: str, points: list[Any] | None, theirs: list[str]) 
     return found | (_differences(pairs) if pairs else {"differing": 0, "lacking": 0, "examples": []})
 
 
-def _columns(grid: Grid) -> list[_Column]:
+def _columns(grid: Grid, read: _Reader) -> list[_Column]:
     at = grid.header_at
     frame = pd.DataFrame(grid.rows[at + 1 :], dtype=object).fillna("")
     names = [cell_text(cell).strip() for cell in grid.rows[at]]
     frame = frame.reindex(columns=range(max(len(names), frame.shape[1])), fill_value="")
     names += [""] * (frame.shape[1] - len(names))
-    return [_column(name, frame[place].to_numpy(dtype=object)) for place, name in enumerate(names)]
+    return [_column(name, frame[place].to_numpy(dtype=object), read) for place, name in enumerate(names)]
 
 
-def _column(name: str, cells: Any) -> _Column:
+def _column(name: str, cells: Any, read: _Reader) -> _Column:
     try:
         return _Column(name, cells, cells.astype(float), np.full(len(cells), "", dtype=object))
     except (ValueError, TypeError):
         codes, distinct = pd.factorize(cells)
-    read = [_read(cell) for cell in distinct]
-    numbers = np.array([number for number, _ in read], dtype=float)
-    return _Column(name, cells, numbers[codes], np.array([text for _, text in read], dtype=object)[codes])
+    numbers, texts = zip(*map(read, distinct), strict=True)
+    return _Column(name, cells, np.array(numbers, dtype=float)[codes], np.array(texts, dtype=object)[codes])
 
 
 def _read(cell: object) -> tuple[float, str]:

@@ -11,9 +11,10 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from ..paths import WORKBOOKS
+from ..paths import WORKBOOKS, version_of
 from ..tables.delimited import rows_of
-from ..tables.workbook import cell_text, sheets_of
+from ..tables.sheet_columns import cell_text
+from ..tables.workbook import sheets_of
 
 DATA = (*WORKBOOKS, ".csv", ".tsv", ".json", ".parquet")
 MOST_CELLS = 400
@@ -72,8 +73,7 @@ def in_text(text: str) -> Iterator[Grid]:
 
 
 def grids(path: Path) -> list[Grid]:
-    status = path.stat()
-    return _grids(path, (status.st_ino, status.st_size, status.st_ctime_ns))
+    return _grids(path, version_of(path))
 
 
 @lru_cache(maxsize=2)

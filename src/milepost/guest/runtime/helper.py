@@ -32,6 +32,8 @@ if TYPE_CHECKING:
     from .witness import Witness
 
 _AT_PROCESS_LIMIT = "The sandbox is at its limit of processes (sandbox.processes)."
+_ONE_WORKER = ("files", "proof")
+"""The modules of each of these folders share a process, and so what it has imported and read."""
 
 
 class Helper:
@@ -94,9 +96,10 @@ class Helper:
                         self._paused = pause_only(pid)
                     header = {"kernel": bool(self._paused)}
                 case "call":
-                    module = request["module"]
-                    worker = self._workers.setdefault(module, Worker(module, self._state))
-                    answer = worker.call(request["function"], body, request["timeout"], cancelled)
+                    module, folder = request["module"], request["module"].partition(".")[0]
+                    name = folder if folder in _ONE_WORKER else module
+                    worker = self._workers.setdefault(name, Worker(name, self._state))
+                    answer = worker.call(module, request["function"], body, request["timeout"], cancelled)
         except BlockingIOError:
             os.write(2, _AT_PROCESS_LIMIT.encode())
             os._exit(1)

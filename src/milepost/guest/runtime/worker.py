@@ -18,12 +18,12 @@ GRACE_SECONDS = 5
 
 
 class Worker:
-    """Serves one module, one call at a time; started again when it has died."""
+    """Serves one call at a time; started again when it has died."""
 
-    def __init__(self, module: str, state: str) -> None:
-        self._module = module
+    def __init__(self, name: str, state: str) -> None:
+        self._name = name
         self._python = f"{state}/venv/bin/python"
-        self._log = f"{state}/{module}.log"
+        self._log = f"{state}/{name}.log"
         self._turn = _thread.allocate_lock()
         self._child: Child | None = None
 
@@ -31,7 +31,7 @@ class Worker:
     def pid(self) -> int | None:
         return self._child.pid if self._child and self._child.exit_code is None else None
 
-    def call(self, function: str, arguments: bytes, timeout: float, cancelled: Flag) -> bytes:
+    def call(self, module: str, function: str, arguments: bytes, timeout: float, cancelled: Flag) -> bytes:
         deadline = time.monotonic() + timeout
         while not self._turn.acquire(timeout=0.05):
             if time.monotonic() > deadline or readable([cancelled.fd], 0):
@@ -41,7 +41,7 @@ class Worker:
                 self._stop(self._child)
             child = self._child = self._child or self._start()
             try:
-                self._requests.write(wire.pack({"function": function}, arguments))
+                self._requests.write(wire.pack({"module": module, "function": function}, arguments))
                 self._requests.flush()
             except BrokenPipeError:
                 raise self._died(child) from None
@@ -68,7 +68,7 @@ class Worker:
         try:
             with open(self._log, "wb") as log:
                 # -P: a file in the workspace called random.py must not replace the real one.
-                argv = [self._python, "-P", "-m", "milepost_guest.runtime.worker_process", self._module]
+                argv = [self._python, "-P", "-m", "milepost_guest.runtime.worker_process", self._name]
                 return Child(argv, {0: their_input, 1: their_output, 2: log.fileno()})
         finally:
             os.close(their_input)
@@ -88,5 +88,5 @@ class Worker:
             last_words = decode(log.read(1000)).strip()
         cause = "was killed, perhaps for using too much memory" if child.exit_code == 137 else "died"
         return RuntimeError(
-            f"The {self._module} worker {cause} (exit {child.exit_code}); its state is lost. {last_words}"
+            f"The {self._name} worker {cause} (exit {child.exit_code}); its state is lost. {last_words}"
         )

@@ -1,10 +1,9 @@
-"""A process that calls the functions of one guest module on the helper's behalf."""
+"""A process that calls guest functions on the helper's behalf. Its argument only names it among processes."""
 
 import importlib
 import json
 import os
 import signal
-import sys
 
 from . import wire
 
@@ -28,15 +27,15 @@ def _call(module: str, function: str, arguments: bytes) -> bytes:
         return wire.pack({"error": f"{type(error).__name__}: {error}"[:20_000]})
 
 
-def main(module: str) -> None:
+def main() -> None:
     requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     # Whatever the module reads or prints must stay out of the protocol.
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
     while request := wire.receive(requests):
-        replies.write(_call(module, request[0]["function"], request[1]))
+        replies.write(_call(request[0]["module"], request[0]["function"], request[1]))
         replies.flush()
 
 
 if __name__ == "__main__":
-    main(sys.argv[1])
+    main()
