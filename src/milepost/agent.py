@@ -370,7 +370,8 @@ class Agent:
         return self._thread(os.getpid()).submit(begin())
 
     def _result(self, seq: int, run: str) -> Result:
-        state = self._runs.state(run, upto=seq)
+        latest = self._runs.engine.glance(run)
+        state = latest if latest.seq == seq else self._runs.state(run, upto=seq)
         assert state.stopped
         workspace = Path(state.stopped.workspace)
         typed, output = self._typed.get(run), state.stopped.output

@@ -4,6 +4,7 @@ import pytest
 
 from milepost.engine.core import new_id
 from milepost.features.memory.notes import Memory
+from milepost.store import snapshots
 from tests.support.runs import (
     done,
     engine_for,
@@ -103,3 +104,19 @@ async def test_a_conversation_cut_at_any_event_of_a_follow_up_ends_with_its_answ
             stopped = await engine.advance(cut)
             assert (stopped.status, stopped.answer) == ("done", "True"), length
             assert stopped.usage.steps == log[-1].usage.steps
+
+
+async def test_a_follow_up_reads_only_the_files_that_changed(tmp_path, monkeypatch):
+    (folder := tmp_path / "project").mkdir()
+    for name in ("kept.txt", "edited.txt"):
+        (folder / name).write_text("first")
+    monkeypatch.setattr(snapshots, "_has_settled", lambda *_: True)
+    read, opener = [], snapshots.open_file
+    monkeypatch.setattr(snapshots, "open_file", lambda name, fd: read.append(name) or opener(name, fd))
+    with ScriptedServer([shell("true"), done(), say("Yes")]) as server:
+        engine = engine_for(server, plan={"enabled": False})
+        await engine.advance(run := engine.create("Go", workspace=folder))
+        (folder / "edited.txt").write_text("by the user")
+        await turn(engine, run, "Is it done?")
+    assert sorted(read) == ["edited.txt", "edited.txt", "kept.txt"]
+    assert of_type(engine, run, "snapshot_taken")[-1].changed == ("edited.txt",)

@@ -37,6 +37,8 @@ from milepost.store.undo_journal import UndoJournal
 from milepost.tools.base import Tool
 from milepost.tools.plugins import check_sources, describe_sources
 
+_MOST_SCANS = 4
+
 
 class Engine:
     def __init__(
@@ -55,6 +57,8 @@ class Engine:
         self.tools = tuple(tools)
         self.folders = Folders(self.home)
         self._states = States(self.store)
+        self._scans: dict[str, Snapshots] = {}
+        """Of the last runs here, so that their next turn reads only the files that have changed."""
         self.glance = self._states.of
         self.inbox = Inbox(self.store, self.blobs, self.glance, self.folders, lambda: self.settings)
         self.undos = UndoJournal(self.home, self.blobs)
@@ -121,6 +125,7 @@ class Engine:
                         SnapshotTaken(tree=Snapshots(self.blobs, folder).take(), changed=names[:100])
                     )
                 self.store.create(run, [started, *first])
+                self._keep_scan(run, snapshots)
         return run
 
     async def advance(
@@ -141,7 +146,7 @@ class Engine:
         writer = self.store.claim(run)
         try:
             self.undos.finish(run, writer)
-            state = self._states.take(run)
+            state, scan = self._states.take(run), self._scans.pop(run, None)
             settings = self.settings_of(state, changes)
             changes = run_settings.to_resume(self.settings, state, changes)
             self._check(settings, state.started.action)
@@ -183,7 +188,8 @@ class Engine:
                     models=models,
                     strategy=cache(lambda name: strategy_for(models.get(name).info)),
                     budget=Budget(settings.limits, state, self.store),
-                    snapshots=Snapshots(
+                    snapshots=scan
+                    or Snapshots(
                         self.blobs, workspace, withheld=state.started.sealed, in_place=bool(project)
                     ),
                     project=project,
@@ -201,6 +207,7 @@ class Engine:
                 cleanup.push_async_callback(live.gatekeeper.close)
                 stopped = await drive(live, changes)
             self._states.keep(state)
+            self._keep_scan(run, live.snapshots)
             return stopped
         finally:
             writer.release()
@@ -208,6 +215,7 @@ class Engine:
     def close(self, run: str | None = None) -> None:
         """End the sandboxes that this engine keeps warm, or one run's. The engine can still be used."""
         self._states.forget(run)
+        self._scans = {name: scan for name, scan in self._scans.items() if run not in (None, name)}
         warm_sandboxes.close(
             lambda lease: lease.spec.state.parent == self.folders.of(run) if run else lease.keeper is self
         )
@@ -252,6 +260,12 @@ class Engine:
             self.close(state.id)
             restore(self.blobs, state.tree, workspace)
         return workspace
+
+    def _keep_scan(self, run: str, snapshots: Snapshots) -> None:
+        """Not one that lacked room for a file, since there may be room next time."""
+        if not snapshots.uncopied:
+            snapshots.uncopied = None
+            self._scans = dict([*self._scans.items(), (run, snapshots)][-_MOST_SCANS:])
 
     def _check(self, settings: Settings, action: ToolCall | None = None) -> None:
         if not extension.tool_for(action):

@@ -95,7 +95,7 @@ class LocalExecutor:
         try:
             with suppress(RunBusy):  # Whoever drives it reads the inbox.
                 await self.attend(run, self._wanted.pop(run), self._listener, None)
-                while run in self._wanted and has_news(engine.store, engine.state(run)):
+                while run in self._wanted and has_news(engine.store, engine.glance(run)):
                     await self.attend(run, self._wanted.pop(run), self._listener, None)
         except Exception as error:
             expected = isinstance(error, MilepostError)

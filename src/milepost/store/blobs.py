@@ -59,7 +59,7 @@ class FolderBlobs(ContentBlobs):
     def has_room(self, size: int) -> bool:
         """The larger the file, the more is left free, so that copies of data never crowd out those of source."""
         with disk_errors(f"store a file in {self.root}"):
-            nearest = next(filter(os.path.lexists, (self.root, *self.root.parents)))
+            nearest = self.root if self.root.exists() else next(filter(os.path.lexists, self.root.parents))
             total, _, free = shutil.disk_usage(nearest)
         if size > _VERY_LARGE:
             return free - size > min(4 << 30, total // 4)
