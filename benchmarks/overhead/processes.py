@@ -39,6 +39,10 @@ class Tree:
         return _descendants(os.getpid()) - {self._server}
 
 
+def peak_bytes_under(pid: int) -> int:
+    return sum(map(_high_water, {pid, *_descendants(pid)}))
+
+
 def _descendants(pid: int) -> set[int]:
     children: set[int] = set()
     with suppress(OSError):
