@@ -14,6 +14,10 @@ Answer = Callable[[str, bytes], tuple[str, bytes] | None]
 """From a path and a body to a media type and a body. None means that there is no such page."""
 
 
+class _Server(ThreadingHTTPServer):
+    request_queue_size = 128  # A connection that finds the queue full waits a second.
+
+
 @contextmanager
 def serving(answer: Answer) -> Iterator[int]:
     """Yields the port."""
@@ -35,7 +39,7 @@ def serving(answer: Answer) -> Iterator[int]:
         def log_message(self, *_: object) -> None:
             pass
 
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+    with _Server(("127.0.0.1", 0), Handler) as server:
         threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
         try:
             yield server.server_port

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Callable
 from functools import cache
+from itertools import zip_longest
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -19,6 +20,7 @@ from .grids import Grid
 
 _MOST_PLACES = 9
 _EXAMPLES = 3
+_ALIKE: dict[str, Any] = {"differing": 0, "lacking": 0, "examples": []}
 _Reader = Callable[[Any], tuple[float, str]]
 
 
@@ -44,9 +46,13 @@ def compare(ours: str, sheet: str, points: list[Any] | None, theirs: list[str]) 
     if not offered:
         return None
     own = [Grid(sheet, [["series", "x", "y"], *points])] if points else tables_of(Path(ours))
+    mine = next(grid for grid in own if grid.sheet == sheet)
+    second = next((grid for grid in offered if grid.sheet == sheet), offered[0])
+    if mine.rows == second.rows:
+        count = len(mine.rows) - mine.header_at - 1
+        return {"rows": count, "their_rows": count, "uncompared": [], "only_theirs": [], **_ALIKE}
     read = cache(_read)  # Most cells are in both tables.
-    one = _columns(next(grid for grid in own if grid.sheet == sheet), read)
-    other = _columns(next((grid for grid in offered if grid.sheet == sheet), offered[0]), read)
+    one, other = _columns(mine, read), _columns(second, read)
     pairs = _paired(one, other)
     paired = {id(column) for pair in pairs for column in pair}
     found: dict[str, Any] = {
@@ -55,16 +61,12 @@ def compare(ours: str, sheet: str, points: list[Any] | None, theirs: list[str]) 
         "uncompared": [c.name for c in one if id(c) not in paired and not _only_numbers_its_rows(c)],
         "only_theirs": [c.name for c in other if id(c) not in paired and not _only_numbers_its_rows(c)],
     }
-    return found | (_differences(pairs) if pairs else {"differing": 0, "lacking": 0, "examples": []})
+    return found | (_differences(pairs) if pairs else _ALIKE)
 
 
 def _columns(grid: Grid, read: _Reader) -> list[_Column]:
-    at = grid.header_at
-    frame = pd.DataFrame(grid.rows[at + 1 :], dtype=object).fillna("")
-    names = [cell_text(cell).strip() for cell in grid.rows[at]]
-    frame = frame.reindex(columns=range(max(len(names), frame.shape[1])), fill_value="")
-    names += [""] * (frame.shape[1] - len(names))
-    return [_column(name, frame[place].to_numpy(dtype=object), read) for place, name in enumerate(names)]
+    columns = zip_longest(*grid.rows[grid.header_at :], fillvalue="")
+    return [_column(cell_text(each[0]).strip(), np.fromiter(each[1:], object), read) for each in columns]
 
 
 def _column(name: str, cells: Any, read: _Reader) -> _Column:
@@ -124,7 +126,7 @@ def _differences(pairs: list[tuple[_Column, _Column]]) -> dict[str, Any]:
     if len(sides[0][0].cells) == len(sides[1][0].cells):
         as_written = np.arange(len(sides[0][0].cells))
         if _same(pairs, slacks, as_written, as_written).all():
-            return {"differing": 0, "lacking": 0, "examples": []}
+            return _ALIKE
     ours, theirs = _unmatched(*(_keys(side, slacks) for side in sides))
     # What rounding alone has parted is matched by its order.
     ours, theirs = _in_order(sides[0], ours), _in_order(sides[1], theirs)
