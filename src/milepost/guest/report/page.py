@@ -6,7 +6,7 @@ import base64
 from collections.abc import Iterator
 from html import escape
 
-from ..documents import charts
+from ..documents import chart_pictures
 from ..documents.design import BAD, GOOD, INK, LINK, MUTED, NAVY, RULE, TINT, TONES
 from . import dashboard, dashboard_block, latex
 from .content import (
@@ -141,7 +141,7 @@ def _block(block: Block, report: Report) -> str:
             table = f"<table><thead>{_row('th', head, sides)}</thead>\n<tbody>{body}</tbody></table>"
             return f"<figure>{caption}{table}</figure>"
         case Figure(content, text):
-            image = content if isinstance(content, Image) else image_from(charts.picture(content))
+            image = content if isinstance(content, Image) else image_from(chart_pictures.picture(content))
             return f"<figure>{_image(image, plain(text))}{caption}</figure>"
         case Verbatim("math", source):
             return latex.mathml(source, "block")

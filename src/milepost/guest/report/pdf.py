@@ -11,7 +11,7 @@ from typing import Any
 
 from .. import engines
 from ..answers import Refusal, without
-from ..documents import charts, design
+from ..documents import chart_pictures, design
 from . import latex
 from .content import Block, Figure, Heading, Image, Paragraph, Report, Table, Text, Verbatim, plain
 from .parser import image_from
@@ -95,7 +95,7 @@ class _Writer:
                     **{"sides": sides, "scale": scale, "shares": block.shares(_TABLE_EMS / scale)},
                 }
             case Figure(content, caption):
-                image = content if isinstance(content, Image) else image_from(charts.picture(content))
+                image = content if isinstance(content, Image) else image_from(chart_pictures.picture(content))
                 width = min(_WIDTH_MM, image.width * 25.4 / 110, _TALLEST_MM * image.width / image.height)
                 shown = {"image": self.file(image), "width": width, "alt": plain(caption)}
                 return self.captioned("figure", block) | shown

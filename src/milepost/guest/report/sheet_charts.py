@@ -7,7 +7,7 @@ from typing import Any
 from lxml import etree
 from openpyxl.chart import BarChart
 
-from ..documents import charts
+from ..documents import charts, office_charts
 from ..ooxml import Package
 
 
@@ -23,7 +23,7 @@ def drawn(data: bytes, reserved: list[tuple[charts.Chart, str]]) -> bytes:
     """Each chart comes with the name of its sheet, in the order in which they were reserved."""
     package = Package(data)
     for number, (chart, sheet) in enumerate(reserved, 1):
-        root = charts.office_xml(chart, titled=True)
+        root = office_charts.office_xml(chart, titled=True)
         for cells in root.iter("{*}f"):
             cells.text = f"'{sheet}'!{cells.text.rpartition('!')[2]}"
         package.parts[f"xl/charts/chart{number}.xml"] = etree.tostring(root, encoding="UTF-8")

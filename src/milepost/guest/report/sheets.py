@@ -14,7 +14,7 @@ from openpyxl.drawing.image import Image as SheetImage
 from openpyxl.styles import Alignment, Font, PatternFill
 
 from ..answers import Refusal
-from ..documents import charts
+from ..documents import charts, office_charts
 from ..documents.design import NAVY, TINT, TONES, ems
 from ..text.numbers import plain_digits
 from . import sheet_charts
@@ -91,7 +91,7 @@ def render(report: Report) -> bytes:
 
 
 def _chart_data(sheet: Any, chart: charts.Chart) -> None:
-    for row, cells in enumerate(charts.sheet_rows(chart), 1):
+    for row, cells in enumerate(office_charts.sheet_rows(chart), 1):
         for column, value in enumerate(cells, 1):
             cell = sheet.cell(row, column)
             sheet.column_dimensions[cell.column_letter].width = 16

@@ -16,7 +16,7 @@ from pptx.oxml import parse_xml
 from pptx.oxml.ns import nsdecls
 from pptx.util import Pt
 
-from ..documents import charts
+from ..documents import charts, office_charts
 from ..documents.design import CODE_FONT, RULE, TONES, ems
 from . import latex, slide_master
 from .content import Figure, Image, Paragraph, Report, Span, Table, Text, Tiles, plain, texts_of
@@ -238,10 +238,10 @@ class _Writer:
 
     def figure(self, page: Any, figure: Figure, box: Box, size: float) -> None:
         if isinstance(content := figure.content, charts.Chart):
-            kind, data = charts.office_data(content)
+            kind, data = office_charts.office_data(content)
             shape = page.shapes.add_chart(kind, *box.emus, data)
             shape.element.xpath(".//p:cNvPr")[0].set("descr", content.title)
-            charts.style(
+            office_charts.style(
                 shape.chart, content, round(min(size, 14 * self.scale)), titled=True, own_colours=False
             )
             return

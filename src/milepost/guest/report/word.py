@@ -15,7 +15,7 @@ from docx.oxml import parse_xml
 from docx.oxml.ns import qn
 from lxml import etree
 
-from ..documents import charts
+from ..documents import charts, office_charts
 from ..documents.design import NAVY, RULE, TINT, TONES, ems
 from ..ooxml import local
 from . import latex, word_styles
@@ -334,16 +334,21 @@ class _Writer:
         return f"<w:r><w:drawing>{etree.tostring(inline, encoding='unicode')}</w:drawing></w:r>"
 
     def chart(self, chart: charts.Chart) -> str:
-        main, number, root = self.document.part, next(self.ids), charts.office_xml(chart, titled=False)
-        part = XmlPart(PackURI(f"/word/charts/chart{number}.xml"), charts.CONTENT_TYPE, root, main.package)
-        name, values = PackURI(f"/word/embeddings/chart{number}.xlsx"), charts.office_data(chart)[1].xlsx_blob
+        main, number, root = self.document.part, next(self.ids), office_charts.office_xml(chart, titled=False)
+        part = XmlPart(
+            PackURI(f"/word/charts/chart{number}.xml"), office_charts.CONTENT_TYPE, root, main.package
+        )
+        name, values = (
+            PackURI(f"/word/embeddings/chart{number}.xlsx"),
+            office_charts.office_data(chart)[1].xlsx_blob,
+        )
         data = Part(name, CONTENT_TYPE.SML_SHEET, values, main.package)
         root.get_or_add_externalData().rId = part.relate_to(data, RELATIONSHIP_TYPE.PACKAGE)
         tall = 20 + 6.5 * len(chart.categories) * len(chart.series) if chart.kind == "barh" else 68
         return (
             f'<w:r><w:drawing><wp:inline><wp:extent cx="{self.width * _EMUS_IN_A_TWIP}" '
             f'cy="{round(min(max(tall, 50), 190) * _EMUS_IN_A_MM)}"/><wp:docPr id="{number}" name="Chart {number}" '
-            f'descr="{escape(chart.title)}"/><a:graphic><a:graphicData uri="{charts.NAMESPACE}">'
+            f'descr="{escape(chart.title)}"/><a:graphic><a:graphicData uri="{office_charts.NAMESPACE}">'
             f'<c:chart r:id="{main.relate_to(part, RELATIONSHIP_TYPE.CHART)}"/></a:graphicData></a:graphic>'
             "</wp:inline></w:drawing></w:r>"
         )

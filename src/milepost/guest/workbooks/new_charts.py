@@ -7,7 +7,7 @@ from typing import Any
 from lxml import etree
 
 from ..answers import Refusal
-from ..documents import charts
+from ..documents import charts, office_charts
 from ..ooxml import RELATIONS
 from .book import Sheet
 from .references import Area, area_of, place_of, quoted
@@ -47,7 +47,7 @@ def add_chart(sheet: Sheet, wanted: dict[str, Any]) -> str:
     chart = charts.Chart(
         wanted["type"], wanted.get("title") or "", [text(row, labels) for row in rows], series
     )
-    root = charts.office_xml(chart, titled=True)
+    root = office_charts.office_xml(chart, titled=True)
     first = source.cells.get((top + 1, columns[0]))
     code = "General" if first is None else Styles(sheet.book).format_of(first)
     whole = all(value is None or value.is_integer() for _, values in series for value in values)
@@ -75,7 +75,7 @@ def _place(sheet: Sheet, chart: bytes, at: str | None) -> str:
         default=0,
     )
     row, column = place_of(at) if at else (lowest + 2, sheet.used.right + 2)
-    _, key = package.add("xl/charts/chart{}.xml", charts.CONTENT_TYPE, chart, part, "chart")
+    _, key = package.add("xl/charts/chart{}.xml", office_charts.CONTENT_TYPE, chart, part, "chart")
     number = 1 + max((int(shape.get("id")) for shape in drawing.iter("{*}cNvPr")), default=1)
     anchor = (
         f'<x:oneCellAnchor xmlns:x="{_DRAWING}" xmlns:a="http://schemas.openxmlformats.org/drawingml/2006/main">'
@@ -83,7 +83,8 @@ def _place(sheet: Sheet, chart: bytes, at: str | None) -> str:
         '</x:from><x:ext cx="5400000" cy="3060000"/><x:graphicFrame macro=""><x:nvGraphicFramePr>'
         f'<x:cNvPr id="{number}" name="Chart {number}"/><x:cNvGraphicFramePr/></x:nvGraphicFramePr>'
         '<x:xfrm><a:off x="0" y="0"/><a:ext cx="0" cy="0"/></x:xfrm><a:graphic>'
-        f'<a:graphicData uri="{charts.NAMESPACE}"><c:chart xmlns:c="{charts.NAMESPACE}" xmlns:r="{RELATIONS}" '
+        f'<a:graphicData uri="{office_charts.NAMESPACE}">'
+        f'<c:chart xmlns:c="{office_charts.NAMESPACE}" xmlns:r="{RELATIONS}" '
         f'r:id="{key}"/></a:graphicData></a:graphic></x:graphicFrame><x:clientData/></x:oneCellAnchor>'
     )
     drawing.append(etree.fromstring(anchor))
