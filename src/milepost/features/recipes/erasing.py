@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 
-from milepost.features.recipes import key_figures
+from milepost.features.recipes import history
 from milepost.features.recipes.shelf import Shelf
 from milepost.runs import erasing
 from milepost.runs.erasing import Copy
@@ -25,7 +25,7 @@ class Keeper(erasing.Keeper):
         for copy in copies:
             if copy.kind == "recipe":
                 Shelf(self.owner).remove(copy.id)
-                key_figures.forget_last(self.store, self.owner, copy.id)
+                history.forget_last(self.store, self.owner, copy.id)
         yield
         for run in runs:
-            key_figures.forget_run(self.store, run)
+            history.forget_run(self.store, run)

@@ -1,4 +1,4 @@
-"""The figures that a recipe gives: their labels, those of its last run, and how the two compare."""
+"""The figures that a recipe gives: their labels, and how those of two runs compare."""
 
 from __future__ import annotations
 
@@ -6,14 +6,11 @@ import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
-from milepost.events import Json
 from milepost.guest.text import prose
 from milepost.guest.text.numbers import Index, Numeral, index_of, numerals, rescaled, values
-from milepost.store.base import Store
 
 MOST_MAIN = 8
 NOT_A_NUMBER = re.compile(r"(?<![\w.])(?:nan|NaN|-?inf|<NA>|NaT)(?![\w.])")
-_KIND = "recipe_figures"
 
 
 @dataclass(frozen=True)
@@ -133,33 +130,3 @@ def moves(before: Mapping[str, str], now: Mapping[str, str]) -> str:
 def _value(text: str) -> float | None:
     numeral = next(numerals(text), None)
     return numeral.value * (-1 if "-" in text[: numeral.start] else 1) if numeral else None
-
-
-def record_last(store: Store, owner: str, name: str, run: str, figures: Mapping[str, str]) -> None:
-    def change(old: Json | None) -> Json:
-        # A run that is resumed must not be compared with itself.
-        before = old.get("before") if old and old["run"] == run else old and old | {"before": None}
-        return {"v": 1, "run": run, "figures": dict(figures), "before": before}
-
-    store.update_record(_KIND, f"{name}/{owner}", change)
-
-
-def last_before(store: Store, owner: str, name: str, run: str) -> Json | None:
-    """The `run` and the `figures` of the last one other than this."""
-    last = store.record(_KIND, f"{name}/{owner}")
-    return last["before"] if last and last["run"] == run else last
-
-
-def forget_last(store: Store, owner: str, name: str) -> None:
-    store.update_record(_KIND, f"{name}/{owner}", lambda old: None)
-
-
-def forget_run(store: Store, run: str) -> None:
-    def without(old: Json | None) -> Json | None:
-        if old and old["run"] == run:
-            return old["before"] or None
-        return old and old | {"before": None}
-
-    for key, last in store.records(_KIND).items():
-        if run in (last["run"], (last["before"] or {}).get("run")):
-            store.update_record(_KIND, key, without)

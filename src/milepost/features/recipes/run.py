@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from milepost.events import Json, Note
-from milepost.features.recipes import blanks, expectations, key_figures, usual
+from milepost.features.recipes import blanks, expectations, history, key_figures, usual
 from milepost.features.recipes.format import Recipe
 from milepost.features.recipes.host_calls import Server, ask_for_audits
 from milepost.features.recipes.intake import Intake, Misfit
@@ -213,13 +213,13 @@ class Job(Intake):
         main = outcome.main(manifest.figures)
         if manifest.figures and not main and not outcome.figures:
             notes.append(note("recipe_no_figures"))
-        last = key_figures.last_before(context.store, owner, self.name, run) or {
+        last = history.last_before(context.store, owner, self.name, run) or {
             "run": manifest.run,
             "figures": manifest.figures,
         }
         if moves := key_figures.moves(last["figures"], main):
             notes.append(note("recipe_compared", run=last["run"], figures=moves))
-        key_figures.record_last(context.store, owner, self.name, run, main)
+        history.record_last(context.store, owner, self.name, run, main)
         verdict, proof = judgement.conclude([*notes, *self.carrier.overtaken()], checked=checked)
         self.carrier.store(run, doubted=verdict != "verified")
         answer = _answer(outcome, main)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import PurePosixPath
 
 from milepost.events import Note
-from milepost.features.recipes import blanks, fixed, key_figures, months, periods, usual
+from milepost.features.recipes import blanks, fixed, history, key_figures, months, periods, usual
 from milepost.features.recipes.expectations import expectation, expected_pages, with_lookups
 from milepost.features.recipes.finished_run import FinishedRun, require_finished
 from milepost.features.recipes.format import Recipe, Shape
@@ -257,7 +257,7 @@ class _Saver(Material):
         state = periods.first_state(recipe, sample.inputs, self.folder / "made")
         sample = Sample(sample.inputs, sample.case.but(figures=gave, answers=trial.answers))
         Shelf(owner).store(self.name, periods.in_names(recipe), sample, kept, state)
-        key_figures.record_last(self.context.store, owner, self.name, source.run, main)
+        history.record_last(self.context.store, owner, self.name, source.run, main)
 
 
 def _by_content(recipe: Recipe, shapes: Mapping[str, Shape]) -> Recipe:

@@ -11,7 +11,7 @@ from pydantic import BaseModel, Field
 
 from milepost.errors import UsageError
 from milepost.events import Json, SnapshotTaken, ToolCall, ToolFinished
-from milepost.features.recipes import RUN, SAVE, blanks, key_figures
+from milepost.features.recipes import RUN, SAVE, blanks, history
 from milepost.features.recipes.format import Recipe
 from milepost.features.recipes.shelf import Shelf, checked
 from milepost.messages import coded, say
@@ -175,7 +175,7 @@ class Recipes:
 
     def remove(self, name: str, owner: str = "") -> None:
         self.shelf(owner).remove(name)
-        key_figures.forget_last(self._store, owner, name)
+        history.forget_last(self._store, owner, name)
         self._share(owner)
 
     def import_(
@@ -184,7 +184,7 @@ class Recipes:
         from milepost.features.recipes.transfer import import_
 
         name, version = import_(self.shelf(owner), source, name, replacing=replace)
-        key_figures.forget_last(self._store, owner, name)
+        history.forget_last(self._store, owner, name)
         self._share(owner)
         return name, version
 
