@@ -77,8 +77,8 @@ def test_a_repair_must_pass_on_the_earlier_inputs_and_waits_for_the_persons_yes(
     assert result.verified and report(result) == RIGHT, result.reason or receipt(result)
     assert "multiply price by units" in text_of(requests[0]) and "On earlier/1" in last_text(requests[1])
     assert "A model repaired the recipe" in receipt(result)
-    for data in (SPLIT, AUGUST):
-        again, requests = repeat(put(tmp_path, "other.csv", data))
+    for data, month in ((SPLIT, "2026-09"), (AUGUST, "2026-08")):
+        again, requests = repeat(put(tmp_path, "other.csv", data), parameters={"month": month})
         assert again.verified and not requests
 
 

@@ -182,6 +182,8 @@ class Shape(Part):
     """As its title gives it."""
     wording: tuple[str, ...] = ()
     """The words of its title, without those of the period."""
+    digest: str = ""
+    """Of what it holds."""
     by_content: bool = False
     """The script loads it with `read_table` alone."""
     sheets: tuple[str, ...] = ()

@@ -1,14 +1,17 @@
-"""Whether a run's inputs are about the same month as each other, and as their names say."""
+"""Whether a run's inputs are about the same month as each other, as their names say, and as was asked for."""
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from itertools import combinations
 from pathlib import PurePosixPath
 
 from milepost.events import Note
+from milepost.features.recipes.blanks import month_of
 from milepost.features.recipes.drift import Fit
 from milepost.features.recipes.format import Shape
-from milepost.features.recipes.months import mentioned, spelt
+from milepost.features.recipes.months import mentioned, shifted, spelt
+from milepost.features.recipes.periods import LONGEST_IN_DAYS
 from milepost.proof.wording import note
 
 
@@ -25,17 +28,39 @@ def other_months(fit: Fit) -> list[Note]:
     return notes
 
 
+def months_of(fit: Fit) -> list[tuple[str, str]]:
+    """The month of the saved file and of this one, by each table's dates or else by the title."""
+    found = []
+    for old, new in (pair.dated for pair in fit.pairs):
+        if old and old.cover and old.cover.span <= 45 and new and new.month:
+            found.append((f"{old.cover.first + (old.cover.last - old.cover.first) / 2:%Y-%m}", new.month))
+    titled = fit.expected.month, titled_month(fit.found)
+    return found or [titled] * all(titled)
+
+
+def period_of(fits: list[Fit]) -> tuple[str, str] | None:
+    """The same for a recipe with no period among its parameters. Files of days or of months go by their end."""
+    for old, new in (pair.dated for fit in fits for pair in fit.pairs):
+        if old and (was := old.cover) and new and new.days:
+            if was.span <= LONGEST_IN_DAYS:
+                return str(was.last), max(new.days)
+            if was.days > max(45, was.span / 2):
+                return str(was.last)[:7], max(new.days)[:7]
+    return next((each for fit in fits for each in months_of(fit)), None)
+
+
+def behind(value: str, saved: str, fits: list[Fit]) -> list[Note]:
+    """A month that is asked for, since it is not the rows' own, stays as far from theirs as it was."""
+    for was, now in [each for fit in fits for each in months_of(fit)][:1]:
+        (year, number), (saved_year, saved_number) = month_of(value), month_of(saved)
+        if shifted(month_of(was), 12 * (year - saved_year) + number - saved_number) != month_of(now):
+            return [note("recipe_other_month", month=value, found=now)]
+    return []
+
+
 def out_of_step(fits: list[Fit]) -> list[Note]:
     """Two inputs that were about the same month, and now are not."""
-    months = []
-    for fit, pair in [(each, pair) for each in fits for pair in each.pairs]:
-        old, new = pair.dated
-        if old and old.cover and new and new.month:
-            middle = old.cover.first + (old.cover.last - old.cover.first) / 2
-            months += [(f"{middle:%Y-%m}", new.month, fit.file)] if old.cover.span <= 45 else []
-    for fit in [fit for fit in fits if all(fit.file != file for _, _, file in months)]:
-        if fit.expected.month and (now := titled_month(fit.found)):
-            months.append((fit.expected.month, now, fit.file))
+    months = [(was, now, fit.file) for fit in fits for was, now in months_of(fit)]
     return [
         note("recipe_out_of_step", file=file, month=now, other=other, found=then)
         for (was, now, file), (also, then, other) in combinations(months, 2)
@@ -49,14 +74,17 @@ def titled_month(shape: Shape) -> str:
     return spelt(found[0], "%Y-%m") if len(found) == 1 and found[0][0] > 1 else ""
 
 
-def misnamed(saved_as: str, fit: Fit) -> list[Note]:
-    """Last month's rows under this month's name, where the name of the saved file told its month."""
+def misnamed(saved_as: str, fit: Fit, done: Collection[str]) -> list[Note]:
+    """Last month's rows under this month's name. A name may give the day of an export, unless the saved one
+    told its month, or told none and these rows' month is `done`."""
     for pair in fit.pairs[:1]:
         old, new = pair.dated
         if old and old.cover and new and new.month and old.cover.span >= 20:
             was, (now,) = (old.cover.last.year, old.cover.last.month), mentioned(new.month, (2000, 1))
             named = mentioned(PurePosixPath(fit.file).stem, now)
-            if mentioned(PurePosixPath(saved_as).stem, was) == [was] and len(named) == 1 and named != [now]:
+            told = mentioned(PurePosixPath(saved_as).stem, was)
+            tells = told == [was] or (not told and new.month in (*done, spelt(was, "%Y-%m")))
+            if tells and len(named) == 1 and named != [now]:
                 return [
                     note("recipe_misnamed", file=fit.file, month=spelt(named[0], "%Y-%m"), found=new.month)
                 ]

@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from milepost.events import Note
-from milepost.features.recipes import blanks, expectations, periods, usual
+from milepost.events import Note, UserMessage
+from milepost.features.recipes import blanks, expectations, history, months, periods, usual
 from milepost.features.recipes.carrying import Carrier
 from milepost.features.recipes.drift import Fit, Rename, compare
 from milepost.features.recipes.format import Shape
-from milepost.features.recipes.input_months import misnamed, other_months, out_of_step
+from milepost.features.recipes.input_months import behind, misnamed, other_months, out_of_step, period_of
 from milepost.features.recipes.inputs import GIVEN, Gatherer, Match, place
 from milepost.features.recipes.questions import ask, choose
 from milepost.features.recipes.sandbox import RecipeSandbox
@@ -44,11 +44,15 @@ class Intake:
     notes: list[Note] = field(default_factory=list)
     confirmed: list[Note] = field(default_factory=list)
     guidance: list[str] = field(default_factory=list)
+    period: history.Period | None = None
+    """Only one that is in no doubt."""
 
     def __post_init__(self) -> None:
         self.shelf = Shelf(self.context.started.owner)
         self.recipe = self.shelf.get(self.name)
         self.language = receipt.language_of(self.recipe.manifest.goal)
+        started = self.context.started
+        self.last = history.last_before(self.context.store, started.owner, self.name, started.run) or {}
 
     async def _prepare(self, box: RecipeSandbox, folder: Path) -> None:
         """Leave each input in the sandbox as the script expects it, and a copy of that in `folder`."""
@@ -144,13 +148,17 @@ class Intake:
             if not (manifest.inputs[key].keep or manifest.inputs[key].carried)
         ]
         shown = periods.shown_by(manifest, {match.file.name: match.file.shape for match in fresh})
+        fits, said, read_off = (
+            [match.fit for match in fresh],
+            len(self.notes),
+            shown.keys() - self.parameters.keys(),
+        )
         for key, match in self.matches.items():
-            self.notes += misnamed(manifest.inputs[key].name, match.fit)
-        self.notes += out_of_step([match.fit for match in fresh])
+            self.notes += misnamed(manifest.inputs[key].name, match.fit, self.last.get("periods", ()))
+        self.notes += out_of_step(fits)
         if not manifest.parameters:
             dated = (usual.dated(pair.found.columns) for match in fresh for pair in match.fit.pairs)
-            months = dict.fromkeys(column.month for column in dated if column and column.month)
-            self.notes += [note("recipe_month_is", month=month) for month in months]
+            self.notes += [note("recipe_month_is", month=each.month) for each in dated if each and each.month]
         for name, parameter in manifest.parameters.items():
             if parameter.kind == "text" and not parameter.ask:
                 continue
@@ -172,11 +180,48 @@ class Intake:
                     manifest, {name: (await ask(self.context, sentence(asked, self.language))).strip()}
                 )
             value = self.parameters.setdefault(name, shown.get(name, ""))
+            if parameter.kind == "month" and parameter.ask:
+                self.notes += behind(value, parameter.value, fits)
             self.notes.append(
                 note("recipe_month_is", month=value)
                 if parameter.kind == "month"
                 else note("recipe_value_is", name=name, value=value)
             )
+        self._hold_to_the_history(fits, read_off)
+        if any(each.doubt for each in self.notes[said:]) and not self.accept:
+            self.period = None
+
+    def _hold_to_the_history(self, fits: list[Fit], read_off: Collection[str]) -> None:
+        """Old files pass every other test. `read_off` are the parameters that only the inputs have given."""
+        manifest = self.recipe.manifest
+        name = next((each for each in ("day", "month") if each in self.parameters), "")
+        if not (
+            found := (manifest.parameters[name].value, self.parameters[name]) if name else period_of(fits)
+        ):
+            return
+        handed_in = [key for key in self.matches if manifest.inputs[key].is_handed_in]
+        saved = history.Period(found[0], "".join(manifest.inputs[key].shapes[0].digest for key in handed_in))
+        self.period = history.Period(
+            found[1], "".join(self.matches[key].file.shape.digest for key in handed_in)
+        )
+        asked = self._months_asked_for(month := blanks.month_of(self.period.name))
+        if asked and min(asked) > month:
+            self.notes.append(
+                note("recipe_later_goal", month=months.spelt(min(asked), "%Y-%m"), period=found[1])
+            )
+        elif not self.accept:
+            on_purpose = month in asked or bool(name and name not in read_off)
+            self.notes += history.staleness(self.period, saved, self.last, on_purpose=on_purpose)
+
+    def _months_asked_for(self, near: months.Month) -> list[months.Month]:
+        """Where a model calls the recipe, those of the user's latest request that names any."""
+        started = self.context.started
+        if started.action:
+            return []
+        later = [
+            event.text for event in self.context.store.events(started.run) if isinstance(event, UserMessage)
+        ]
+        return next(filter(None, (months.mentioned(text, near) for text in [*later[::-1], started.goal])), [])
 
     def _said(self, notes: Sequence[Note]) -> str:
         return " ".join(dict.fromkeys(sentence(each, self.language) for each in notes))

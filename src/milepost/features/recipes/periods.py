@@ -17,7 +17,7 @@ from milepost.guest.text.dates import DATES
 if TYPE_CHECKING:
     from milepost.features.recipes.finished_run import FinishedRun
 
-_LONGEST_IN_DAYS = 16
+LONGEST_IN_DAYS = 16
 
 
 def today(zone: str | None, time: str) -> date:
@@ -54,7 +54,7 @@ def general(recipe: Recipe, source: FinishedRun, *, always: bool) -> Recipe:
     asked = sorted(day for each in queries for day in _days_in(each))
     clock = str(today(source.started.settings.get("timezone"), source.started.time)) if asked else ""
     cover, parameters = cover_of(shapes.values()), {}
-    first = asked[0] if asked else cover.first if cover and cover.span <= _LONGEST_IN_DAYS else None
+    first = asked[0] if asked else cover.first if cover and cover.span <= LONGEST_IN_DAYS else None
     if first and not (asked and all(map(_bounds_a_month, asked))):
         span = (asked[-1] - asked[0]).days if asked else cover.span if cover else 1
         dated = recipe.edited(lambda text: months.with_day_blanks(text, first))

@@ -213,13 +213,12 @@ class Job(Intake):
         main = outcome.main(manifest.figures)
         if manifest.figures and not main and not outcome.figures:
             notes.append(note("recipe_no_figures"))
-        last = history.last_before(context.store, owner, self.name, run) or {
-            "run": manifest.run,
-            "figures": manifest.figures,
-        }
+        last = self.last or {"run": manifest.run, "figures": manifest.figures}
         if moves := key_figures.moves(last["figures"], main):
             notes.append(note("recipe_compared", run=last["run"], figures=moves))
-        history.record_last(context.store, owner, self.name, run, main)
+        history.record_last(
+            context.store, owner, self.name, run, main, **history.with_period(self.last, self.period)
+        )
         verdict, proof = judgement.conclude([*notes, *self.carrier.overtaken()], checked=checked)
         self.carrier.store(run, doubted=verdict != "verified")
         answer = _answer(outcome, main)
@@ -231,6 +230,8 @@ class Job(Intake):
             "proof": proof.model_dump(mode="json"),
             "verified": verdict == "verified",
             "checks": self.checks,
+            "recipe": self.name,
+            "input_doubts": [each.model_dump() for each in self.notes if each.doubt],
         }
         return ToolResult(
             answer if context.started.action else "\n".join([answer, *told]),

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import gc
+import hashlib
 import json
 import os
 import re
@@ -30,7 +31,7 @@ from .columns import describe_column, unit_in
 from .measures import measures
 
 Json = dict[str, Any]
-_MOST_FILES = 1000
+_MOST_FILES, _MOST_DIGESTED = 1000, 20_000
 _DELIMITED = (".csv", ".tsv", ".txt", ".dat", ".tab", ".psv", "")
 _DOCUMENTS = (".pdf", ".docx", ".pptx", ".html", ".htm", ".md", ".xml", ".zip", ".odt")
 _TOKEN = re.compile(r'"[^"]*"|\[[^\]]*\]|\S+')
@@ -41,7 +42,8 @@ def describe(path: str) -> Json:
     collecting = gc.isenabled()
     gc.disable()  # It would go through the rows again and again while they are read.
     try:
-        return _describe(Path(path))
+        shape = _describe(Path(path))
+        return shape | {"digest": _digest(Path(path), shape)}
     except KeyboardInterrupt:
         raise
     except BaseException as error:  # Each parser has errors of its own, and calamine may panic.
@@ -50,6 +52,17 @@ def describe(path: str) -> Json:
     finally:
         if collecting:
             gc.enable()
+
+
+def _digest(path: Path, shape: Json) -> str:
+    """A table's is of its rows, so that it outlasts a new title."""
+    if "tables" in shape:
+        held = repr([table.pop("sample") for table in shape["tables"]]).encode()
+    elif "files" in shape:
+        held = repr(sorted(each.get("digest", "") for each in shape["files"].values())).encode()
+    else:
+        held = path.read_bytes()
+    return hashlib.sha256(held).hexdigest()[:16]
 
 
 def _describe(path: Path) -> Json:
@@ -183,6 +196,7 @@ def _table(path: Path, table: DataTable, raw: list[Any] | None, default: bool) -
         "twins": _twins(columns, rows) if keyed and not ragged else 0,
         "ragged": ragged,
         "measures": list(measures(columns, rows)),
+        "sample": (len(rows), rows[:: len(rows) // _MOST_DIGESTED + 1]),
     }
 
 
