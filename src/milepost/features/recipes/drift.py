@@ -10,7 +10,7 @@ from difflib import SequenceMatcher
 from pathlib import PurePosixPath
 
 from milepost.events import Json, Note
-from milepost.features.recipes import spreads, usual
+from milepost.features.recipes import named_values, spreads, usual
 from milepost.features.recipes.format import Column, Shape, Table
 from milepost.features.recipes.months import mentioned
 from milepost.guest.text.prose import is_key_column
@@ -77,7 +77,8 @@ class Fit:
         self.faults.append(note(f"recipe_{code}", file=self.file, **values))
 
     def say(self, code: str, **values: object) -> None:
-        self.notes.append(note(f"recipe_{code}", file=self.file, **values))
+        grouped = {name: f"{value:,}" if isinstance(value, int) else value for name, value in values.items()}
+        self.notes.append(note(f"recipe_{code}", file=self.file, **grouped))
 
 
 def compare(file: str, expected: Shape, found: Shape) -> Fit:
@@ -268,12 +269,14 @@ def _labels(fit: Fit, pair: Pair, old: Column, new: Column) -> None:
             column=new.name,
             values=listed(v[:40] for v in unknown),
             known=listed(old.known),
-            count=f"{rows:,}" if rows else len(unknown),
+            count=rows or len(unknown),
         )
         fit.suspects.append({"column": old.name, "values": unknown[:200]})
-    usual.labels(fit.say, old, new, spellings)
+    scale = pair.found.rows / pair.expected.rows if pair.found.rows and pair.expected.rows else 1
+    if not named_values.recoded(fit.say, old, new, spellings, scale):
+        usual.labels(fit.say, old, new, spellings)
     if old.unique and old.identifies and new.doubles > pair.found.repeats:
-        fit.say("key_repeats", column=new.name, count=f"{new.doubles:,}")
+        fit.say("key_repeats", column=new.name, count=new.doubles)
         fit.suspects.append({"column": old.name, "values": []})
 
 
@@ -296,13 +299,13 @@ def _values(fit: Fit, old: Column, new: Column, pair: Pair) -> None:
     if new.gaps and not old.gaps:
         fit.say("gaps", column=new.name, count=new.gaps)
     elif usual.more_than_chance(old.gaps, rows[0], new.gaps, rows[1]):
-        fit.say("more_gaps", column=new.name, count=f"{new.gaps:,}", old=f"{old.gaps:,}")
+        fit.say("more_gaps", column=new.name, count=new.gaps, old=old.gaps)
     if new.spellings and not old.spellings:
         fit.say("spellings", column=new.name, values=new.spellings)
     if old.type == "number" and not old.identifies and not is_key_column(old.name):
         usual.amounts(fit.say, old, new, *rows)
     if usual.piles_up(old, new, *rows) and new.zeros < new.pile:
-        fit.say("pile", column=new.name, value=new.commonest[:40], count=f"{new.pile:,}", old=f"{old.pile:,}")
+        fit.say("pile", column=new.name, value=new.commonest[:40], count=new.pile, old=old.pile)
 
 
 def _rows(fit: Fit, pair: Pair) -> None:
@@ -314,12 +317,12 @@ def _rows(fit: Fit, pair: Pair) -> None:
     )
     doubled = new.rows >= 8 and new.repeats / new.rows >= old.repeats / max(old.rows, 1) + 0.45
     if (new.repeats and (keyed or old.grain) and not old.repeats) or many or doubled:
-        fit.say("repeats", count=f"{new.repeats:,}")
+        fit.say("repeats", count=new.repeats)
         fit.suspects.append({"column": "", "values": []})
     elif old.grain and new.alike and {pair.names.get(name) for name in old.grain} <= set(new.grain):
-        fit.say("key_repeats", column=" + ".join(old.grain), count=f"{new.alike:,}")
+        fit.say("key_repeats", column=" + ".join(old.grain), count=new.alike)
     elif old.twins is not None and _more_twins(old, new):
-        fit.say("twins", count=f"{new.twins:,}", old=f"{old.twins:,}")
+        fit.say("twins", count=new.twins, old=old.twins)
     if new.ragged and not old.ragged:
         fit.say("ragged", count=new.ragged)
     unused = {c.name for c in new.columns} - {pair.names.get(c.name) for c in old.columns if not c.optional}

@@ -5,13 +5,13 @@ from __future__ import annotations
 import json
 import re
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import PurePosixPath
 from statistics import median
 
-from milepost.features.recipes import spreads, usual
+from milepost.features.recipes import named_values, spreads, usual
 from milepost.features.recipes.drift import Fit, compare, follows, title_words, wording_of
-from milepost.features.recipes.format import Column, Input, Recipe, Shape, Table
+from milepost.features.recipes.format import Column, Recipe, Shape, Table
 from milepost.features.recipes.input_months import titled_month
 from milepost.features.recipes.sandbox import RecipeSandbox
 from milepost.features.recipes.shelf import Sample
@@ -56,10 +56,16 @@ def expectation(found: Shape, code: str, unused: Collection[str] = ()) -> Shape:
 
 def _marked(column: Column, code: str) -> Column:
     few = column.type == "text" and not column.unique and len(column.keys) <= _MOST_KNOWN
-    closed = usual.is_closed(column) or (few and not column.optional and names_one(code, column.keys))
+    closed = usual.is_closed(column) or (
+        few and not column.optional and bool(named_values.quoted(code, column.keys))
+    )
     counts = column.counts if not column.prose and (closed or not column.optional) else {}
     return column.model_copy(
-        update={"known": column.keys if closed else (), "counts": counts, "cover": usual.cover_of(column)}
+        update={
+            "known": tuple(column.keys) if closed else (),
+            "counts": counts,
+            "cover": usual.cover_of(column),
+        }
     )
 
 
@@ -130,7 +136,11 @@ async def up_to_date(box: RecipeSandbox, recipe: Recipe, samples: Sequence[Sampl
         learnt = _marked(new.but(optional=old.optional), recipe.text) if new and new.type == old.type else old
         return learnt.model_copy(
             update={name: getattr(old, name) for name in old.model_fields_set}
-            | {"optional": False, "known": old.known or learnt.known}
+            | {
+                "optional": False,
+                "known": old.known or learnt.known,
+                "named": named_values.named(learnt, recipe.script),
+            }
         )
 
     def shape(old: Shape, earlier: list[Shape]) -> Shape:
@@ -152,17 +162,13 @@ async def up_to_date(box: RecipeSandbox, recipe: Recipe, samples: Sequence[Sampl
     return recipe.declaring(v=2, inputs=inputs)
 
 
-def names_one(code: str, values: Iterable[str]) -> bool:
-    """In any letter case, as a script may lower a column first."""
-    texts = {text.strip().casefold() for text in re.findall(r"""(?=['"]([^'"\n]+)['"])""", code)}
-    return any(value.strip().casefold() in texts for value in values)
-
-
 def _used(found: Shape, code: str, unused: Collection[str]) -> list[Table]:
     """Where the trial could not tell, those whose sheet or columns the code names, or else the main one."""
     used = [table for table in found.tables if any(column.name not in unused for column in table.columns)]
     named = [
-        t for t in used if (t.sheet and names_one(code, [t.sheet])) or any(c.name in code for c in t.columns)
+        t
+        for t in used
+        if (t.sheet and named_values.quoted(code, [t.sheet])) or any(c.name in code for c in t.columns)
     ]
     return (used if unused else named) or [table for table in found.tables if table.default]
 
@@ -218,17 +224,23 @@ def _of_any_day(shape: Shape, shapes: list[Shape]) -> Shape:
 
 def _smallest(shapes: list[Shape]) -> Shape:
     """With the values of them all, as one day's file need not have every one."""
-    keys: dict[str, dict[str, None]] = {}
+    keys: dict[str, Counter[str]] = {}
     for column in (c for shape in shapes for table in shape.tables for c in table.columns):
-        keys.setdefault(column.name, {}).update(dict.fromkeys(column.keys))
+        keys.setdefault(column.name, Counter()).update(column.keys)
     shape = min(shapes, key=lambda s: s.lines + sum(t.rows for t in s.tables))
-    tables = (t.but(columns=tuple(c.but(keys=tuple(keys[c.name])) for c in t.columns)) for t in shape.tables)
+    tables = (t.but(columns=tuple(c.but(keys=keys[c.name]) for c in t.columns)) for t in shape.tables)
     return shape.model_copy(update={"tables": tuple(tables)})
 
 
-def with_lookups(inputs: Mapping[str, Input]) -> dict[str, Input]:
-    """Marks the shapes that were just described, as only they have their values."""
-    tables = [table for each in inputs.values() for table in each.shapes[-1].tables]
+def of_inputs(
+    recipe: Recipe, found: Mapping[str, Shape], code: str, unused: Collection[str]
+) -> dict[str, Shape]:
+    """What is expected of each input, with its look-up columns and the values that the script names."""
+    shapes = {key: expectation(shape, code, unused) for key, shape in found.items()}
+    tables, script = (
+        [table for each in shapes.values() for table in each.tables],
+        "\n".join(recipe.work.values()),
+    )
 
     def marked(table: Table) -> Table:
         lists = [
@@ -238,13 +250,15 @@ def with_lookups(inputs: Mapping[str, Input]) -> dict[str, Input]:
             if other is not table and not column.optional and len(column.keys) == other.rows
         ]
         columns = (c.but(listed_in=next(_lists_of(c, lists), c.listed_in)) for c in table.columns)
-        return table.model_copy(update={"columns": tuple(columns)})
+        return with_names(table.but(columns=tuple(columns)))
+
+    def with_names(table: Table) -> Table:
+        columns = tuple(c.but(named=named_values.named(c, script)) for c in table.columns)
+        return table.model_copy(update={"columns": columns})
 
     return {
-        key: each.but(
-            shapes=(*each.shapes[:-1], each.shapes[-1].but(tables=tuple(map(marked, each.shapes[-1].tables))))
-        )
-        for key, each in inputs.items()
+        key: each.but(tables=tuple(map(marked, each.tables)), fields=each.fields and with_names(each.fields))
+        for key, each in shapes.items()
     }
 
 
@@ -275,16 +289,11 @@ def look_up(fits: Sequence[Fit], carried: Sequence[Shape] = ()) -> None:
         earlier = (
             c for shape in carried for each in shape.tables for c in each.columns if c.name == was.name
         )
-        there = {key for column in (now, *earlier) for key in _padded(was, column)}
-        if absent := [value[:40] for value in _padded(old, new) if value not in there]:
+        there = {key for column in (now, *earlier) for key in map(was.padded, column.keys)}
+        if absent := [value[:40] for value in map(old.padded, new.keys) if value not in there]:
             fit.say("not_listed", column=new.name, values=listed(absent), other=other.file)
         if len(now.keys) + now.gaps < rows.rows:
             other.say("listed_twice", column=now.name)
-
-
-def _padded(old: Column, new: Column) -> list[str]:
-    width = len(old.style) if old.type == "text" else 0
-    return [value.zfill(width) if value.isdecimal() else value for value in new.keys]
 
 
 def shape_of_page(text: str) -> Shape:

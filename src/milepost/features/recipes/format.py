@@ -101,6 +101,8 @@ class Column(Part):
     """Its labels, if they are a closed set or the script names one of them."""
     counts: dict[str, int] = {}
     """The rows of each label, if it has few."""
+    named: dict[str, int] = {}
+    """The rows of each value that the script spells out."""
     sometimes: tuple[str, ...] = ()
     """Labels that an accepted file lacked or brought."""
     identifies: bool = False
@@ -140,7 +142,11 @@ class Column(Part):
     low: float = Field(0, exclude=True)
     doubles: int = Field(0, exclude=True)
     days: dict[str, int] = Field({}, exclude=True)
-    keys: tuple[str, ...] = Field((), exclude=True)
+    keys: dict[str, int] = Field({}, exclude=True)
+
+    def padded(self, value: str) -> str:
+        """With the leading zeros that its codes have."""
+        return value.zfill(len(self.style)) if self.type == "text" and value.isdecimal() else value
 
 
 class Table(Part):

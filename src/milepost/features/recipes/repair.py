@@ -7,8 +7,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from milepost.events import Note
-from milepost.features.recipes import blanks, months
-from milepost.features.recipes.expectations import expectation, expected_pages, with_lookups
+from milepost.features.recipes import blanks, expectations, months
 from milepost.features.recipes.format import Recipe, Shape
 from milepost.features.recipes.questions import choose
 from milepost.features.recipes.script_writer import Offer, have_written, refusal
@@ -140,17 +139,14 @@ class Repair:
     def _store(self, recipe: Recipe, sample: Sample, trial: Trial, shapes: Mapping[str, Shape]) -> int:
         code, outcome = blanks.filled(recipe, sample.case.parameters).text, trial.outcome
         inputs, tried = dict(recipe.manifest.inputs), trial.recipe.manifest
-        described = {
-            key: each.but(shapes=(expectation(shapes[sample.case.paths[key]], code, trial.unused),))
-            for key, each in inputs.items()
-        }
-        marked = with_lookups(described)
+        found = {key: shapes[sample.case.paths[key]] for key in inputs}
+        expected = expectations.of_inputs(recipe, found, code, trial.unused)
         for key in self.misfits:
-            inputs[key] = inputs[key].but(shapes=(*inputs[key].shapes, *marked[key].shapes))
+            inputs[key] = inputs[key].but(shapes=(*inputs[key].shapes, expected[key]))
         told = brief(f"repaired: {' '.join(change.text for change in self.changes)}", 300)
         # The auditor's program may not read the new layout, and still holds for the old one.
         places = {place.key: place for place in (*tried.places, *recipe.manifest.places)}
-        pages = expected_pages(trial.answers, code)
+        pages = expectations.expected_pages(trial.answers, code)
         recipe = recipe.declaring(
             inputs=inputs,
             pages=pages,

@@ -7,8 +7,16 @@ from dataclasses import dataclass, field, replace
 from pathlib import PurePosixPath
 
 from milepost.events import Note
-from milepost.features.recipes import blanks, fixed, history, key_figures, months, periods, usual
-from milepost.features.recipes.expectations import expectation, expected_pages, with_lookups
+from milepost.features.recipes import (
+    blanks,
+    expectations,
+    fixed,
+    history,
+    key_figures,
+    months,
+    periods,
+    usual,
+)
 from milepost.features.recipes.finished_run import FinishedRun, require_finished
 from milepost.features.recipes.format import Recipe, Shape
 from milepost.features.recipes.material import Material, figures_beyond
@@ -217,12 +225,9 @@ class _Saver(Material):
             note("recipe_check_dropped", command=commands[n], cause=brief(why, 200))
             for n, why in trial.bad_checks.items()
         ]
-        inputs = with_lookups(
-            {
-                key: each.but(shapes=(expectation(self.bench.shapes[each.name], plain.text, trial.unused),))
-                for key, each in recipe.manifest.inputs.items()
-            }
-        )
+        found = {key: self.bench.shapes[each.name] for key, each in recipe.manifest.inputs.items()}
+        expected = expectations.of_inputs(recipe, found, plain.text, trial.unused)
+        inputs = {key: each.but(shapes=(expected[key],)) for key, each in recipe.manifest.inputs.items()}
         main = outcome.declared or key_figures.main_of(outcome.named, source.result.answer)
         kept = {each.name: sample.inputs / each.name for each in inputs.values() if each.keep}
         notes.append(note("recipe_unaltered" if trial.unaltered else "recipe_reproduces", run=source.run))
@@ -239,7 +244,7 @@ class _Saver(Material):
         standing = [] if source.stopped.verified else [note("recipe_source_doubted", run=source.run)]
         recipe = recipe.declaring(
             inputs=inputs,
-            pages=expected_pages(trial.answers, plain.text),
+            pages=expectations.expected_pages(trial.answers, plain.text),
             figures=main,
             account=usual.account_of(outcome.record, sample.case.paths),
             made_by=self.context.started.run,

@@ -7,14 +7,14 @@ from __future__ import annotations
 
 from calendar import monthrange
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from datetime import date
 from itertools import pairwise
 from math import exp, log, prod, sqrt
 from statistics import median
 
 from milepost.events import Json
-from milepost.features.recipes import spreads
+from milepost.features.recipes import named_values, spreads
 from milepost.features.recipes.format import Column, Cover, Shape, Table
 from milepost.features.recipes.months import mentioned
 from milepost.guest.text.prose import is_key_column
@@ -43,7 +43,7 @@ def is_a_grain(table: Table) -> bool:
     return not table.alike and table.rows**2 / 2 / kinds >= _SURELY
 
 
-def turns_over(old: Iterable[str], new: Sequence[str]) -> bool:
+def turns_over(old: Iterable[str], new: Collection[str]) -> bool:
     """Labels of the period or the batch, which are new each time."""
     known = set(old)
     dated = all(any(map(str.isdigit, label)) or mentioned(label, (2000, 1)) for label in [*known, *new])
@@ -76,13 +76,13 @@ def labels(say: Say, old: Column, new: Column, spelt: dict[str, str]) -> None:
             "labels_missing",
             column=new.name,
             values=listed(gone),
-            count=f"{sum(old.counts[each] for each in gone):,}",
+            count=sum(old.counts[each] for each in gone),
         )
     elif not old.optional:
         for label in sorted(sure):
             rows, usual = now[label], expected[label]
             if not usual / 2.5 < rows < usual * 2.5 and abs(rows - usual) > 5 * sqrt(usual * (1 + scale)):
-                say("label_share", column=new.name, value=label, new=f"{rows:,}", old=f"{usual:,.0f}")
+                say("label_share", column=new.name, value=label, new=rows, old=f"{usual:,.0f}")
 
 
 def amounts(say: Say, old: Column, new: Column, old_rows: int, new_rows: int) -> None:
@@ -118,7 +118,7 @@ def amounts(say: Say, old: Column, new: Column, old_rows: int, new_rows: int) ->
         before, now = getattr(old, kind), getattr(new, kind)
         is_new = kind == "negatives" and now and not before
         if is_new or more_than_chance(before, old_rows, now, new_rows):
-            say(kind, **about, count=f"{now:,}", old=f"{before:,}")
+            say(kind, **about, count=now, old=before)
 
 
 def _is_as_round(old: Column, new: Column) -> bool:
@@ -186,7 +186,7 @@ def period(say: Say, old: Column, new: Column, rows: int, *, is_a_grid: bool) ->
     elif was.steady and was.days >= 10:
         day, middle = min(new.days, key=new.days.__getitem__), median(new.days.values())
         if new.days[day] < (middle if is_a_grid and was.evenness == 1 else min(0.65 * middle, middle - 2)):
-            say("thin_day", column=new.name, day=day, new=f"{new.days[day]:,}", old=f"{middle:,.0f}")
+            say("thin_day", column=new.name, day=day, new=new.days[day], old=f"{middle:,.0f}")
 
 
 def _edges(cover: Cover) -> tuple[int, int]:
@@ -281,6 +281,7 @@ def _widened(old: Column, new: Column, old_rows: int, new_rows: int) -> Column:
         if old.known or (not old.counts and is_closed(new))
         else (),
         "counts": dict(counts) if len(counts) <= 200 else {},
+        "named": named_values.widened(old, new, new_rows / old_rows if old_rows and new_rows else 1),
         "sometimes": tuple({*old.sometimes, *(old.counts.keys() ^ new.counts.keys() if old.counts else ())}),
         "units": tuple(dict.fromkeys([*old.units, *new.units])),
         "unique": old.unique and not new.doubles,

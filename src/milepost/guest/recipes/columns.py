@@ -50,7 +50,7 @@ def describe_column(kind: str, cells: Sequence[Any], name: str = "") -> Json:
     found["commonest"], found["pile"] = max(texts.items(), key=itemgetter(1))
     first = [text.removesuffix(".0") for text in islice(texts, 2000)]
     if len(texts) <= _MOST_KEYS and kind in ("int", "str"):
-        found["keys"] = [text.removesuffix(".0") for text in texts]
+        found["keys"] = {text.removesuffix(".0"): rows for text, rows in texts.items()}
     if found["type"] == "date" or sum(map(bool, map(DAY.match, first))) > 0.9 * len(first):
         in_cells = all(isinstance(cell, date) for cell in distinct if cell != "")
         return found | _dates(texts, is_read=found["type"] == "date") | ({"form": "cell"} if in_cells else {})
