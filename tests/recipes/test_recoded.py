@@ -79,3 +79,22 @@ def test_the_periods_own_label_is_not_missed_in_the_next(tmp_path):
 
     expected = expected_of(tmp_path, rows("August"), "d.period.map({'July': 7, 'August': 8, 'September': 9})")
     assert codes(tmp_path, expected, rows("September")) == []
+
+
+@pytest.mark.parametrize(
+    ("code", "doubt"),
+    [
+        (lambda n: f"{n:06}", "recipe_zeros_restored"),
+        (lambda n: f"{n:06}" if n % 50 else "none", "recipe_zeros_lost"),
+        (lambda n: f"0{n}", "recipe_spellings"),
+    ],
+    ids=["one width", "among words", "any width"],
+)
+def test_codes_that_lose_their_zeros_in_some_rows_are_a_doubt(tmp_path, code, doubt):
+    def rows(seed):
+        chance = random.Random(seed)
+        return [{"customer": code(chance.randrange(10, 400) if n else 1), "net": n} for n in range(900)]
+
+    expected, later = expected_of(tmp_path, rows(1), ""), rows(2)
+    later[800:] = [row | {"customer": row["customer"].lstrip("0")} for row in later[800:]]
+    assert codes(tmp_path, expected, rows(2)) == [] and codes(tmp_path, expected, later) == [doubt]

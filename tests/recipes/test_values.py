@@ -102,3 +102,8 @@ def test_a_value_that_only_some_files_of_a_folder_had_is_not_new(tmp_path):
     found = Shape.model_validate(describe(str(tmp_path)))
     expected = expectation(found, "glob('*.csv'); state != 'Void'")
     assert expected.files[".csv"].tables[0].columns[0].known and not compare("days", expected, found).notes
+
+
+def test_codes_that_lose_their_zeros_in_some_rows_still_find_their_rows(again):
+    result = again(APRIL.replace("20/04/2026,001", "20/04/2026,1"))
+    assert report(result) == "Late: 1,200.50" and "are too short, such as 1." in receipt(result)

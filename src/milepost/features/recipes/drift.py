@@ -300,7 +300,14 @@ def _values(fit: Fit, old: Column, new: Column, pair: Pair) -> None:
         fit.say("gaps", column=new.name, count=new.gaps)
     elif usual.more_than_chance(old.gaps, rows[0], new.gaps, rows[1]):
         fit.say("more_gaps", column=new.name, count=new.gaps, old=old.gaps)
-    if new.spellings and not old.spellings:
+    # A whole column that has lost its zeros gets them back for certain.
+    if 0 < len(new.shortest) < old.least_width and not (old.style and new.type == "number"):
+        fit.say(
+            "zeros_restored" if old.style and new.width else "zeros_lost",
+            column=new.name,
+            example=new.shortest,
+        )
+    elif new.spellings and not old.spellings:
         fit.say("spellings", column=new.name, values=new.spellings)
     if old.type == "number" and not old.identifies and not is_key_column(old.name):
         usual.amounts(fit.say, old, new, *rows)

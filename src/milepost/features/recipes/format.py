@@ -97,6 +97,8 @@ class Column(Part):
     """How its numbers or dates are written, when that is not the plain way."""
     style: str = ""
     """The same, exactly enough to write them so: %d/%m/%Y, £{,} with thousands grouped, or 0000 for codes."""
+    width: int = 0
+    """The digits of its shortest code, if some have leading zeros."""
     known: tuple[str, ...] = ()
     """Its labels, if they are a closed set or the script names one of them."""
     counts: dict[str, int] = {}
@@ -139,10 +141,16 @@ class Column(Part):
     on_steps: tuple[tuple[float, float], ...] = Field((), exclude=True)
     commonest: str = Field("", exclude=True)
     odd: str = Field("", exclude=True)
+    shortest: str = Field("", exclude=True)
     low: float = Field(0, exclude=True)
     doubles: int = Field(0, exclude=True)
     days: dict[str, int] = Field({}, exclude=True)
     keys: dict[str, int] = Field({}, exclude=True)
+
+    @property
+    def least_width(self) -> int:
+        """An export without samples has only the style."""
+        return self.width or (len(self.style) if self.type == "text" else 0)
 
     def padded(self, value: str) -> str:
         """With the leading zeros that its codes have."""

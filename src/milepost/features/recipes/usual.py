@@ -283,6 +283,7 @@ def _widened(old: Column, new: Column, old_rows: int, new_rows: int) -> Column:
         "counts": dict(counts) if len(counts) <= 200 else {},
         "named": named_values.widened(old, new, new_rows / old_rows if old_rows and new_rows else 1),
         "sometimes": tuple({*old.sometimes, *(old.counts.keys() ^ new.counts.keys() if old.counts else ())}),
+        "width": min(old.least_width, len(new.shortest) or old.least_width),
         "units": tuple(dict.fromkeys([*old.units, *new.units])),
         "unique": old.unique and not new.doubles,
         "spellings": old.spellings or new.spellings,

@@ -54,6 +54,7 @@ def describe_column(kind: str, cells: Sequence[Any], name: str = "") -> Json:
     if found["type"] == "date" or sum(map(bool, map(DAY.match, first))) > 0.9 * len(first):
         in_cells = all(isinstance(cell, date) for cell in distinct if cell != "")
         return found | _dates(texts, is_read=found["type"] == "date") | ({"form": "cell"} if in_cells else {})
+    found |= _width_of_codes(texts) if kind in ("int", "str") else {}
     found["identifies"] = len(texts) > 0.6 * texts.total() and _are_codes(kind, name, first)
     is_a_label = found["type"] == "text" or is_key_column(name) or (kind == "int" and len(texts) <= 6)
     if is_a_label and len(texts) <= _MOST_LABELS:
@@ -65,15 +66,21 @@ def describe_column(kind: str, cells: Sequence[Any], name: str = "") -> Json:
     wordy = sum(text.count(" ") >= 2 or len(text.encode()) > 24 for text in first)
     found["prose"] = wordy > len(first) / 2
     spellings: dict[str, str] = {}
-    folded = (
-        texts
-        if found["prose"] and len(texts) > _MOST_LABELS
-        else set(map(str.casefold, map(str.strip, texts)))
-    )
+    folded = texts if found["prose"] and len(texts) > _MOST_LABELS else set(map(_folded, texts))
     for text in texts if len(folded) < len(texts) else ():
-        if (other := spellings.setdefault(text.strip().casefold(), text)) != text:
+        if (other := spellings.setdefault(_folded(text), text)) != text:
             return found | {"spellings": f'"{other[:40]}", "{text[:40]}"'}
     return found
+
+
+def _folded(text: str) -> str:
+    return text.strip().casefold().removesuffix(".0").lstrip("0")
+
+
+def _width_of_codes(texts: Collection[str]) -> Json:
+    codes = list(filter(str.isdecimal, map(str.removesuffix, texts, repeat(".0"))))
+    shortest = min(codes, key=len, default="")
+    return {"shortest": shortest, "width": len(shortest) * any(code[0] == "0" != code for code in codes)}
 
 
 def _are_codes(kind: str, name: str, texts: Sequence[str]) -> bool:

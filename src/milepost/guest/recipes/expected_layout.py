@@ -56,7 +56,7 @@ def _is_restyled(pair: Json) -> bool:
 
     def differs(old: Json, new: Json) -> bool:
         if old["type"] == "text":
-            return bool(old["style"]) and new["type"] == "number"
+            return bool(old["style"]) and (new["type"] == "number" or 0 < new["width"] < len(old["style"]))
         return bool(old["style"] and new["style"]) and old["style"].replace(",}", "}") != new[
             "style"
         ].replace(",}", "}")
