@@ -252,6 +252,15 @@ class Place(Part):
         return self.file, self.words, self.at
 
 
+class Listing(Part):
+    """A variable of an auditor's program that has the figures of some places, in the order of the result."""
+
+    variable: str
+    places: tuple[tuple[str, str, int], ...]
+    spare: int = 0
+    """How many other values it has."""
+
+
 class Input(Part):
     name: Relative
     """Its path in the run that was saved."""
@@ -316,6 +325,7 @@ class Manifest(Part):
     pages: dict[str, Shape] = {}
     """The tables on each page that the script fetches."""
     places: tuple[Place, ...] = ()
+    listings: tuple[Listing, ...] = ()
     names: tuple[str, ...] = ()
     """Where the auditor's programs have a name that the result must hold."""
     audit_queries: tuple[Query, ...] = ()

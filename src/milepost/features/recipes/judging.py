@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, cast
 
 from milepost.events import Json, Note, Proof, ToolFinished, Verdict
-from milepost.features.recipes import second_program
+from milepost.features.recipes import listings, second_program
 from milepost.features.recipes.format import Recipe
 from milepost.features.recipes.sandbox import INPUTS, Outcome, RecipeSandbox
 from milepost.features.recipes.second_program import Values
@@ -128,6 +128,7 @@ class Judgement:
 
     def settle(self) -> None:
         findings, manifest = self.findings, self.recipe.manifest
+        listings.confirm(self.keys, manifest.listings, self.values)
         second_program.settle(findings, self.keys, manifest.places, self.values)
         second_program.settle_names(findings, manifest.names, self.values)
         for table in findings.tables:

@@ -154,6 +154,7 @@ class Repair:
             note=told,
             proved_on=tried.proved_on,
             places=tuple(places.values()),
+            listings=tuple(dict.fromkeys((*tried.listings, *recipe.manifest.listings))),
         )
         gave = {file: outcome.figures_in(file) for file in (*sample.case.figures, "")}
         return self._shelf.store(

@@ -31,6 +31,8 @@ class Values:
     """What the auditor's programs ended with: by program and variable, then by label."""
 
     numbers: dict[str, dict[str, float]] = field(default_factory=dict)
+    in_order: dict[str, list[float]] = field(default_factory=dict)
+    """The same, with those whose label another has too."""
     names: dict[str, str] = field(default_factory=dict)
     errors: list[str] = field(default_factory=list)
 
@@ -38,6 +40,7 @@ class Values:
         for variable, label, value in found:
             if isinstance(value, int | float):
                 self.numbers.setdefault(f"{program} {variable}", {})[str(label)] = value
+                self.in_order.setdefault(f"{program} {variable}", []).append(value)
             else:
                 self.names[f"{program} {variable}|{label}"] = str(value)
 
@@ -48,10 +51,9 @@ class Values:
             cells = [
                 (f"{name}.{at}", value) for at, cell in enumerate(row) if (value := number(cell)) is not None
             ]
-            self.add(
-                program,
-                [(column, each, value) for column, value in cells for each in {label, f"#{place}"} if each],
-            )
+            self.add(program, [(column, f"#{place}", value) for column, value in cells])
+            for column, value in cells if label else ():
+                self.numbers[f"{program} {column}"][label] = value
 
     def at(self, address: str, line: str) -> list[float]:
         variable, _, label = address.rpartition("|")
@@ -117,6 +119,7 @@ def _addresses(claim: Claim, values: Values, final: Collection[str]) -> Iterator
     same = [
         (name, label)
         for name, held in values.numbers.items()
+        if not name.split()[1].startswith("zip.")
         for label, v in held.items()
         if agrees(claim, v)
     ]

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from milepost.events import Note
-from milepost.features.recipes import blanks, fixed, key_figures, second_program
+from milepost.features.recipes import blanks, fixed, key_figures, listings, second_program
 from milepost.features.recipes.format import Recipe, Shape, Table
 from milepost.features.recipes.host_calls import Server, ask_for_audits
 from milepost.features.recipes.judging import Judgement
@@ -164,6 +164,7 @@ class _Trying:
         self.places = second_program.bind(
             self.first.findings, self.first.keys, self.first.values, self.known.final, labels
         )
+        self.listings = tuple(listings.found_in(self.first.keys, self.first.values, labels))
         proving = await self._judge_checks()
         await self._shorten()
         await self._other_values()
@@ -183,6 +184,7 @@ class _Trying:
             audit={name: text for name, text in trial.recipe.audit.items() if name in used},
         ).declaring(
             places=self.places,
+            listings=tuple(each for each in self.listings if each.variable.split()[0] in used),
             names=names,
             audit_queries=tuple(
                 query for query in trial.recipe.manifest.audit_queries if query.audit in used

@@ -163,7 +163,14 @@ def _begin_record(source: str, variables: dict[str, Any]) -> None:
 def _audit(name: str, source: str, variables: dict[str, Any]) -> dict[str, Any]:
     """A statement that fails, as on a name that this month lacks, costs only the values that depend on it."""
     printed: list[tuple[str, str, Any]] = []
-    errors = []
+    errors, zipped = [], dict[str, Any]()
+
+    def zip_and_keep(*lists: Any, strict: bool = False) -> Any:
+        """Paired with the letters of the saved run's blanks, a longer list would lose its end."""
+        zipped.update({f"zip.{place}.{at}": each for at, each in enumerate(lists)})
+        return zip(*lists, strict=strict)
+
+    variables["zip"] = zip_and_keep
     for place, statement in enumerate(ast.parse(source).body):
         start = os.lseek(1, 0, os.SEEK_END)
         try:
@@ -176,4 +183,7 @@ def _audit(name: str, source: str, variables: dict[str, Any]) -> dict[str, Any]:
         sys.stdout.flush()
         numbers = numbers_in(decode(os.pread(1, 20_000, start)))
         printed += [(f"print {place}", f"#{at}", number) for at, number in enumerate(numbers)]
-    return {"values": [*values_in(variables), *printed[-_MOST_PRINTED:]], "errors": errors}
+    return {
+        "values": [*values_in(variables), *values_in(zipped), *printed[-_MOST_PRINTED:]],
+        "errors": errors,
+    }

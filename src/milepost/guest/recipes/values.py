@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence, ValuesView
 from decimal import Decimal
 from numbers import Real
 from typing import Any
 
-_LONGEST, _DEEPEST, _MOST = 400, 3, 20_000
+_LONGEST, _LONGEST_OF_NUMBERS, _DEEPEST, _MOST = 500, 3000, 3, 20_000
 Found = tuple[str, str, float | str]
 """The variable with the column or key that is the same every time, the row's label, and the value."""
 
@@ -30,12 +30,16 @@ def _within(name: str, label: str, value: Any, depth: int) -> Iterator[Found]:
         yield from [(name, label, float(value))] if math.isfinite(value) else ()
     elif depth > _DEEPEST:
         return
+    elif isinstance(value, ValuesView):
+        yield from _within(name, label, list(value), depth)
+    elif type(value).__name__ == "ndarray" and value.size <= _LONGEST_OF_NUMBERS:
+        yield from _within(name, label, value.tolist(), depth)
     elif kind == "dataframe" and len(value) <= _LONGEST:
         yield from _cells(name, value)
     elif (kind == "series" or isinstance(value, Mapping)) and len(value) <= 2 * _LONGEST:
         for key, inner in value.items():
             yield from _within(name, _joined(label, key), inner, depth + 1)
-    elif isinstance(value, list | tuple) and len(value) <= _LONGEST:
+    elif isinstance(value, list | tuple) and _is_short(value):
         words = [each for each in value if isinstance(each, str)]
         # A row of a query's result is named by its texts.
         named = isinstance(value, tuple) and 0 < len(words) < len(value)
@@ -44,6 +48,13 @@ def _within(name: str, label: str, value: Any, depth: int) -> Iterator[Found]:
                 yield from _within(f"{name}.{place}", _joined(*words), inner, depth + 1)
             else:
                 yield from _within(name, _joined(label, f"#{place}"), inner, depth + 1)
+
+
+def _is_short(value: Sequence[Any]) -> bool:
+    """A list of nothing but numbers may be all the cells of a table."""
+    return len(value) <= _LONGEST or (
+        len(value) <= _LONGEST_OF_NUMBERS and all(isinstance(n, Real) for n in value)
+    )
 
 
 def _cells(name: str, table: Any) -> Iterator[Found]:
