@@ -42,7 +42,7 @@ def with_period(last: Json, period: Period | None) -> Json:
 
 
 def record_last(
-    store: Store, owner: str, name: str, run: str, figures: Mapping[str, str], **more: Json
+    store: Store, owner: str, name: str, run: str, figures: Mapping[str, str], **more: object
 ) -> None:
     def change(old: Json | None) -> Json:
         # A run that is resumed must not be compared with itself.

@@ -38,7 +38,7 @@ def months_of(fit: Fit) -> list[tuple[str, str]]:
     return found or [titled] * all(titled)
 
 
-def period_of(fits: list[Fit]) -> tuple[str, str] | None:
+def period_of(fits: list[Fit]) -> tuple[str, str]:
     """The same for a recipe with no period among its parameters. Files of days or of months go by their end."""
     for old, new in (pair.dated for fit in fits for pair in fit.pairs):
         if old and (was := old.cover) and new and new.days:
@@ -46,7 +46,7 @@ def period_of(fits: list[Fit]) -> tuple[str, str] | None:
                 return str(was.last), max(new.days)
             if was.days > max(45, was.span / 2):
                 return str(was.last)[:7], max(new.days)[:7]
-    return next((each for fit in fits for each in months_of(fit)), None)
+    return next((each for fit in fits for each in months_of(fit)), ("", ""))
 
 
 def behind(value: str, saved: str, fits: list[Fit]) -> list[Note]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -44,8 +44,10 @@ class Intake:
     notes: list[Note] = field(default_factory=list)
     confirmed: list[Note] = field(default_factory=list)
     guidance: list[str] = field(default_factory=list)
+    about: tuple[str, str] = ("", "")
+    """The saved run's period and this one's, if they have any."""
     period: history.Period | None = None
-    """Only one that is in no doubt."""
+    """What to remember of this one, unless it is in doubt."""
 
     def __post_init__(self) -> None:
         self.shelf = Shelf(self.context.started.owner)
@@ -148,10 +150,10 @@ class Intake:
             if not (manifest.inputs[key].keep or manifest.inputs[key].carried)
         ]
         shown = periods.shown_by(manifest, {match.file.name: match.file.shape for match in fresh})
-        fits, said, read_off = (
-            [match.fit for match in fresh],
-            len(self.notes),
-            shown.keys() - self.parameters.keys(),
+        fits, said = [match.fit for match in fresh], len(self.notes)
+        on_purpose = any(
+            each.kind != "text" and (name in self.parameters or name not in shown)
+            for name, each in manifest.parameters.items()
         )
         for key, match in self.matches.items():
             self.notes += misnamed(manifest.inputs[key].name, match.fit, self.last.get("periods", ()))
@@ -183,35 +185,31 @@ class Intake:
             if parameter.kind == "month" and parameter.ask:
                 self.notes += behind(value, parameter.value, fits)
             self.notes.append(
-                note("recipe_month_is", month=value)
-                if parameter.kind == "month"
+                note(f"recipe_{parameter.kind}_is", month=value)
+                if parameter.kind != "text"
                 else note("recipe_value_is", name=name, value=value)
             )
-        self._hold_to_the_history(fits, read_off)
+        self._hold_to_the_history(fits, on_purpose=on_purpose)
         if any(each.doubt for each in self.notes[said:]) and not self.accept:
             self.period = None
 
-    def _hold_to_the_history(self, fits: list[Fit], read_off: Collection[str]) -> None:
-        """Old files pass every other test. `read_off` are the parameters that only the inputs have given."""
+    def _hold_to_the_history(self, fits: list[Fit], *, on_purpose: bool) -> None:
+        """Old files pass every other test. `on_purpose` says that the period was set, and not read off them."""
         manifest = self.recipe.manifest
-        name = next((each for each in ("day", "month") if each in self.parameters), "")
-        if not (
-            found := (manifest.parameters[name].value, self.parameters[name]) if name else period_of(fits)
-        ):
+        was, now = periods.name_of(manifest, {}), periods.name_of(manifest, self.parameters)
+        was, now = self.about = (was, now) if now else period_of(fits)
+        if not now:
             return
         handed_in = [key for key in self.matches if manifest.inputs[key].is_handed_in]
-        saved = history.Period(found[0], "".join(manifest.inputs[key].shapes[0].digest for key in handed_in))
-        self.period = history.Period(
-            found[1], "".join(self.matches[key].file.shape.digest for key in handed_in)
-        )
-        asked = self._months_asked_for(month := blanks.month_of(self.period.name))
+        saved = history.Period(was, "".join(manifest.inputs[key].shapes[0].digest for key in handed_in))
+        self.period = history.Period(now, "".join(self.matches[key].file.shape.digest for key in handed_in))
+        asked = self._months_asked_for(month := blanks.month_of(now))
         if asked and min(asked) > month:
-            self.notes.append(
-                note("recipe_later_goal", month=months.spelt(min(asked), "%Y-%m"), period=found[1])
-            )
+            self.notes.append(note("recipe_later_goal", month=months.spelt(min(asked), "%Y-%m"), period=now))
         elif not self.accept:
-            on_purpose = month in asked or bool(name and name not in read_off)
-            self.notes += history.staleness(self.period, saved, self.last, on_purpose=on_purpose)
+            self.notes += history.staleness(
+                self.period, saved, self.last, on_purpose=on_purpose or month in asked
+            )
 
     def _months_asked_for(self, near: months.Month) -> list[months.Month]:
         """Where a model calls the recipe, those of the user's latest request that names any."""

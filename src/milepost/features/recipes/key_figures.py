@@ -13,27 +13,47 @@ MOST_MAIN = 8
 NOT_A_NUMBER = re.compile(r"(?<![\w.])(?:nan|NaN|-?inf|<NA>|NaT)(?![\w.])")
 
 
+_CLAUSE_END = re.compile(r"[，；。！？、;]|[,.!?](?!\S)")
+Around = tuple[str, str]
+"""The result's own words before a figure, and after it."""
+
+
 @dataclass(frozen=True)
 class Labelled:
     label: str
     text: str
     numeral: Numeral
-    file: str = ""
-    line: str = ""
+    file: str
+    around: Around
 
 
 def labelled(texts: Mapping[str, str]) -> list[Labelled]:
     """`texts` maps each output, and "" for what was printed, to its text."""
-    found = []
-    for file, text in texts.items():
-        for stated in prose.figures(text):
-            start = stated.numeral.start - stated.offset
-            sign = "-" if re.search(r"(?:^|[\s|(:=])[-\u2212]$", stated.line[:start]) else ""
-            label = _label(stated, start, text)
-            found.append(
-                Labelled(label, sign + stated.numeral.text, stated.numeral, file, stated.line.strip())
-            )
-    return found
+    return [_labelled(each, file, text) for file, text in texts.items() for each in prose.figures(text)]
+
+
+def referred(text: str, spans: Mapping[str, range]) -> dict[str, Labelled]:
+    """By expression, the numbers that references have put in a text. Part of a date is none."""
+    every = list(prose.numbers(text)) if spans else []
+    own = ((name, each) for name, span in spans.items() for each in every if each.numeral.start in span)
+    found = {name: _labelled(each, "", text) for name, each in own}
+    return {name: each for name, each in found.items() if any(map(str.isalpha, "".join(each.around)))}
+
+
+def _labelled(stated: prose.Stated, file: str, text: str) -> Labelled:
+    start = stated.numeral.start - stated.offset
+    sign = "-" if re.search(r"(?:^|[\s|(:=])[-\u2212]$", stated.line[:start]) else ""
+    label = _label(stated, start, text)
+    if stated.header or re.search(r"\S  +\S|[{}]", stated.line):
+        around = f"{label}: ", ""
+    else:
+        before = _CLAUSE_END.split(stated.line[: start - len(sign)])[-1].replace(" |", ":")
+        after = _CLAUSE_END.split(stated.line[start + len(stated.numeral.text) :])[0]
+        before, after = (
+            re.sub(r"[*#`]|<[^<>]*>", "", each) for each in (before, re.split(r"[|(（\d]", after)[0])
+        )
+        around = before.lstrip("-> ")[-60:], after[:40].rstrip()
+    return Labelled(label, sign + stated.numeral.text, stated.numeral, file, around)
 
 
 def _label(stated: prose.Stated, start: int, text: str) -> str:
@@ -116,15 +136,24 @@ def tripled(text: str) -> str:
     return text
 
 
-def moves(before: Mapping[str, str], now: Mapping[str, str]) -> str:
+def moves(before: Mapping[str, str], now: Mapping[str, str], around: Mapping[str, Around]) -> str:
     told = []
     for label, text in now.items():
         old, new = _value(before.get(label, "")), _value(text)
         if old is not None and new is not None:
-            told.append(
-                f"{label}: {before[label]} → {text} ({f'{(new - old) / abs(old):+.1%}' if old else f'{new:+,g}'})"
-            )
+            # A share's change, as a share of itself, would be misread.
+            change = f" ({(new - old) / abs(old):+,.1%})" if old and not text.endswith("%") else ""
+            told.append(in_words(label, f"{_grouped(before[label])} → {_grouped(text)}", around) + change)
     return "; ".join(told)
+
+
+def in_words(label: str, text: str, around: Mapping[str, Around]) -> str:
+    before, after = around.get(label, (f"{label}: ", ""))
+    return f"{before}{text}{after}"
+
+
+def _grouped(text: str) -> str:
+    return re.sub(r"(?<![\d.,])\d{4,}(?![\d,])", lambda digits: f"{int(digits[0]):,}", text)
 
 
 def _value(text: str) -> float | None:

@@ -127,6 +127,12 @@ def shown_by(manifest: Manifest, shapes: Mapping[str, Shape]) -> dict[str, str]:
     return found
 
 
+def name_of(manifest: Manifest, values: Mapping[str, str]) -> str:
+    """Empty for a recipe with no period. What is not given has the value of the run that was saved."""
+    name = next((each for each in ("day", "month") if each in manifest.parameters), "")
+    return name and values.get(name, manifest.parameters[name].value)
+
+
 def main_of(manifest: Manifest, values: Mapping[str, str], steps: int = 0) -> str:
     """The period under which carried files are kept, or the one that lies so many steps from it."""
     name = "day" if "day" in manifest.parameters else "month"

@@ -153,7 +153,7 @@ class Job(Intake):
                 shapes = {self.paths[key]: (await box.describe(self.paths[key])).model_dump(mode="json")}
                 if await box.call("alter", shapes=shapes, how="without", by=suspect):
                     other = await box.run(ready, self.paths, Server(box, ready, recorded={}), "trial")
-                    if moves := key_figures.moves(other.main(main), main) if other.ok else "":
+                    if moves := key_figures.moves(other.main(main), main, outcome.around) if other.ok else "":
                         code = "recipe_weighs" if suspect["values"] else "recipe_repeats_weigh"
                         self.notes.append(
                             note(code, file=match.file.name, values=listed(suspect["values"]), figures=moves)
@@ -213,12 +213,13 @@ class Job(Intake):
         main = outcome.main(manifest.figures)
         if manifest.figures and not main and not outcome.figures:
             notes.append(note("recipe_no_figures"))
+        saved_for, this = self.about
         last = self.last or {"run": manifest.run, "figures": manifest.figures}
-        if moves := key_figures.moves(last["figures"], main):
-            notes.append(note("recipe_compared", run=last["run"], figures=moves))
-        history.record_last(
-            context.store, owner, self.name, run, main, **history.with_period(self.last, self.period)
-        )
+        if moves := key_figures.moves(last["figures"], main, outcome.around):
+            then = saved_for if last["run"] == manifest.run else last.get("about")
+            notes.append(note("recipe_compared", run=then or last["run"], figures=moves))
+        periods = history.with_period(self.last, self.period)
+        history.record_last(context.store, owner, self.name, run, main, about=this, **periods)
         verdict, proof = judgement.conclude([*notes, *self.carrier.overtaken()], checked=checked)
         self.carrier.store(run, doubted=verdict != "verified")
         answer = _answer(outcome, main)
@@ -262,5 +263,9 @@ def _answer(outcome: Outcome, main: Mapping[str, str]) -> str:
         and "|" not in printed
     ):
         printed = f"```text\n{printed}\n```"
-    unsaid = [f"- {label}: {text}" for label, text in main.items() if key_figures.missing([text], printed)]
+    unsaid = [
+        f"- {key_figures.in_words(label, text, outcome.around)}"
+        for label, text in main.items()
+        if key_figures.missing([text], printed)
+    ]
     return "\n\n".join(filter(None, [printed, "\n".join(unsaid)])) or f"{listed(outcome.digests)}"

@@ -53,7 +53,7 @@ class Outcome:
     errors: str
     declared: dict[str, str] = field(default_factory=dict)
     """What the script named with `figure`."""
-    referred: dict[str, str] = field(default_factory=dict)
+    referred: dict[str, key_figures.Labelled] = field(default_factory=dict)
     """The numbers that references gave, by their expressions."""
     digests: dict[str, str] = field(default_factory=dict)
     """Of each file that it made or changed."""
@@ -100,9 +100,16 @@ class Outcome:
     def named(self) -> dict[str, str]:
         """The figures that can be found again in another run, by their labels."""
         # A reference has a name of its own. Other figures have only the words before them.
-        given = set(self.referred.values())
+        own = [(name, figure.text) for name, figure in reversed(self.referred.items())]
+        given = {text for _, text in own}
         read = ((figure.label, figure.text) for figure in self.figures if figure.text not in given)
-        return key_figures.by_label([*reversed(self.referred.items()), *read])
+        return key_figures.by_label([*own, *read])
+
+    @cached_property
+    def around(self) -> dict[str, key_figures.Around]:
+        """The words by which a person knows each of those."""
+        every = {figure.label: figure for figure in self.figures} | self.referred
+        return {} if self.declared else {label: figure.around for label, figure in every.items()}
 
     def main(self, labels: Iterable[str]) -> dict[str, str]:
         main = self.declared or {label: self.named[label] for label in labels if label in self.named}
@@ -235,14 +242,7 @@ def _answer_to(request: Json, recipe: Recipe, found: Outcome) -> Json | None:
         case "references":
             return {"expressions": [match["expression"].strip() for match in references_in(request["text"])]}
         case "fill":
-            text = request["text"]
-            for match in reversed(references_in(text)):
-                value = request["values"][match["expression"].strip()]
-                filled = value.get("text") or written(value["value"], request["for_a_program"])
-                text = text[: match.start()] + filled + text[match.end() :]
-                if type(value["value"]) in (int, float):
-                    found.referred[split(match["expression"].strip())[0].strip()] = filled
-            return {"text": text}
+            return {"text": _filled(request, found)}
         case "tool" if request["name"] == "write_report":
             path = PurePosixPath(str(request["arguments"].get("path")))
             forms = [
@@ -256,6 +256,20 @@ def _answer_to(request: Json, recipe: Recipe, found: Outcome) -> Json | None:
         case "tool" | "commentary":
             return None
     return {"text": recipe.template}
+
+
+def _filled(request: Json, found: Outcome) -> str:
+    template, text, end, spans = str(request["text"]), "", 0, {}
+    for match in references_in(template):
+        value = request["values"][expression := match["expression"].strip()]
+        text, end = text + template[end : match.start()], match.end()
+        filled = value.get("text") or written(value["value"], request["for_a_program"])
+        if type(value["value"]) in (int, float) and not request["for_a_program"]:
+            spans[split(expression)[0].strip()] = range(len(text), len(text) + len(filled))
+        text += filled
+    text += template[end:]
+    found.referred |= dict(reversed(key_figures.referred(text, spans).items()))
+    return text
 
 
 def _orders(recipe: Recipe, places: Mapping[str, str]) -> dict[str, list[list[str]]]:

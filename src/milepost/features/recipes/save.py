@@ -228,7 +228,8 @@ class _Saver(Material):
         found = {key: self.bench.shapes[each.name] for key, each in recipe.manifest.inputs.items()}
         expected = expectations.of_inputs(recipe, found, plain.text, trial.unused)
         inputs = {key: each.but(shapes=(expected[key],)) for key, each in recipe.manifest.inputs.items()}
-        main = outcome.declared or key_figures.main_of(outcome.named, source.result.answer)
+        results = {label: text for label, text in outcome.named.items() if label not in trial.parameters}
+        main = outcome.declared or key_figures.main_of(results, source.result.answer)
         kept = {each.name: sample.inputs / each.name for each in inputs.values() if each.keep}
         notes.append(note("recipe_unaltered" if trial.unaltered else "recipe_reproduces", run=source.run))
         notes += [note("recipe_has_audit")] if recipe.audit else []

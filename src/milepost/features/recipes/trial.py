@@ -58,6 +58,8 @@ class Trial:
     bad_checks: dict[str, str] = field(default_factory=dict)
     unused: set[str] = field(default_factory=set)
     """The columns that can be emptied with no effect."""
+    parameters: set[str] = field(default_factory=set)
+    """The labels of figures that follow the period or a parameter, and not the rows."""
     answers: dict[str, str] = field(default_factory=dict)
     reproduces: bool = False
     confirmed: bool = False
@@ -261,6 +263,9 @@ class _Trying:
             others += [again[1]] if again[1].ok else []
         reworded, texts = await self._try((self.changing, "text", None))
         others += [texts] if reworded and texts.ok else []
+        self.unmoved = {
+            n: text for n, text in base.named.items() if {o.named.get(n) for o in others} == {text}
+        }
         if not others:
             return self._without_other_data(outcome.complaint if altered else "")
         results = (
@@ -335,6 +340,11 @@ class _Trying:
             if moved and outcome.ok and _count(outcome) < _count(self.base) / 2:
                 trial.fixed.append(note("recipe_period_fixed").text)
         trial.fixed += fixed.periods(trial.recipe, outcomes)
+        trial.parameters = {
+            label
+            for label, text in self.unmoved.items()
+            if text in case.parameters.values() or any(o.named.get(label, text) != text for o in outcomes)
+        }
 
     async def _unused_columns(self) -> None:
         """The record names those that it saw used. The rest must also bear being emptied."""
