@@ -8,14 +8,15 @@ from functools import cache
 
 from milepost.disk import shown
 from milepost.events import Note, Remedy
-from milepost.messages import entries, entry, say, template, templates
+from milepost.messages import Coded, entries, entry, in_terminal, say, template, templates
 from milepost.text import brief
 
 _MOST_LISTED = 6
 
 
 def note(code: str, /, **values: object) -> Note:
-    """In a sentence, a `file` that is empty stands for the answer."""
+    """In a sentence, a `file` that is empty stands for the answer. A coded value is kept in both languages."""
+    values |= {f"{n}.zh": in_terminal(v, "zh") for n, v in values.items() if isinstance(v, Coded) and v.code}
     made = Note(code=code, values={name: _shown(name, str(value)) for name, value in values.items()})
     return made.model_copy(update={"doubt": "doubt" in entry(f"note.{code}"), "text": sentence(made, "en")})
 
@@ -27,7 +28,10 @@ def listed(names: Iterable[str]) -> str:
 
 
 def sentence(note: Note, language: str) -> str:
-    terms, values = _terms(language), dict(note.values)
+    terms, values = (
+        _terms(language),
+        {n: note.values.get(f"{n}.{language}", v) for n, v in note.values.items()},
+    )
     if values.get("file") == "":
         values["file"] = terms["answer"]
     if "part" in values:
