@@ -9,6 +9,7 @@ from milepost.engine.endings import Conclusion
 from milepost.engine.run import Run
 from milepost.engine.thread import ACTION_CALL, NO_MODEL, Thread
 from milepost.events import CheckRan, Message, ModelReplied, Proof, ToolCall, ToolFinished, Usage, Verdict
+from milepost.messages import Coded
 from milepost.proof import receipt
 from milepost.proof.wording import note
 from milepost.tools.base import Tool
@@ -52,7 +53,7 @@ async def _with_receipt(run: Run, result: ToolFinished) -> Conclusion:
             run.emit(CheckRan(phase="after", **check))
     proof = Proof.model_validate(result.data.get("proof", {}))
     if result.outcome != "ok":
-        return Conclusion("failed", reason=result.output, proof=proof)
+        return Conclusion("failed", reason=Coded(result.output, **result.data.get("said", {})), proof=proof)
     if failed := await failing_gate(run):
         return Conclusion("failed", result.output, failure_report(failed))
     gates = run.state.started.checks

@@ -17,7 +17,7 @@ from milepost.engine.run import Run
 from milepost.engine.thread import NO_MODEL, Call, Thread
 from milepost.errors import MilepostError
 from milepost.events import Json, Outcome, Risk, ToolFinished, ToolStarted
-from milepost.messages import coded
+from milepost.messages import coded, message_of
 from milepost.store.base import OwnershipLost
 from milepost.tools.base import Tool, ToolContext, ToolError, ToolResult
 
@@ -100,7 +100,7 @@ async def attempt(tool: Tool, arguments: Json, context: ToolContext) -> ToolResu
     except OwnershipLost:
         raise
     except (Exception, SystemExit) as error:
-        text = str(error) if isinstance(error, MilepostError) else f"{type(error).__name__}: {error}"
+        text = message_of(error) if isinstance(error, MilepostError) else f"{type(error).__name__}: {error}"
         return ToolResult(text, ok=False)
 
 
@@ -201,6 +201,8 @@ class _Step:
             blob = self.run.blobs.put(output.encode())
             output = f'{clip(output, limit)}\n[All of it: read_file("result:{self.request.label}")]'
         addresses = self.run.gatekeeper.vouched_for(self.request.label, output) if result.untrusted else ()
+        if self.thread.started.role == NO_MODEL and (said := message_of(result.output)).code:
+            result = replace(result, data=result.data | {"said": {"code": said.code, "values": said.values}})
         self.run.emit(
             ToolFinished(
                 thread=self.thread.id,
