@@ -32,7 +32,8 @@ def settled(manifest: Manifest, given: Mapping[str, str]) -> dict[str, str]:
     values = {}
     for name, value in given.items():
         if name not in manifest.parameters:
-            known = f"It has: {', '.join(manifest.parameters)}." if manifest.parameters else "It has none."
+            names = ", ".join(manifest.parameters)
+            known = coded("recipe.has", names=names) if names else coded("recipe.has_none")
             raise UsageError(coded("recipe.no_parameter", name=repr(name[:40]), known=known))
         if manifest.parameters[name].kind == "month":
             if len(found := months.mentioned(value, months.shifted(this_month(), -6))) != 1:

@@ -10,7 +10,7 @@ from difflib import SequenceMatcher
 from pathlib import PurePosixPath
 
 from milepost.events import Json, Note
-from milepost.features.recipes import named_values, spreads, usual
+from milepost.features.recipes import causes, named_values, spreads, usual
 from milepost.features.recipes.format import Column, Shape, Table
 from milepost.features.recipes.months import mentioned
 from milepost.guest.text.prose import is_key_column
@@ -84,9 +84,10 @@ class Fit:
 def compare(file: str, expected: Shape, found: Shape) -> Fit:
     fit = Fit(file, expected, found)
     if found.problem:
-        fit.fault("unreadable", cause=found.problem.rstrip("."))
+        fit.fault("unreadable", cause=causes.of_file(found.problem))
     elif found.kind != expected.kind or (found.kind == "other" and _family(found) != _family(expected)):
-        fit.fault("other_kind", expected=expected.format or expected.kind, found=found.format or found.kind)
+        was, now = (causes.kind(each.format or each.kind) for each in (expected, found))
+        fit.fault("other_kind", expected=was, found=now)
     elif found.kind == "other":
         fit.likeness = 1
     else:
@@ -219,7 +220,7 @@ def _is_twin(table: Table, fit: Fit) -> bool:
 def _columns(fit: Fit, number: int, pair: Pair) -> None:
     expected, found = pair.expected.columns, pair.found.columns
     if not pair.found.rows:
-        return fit.fault("unreadable", cause="it has a header and no rows")
+        return fit.fault("unreadable", cause=causes.of_file("no_rows"))
     extra = [column for column in found if column.name not in pair.names.values()]
     # A column that is not needed takes its old place first, so that it is offered for no other.
     for place, column in sorted(enumerate(expected), key=lambda item: not item[1].optional):
@@ -355,7 +356,7 @@ def _lines(fit: Fit) -> None:
     fit.likeness = max(0.1, 1 - strays / new.lines)
     if strays > new.lines / 2:
         usual = max(new.patterns, key=new.patterns.__getitem__)
-        fit.fault("other_lines", expected=old.pattern, found=usual)
+        fit.fault("other_lines", output=f'They began "{old.pattern}", and now begin "{usual}".')
     elif strays / new.lines > 2 * old.strays / max(old.lines, 1):
         fit.say("stray_lines", count=strays, total=new.lines)
     if not fit.faults:

@@ -16,6 +16,7 @@ from milepost.features.recipes.judging import ASKED
 from milepost.features.recipes.questions import allowed
 from milepost.features.recipes.sandbox import RecipeSandbox
 from milepost.guest.text.prose import figures as figures_in
+from milepost.messages import coded, message_of
 from milepost.prompts import render
 from milepost.proof import queries
 from milepost.proof.receipt import language_of
@@ -73,6 +74,10 @@ async def ask_for_audits(server: Server, ready: Recipe) -> bool:
     return True
 
 
+def _outage(tool: str, result: ToolResult) -> str:
+    return result.output if message_of(result.output).code else f"{tool}: {result.output[-1500:]}"
+
+
 @dataclass
 class Server:
     box: RecipeSandbox
@@ -105,7 +110,7 @@ class Server:
         else:
             result = await self._call(name, arguments)
             if not result.ok:
-                self.outage = "" if local else f"{name}: {result.output}"
+                self.outage = "" if local else _outage(name, result)
                 return {"error": result.output[-2000:]}
             text = result.output.removesuffix("[Exit code 0.]").rstrip("\n") if local else result.output
         if local:
@@ -127,7 +132,7 @@ class Server:
         result = await self._call(query.tool, query.arguments, for_audit=bool(query.audit))
         asked = queries.query_in(result.data) if result.ok else None
         if not asked:
-            self.outage = f"{query.tool}: {result.output[-1500:]}"
+            self.outage = _outage(query.tool, result)
         elif target:
             await self.box.call("move", source=asked["path"], target=target)
         else:
@@ -145,11 +150,11 @@ class Server:
         if rating.risk == "high" and not await allowed(
             context, key_of(name, arguments), rating.reason, language
         ):
-            return ToolResult("The user denied this call.", ok=False)
+            return ToolResult(coded("recipe.cause.denied"), ok=False)
         try:
             result = await tool.run(given, context)
         except ToolError as error:
-            return ToolResult(str(error), ok=False)
+            return ToolResult(message_of(error), ok=False)
         self.sources += [source for source in result.sources if source not in self.sources]
         self.untrusted |= result.untrusted
         if asked := result.ok and not for_audit and queries.query_in(result.data):
@@ -177,7 +182,7 @@ class Server:
         except OwnershipLost:
             raise
         except MilepostError as error:
-            text, cause = "", str(error)
+            text, cause = "", message_of(error)
         if made_up := key_figures.missing((s.numeral.text for s in figures_in(text)), facts):
             self.notes.append(note("recipe_commentary_unsourced", figures=listed(made_up)))
         elif cause:

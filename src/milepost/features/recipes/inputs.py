@@ -201,8 +201,8 @@ class Gatherer:
     async def _file(self, root: Path, path: str) -> File:
         try:
             path = inside(path.removeprefix("/workspace/").removeprefix("./").rstrip("/"))
-        except ValueError as error:
-            raise UsageError(coded("recipe.not_in_workspace", cause=error)) from None
+        except ValueError:
+            raise UsageError(coded("recipe.not_in_workspace", path=repr(path[:80]))) from None
         self._count += 1
         place = f"{GIVEN}/{self._count}/{PurePosixPath(path).name}"
         source = self.folder / place

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from milepost.events import Note, UserMessage
-from milepost.features.recipes import blanks, expectations, history, months, periods, usual
+from milepost.features.recipes import blanks, causes, expectations, history, months, periods, usual
 from milepost.features.recipes.carrying import Carrier
 from milepost.features.recipes.drift import Fit, Rename, compare
 from milepost.features.recipes.format import Shape
@@ -16,6 +16,7 @@ from milepost.features.recipes.inputs import GIVEN, Gatherer, Match, place
 from milepost.features.recipes.questions import ask, choose
 from milepost.features.recipes.sandbox import RecipeSandbox
 from milepost.features.recipes.shelf import Shelf, copy
+from milepost.messages import in_terminal
 from milepost.proof import receipt
 from milepost.proof.wording import note, sentence
 from milepost.tools.base import ToolContext
@@ -113,7 +114,7 @@ class Intake:
             return False
         if not self.repair:
             raise Misfit([*fit.changes, *others], mendable=False)
-        question = f"{self._said(fit.changes)} {sentence(note('recipe_same_meaning'), self.language)}"
+        question = in_terminal(causes.said([*fit.changes, note("recipe_same_meaning")]), self.language)
         answer = await choose(self.context, question, self.language, "yes", "no")
         if answer.choice == "no":
             raise Misfit([*fit.changes, note("recipe_declined")], mendable=False)
@@ -220,9 +221,6 @@ class Intake:
             event.text for event in self.context.store.events(started.run) if isinstance(event, UserMessage)
         ]
         return next(filter(None, (months.mentioned(text, near) for text in [*later[::-1], started.goal])), [])
-
-    def _said(self, notes: Sequence[Note]) -> str:
-        return " ".join(dict.fromkeys(sentence(each, self.language) for each in notes))
 
 
 def _with_names(shape: Shape, fit: Fit) -> Shape:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, cast
 
 from milepost.events import Json, Note, Proof, ToolFinished, Verdict
-from milepost.features.recipes import listings, second_program
+from milepost.features.recipes import causes, listings, second_program
 from milepost.features.recipes.format import Recipe
 from milepost.features.recipes.sandbox import INPUTS, Outcome, RecipeSandbox
 from milepost.features.recipes.second_program import Values
@@ -173,7 +173,7 @@ class Judgement:
         findings.case.ledger.assumptions[""] = 1, [*chosen, *told]
         findings.notes += notes
         if self.is_open and self.values.errors:
-            findings.notes.append(note("recipe_audit_failed", cause=self.values.errors[0]))
+            findings.notes.append(note("recipe_audit_failed", cause=causes.of_program(self.values.errors[0])))
         if not (findings.has_confirmed or checked or self.is_open or verdict.doubts(findings)):
             findings.notes.append(note("nothing_checked"))
         found = verdict.conclude(findings, planned=False)

@@ -7,12 +7,13 @@ from dataclasses import dataclass
 from functools import partial
 
 from milepost.events import Note
-from milepost.features.recipes import blanks, expectations, months
+from milepost.features.recipes import blanks, causes, expectations, months
 from milepost.features.recipes.format import Recipe, Shape
 from milepost.features.recipes.questions import choose
 from milepost.features.recipes.script_writer import Offer, have_written, refusal
 from milepost.features.recipes.shelf import Sample, Shelf
 from milepost.features.recipes.trial import Known, Trial, differences, open_bench, try_out
+from milepost.messages import coded, in_terminal
 from milepost.prompts import render
 from milepost.proof import receipt
 from milepost.proof.wording import listed, note, sentence
@@ -48,7 +49,7 @@ class Repair:
             "recipe_repair",
             folder=context.settings.prompts,
             recipe=self.recipe,
-            faults=[change.text for change in self.changes],
+            faults=list(map(causes.in_full, self.changes)),
             guidance=self.guidance,
             paths=paths,
             parameters=self.sample.case.parameters,
@@ -71,8 +72,8 @@ class Repair:
             if each.rstrip("…") not in self.recipe.text
         )
         faults = [
-            *(each.text for each in (*trial.faults, *stays)),
-            *(f"Check {name}: {why}." for name, why in trial.bad_checks.items()),
+            *map(causes.in_full, (*trial.faults, *stays)),
+            *trial.faults_of_checks,
         ]
         if not faults and recipe.manifest.proving and not trial.recipe.manifest.proving:
             faults.append("No check fails any more when the figures are wrong. Keep one that works them out.")
@@ -134,7 +135,7 @@ class Repair:
                     f"The user has not agreed, and says: {answer.choice or answer.words}\nFollow that, or give_up."
                 ]
             )
-        return [note("recipe_meaning_confirmed", meaning=offer.meaning or gone[0].text)]
+        return [note("recipe_meaning_confirmed", meaning=offer.meaning or causes.said(gone[:1]))]
 
     def _store(self, recipe: Recipe, sample: Sample, trial: Trial, shapes: Mapping[str, Shape]) -> int:
         code, outcome = blanks.filled(recipe, sample.case.parameters).text, trial.outcome
@@ -143,7 +144,8 @@ class Repair:
         expected = expectations.of_inputs(recipe, found, code, trial.unused)
         for key in self.misfits:
             inputs[key] = inputs[key].but(shapes=(*inputs[key].shapes, expected[key]))
-        told = brief(f"repaired: {' '.join(change.text for change in self.changes)}", 300)
+        repaired = coded("recipe.version.repaired", changes=causes.said(self.changes))
+        told = brief(in_terminal(repaired, receipt.language_of(recipe.manifest.goal)), 300)
         # The auditor's program may not read the new layout, and still holds for the old one.
         places = {place.key: place for place in (*tried.places, *recipe.manifest.places)}
         pages = expectations.expected_pages(trial.answers, code)
@@ -165,7 +167,7 @@ class Repair:
 async def _faults_on(context: ToolContext, recipe: Recipe, sample: Sample) -> list[str]:
     async with open_bench(context, recipe.manifest.packages, sample) as bench:
         _, outcome = await bench.attempt(recipe, sample)
-        faults = [each.text for each in differences(outcome, sample)]
+        faults = list(map(causes.in_full, differences(outcome, sample)))
         for name in () if faults else recipe.checks:
             if not (result := await bench.box.check(bench.ready, name, sample.case.paths)).ok:
                 faults.append(f"check {name} fails: {result.complaint[-600:]}")

@@ -8,16 +8,16 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from milepost.events import Json, Note
-from milepost.features.recipes import blanks, expectations, history, key_figures, usual
-from milepost.features.recipes.format import Recipe
+from milepost.features.recipes import blanks, causes, expectations, history, key_figures, usual
+from milepost.features.recipes.format import SCRIPT, Recipe
 from milepost.features.recipes.host_calls import Server, ask_for_audits
 from milepost.features.recipes.intake import Intake, Misfit
 from milepost.features.recipes.judging import Judgement
 from milepost.features.recipes.sandbox import INPUTS, Outcome, RecipeSandbox, open_recipe_sandbox, scratch
 from milepost.features.recipes.shelf import Case, Sample
-from milepost.messages import coded
+from milepost.messages import Coded, coded, in_terminal
 from milepost.proof import receipt
-from milepost.proof.wording import kind_of, listed, note, sentence
+from milepost.proof.wording import kind_of, listed, note
 from milepost.sandbox.base import GuestError
 from milepost.tools.base import ToolResult
 
@@ -40,7 +40,7 @@ class Job(Intake):
                 changes = misfit.changes
             from milepost.features.recipes.repair import Repair
 
-            self.context.notify(coded("recipe.repairing", name=self._said(changes)), warning=True)
+            self.context.notify(coded("recipe.repairing", name=causes.said(changes)), warning=True)
             misfits = {key: match.file.shape for key, match in self.matches.items() if match.fit.changes}
             repair = Repair(
                 self.name,
@@ -73,7 +73,15 @@ class Job(Intake):
                 raise Misfit([note("recipe_query_failed", cause=server.outage)], mendable=False)
             outcome = await box.run(ready, self.paths, server, "script")
             if not outcome.ok:
-                failed = note("recipe_script_failed", cause=(server.outage or outcome.complaint)[-1500:])
+                # Whoever mends the script finds its traceback among the checks.
+                self.checks.append(
+                    {"command": f"python {SCRIPT}", "passed": False, "output": outcome.complaint}
+                )
+                failed = (
+                    note("recipe_tool_failed", cause=server.outage)
+                    if server.outage
+                    else note("recipe_script_failed", **outcome.why)
+                )
                 raise Misfit(
                     [*(each for each in self.notes if each.doubt), failed], mendable=not server.outage
                 )
@@ -106,14 +114,12 @@ class Job(Intake):
             if name not in outcome.digests and name not in ready.manifest.varying:
                 faults.append(note("missing", file=name))
             elif "error" in opened:
-                faults.append(note("unreadable", file=name, cause=opened["error"]))
+                faults.append(note("unreadable", file=name, cause=causes.of_file(), output=opened["error"]))
         for name, text in ready.checks.items():
             result = await box.check(ready, name, self.paths)
             output = result.printed[-3000:] if result.ok else result.complaint
             self.checks.append({"command": f"# checks/{name}\n{text}", "passed": result.ok, "output": output})
-            faults += (
-                [] if result.ok else [note("recipe_check_fails", check=f"checks/{name}", cause=output[-600:])]
-            )
+            faults += [] if result.ok else [note("recipe_check_fails", check=f"checks/{name}", **result.why)]
         if faults:
             raise Misfit(faults)
 
@@ -169,9 +175,7 @@ class Job(Intake):
         if self.accept:
             accepted = [each for each in self.notes if each.doubt and kind_of(each) == "input_suspect"]
             self.notes = [each for each in self.notes if each not in accepted]
-            self.confirmed += [
-                note("recipe_accepted", change=sentence(each, self.language)) for each in accepted
-            ]
+            self.confirmed += [note("recipe_accepted", change=causes.said([each])) for each in accepted]
             self.confirmed.append(note("recipe_learnt"))
             for key, match in self.matches.items():
                 old = self.recipe.manifest.inputs[key].shapes[match.variant]
@@ -181,7 +185,9 @@ class Job(Intake):
             gave = {file: outcome.figures_in(file) for file in (*ready.manifest.outputs, "")}
             lasting = tuple(each for each in self.recipe.manifest.findings if each.doubt)
             self.recipe = self.recipe.declaring(
-                note="; ".join(each.text for each in self.confirmed)[:300], made_by=run, findings=lasting
+                note=in_terminal(causes.said(self.confirmed), self.language)[:300],
+                made_by=run,
+                findings=lasting,
             )
             self.recipe = self.recipe.declaring(
                 version=self.shelf.store(self.name, self.recipe, self._sample(folder, gave))
@@ -243,8 +249,15 @@ class Job(Intake):
 
     def _failure(self, changes: Sequence[Note]) -> ToolResult:
         proof = receipt.write(changes, self.language)
+        said = causes.said(changes)
+        # A model that has called the recipe reads the programs' own output too.
+        told = (
+            in_terminal(said, self.language)
+            if self.context.started.action
+            else "\n".join(map(causes.in_full, changes))
+        )
         return ToolResult(
-            self._said(changes),
+            Coded(told, said.code, said.values),
             ok=False,
             data={"proof": proof.model_dump(mode="json"), "checks": self.checks},
         )

@@ -23,7 +23,7 @@ from milepost.config import paths
 from milepost.disk import disk_errors, private_folder, remove_tree
 from milepost.engine.references import written
 from milepost.events import Json
-from milepost.features.recipes import key_figures
+from milepost.features.recipes import causes, key_figures
 from milepost.features.recipes.format import SCRIPT, Recipe, Shape
 from milepost.features.recipes.shelf import copy
 from milepost.guest.kernel.expressions import split
@@ -51,6 +51,7 @@ class Outcome:
     ok: bool
     printed: str
     errors: str
+    failure: Json = field(default_factory=dict)
     declared: dict[str, str] = field(default_factory=dict)
     """What the script named with `figure`."""
     referred: dict[str, key_figures.Labelled] = field(default_factory=dict)
@@ -66,6 +67,11 @@ class Outcome:
     @property
     def complaint(self) -> str:
         return self.errors or self.printed.strip()[-1000:] or "Exit code 1."
+
+    @property
+    def why(self) -> dict[str, str]:
+        """The values of a note that says why it failed."""
+        return {"cause": causes.of_program(self.failure), "output": self.complaint[-1500:]}
 
     @property
     def said(self) -> str:
@@ -156,7 +162,7 @@ class RecipeSandbox:
             own = _answer_to(request, recipe, found)
             step = await self.call("reply", answer=await serve(request) if own is None else own)
         if not step["ok"]:
-            return Outcome(False, step["output"], step["errors"])
+            return Outcome(False, step["output"], step["errors"], step["failure"])
         wanted = recipe.manifest.outputs
         after: dict[str, str] = await self.call("digests")
         found.digests = {
@@ -189,7 +195,7 @@ class RecipeSandbox:
             )
         after = await self.call("digests", folder=folder)
         self.written[name] = [path for path in before if after.get(path) != before[path]]
-        return found or {"errors": [step["errors"][-300:]]}
+        return found or {"errors": [step["failure"]]}
 
     async def check(self, recipe: Recipe, name: str, places: Mapping[str, str]) -> Outcome:
         seconds, source = self.context.settings.plan.check_timeout, recipe.checks[name]
@@ -198,7 +204,7 @@ class RecipeSandbox:
             step = await self.call(
                 "reply", seconds, answer={"text": "", "error": "A check can call no tool."}
             )
-        return Outcome(step["ok"], step["output"], step["errors"])
+        return Outcome(step["ok"], step["output"], step["errors"], step["failure"])
 
     def deliver(self, targets: Mapping[str, str], workspace: Path) -> None:
         """All of the files, or none: each is written whole before any takes its name. No link is followed."""
@@ -343,12 +349,12 @@ async def _installed(context: ToolContext, packages: Sequence[str]) -> Path:
         command = shlex.join(["python", "-m", "pip", "install", "--quiet", "--target", "packages", *packages])
         result = await box.sandbox.run(command, timeout=settings.max_timeout, max_output=1500)
         if result.exit_code != 0:
-            raise ToolError(f"The recipe's packages could not be installed.\n{result.output}")
+            raise ToolError(coded("recipe.not_installed", output=result.output))
         await box.sandbox.close()
         private_folder(folder.parent)
         with tempfile.TemporaryDirectory(dir=folder.parent) as staging, suppress(OSError):
             if not (box.work / "packages").is_symlink():
                 shutil.copytree(box.work / "packages", Path(staging, "new"), symlinks=True).rename(folder)
     if not folder.is_dir():
-        raise ToolError(f"The recipe's packages could not be kept in {folder.parent}. Free some space.")
+        raise ToolError(coded("recipe.no_room", folder=folder.parent))
     return folder

@@ -9,6 +9,7 @@ from pathlib import PurePosixPath
 from milepost.events import Note
 from milepost.features.recipes import (
     blanks,
+    causes,
     expectations,
     fixed,
     history,
@@ -33,11 +34,10 @@ from milepost.features.recipes.script_writer import Offer, have_written, refusal
 from milepost.features.recipes.shelf import Case, Sample, Shelf, checked
 from milepost.features.recipes.trial import Trial, open_bench, try_out
 from milepost.guest.text import prose
-from milepost.messages import coded, say
+from milepost.messages import coded, in_terminal, say
 from milepost.prompts import render
 from milepost.proof import file_roles, receipt
 from milepost.proof.wording import listed, note, sentence
-from milepost.text import brief
 from milepost.tools.base import ToolContext, ToolError, ToolResult
 
 _MADE = ".made"
@@ -134,7 +134,7 @@ class _Saver(Material):
                 self.context, question, self.language, *fitting, "ask_each", "constant", "no_save"
             )
             if answer.choice == "no_save":
-                raise ToolError(say("recipe.not_stored", self.language, {"rest": ""}))
+                raise ToolError(coded("recipe.not_stored", rest=""))
             ways = {name: f"{{{{month:{form}}}}}" for name, form in forms.items()}
             ways |= {
                 "ask_each": f"{{{{days{len(self.days) + 1 if number not in self.days and self.days else ''}}}}}",
@@ -149,7 +149,7 @@ class _Saver(Material):
         question = sentence(note("recipe_fixed", items=listing), self.language)
         answer = await choose(self.context, question, self.language, "constant", "compute", "no_save")
         if answer.choice == "no_save":
-            raise ToolError(say("recipe.not_stored", self.language, {"rest": listing}))
+            raise ToolError(coded("recipe.not_stored", rest=listing))
         if answer.choice == "constant":
             self.notes.append(note("recipe_constants", texts="; ".join(trial.fixed)))
             trial.fixed = []
@@ -158,8 +158,8 @@ class _Saver(Material):
     async def _rewrite(self, first: Trial) -> None:
         context, source, draft = self.context, self.source, self.drafted
         faults = [*first.faults, *(note("recipe_stays", text=each) for each in first.fixed)]
-        causes = "\n".join(f"- {sentence(fault, self.language)}" for fault in faults)
-        context.notify(coded("recipe.rewriting", causes=causes))
+        why = causes.said(faults, "\n- ")
+        context.notify(coded("recipe.rewriting", causes=why))
         everything = {figure for text in self.texts.values() for figure in figures_beyond(text, "")} | set(
             self.quoted
         )
@@ -181,12 +181,12 @@ class _Saver(Material):
             counts = [
                 line for n, line in fixed.day_counts(plain.script).items() if str(n) not in known.constants
             ]
-            own = [f"Check {name}: {why}." for name, why in trial.bad_checks.items() if offer.new_checks]
+            own = trial.faults_of_checks if offer.new_checks else []
             if stays := [
                 *trial.faults,
                 *(note("recipe_stays", text=each) for each in (*trial.fixed, *counts)),
             ]:
-                raise refusal([*(each.text for each in stays), *own])
+                raise refusal([*map(causes.in_full, stays), *own])
             if own:
                 raise refusal(own)
             self.notes.append(note("recipe_rewritten"))
@@ -201,8 +201,8 @@ class _Saver(Material):
             folder=context.settings.prompts,
             recipe=draft,
             faults=[
-                *(fault.text for fault in faults),
-                *(f"Check {n}: {why}." for n, why in first.bad_checks.items()),
+                *map(causes.in_full, faults),
+                *first.faults_of_checks,
                 *dict.fromkeys(self.guidance),
             ],
             inputs={key: (path, self.bench.shapes[path]) for key, path in self.paths.items()},
@@ -215,14 +215,15 @@ class _Saver(Material):
         inputs = {path: self.folder / "inputs" / path for path in self.paths.values()}
         stored, summary = await have_written(context, self.drafted, inputs, prompt, judge)
         if not stored:
-            raise ToolError(say("recipe.not_stored", self.language, {"rest": f"{summary}\n{causes}"}))
+            rest = causes.in_both(lambda each: f"{in_terminal(summary, each)}\n- {in_terminal(why, each)}")
+            raise ToolError(coded("recipe.not_stored", rest=rest))
 
     def _store(self, trial: Trial, tried: Recipe) -> None:
         source, outcome, recipe, owner = self.source, trial.outcome, trial.recipe, self.context.started.owner
         plain, sample, notes = blanks.filled(recipe, {}), self._sample(recipe, ()), self.notes
         commands = blanks.filled(tried, {}).checks
         notes += [
-            note("recipe_check_dropped", command=commands[n], cause=brief(why, 200))
+            note("recipe_check_dropped", command=commands[n], cause=why)
             for n, why in trial.bad_checks.items()
         ]
         found = {key: self.bench.shapes[each.name] for key, each in recipe.manifest.inputs.items()}
@@ -250,7 +251,7 @@ class _Saver(Material):
             account=usual.account_of(outcome.record, sample.case.paths),
             made_by=self.context.started.run,
             shows_gaps=bool(key_figures.NOT_A_NUMBER.search("\n".join(outcome.texts.values()))),
-            note=f"saved from run {source.run}",
+            note=say("recipe.version.saved", self.language, {"run": source.run}),
             findings=tuple(map(_bare, (*notes, *standing))),
             unchecked=bool(standing),
             varying=tuple(

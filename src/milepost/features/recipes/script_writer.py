@@ -14,6 +14,7 @@ from milepost.features.recipes.format import Recipe
 from milepost.features.recipes.programs import checks_from, finished
 from milepost.features.recipes.risk import risk_of
 from milepost.features.recipes.sandbox import open_recipe_sandbox
+from milepost.messages import message_of
 from milepost.prompts import render
 from milepost.tools.base import Delegation, Ending, Rating, ToolContext, ToolError, ToolResult, tool
 from milepost.tools.risk.code import unfenced
@@ -103,7 +104,7 @@ async def have_written(
                 )
             )
         except (ToolError, UsageError) as unusable_model:
-            return False, str(unusable_model)
+            return False, message_of(unusable_model)
     return ending.status == "done", ending.summary
 
 

@@ -13,6 +13,7 @@ from dataclasses import dataclass, field
 from difflib import SequenceMatcher
 from itertools import groupby
 
+from milepost.events import Json
 from milepost.features.recipes.format import Place, Recipe
 from milepost.guest.text.numbers import number
 from milepost.guest.text.prose import words
@@ -34,7 +35,7 @@ class Values:
     in_order: dict[str, list[float]] = field(default_factory=dict)
     """The same, with those whose label another has too."""
     names: dict[str, str] = field(default_factory=dict)
-    errors: list[str] = field(default_factory=list)
+    errors: list[Json] = field(default_factory=list)
 
     def add(self, program: str, found: Sequence[Sequence[object]]) -> None:
         for variable, label, value in found:

@@ -9,6 +9,7 @@ versions/N/   each earlier version
 from __future__ import annotations
 
 import builtins
+import difflib
 import re
 import shutil
 from collections.abc import Callable, Mapping, Sequence
@@ -84,7 +85,8 @@ class Shelf:
     def folder_of(self, name: str) -> Path:
         if self._folders.has(name):
             return self.folder / name
-        hint = self._folders.suggestion(name) or "See: milepost recipe list"
+        near = difflib.get_close_matches(name, self.names(), n=1)
+        hint = coded("recipe.did_you_mean", name=near[0]) if near else coded("recipe.see_list")
         raise UnknownRecipe(coded("recipe.unknown.named", name=repr(name[:60]), hint=hint))
 
     def get(self, name: str) -> Recipe:
@@ -161,18 +163,11 @@ class Shelf:
         numbers = [int(old.name) for old in _numbered(folder / "versions")]
         if to is None:
             to = max((number for number in numbers if number < _version_in(folder)), default=0)
+        if not (to and numbers):
+            raise UsageError(coded("recipe.no_earlier_version", name=name))
         if to not in numbers:
-            others = (
-                f"It has: {', '.join(map(str, numbers))}." if numbers and to else "Edit it, or save it again."
-            )
-            raise UsageError(
-                coded(
-                    "recipe.no_version",
-                    name=name,
-                    value=f"version {to}" if to else "earlier version",
-                    others=others,
-                )
-            )
+            others = coded("recipe.has", names=", ".join(map(str, numbers)))
+            raise UsageError(coded("recipe.no_version", name=name, value=to, others=others))
 
         def fill(new: Path) -> None:
             old = new / "versions" / str(to)

@@ -8,21 +8,22 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from milepost.events import Note
-from milepost.features.recipes import blanks, fixed, key_figures, listings, second_program
+from milepost.features.recipes import blanks, causes, fixed, key_figures, listings, second_program
 from milepost.features.recipes.format import Recipe, Shape, Table
 from milepost.features.recipes.host_calls import Server, ask_for_audits
 from milepost.features.recipes.judging import Judgement
 from milepost.features.recipes.sandbox import Outcome, RecipeSandbox, open_recipe_sandbox
 from milepost.features.recipes.shelf import Sample
-from milepost.proof import file_roles
+from milepost.messages import coded
+from milepost.proof import file_roles, receipt
 from milepost.proof.claims import Claim
-from milepost.proof.wording import listed, note
+from milepost.proof.wording import listed, note, sentence
 from milepost.record import Record
 from milepost.sandbox.base import GuestError
 from milepost.tools.base import ToolContext
 
 SAMPLE, _FEW = ".sample", ".few"
-_OVERFITTED = "it passes only on this run's inputs"
+_OVERFITTED = coded("recipe.cause.overfitted")
 _SHIFTS = (1, 3, 12)
 
 
@@ -56,6 +57,7 @@ class Trial:
     """What stays the same and may not hold next time, which only a person can say."""
     unchanging: list[str] = field(default_factory=list)
     bad_checks: dict[str, str] = field(default_factory=dict)
+    outputs_of_checks: dict[str, str] = field(default_factory=dict)
     unused: set[str] = field(default_factory=set)
     """The columns that can be emptied with no effect."""
     parameters: set[str] = field(default_factory=set)
@@ -66,6 +68,14 @@ class Trial:
     """A second program or a check bears out every claim."""
     unaltered: bool = False
     """It fetches its data by itself, so no other data could be tried."""
+
+    @property
+    def faults_of_checks(self) -> list[str]:
+        """For a model."""
+        return [
+            f"Check {n}: {why}. {self.outputs_of_checks.get(n, '')}".strip()
+            for n, why in self.bad_checks.items()
+        ]
 
 
 @asynccontextmanager
@@ -118,14 +128,14 @@ class Bench:
 def differences(outcome: Outcome, sample: Sample, left_out: Collection[str] = ()) -> Iterator[Note]:
     """How a try falls short of what the sample gave."""
     if not outcome.ok:
-        yield note("recipe_script_failed", cause=outcome.complaint)
+        yield note("recipe_script_failed", **outcome.why)
         return
     for file, wanted in sample.case.figures.items():
         text = outcome.texts.get(file, "") if file else "\n".join([*outcome.texts.values(), outcome.printed])
         if file and file not in outcome.digests:
             yield note("recipe_not_written", file=file)
         elif cause := outcome.opened.get(file, {}).get("error"):
-            yield note("unreadable", file=file, cause=cause)
+            yield note("unreadable", file=file, cause=causes.of_file(), output=cause)
         elif lost := [figure for figure in key_figures.missing(wanted, text) if figure not in left_out]:
             yield note("recipe_lacks_figures", file=file, figures="; ".join(lost[:30]))
 
@@ -227,11 +237,12 @@ class _Trying:
         tables = self._tables(self.paths)
         for name, check in plain.checks.items():
             if held := list(fixed.held_values(check, plain.manifest.goal, trial.outcome, tables)):
-                trial.bad_checks[name] = f"it holds this run's values ({listed(held)})"
+                trial.bad_checks[name] = coded("recipe.cause.held_values", values=listed(held))
             elif bound := next(fixed.row_numbers(check, tables), None):
-                trial.bad_checks[name] = f"it finds rows by their numbers ({bound})"
+                trial.bad_checks[name] = coded("recipe.cause.row_numbers", code=bound)
             elif not (result := await box.check(plain, name, paths)).ok:
-                trial.bad_checks[name] = f"it fails on the script's result ({result.complaint[-300:]})"
+                trial.bad_checks[name] = coded("recipe.cause.fails_on_result", cause=result.why["cause"])
+                trial.outputs_of_checks[name] = result.complaint[-300:]
         good = [name for name in plain.checks if name not in trial.bad_checks]
         if good and await box.call(
             "spoil", names=[n for n in trial.outcome.with_figures if n not in plain.files]
@@ -267,7 +278,7 @@ class _Trying:
             n: text for n, text in base.named.items() if {o.named.get(n) for o in others} == {text}
         }
         if not others:
-            return self._without_other_data(outcome.complaint if altered else "")
+            return self._without_other_data(outcome if altered else None)
         results = (
             base.with_figures
             or [n for n in base.digests if file_roles.suffix(n) in file_roles.PICTURES]
@@ -311,10 +322,10 @@ class _Trying:
                 self.places, other.findings, other.keys, self.first.values, other.values
             )
 
-    def _without_other_data(self, failure: str) -> None:
+    def _without_other_data(self, failed: Outcome | None) -> None:
         manifest = self.plain.manifest
-        if failure:
-            self.trial.faults.append(note("recipe_fails_on_others", cause=failure))
+        if failed:
+            self.trial.faults.append(note("recipe_fails_on_others", **failed.why))
         elif manifest.inputs or manifest.tools or "://" in "\n".join(self.plain.work.values()):
             self.trial.unaltered = True
         else:
@@ -338,7 +349,8 @@ class _Trying:
             outcomes += [outcome] if outcome.ok else []
             # A script that picks its rows by a date of its own finds none.
             if moved and outcome.ok and _count(outcome) < _count(self.base) / 2:
-                trial.fixed.append(note("recipe_period_fixed").text)
+                language = receipt.language_of(self.plain.manifest.goal)
+                trial.fixed.append(sentence(note("recipe_period_fixed"), language))
         trial.fixed += fixed.periods(trial.recipe, outcomes)
         trial.parameters = {
             label

@@ -41,6 +41,7 @@ class _Job:
         self.output = tempfile.TemporaryFile()  # noqa: SIM115
         self.errors = tempfile.TemporaryFile()  # noqa: SIM115
         self.line, theirs = Pipe()
+        self.failure: dict[str, Any] = {}
         gc.freeze()
         if (pid := os.fork()) == 0:
             os.setsid()
@@ -56,11 +57,16 @@ class _Job:
             while not (ended := os.waitpid(self.pid, os.WNOHANG))[0]:
                 if wait([self.line], 0.2):
                     try:
-                        return {"request": json.loads(self.line.recv_bytes())}
+                        request = json.loads(self.line.recv_bytes())
                     except (EOFError, ConnectionError):
                         ended = os.waitpid(self.pid, 0)
                         break
+                    if "failure" not in request:
+                        return {"request": request}
+                    self.failure = request["failure"]
+                    self.line.send_bytes(b"{}")
         except KeyboardInterrupt:
+            self.failure = {"kind": "time"}
             return self._result(False, "It ran out of time.")
         code = os.waitstatus_to_exitcode(ended[1])
         return self._result(code == 0, f"Exit code {code}." if code not in (0, 1) else "")
@@ -72,7 +78,8 @@ class _Job:
             self.output.seek(0)
             self.errors.seek(max(0, os.fstat(self.errors.fileno()).st_size - 3000))
             errors = f"{decode(self.errors.read()).strip()}\n{ending}".strip()
-            return {"ok": ok, "output": decode(self.output.read(_LONGEST_OUTPUT)), "errors": errors}
+            output = decode(self.output.read(_LONGEST_OUTPUT))
+            return {"ok": ok, "output": output, "errors": errors, "failure": self.failure}
 
 
 _jobs: list[_Job] = []
@@ -129,10 +136,12 @@ def _become(name: str, source: str, line: Connection, orders: Orders, role: str,
         code = stop.code if isinstance(stop.code, int) else int(stop.code is not None)
         if isinstance(stop.code, str):
             print(stop.code, file=sys.stderr)
+            ask({"failure": _failure(stop, name)})
     except BaseException as error:
         frames = [frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename == name]
         lines = [f"{name}, line {frame.lineno}: {(frame.line or '')[:200]}\n" for frame in frames[-3:]]
         print("".join([*dict.fromkeys(lines), *traceback.format_exception_only(error)]), file=sys.stderr)
+        ask({"failure": _failure(error, name)})
     finally:
         try:
             # Files that the script left open are written only when their objects go.
@@ -143,6 +152,29 @@ def _become(name: str, source: str, line: Connection, orders: Orders, role: str,
             sys.stderr.flush()
         finally:
             os._exit(code)
+
+
+def _failure(error: BaseException, program: str) -> dict[str, Any]:
+    """What went wrong as facts, which the host puts into words."""
+    name: object = None
+    match error:
+        case (
+            KeyError(args=(name,))
+            | FileNotFoundError(filename=name)
+            | AttributeError(name=name)
+            | ImportError(name=name)
+        ):
+            kind = "lookup" if name else ""
+        case AssertionError(args=(str(name),)) | SystemExit(code=name):
+            kind = "stated"
+        case IndexError() | StopIteration():
+            kind = "no_rows"
+        case ZeroDivisionError():
+            kind = "zero"
+        case _:
+            kind = "value" if isinstance(error, ValueError | TypeError) else ""
+    lines = [frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == program]
+    return {"kind": kind, "name": str(name)[:200], "line": lines[-1] if lines else 0}
 
 
 def _begin_record(source: str, variables: dict[str, Any]) -> None:
@@ -176,7 +208,7 @@ def _audit(name: str, source: str, variables: dict[str, Any]) -> dict[str, Any]:
         try:
             exec(compile(ast.Module([statement], []), name, "exec", dont_inherit=True), variables)
         except Exception as error:
-            errors.append(f"{name}, line {statement.lineno}: {type(error).__name__}: {error}"[:300])
+            errors.append(_failure(error, name))
             # What it was about to change must not pass for its result.
             for target in getattr(statement, "targets", ()):
                 variables.pop(getattr(target, "id", ""), None)

@@ -16,7 +16,6 @@ from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
-from ..answers import Refusal
 from ..paths import WORKBOOKS
 from ..tables import is_workbook, read_table, tables_in
 from ..tables.delimited import rows_in, rows_of
@@ -37,6 +36,10 @@ _DOCUMENTS = (".pdf", ".docx", ".pptx", ".html", ".htm", ".md", ".xml", ".zip", 
 _TOKEN = re.compile(r'"[^"]*"|\[[^\]]*\]|\S+')
 
 
+class _Unreadable(Exception):
+    """With the name of the problem."""
+
+
 def describe(path: str) -> Json:
     """A file that cannot be read has only a `problem`."""
     collecting = gc.isenabled()
@@ -46,9 +49,10 @@ def describe(path: str) -> Json:
         return shape | {"digest": _digest(Path(path), shape)}
     except KeyboardInterrupt:
         raise
-    except BaseException as error:  # Each parser has errors of its own, and calamine may panic.
-        cause = str(error).replace(path, Path(path).name)
-        return {"kind": "other", "problem": cause[:200] or type(error).__name__}
+    except _Unreadable as error:
+        return {"kind": "other", "problem": str(error)}
+    except BaseException:  # Each parser has errors of its own, and calamine may panic.
+        return {"kind": "other", "problem": "damaged"}
     finally:
         if collecting:
             gc.enable()
@@ -70,11 +74,11 @@ def _describe(path: Path) -> Json:
     if path.is_dir():
         files = sorted(file for file in path.rglob("[!.]*") if file.is_file())
         if len(files) > _MOST_FILES:
-            raise Refusal(f"it holds over {_MOST_FILES:,} files")
+            raise _Unreadable("too_many")
         shapes = {str(file.relative_to(path)): describe(str(file)) for file in files}
         return {"kind": "folder", "files": shapes, "fields": _rows_together(path, shapes)}
     if not path.stat().st_size:
-        raise Refusal("it is empty")
+        raise _Unreadable("empty")
     if is_workbook(path) and suffix in (*WORKBOOKS, *_DELIMITED):
         return _workbook(path)
     if suffix in (".parquet", ".jsonl", ".ndjson"):
@@ -82,7 +86,7 @@ def _describe(path: Path) -> Json:
         return {"kind": "table", "format": "parquet" if suffix == ".parquet" else "jsonl", "tables": tables}
     if suffix in _DOCUMENTS or (encoding := detect_file(path, 2**20)) is None:
         if suffix in (*WORKBOOKS, ".csv", ".tsv", ".log", ".json"):
-            raise Refusal(f"it is damaged, or is not {suffix[1:]}")
+            raise _Unreadable("damaged")
         return {"kind": "other", "format": suffix[1:]}
     if suffix == ".json":
         return {"kind": "json", "fields": _json_fields(json.loads(encoding.decode(path.read_bytes())))}
@@ -271,7 +275,7 @@ def _text(path: Path, encoding: Encoding) -> Json:
     with encoding.open(path) as stream:
         lines = [line.strip() for line in stream if line.strip()]
     if not lines:
-        raise Refusal("it is empty")
+        raise _Unreadable("empty")
     patterns: Counter[str] = Counter()
     numbers: dict[int, list[str]] = {}
     for line in lines:
