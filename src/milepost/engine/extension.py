@@ -79,6 +79,10 @@ class Extension:
         """Text for the system prompt. Asked once, when the run is made."""
         return ""
 
+    def hint(self, settings: Settings, started: RunStarted) -> str:
+        """A fixed line about its tools, only for the planner and the actors."""
+        return ""
+
     def action(self, name: str) -> Tool | None:
         """A tool that can be the whole of a run, with no model and in sandboxes of its own."""
         return None

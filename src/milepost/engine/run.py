@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, Protocol, TypeVar, cast
 
 from milepost import prompts, secrets
 from milepost.config import Settings
+from milepost.engine import extension
 from milepost.engine.budget import Budget
 from milepost.engine.roster import Roster
 from milepost.engine.state import RunState
@@ -39,6 +40,7 @@ if TYPE_CHECKING:
     from milepost.sandbox.project.host_files import HostFiles
     from milepost.sandbox.project.secret_mask import SecretMask
 
+_HINTED = ("planner", "actor")
 _FROM_THE_SANDBOX = {
     "tool_finished": {"output", "data", "addresses"},
     "check_ran": {"output"},
@@ -158,9 +160,10 @@ class Run:
     def prompt(self, name: str, **values: Any) -> str:
         network = self.settings.sandbox.network != "none"
         values["hosts"] = self.settings.sandbox.allow_hosts
-        return prompts.render(
-            name, folder=self.settings.prompts, network=network, context=self.state.started.context, **values
-        )
+        started = self.state.started
+        hints = [each.hint(self.settings, started) for each in extension.installed() if name in _HINTED]
+        context = "\n\n".join(filter(None, [*hints, started.context]))
+        return prompts.render(name, folder=self.settings.prompts, network=network, context=context, **values)
 
     @asynccontextmanager
     async def acting(self, *, confined: bool = True) -> AsyncIterator[None]:
