@@ -16,6 +16,8 @@ from milepost.features.batch import items as item_lists
 from milepost.features.batch.cabinet import file_of
 from milepost.interfaces.chat import wording
 from milepost.reports.export import export
+from tests.recipes.kitchen import agent_for, python
+from tests.recipes.office_jobs import audited
 from tests.support.items import action, comments, folder_of, for_each, items_in, pdf_of, reading, table_of
 from tests.support.runs import (
     done,
@@ -320,3 +322,30 @@ def test_a_correction_at_the_command_line_is_kept_and_applied_for_nothing(tmp_pa
         again = milepost("review", "last", "--set", 2, "total", "201.50", "--apply", "--json").events[-1]
     assert again["verdict"] == "verified" and server.count == paid
     assert "docs/2.txt,201.5," in Path(again["workspace"], "o.csv").read_text()
+
+
+@pytest.mark.parametrize(
+    ("columns", "header"),
+    [(None, "id,day,shop,stars,item_mood,text,mood,doubt"), (["text"], "id,text,mood,doubt")],
+)
+async def test_a_labelled_table_carries_its_rows_own_cells(tmp_path, columns, header):
+    (file := tmp_path / "a.csv").write_text(
+        "id,day,shop,stars,mood,text\nk1,2026-03-01,007,5,x,I like it.\nk2,2026-03-02,012,,y,=1+1 is bad\n"
+    )
+    with ScriptedServer(reading(lambda text: {"mood": "good" if "like" in text else "bad"})) as server:
+        stop = await perform(engine_for(server), file, "a.csv", MOOD, key="id", columns=columns)
+    first, second = table_of(stop)
+    assert ",".join(first) == header and (second["text"], second["mood"]) == ("'=1+1 is bad", "bad")
+    assert columns or ([*first.values()][:4] == ["k1", "2026-03-01", "007", "5"] and not second["stars"])
+
+
+def test_only_the_roles_that_can_use_for_each_are_told_of_it(tmp_path):
+    replies = [
+        python("n = len(open('comments.csv').readlines()) * 17"),
+        done("It is {{= n}}."),
+        *audited("values = {'A': 51}"),
+    ]
+    with ScriptedServer(replies, plays_examiners=True) as server:
+        assert agent_for(server, audit="auto").run("Count.", files=[comments(tmp_path, "ab")]).verified
+    systems = [request["messages"][0]["content"] for request in server.requests]
+    assert ["for_each" in each for each in systems] == [True, True, False, False, False]

@@ -16,9 +16,7 @@ if TYPE_CHECKING:
 
 
 class Batch(Extension):
-    context_is_private = False
-
-    def context(self, settings: Settings, started: RunStarted) -> str:
+    def hint(self, settings: Settings, started: RunStarted) -> str:
         if not started.files:
             return ""
         return (

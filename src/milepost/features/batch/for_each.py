@@ -35,13 +35,13 @@ async def run(
     started, language = context.started, receipt.language_of(context.started.goal)
     with Cabinet(started.owner, started.run) as cabinet:
         files = await files_in(context, cabinet, items, leave_out=path)
-        found, remarks = (
-            (items_of(files, cabinet), []) if files else await rows_in(context, items, columns, key)
+        found, carried, remarks = (
+            (items_of(files, cabinet), [], []) if files else await rows_in(context, items, columns, key)
         )
         outcome = await Job(context, cabinet, task, found).run()
         rows = rows_of(task, found, outcome, cabinet)
         first = {"name": "file" if files else key or "row", "type": "string" if files or key else "integer"}
-        header = _header(first, task)
+        header = _header([first, *carried], task)
         async with await guests_lock(context):
             await _save(
                 context, path, header, saved_rows(rows, language, numbered=first["type"] == "integer")
@@ -67,17 +67,22 @@ async def run(
         return ToolResult(
             next(each.text for each in notes if each.code in ("items_read", "items_judged")), data=data
         )
-    return ToolResult(_told(path, header, rows, outcome.recalled, notes, remarks), data=data)
+    return ToolResult(_told(path, header, len(carried), rows, outcome.recalled, notes, remarks), data=data)
 
 
-def _header(first: Json, task: Task) -> list[Json]:
-    own = [{"name": each.name, "type": each.type.replace("array", "string")} for each in task.shape.fields]
+def _header(own: list[Json], task: Task) -> list[Json]:
+    """The fields keep their names, and a column of the items gives way."""
+    fields = [{"name": each.name, "type": each.type.replace("array", "string")} for each in task.shape.fields]
+    taken = {each["name"] for each in fields}
 
     def apart(column: Json) -> Json:
-        taken = any(each["name"] == column["name"] for each in own)
-        return apart(column | {"name": f"item_{column['name']}"}) if taken else column
+        if column["name"] in taken:
+            return apart(column | {"name": f"item_{column['name']}"})
+        taken.add(column["name"])
+        return column
 
-    return [apart(first), *own, apart({"name": "doubt", "type": "string"})]
+    doubt = apart({"name": "doubt", "type": "string"})
+    return [*map(apart, own), *fields, doubt]
 
 
 async def _save(context: ToolContext, path: str, header: list[Json], rows: Sequence[object]) -> None:
@@ -94,11 +99,13 @@ async def _save(context: ToolContext, path: str, header: list[Json], rows: Seque
 def _told(
     path: str,
     header: list[Json],
+    carried: int,
     rows: Sequence[TableRow],
     recalled: int,
     notes: list[Note],
     remarks: list[str],
 ) -> str:
+    names = [column["name"] for column in header]
     shown = (
         " | ".join(
             brief(str(v), 60) if v is not None else ""
@@ -121,8 +128,13 @@ def _told(
     return "\n".join(
         [
             f"Saved {path}, rows: {len(rows):,}. Items that were known already and cost nothing: {recalled:,}.",
-            " | ".join(column["name"] for column in header),
+            " | ".join([names[0], *names[1 + carried :]]),
             *shown,
+            *(
+                [f"It also has the rows' own columns: {', '.join(names[1 : 1 + carried])}."]
+                if carried
+                else []
+            ),
             *remarks,
             *(f"{'Doubt: ' * each.doubt}{each.text}" for each in notes),
             advice,

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+from collections.abc import Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, field
 
@@ -28,6 +29,8 @@ class Item:
     """What OCR may have misread."""
     document: str = ""
     """The key of a file's text in the cabinet."""
+    carried: Sequence[object] = ()
+    """A row's own cells."""
 
     def __post_init__(self) -> None:
         self.text = "\n".join(self.pages)
@@ -101,20 +104,20 @@ def items_of(files: Files, cabinet: Cabinet) -> list[Item]:
 
 async def rows_in(
     context: ToolContext, path: str, columns: list[str] | None, key: str | None
-) -> tuple[list[Item], list[str]]:
-    """With what the table's reader left out or doubts."""
+) -> tuple[list[Item], list[Json], list[str]]:
+    """With the columns that they carry, and what the table's reader left out or doubts."""
     items: list[Item] = []
     while True:
         answer = await guest(context, "items.rows", path=path, columns=columns, key=key, start=len(items))
         _refuse_too_many(answer["count"], "Cut the table into files with python, and call it once for each")
         items += [
-            Item(name if key else str(number), [text], "" if text else "empty")
-            for number, (name, text) in enumerate(answer["rows"], len(items) + 1)
+            Item(name if key else str(number), [text], "" if text else "empty", carried=own)
+            for number, (name, text, own) in enumerate(answer["rows"], len(items) + 1)
         ]
         if not items:
             raise ToolError(f"{path} has no rows.")
         if len(items) >= answer["count"]:
-            return items, answer["remarks"]
+            return items, answer["carried"], answer["remarks"]
 
 
 def _refuse_too_many(count: int, how: str) -> None:

@@ -144,9 +144,8 @@ def saved_rows(
     saved = []
     for row in rows:
         name = int(row.item.name) if numbered else row.item.name
-        marks = {
-            at: reason(cell.doubt, language) for at, cell in enumerate(row.cells.values(), 1) if cell.doubt
-        }
+        own, cells = [name, *row.item.carried], row.cells.values()
+        marks = {at: reason(cell.doubt, language) for at, cell in enumerate(cells, len(own)) if cell.doubt}
         marks |= {0: reason(row.doubts[0], language)} if row.doubts else {}
-        saved.append(([name, *(cell.value for cell in row.cells.values()), row.why(language) or None], marks))
+        saved.append(([*own, *(cell.value for cell in cells), row.why(language) or None], marks))
     return saved

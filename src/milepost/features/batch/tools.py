@@ -25,7 +25,7 @@ async def for_each(
 ) -> ToolResult:
     """Have a model read each of many documents or rows into a table: extract fields from invoices or scans, check
     contracts for a clause, classify or label comments. Each cell is checked against its passage. items: a glob of
-    files, or a table's path, with the columns to read and a key column to carry over. schema: JSON Schema for one
+    files, or a table's path, with the columns to read and keep, and a key column. schema: JSON Schema for one
     item; one array of objects gives several rows. Use enum for labels, "format": "date", "judged": true on a
     field that is decided or composed and not copied, and at its top "rules": ["net + vat = total"]. save_as: .csv,
     .xlsx or .parquet. Repeating a call is free, and takes in the user's corrections.

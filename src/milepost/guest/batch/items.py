@@ -82,22 +82,40 @@ def texts(paths: list[str]) -> Answer:
 
 @answering
 def rows(path: str, columns: list[str] | None, key: str | None, start: int) -> Answer:
-    """Each as its key and its text."""
+    """Each as its key, its text, and its cells in the `carried` columns."""
     frame = _table(path, Path(path).stat().st_ctime_ns)
     names = [str(name) for name in frame.columns]
     if unknown := [name for name in (*(columns or ()), key) if name and name not in names]:
         raise Refusal(f"{path} has no column {unknown[0]!r}. Its columns are: {', '.join(names)}.")
     shown = columns or [name for name in names if name != key] or names
     piece = frame.iloc[start : start + _SLICE_ROWS].set_axis(names, axis=1).astype(object)
+    kinds = {name: _kind(frame.iloc[:, names.index(name)]) for name in shown if name != key}
     found, size = [], 0
     for row in piece.where(piece.notna(), "").to_dict("records"):
         cells = {name: text for name in shown if (text := _written(row[name]))}
         text = "\n".join(cell if len(shown) == 1 else f"{name}: {cell}" for name, cell in cells.items())
-        found.append((_written(row[key]) if key else "", text))
+        own = [_plain(row[name], kind) if name in cells else None for name, kind in kinds.items()]
+        found.append((_written(row[key]) if key else "", text, own))
         if (size := size + len(text)) > _SLICE_CHARACTERS:
             break
     remarks = [*frame.attrs.get("notes", ()), *frame.attrs.get("warnings", ())]
-    return {"rows": found, "count": len(frame), "remarks": remarks}
+    carried = [{"name": name, "type": kind} for name, kind in kinds.items()]
+    return {"rows": found, "count": len(frame), "remarks": remarks, "carried": carried}
+
+
+def _kind(column: Any) -> str:
+    values = column.dropna()
+    if column.dtype.kind == "M":
+        return "date" if (values == values.dt.normalize()).all() else "string"
+    if column.dtype.kind in "iuf" and (values.abs() < 2**53).all():
+        return "number" if (values % 1).any() else "integer"
+    return "boolean" if column.dtype.kind == "b" else "string"
+
+
+def _plain(value: Any, kind: str) -> Any:
+    if kind == "date":
+        return value.date().isoformat()
+    return int(value) if kind == "integer" else _written(value) if kind == "string" else value
 
 
 def _written(value: Any) -> str:
