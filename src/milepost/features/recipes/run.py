@@ -224,9 +224,9 @@ class Job(Intake):
         if moves := key_figures.moves(last["figures"], main, outcome.around):
             then = saved_for if last["run"] == manifest.run else last.get("about")
             notes.append(note("recipe_compared", run=then or last["run"], figures=moves))
-        periods = history.with_period(self.last, self.period)
-        history.record_last(context.store, owner, self.name, run, main, about=this, **periods)
         verdict, proof = judgement.conclude([*notes, *self.carrier.overtaken()], checked=checked)
+        periods = history.with_period(self.last, None if verdict == "disputed" else self.period)
+        history.record_last(context.store, owner, self.name, run, main, about=this, **periods)
         self.carrier.store(run, doubted=verdict != "verified")
         answer = _answer(outcome, main)
         told = [
