@@ -10,6 +10,8 @@ from pathlib import Path
 
 BULKY = frozenset({".git", ".hg", ".svn", ".venv", "venv", "node_modules", "__pycache__", "__MACOSX"})
 """Folders that are named but not entered."""
+INSTRUCTIONS = ("AGENTS.md", "CLAUDE.md")
+"""A project's own are in the system text, so nothing else shows them."""
 MAX_ENTRIES = 5000
 
 

@@ -15,6 +15,7 @@ from milepost.features.memory import entries, files
 from milepost.features.memory.entries import Entry
 from milepost.features.memory.notes import Memory
 from milepost.features.memory.skills import Skills
+from milepost.guest.listing import INSTRUCTIONS
 from milepost.prompts import render
 from milepost.text import brief
 
@@ -24,7 +25,6 @@ _MOST_READ = 200
 _SKILLS_ROOM = 4000
 _OWN_FILE = 3000
 _AGENTS_FILE = 8000
-_AGENTS_NAMES = ("AGENTS.md", "CLAUDE.md")
 
 
 def standing_context(settings: Settings, started: RunStarted) -> str:
@@ -32,7 +32,7 @@ def standing_context(settings: Settings, started: RunStarted) -> str:
         return ""
     home = paths.owner_home(started.owner)
     skills = Skills(started.owner, started.project, settings)
-    found = (files.read_inside(skills.project, name) for name in _AGENTS_NAMES if skills.project)
+    found = (files.read_inside(skills.project, name) for name in INSTRUCTIONS if skills.project)
     agents = b"\n\n".join(dict.fromkeys(filter(None, found)))
     parts = {
         "persona": _bounded(files.read_text(home / "persona.md"), _OWN_FILE),

@@ -13,7 +13,7 @@ from pathlib import Path
 from .. import engines, images
 from ..answers import Answer, Refusal, answering
 from ..documents import ocr, text_edits
-from ..listing import entry_line, human_size
+from ..listing import INSTRUCTIONS, entry_line, human_size
 from ..ooxml import contents_of
 from ..paging import page
 from ..paths import existing, locate, replace_file, signature
@@ -55,10 +55,10 @@ def read(path: str, offset: int, limit: int | None, budget: int, in_a_project: b
 def _instructions_for(target: Path) -> str:
     """The project's own are in the system text already. Those of its folders are named where they apply."""
     inside = [folder for folder in target.absolute().parents if Path.cwd() in folder.parents]
-    files = (folder / name for folder in inside for name in ("AGENTS.md", "CLAUDE.md"))
-    names = [
-        str(file.relative_to(Path.cwd())) for file in files if file.is_file() and file != target.absolute()
-    ]
+    files = (folder / name for folder in inside for name in reversed(INSTRUCTIONS))
+    # One of the two is often a link to the other.
+    distinct = {file.resolve(): file for file in files if file.is_file() and not file.samefile(target)}
+    names = sorted(str(file.relative_to(Path.cwd())) for file in distinct.values())
     return f"\n[Follow {' and '.join(names)} here. Read that first, if you have not.]" if names else ""
 
 

@@ -9,7 +9,7 @@ from functools import lru_cache
 from itertools import combinations
 from pathlib import Path
 
-from ..listing import MAX_ENTRIES, entry_line, printable, walk
+from ..listing import INSTRUCTIONS, MAX_ENTRIES, entry_line, printable, walk
 from ..paths import version_of
 from ..text.encoding import detect_file
 
@@ -162,7 +162,7 @@ def _worth_a_look(path: Path) -> bool:
     private = path.name.startswith((".", "~$")) or _PRIVATE.search(path.name.lower())
     suffix = path.suffix.lower()
     known = suffix in _TABLES + _TEXTS if suffix else path.name.lower() == "readme"
-    return known and not private
+    return known and not private and path.name not in INSTRUCTIONS
 
 
 def _interest(path: Path) -> int:
