@@ -14,7 +14,7 @@ from milepost.engine.inner import try_to_converse
 from milepost.engine.run import Run
 from milepost.engine.thread import Thread
 from milepost.events import Json, Note, ProofRan, ToolFinished
-from milepost.proof import file_roles, result, tables
+from milepost.proof import code_questions, file_roles, result, tables
 from milepost.proof.audit import ANSWER, LABEL, Blanks
 from milepost.proof.case import Case, digest
 from milepost.proof.findings import Findings
@@ -149,7 +149,9 @@ def _answers_in_words(run: Run, findings: Findings) -> bool:
         call.kind == "page" or call.query for call in case.calls
     )
     is_new = findings.worked_in_turn or not case.earlier_answers
-    return only_answer and has_data and is_new and not case.is_about_code and not case.started.checks
+    if case.is_about_code or case.started.checks:
+        return False
+    return only_answer and has_data and is_new and not code_questions.is_one(case)
 
 
 def _compare_answers(findings: Findings, found: object) -> None:

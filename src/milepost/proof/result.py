@@ -9,7 +9,7 @@ from dataclasses import replace
 
 from milepost.events import Json, Note, ProofRan
 from milepost.guest.text.numbers import Index, Reading, index_of, values
-from milepost.proof import citations, cited_documents, file_roles, sources, workbooks
+from milepost.proof import citations, cited_documents, code_questions, file_roles, sources, workbooks
 from milepost.proof.claims import Claim, Table, chart_text, claims_in
 from milepost.proof.deliverables import MOST_FILES
 from milepost.proof.findings import Findings
@@ -109,6 +109,9 @@ def find_claims(findings: Findings, given: dict[str, str]) -> None:
     found = cited_documents.Documents(case).without_page_numbers(claims_in(findings.texts, given))
     claims = findings.claims = sources.trace(case, found)
     in_answer = [claim for claim in claims if not claim.file and claim.is_open]
+    if in_answer and code_questions.is_one(case):
+        code_questions.label_what_is_quoted(case, in_answer)
+        in_answer = [claim for claim in in_answer if claim.is_open]
     if case.is_about_code:
         _confirm_what_the_work_shows(findings, in_answer)
     _confirm_by_recipes(findings)
