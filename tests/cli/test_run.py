@@ -1,6 +1,7 @@
 """The command as a user runs it."""
 
 import os
+import re
 import subprocess
 import sys
 import zipfile
@@ -103,3 +104,5 @@ def test_doctor_names_what_is_wrong(home):
     (home / "config.toml").write_text("model = 'deepseek/deepseek-chat'")
     ran = milepost("doctor")
     assert ran.code == 1 and "✗ model" in ran.out and "DEEPSEEK_API_KEY" in ran.out and "✓ store" in ran.out
+    chinese = milepost("doctor", env=os.environ | {"LC_ALL": "zh_CN.UTF-8"}).out.splitlines()
+    assert [line for line in chinese if not re.match(r". [一-鿿]+: ", line)] == [] and len(chinese) > 4

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass, field
@@ -24,6 +25,15 @@ class Finding:
     ok: bool
     detail: str
     fix: str = ""
+
+
+def limits_found(settings: SandboxSettings, *, memory: bool, processes: bool) -> Finding:
+    """`memory` and `processes` say whether a cgroup holds that limit."""
+    name = coded("doctor.limits")
+    held = coded("doctor.limits.in_all" if memory else "doctor.limits.each", size=settings.memory_mb)
+    if processes or os.getuid():
+        return Finding(name, True, coded("doctor.limits.held", memory=held, count=settings.processes))
+    return Finding(name, False, coded("doctor.limits.as_root", memory=held), coded("doctor.limits.not_root"))
 
 
 @dataclass(frozen=True)

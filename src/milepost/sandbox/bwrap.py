@@ -13,7 +13,17 @@ from milepost.config.sandbox import SandboxSettings
 from milepost.errors import UsageError
 from milepost.messages import coded
 from milepost.sandbox import environment
-from milepost.sandbox.backend import GUEST, OWN, PATH, Finding, Launch, etc_files, helper_command, refuse_link
+from milepost.sandbox.backend import (
+    GUEST,
+    OWN,
+    PATH,
+    Finding,
+    Launch,
+    etc_files,
+    helper_command,
+    limits_found,
+    refuse_link,
+)
 from milepost.sandbox.base import Mount, SandboxSpec
 from milepost.sandbox.cgroup import Cgroup
 from milepost.sandbox.variables import SYSTEM_BUNDLE, certificates, guest_environment
@@ -33,7 +43,6 @@ _ETC = (
     *("chromium", "chromium.d", "java*", "R", "texmf", "libreoffice", "ImageMagick*", "python3*"),
     "debian_version",
 )
-_OR_NONE = "To run commands on this machine unprotected instead, pass --sandbox none."
 
 
 class Bubblewrap:
@@ -199,18 +208,19 @@ def _knows_size(program: str) -> bool:
 
 
 def _probe() -> Finding:
+    name = coded("doctor.sandbox")
     if sys.platform != "linux":
-        return Finding("Sandbox", False, "bubblewrap needs Linux", "Run Milepost on Linux or in WSL 2.")
+        return Finding(name, False, coded("doctor.bwrap.needs_linux"), coded("doctor.bwrap.use_linux"))
     if not (program := shutil.which("bwrap")):
-        fix = "Install it: sudo apt install bubblewrap (or dnf, pacman)."
-        return Finding("Sandbox", False, "bubblewrap is not installed", f"{fix} {_OR_NONE}")
+        fix = coded("doctor.or_none", fix=coded("doctor.bwrap.install"))
+        return Finding(name, False, coded("doctor.bwrap.missing"), fix)
     argv = [program, *_ISOLATION, *_KERNEL, *_usr(), "/bin/sh", "-c", ":"]
     done = subprocess.run(argv, env={}, stdin=subprocess.DEVNULL, capture_output=True, errors="replace")
     if done.returncode == 0:
         version = subprocess.run([program, "--version"], capture_output=True, text=True).stdout.strip()
-        return Finding("Sandbox", True, f"{version} at {program}")
-    detail = f"bubblewrap cannot start ({' '.join(done.stderr.split())})"
-    return Finding("Sandbox", False, detail, f"{namespace_fix(Path('/proc/sys'))} {_OR_NONE}")
+        return Finding(name, True, coded("doctor.bwrap.found", version=version, program=program))
+    detail = coded("doctor.bwrap.cannot_start", cause=" ".join(done.stderr.split()))
+    return Finding(name, False, detail, coded("doctor.or_none", fix=namespace_fix(Path("/proc/sys"))))
 
 
 def namespace_fix(sysctl: Path) -> str:
@@ -224,20 +234,14 @@ def namespace_fix(sysctl: Path) -> str:
             if (sysctl / setting.replace(".", "/")).read_text().strip() == blocking:
                 command = f"sudo sysctl -w {setting}={allowing}"
                 if "apparmor" in setting:
-                    return (
-                        "Ubuntu restricts user namespaces: give bwrap an AppArmor profile with `userns,` "
-                        f"(see docs/security.md), or lift the restriction for all programs: {command}."
-                    )
-                return f"User namespaces are switched off. Allow them: {command}."
-    return "Allow user namespaces; inside a container, its security options must permit them."
+                    return coded("doctor.namespaces.apparmor", command=command)
+                return coded("doctor.namespaces.off", command=command)
+    return coded("doctor.namespaces")
 
 
 def _limits(settings: SandboxSettings) -> Finding:
     cgroup = Cgroup(settings.memory_mb, settings.processes)
     cgroup.remove()
-    scope = "in all (cgroup)" if "memory" in cgroup.controllers else "a process (rlimit)"
-    memory = f"{settings.memory_mb} MB {scope}"
-    if "pids" in cgroup.controllers or os.getuid():
-        return Finding("Sandbox limits", True, f"{memory}, {settings.processes} processes")
-    detail = f"{memory}; processes are unlimited, because root ignores the rlimit and no cgroup can be made"
-    return Finding("Sandbox limits", False, detail, "Run Milepost as an ordinary user.")
+    return limits_found(
+        settings, memory="memory" in cgroup.controllers, processes="pids" in cgroup.controllers
+    )

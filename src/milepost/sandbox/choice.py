@@ -34,12 +34,17 @@ def examine(settings: SandboxSettings) -> tuple[Backend, list[Finding]]:
     for backend in candidates(settings):
         findings = backend.diagnose(settings)
         if findings[0].ok:
-            passed_over = [Finding("Sandbox not used", True, f"{f.detail}.", f.fix) for f in failures]
+            passed_over = [
+                Finding(coded("doctor.not_used"), True, coded("doctor.sentence", text=each.detail), each.fix)
+                for each in failures
+            ]
             return backend, findings + passed_over
         failures.append(findings[0])
-    detail = "; ".join(failure.detail for failure in failures)
-    fix = failures[0].fix + (" Docker or Podman will also do, once it runs." if failures[1:] else "")
-    return next(candidates(settings)), [Finding("Sandbox", False, detail, fix)]
+    detail, fix = failures[0].detail, failures[0].fix
+    for failure in failures[1:]:
+        detail = coded("doctor.also", first=detail, second=failure.detail)
+    fix = coded("doctor.or_container", fix=fix) if failures[1:] else fix
+    return next(candidates(settings)), [Finding(coded("doctor.sandbox"), False, detail, fix)]
 
 
 def choose_backend(settings: SandboxSettings) -> Backend:

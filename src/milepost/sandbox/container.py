@@ -25,6 +25,7 @@ from milepost.sandbox.backend import (
     Launch,
     etc_files,
     helper_command,
+    limits_found,
     refuse_link,
 )
 from milepost.sandbox.base import Mount, SandboxError, SandboxSpec
@@ -42,10 +43,6 @@ _LIFETIME = (
     # An engine would otherwise keep a copy of all that crosses the pipe.
     *("--log-driver", "none"),
 )
-_FIXES = {
-    "docker": "Install Docker and start it; `docker info` must work without sudo.",
-    "podman": "Install Podman; `podman info` must work. On macOS, run `podman machine start`.",
-}
 
 
 class Container:
@@ -59,7 +56,7 @@ class Container:
             runtime = find_runtime(self.name)
         except SandboxError as error:
             raise UsageError(
-                coded("sandbox.no_engine", name=self.name, cause=error, fixes=_FIXES[self.name])
+                coded("sandbox.no_engine", name=self.name, cause=error, fixes=_fix(self.name))
             ) from None
         image = ensure_image(runtime, spec.settings, spec.on_status)
         bundle = certificate_bundle()
@@ -116,16 +113,21 @@ class Container:
         try:
             runtime = find_runtime(self.name, fresh=True)
         except SandboxError as error:
-            return [Finding("Sandbox", False, f"{self.name} {error}", _FIXES[self.name])]
-        kind = "rootless engine" if runtime.rootless else "engine"
-        image = image_name(settings)
-        if not is_present(runtime, image):
-            image += f" is not here yet; the first run {'pulls' if settings.image else 'builds'} it"
+            detail = coded("doctor.joined", first=self.name, second=error)
+            return [Finding(coded("doctor.sandbox"), False, detail, _fix(self.name))]
+        kind = "doctor.engine.rootless" if runtime.rootless else "doctor.engine"
+        engine = coded(kind, name=self.name, program=runtime.program, version=runtime.version)
+        if not is_present(runtime, image := image_name(settings)):
+            image = coded("doctor.image.to_pull" if settings.image else "doctor.image.to_build", image=image)
         return [
-            Finding("Sandbox", True, f"{self.name} at {runtime.program}, {kind} {runtime.version}"),
-            _describe_limits(runtime, settings),
-            Finding("Sandbox image", True, image),
+            Finding(coded("doctor.sandbox"), True, engine),
+            limits_found(settings, memory=runtime.limits_memory, processes=runtime.limits_processes),
+            Finding(coded("doctor.image"), True, image),
         ]
+
+
+def _fix(engine: str) -> str:
+    return coded("doctor.install_docker" if engine == "docker" else "doctor.install_podman")
 
 
 def _with_a_network(runtime: Runtime, image: str, folder: Path) -> list[str]:
@@ -150,16 +152,6 @@ def _limits(runtime: Runtime, settings: SandboxSettings) -> tuple[list[str], dic
     else:
         rlimits["RLIMIT_NPROC"] = settings.processes
     return options, rlimits
-
-
-def _describe_limits(runtime: Runtime, settings: SandboxSettings) -> Finding:
-    memory = f"{settings.memory_mb} MB {'in all (cgroup)' if runtime.limits_memory else 'a process (rlimit)'}"
-    if runtime.limits_processes or os.getuid():
-        return Finding("Sandbox limits", True, f"{memory}, {settings.processes} processes")
-    detail = (
-        f"{memory}; processes are unlimited, because root ignores the rlimit and the engine has no cgroup"
-    )
-    return Finding("Sandbox limits", False, detail, "Run Milepost as an ordinary user.")
 
 
 def _shared_files(runtime: Runtime, bundle: str) -> Path:

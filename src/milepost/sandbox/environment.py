@@ -81,8 +81,8 @@ def ensure(on_status: Callable[[str], None]) -> BaseEnvironment:
 
 def diagnose() -> Finding:
     folder = _packages_folder()
-    detail = str(folder) if folder.exists() else "not built yet; the first run downloads it"
-    return Finding("Sandbox packages", True, detail)
+    detail = str(folder) if folder.exists() else coded("doctor.packages.not_built")
+    return Finding(coded("doctor.packages"), True, detail)
 
 
 def engines_folder() -> Path:

@@ -14,13 +14,18 @@ from milepost.sandbox.backend import GUEST, Finding, Launch, helper_command
 from milepost.sandbox.base import SandboxSpec
 from milepost.sandbox.variables import guest_environment
 
-_NEEDS_LINUX = Finding("Sandbox", False, "--sandbox none needs Linux", "Use --sandbox docker or podman.")
+
+def _needs_linux() -> Finding:
+    return Finding(
+        coded("doctor.sandbox"), False, coded("doctor.host.needs_linux"), coded("doctor.host.use_container")
+    )
 
 
 class Host:
     def prepare(self, spec: SandboxSpec, scratch: Path, proxy: Path, cleanup: ExitStack) -> Launch:
         if sys.platform != "linux":
-            raise UsageError(coded("sandbox.host_unfit", detail=_NEEDS_LINUX.detail, fix=_NEEDS_LINUX.fix))
+            unfit = _needs_linux()
+            raise UsageError(coded("sandbox.host_unfit", detail=unfit.detail, fix=unfit.fix))
         base = environment.ensure(spec.on_status)
         workspace, state = str(spec.workspace.resolve()), str(spec.state.resolve() / "private")
         folders = [f"{base.packages}/bin", str(base.uv.parent), os.environ.get("PATH", os.defpath)]
@@ -47,6 +52,5 @@ class Host:
 
     def diagnose(self, settings: SandboxSettings) -> list[Finding]:
         if sys.platform != "linux":
-            return [_NEEDS_LINUX]
-        detail = "none, as asked: commands run on this machine with your rights"
-        return [Finding("Sandbox", True, detail), environment.diagnose()]
+            return [_needs_linux()]
+        return [Finding(coded("doctor.sandbox"), True, coded("doctor.host")), environment.diagnose()]

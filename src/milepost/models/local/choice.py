@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from milepost.messages import coded
 from milepost.models.local.weights import find_gguf
 from milepost.models.small import small_by_name
 
@@ -84,6 +85,8 @@ def describe_default() -> str:
     machine = this_machine()
     default = defaults_for(machine)[0]
     source = default.sources()[0]
-    state = "ready" if find_gguf(source) else f"{default.download_gb} GB to download on first use"
-    limit = "; suits only simple tasks" if is_small(source) else ""
-    return f"{source} for {machine.cores} cores and {machine.memory_gb:.0f} GB ({state}{limit})"
+    to_download = coded("doctor.embedded.to_download", size=default.download_gb)
+    state = coded("doctor.embedded.ready") if find_gguf(source) else to_download
+    state = coded("doctor.embedded.small", state=state) if is_small(source) else state
+    memory = f"{machine.memory_gb:.0f}"
+    return coded("doctor.embedded.choice", source=source, cores=machine.cores, memory=memory, state=state)

@@ -9,7 +9,7 @@ import click
 from milepost.errors import MilepostError, MissingExtra
 from milepost.installation import install_command
 from milepost.interfaces.cli.options import config_option
-from milepost.messages import coded
+from milepost.messages import coded, edited, in_terminal, language_of_locale, message_of
 
 if TYPE_CHECKING:
     from milepost.config import Settings
@@ -44,11 +44,13 @@ _LOW_DISK = 2**30
 def doctor_command(config: str | None, live: bool, model: str | None, **way: str | None) -> None:
     """Check the config, store, model and sandbox, and say how to mend what is wrong."""
     chosen = {key: value for key, value in {"name": model, **way}.items() if value}
-    healthy = True
+    healthy, language = True, language_of_locale()
     for name, ok, detail in _examine(config, chosen, live):
         healthy &= ok is not False
         mark, colour = _MARKS[ok]
-        click.echo(f"{click.style(mark, fg=colour)} {name}: {detail}")
+        click.echo(
+            f"{click.style(mark, fg=colour)} {in_terminal(name, language)}: {in_terminal(detail, language)}"
+        )
     sys.exit(0 if healthy else 1)
 
 
@@ -59,26 +61,31 @@ def _examine(config: str | None, model: dict[str, str], live: bool) -> Iterator[
 
     try:
         settings, path = load_settings(config), config_file(config)
-        yield "config", True, str(path) if path.exists() else f"the defaults; {path} does not exist"
+        yield (
+            coded("doctor.config"),
+            True,
+            str(path) if path.exists() else coded("doctor.defaults", path=path),
+        )
     except MilepostError as error:
         settings = Settings()
-        yield "config", False, str(error)
+        yield coded("doctor.config"), False, message_of(error)
     if model:
         settings = overlay(settings, {"model": model})
     usable = True
-    for name, probe in (("store", _store), ("model", _model)):
+    for name, probe in ((coded("doctor.store"), _store), (coded("doctor.model"), _model)):
         try:
             yield name, True, probe(settings)
         except (MilepostError, OSError) as error:
-            usable &= name != "model"
-            yield name, False, str(error)
+            usable &= probe is not _model
+            yield name, False, message_of(error)
     if live and usable:
         yield from _live(settings)
     for finding in diagnose(settings.sandbox):
-        yield finding.name, finding.ok, f"{finding.detail} {finding.fix}".strip()
+        with_fix = coded("doctor.joined", first=finding.detail, second=finding.fix)
+        yield finding.name, finding.ok, with_fix if finding.fix else finding.detail
     yield from _channels(settings)
     present = [extra for extra, module in _EXTRAS.items() if find_spec(module)]
-    yield "extras", True, ", ".join(present) or "none"
+    yield coded("doctor.extras"), True, ", ".join(present) or coded("doctor.none")
 
 
 def _key_variables() -> str:
@@ -96,7 +103,7 @@ def _channels(settings: "Settings") -> Iterator[Row]:
         try:
             yield f"chat.{name}", True, asyncio.run(catalog.check(name, table))
         except MilepostError as error:
-            yield f"chat.{name}", False, str(error)
+            yield f"chat.{name}", False, message_of(error)
 
 
 def _store(settings: "Settings") -> str:
@@ -107,7 +114,7 @@ def _store(settings: "Settings") -> str:
     free = shutil.disk_usage(runs.home).free
     if free < _LOW_DISK:
         raise MilepostError(coded("disk.nearly_full", free=f"{free / 2**20:.0f}", home=runs.home))
-    return f"{runs.home}, {free / 2**30:.0f} GB free"
+    return coded("doctor.free", home=runs.home, free=f"{free / 2**30:.0f}")
 
 
 def _model(settings: "Settings") -> str:
@@ -126,13 +133,14 @@ def _model(settings: "Settings") -> str:
             raise MilepostError(
                 coded("model.none_set", key_variables=_key_variables(), value=install_command("local"))
             ) from None
-        return f"{describe_default()}. For a hosted model, set one of {_key_variables()}."
+        return coded("doctor.embedded", model=describe_default(), variables=_key_variables())
     models = Roster(overlay(settings, {"model": {"name": name}}))
     models.check()
     model = models.get()
     price = model.price()
-    cost = f"${price.input:g} in and ${price.output:g} out per million" if price else "no listed price"
-    return f"{name}, window {model.info.context_window:,} tokens, {cost}"
+    cost = price and coded("doctor.price", read=f"{price.input:g}", written=f"{price.output:g}")
+    window = f"{model.info.context_window:,}"
+    return coded("doctor.hosted", model=name, window=window, cost=cost or coded("doctor.no_price"))
 
 
 def _live(settings: "Settings") -> Iterator[Row]:
@@ -157,7 +165,7 @@ def _live(settings: "Settings") -> Iterator[Row]:
 
     async def following() -> Row | None:
         found = await anext(findings, None)
-        return (found.name, found.ok, printable(found.detail)) if found else None
+        return (found.name, found.ok, edited(found.detail, printable)) if found else None
 
     with asyncio.Runner() as runner:
         try:
@@ -166,4 +174,4 @@ def _live(settings: "Settings") -> Iterator[Row]:
         finally:
             runner.run(model.close())
             runner.run(seeing.close())
-    yield "these calls", None, bill(probe.usage)
+    yield coded("doctor.these_calls"), None, bill(probe.usage, language_of_locale())
