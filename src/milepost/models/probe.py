@@ -7,6 +7,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from dataclasses import dataclass, replace
 
 from milepost.events import Delta, Image, Message, ToolSpec, Usage
+from milepost.messages import coded, message_of
 from milepost.models.arguments import JSON_CALL_PREFIX
 from milepost.models.base import Model, ModelError, Reply, Request, unsigned
 
@@ -51,19 +52,19 @@ class Probe:
 
     async def findings(self) -> AsyncIterator[ProbeResult]:
         steps: dict[str, Callable[[], Awaitable[tuple[bool | None, str]]]] = {
-            "tool call": self._call,
-            "second turn": self._second_turn,
-            "caching": self._caching,
-            "later turns": self._later_turns,
-            "image": self._image,
+            coded("probe.tool_call"): self._call,
+            coded("probe.second_turn"): self._second_turn,
+            coded("probe.caching"): self._caching,
+            coded("probe.later_turns"): self._later_turns,
+            coded("probe.image"): self._image,
         }
         for name, step in steps.items():
             try:
                 ok, detail = await step()
             except ModelError as error:
-                ok, detail = False, str(error)
+                ok, detail = False, message_of(error)
             yield ProbeResult(name, ok, detail)
-            if ok is False and name in ("tool call", "second turn"):
+            if ok is False and step in (self._call, self._second_turn):
                 return
 
     async def _ask(self, model: Model, request: Request) -> Reply:
@@ -77,18 +78,18 @@ class Probe:
 
     def _hear(self, delta: Delta) -> None:
         if delta.code == "model.note":
-            self._notes.append(delta.text)
+            self._notes.append(delta.said)
 
     async def _call(self) -> tuple[bool, str]:
         reply = await self._ask(self._model, self._request)
         calls = reply.message.calls
         if not calls or any(call.name != _LOOK_UP.name or call.problem for call in calls):
-            fix = "Lower reasoning_effort" if reply.stop == "length" else 'Try tool_mode = "json"'
-            return False, f"no usable call came back ({_said(reply)}). {fix}."
+            code = "probe.no_call.too_long" if reply.stop == "length" else "probe.no_call"
+            return False, coded(code, said=_said(reply))
         results = [Message(role="tool", call=call, text=f"The code is {self._code}.") for call in calls]
         self._request = replace(self._request, messages=[*self._request.messages, reply.message, *results])
-        mode = "in JSON mode" if calls[0].id.startswith(JSON_CALL_PREFIX) else "natively"
-        return True, f"works {mode}" + (", but no token counts come back" if reply.usage.estimated else "")
+        works = coded("probe.in_json" if calls[0].id.startswith(JSON_CALL_PREFIX) else "probe.natively")
+        return True, coded("probe.no_counts", works=works) if reply.usage.estimated else works
 
     async def _second_turn(self) -> tuple[bool, str]:
         first = self._request.messages[1]
@@ -98,24 +99,19 @@ class Probe:
         if self._code not in reply.message.text.replace(",", "") + str(
             [c.arguments for c in reply.message.calls]
         ):
-            return False, f"the reply does not use the tool's result ({_said(reply)})."
+            return False, coded("probe.result_unused", said=_said(reply))
         kinds = {part["type"] for key in ("content", "output") for part in (first.raw or {}).get(key, ())}
         reasoned = (first.reasoning and first.raw) or kinds & {"thinking", "redacted_thinking", "reasoning"}
-        return (
-            True,
-            "works, with its reasoning sent back"
-            if reasoned
-            else "works; there was no reasoning to send back",
-        )
+        return True, coded("probe.reasoned" if reasoned else "probe.not_reasoned")
 
     async def _caching(self) -> tuple[bool | None, str]:
         if not self._cacheable:
-            return None, "not tried with so small a model or window"
+            return None, coded("probe.too_small")
         # A cache may take a moment to fill.
         cached = self._cached or (await self._ask(self._model, self._request)).usage.cached_tokens
         if cached:
-            return True, f"{cached:,} tokens were read from the cache"
-        return None, "no cached tokens were reported, so each step may be billed in full"
+            return True, coded("probe.cached", count=f"{cached:,}")
+        return None, coded("probe.not_cached")
 
     async def _later_turns(self) -> tuple[bool | None, str]:
         """What a run sends after a cell has drawn a chart and failed, and a follow-up has changed a setting."""
@@ -127,12 +123,12 @@ class Probe:
         await self._ask(self._model, replace(later, read_blob=lambda _: _png("red", "blue")))
         if self._notes:
             return None, self._notes[0]
-        return True, "work after a failed call and a changed setting"
+        return True, coded("probe.later_turns.work")
 
     async def _image(self) -> tuple[bool | None, str]:
         expected = self._model.info.vision
         if not self._seeing.info.vision:
-            return None, "not tried, since this model is sent no images"
+            return None, coded("probe.image.not_tried")
         left, right = random.sample(sorted(_COLOURS), 2)
         picture = Image(blob="probe", media_type="image/png")
         question = Message(
@@ -145,19 +141,19 @@ class Probe:
         except ModelError as error:
             if expected or error.kind not in ("image", "request"):
                 raise
-            return None, "refused, and a run sends it none"
+            return None, coded("probe.image.refused")
         seen = {colour for colour in _COLOURS if colour in reply.message.text.lower()} == {left, right}
         if seen:
-            return True, "works" if expected else "works, but a run sends it none until you set vision = true"
+            return True, coded("probe.works") if expected else coded("probe.image.unused")
         if expected:
-            return False, f"it did not name {left} and {right} ({_said(reply)}). Set vision = false."
-        return None, "not seen, and a run sends it none"
+            return False, coded("probe.image.wrong", left=left, right=right, said=_said(reply))
+        return None, coded("probe.image.unseen")
 
 
 def _said(reply: Reply) -> str:
     if reply.stop == "length":
-        return "it ran out of output"
-    return f"it said {' '.join(reply.message.text.split())[:100]!r}"
+        return coded("probe.ran_out")
+    return coded("probe.said", text=repr(" ".join(reply.message.text.split())[:100]))
 
 
 def _png(left: str, right: str, side: int = 64) -> bytes:
