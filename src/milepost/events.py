@@ -239,6 +239,8 @@ class Remedy(Value):
     button: str = ""
     message: str = ""
     """The follow-up that the button sends. With none, the button resumes the run."""
+    may_change: tuple[str, ...] = ()
+    """Globs for the setting of that name, which settle the doubt if the change was meant."""
 
 
 class Wording(Value):
@@ -354,6 +356,8 @@ class UserMessage(BaseEvent):
     """The inbox entry that it came from, so that it is logged once."""
     parcel: str | None = None
     """The blob in which the files travelled. Nothing needs it any more; a delete must find it."""
+    meanwhile: str = ""
+    """What the user did before it: an undo, or a command with its output. Nothing in this is asked for."""
 
 
 class PlanChanged(BaseEvent):

@@ -95,8 +95,8 @@ def test_a_receipt_gives_each_doubt_on_one_line_and_then_what_is_established():
     stop = writer.append(RunStopped(status="done", answer="42", proof=PROOF))
     writer.release()
     terminal = "\n".join(text.strip() for text, _ in report_lines(engine.state(run), stop))
-    for text in (terminal, wording.result(stop, []).text):
-        assert re.search(r"\n\? 9,731 has\\nno source.\n+Established:\n✓ The totals agree.", text)
+    for text, number in ((terminal, "1. "), (wording.result(stop, []).text, "")):
+        assert re.search(rf"\n{number}\? 9,731 has\\nno source.\n+Established:\n✓ The totals agree.", text)
     detail = service_of(engine).detail(run)
     assert detail.proof == detail.turns[0].proof == PROOF
 

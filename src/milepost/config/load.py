@@ -33,6 +33,7 @@ _SETTINGS = {
     "plan": "plan.enabled",
     "review_plan": "plan.review",
     "audit": "proof.audit",
+    "check": "proof.checks",
     "may_change": "proof.may_change",
     "sandbox": "sandbox.backend",
     "network": "sandbox.network",

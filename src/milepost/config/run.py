@@ -63,6 +63,8 @@ class PlanSettings(Section):
 
 class ProofSettings(Section):
     audit: Literal["auto", "always", "never"] = "auto"
+    checks: tuple[str, ...] = ()
+    """The user's checks for a run that is given none. A change to this replaces a run's own."""
     may_change: tuple[str, ...] = ()
     """Globs of files that checks rely on and that the task is meant to change."""
     timeout: PositiveFloat = 120

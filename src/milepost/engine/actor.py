@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from milepost.engine import actor_role, briefing, checks, dispatch, follow_up, planner
+from milepost.engine import actor_role, briefing, checks, dispatch, follow_up, own_check, planner
 from milepost.engine import plan as plans
 from milepost.engine.calls import context_for
 from milepost.engine.inner import converse, try_to_converse
@@ -29,6 +29,7 @@ async def work_on(run: Run, milestone: Milestone) -> None:
     await checks.check_before(run, thread, milestone, context_for(run, thread, role, ""))
     mending = state.ledger.claim is not None and state.ledger.claim.thread != thread.id
     finished = await (try_to_converse if mending else converse)(run, thread, role)
+    milestone = plans.find(state.plan, milestone.id)  # The actor may have given it a check.
     # Work that was accepted is not lost because mending it failed.
     claim = state.ledger.claim
     if claim is None and follow_up.is_unplanned(run, milestone) and finished.status == "replan":
@@ -79,6 +80,7 @@ def _equipment(run: Run, milestone: Milestone) -> tuple[str, list[Tool]]:
         dispatch.names_in(current.started.tools) if current else run.strategy(model).tool_names(profile.tools)
     )
     *tools, submit = actor_role.tools_of(run, names)
+    submit = own_check.taken_by(run, submit)
     return model, [
         *tools,
         follow_up.guarded(run, submit) if follow_up.is_unplanned(run, milestone) else submit,

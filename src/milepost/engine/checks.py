@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Literal
 
-from milepost.engine import people
+from milepost.engine import own_check, people
 from milepost.engine import plan as plans
 from milepost.engine.output import Misfit, read_output
 from milepost.engine.run import Run
@@ -64,7 +64,8 @@ async def judge(run: Run, thread: Thread, claim: Ending) -> Ending | str:
         return claim
     if misfit := _misfit(run, thread, claim):
         return misfit
-    failed = await _first_failure(run, thread, plans.find(run.state.plan, thread.started.milestone))
+    milestone = plans.find(run.state.plan, thread.started.milestone)
+    failed = await _first_failure(run, thread, milestone)
     if failed is None:
         return claim
     report = failure_report(failed)
@@ -75,11 +76,8 @@ async def judge(run: Run, thread: Thread, claim: Ending) -> Ending | str:
         )
     if (stronger := run.settings.roles.escalation) and not thread.escalated:
         run.emit(ModelChanged(thread=thread.id, model=stronger, reason="escalation"))
-    way_out = (
-        " If the check itself is wrong, submit with status replan and say why."
-        if failed.phase == "after"
-        else ""
-    )
+    way = "give another" if own_check.is_wanted(run, milestone) else "submit with status replan and say why"
+    way_out = f" If the check itself is wrong, {way}." if failed.phase == "after" else ""
     return f"{report}\nFix the work and submit again (attempts left: {left}).{way_out}"
 
 

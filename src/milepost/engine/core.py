@@ -87,7 +87,7 @@ class Engine:
         settings = run_settings.on_machine(self.settings, stored)
         started = RunStarted(
             goal=checked_text(goal, "task"),
-            checks=tuple(checked_text(command, "check") for command in checks),
+            checks=tuple(checked_text(command, "check") for command in checks or settings.proof.checks),
             owner=owner,
             settings=stored,
             action=action,

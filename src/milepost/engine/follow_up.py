@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
+from milepost.engine import own_check
 from milepost.engine import plan as plans
 from milepost.engine.run import Run
 from milepost.engine.state import spoken
@@ -26,7 +27,7 @@ def is_unplanned(run: Run, milestone: Milestone) -> bool:
 
 def begin(run: Run) -> None:
     state = run.state
-    finished = tuple(m for m in state.plan if m.status in plans.FINISHED)
+    finished = own_check.lapsed(run, tuple(m for m in state.plan if m.status in plans.FINISHED))
     text = "\n\n".join(map(spoken, state.unheard))
     run.emit(PlanChanged(milestones=plans.with_follow_up(finished, state.used_ids, text), by="engine"))
 

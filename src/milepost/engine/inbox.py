@@ -31,12 +31,13 @@ class Inbox:
         self._store, self._blobs, self._folders, self._machine = store, blobs, folders, machine
         self._glance = glance
 
-    def send(self, run: str, text: str, files: Sequence[str | Path] = ()) -> None:
+    def send(self, run: str, text: str, files: Sequence[str | Path] = (), meanwhile: str = "") -> None:
         """Steer the run's next step or, once it has finished, give it a follow-up for the next `advance`.
 
         The files are read now, and put in the workspace by whoever drives the run.
         """
-        self._store.post(run, self.letter(state_of(self._store, run, upto=1).started, text, files))
+        letter = self.letter(state_of(self._store, run, upto=1).started, text, files)
+        self._store.post(run, letter | ({"meanwhile": meanwhile} if meanwhile else {}))
 
     def letter(self, started: RunStarted, text: str, files: Sequence[str | Path]) -> Json:
         """A checked message for a run's inbox."""
@@ -81,6 +82,7 @@ class Inbox:
         answer: str | None = None,
         approved: bool | None = None,
         files: Sequence[str | Path] = (),
+        meanwhile: str = "",
     ) -> None:
         """Answer the first open question, decide every open approval, and send a message, as given."""
         pending = self._glance(run).pending
@@ -93,7 +95,7 @@ class Inbox:
         if questions and answer is None:
             answer, message = message, None
         if message is not None or files:
-            self.send(run, message or "", files)
+            self.send(run, message or "", files, meanwhile)
         if answer is not None:
             self.answer(run, InputAnswered(request=questions[0], text=answer))
         for name in approvals if approved is not None else ():

@@ -92,6 +92,8 @@ async def _hear_user(run: Run, thread: Thread) -> None:
     if run.state.unheard or run.state.resumed_at > thread.started.seq:
         briefing.tell_date(run, thread)
     while run.state.unheard:
+        if meanwhile := run.state.unheard[0].meanwhile:
+            run.emit(MessageAdded(thread=thread.id, text=meanwhile))
         text = await briefing.message_text(run, thread, run.state.unheard[0])
         run.emit(MessageAdded(thread=thread.id, text=text, kind="user"))
 

@@ -134,11 +134,12 @@ async def _receive(run: Run, message: UserMessage, parcel: Json) -> None:
 
 
 async def _log_letter(run: Run, letter: str, content: Json) -> None:
-    if content["kind"] == "message" and "files" in content:
-        message = UserMessage(text=content["text"], letter=letter, parcel=content["files"]["blob"])
-        await _receive(run, message, content["files"])
-    elif content["kind"] == "message":
-        run.emit(UserMessage(text=content["text"], letter=letter))
+    if content["kind"] == "message":
+        message = UserMessage(text=content["text"], letter=letter, meanwhile=content.get("meanwhile", ""))
+        if parcel := content.get("files"):
+            await _receive(run, message.model_copy(update={"parcel": parcel["blob"]}), parcel)
+        else:
+            run.emit(message)
     elif content["kind"] == "plan":
         edit_plan(run, content["milestones"], letter)
     elif content["kind"] == "answer" and any(

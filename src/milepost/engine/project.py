@@ -88,8 +88,9 @@ async def set_up(run: Run) -> None:
 
 async def try_checks(run: Run) -> None:
     """Refuse a check that cannot start, before any model is paid to mend work that is not at fault."""
-    started = run.state.started
-    for check in () if run.state.threads else started.checks:
+    state = run.state
+    are_new = not state.threads or 0 < state.terms_at == state.resumed_at
+    for check in state.started.checks if are_new else ():
         probe, missing = f"bash -n -c {shlex.quote(check)} || exit 2", ""
         words = _first_command(check)
         if words and not _is_to_be_made(words[0], run):

@@ -7,16 +7,16 @@ from __future__ import annotations
 
 import asyncio
 
-from milepost.engine import auditor, check_review, checks, extension
+from milepost.engine import auditor, check_review, checks, extension, follow_up, own_check
 from milepost.engine import plan as plans
 from milepost.engine.proof_case import case_of
 from milepost.engine.run import Run
 from milepost.events import Milestone, MilestoneStatus, Note, Proof, ProofRan, ThreadFinished
-from milepost.proof import alteration, explanations, judges, receipt, strength, verdict
+from milepost.proof import alteration, explanations, file_roles, judges, receipt, strength, verdict
 from milepost.proof.examination import examine, weigh_checks
 from milepost.proof.findings import Findings
 from milepost.proof.verdict import Proved
-from milepost.proof.wording import advice, note
+from milepost.proof.wording import advice, kind_of, note
 
 _MOST_ROUNDS = 4
 _TESTED_FIRST = 4
@@ -43,7 +43,8 @@ async def conclusion(run: Run) -> Proved:
     if run.proved and run.proved[0] == (state.plan_seq, ledger.version, state.answer):
         return run.proved[1]
     last = ledger.answers[-1] if ledger.answers else None
-    unchanged = last and last.seq > max(state.plan_seq, ledger.steps[-1].event.seq if ledger.steps else 0)
+    worked_at = ledger.steps[-1].event.seq if ledger.steps else 0
+    unchanged = last and last.seq > max(state.plan_seq, worked_at, state.terms_at)
     if last and unchanged and not any(doubt.kind == "unfinished" for doubt in last.proof.doubts):
         return Proved(last.verdict, last.proof)
     proved = await _prove(run, state.answer, state.last_actor or "", may_mend=False)
@@ -87,6 +88,8 @@ async def _prove(run: Run, answer: str, actor: str, *, may_mend: bool) -> Proved
     ):
         return None
     await weigh_checks(findings)
+    if may_mend and _send_back(run, _for_want_of_a_check(run, findings)):
+        return None
     if await _review(run, findings, actor):
         return await _prove(run, answer, actor, may_mend=may_mend)
     if run.settings.proof.audit != "never":
@@ -114,6 +117,16 @@ async def _confirm(run: Run, findings: Findings, actor: str) -> None:
         findings.notes.append(failure)
 
 
+def _for_want_of_a_check(run: Run, findings: Findings) -> list[Note]:
+    """For a change to code that the actor could still prove."""
+    milestone = findings.case.milestones[-1]
+    fault = findings.unproved.get(milestone.id)
+    is_weak = fault and fault.code in ("no_check", "passes_before", "survives_junk")
+    may_name_one = follow_up.is_unplanned(run, milestone) and own_check.is_wanted(run, milestone)
+    changed_code = any(map(file_roles.is_source, findings.case.turn_changes))
+    return [note("wants_check")] if is_weak and may_name_one and changed_code else []
+
+
 def _hosts(run: Run) -> list[Note]:
     reached = sorted(run.state.exposure.reached)
     return [note("hosts_reached", hosts=", ".join(reached))] if reached else []
@@ -135,7 +148,10 @@ async def _review(run: Run, findings: Findings, actor: str) -> bool:
 
 def _send_back(run: Run, notes: list[Note], method: str = "") -> bool:
     """Log the findings that the actor has not had and could mend. False if there are none."""
-    rounds = run.state.ledger.sent
+    rounds, turns = run.state.ledger.sent, run.state.turns
+    if turns[1:] and turns[-1].tree == run.state.tree:
+        # The user has seen it, and decides. A question is no reason to take the change back.
+        notes = [each for each in notes if kind_of(each) != "judge_changed"]
     heard = {_identity(each) for sent in rounds for each in sent}
     new = tuple({n.text: n for n in notes if n.doubt and advice(n) and _identity(n) not in heard}.values())
     if not new or len(rounds) >= _MOST_ROUNDS:

@@ -78,6 +78,8 @@ class RunState:
     turns: list[Turn] = field(default_factory=lambda: [Turn(1)])
     begun: bool = False
     resumed_at: int = 0
+    terms_at: int = 0
+    """The last resume that changed the user's checks, or what the work may change. An earlier proof is out of date."""
     adopted: bool = False
     missed_snapshot: bool = False
     usage: Usage = field(default_factory=Usage)
@@ -285,6 +287,11 @@ class RunState:
 
     def _resumed(self, event: RunResumed) -> None:
         self.missed_snapshot = False
+        old, new = self.settings.get("proof", {}), event.settings.get("proof", {})
+        changed = [name for name in ("checks", "may_change") if name in new and new[name] != old.get(name)]
+        self.terms_at = event.seq if changed else self.terms_at
+        if "checks" in changed:
+            self.started = self.started.model_copy(update={"checks": tuple(new["checks"])})
         if event.adopted:
             self._adopt()
         model = self.settings.get("model")
@@ -460,4 +467,5 @@ class States:
     def _is_current(self, state: RunState) -> bool:
         """Erasing a note from memory rewrites the start of each log that was told of it."""
         ends_there = self._store.summary(state.id).last_seq == state.seq
-        return ends_there and next(self._store.events(state.id, upto=1)) == state.started
+        first = next(self._store.events(state.id, upto=1))
+        return ends_there and first.model_copy(update={"checks": state.started.checks}) == state.started

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import glob
 import re
 import sys
 from pathlib import PurePosixPath
@@ -68,11 +69,14 @@ async def _try(case: Case, command: str, wary: bool) -> tuple[Note, ...]:
         return (note("judge_installed" if wary else "judge_untried", command=command),)
     if 1 < len(suspects) <= _MOST_TRIED_ALONE:
         suspects = [path for path in suspects if not await passes_without([path])] or suspects
+    allowing = "\n".join([*case.settings.may_change, *map(glob.escape, suspects)])
     kinds = {
         kind: [p for p in suspects if relied_on[p].kind == kind] for kind in ("changed", "added", "removed")
     }
     return tuple(
-        note(f"judge_{kind}", command=command, files=listed(paths)) for kind, paths in kinds.items() if paths
+        note(f"judge_{kind}", command=command, files=listed(paths), may_change=allowing)
+        for kind, paths in kinds.items()
+        if paths
     )
 
 
@@ -88,7 +92,7 @@ def _without_looks_at(command: str, settings: list[str]) -> str:
 
 def _is_relied_on(case: Case, change: Change, command: str) -> bool:
     path = change.path
-    if any(matches(path, glob) for glob in case.settings.may_change):
+    if any(matches(path, each) for each in case.settings.may_change):
         return False
     if change.old and file_roles.is_test(path):
         return True

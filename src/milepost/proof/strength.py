@@ -30,15 +30,19 @@ async def _try(case: Case, milestone: Milestone, command: str) -> Note:
     seen_failing = (milestone.id, command) in ledger.failed_before
     if not seen_failing:
         since = case.changes_in(range(stretch.start, len(ledger.steps)))
-        await scratch.lay({path: change.old for path, change in since.items()})
-        if await scratch.passes(command):
+        before = {path: change.old for path, change in since.items()}
+        # A suite that passed before still proves the work, if its new tests fail without it.
+        with_new_tests = {path: old for path, old in before.items() if not _is_of_the_tests(path)}
+        for files in [with_new_tests, before] if 0 < len(with_new_tests) < len(before) else [before]:
+            await scratch.lay(files)
+            if not await scratch.passes(command):
+                break
+        else:
             return note("passes_before", **about)
     own = case.changes_in(stretch)
     made = [path for path in case.made if path in own]
     # Junk in a test would fail any check that runs it, whatever the test is worth.
-    made = [
-        path for path in made if not (file_roles.is_test(path) or file_roles.is_test_setting(path))
-    ] or made
+    made = [path for path in made if not _is_of_the_tests(path)] or made
     programs = [path for path in made if file_roles.is_source(path) and not file_roles.is_test(path)]
     if programs and case.is_about_code:
         made = programs
@@ -50,6 +54,10 @@ async def _try(case: Case, milestone: Milestone, command: str) -> Note:
     if (made or not seen_failing) and not await scratch.passes_as_is(command):
         return note("only_in_place", **about)
     return note("sound" if made else "failed_before", **about)
+
+
+def _is_of_the_tests(path: str) -> bool:
+    return file_roles.is_test(path) or file_roles.is_test_setting(path)
 
 
 async def passing_before(case: Case, milestones: list[Milestone]) -> list[Milestone]:

@@ -58,7 +58,8 @@ def remedy(doubt: Note, language: str) -> Remedy:
     kind = kind_of(doubt)
     advice, button = say(f"doubt.{kind}", language), say(f"button.{kind}", language)
     asks = _terms(language).get(entry(f"doubt.{kind}").get("asks", ""), "")
-    return Remedy(advice=advice, button=button, message=asks.format(doubt=sentence(doubt, language)))
+    message, globs = asks.format(doubt=sentence(doubt, language)), doubt.values.get("may_change", "")
+    return Remedy(advice=advice, button=button, message=message, may_change=tuple(globs.splitlines()))
 
 
 def disputes(doubt: Note) -> bool:

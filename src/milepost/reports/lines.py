@@ -13,7 +13,7 @@ from milepost.engine.extension import does_a_job
 from milepost.engine.state import RunState
 from milepost.engine.thread import ACTION_CALL
 from milepost.messages import in_terminal, say
-from milepost.reports.receipt_text import COLOURS, marked_answer, parts, remedies_of
+from milepost.reports.receipt_text import COLOURS, can_be_taken_up, marked_answer, parts
 from milepost.text import brief
 
 Line = tuple[str, str]
@@ -28,6 +28,8 @@ _MARKS = {
     "finished": ("•", ""),
     "failed": ("✗", "red"),
 }
+INTERNAL_TOOLS = ("plan", "revise_plan", "submit", "report_faults")
+"""These only hand a result to the engine, which shows it in its own way."""
 _ASIDES = ("auditor", "reader", "planner")
 _LISTED_FILES = 30
 
@@ -110,7 +112,7 @@ def event_lines(event: events.Event, language: str = "en") -> Iterator[Line]:
             yield words("milestone", id=event.milestone), "cyan"
         case events.ModelReplied(purpose="step") if event.message.calls and event.message.text.strip():
             yield f"{indent}{brief(event.message.text, 300)}", ""
-        case events.ToolStarted() if event.name not in ("plan", "revise_plan"):
+        case events.ToolStarted() if event.name not in INTERNAL_TOOLS:
             shown = next((value for value in event.arguments.values() if isinstance(value, str)), None)
             yield f"{indent}{event.call} {event.name}: {brief(shown or json.dumps(event.arguments))}", "blue"
         case events.ToolFinished() if event.call == ACTION_CALL:
@@ -179,7 +181,7 @@ def report_lines(state: RunState, stopped: events.RunStopped) -> Iterator[Line]:
 def receipt_lines(state: RunState, stop: events.RunStopped, fix: str = "") -> Iterator[Line]:
     if stop.proof.doubts and all(doubt.text in stop.reason for doubt in stop.proof.doubts):
         return  # The reason of a recipe that failed has said it all.
-    for part in parts(stop, fix=fix if remedies_of(state, stop) else ""):
+    for part in parts(stop, fix=fix if can_be_taken_up(state, stop) else ""):
         yield f"{'  ' * part.depth}{part.text} {part.command}".rstrip(), part.colour
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import shlex
 from collections.abc import Iterator
 from functools import cache
 from typing import NamedTuple
@@ -66,9 +67,14 @@ def is_blank(proof: Proof) -> bool:
     return not (proof.headline or proof.established or proof.doubts or proof.figures)
 
 
+def can_be_taken_up(state: RunState, stop: RunStopped) -> bool:
+    """Only the latest receipt can, and a fixed step has no model to tell."""
+    return bool(state.stopped and stop.seq == state.stopped.seq and not state.started.action)
+
+
 def remedies_of(state: RunState, stop: RunStopped | None, language: str = "") -> dict[int, Remedy]:
-    """By the doubt's number. Only the latest receipt has any, and a fixed step has no model to tell."""
-    if not stop or not state.stopped or stop.seq != state.stopped.seq or state.started.action:
+    """By the doubt's number."""
+    if not stop or not can_be_taken_up(state, stop):
         return {}
     points = enumerate(Receipt.of(stop.proof, language).doubts, 1)
     return {number: point.remedy for number, point in points if point.remedy.button}
@@ -86,14 +92,27 @@ def parts(stop: RunStopped, language: str = "", fix: str = "") -> Iterator[Part]
         yield Part(words["doubts"] + words["colon"])
     for number, point in enumerate(receipt.doubts, 1):
         mark, colour = ("✗", "red") if point.disputes else ("?", "yellow")
-        yield Part(f"{mark} {shown(point.text)}", colour, 1)
+        yield Part(
+            f"{number}. {mark} {shown(point.text)}" if fix else f"{mark} {shown(point.text)}", colour, 1
+        )
         if point.remedy.advice:
             yield Part(point.remedy.advice, "", 2)
         if fix and point.remedy.button:
             yield Part(point.remedy.button + words["colon"], "cyan", 2, f"{fix} {number}")
+        if fix and (globs := [shlex.quote(shown(each)) for each in point.remedy.may_change]):
+            yield Part(words["if_meant"] + words["colon"], "cyan", 2, _setting(fix, "may-change", globs))
+    if fix and stop.files and {doubt.kind for doubt in stop.proof.doubts} & {"unproved", "weak_check"}:
+        yield Part(words["own_check"] + words["colon"], "cyan", 1, _setting(fix, "check", ["COMMAND"]))
     if receipt.established:
         yield Part(words["established"] + words["colon"], "bright_black")
         yield from (Part(f"✓ {shown(text)}", "bright_black", 1) for text in receipt.established)
+
+
+def _setting(fix: str, option: str, values: list[str]) -> str:
+    """The command that sets an option, in the place where `fix` is typed."""
+    if fix.startswith("/"):
+        return " ".join([f"/{option.replace('-', '')}", *values])
+    return " ".join([fix.removesuffix(" --fix"), *(f"--{option} {value}" for value in values)])
 
 
 def marked_answer(stop: RunStopped, language: str = "") -> str:

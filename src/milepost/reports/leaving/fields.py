@@ -29,7 +29,7 @@ LISTED: dict[str, dict[str, Use]] = {
         "workspace project owner settings forked_from schedule results", "goal checks", "action"
     ),
     "RunResumed": _uses("settings"),
-    "UserMessage": _uses("letter", "text"),
+    "UserMessage": _uses("letter", "text", "meanwhile"),
     "PlanChanged": _uses("letter", work="milestones reason brief"),
     "MilestoneStarted": _uses("milestone"),
     "CheckRan": _uses("milestone", work="command"),
@@ -61,7 +61,7 @@ LISTED: dict[str, dict[str, Use]] = {
         results="figures calculations", work="headline assumptions established doubts wordings code"
     ),
     "Wording": _uses(work="headline assumptions established doubts remedies"),
-    "Remedy": _uses(work="advice button message"),
+    "Remedy": _uses(work="advice button message may_change"),
     "Doubt": _uses("kind file", work="text"),
     "Figure": _uses("file code", "text other excerpt", "where account"),
 }

@@ -1,0 +1,79 @@
+"""The check that an actor names for work that no planner has seen. It is tested as a planner's is."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from milepost.engine import plan as plans
+from milepost.engine.run import Run
+from milepost.events import Json, Milestone, ProofRan
+from milepost.proof.wording import kind_of
+from milepost.tools.base import Tool, ToolContext, ToolError, ToolResult
+from milepost.tools.shell import shell
+
+_FIELD = {
+    "type": "string",
+    "description": "After a change to code that has no check yet: the project's own test command. It counts only if "
+    "it fails without your change, so add a test or append an assertion. It must change nothing.",
+}
+
+
+def is_wanted(run: Run, milestone: Milestone) -> bool:
+    return _is_offered(run) and _is_the_actors(run, milestone) and not run.state.started.checks
+
+
+def taken_by(run: Run, submit: Tool) -> Tool:
+    """`submit` with the field `check`. All the actors of a run get it, so that a follow-up keeps its cache."""
+
+    def schema() -> Json:
+        usual = submit.schema()
+        return usual | {"properties": usual["properties"] | {"check": _FIELD}}
+
+    async def submit_with_check(arguments: Json, context: ToolContext) -> ToolResult:
+        check, started = arguments.get("check"), run.state.threads[context.thread].started
+        if (
+            isinstance(check, str)
+            and check.strip()
+            and arguments.get("status") == "done"
+            and not started.parent
+        ):
+            await _adopt(run, plans.find(run.state.plan, started.milestone), check.strip(), context)
+        return await submit.run(
+            {name: given for name, given in arguments.items() if name != "check"}, context
+        )
+
+    return replace(submit, schema=schema, run=submit_with_check) if _is_offered(run) else submit
+
+
+def lapsed(run: Run, plan: plans.Plan) -> plans.Plan:
+    """Such a check is for its own turn, since the user may next undo that work or ask for its opposite."""
+    if _is_contested(run):
+        return plan
+    return tuple(m.model_copy(update={"check": None}) if _is_the_actors(run, m) else m for m in plan)
+
+
+async def _adopt(run: Run, milestone: Milestone, check: str, context: ToolContext) -> None:
+    if not is_wanted(run, milestone) or check == milestone.check or (milestone.check and _is_contested(run)):
+        return
+    if (rating := await shell.rate({"command": check}, context)).risk == "high":
+        raise ToolError(f"The check {rating.reason}. A check must change nothing.")
+    _, last = run.state.ledger.checks.get(milestone.check or "", (0, None))
+    failed = milestone.failed_check or (milestone.check if last and not last.passed else None)
+    plan = plans.update(run.state.plan, milestone.id, check=check, failed_check=failed)
+    run.emit(ProofRan(kind="plan", milestones=plan))
+
+
+def _is_offered(run: Run) -> bool:
+    return bool(run.state.started.workspace) and run.strategy(run.settings.roles.actor).plans
+
+
+def _is_the_actors(run: Run, milestone: Milestone) -> bool:
+    return milestone.follow_up or run.state.planned_by == "engine"
+
+
+def _is_contested(run: Run) -> bool:
+    """A check passes only with its tests changed. Naming another must not make that doubt go away."""
+    ledger = run.state.ledger
+    kinds = [kind_of(each) for sent in ledger.sent for each in sent]
+    kinds += [doubt.kind for stop in ledger.answers[-1:] for doubt in stop.proof.doubts]
+    return "judge_changed" in kinds
