@@ -18,7 +18,7 @@ def test_a_mend_is_approved_by_its_diff_and_undone_turn_by_turn(tmp_path):
         call("edit_file", path="应用.py", old="1", new="2"),
         done("**已修好**，见 `应用.py`。\x1bc"),
         shell("echo y = 3 >> 应用.py; echo live-$((6*7)); until [ -e .go ]; do sleep .1; done"),
-        done("Added."),
+        done("Added.", check="grep 'y = 3' 应用.py"),
     ]
     options = ["--approve", "always", "--audit", "never", "--no-learn"]
     with ScriptedServer(script) as model:
@@ -26,23 +26,23 @@ def test_a_mend_is_approved_by_its_diff_and_undone_turn_by_turn(tmp_path):
             screen.trust()
             screen.type("修好\\\r@应", "应用.py")
             screen.type("\t\r")
-            screen.enter("", "Allow edit_file?")
+            screen.enter("", "允许 edit_file 吗")
             screen.shows("+x = 2")
             assert (screen.colour_of("-x = 1"), screen.colour_of("+x = 2")) == ("red", "green")
             assert app.read_text() == "x = 1\n" and "修好\n@应用.py" in text_of(model.requests[0])
             assert "已修好，见 应用.py。" in screen.enter("y", "已通过它的检查验证")
             assert screen.text.count("+x = 2") == 1
 
-            screen.enter("Add y", "Allow shell?")
+            screen.enter("Add y", "允许 shell 吗")
             screen.enter("y", "live-42")
             (tmp_path / ".go").touch()
             screen.shows("已完成，", 1)
-            screen.enter("/undo", "restored")
+            screen.enter("/undo", "已恢复")
             assert app.read_text() == "x = 2\n"
             assert "y = 3" not in screen.enter("/diff", "+x = 2").rpartition("/diff")[2]
-            screen.enter("/undo", "restored")
+            screen.enter("/undo", "已恢复")
             assert app.read_text() == "x = 1\n"
-            screen.enter("/nonsense", "There is no")
+            screen.enter("/nonsense", "没有 /nonsense")
             screen.type("\x04")
             assert screen.process.wait(60) == 0
 
@@ -114,7 +114,6 @@ def test_a_question_is_answered_at_once_and_the_habits_of_other_terminals_hold(t
             assert "1\tfirst = 'line'" in text_of(model.requests[0]) and "plan" not in tool_names(
                 model.requests[0]
             )
-            screen.enter("!echo by-hand-$((6*7))", "by-hand-42")
             screen.enter("/context", "of the model's")
             screen.enter("/compact", "of the model's")
             before, after = (
@@ -123,8 +122,9 @@ def test_a_question_is_answered_at_once_and_the_habits_of_other_terminals_hold(t
             assert after < before - 500
         with Screen("talk", "-c", *options, cwd=tmp_path, columns=200) as screen:
             screen.shows("It sets a name.")
+            screen.enter("!echo by-hand-$((6*7)) >&2; exit 3", "by-hand-42")
             screen.enter("Really?", "Yes, it does.")
             assert screen.enter("/status", "Run ").rpartition("Yes, it does.")[2].count("Done") == 0
     last = text_of(model.requests[-1])
     assert "It sets a name." in str(model.requests[-1]) and "Removed; read_file" in last
-    assert "variables" not in last_text(model.requests[-1]) and "by-hand" not in last
+    assert "variables" not in last_text(model.requests[-1]) and "by-hand-42\n[Exit code 3.]" in last

@@ -5,37 +5,35 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 
 from milepost.disk import shown
+from milepost.messages import coded
 from milepost.reports.lines import Line
 from milepost.store.reverting import UndoReport
 
 _MOST_NAMED = 5
 
 
-def undo_lines(report: UndoReport, doubtful: Sequence[str], run: str, *, redone: bool = False) -> list[Line]:
+def undo_lines(report: UndoReport, doubtful: Sequence[str], redo: str, *, redone: bool = False) -> list[Line]:
+    """Each text is coded. `redo` is the command that brings it all back."""
     restored = _named(report.restored)
     removed, lines = _named(report.removed), list[Line]()
     if report.heads:
         files = sorted({path for path in (*restored, *removed) if ".git" not in path.split("/")})
-        lines.append((f"{'restored':<9} {_heads(report)}, with the index{_files(files)}", ""))
+        lines.append((coded("undo.heads", heads=_heads(report), files=_files(files)), ""))
     groups = [
-        ("restored", () if report.heads else restored, ""),
-        ("removed", () if report.heads else removed, ""),
-        ("kept", report.kept, f" (changed since the {'undo' if redone else 'run'})"),
-        ("kept", report.unstored, " (no copy was stored)"),
-        ("kept", report.lost, " (its stored copy is missing or damaged)"),
-        ("kept", report.last_copies, " (it may be all that is left of what could not be put back)"),
-        (
-            "kept",
-            report.built_on,
-            " and the files that the run committed (git has moved on since; use git revert)",
-        ),
-        ("kept", doubtful, " (the change may be yours; --force undoes it)"),
+        ("undo.restored", () if report.heads else restored, ""),
+        ("undo.removed", () if report.heads else removed, ""),
+        ("undo.changed_since_undo" if redone else "undo.changed_since_run", report.kept, "yellow"),
+        ("undo.unstored", report.unstored, "yellow"),
+        ("undo.lost", report.lost, "yellow"),
+        ("undo.last_copy", report.last_copies, "yellow"),
+        ("undo.built_on", report.built_on, "yellow"),
+        ("undo.doubtful", doubtful, "yellow"),
     ]
-    lines += [(f"{verb:<9} {shown(p)}{why}", why and "yellow") for verb, paths, why in groups for p in paths]
-    lines += [(f"{'moved':<9} {shown(path)} to {shown(to)}", "") for path, to in report.aside.items()]
+    lines += [(coded(code, path=shown(path)), colour) for code, paths, colour in groups for path in paths]
+    lines += [(coded("undo.moved", path=shown(path), to=shown(to)), "") for path, to in report.aside.items()]
     if (restored or removed) and not redone:
-        lines.append((f"To have it all back: milepost undo {run} --redo", ""))
-    return lines or [("Nothing to bring back." if redone else "Nothing to undo.", "")]
+        lines.append((coded("undo.to_redo", command=redo), ""))
+    return lines or [(coded("undo.nothing_back") if redone else coded("undo.nothing"), "")]
 
 
 def _named(paths: Iterable[str]) -> list[str]:
@@ -51,5 +49,7 @@ def _heads(report: UndoReport) -> str:
 
 
 def _files(paths: Sequence[str]) -> str:
-    more = f" and {len(paths) - _MOST_NAMED:,} more" if len(paths) > _MOST_NAMED else ""
-    return f" and {', '.join(map(shown, paths[:_MOST_NAMED]))}{more}" if paths else ""
+    names = ", ".join(map(shown, paths[:_MOST_NAMED]))
+    if len(paths) > _MOST_NAMED:
+        return coded("undo.and_more", names=names, count=f"{len(paths) - _MOST_NAMED:,}")
+    return coded("undo.and", names=names) if paths else ""

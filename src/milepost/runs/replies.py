@@ -12,7 +12,6 @@ from milepost.guest.text.encoding import detect
 from milepost.store.workspace import open_inside
 
 _LARGEST = 1_000_000
-HOST_CHOICES = "y = yes, for this run · a = always, in this project · n = no · or say what to do instead"
 
 
 def read_reply(request: InputRequested, line: str) -> InputAnswered:

@@ -8,12 +8,12 @@ from __future__ import annotations
 
 import asyncio
 import logging
-from collections.abc import AsyncGenerator, AsyncIterator, Callable, Sequence
+from collections.abc import AsyncGenerator, AsyncIterator, Callable, Iterator, Sequence
 from contextlib import asynccontextmanager
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from milepost import plugins
 from milepost.config import Settings
@@ -23,7 +23,7 @@ from milepost.engine.people import ASK_AGAIN
 from milepost.engine.roster import Roster
 from milepost.engine.run import Listener, Person
 from milepost.errors import MilepostError, UsageError
-from milepost.events import Compacted, Delta, Event, InputAnswered, Json, RunStopped
+from milepost.events import Compacted, Delta, Event, InputAnswered, Json, RunStopped, ToolCall
 from milepost.messages import coded
 from milepost.runs.executors import Executor, LocalExecutor, has_news
 from milepost.store.base import RunBusy, RunSummary, StoreUnavailable, UnknownRun
@@ -43,6 +43,11 @@ if TYPE_CHECKING:
 
 __all__ = ["Paths", "RunBusy", "RunSummary", "Runs", "StoreUnavailable", "UnknownRun"]
 Paths = Sequence[str | Path]
+
+
+class InPlace(NamedTuple):
+    summary: RunSummary
+    folder: str
 
 
 class Runs:
@@ -97,9 +102,11 @@ class Runs:
             raise UsageError(coded("run.no_doubt", run=run, number=number))
         return remedy.message or None
 
-    def send(self, run: str, text: str, files: Paths = (), changes: Json | None = None) -> None:
+    def send(
+        self, run: str, text: str, files: Paths = (), changes: Json | None = None, meanwhile: str = ""
+    ) -> None:
         """Guidance for the next step, or a follow-up."""
-        self._tell(run, lambda: self.engine.inbox.send(run, text, files), changes)
+        self._tell(run, lambda: self.engine.inbox.send(run, text, files, meanwhile), changes)
 
     def answer(self, run: str, answer: InputAnswered, files: Paths = ()) -> None:
         self._tell(run, lambda: self.engine.inbox.answer(run, answer, files))
@@ -161,13 +168,16 @@ class Runs:
         model = Roster(self.settings_of(state)).get(thread.model if thread else None)
         return thread.size if thread else 0, model.info.context_window
 
-    def compact(self, run: str) -> None:
-        """Drop the calls' results from a stopped run's conversation. The model can still read each again."""
+    def compact(self, run: str) -> Sequence[ToolCall]:
+        """Drop the long results from a stopped run's conversation, and name their calls. Each can be read again."""
         writer = self.engine.store.claim(run)
         try:
             state = self.state(run)
-            if thread := state.current.id if state.current else state.last_actor:
-                writer.append(Compacted(thread=thread, method="stubs"))
+            if not (thread := state.current or state.threads.get(state.last_actor or "")):
+                return []
+            left = thread.compacted(writer.append(Compacted(thread=thread.id, method="stubs")))
+            pairs = zip(thread.messages, left, strict=True)
+            return [old.call for old, new in pairs if old.call and old.text != new.text]
         finally:
             writer.release()
 
@@ -234,6 +244,13 @@ class Runs:
         offset: int = 0,
     ) -> Sequence[RunSummary]:
         return [*islice(self._statuses.rows(owner, search, status), offset, offset + limit)]
+
+    def in_place(self, folder: Path | None = None) -> Iterator[InPlace]:
+        """The machine's user's conversations on a folder, or on any, newest first."""
+        for row in self._statuses.rows("", "", None):
+            started = self.state(row.id, upto=1).started
+            if started.workspace and not started.action and folder in (None, Path(started.workspace)):
+                yield InPlace(row, started.workspace)
 
     def follow(self, run: str, after: int = 0) -> AsyncGenerator[News]:
         return self._followers.follow(run, after)

@@ -5,6 +5,7 @@ A feature adds its own as `commands` in its slash.py.
 
 from __future__ import annotations
 
+import difflib
 import re
 import shlex
 from collections.abc import Callable, Sequence
@@ -16,7 +17,7 @@ from typing import TYPE_CHECKING, Literal, NamedTuple, Protocol
 from milepost import plugins
 from milepost.errors import UsageError
 from milepost.events import Json
-from milepost.messages import coded, say
+from milepost.messages import Coded, coded, say
 
 if TYPE_CHECKING:
     from milepost.runs.service import Runs
@@ -70,6 +71,8 @@ class Command:
 _OURS = (
     Command("diff", only="local"),
     Command("undo", only="local"),
+    Command("redo", only="local"),
+    Command("init", only="local"),
     Command("context", only="local"),
     Command("compact", only="local"),
     Command("fix", "NUMBER"),
@@ -87,14 +90,23 @@ _OURS = (
     Command("audit", means="set audit"),
     Command("zone", means="set timezone"),
     Command("maychange", means="set may_change"),
+    Command("check", only="local", means="set check"),
+    # The names that other coding agents give these.
+    *(Command(name, only="local", means="new") for name in ("clear", "reset")),
+    *(Command(name, only="local", means="status") for name in ("cost", "usage")),
+    *(Command(name, only="local", means="set approve") for name in ("permissions", "approvals")),
+    Command("config", only="local", means="set"),
+    Command("rewind", only="local", means="undo"),
+    Command("continue", only="local", means="resume"),
+    Command("mention", only="local", means="attach"),
 )
 _FOR_ANYONE = ("audit", "model", "timezone", "may_change")
 SETTABLE: dict[Where, tuple[str, ...]] = {
-    "local": ("max_cost", "max_steps", "max_time", "max_tokens", "approve", *_FOR_ANYONE),
+    "local": ("max_cost", "max_steps", "max_time", "max_tokens", "approve", "check", *_FOR_ANYONE),
     "chat": _FOR_ANYONE,
 }
 # In a group, Telegram adds the bot's name.
-_TYPED = re.compile(r"/([a-z]+)(?:@\w+)?(?:\s+(.*))?", re.DOTALL)
+_TYPED = re.compile(r"/([a-z][a-z-]*)(?:@\w+)?(?:\s+(.*))?", re.DOTALL)
 
 
 class Typed(NamedTuple):
@@ -110,10 +122,10 @@ def table(where: Where) -> dict[str, Command]:
     return {command.name: command for command in (*_OURS, *added) if command.only in (None, where)}
 
 
-def offered(where: Where) -> dict[str, tuple[str, str]]:
+def offered(where: Where, language: str = "en") -> dict[str, tuple[str, str]]:
     """Each command's arguments and purpose, without its other spellings."""
     return {
-        name: (command.arguments, say(f"slash.{name}", "en"))
+        name: (command.arguments, say(f"slash.{name}", language))
         for name, command in table(where).items()
         if not command.means
     }
@@ -127,6 +139,12 @@ def parse(text: str, where: Where) -> Typed | None:
     if command and command.means:
         return parse(f"/{command.means} {rest}", where)
     return Typed(found[1], rest, command)
+
+
+def unknown(name: str, where: Where) -> Coded:
+    if near := difflib.get_close_matches(name, table(where), n=1, cutoff=0.7):
+        return coded("slash.unknown.near", name=name, near=near[0])
+    return coded("slash.unknown", name=name, names=", ".join(f"/{each}" for each in offered(where)))
 
 
 def setting(rest: str, where: Where) -> tuple[str, str]:

@@ -12,9 +12,8 @@ import click
 
 from milepost.events import InputAnswered, InputRequested, Json
 from milepost.interfaces.cli.views import PlainView, show
-from milepost.runs.replies import HOST_CHOICES, read_reply
-
-_CHOICES = "y = yes, y N = yes and the next N too, a = always, n = no, e = edit, or type guidance"
+from milepost.messages import coded, in_terminal, language_of_locale
+from milepost.runs.replies import read_reply
 
 
 class TerminalPerson:
@@ -24,12 +23,17 @@ class TerminalPerson:
 
     async def __call__(self, request: InputRequested) -> InputAnswered | None:
         with self._view.paused():
-            show([(request.text, "yellow")], err=True)
+            language = language_of_locale()
+            show([(in_terminal(request.said, language), "yellow")], err=True)
             if request.kind == "approval":
                 show([(f"  {name}: {value}", "") for name, value in request.arguments.items()], err=True)
-            choices = HOST_CHOICES if request.is_about_host else _CHOICES
+            choices = coded("talk.host_choices") if request.is_about_host else coded("talk.choices.with_edit")
             while True:
-                click.echo("> " if request.kind == "question" else f"{choices}\n> ", nl=False, err=True)
+                click.echo(
+                    "> " if request.kind == "question" else f"{in_terminal(choices, language)}\n> ",
+                    nl=False,
+                    err=True,
+                )
                 line = await self._read_line()
                 if not line:
                     return None

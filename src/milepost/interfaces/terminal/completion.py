@@ -11,21 +11,27 @@ from prompt_toolkit.completion import CompleteEvent, Completer, Completion, Path
 from prompt_toolkit.document import Document
 
 from milepost.guest.listing import printable, walk
+from milepost.messages import say
 from milepost.runs import slash
+from milepost.runs.conversation import Conversation
 from milepost.text import MENTION, mentions
 
-OWN_COMMANDS = {"help": ("", "Show the keys and commands"), "quit": ("", "Leave")}
 _MOST, _FRESH_SECONDS = 50, 3
 
 
+def commands(language: str) -> dict[str, tuple[str, str]]:
+    return slash.offered("local", language) | {"quit": ("", say("slash.quit", language))}
+
+
 class Completions(Completer):
-    def __init__(self, folder: Path) -> None:
-        self._folder, self._names, self._listed_at = folder, list[str](), float("-inf")
+    def __init__(self, conversation: Conversation) -> None:
+        self._conversation = conversation
+        self._folder, self._names, self._listed_at = conversation.folder, list[str](), float("-inf")
 
     def get_completions(self, document: Document, complete_event: CompleteEvent) -> Iterator[Completion]:
         before = document.text_before_cursor
         if re.fullmatch(r"/[a-z]*", before):
-            for name, (_, purpose) in (slash.offered("local") | OWN_COMMANDS).items():
+            for name, (_, purpose) in commands(self._conversation.language).items():
                 if name.startswith(before[1:]):
                     yield Completion(f"/{name}", -len(before), display_meta=purpose)
         elif (found := [*MENTION.finditer(before)]) and found[-1].end() == len(before) and not found[-1][1]:

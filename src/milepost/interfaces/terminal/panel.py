@@ -11,8 +11,9 @@ from prompt_toolkit.utils import get_cwidth
 
 from milepost import events
 from milepost.engine.state import RunState
-from milepost.reports.lines import plan_lines, printable
-from milepost.runs.replies import HOST_CHOICES
+from milepost.messages import coded, in_terminal
+from milepost.reports.lines import INTERNAL_TOOLS, plan_lines, printable
+from milepost.runs.conversation import Conversation
 from milepost.text import brief
 
 _SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"
@@ -21,7 +22,8 @@ _TAIL = 6
 
 
 class Panel:
-    def __init__(self) -> None:
+    def __init__(self, conversation: Conversation) -> None:
+        self._conversation = conversation
         self.state: RunState | None = None
         self.model, self.hint = "", ""
         self._step, self._since = "", 0.0
@@ -36,11 +38,14 @@ class Panel:
             if self.state and event.seq > self.state.seq:
                 self.state.apply(event)
             running = isinstance(event, events.ToolStarted) and event.name
-            self.doing("Checking" if running == "submit" else f"Running {running}" if running else "Working")
+            if running and running not in INTERNAL_TOOLS:
+                self.doing(coded("talk.running", tool=running))
+            else:
+                self.doing(coded("talk.checking") if running else coded("talk.working"))
         elif event.kind == "output":
             self._output.extend(line.rstrip("\r").rpartition("\r")[2] for line in event.text.split("\n")[:-1])
         elif event.kind == "status":
-            self._step = brief(event.text)
+            self._step = brief(self._in_words(event.said))
 
     def draw(
         self, unfinished: str, *, busy: bool, asking: events.InputRequested | None
@@ -55,14 +60,13 @@ class Panel:
             rows += self._plan(tail)
             seconds = time.monotonic() - self._since
             mark = _SPINNER[int(seconds * 8) % len(_SPINNER)]
-            rows.append(("ansicyan", f"{mark} {self._step} ({seconds:.0f} s) · Esc stops · type to steer"))
+            step = coded("talk.step", step=self._step, seconds=f"{seconds:.0f}")
+            rows.append(("ansicyan", f"{mark} {self._in_words(step)}"))
         if asking and asking.kind != "question":
-            choices = (
-                "y = yes · a = always · n = no · y 5 = yes to the next 5 too · or say what to do instead"
-            )
-            choices = HOST_CHOICES if asking.is_about_host else choices
-            rows += [("ansiyellow", row) for row in fold(choices, width)]
-        rows.append((_GREY, self.hint or " · ".join([*self._bill(), self.model, *["/help"] * (not busy)])))
+            choices = coded("talk.host_choices") if asking.is_about_host else coded("talk.choices")
+            rows += [("ansiyellow", row) for row in fold(self._in_words(choices), width)]
+        standing = " · ".join([*self._bill(), self.model, *["/help"] * (not busy)])
+        rows.append((_GREY, self._in_words(self.hint) or standing))
         drawn: StyleAndTextTuples = [(style, f"{_cut(text, width)}\n") for style, text in rows]
         return [*drawn, ("bold ansiyellow", "? ") if asking else ("bold ansicyan", "› ")]
 
@@ -71,14 +75,20 @@ class Panel:
         active = next((at for at, step in enumerate(plan) if step.status in ("active", "pending")), None)
         if active is None or (self.state and self.state.planned_by == "engine"):
             return []
-        lines = list(plan_lines(plan[max(0, min(active - 1, len(plan) - most)) :]))[:most]
+        lines = list(
+            plan_lines(plan[max(0, min(active - 1, len(plan) - most)) :], self._conversation.language)
+        )[:most]
         return [(colour and f"ansi{colour.replace('_', '')}", text) for text, colour in lines]
 
     def _bill(self) -> list[str]:
         if not self.state:
             return []
         usage = self.state.usage
-        return ["cost unknown" if usage.cost is None else f"${usage.cost:.4f}", f"{usage.tokens:,} tokens"]
+        cost = coded("line.cost_unknown") if usage.cost is None else f"${usage.cost:.4f}"
+        return [self._in_words(cost), self._in_words(coded("talk.tokens", count=f"{usage.tokens:,}"))]
+
+    def _in_words(self, message: str) -> str:
+        return in_terminal(message, self._conversation.language)
 
 
 def fold(text: str, width: int) -> list[str]:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import asyncio
 import signal
-import sys
 import time
 from contextlib import suppress
 from pathlib import Path
@@ -23,19 +22,14 @@ from milepost.disk import shown
 from milepost.errors import MilepostError, UsageError
 from milepost.events import Delta, Event, InputAnswered, InputRequested
 from milepost.interfaces.terminal import welcome
-from milepost.interfaces.terminal.completion import OWN_COMMANDS, Completions, mentioned_elsewhere
+from milepost.interfaces.terminal.by_hand import run_by_hand
+from milepost.interfaces.terminal.completion import Completions, commands, mentioned_elsewhere
 from milepost.interfaces.terminal.panel import Panel
 from milepost.interfaces.terminal.transcript import Transcript
-from milepost.messages import coded
-from milepost.runs import slash, typed_history
+from milepost.messages import coded, in_terminal
+from milepost.runs import typed_history
 from milepost.runs.conversation import Conversation
 from milepost.runs.replies import read_reply
-
-_KEYS = (
-    "Enter sends. Alt+Enter, or \\ before Enter, starts a new line. Up and Ctrl-R search what you typed before.",
-    "@ completes a file's name. While work goes on, a message steers it and Esc stops it. Ctrl-D leaves.",
-    "! before a command runs it yourself, outside the sandbox. The model does not see it.",
-)
 
 
 async def talk(conversation: Conversation) -> int:
@@ -58,22 +52,6 @@ async def talk(conversation: Conversation) -> int:
     return 0
 
 
-async def _run_by_hand(command: str, folder: Path) -> None:
-    # Past the prompt's own buffer, which would print it after the output.
-    print(f"\n› !{command}", file=sys.__stdout__, flush=True)
-    loop = asyncio.get_running_loop()
-    before = signal.getsignal(signal.SIGINT)
-    loop.add_signal_handler(signal.SIGINT, lambda: None)  # Ctrl-C is for the command.
-    try:
-        process = await asyncio.create_subprocess_shell(
-            command, cwd=folder, stdout=sys.__stdout__, stderr=sys.__stderr__
-        )
-        await process.wait()
-    finally:
-        loop.remove_signal_handler(signal.SIGINT)
-        signal.signal(signal.SIGINT, before)
-
-
 class _History(FileHistory):
     """An entry is written once it is known which run it was for."""
 
@@ -92,7 +70,7 @@ class _History(FileHistory):
 class _Talk:
     def __init__(self, conversation: Conversation) -> None:
         self._conversation, self._runs = conversation, conversation.runs
-        self._transcript, self._panel = Transcript(conversation.runs), Panel()
+        self._transcript, self._panel = Transcript(conversation), Panel(conversation)
         self._work: asyncio.Task[None] | None = None
         self._asking: tuple[InputRequested, asyncio.Future[InputAnswered]] | None = None
         self._interrupted_at = float("-inf")
@@ -104,7 +82,7 @@ class _Talk:
             multiline=True,
             prompt_continuation="  ",
             history=self._history,
-            completer=ThreadedCompleter(Completions(conversation.folder)),
+            completer=ThreadedCompleter(Completions(conversation)),
             complete_while_typing=Condition(
                 lambda: any(mark in get_app().current_buffer.text for mark in "/@")
             ),
@@ -122,7 +100,7 @@ class _Talk:
     async def until_left(self) -> None:
         conversation = self._conversation
         self._panel.model = conversation.settings().model.name
-        print(f"Milepost, in {shown(conversation.folder)}")
+        self._transcript.tell(coded("talk.in_folder", folder=shown(conversation.folder)))
         if conversation.run:
             self._panel.state = self._runs.state(conversation.run)
             self._transcript.past(self._panel.state)
@@ -145,7 +123,7 @@ class _Talk:
             self._keep_history(leaving=True)
             await self._runs.close()
         if conversation.run:
-            print("To come back to this: milepost -c")
+            self._transcript.tell(coded("talk.come_back"))
 
     def _keep_history(self, leaving: bool = False) -> None:
         """What is typed before there is a run belongs to the one that follows."""
@@ -159,13 +137,14 @@ class _Talk:
         if not text:
             return
         if text.startswith("!"):
-            return await _run_by_hand(text[1:], conversation.folder)
+            output = await run_by_hand(text[1:], conversation.folder)
+            return await asyncio.to_thread(conversation.ran_by_hand, text[1:], output)
         transcript.said(text)
         if self._work and self._work.cancelling():
             await asyncio.wait([self._work])
         if text in ("/help", "?"):
-            transcript.lines((line, "") for line in _KEYS)
-            for name, (arguments, purpose) in (slash.offered("local") | OWN_COMMANDS).items():
+            transcript.tell(coded("talk.keys"))
+            for name, (arguments, purpose) in commands(conversation.language).items():
                 transcript.lines([(f"/{name} {arguments}", "cyan"), (f"    {purpose}", "")])
         elif conversation.is_command(text):
             said = await asyncio.to_thread(conversation.command, text)
@@ -194,10 +173,10 @@ class _Talk:
                 conversation.attached = before
                 raise
             if self._busy:
-                transcript.lines([("  It will read this before its next step.", "bright_black")])
+                transcript.tell(coded("talk.will_read"), "bright_black")
         if conversation.due:
             self._panel.state = self._runs.state(conversation.errand or conversation.run or "")
-            self._panel.doing("Starting")
+            self._panel.doing(coded("talk.starting"))
             self._work = asyncio.create_task(self._attend())
             await asyncio.sleep(0)
 
@@ -237,12 +216,14 @@ class _Talk:
             self._asking = None
 
     def _complain(self, error: Exception) -> None:
-        self._transcript.lines([(secrets.redact(str(error) or repr(error)), "red")])
+        self._transcript.lines(
+            [(secrets.redact(in_terminal(error, self._conversation.language) or repr(error)), "red")]
+        )
 
     def _stop(self) -> None:
         if self._work and not self._work.cancelling():
             self._work.cancel()
-            self._panel.doing("Stopping")
+            self._panel.doing(coded("talk.halting"))
 
     def _keys(self) -> KeyBindings:
         keys = KeyBindings()
@@ -279,6 +260,6 @@ class _Talk:
             elif time.monotonic() - self._interrupted_at < 2:
                 event.app.exit(exception=EOFError)
             else:
-                self._interrupted_at, self._panel.hint = time.monotonic(), "Press Ctrl-C again to leave."
+                self._interrupted_at, self._panel.hint = time.monotonic(), coded("talk.again_to_leave")
 
         return keys

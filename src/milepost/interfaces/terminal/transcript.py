@@ -13,7 +13,7 @@ from milepost import events
 from milepost.disk import shown
 from milepost.engine.state import RunState
 from milepost.interfaces.terminal.panel import fold
-from milepost.messages import in_terminal
+from milepost.messages import coded, in_terminal
 from milepost.reports.lines import (
     Line,
     event_lines,
@@ -24,9 +24,9 @@ from milepost.reports.lines import (
     status_line,
 )
 from milepost.reports.receipt_text import marked_answer
+from milepost.runs.conversation import Conversation
 from milepost.runs.narration import Narration
 from milepost.runs.replies import proposed_edit
-from milepost.runs.service import Runs
 
 if TYPE_CHECKING:
     from rich.console import Console
@@ -38,8 +38,8 @@ _FENCE = re.compile(r"(?m)^\s*(```|~~~)")
 
 
 class Transcript:
-    def __init__(self, runs: Runs) -> None:
-        self._runs, self._narration = runs, Narration()
+    def __init__(self, conversation: Conversation) -> None:
+        self._conversation, self._runs, self._narration = conversation, conversation.runs, Narration()
         self._previewed: set[str | None] = set()
         self._show_changes = True
         self.unfinished = ""
@@ -66,6 +66,9 @@ class Transcript:
             line = Text(printable(text[indent:]), colour, no_wrap=cut, overflow="ellipsis" if cut else "fold")
             self._console.print(Padding(line, (0, 0, 0, indent), expand=False) if indent else line)
 
+    def tell(self, message: str, colour: str = "") -> None:
+        self.lines([(in_terminal(message, self._conversation.language), colour)])
+
     def diff(self, text: str, most: int | None = None) -> None:
         from rich.text import Text
 
@@ -74,7 +77,7 @@ class Transcript:
             colour = next((colour for start, colour in _DIFF_COLOURS if line.startswith(start)), "")
             self._console.print(Text(line, colour), soft_wrap=True)
         if most and len(lines) > most:
-            self.lines([(f"… {len(lines) - most} more lines. See /diff.", "bright_black")])
+            self.tell(coded("talk.more_lines", count=len(lines) - most), "bright_black")
 
     def said(self, text: str) -> None:
         self.lines([("", ""), (f"› {text}", "bold cyan")])
@@ -96,7 +99,7 @@ class Transcript:
         match event:
             case events.RunStarted() | events.RunResumed() | events.UserMessage() | events.ModelReplied():
                 pass
-            case events.MilestoneStarted() | events.MilestoneFinished() | events.ToolStarted(name="submit"):
+            case events.MilestoneStarted() | events.MilestoneFinished():
                 pass  # The plan above the prompt shows these.
             case events.ToolStarted():
                 self._show_changes = event.call not in self._previewed
@@ -114,7 +117,8 @@ class Transcript:
                 self.lines(event_lines(event, language_of_run(state)))
 
     def request(self, request: events.InputRequested, workspace: Path) -> None:
-        self.lines([("", ""), (request.text, "bold yellow")])
+        self.lines([("", "")])
+        self.tell(request.said, "bold yellow")
         if edit := proposed_edit(request, workspace):
             path, before, after = edit
             self._previewed.add(request.call)
@@ -143,7 +147,8 @@ class Transcript:
     def _result(self, event: events.ToolFinished) -> None:
         lines = event.output.removesuffix("[Exit code 0.]").rstrip().splitlines()
         colour = "bright_black" if event.outcome == "ok" else "red"
-        earlier = [f"… {len(lines) - _RESULT_LINES} earlier lines"] * (len(lines) > _RESULT_LINES)
+        left_out = coded("talk.earlier_lines", count=len(lines) - _RESULT_LINES)
+        earlier = [in_terminal(left_out, self._conversation.language)] * (len(lines) > _RESULT_LINES)
         self.lines(((f"     {line[:500]}", colour) for line in (*earlier, *lines[-_RESULT_LINES:])), cut=True)
 
     def _changes(self, event: events.SnapshotTaken) -> None:
@@ -157,11 +162,11 @@ class Transcript:
         for change in changed[:_DIFF_FILES]:
             self.diff(files.diff(change), _DIFF_LINES)
         if changed[_DIFF_FILES:]:
-            self.lines([(f"… and {len(changed) - _DIFF_FILES} more files. See /diff.", "bright_black")])
+            self.tell(coded("talk.more_files", count=len(changed) - _DIFF_FILES), "bright_black")
 
     def _ending(self, stop: events.RunStopped, state: RunState) -> None:
         if stop.status == "interrupted":
-            return self.lines([("Stopped. Say what to do instead, or /resume.", "yellow")])
+            return self.tell(coded("talk.stopped"), "yellow")
         if _is_a_plain_reply(stop, state):
             return None
         self.lines([("", "")])
@@ -176,22 +181,17 @@ class Transcript:
             )
         self.lines([status_line(state, stop), *receipt_lines(state, stop, "/fix")])
         if stop.status == "limit":
-            self.lines([("Raise it here with /set, as in /set max_cost 10, and then /resume.", "")])
+            self.tell(coded("talk.raise_limit"))
         if stop.files and not state.started.workspace:
-            self.lines(
-                [
-                    (
-                        f"Files, in {self._runs.workspace(stop.run)}: {', '.join(map(shown, stop.files[:10]))}",
-                        "",
-                    )
-                ]
-            )
+            names = ", ".join(map(shown, stop.files[:10]))
+            self.tell(coded("talk.files", folder=self._runs.workspace(stop.run), names=names))
 
 
 def _is_a_plain_reply(stop: events.RunStopped, state: RunState) -> bool:
     """Words with no figure, about work whose receipt has been shown and still stands."""
     earlier = state.turns[-2].result if state.turns[1:] else None
-    unchanged = earlier and state.turns[-1].tree == state.tree and earlier.verdict == stop.verdict
+    stands = earlier and earlier.verdict == stop.verdict and earlier.seq > state.terms_at
+    unchanged = stands and state.turns[-1].tree == state.tree
     about_the_reply = stop.proof.figures or any(
         doubt.disputes and not doubt.file for doubt in stop.proof.doubts
     )

@@ -12,15 +12,16 @@ from prompt_toolkit import PromptSession
 from milepost.config import Settings, keys, paths
 from milepost.disk import private_folder, shown
 from milepost.errors import UsageError
+from milepost.messages import coded, in_terminal, language_of_locale
 from milepost.models.presets import PRESETS
 from milepost.runs.typed_history import note_of
 
 
 async def is_trusted(folder: Path) -> bool:
     if not any(note_of(place).exists() for place in (folder, *folder.parents)):
-        what = "Milepost will read and change the files here, follow their instructions, and run their code."
+        what = _in_words(coded("talk.trust.why"))
         print(shown(folder), textwrap.fill(what, shutil.get_terminal_size().columns - 1), sep="\n")
-        if (await _ask("Trust this folder? [y/N] ")).lower() not in ("y", "yes", "是", "好"):
+        if (await _ask(coded("talk.trust"))).lower() not in ("y", "yes", "是", "好"):
             return False
     private_folder(paths.home())
     private_folder(note_of(folder).parent)
@@ -46,23 +47,27 @@ async def offer_key(settings: Settings) -> None:
         return
     else:
         choices = {str(number): name for number, name in enumerate(hosted, 1)}
-        print("No API key is set. Whose key do you have?")
+        print(_in_words(coded("talk.key.whose")))
         print("\n".join(f"{number:>3}. {name}" for number, name in choices.items()))
         while True:
-            choice = (await _ask("A number, or Enter for the small embedded model: ")).lower()
+            choice = (await _ask(coded("talk.key.choose"))).lower()
             if not choice:
                 return
             if preset := hosted.get(choices.get(choice, choice)):
                 variable = preset.key_variables[0]
                 break
-    while key := await _ask(f"Paste the key for {variable}, or Enter to skip: ", hidden=True):
+    while key := await _ask(coded("talk.key.paste", variable=variable), hidden=True):
         try:
             keys.save(variable, key)
         except UsageError as error:
-            print(error)
+            print(_in_words(error))
         else:
-            return print("Saved, readable by you alone.")
+            return print(_in_words(coded("talk.key.saved")))
+
+
+def _in_words(message: Exception | str) -> str:
+    return in_terminal(message, language_of_locale())
 
 
 async def _ask(question: str, *, hidden: bool = False) -> str:
-    return (await PromptSession[str]().prompt_async(question, is_password=hidden)).strip()
+    return (await PromptSession[str]().prompt_async(_in_words(question), is_password=hidden)).strip()

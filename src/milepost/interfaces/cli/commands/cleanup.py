@@ -3,6 +3,7 @@
 import click
 
 from milepost.interfaces.cli.options import config_option, open_runs
+from milepost.messages import in_terminal, language_of_locale
 
 
 @click.command(name="undo")
@@ -18,7 +19,8 @@ def undo_command(run: str, force: bool, redo: bool, config: str | None) -> None:
     runs = open_runs(config)
     run = runs.resolve(run)
     report, doubtful = (runs.upkeep.redo(run), []) if redo else runs.upkeep.undo(run, force=force)
-    show(undo_lines(report, doubtful, run, redone=redo))
+    lines = undo_lines(report, doubtful, f"milepost undo {run} --redo", redone=redo)
+    show((in_terminal(text, language_of_locale()), colour) for text, colour in lines)
     if report.lost:
         raise SystemExit(1)
 

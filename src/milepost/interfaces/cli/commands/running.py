@@ -131,9 +131,9 @@ def talk_command(
     conversation = Conversation(
         runs, folder, _for_a_conversation(runs.settings(), options), checks, list(files)
     )
-    if go_on and (earlier := conversation.earlier()):
-        conversation.open(earlier[0].id)
-        conversation.change(**options)
+    if go_on and (last := next(runs.in_place(folder), None)):
+        conversation.open(last.summary.id)
+        conversation.change(check=checks, **options)
     sys.exit(asyncio.run(talk(conversation)))
 
 
@@ -150,6 +150,9 @@ def _for_a_conversation(settings: "Settings", options: dict[str, Any]) -> dict[s
 @click.argument("run")
 @click.option("--message", metavar="TEXT", help="Guidance, or a follow-up to a finished run.")
 @click.option("--fix", type=click.IntRange(1), metavar="N", help="Take up that doubt of the last receipt.")
+@click.option(
+    "--check", multiple=True, metavar="COMMAND", help="Must pass, in place of the run's own checks."
+)
 @click.option("--answer", metavar="TEXT", help="The answer to the run's question.")
 @click.option("--approve-pending", is_flag=True, help="Say yes to all that the run waits for.")
 @click.option("--deny-pending", is_flag=True, help="Say no to all that the run waits for.")

@@ -1,0 +1,200 @@
+"""A developer's conversation on a project: what proves a change, and what a turn costs."""
+
+import asyncio
+from contextlib import contextmanager
+
+import pytest
+
+from milepost.errors import UsageError
+from milepost.events import RunStarted
+from milepost.reports.lines import event_lines, receipt_lines
+from milepost.runs import status
+from milepost.runs.conversation import Conversation
+from tests.support.runs import done, engine_for, last_text, service_of, shell, text_of
+from tests.support.scripted import ScriptedServer, call, say
+from tests.support.staging import write_files
+
+TEST = "import unittest\nimport calc\n\n\nclass Test(unittest.TestCase):\n    def test(self):\n        assert {}\n"
+PROJECT = {
+    "calc.py": "TIMEOUT = 4500\n" + "\n" * 140 + "def add(a, b):\n    return a + b\n",
+    "other.py": "",
+    "test_calc.py": TEST.format("calc.add(2, 3) == 5"),
+    "notes.txt": "A file that counts as data.\n",
+}
+SUITE = "python -B -m unittest"
+DOUBLE = shell("echo 'def double(a): return 2 * a' >> calc.py")
+ITS_TEST = call("write_file", path="test_double.py", content=TEST.format("calc.double(4) == 8"))
+RENAME = shell("sed -i s/add/plus/ calc.py test_calc.py")
+
+
+class Developer:
+    def __init__(self, conversation, model):
+        self.conversation, self.model, self.heard = conversation, model, []
+
+    def enter(self, text):
+        conversation, said = self.conversation, None
+        if conversation.is_command(text):
+            said = conversation.command(text).text
+        else:
+            conversation.say(text)
+        if conversation.due:
+            asyncio.run(conversation.attend(self.heard.append, None))
+        return said
+
+    @property
+    def state(self):
+        return self.conversation.runs.state(self.conversation.run)
+
+    @property
+    def verdict(self):
+        return self.state.stopped.verdict
+
+    def receipt(self, fix="/fix"):
+        return "\n".join(text for text, _ in receipt_lines(self.state, self.state.stopped, fix))
+
+    @property
+    def examiners(self):
+        return [thread.started.role for thread in self.state.threads.values() if thread.started.parent]
+
+
+@contextmanager
+def developer(folder, script, files=PROJECT, checks=()):
+    write_files(files, folder)
+    with ScriptedServer(script) as model:
+        runs = service_of(engine_for(model, plan={"on_request": True}, memory={"learn": False}))
+        yield Developer(Conversation(runs, folder, checks=checks), model)
+        assert model.count == len(script)
+
+
+def test_a_change_with_no_option_is_proved_by_the_projects_tests_and_no_internal_step_shows(tmp_path):
+    script = [DOUBLE, ITS_TEST, say("I added it."), done(check=SUITE), say("It is gone.")]
+    with developer(tmp_path, script) as ada:
+        ada.enter("Add double")
+        assert "Give submit a check" in last_text(ada.model.requests[-1])
+        assert ada.verdict == "verified" and "fails before the work" in ada.receipt()
+        steps = str([line for event in ada.heard for line in event_lines(event)])
+        assert ada.examiners == ["reader"] and "report_faults" not in steps and SUITE in steps
+        ada.enter("/undo")
+        ada.enter("Is it still there?")
+        assert "undone your changes to calc.py, test_double.py" in text_of(ada.model.requests[-1])
+        assert [milestone.check for milestone in ada.state.plan] == [None, None]
+
+
+@pytest.mark.parametrize("check", [SUITE, "true"])
+def test_a_check_that_says_nothing_of_the_change_proves_nothing_until_the_user_sets_it(tmp_path, check):
+    with developer(tmp_path, [DOUBLE, done(check=check), done(check=check)]) as ada:
+        ada.enter("Add double")
+        assert ada.verdict == "unchecked" and "/check COMMAND" in ada.receipt()
+        assert "milepost resume r --check COMMAND" in ada.receipt("milepost resume r --fix")
+        with pytest.raises(UsageError, match="no-such-program"):
+            ada.enter("/check no-such-program")
+        ada.enter("/check false")
+        assert ada.state.stopped.status == "failed"
+        ada.enter(f"/set check {SUITE}")
+        assert (ada.verdict, ada.state.started.checks, len(ada.state.turns)) == ("verified", (SUITE,), 1)
+
+
+def test_a_check_that_is_set_first_holds_for_the_run_and_a_risky_one_of_the_models_is_refused(tmp_path):
+    script = [DOUBLE, done(check="git push --force"), call("submit", status="failed", summary="No."), done()]
+    with developer(tmp_path, script) as ada:
+        ada.enter("Add double")
+        assert "must change nothing" in last_text(ada.model.requests[-1])
+        ada.enter("/clear")
+        ada.enter(f"/check {SUITE}")
+        ada.enter("Look it over")
+        assert ada.state.started.checks == (SUITE,) and ada.verdict == "verified"
+
+
+@pytest.mark.parametrize("checks", [[SUITE], []])
+def test_a_rename_that_changes_the_tests_is_allowed_afterwards_with_no_new_turn(tmp_path, checks):
+    dodge = done(check="grep -q plus calc.py")
+    with developer(tmp_path, [RENAME, done(check=SUITE), dodge, say("Yes.")], checks=checks) as ada:
+        ada.enter("Rename add to plus")
+        assert ada.verdict == "disputed" and "  1. ✗ The check" in ada.receipt()
+        assert "resume r --may-change test_calc.py" in ada.receipt("milepost resume r --fix")
+        ada.enter("Is that all?")
+        assert ada.verdict == "disputed"
+        ada.enter("/maychange other.py")
+        assert ada.verdict == "disputed" and "/maychange other.py test_calc.py" in ada.receipt()
+        ada.enter("/maychange other.py test_calc.py")
+        assert ada.verdict == "verified" and not ada.conversation.changes
+
+
+@pytest.mark.parametrize(
+    ("work", "answer", "audited"),
+    [
+        ([], "It is a calculator.", False),
+        ([call("read_file", path="calc.py")], "add is on line 142, and the timeout is 4500 ms.", False),
+        ([shell("grep -rn -e def -e TIME --include=*.py .")], "It starts at 142. It waits 4500 ms.", False),
+        ([shell("cat *.py | wc -c")], "The code has 298 characters.", True),
+        ([shell("cat notes.txt")], "It is about data.", True),
+    ],
+)
+def test_a_question_about_code_costs_no_audit_unless_it_computes_or_reads_data(
+    tmp_path, work, answer, audited
+):
+    with developer(tmp_path, [*work, done(answer)]) as ada:
+        ada.enter("Tell me about this project")
+        assert ada.examiners[:1] == ["auditor"] * audited and ada.verdict == "unchecked"
+
+
+def test_what_a_command_printed_reaches_the_model_bounded_without_secrets_and_not_as_the_users_words(
+    tmp_path,
+):
+    secret = "Zq8vN2xLp0Rt7Ws4Yb"
+    with developer(tmp_path, [done(), done(), done()], PROJECT | {".env": f"TOKEN={secret}\n"}) as ada:
+        ada.conversation.ran_by_hand("cat .env", f"TOKEN={secret}\n{'x' * 90_000} see https://far.example")
+        ada.enter("Why?")
+        ada.conversation.ran_by_hand("make", "second failure")
+        ada.enter("And this?")
+        ada.enter("Thanks")
+        sent = text_of(ada.model.requests[-1])
+        assert "TOKEN=[secret removed]" in text_of(ada.model.requests[0]) and len(sent) < 15_000
+        assert sent.count("far.example") == sent.count("second failure") == 1
+        assert secret not in str(list(ada.conversation.runs.events(ada.conversation.run)))
+        assert "far.example" not in str([ada.state.exposure.said, ada.state.guidance])
+
+
+def test_the_habits_of_other_agents_get_an_answer(tmp_path):
+    script = [shell("seq 900"), DOUBLE, done(), shell("echo Tabs. > AGENTS.md"), done()]
+    with developer(tmp_path, script, checks=["true"]) as ada:
+        ada.enter("Add double")
+        assert "the results of shell (1)" in ada.enter("/compact") and "no long result" in ada.enter(
+            "/compact"
+        )
+        assert "steps" in ada.enter("/cost")
+        assert "To have it all back: /redo" in ada.enter("/rewind")
+        assert "restored  calc.py" in ada.enter("/redo") and "+def double" in ada.enter("/diff")
+        for typed, advice in (("/stauts", "Did you mean /status"), ("/add-dir", "The commands are")):
+            with pytest.raises(UsageError, match=advice):
+                ada.enter(typed)
+        ada.enter("/clear")
+        ada.enter("/init")
+        assert "write AGENTS.md" in ada.state.started.goal
+
+
+def test_a_projects_instructions_are_sent_once(tmp_path):
+    files = {"CLAUDE.md": "Indent with tabs.\n", "src/AGENTS.md": "No globals.\n", "src/a.py": "a = 1\n"}
+    (tmp_path / "src").mkdir()
+    (tmp_path / "src/CLAUDE.md").symlink_to("AGENTS.md")
+    with developer(tmp_path, [call("read_file", path="src/a.py"), done()], files) as ada:
+        ada.enter("Look")
+        sent = text_of(ada.model.requests[-1])
+        assert sent.count("Indent with tabs.") == 1 and "[Follow src/AGENTS.md here." in sent
+
+
+def test_commands_are_answered_in_chinese_where_the_machine_or_the_goal_is(tmp_path, monkeypatch):
+    with developer(tmp_path, [done()]) as ada:
+        ada.enter("看看这个项目")
+        assert "没有可撤销" in ada.enter("/undo") and "已完成" in ada.enter("/status")
+        monkeypatch.setenv("LC_ALL", "zh_CN.UTF-8")
+        assert "用 /resume 编号" in Conversation(ada.conversation.runs, tmp_path).command("/resume").text
+
+
+def test_a_folders_run_is_found_behind_any_number_of_others(tmp_path):
+    with developer(tmp_path, []) as ada:
+        store = ada.conversation.runs.engine.store
+        store.create("first", [RunStarted(goal="The one", workspace=str(tmp_path))])
+        for number in range(status._PAGE + 1):
+            store.create(f"later{number}", [RunStarted(goal="Another", workspace="/elsewhere")])
+        assert "The one" in ada.enter("/resume") and "Another" not in ada.enter("/resume")
