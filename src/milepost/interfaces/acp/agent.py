@@ -8,6 +8,7 @@ import signal
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from importlib.metadata import version
+from itertools import islice
 from pathlib import Path
 from typing import Any, cast
 
@@ -100,20 +101,17 @@ class _Agent:
     async def list_sessions(
         self, cwd: str | None = None, cursor: str | None = None, **_: Any
     ) -> schema.ListSessionsResponse:
-        """Each page goes on until it has found one, since an editor may take an empty page for the end."""
         offset = int(cursor) if cursor and cursor.isdecimal() else 0
-        found: list[schema.SessionInfo] = []
         with _explained():
-            while not found and (rows := self._runs.list(owner="", limit=_LISTED, offset=offset)):
-                offset += len(rows)
-                for row in rows:
-                    started = self._runs.state(row.id, upto=1).started
-                    here = not cwd or started.workspace == str(Path(cwd).resolve())
-                    if started.workspace and here and not started.action:
-                        about = {"title": row.goal[:100], "updated_at": row.updated}
-                        found.append(schema.SessionInfo(session_id=row.id, cwd=started.workspace, **about))
+            runs = self._runs.in_place(Path(cwd).resolve() if cwd else None)
+            found = [
+                schema.SessionInfo(
+                    session_id=row.id, cwd=folder, title=row.goal[:100], updated_at=row.updated
+                )
+                for row, folder in islice(runs, offset, offset + _LISTED)
+            ]
         return schema.ListSessionsResponse(
-            sessions=found, next_cursor=str(offset) if len(rows) == _LISTED else None
+            sessions=found, next_cursor=str(offset + _LISTED) if len(found) == _LISTED else None
         )
 
     async def prompt(self, session_id: str, prompt: list[Any], **_: Any) -> schema.PromptResponse:

@@ -16,8 +16,8 @@ from milepost.engine.state import RunState
 from milepost.errors import MilepostError
 from milepost.guest.text.encoding import detect
 from milepost.messages import in_terminal
-from milepost.reports.lines import bill, language_of_run, status_line
-from milepost.reports.receipt_text import Part, parts, remedies_of
+from milepost.reports.lines import INTERNAL_TOOLS, bill, language_of_run, status_line
+from milepost.reports.receipt_text import Part, can_be_taken_up, parts
 from milepost.runs.files import Entry
 from milepost.runs.narration import Narration, is_top_level
 from milepost.runs.replies import proposed_edit
@@ -33,7 +33,7 @@ _KINDS: dict[str, Any] = {
     **dict.fromkeys(("plan", "revise_plan", "task"), "think"),
 }
 _STATUSES: dict[str, Any] = {"active": "in_progress", "verified": "completed", "unverified": "completed"}
-_UNSHOWN = ("plan", "revise_plan", "submit", "ask_human")
+_UNSHOWN = (*INTERNAL_TOOLS, "ask_human")
 _MOST_DIFFS, _LARGEST_DIFF, _LIVE_CHARACTERS = 20, 500_000, 4000
 
 
@@ -181,7 +181,7 @@ class Updates:
             if questions and not self._replaying:
                 yield message(f"\n\n{questions[0]}")
         elif stop.status != "interrupted":
-            fix = "/fix" if remedies_of(self._state, stop) and not self._replaying else ""
+            fix = "/fix" if can_be_taken_up(self._state, stop) and not self._replaying else ""
             receipt = "".join(map(_as_markdown, parts(stop, fix=fix)))
             elsewhere = (
                 f"\n\nFiles are in {self._folder}."
@@ -194,7 +194,7 @@ class Updates:
 
 def _as_markdown(part: Part) -> str:
     """A doubt quotes files and models, whose words must not become links or pictures."""
-    text = re.sub(r"[\\`*_\[\]<]", r"\\\g<0>", " ".join(part.text.split()))
+    text = re.sub(r"[\\`*_\[\]<]|(?<=^\d)\.|(?<=^\d\d)\.", r"\\\g<0>", " ".join(part.text.split()))
     command = part.command and f" `{part.command}`"
     return f"\n{'  ' * (part.depth - 1)}- {text}{command}" if part.depth else f"\n\n{text}\n"
 
