@@ -7,6 +7,7 @@ import pytest
 
 from milepost.errors import UsageError
 from milepost.events import RunStarted
+from milepost.interfaces.cli.commands.running import _for_a_conversation
 from milepost.reports.lines import event_lines, receipt_lines
 from milepost.runs import status
 from milepost.runs.conversation import Conversation
@@ -198,3 +199,13 @@ def test_a_folders_run_is_found_behind_any_number_of_others(tmp_path):
         for number in range(status._PAGE + 1):
             store.create(f"later{number}", [RunStarted(goal="Another", workspace="/elsewhere")])
         assert "The one" in ada.enter("/resume") and "Another" not in ada.enter("/resume")
+
+
+def test_a_long_read_keeps_its_start_while_the_models_window_has_room(tmp_path):
+    reads = [shell(f"seq {start} {start + 2000}") for start in range(100_000, 200_000, 8000)]
+    with developer(tmp_path, [*reads, done()]) as ada:
+        conversation = ada.conversation
+        conversation.changes = _for_a_conversation(conversation.settings(), {"context_window": 200_000})
+        ada.enter("Read it all")
+        assert conversation.runs.conversation_size(conversation.run)[0] > 32_000
+        assert "100000\n100001" in text_of(ada.model.requests[-1])
