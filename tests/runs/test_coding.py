@@ -1,6 +1,8 @@
 """A developer's conversation on a project: what proves a change, and what a turn costs."""
 
 import asyncio
+import subprocess
+import zipfile
 from contextlib import contextmanager
 
 import pytest
@@ -11,7 +13,7 @@ from milepost.interfaces.cli.commands.running import _for_a_conversation
 from milepost.reports.lines import event_lines, receipt_lines
 from milepost.runs import status
 from milepost.runs.conversation import Conversation
-from tests.support.runs import done, engine_for, last_text, service_of, shell, text_of
+from tests.support.runs import COMMAND, done, engine_for, last_text, service_of, shell, text_of
 from tests.support.scripted import ScriptedServer, call, say
 from tests.support.staging import write_files
 
@@ -154,6 +156,18 @@ def test_what_a_command_printed_reaches_the_model_bounded_without_secrets_and_no
         assert sent.count("far.example") == sent.count("second failure") == 1
         assert secret not in str(list(ada.conversation.runs.events(ada.conversation.run)))
         assert "far.example" not in str([ada.state.exposure.said, ada.state.guidance])
+
+
+def test_what_a_command_printed_is_in_no_export(tmp_path):
+    with developer(tmp_path / "project", [done(), done()]) as ada:
+        ada.enter("Hello")
+        ada.conversation.ran_by_hand("cat ~/payroll.csv", "Okonkwo,91000")
+        ada.enter("Why?")
+    command = [*COMMAND, "export", ada.conversation.run, "--format=bundle", "-o", tmp_path / "run.zip"]
+    subprocess.run(command, check=True, capture_output=True)
+    with zipfile.ZipFile(tmp_path / "run.zip") as bundle:
+        exported = b"".join(map(bundle.read, bundle.namelist()))
+    assert b"Why?" in exported and b"Okonkwo" not in exported
 
 
 def test_the_habits_of_other_agents_get_an_answer(tmp_path):

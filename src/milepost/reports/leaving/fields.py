@@ -29,7 +29,7 @@ LISTED: dict[str, dict[str, Use]] = {
         "workspace project owner settings forked_from schedule results", "goal checks", "action"
     ),
     "RunResumed": _uses("settings"),
-    "UserMessage": _uses("letter", "text", "meanwhile"),
+    "UserMessage": _uses("letter", "text"),
     "PlanChanged": _uses("letter", work="milestones reason brief"),
     "MilestoneStarted": _uses("milestone"),
     "CheckRan": _uses("milestone", work="command"),
