@@ -4,37 +4,43 @@ from __future__ import annotations
 
 import csv
 import io
+import re
 from collections import Counter
 from collections.abc import Collection, Iterator
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from ..answers import Answer, answering
 from ..documents import office
-from ..proof import deliverables
-from ..proof.grids import grids
+from ..proof.grids import MOST_CELLS, Grid, grids
 from ..tables.sheet_columns import cell_text
+from ..tables.unsaved_formulas import calculate
 from ..tables.workbook import sheets_of
 from ..text import prose
 from ..workbooks import view
 from ..workbooks.book import Book, Sheet
-from ..workbooks.recalculation import with_values
 from ..workbooks.references import Place
 from ..workbooks.styles import Styles
 
 Json = dict[str, Any]
+Values = list[tuple[str, list[list[Any]]]]
 _MOST_SHEETS, _MOST_ROWS, _MOST_COLUMNS, _MOST_CELLS = 50, 5000, 100, 100_000
 _LONGEST_TEXT = 500
+_ROW = re.compile(rb'<(\w+:|)row\s(?:[^<>]*?\s)?r="(\d+)"')
+_CONTENT = re.compile(rb"<(?:\w+:)?(?:v|f|is)[\s>]")
 # These follow the reader's region in Excel, and are shown in the order that nobody misreads.
 _REGIONAL = {"mm-dd-yy": "yyyy-mm-dd", "m/d/yy h:mm": "yyyy-mm-dd h:mm"}
 
 
 @answering
 def sheets(path: str) -> Answer:
-    data = view.in_full(target := Path(path))
-    found = _in_full(Book(with_values(data)[0])) if data else list(_values_only(target))
+    data, every = view.in_full(target := Path(path)), list(sheets_of(target, from_a1=True))
+    if data and (done := calculate(data)) and done.data:
+        data = done.data
+    found = _in_full(Book(data)) if data else list(_values_only(every))
     cells = {(sheet["name"], cell["row"], cell["column"]): cell for sheet in found for cell in sheet["cells"]}
-    for place, figure in _figures(target):
+    for place, figure in _figures(target, every):
         if place in cells:
             cells[place].setdefault("figures", []).append(figure)
     return {"sheets": found[:_MOST_SHEETS], "total": len(found)}
@@ -47,6 +53,7 @@ def _in_full(book: Book) -> list[Json]:
         each.get("name") for each in book.root.find("{*}sheets") if each.get("state", "visible") != "visible"
     }
     for name, sheet in book.sheets.items():
+        had_more = _shorten(sheet)
         places, cells = view.filled(sheet), []
         kept = _first(places, len(book.sheets))
         for place in kept:
@@ -58,15 +65,24 @@ def _in_full(book: Book) -> list[Json]:
                 numbers.append((cell, value, _REGIONAL.get(code, code)))
             cells.append(cell)
         about = {"merged": sheet.merged[:2000], "hidden": name in hidden, "drawn": _has_drawings(sheet)}
-        found.append({"name": name, "cells": cells, "cut": len(kept) < len(places), **about})
+        found.append({"name": name, "cells": cells, "cut": had_more or len(kept) < len(places), **about})
     texts = _formatted({(value, code) for _, value, code in numbers}, book.from_1904)
     for cell, value, code in numbers:
         cell["text"] = texts[value, code]
     return found
 
 
-def _values_only(path: Path) -> Iterator[Json]:
-    every = list(sheets_of(path, from_a1=True))
+def _shorten(sheet: Sheet) -> bool:
+    """Drops the rows that are never shown, before they are parsed. True if they held anything."""
+    xml = sheet.book.package.read(sheet.part)
+    beyond = next((row for row in _ROW.finditer(xml) if int(row[2]) > _MOST_ROWS), None)
+    if not beyond or (end := xml.rfind(b"</%bsheetData>" % beyond[1])) < 0:
+        return False
+    sheet.book.package.parts[sheet.part] = xml[: beyond.start()] + xml[end:]
+    return bool(_CONTENT.search(xml, beyond.start(), end))
+
+
+def _values_only(every: Values) -> Iterator[Json]:
     for name, rows in every:
         values = {
             (row, column): value
@@ -132,19 +148,18 @@ def _formatted(numbers: Collection[tuple[float, str]], from_1904: bool) -> dict[
     return {number: row[0].strip() for number, row in zip(numbers, rows, strict=True)}
 
 
-def _figures(path: Path) -> Iterator[tuple[tuple[str, int, int], tuple[str, int]]]:
+def _figures(path: Path, every: Values) -> Iterator[tuple[tuple[str, int, int], tuple[str, int]]]:
     """The cell of each number, which is told as a receipt tells it: its text, and how many such came before."""
-    text = deliverables.read(str(path.parent), [path.name])[path.name].get("text", "")
-    if not (stated := list(prose.numbers(text))):
-        return
-    lines: list[tuple[str, int, int] | None] = []
-    for grid, (_, rows) in zip(grids(path), sheets_of(path, from_a1=True), strict=True):
-        numbered = [(n, row) for n, row in enumerate(rows, 1) if any(str(cell).strip() for cell in row)]
-        pairs = zip(numbered, grid.rows, strict=True) if grid.is_small else ()
-        lines += [None, *((grid.sheet, n, len(whole) - len(row)) for (n, whole), row in pairs)]
     seen: Counter[str] = Counter()
-    for each in stated:
-        if line := lines[text.count("\n", 0, each.offset)]:
-            column = line[2] + text.count("|", each.offset, each.numeral.start)
-            yield (line[0], line[1], column), (each.numeral.text, seen[each.numeral.text])
-        seen[each.numeral.text] += 1
+    for at, (name, rows) in enumerate(every):
+        filled = ((n, row) for n, row in enumerate(rows, 1) if any(str(cell).strip() for cell in row))
+        numbered = dict(islice(filled, MOST_CELLS + 1))
+        if sum(cell != "" for row in numbered.values() for cell in row) > MOST_CELLS:
+            continue
+        # The proof reads only small sheets, and does not count the empty columns at their left.
+        if Grid(name, list(numbered.values())).is_small or grids(path)[at].is_small:
+            for number, row in numbered.items():
+                for each in prose.numbers(line := Grid.line(row)):
+                    text = each.numeral.text
+                    yield (name, number, line.count("|", 0, each.numeral.start)), (text, seen[text])
+                    seen[text] += 1
