@@ -204,6 +204,9 @@ class Figure(_Record):
     """Empty for the answer."""
     occurrence: int = 0
     """How many figures before it, in the same file, are written the same."""
+    before: str = ""
+    """The words before it in its file. In a table, they name its row and column."""
+    after: str = ""
     origin: Literal["code", "input", "page", "goal", "none"] = "none"
     where: str = ""
     """A call's label, a file, or an address."""
@@ -360,7 +363,8 @@ class UserMessage(BaseEvent):
     """What the user did before it: an undo, or a command with its output. Nothing in this is asked for."""
 
 
-class PlanChanged(BaseEvent):
+class PlanChanged(Worded, BaseEvent):
+    sentence = "reason"
     type: Literal["plan_changed"] = "plan_changed"
     milestones: tuple[Milestone, ...]
     """The whole tree, depth first."""

@@ -11,6 +11,7 @@ from milepost.events import Figure
 from milepost.guest.text import prose
 from milepost.guest.text.numbers import narrow
 from milepost.interfaces.web.markup import markdown
+from milepost.proof.explanations import _around
 from milepost.reports.figure_marks import excerpt_html, marked, marked_page
 
 
@@ -89,3 +90,12 @@ def test_a_page_is_marked_only_in_what_a_reader_sees():
 def test_an_excerpt_is_text_and_highlights_what_rounds_to_the_figure():
     figure = Figure(text="12.3%", excerpt="<b>share</b> 0.12345 of 77")
     assert excerpt_html(figure) == "&lt;b&gt;share&lt;/b&gt; <mark>0.12345</mark> of 77"
+
+
+def test_a_figure_keeps_its_sentence_or_its_row_and_column():
+    text = "Good. Costs fell to -$1,200 in all. So.\n| 区域 | 数量 | 销售额 |\n|---|---|---|\n|华北|12|约 510 元|"
+    assert list(map(_around, prose.numbers(text))) == [
+        ("Costs fell to -$", " in all."),
+        ("华北 · 数量 ", ""),
+        ("华北 · 销售额 约 ", " 元"),
+    ]

@@ -111,7 +111,7 @@ def edit_plan(run: Run, milestones: object, letter: str | None = None) -> None:
     try:
         plan, reason = edited_plan(run.state, run.settings, milestones), ""
     except plans.PlanError as error:
-        plan, reason = run.state.plan, f"The edit was not taken: {error}"
+        plan, reason = run.state.plan, coded("plan.edit_refused", cause=error)
     run.emit(PlanChanged(milestones=plan, by="user", reason=reason, letter=letter))
 
 

@@ -11,6 +11,7 @@ from milepost.engine.inner import converse
 from milepost.engine.run import Run
 from milepost.engine.thread import Thread
 from milepost.events import Brief, Json, Milestone, PlanChanged, ThreadFinished
+from milepost.messages import coded
 from milepost.tools.base import Ending, ToolContext, ToolError, ToolResult, tool
 from milepost.tools.files import inspect_table, read_file, search_files
 
@@ -116,7 +117,7 @@ async def make_plan(run: Run) -> ThreadFinished | None:
             )
         )
     elif not state.plan and not result:
-        skip_planning(run, thread, "The planner gave no plan, so the goal is one milestone.")
+        skip_planning(run, thread, coded("plan.none_given"))
     elif _only_a_message(run) and not result:
         run.emit(PlanChanged(thread=thread.id, milestones=_with_follow_up(run, state.plan)))
     else:

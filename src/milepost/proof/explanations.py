@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from milepost.events import Figure, Proof
+from milepost.guest.text.prose import Stated
 from milepost.messages import LANGUAGES
 from milepost.proof.claims import Claim
 from milepost.proof.findings import Findings
@@ -15,6 +16,7 @@ from milepost.record import Calculation
 
 _MOST_KEPT = 3000
 _LONGEST_CODE = 4000
+_MOST_BEFORE, _MOST_AFTER = 60, 25
 _NAMED_OPERATIONS = ("sum", "mean", "count", "median", "min", "max")
 _FIRST = ("disputed", "unchecked", "confirmed", "label")
 
@@ -26,11 +28,14 @@ def with_figures(proof: Proof, findings: Findings) -> Proof:
     figures, doubted = [], {each.values["id"] for each in flaw_notes(findings)[0]}
     for claim in (claim for claim in claims if claim in kept):
         calculation, flawed = _calculation(claim), bool(claim.flaws & doubted)
+        before, after = _around(claim.stated) if claim.file else ("", "")
         figures.append(
             Figure(
                 text=claim.text,
                 file=claim.file,
                 occurrence=claim.occurrence,
+                before=before,
+                after=after,
                 origin=claim.origin,
                 where=claim.where,
                 excerpt=claim.excerpt,
@@ -51,6 +56,23 @@ def with_figures(proof: Proof, findings: Findings) -> Proof:
             ),
             "code": {call.label: call.text[:_LONGEST_CODE] for call in calls if call.label in labels},
         }
+    )
+
+
+def _around(stated: Stated) -> tuple[str, str]:
+    start, end = stated.sentence
+    before = stated.line[start : stated.numeral.start - stated.offset]
+    after = stated.line[stated.numeral.end - stated.offset : end]
+    if before.lstrip().startswith("|"):
+        *cells, own = before.split("|")
+        row = next(filter(str.strip, cells), "")
+        column = "".join(stated.header.split("|")[len(cells) :][:1])
+        names = " · ".join(filter(None, map(str.strip, (row, column))))
+        before, after = f"{names} {own.lstrip()}", after.partition("|")[0]
+    before, after = before.lstrip(), after.rstrip()
+    return (
+        "…" * (len(before) > _MOST_BEFORE) + before[-_MOST_BEFORE:],
+        after[:_MOST_AFTER] + "…" * (len(after) > _MOST_AFTER),
     )
 
 

@@ -172,13 +172,11 @@ class Departure:
 
     def _leaving(self, paths: Iterable[str], seq: int) -> tuple[str, ...]:
         """Of the paths that an event names, those whose files leave as they then were."""
+        return tuple(path for path in paths if self.file(path, self._as_it_was(path, seq)).entry)
 
-        def leaves(path: str) -> bool:
-            versions = self._private.versions.get(path, {})
-            digest = next((versions[at] for at in reversed(versions) if at <= seq), "")
-            return self.file(path, Entry("file", digest)).entry is not None
-
-        return tuple(filter(leaves, paths))
+    def _as_it_was(self, path: str, seq: int) -> Entry:
+        versions = self._private.versions.get(path, {})
+        return Entry("file", next((versions[at] for at in reversed(versions) if at <= seq), ""))
 
     def _changes(self, event: Event) -> Json:
         match event:
@@ -223,6 +221,9 @@ class Departure:
         """A figure's source is a piece of an input, or of the history."""
         audience = self.audience
         shown = {"", *self._leaving({figure.file for figure in proof.figures} - {""}, seq)}
+        # The words round a figure may hold half of what is masked in its file, and half is not recognised.
+        entries = {path: self._as_it_was(path, seq) for path in shown - {""}}
+        unmasked = {path for path, entry in entries.items() if self.file(path, entry).entry == entry}
 
         def has_excerpt(origin: str) -> bool:
             if origin in ("page", "goal"):
@@ -238,6 +239,7 @@ class Departure:
         figures = tuple(
             figure.model_copy(
                 update={
+                    **({} if figure.file in unmasked else {"before": "", "after": ""}),
                     "excerpt": figure.excerpt if has_excerpt(figure.origin) else "",
                     "code": figure.code if figure.code in code else "",
                     "calculation": figure.calculation if has_rows else None,

@@ -63,7 +63,7 @@ LISTED: dict[str, dict[str, Use]] = {
     "Wording": _uses(work="headline assumptions established doubts remedies"),
     "Remedy": _uses(work="advice button message may_change"),
     "Doubt": _uses("kind file", work="text"),
-    "Figure": _uses("file code", "text other excerpt", "where account"),
+    "Figure": _uses("file code", "text before after other excerpt", "where account"),
 }
 
 
