@@ -8,8 +8,9 @@ import os
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
-from datetime import date
+from datetime import datetime
 from functools import reduce
+from zoneinfo import ZoneInfo
 
 from milepost.config.model import Price
 from milepost.config.run import Limits
@@ -81,7 +82,7 @@ class _Crowded(Exception):
 class Budget:
     def __init__(self, limits: Limits, state: RunState, store: Store) -> None:
         self._caps, self._daily = run_caps(limits), daily_caps(allowed(limits, store, state.started.owner))
-        self._state, self._store = state, store
+        self._state, self._store, self._zone = state, store, zone_of(store, state.started.owner)
         self._in_flight: dict[str, Hold] = {}
         self._ticked = time.monotonic()
         self._seconds = state.elapsed
@@ -212,7 +213,7 @@ class Budget:
         return reduce(_plus, (_amounts(hold.worst) for hold in self._in_flight.values()), spent)
 
     def _today(self) -> str:
-        return day_of(self._state.started.owner)
+        return day_of(self._state.started.owner, self._zone)
 
 
 def _binding(caps: Amounts, steps: int) -> Amounts:
@@ -272,9 +273,15 @@ def still_reached(stop: RunStopped, before: Limits, now: Limits, today: Amounts)
     )
 
 
-def day_of(owner: str) -> str:
+def zone_of(store: Store, owner: str) -> ZoneInfo | None:
+    """Where an account's days begin, if not on this machine's clock. No run can choose it, to get a new day."""
+    name = (store.record(ALLOWANCE, owner) or {}).get("zone")
+    return ZoneInfo(name) if name else None
+
+
+def day_of(owner: str, zone: ZoneInfo | None = None) -> str:
     """The key of today's record of spend. Beside its totals, it has dollars under `model NAME` and `schedule ID`."""
-    return f"{date.today()} {owner}".strip()
+    return f"{datetime.now(zone).date()} {owner}".strip()
 
 
 def _reached(what: str, caps: Amounts, *, daily: bool) -> Halt:

@@ -54,7 +54,8 @@ def obstacle(
         # A fork's bill starts at zero, and another model has another price.
         if stop.seq <= (state.started.forked_at or 0) or before.model != now.model:
             return ""
-        today = store.record("spend", budget.day_of(state.started.owner)) or {}
+        owner = state.started.owner
+        today = store.record("spend", budget.day_of(owner, budget.zone_of(store, owner))) or {}
         limits = budget.allowed(now.limits, store, state.started.owner)
         return (
             coded("limit.still", run=state.id, cause=stop.said)

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import math
 from collections import defaultdict
-from datetime import date, timedelta
+from datetime import datetime, timedelta
 
 from pydantic import Field
 
 from milepost.config.run import Limits
+from milepost.config.zones import zone_named
 from milepost.engine import budget
 from milepost.events import Json, Usage, Value
 from milepost.runs.accounts import account_of
@@ -26,7 +27,7 @@ class Day(Value):
 class Spend(Value):
     today: Day
     limits: dict[str, float | None] = Field(description="Your own daily limits; null for none.")
-    days: list[Day] = Field(description="Oldest first, by the server's clock, ending today.")
+    days: list[Day] = Field(description="Oldest first, by your account's clock, ending today.")
     by_account: dict[str, float] = Field(description="Dollars over all of `days`, as in the next two.")
     by_model: dict[str, float]
     by_schedule: dict[str, float]
@@ -37,7 +38,8 @@ class Spending:
         self._store, self._limits = store, limits
 
     def spend(self, owner: str, days: int, *, everyone: bool = False) -> Spend:
-        names = [str(date.today() - timedelta(back)) for back in reversed(range(days))]
+        today = datetime.now(budget.zone_of(self._store, owner)).date()
+        names = [str(today - timedelta(back)) for back in reversed(range(days))]
         totals: dict[str, defaultdict[str, float]] = {name: defaultdict(float) for name in names}
         shares: dict[str, defaultdict[str, float]] = defaultdict(lambda: defaultdict(float))
         for key, record in self._store.records("spend").items():
@@ -55,6 +57,15 @@ class Spending:
     def limits(self, owner: str) -> dict[str, float | None]:
         caps = budget.daily_caps(budget.allowed(self._limits, self._store, owner))
         return {what: cap if math.isfinite(cap) else None for what, cap in caps.items()}
+
+    def zone(self, owner: str) -> str:
+        return str(budget.zone_of(self._store, owner) or "")
+
+    def set_zone(self, owner: str, name: str) -> None:
+        """A new zone can start a new day. So only the machine's own user can change theirs, until `allow`."""
+        zone = {"v": 1, "zone": zone_named(name)}
+        if not (owner and self.zone(owner)):
+            self._store.update_record(budget.ALLOWANCE, owner, lambda old: (old or {}) | zone)
 
     def allowance(self, owner: str) -> Json:
         """The daily limits that were set for this account alone."""

@@ -31,6 +31,10 @@ class Password(Body):
     password: str = Field(max_length=1000)
 
 
+class Zone(Body):
+    name: str = Field(max_length=60)
+
+
 class NewToken(Body):
     label: str = Field(min_length=1, max_length=100)
 
@@ -87,9 +91,15 @@ def me(site: TheSite, caller: Caller) -> Json:
         "review_plan": settings.plan.review,
         "limits": run_caps(settings.limits),
         "features": [package.rpartition(".")[2] for package in plugins.folders()],
+        "zone": site.runs.spending().zone(caller.owner),
         "max_upload_mb": site.server.max_upload_mb,
         "config_problem": in_each_language(problem) if problem else None,
     }
+
+
+@router.put("/zone", status_code=204)
+def set_zone(site: TheSite, caller: Caller, body: Zone) -> None:
+    site.runs.spending().set_zone(caller.owner, body.name)
 
 
 @router.put("/password", status_code=204)
