@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import asyncio
 import io
+import json
 import tempfile
 import threading
 import zipfile
+from collections.abc import Sequence
 from functools import lru_cache
 from pathlib import Path
 
@@ -35,6 +37,13 @@ class Previews:
         with self._one_at_a_time:
             return self._kept(digest, suffix, "viewing.grid", "sheets")[0]
 
+    def drawings(self, wanted: Sequence[tuple[str, str]]) -> list[str]:
+        """A Markdown file's charts and formulas."""
+        with self._one_at_a_time:
+            return list(
+                self._kept(json.dumps(wanted).encode(), ".json", "report.preview", "drawn")[0]["drawn"]
+            )
+
     def pages(self, digest: str, suffix: str) -> Json:
         return self._drawn(digest, suffix)[0]
 
@@ -49,11 +58,12 @@ class Previews:
         with self._one_at_a_time:
             return self._kept(digest, suffix, "viewing", "preview")
 
-    async def _open(self, digest: str, suffix: str, module: str, function: str) -> tuple[Json, bytes]:
+    async def _open(self, file: str | bytes, suffix: str, module: str, function: str) -> tuple[Json, bytes]:
+        """`file` is a digest, or the content itself."""
         with tempfile.TemporaryDirectory(prefix="milepost-preview-") as folder:
             work, name = Path(folder, "work"), f"document{suffix}"
             work.mkdir()
-            (work / name).write_bytes(self._blobs.get(digest))
+            (work / name).write_bytes(self._blobs.get(file) if isinstance(file, str) else file)
             sandbox = open_sandbox(SandboxSpec(self._settings, work, Path(folder, "state")))
             try:
                 answer = await call_with_engines(sandbox, module, function, {"path": name}, _SECONDS)

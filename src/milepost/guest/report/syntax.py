@@ -18,7 +18,7 @@ _FORMULA = re.compile(
 _PRODUCT = re.compile(r"(?<=[^\W_]|[)%])\*(?=[^\W_]|[(¥$])|(?<=[0-9])\*\*(?=[0-9])")
 _ENTRY = re.compile(r"^(?:[-*] )?\[(\d{1,3})\] +(?=.*https?://)", re.M)
 _FENCED = re.compile(r"(^ *(?:```|~~~).*?^ *(?:```|~~~) *$)", re.M | re.S)
-_DISPLAYED = re.compile(r"^( *)(?:\$\$((?:(?!\$\$|\n\n).)+)\$\$|\\\[((?:(?!\n\n).)+?)\\\]) *$", re.M | re.S)
+DISPLAYED = re.compile(r"^( *)(?:\$\$((?:(?!\$\$|\n\n).)+)\$\$|\\\[((?:(?!\n\n).)+?)\\\]) *$", re.M | re.S)
 
 
 class _Markdown(MarkdownIt):
@@ -41,7 +41,7 @@ def tree(text: str) -> SyntaxTreeNode:
 def _regular(prose: str) -> str:
     # Strict Markdown ends an address at its first space, but file names have spaces.
     prose = re.sub(r"(!\[[^\]\n]*\]\()([^()<>\"\n]* [^()<>\"\n]*\.\w{3,4})\)", r"\1<\2>)", prose)
-    return _DISPLAYED.sub(
+    return DISPLAYED.sub(
         lambda m: "{0}```math\n{0}{1}\n{0}```".format(m[1], " ".join((m[2] or m[3]).split())), prose
     )
 
@@ -63,15 +63,22 @@ def _with_footnotes(prose: str, numbers: set[str]) -> str:
     )
 
 
-def _formula(state: StateInline, silent: bool) -> bool:
-    if not (found := _FORMULA.match(state.src, state.pos, state.posMax)):
-        return False
+def formula_at(text: str, start: int, end: int) -> re.Match[str] | None:
+    """Its source is the last group."""
+    if not (found := _FORMULA.match(text, start, end)):
+        return None
     source = found[found.lastindex or 0]
     # Between two prices lies no formula.
     if found[3] and not re.search(r"[\\^_=]", source) and not re.fullmatch(r"[A-Za-z][!-~ ]{0,20}", source):
+        return None
+    return found
+
+
+def _formula(state: StateInline, silent: bool) -> bool:
+    if not (found := formula_at(state.src, state.pos, state.posMax)):
         return False
     if not silent:
-        state.push("math", "", 0).content = source
+        state.push("math", "", 0).content = found[found.lastindex or 0]
     state.pos = found.end()
     return True
 
