@@ -195,9 +195,10 @@ def test_an_export_names_each_file_that_it_alters_and_alters_no_other(tmp_path, 
         ]
     assert "secret from d/env" in milepost("export", "r", "-o", tmp_path / "r.zip").err
     monkeypatch.setenv("MILEPOST_HOME", str(tmp_path / "other"))
-    assert (
-        opened().folders.of(import_bundle(opened(), tmp_path / "r.zip")) / "workspace/news"
-    ).read_bytes() == text
+    assert "secret from d/env" in (tmp_path / "html").read_text()
+    named = [line.split()[0] for line in milepost("import", tmp_path / "r.zip").err.splitlines()]
+    assert named == ["copy", "d/env"]
+    assert (opened().folders.of("r") / "workspace/news").read_bytes() == text
 
 
 def test_a_bundle_does_not_hold_a_growing_file_many_times(tmp_path, monkeypatch):

@@ -304,3 +304,32 @@ def test_a_question_about_a_host_does_not_carry_out_what_was_to_be_sent(run, eng
     run({"pay.csv": b"Ann,Ops"}, {}, asked)
     shown = Departure(engine, "r", Audience(history=True)).event(asked)
     assert shown.host == "example.org" and "Ann" not in shown.model_dump_json()
+
+
+def test_a_reports_pictures_are_in_the_export_unless_they_stay_behind(run, engine, tmp_path):
+    own, handed_in, unwanted, inline = (b"\x89PNG " + word * 9 for word in (b"a", b"b", b"c", b"d"))
+    coded = {each: base64.b64encode(each).decode() for each in (own, handed_in, unwanted, inline)}
+    written = {
+        "图/a b.png": own,
+        "copy.png": handed_in,
+        "c.png": unwanted,
+        "图/r.md": b"![A](a%20b.png) ![B](../b.png) ![B](../copy.png) ![C](../c.png) ![E](https://e.example/e.png)",
+        "r.html": f'<p>Hi <img alt="D" src="data:image/png;base64,{coded[inline]}"><img src=b.png>'.encode(),
+        "s.html": f'<p>Hi <img src="data:image/png;base64,{coded[handed_in]}">'.encode(),
+    }
+    run({"b.png": handed_in}, written)
+    export(engine, "r", "html", target := tmp_path / "r.html", leave_out=("c.png",))
+    page = target.read_text()
+    assert f'{coded[own]}" alt="A">' in page and f'<img src="data:image/png;base64,{coded[inline]}"' in page
+    assert coded[handed_in] not in page and coded[unwanted] not in page and 'src="http' not in page
+
+
+def test_the_words_round_a_figure_do_not_carry_out_half_a_secret(run, engine):
+    figures = (
+        Figure(text="7", file="a.md", before="…Xq71-plum "),
+        Figure(text="7", file="b.md", before="Of "),
+    )
+    written = {"a.md": f"{PASSWORD} 7".encode(), "b.md": b"Of 7"}
+    run({".env": ENV}, written, RunStopped(status="done", proof=Proof(figures=figures)))
+    left = Departure(engine, "r", Audience()).event(engine.state("r").stopped)
+    assert [figure.before for figure in left.proof.figures] == ["", "Of "]

@@ -18,7 +18,7 @@ from milepost.engine.state import RunState
 from milepost.errors import UsageError
 from milepost.events import Event, Json, RunResumed, RunStarted, RunStopped, parse_event
 from milepost.locks import file_lock
-from milepost.messages import coded
+from milepost.messages import Coded, coded
 from milepost.reports.leaving.whole import WholeRun
 from milepost.store.base import BlobInfo, Damaged, RunBusy
 from milepost.store.content import DIGEST, Area, ContentBlobs
@@ -106,6 +106,16 @@ def import_bundle(engine: Engine, source: Path, owner: str = "") -> str:
         with suppress(RunBusy):
             engine.store.claim(run).release()  # Or it would be shown as queued.
     return run
+
+
+def differences(source: Path) -> list[Coded]:
+    """How a bundle's files differ from those of the run that it was made of."""
+    with _opened(source) as bundle, bundle.open("milepost.json") as stream:
+        about = json.loads(stream.read(_LARGEST_PART))
+        return [
+            *(coded("bundle.came_altered", name=shown(name)) for name in about.get("altered", ())),
+            *(coded("bundle.came_without", name=shown(name)) for name in about.get("lost", ())),
+        ]
 
 
 @contextmanager

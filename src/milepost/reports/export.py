@@ -1,10 +1,9 @@
 """Writes a run as one file. The HTML one needs nothing else and runs no script."""
 
-import base64
 import json
-from collections.abc import Sequence
-from contextlib import suppress
-from pathlib import Path, PurePosixPath
+from datetime import datetime
+from pathlib import Path
+from zoneinfo import ZoneInfo
 
 import jinja2
 
@@ -13,56 +12,54 @@ from milepost.disk import disk_errors
 from milepost.engine.changes import net_changes
 from milepost.engine.core import Engine
 from milepost.engine.state import RunState
-from milepost.events import Event, Json
-from milepost.messages import templates
+from milepost.events import Json
+from milepost.messages import Coded, in_terminal, say, templates
 from milepost.proof.receipt import language_of
 from milepost.reports import atif, bundle
 from milepost.reports.diffs import file_diff
 from milepost.reports.leaving.departure import Audience, Departure
 from milepost.reports.leaving.whole import WholeRun
+from milepost.reports.pictures import Pictures
 from milepost.reports.receipt_text import is_blank, labels
 from milepost.reports.receipts import Receipts
-from milepost.store.base import Blobs, Damaged
 from milepost.store.trees import Change
 
-_PICTURES = {".png": "image/png", ".jpg": "image/jpeg", ".jpeg": "image/jpeg", ".gif": "image/gif"}
 _LARGEST_PICTURE = 5 * 2**20
 _MOST_FILES = 200
 _LONGEST_DIFF = 50_000
 
 
-def html_report(log: Sequence[Event], blobs: Blobs) -> str:
-    """Both have been through the filter for what leaves."""
-
-    def embed(digest: str, media_type: str) -> str:
-        with suppress(Damaged):
-            return f"data:{media_type};base64,{base64.b64encode(blobs.get(digest)).decode()}"
-        return ""
-
+def html_report(whole: WholeRun) -> str:
     def describe(change: Change) -> Json:
-        media_type = _PICTURES.get(PurePosixPath(change.path).suffix.lower())
-        if media_type and change.new and change.new.digest and change.new.size <= _LARGEST_PICTURE:
-            return {"picture": embed(change.new.digest, media_type)}
+        is_small = change.new and change.new.size <= _LARGEST_PICTURE
+        if is_small and (picture := pictures.of_file(change.path, change.new)):
+            return {"picture": picture}
         document = receipts.document(change.path, change.new)
-        diff = file_diff(blobs, change)
-        diff = diff[:_LONGEST_DIFF] + "\n… The rest is left out." * (len(diff) > _LONGEST_DIFF)
+        diff = file_diff(blobs, change, language)
+        diff = diff[:_LONGEST_DIFF] + f"\n{say('diff.rest', language)}" * (len(diff) > _LONGEST_DIFF)
         return {"document": document, "diff": "" if document and change.kind == "added" else diff}
 
-    receipts = Receipts(log, blobs)
+    log, blobs, pictures = whole.log, whole.blobs, Pictures(whole)
+    receipts = Receipts(log, blobs, pictures)
     state = RunState.of(log)
+    proof = state.stopped and state.stopped.proof
+    language = proof.language if proof and not is_blank(proof) else language_of(state.started.goal)
+    zone = state.settings.get("timezone")
     changes = net_changes(blobs, state)
     loader = jinja2.FileSystemLoader(Path(__file__).parent)
     environment = jinja2.Environment(loader=loader, autoescape=True, trim_blocks=True, lstrip_blocks=True)
-    environment.globals |= {"labels": labels, "embed": embed, "receipts": receipts}
+    environment.globals |= {"labels": labels, "embed": pictures.stored, "receipts": receipts}
     template = environment.get_template("page.html")
     files = [
         {"path": secrets.redact_json(c.path), "kind": c.kind, **describe(c)} for c in changes[:_MOST_FILES]
     ]
-    proof = state.stopped and state.stopped.proof
-    language = proof.language if proof and not is_blank(proof) else language_of(state.started.goal)
     return template.render(
         state=state,
         language=language,
+        day=datetime.fromisoformat(state.started.time).astimezone(ZoneInfo(zone) if zone else None).date(),
+        alterations=[
+            secrets.redact(in_terminal(each, language), by_shape=True) for each in whole.alterations()
+        ],
         milestone_words=templates("milestone", language),
         log=log,
         files=files,
@@ -79,7 +76,7 @@ def export(
     inputs: bool = False,
     leave_out: tuple[str, ...] = (),
     let_in: tuple[str, ...] = (),
-) -> list[str]:
+) -> list[Coded]:
     """Returns sentences on what was altered or left out."""
     log = list(engine.store.events(run))
     audience = Audience(history=True, inputs=inputs, leave_out=leave_out, let_in=let_in)
@@ -92,5 +89,5 @@ def export(
         elif kind == "atif":
             target.write_text(json.dumps(atif.trajectory(whole.log), indent=1), encoding="utf-8")
         else:
-            target.write_text(html_report(whole.log, whole.blobs), encoding="utf-8", errors="replace")
+            target.write_text(html_report(whole), encoding="utf-8", errors="replace")
     return whole.sentences()

@@ -72,6 +72,11 @@ def marked(text: str, figures: dict[int, Figure], render: Callable[[str], str], 
     return _CARRIER.sub("", _CARRIED.sub(finish, render(carried)))
 
 
+def unmarked(text: str) -> str:
+    """For a renderer's piece of a marked text that will not be shown as text."""
+    return _CARRIER.sub("", text)
+
+
 def marked_text(text: str, figures: dict[int, Figure], mark: Button) -> str:
     return _wrapped(text, list(places(text, figures)), mark)
 

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import html
+import math
 import re
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from functools import cache, partial
+from functools import cache, lru_cache, partial
 from typing import Any
 
 from markdown_it import MarkdownIt
@@ -18,6 +19,7 @@ from milepost.events import Event, Figure, Json, RunStopped, SnapshotTaken
 from milepost.guest.text.encoding import detect
 from milepost.guest.text.html_text import Shown
 from milepost.reports import figure_marks
+from milepost.reports.pictures import Pictures
 from milepost.reports.receipt_text import Receipt, is_blank, labels
 from milepost.store.base import Blobs, Damaged
 from milepost.store.trees import Entry, list_tree
@@ -32,9 +34,10 @@ _PAGE_BLOCK = re.compile(r"^(?:```(?s:.*?)^```|(?P<header>\|.*)(?P<rows>(?:\n\|.
 class Receipts:
     """`log` has had its secrets removed. A panel is a popover, which a button opens with no script."""
 
-    def __init__(self, log: Sequence[Event], blobs: Blobs, hide: Callable[[str], str] = str) -> None:
+    def __init__(self, log: Sequence[Event], blobs: Blobs, pictures: Pictures) -> None:
         self._snapshots = [event for event in log if isinstance(event, SnapshotTaken)]
-        self._blobs, self._hide = blobs, hide
+        self._blobs, self._pictures = blobs, pictures
+        self._listing = lru_cache(2)(partial(list_tree, blobs))
         self._panels: dict[tuple[str, str, str], tuple[int, Figure]] = {}
 
     def describe(self, stop: RunStopped) -> Json | None:
@@ -52,8 +55,9 @@ class Receipts:
             return f'<button {figure_marks.attributes(figure)}{title} popovertarget="figure-{panel}">{text}</button>'
 
         paths = sorted({figure.file for figure in proof.figures} - {""})
-        entries = self._files_at(stop.seq) if paths else {}
-        answer = figure_marks.marked(stop.answer, figure_marks.of_file(proof, ""), _markdown().render, button)
+        entries = self._files_at(stop.seq)
+        render = partial(self._rendered, "", entries)
+        answer = figure_marks.marked(stop.answer, figure_marks.of_file(proof, ""), render, button)
         return {
             "language": proof.language,
             "wordings": {
@@ -61,10 +65,7 @@ class Receipts:
             },
             "has_figures": bool(proof.figures),
             "answer": Markup(answer),
-            "files": [
-                self._file(path, entries.get(path), figure_marks.of_file(proof, path), button)
-                for path in paths
-            ],
+            "files": [self._file(path, entries, figure_marks.of_file(proof, path), button) for path in paths],
         }
 
     def panels(self) -> Json:
@@ -85,7 +86,7 @@ class Receipts:
         return {"figures": panels, "shared_code": {code: number for number, code in enumerate(shared)}}
 
     def _file(
-        self, path: str, entry: Entry | None, own: dict[int, Figure], button: figure_marks.Button
+        self, path: str, entries: Mapping[str, Entry], own: dict[int, Figure], button: figure_marks.Button
     ) -> Json:
         unplaced, name, shown = dict(own), path.lower(), ""
 
@@ -93,13 +94,15 @@ class Receipts:
             del unplaced[number]
             return button(number, text)
 
-        if name.endswith(figure_marks.SHOWN_IN_PLACE) and (text := self._readable(name, entry)):
-            shown = figure_marks.marked(text, own, partial(_rendered, name), placed)
+        if name.endswith(figure_marks.SHOWN_IN_PLACE) and (text := self._readable(name, entries.get(path))):
+            shown = figure_marks.marked(text, own, partial(self._rendered, path, entries), placed)
         return {
             "path": path,
             **figure_marks.tally(own.values()),
             "text": Markup(shown),
-            "listed": [Markup(button(number, html.escape(each.text))) for number, each in unplaced.items()],
+            "listed": [
+                (each, Markup(button(number, html.escape(each.text)))) for number, each in unplaced.items()
+            ],
         }
 
     def document(self, path: str, entry: Entry | None) -> Markup:
@@ -110,20 +113,20 @@ class Receipts:
             if name.endswith((*figure_marks.MARKDOWN, *figure_marks.PAGES))
             else ""
         )
-        return Markup(text and _rendered(name, text))
+        return Markup(text and self._rendered(path, self._files_at(math.inf), text))
 
     def _readable(self, name: str, entry: Entry | None) -> str:
-        text = self._hide(self._text(entry)) if entry else ""
-        text = secrets.redact(
-            Shown.of(text).text if name.endswith(figure_marks.PAGES) else text, by_shape=True
-        )
+        text = self._text(entry) if entry else ""
+        if name.endswith(figure_marks.PAGES):
+            text = Shown.of(self._pictures.as_markdown(text)).text
+        text = secrets.redact(text, by_shape=True)
         return text[:_LONGEST_TEXT] + "\n\n…" * (len(text) > _LONGEST_TEXT)
 
-    def _files_at(self, seq: int) -> dict[str, Entry]:
+    def _files_at(self, seq: float) -> dict[str, Entry]:
         with suppress(Damaged):
             for snapshot in reversed(self._snapshots):
                 if snapshot.seq < seq:
-                    return list_tree(self._blobs, snapshot.tree)
+                    return self._listing(snapshot.tree)
         return {}
 
     def _text(self, entry: Entry) -> str:
@@ -133,13 +136,13 @@ class Receipts:
                 return encoding.decode(data) if encoding else ""
         return ""
 
-
-def _rendered(name: str, text: str) -> str:
-    if name.endswith(figure_marks.PAGES):
-        text = _PAGE_BLOCK.sub(_as_markdown, text)
-    elif not name.endswith(figure_marks.MARKDOWN):
-        return f"<pre>{html.escape(text)}</pre>"
-    return str(_markdown().render(text))
+    def _rendered(self, path: str, entries: Mapping[str, Entry], text: str) -> str:
+        """The answer has no path."""
+        if path.lower().endswith(figure_marks.PAGES):
+            text = _PAGE_BLOCK.sub(_as_markdown, text)
+        elif path and not path.lower().endswith(figure_marks.MARKDOWN):
+            return f"<pre>{html.escape(text)}</pre>"
+        return str(_markdown().render(text, {"picture": partial(self._pictures.named_in, path, entries)}))
 
 
 def _as_markdown(block: re.Match[str]) -> str:
@@ -151,14 +154,18 @@ def _as_markdown(block: re.Match[str]) -> str:
 
 @cache
 def _markdown() -> MarkdownIt:
-    """With no raw HTML, no pictures, and links only to the web."""
+    """With no raw HTML, only the pictures that leave, and links only to the web."""
 
     def link(_renderer: object, tokens: Any, index: int, *_: object) -> str:
         address = str(tokens[index].attrs["href"])
         is_web = address.lower().startswith(("http://", "https://"))
         return f'<a href="{html.escape(address)}" rel="noreferrer">' if is_web else "<a>"
 
+    def image(_renderer: object, tokens: Any, index: int, _options: object, env: Any) -> str:
+        label, address = html.escape(tokens[index].content), env["picture"](str(tokens[index].attrs["src"]))
+        return f'<img src="{html.escape(address)}" alt="{label}">' if address else label and f"[{label}]"
+
     parser = MarkdownIt("js-default", {"html": False})
     parser.add_render_rule("link_open", link)
-    parser.add_render_rule("image", lambda _, tokens, index, *__: f"[{html.escape(tokens[index].content)}]")
+    parser.add_render_rule("image", image)
     return parser

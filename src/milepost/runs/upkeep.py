@@ -5,7 +5,7 @@ from __future__ import annotations
 from functools import partial
 
 from milepost.engine.core import Engine
-from milepost.reports.bundle import import_bundle
+from milepost.reports.bundle import differences, import_bundle
 from milepost.reports.export import export
 from milepost.runs import gc, replay
 from milepost.runs.undo import is_undone, redo, undo
@@ -19,4 +19,5 @@ class Upkeep:
         self.replay = partial(replay.execute, engine)
         self.export = partial(export, engine)
         self.import_bundle = partial(import_bundle, engine)
+        self.differences = differences
         self.collect = partial(gc.collect, engine)

@@ -7,19 +7,20 @@ from collections.abc import Iterable
 
 from milepost.disk import shown
 from milepost.events import Event, SnapshotTaken, ToolFinished
+from milepost.messages import Coded, coded
 from milepost.reports.leaving.departure import Departure, Why
 from milepost.reports.leaving.withholding import WITHHELD
 from milepost.store.base import Damaged
-from milepost.store.trees import Listing, read_listing, write_listing
+from milepost.store.trees import Entry, Listing, read_listing, write_listing
 
 _MOST_NAMED = 10
 _REASONS: dict[Why, str] = {
-    "input": "Left out, as inputs or copies of them: {}.",
-    "notebook": "Left out, as notebooks, which hold what the steps printed: {}.",
-    "secret": "Left out, for a secret that is packed inside: {}.",
-    "memory": "Left out, for repeating memory: {}.",
-    "unreadable": "Left out, as they cannot be looked into: {}.",
-    "chosen": "Left out, as you asked: {}.",
+    "input": "bundle.left_input",
+    "notebook": "bundle.left_notebook",
+    "secret": "bundle.left_secret",
+    "memory": "bundle.left_memory",
+    "unreadable": "bundle.left_unreadable",
+    "chosen": "bundle.left_chosen",
 }
 
 
@@ -29,27 +30,37 @@ class WholeRun:
     def __init__(self, departure: Departure, log: Iterable[Event]) -> None:
         self._departure, self.blobs = departure, departure.blobs
         self.altered: dict[str, str] = {}
-        """What was masked in each file."""
+        """The code of what was masked in each file."""
         self.behind: defaultdict[Why, set[str]] = defaultdict(set)
         self._folders: dict[tuple[str, str], str] = {}
         self._tree = ""
         self.log = list(map(self._event, log))
 
-    def sentences(self) -> list[str]:
-        def named(paths: set[str]) -> str:
-            more = f" and {len(paths) - _MOST_NAMED:,} more" * (len(paths) > _MOST_NAMED)
-            return ", ".join(map(shown, sorted(paths)[:_MOST_NAMED])) + more
-
-        is_guarded = self._departure.is_guarded
+    def alterations(self) -> list[Coded]:
+        """For the receiver too. The names of the files that were kept back are not for them."""
         return [
-            *(f"Removed {what} from {shown(name)}." for name, what in sorted(self.altered.items())),
-            *(
-                f"Left out {shown(name)}: its stored copy is missing or damaged."
-                for name in sorted(self.behind["lost"])
-            ),
-            *(reason.format(named(self.behind[why])) for why, reason in _REASONS.items() if self.behind[why]),
-            *(["Left out what the steps read and printed, which may quote those files."] * is_guarded),
+            *(coded(code, name=shown(name)) for name, code in sorted(self.altered.items())),
+            *(coded("bundle.left_lost", name=shown(name)) for name in sorted(self.behind["lost"])),
         ]
+
+    def sentences(self) -> list[Coded]:
+        def named(paths: set[str]) -> str:
+            first, more = ", ".join(map(shown, sorted(paths)[:_MOST_NAMED])), len(paths) - _MOST_NAMED
+            return coded("bundle.and_more", names=first, more=f"{more:,}") if more > 0 else first
+
+        return [
+            *self.alterations(),
+            *(
+                coded(code, names=named(self.behind[why]))
+                for why, code in _REASONS.items()
+                if self.behind[why]
+            ),
+            *([coded("bundle.left_output")] * self._departure.is_guarded),
+        ]
+
+    def embedded(self, document: str, data: bytes) -> Entry | None:
+        """What leaves of a picture that a document holds, as if it were a file."""
+        return self._departure.file(document, Entry("file", self.blobs.put(data), size=len(data))).entry
 
     def _event(self, stored: Event) -> Event:
         event = self._departure.event(stored)
@@ -98,5 +109,5 @@ class WholeRun:
                 self.behind[why].add(path)
             elif leaving and leaving != entry:
                 has_notes = WITHHELD.encode() in self.blobs.get(leaving.digest)
-                self.altered[path] = "what came from memory" if has_notes else "a secret"
+                self.altered[path] = "bundle.masked_memory" if has_notes else "bundle.masked_secret"
         return kept

@@ -8,6 +8,7 @@ import click
 
 from milepost.disk import shown
 from milepost.interfaces.cli.options import config_option, json_option, open_runs
+from milepost.messages import in_terminal, language_of_locale
 from milepost.reports import SUFFIXES
 from milepost.reports.lines import language_of_run
 
@@ -216,8 +217,8 @@ def export_command(
     finally:
         draft.unlink(missing_ok=True)
     for note in notes:
-        click.echo(note, err=True)
-    if not with_inputs and any(note.startswith("Left out") for note in notes):
+        click.echo(in_terminal(note, language_of_locale()), err=True)
+    if not with_inputs and any(note.code.startswith("bundle.left_") for note in notes):
         click.echo("To add the inputs, use --with-inputs; to add one file, --let-in PATH.", err=True)
     click.echo(output)
 
@@ -227,4 +228,8 @@ def export_command(
 @config_option
 def import_command(bundle: Path, config: str | None) -> None:
     """Add a run from a bundle. If resumed, it uses this machine's model, sandbox and tools."""
-    click.echo(open_runs(config).upkeep.import_bundle(bundle))
+    upkeep = open_runs(config).upkeep
+    notes = upkeep.differences(bundle)
+    click.echo(upkeep.import_bundle(bundle))
+    for note in notes:
+        click.echo(in_terminal(note, language_of_locale()), err=True)
