@@ -34,6 +34,10 @@ class Person:
         self.use((within or self.top).get_by_role(role, name=self.word(name, *values), exact=True))
 
     def follow(self, name):
+        link = self.top.get_by_role("link", name=self.word(name), exact=True, include_hidden=True)
+        expect(link.first).to_be_attached()
+        if link.and_(self.page.locator("#bar nav a:not(:visible)")).count():
+            self.press("Menu")
         self.press(name, role="link")
 
     def use(self, target, key="Enter"):

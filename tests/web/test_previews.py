@@ -64,3 +64,29 @@ def test_a_document_is_pictures_and_the_last_file_is_gone_while_they_are_drawn(
     page.get_by_role("img", name="Second page").scroll_into_view_if_needed()
     expect(page.get_by_role("img", name="Second page")).to_have_js_property("naturalHeight", 1600)
     Person(page).audit()
+
+
+def test_charts_formulas_and_key_figures_in_markdown_are_drawn_and_text_stays_text(page, idle, tmp_path):
+    text = (
+        "It costs $5 or $6, and $x^2$ is $\\nosuch{y}$ or $\\text{<img src=x>}$.\n\n$$\n\\frac{a}{b}\n$$\n\n"
+        "```chart line\ntitle: By region\nRegion,Sales\n<b>North,9100\nSouth,8200\n```\n\n```chart\nno table\n```\n\n"
+        "```kpi\n<i>Costs [-] | 1,200 | +4%\n```\n\n[a](data:image/png;base64,AAAA)\n"
+    )
+    figure = Figure(text="1,200", file="a.md", status="disputed")
+    sign_in(page, idle, f"runs/{finished(idle, tmp_path, {'a.md': text}, Proof(figures=(figure,)))}")
+    page.get_by_role("link", name="Files").click()
+    shown = page.locator(".preview .prose")
+    expect(shown.locator("img")).to_have_js_property("naturalWidth", 1386)
+    expect(shown.locator("math msup, math[display=block] mfrac")).to_have_count(2)
+    for kept in ("$5 or $6", "$\\nosuch{y}$", "src=x", "no table", "<b>North", "<i>Costs"):
+        expect(shown).to_contain_text(kept)
+    expect(shown.locator("figcaption")).to_have_text("By region")
+    expect(shown.locator("td .disputed")).to_have_text("1,200")
+    expect(shown.locator("b, i, [href]")).to_have_count(0)
+    Person(page).audit()
+
+
+def test_a_sheet_is_cut_at_its_last_shown_row_and_says_so(idle, tmp_path):
+    run = idle.run_with(tmp_path, {"a.xlsx": workbook([(f"row {n}",) for n in range(1, 5004)])})
+    (sheet,) = idle.api.get(f"/ui/runs/{run}/preview/a.xlsx").json()["sheets"]
+    assert sheet["cut"] and sheet["cells"][-1]["text"] == "row 5000"

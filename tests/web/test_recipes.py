@@ -29,7 +29,11 @@ def test_a_recipe_gives_its_main_answer_and_a_change_is_accepted_on_a_phone(page
     with ScriptedServer([]) as model, serve(model) as served:
         sign_in(page, served, "recipes")
         person = Person(page)
-        person.press("Run the recipe")
+        person.follow("Runs")
+        page.get_by_role("link", name="as the recipe").click()
+        person.sees("The recipe {0} is saved.", "sales")
+        expect(page.locator("main")).not_to_contain_text("milepost recipe")
+        person.press("Run it on new files")
         person.upload("Add files", "september.csv", as_csv(rows).encode())
         person.use(page.locator("dialog button[type=submit]"))
         expect(page.locator(".answer")).to_contain_text(f"Sales in September were {total_of(rows)}")

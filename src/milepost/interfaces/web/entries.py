@@ -18,6 +18,7 @@ from milepost.events import (
     RunStopped,
     ToolFinished,
     ToolStarted,
+    Worded,
 )
 from milepost.interfaces.web import markup, receipts
 from milepost.messages import in_each_language
@@ -44,6 +45,8 @@ _TERMINAL_CODES = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 
 def entry(event: Event) -> Json:
     fields = event.model_dump(include={"seq", "type", "time", "thread", *_FIELDS.get(event.type, ())})
+    if isinstance(event, Worded) and event.code and event.type in _FIELDS:
+        fields["words"] = in_each_language(event.said)
     match event:
         case ModelReplied(purpose="step", message=message):
             # A reply with no call is a summary, which the milestone's end shows.

@@ -3,10 +3,8 @@
 from __future__ import annotations
 
 import html
-import posixpath
 from functools import cache
 from typing import Any
-from urllib.parse import unquote
 
 import nh3
 import pygments
@@ -18,14 +16,24 @@ from pygments.formatters import HtmlFormatter
 from pygments.lexers import find_lexer_class_for_filename, get_lexer_by_name
 from pygments.util import ClassNotFound
 
+from milepost.interfaces.web import report_blocks
+from milepost.reports.pictures import workspace_path
+
 _MOST_HIGHLIGHTED = 60_000
 _ATTRIBUTES = {
     "a": {"href", "title", "data-file", "id"},
     **{tag: {"id"} for tag in ("h1", "h2", "h3", "h4", "h5", "h6", "li")},
-    "img": {"alt", "data-file"},
+    "img": {"alt", "data-file", "src"},
     "span": {"class"},
     "ol": {"start"},
+    "math": {"display"},
+    "mi": {"mathvariant"},
+    "mo": {"stretchy", "fence", "accent"},
+    "mfrac": {"linethickness"},
+    "mspace": {"width"},
 }
+_MATHML = "math mrow mi mn mo ms mtext mspace mfrac msqrt mroot mstyle mpadded mphantom mtable mtr mtd"
+_TAGS = nh3.ALLOWED_TAGS | {*_MATHML.split(), "msub", "msup", "msubsup", "munder", "mover", "munderover"}
 
 
 def code(text: str, language: str = "") -> str:
@@ -37,13 +45,18 @@ def language_of(path: str) -> str:
     return lexer.aliases[0] if lexer and lexer.aliases else ""
 
 
-def markdown(text: str, folder: str = "") -> str:
+def markdown(text: str, folder: str = "", draw: report_blocks.Draw | None = None) -> str:
     """Links and pictures in the workspace get `data-file`. A picture from elsewhere becomes a link."""
+    parser = _parser(bool(draw))
+    tokens = parser.parse(text, env := {"folder": folder})
+    if draw:
+        report_blocks.draw_in(tokens, draw)
     return nh3.clean(
-        _parser().render(text, {"folder": folder}),
+        parser.renderer.render(tokens, parser.options, env),
+        tags=_TAGS,
         attributes=_ATTRIBUTES,
         attribute_filter=_within_document,
-        url_schemes={"http", "https", "mailto"},
+        url_schemes={"http", "https", "mailto", "data"},
         set_tag_attribute_values={"a": {"target": "_blank"}},
     )
 
@@ -55,18 +68,13 @@ def cleaned(source: str) -> str:
     return shown if nh3.clean(shown, tags=set()).strip() else ""
 
 
-def _within_document(_tag: str, attribute: str, value: str) -> str:
+def _within_document(_tag: str, attribute: str, value: str) -> str | None:
     """Headings and footnotes get a prefix, so that none can take the id of one of the page's own parts."""
     if attribute == "id":
         return f"doc-{value}"
-    return f"#doc-{value[1:].lower()}" if attribute == "href" and value.startswith("#") else value
-
-
-def workspace_path(address: str, folder: str) -> str | None:
-    if not address or address.startswith(("#", "//")) or ":" in address.partition("/")[0]:
+    if attribute == "href" and value.lower().startswith("data:"):
         return None
-    path = posixpath.join("/workspace", folder, unquote(address.partition("#")[0]))
-    return posixpath.normpath(path).removeprefix("/workspace/")
+    return f"#doc-{value[1:].lower()}" if attribute == "href" and value.startswith("#") else value
 
 
 def _highlighted(text: str, language: str, _attributes: str = "") -> str:
@@ -94,9 +102,11 @@ def _image(_renderer: object, tokens: list[Token], index: int, _options: object,
 
 
 @cache
-def _parser() -> MarkdownIt:
+def _parser(with_formulas: bool) -> MarkdownIt:
     parser = MarkdownIt("js-default", {"html": False, "highlight": _highlighted})
     parser.use(footnote_plugin).use(anchors_plugin, max_level=6)
     parser.add_render_rule("link_open", _link)
     parser.add_render_rule("image", _image)
+    if with_formulas:
+        parser.inline.ruler.before("escape", "formula", report_blocks.formula)
     return parser

@@ -19,18 +19,12 @@ from milepost.guest.text.encoding import LOOKAHEAD, detect
 from milepost.interfaces.web import files, markup
 from milepost.interfaces.web.entries import plain
 from milepost.interfaces.web.receipts import NOTHING, Traced
-from milepost.messages import explain
+from milepost.interfaces.web.report_blocks import Drawing
+from milepost.messages import in_each_language, say
 from milepost.reports.figure_marks import PAGES
+from milepost.reports.pictures import IMAGES
 from milepost.runs.files import Change, Contents, Entry
 
-IMAGES = {
-    ".png": "image/png",
-    ".jpg": "image/jpeg",
-    ".jpeg": "image/jpeg",
-    ".gif": "image/gif",
-    ".webp": "image/webp",
-    ".svg": "image/svg+xml",
-}
 _BY_BROWSER = dict.fromkeys(IMAGES, "image") | dict.fromkeys(PAGES, "page")
 _WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 OFFICE = (".docx", ".pptx", ".doc", ".ppt", ".odt", ".odp", *_WORKBOOKS)
@@ -54,7 +48,7 @@ def preview(stored: Contents, path: str, entry: Entry, traced: Traced, *, as_pag
                 return {"kind": "workbook"} | _marked(stored.previews.sheets(entry.digest, ending), traced)
             return {"kind": "pages"} | stored.previews.pages(entry.digest, ending)
         except MilepostError as error:
-            return {"kind": "binary", "reason": explain(error).text}
+            return {"kind": "binary", "reason": in_each_language(error)}
     if ending in DRAWN:
         return {"kind": "pdf" if ending == ".pdf" else "binary"}
     if ending in _BY_BROWSER:
@@ -68,7 +62,8 @@ def preview(stored: Contents, path: str, entry: Entry, traced: Traced, *, as_pag
     if text is None:
         return {"kind": "binary"}
     if ending in (".md", ".markdown"):
-        shown = traced.marked(text, partial(markup.markdown, folder=posixpath.dirname(path)))
+        render = partial(markup.markdown, folder=posixpath.dirname(path), draw=partial(_drawings, stored))
+        shown = traced.marked(text, render)
         return {"kind": "document", "html": shown, "cut": cut}
     if ending in (".csv", ".tsv"):
         with suppress(csv.Error):
@@ -79,6 +74,12 @@ def preview(stored: Contents, path: str, entry: Entry, traced: Traced, *, as_pag
         text, partial(markup.code, language=markup.language_of(path))
     )
     return {"kind": "code", "html": shown, "cut": cut}
+
+
+def _drawings(stored: Contents, wanted: tuple[Drawing, ...]) -> list[str]:
+    with suppress(MilepostError):  # The text is worth showing without them.
+        return stored.previews.drawings(wanted)
+    return []
 
 
 def _marked(workbook: Json, traced: Traced) -> Json:
@@ -101,12 +102,13 @@ def page(stored: Contents, entry: Entry, traced: Traced) -> str:
     return traced.marked_page(_text(stored, entry, _MOST_DOCUMENT) or "")
 
 
-def diff(stored: Contents, change: Change) -> str:
+def diff(stored: Contents, change: Change, language: str) -> str:
     """The change as highlighted HTML, or nothing when it is not one of text or of a document."""
-    lines = stored.diff(change).splitlines()
-    hunks = [line[2:] for line in lines[1:]] if lines[0].startswith("Document ") else lines[2:]
-    more = ["…"] if len(hunks) > _MOST_DIFF_LINES else []
-    text = "\n".join(hunks[:_MOST_DIFF_LINES] + more)[:_MOST_TEXT]
+    lines = stored.diff(change, language).splitlines()
+    hunks = lines[2:] if lines[0].startswith("--- ") else [line[2:] for line in lines[1:]]
+    text = "\n".join(hunks[:_MOST_DIFF_LINES])[:_MOST_TEXT]
+    if len(hunks) > _MOST_DIFF_LINES or len(text) == _MOST_TEXT:
+        text += "\n" + say("diff.rest", language)
     return markup.code(text.encode(errors="replace").decode(), "diff") if hunks else ""
 
 

@@ -58,6 +58,8 @@ class Traced:
             "text": figure.text,
             "standing": standing,
             "other": figure.other,
+            "before": figure.before,
+            "after": figure.after,
         }
 
     def counts(self) -> Json | None:
@@ -107,7 +109,7 @@ def traced_in(view: View, path: str, at: int | None) -> Traced:
 def source(stop: RunStopped, figure: Figure, *, with_rows: bool) -> Json:
     code = stop.proof.code.get(figure.code, "")
     calculation = calculation_of(stop, figure) if with_rows else None
-    return figure.model_dump(include={"text", "origin", "other", "account"}) | {
+    return figure.model_dump(include={"text", "before", "after", "origin", "other", "account"}) | {
         "standing": figure_marks.standing_of(figure),
         # A call's label means nothing to a reader.
         "where": "" if figure.origin == "code" else figure.where,

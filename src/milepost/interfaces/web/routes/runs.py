@@ -4,17 +4,22 @@ from pathlib import Path
 from typing import Annotated
 
 from fastapi import APIRouter, Query, Request
+from pydantic import Field
 
 from milepost.errors import UsageError
-from milepost.events import RunStarted
+from milepost.events import Json, RunStarted
 from milepost.interfaces.web.access import Caller, TheSite
 from milepost.interfaces.web.schemas import LARGEST, Body, NewRun
 from milepost.interfaces.web.uploads import Uploads, bodies, with_files, with_uploads
-from milepost.messages import coded
+from milepost.messages import coded, in_each_language
 from milepost.runs.status import RunDetail, RunRow, Status
 
 router = APIRouter(tags=["runs"])
 _WORK = ("results", "files")
+
+
+class Imported(RunDetail):
+    differences: list[Json] = Field(description="Each file that the export masked or lost, in `en` and `zh`.")
 
 
 @router.get("/runs")
@@ -70,12 +75,14 @@ async def verify_work(request: Request, site: TheSite, caller: Caller) -> RunDet
 
 
 @router.post("/imports", status_code=201, openapi_extra=bodies(Body))
-async def import_run(request: Request, site: TheSite, caller: Caller) -> RunDetail:
+async def import_run(request: Request, site: TheSite, caller: Caller) -> Imported:
     """Add the run of an exported bundle, given as the form's one file."""
 
-    def add(_: Body, files: list[Path]) -> RunDetail:
+    def add(_: Body, files: list[Path]) -> Imported:
         if len(files) != 1:
             raise UsageError(coded("bundle.one"))
-        return site.runs.detail(site.runs.upkeep.import_bundle(files[0], caller.owner))
+        differences = list(map(in_each_language, site.runs.upkeep.differences(files[0])))
+        run = site.runs.upkeep.import_bundle(files[0], caller.owner)
+        return Imported(**vars(site.runs.detail(run)), differences=differences)
 
     return await with_files(request, Body, add)

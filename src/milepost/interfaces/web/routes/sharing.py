@@ -16,8 +16,10 @@ from milepost.interfaces.web.access import TheRun, TheSite
 from milepost.interfaces.web.files import attachment, shown_path
 from milepost.interfaces.web.routes.reading import INERT, Download
 from milepost.interfaces.web.schemas import Shown
+from milepost.messages import in_each_language
 from milepost.reports import SUFFIXES
 from milepost.reports.leaving.departure import Audience
+from milepost.reports.leaving.whole import WholeRun
 
 api = APIRouter(tags=["runs"])
 router = APIRouter()
@@ -41,6 +43,13 @@ def export_run(
     site.runs.upkeep.export(run, kind, target, inputs=inputs, leave_out=leave_out, let_in=let_in)
     cleanup = BackgroundTask(scratch.cleanup)
     return FileResponse(target, headers=headers, media_type=Download.media_type, background=cleanup)
+
+
+@router.post("/alterations")
+def what_an_export_would_alter(site: TheSite, run: TheRun, body: Shown) -> list[Json]:
+    """An export holds earlier versions too, and files that were removed since."""
+    whole = WholeRun(site.runs.files.departure(run, body.audience()), site.runs.events(run))
+    return list(map(in_each_language, whole.alterations()))
 
 
 @router.post("/leaving")

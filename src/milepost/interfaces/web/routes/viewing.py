@@ -8,7 +8,7 @@ from urllib.parse import quote
 from fastapi import APIRouter, Header, HTTPException
 from fastapi.responses import RedirectResponse, Response, StreamingResponse
 
-from milepost.events import Event, Json
+from milepost.events import Event, Json, RunStarted
 from milepost.interfaces.web import files, frames, markup, previews, receipts
 from milepost.interfaces.web.access import After, At, Caller, TheSite, TheView
 from milepost.interfaces.web.audience import View
@@ -17,6 +17,7 @@ from milepost.interfaces.web.event_stream import stream
 from milepost.interfaces.web.routes.reading import INERT, Number, download_file
 from milepost.messages import coded, in_each_language
 from milepost.reports.figure_marks import PAGES
+from milepost.reports.pictures import IMAGES
 
 router = APIRouter()
 _PAGE = 120
@@ -34,18 +35,29 @@ def overview(view: TheView, at: At = None) -> Json:
         else markup.markdown(asked.text)
         for asked in detail.pending
     }
-    risks = {
-        asked.request: in_each_language(asked.said) for asked in detail.pending if asked.kind == "approval"
+    words = {
+        asked.request: in_each_language(asked.said)
+        for asked in detail.pending
+        if asked.kind == "approval" or asked.code
     }
     more = {
         "pending_html": shown,
-        "risks": risks,
+        "pending_words": words,
         "words": in_each_language(detail.said),
         "shows": view.shows(),
+        "subject": _subject(view) if detail.action else None,
         "doubted": sorted({doubt.kind for doubt in detail.proof.doubts}) if detail.proof else [],
     }
     # This is fetched after every event, and a receipt may hold thousands of figures.
     return detail.model_dump(exclude={"proof", "turns"}) | more | {"now": time.time()}
+
+
+def _subject(view: View) -> str | None:
+    """What a fixed step was done to, such as the recipe that it saved or ran."""
+    started = view.event(1)
+    return (
+        started.action.arguments.get("name") if isinstance(started, RunStarted) and started.action else None
+    )
 
 
 @router.get("/entries")
@@ -83,12 +95,12 @@ def _entry(view: View, event: Event) -> Json:
 
 
 @router.get("/changes/{seq}")
-def snapshot_changes(view: TheView, seq: Number) -> list[Json]:
+def snapshot_changes(view: TheView, seq: Number, language: str = "en") -> list[Json]:
     return [
         {
             "path": files.shown_path(change.path),
             "kind": change.kind,
-            "html": previews.diff(view.contents(), change) if number < _MOST_DIFFS else "",
+            "html": previews.diff(view.contents(), change, language) if number < _MOST_DIFFS else "",
             "skipped": number >= _MOST_DIFFS,
         }
         for number, change in enumerate(view.changes(seq)[:100])
@@ -124,8 +136,8 @@ def inline(
         return Response(_drawn(view, path, at, str(page)), media_type="image/jpeg", headers=INERT)
     stored, entries, ending = view.contents(), view.listing(at), previews.suffix(path)
     content = files.chunks(stored, files.stored_file(entries, path).digest)
-    if ending in previews.IMAGES:
-        return StreamingResponse(content, media_type=previews.IMAGES[ending], headers=INERT)
+    if ending in IMAGES:
+        return StreamingResponse(content, media_type=IMAGES[ending], headers=INERT)
     if ending in previews.OFFICE:
         content = iter([_drawn(view, path, at, "pdf")])
     if ending in previews.DRAWN:

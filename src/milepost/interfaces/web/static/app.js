@@ -1,7 +1,8 @@
 // The shell: the top bar, and the page for the address.
 import { button, empty, fill, h, navigate } from "./dom.js";
 import { draftsBelongTo } from "./drafts.js";
-import { get, session } from "./http.js";
+import { timezone } from "./format.js";
+import { get, put, session } from "./http.js";
 import { language, said, t } from "./language.js";
 import { useSignInLink } from "./signing-in.js";
 
@@ -27,11 +28,15 @@ const SIGN_IN = { label: t("Sign in"), module: "./pages/sign-in.js" };
 
 const main = document.getElementById("main");
 const root = document.documentElement;
+// Only a narrow screen has it.
+const menu = button("☰", () => (menu.ariaExpanded = menu.ariaExpanded === "false"), "quiet.menu");
+menu.ariaLabel = t("Menu");
 let leaving = new AbortController();
 let shownPath;
 
 async function show() {
   leaving.abort();
+  menu.ariaExpanded = false;
   const { signal } = (leaving = new AbortController());
   shownPath = location.pathname;
   let page = PAGES.find(({ path }) => new RegExp(`^${path}$`).test(shownPath));
@@ -44,6 +49,8 @@ async function show() {
     if (await useSignInLink(me).catch((error) => void (problem = error.message))) me = await whoIsHere();
     if (signal.aborted) return;
     if (me) draftsBelongTo((session.account = me.name));
+    // The account's days of spending follow it. The server may not know so new a zone.
+    if (me && timezone && (me.is_owner ? me.zone !== timezone : !me.zone)) await put("/ui/zone", { name: timezone }).catch(() => {});
     if (me === null) page = SIGN_IN;
     if (me && page && !isThere(page, me)) page = undefined;
     document.title = page?.label ? `${page.label} · Milepost` : "Milepost";
@@ -78,6 +85,7 @@ function drawBar(me) {
   fill(
     document.getElementById("bar"),
     h("a.brand", { href: "/" }, h("img", { src: import.meta.resolve("./logo.svg"), alt: "" }), "Milepost"),
+    me && menu,
     h("nav", { "aria-label": "Milepost" }, links),
     h(".row", account, button(language === "en" ? "中文" : "English", switchLanguage, "quiet"), theme),
   );

@@ -30,7 +30,7 @@ export function rendered(html, files) {
     else node.href = files.link(node.dataset.file);
   }
   // What scrolls must be within the keyboard's reach.
-  for (const box of element.querySelectorAll("pre, table")) box.tabIndex = 0;
+  for (const box of element.querySelectorAll("pre, table, math[display=block]")) box.tabIndex = 0;
   element.addEventListener("click", (event) => {
     const anchor = event.target.closest("a[href^='#doc-']")?.getAttribute("href");
     if (!anchor) return;

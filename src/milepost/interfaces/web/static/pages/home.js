@@ -1,7 +1,7 @@
-import { button, coalesced, empty, fill, h, navigate, select, setQuery, uploadButton } from "../dom.js";
+import { button, coalesced, dialog, empty, fill, h, navigate, select, setQuery, uploadButton } from "../dom.js";
 import { chip, money, statusChip, when } from "../format.js";
 import { get, post } from "../http.js";
-import { t } from "../language.js";
+import { said, t } from "../language.js";
 import { newTask } from "./new-task.js";
 
 const PAGE = 30;
@@ -45,12 +45,18 @@ export default async function home({ me, signal }) {
   const hint = t("Search runs");
   const search = h("input.search", { type: "search", maxlength: 500, value: query.get("search"), placeholder: hint, "aria-label": hint, oninput: () => change(0) });
   const filter = Object.assign(select(null, FILTERS, query.get("status")), { className: "filter", ariaLabel: t("Show"), onchange: () => change(0) });
-  const bundle = uploadButton(t("Import a bundle"), async (body) => navigate(`/runs/${(await post("/api/v1/imports", body)).id}`));
+  const bundle = uploadButton(t("Import a bundle"), importBundle);
   const timer = setInterval(() => document.hidden || reload(), 3000);
   signal.addEventListener("abort", () => clearInterval(timer));
   await load();
   const tools = h(".row.wrap", h("h2.grow", t("Runs")), search, filter, bundle);
   return h(".narrow.stack.loose", me.needs_model && (await welcome(me)), newTask(me), h("section.stack", tools, list));
+}
+
+async function importBundle(body) {
+  const { id, differences } = await post("/api/v1/imports", body);
+  navigate(`/runs/${id}`);
+  if (differences.length) dialog(t("Imported, with files that were altered"), differences.map((words) => h("p", said(words))));
 }
 
 async function welcome(me) {

@@ -1,9 +1,10 @@
 import { action, button, coalesced, dialog, empty, fill, form, h, heading, lazyDetails, rendered, submit } from "../dom.js";
-import { chip, when } from "../format.js";
+import { chip, statusName, when } from "../format.js";
 import { get, post, put, remove } from "../http.js";
-import { t } from "../language.js";
+import { language, t } from "../language.js";
 
 const LAYERS = { fact: t("Fact"), procedure: t("Procedure"), archive: t("Past run") };
+const PARTS = { Goal: t("Goal"), "Follow-up": t("Follow-up"), Files: t("Files"), Message: t("Message"), Lesson: t("Lesson") };
 const PAGE = 50;
 
 export default async function memory() {
@@ -32,10 +33,20 @@ export default async function memory() {
   return h(".narrow.stack", title, form("row", add, text, submit(t("Add"))), search, list);
 }
 
+/** A past run is stored for a model, as lines under the English headings of archive.py. */
+function readable({ layer, text }) {
+  if (layer !== "archive" || language === "en") return text;
+  const outcome = (_, status, rest) =>
+    `${t("Result")}（${statusName(status)}）：${status === "disputed" ? t("There was evidence against the result, so later runs are told not to use it.") : rest}`;
+  return text
+    .replace(/^Outcome \((?:done, )?(\w+)[^)]*\): (.*)/m, outcome)
+    .replace(new RegExp(`^(${Object.keys(PARTS).join("|")}): `, "gm"), (_, part) => `${PARTS[part]}：`);
+}
+
 function card(entry, reload) {
   const address = `/ui/memory/${encodeURIComponent(entry.id)}`;
   const echoes = entry.layer !== "archive" && h("p.muted", t("Past runs that say the old thing are no longer recalled. The runs themselves stay."));
-  const forget = () => dialog(t("Forget this?"), [h("p.text", entry.text), echoes], t("Forget"), () => remove(address).then(reload));
+  const forget = () => dialog(t("Forget this?"), [h("p.text", readable(entry)), echoes], t("Forget"), () => remove(address).then(reload));
   const edit = () => {
     const text = h("textarea", { required: true, value: entry.text, "aria-label": t("Something to remember") });
     dialog(t("Correct this entry"), [text, echoes], t("Save"), () => put(address, { text: text.value }).then(reload));
@@ -46,7 +57,7 @@ function card(entry, reload) {
   };
   return h(
     "article.card.stack.tight",
-    h("p.text", entry.text),
+    h("p.text", readable(entry)),
     entry.call && lazyDetails(t("Evidence"), evidence),
     h(
       ".row.wrap",

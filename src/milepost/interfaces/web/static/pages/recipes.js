@@ -7,6 +7,7 @@ import { sourceChoice } from "../source-choice.js";
 import { editor } from "./schedules.js";
 
 const API = "/api/v1/recipes";
+const addressOf = (name) => `${API}/${encodeURIComponent(name)}`;
 
 export default async function recipes({ me }) {
   const list = h(".stack");
@@ -31,13 +32,13 @@ export function saveDialog(run) {
     h("label.row", replace, t("Replace the recipe of that name")),
   ];
   dialog(t("Save as a recipe"), content, t("Save"), async () => {
-    const fields = { run: run.id, name: name.value.trim(), carry: [carry.value.trim()].filter(Boolean), replace: replace.checked };
+    const fields = { run: run.id, name: name.value.trim(), carry: [carry.value.trim()].filter(Boolean), replace: replace.checked, timezone };
     navigate(`/runs/${(await post(API, fields)).id}`);
   });
 }
 
 function card(recipe, me, reload) {
-  const address = `${API}/${encodeURIComponent(recipe.name)}`;
+  const address = addressOf(recipe.name);
   const drop = () => dialog(t("Remove {0}", recipe.name), h("p", t("Its versions go too. Its runs stay.")), t("Remove"), () => remove(address).then(reload));
   return h(
     "article.card.stack.tight",
@@ -50,17 +51,19 @@ function card(recipe, me, reload) {
       recipe.version > 1 && button(t("Roll back"), () => post(`${address}/rollback`).then(reload), "quiet"),
       h("a", { href: `${address}/export`, download: true }, t("Export")),
       me.features.includes("schedules") && button(t("Schedule it"), () => editor(me, { recipe }, () => navigate("/schedules"))),
-      button(t("Run the recipe"), () => runDialog(recipe, address, me), "primary"),
+      button(t("Run the recipe"), () => runDialog(recipe, me), "primary"),
     ),
   );
 }
 
-function runDialog(recipe, address, me) {
+export const runByName = async (name, me) => runDialog(await get(addressOf(name)), me);
+
+function runDialog(recipe, me) {
   const files = new Attachments(me);
   const sources = sourceChoice(me);
   const needed = recipe.inputs.filter((input) => !input.kept).map((input) => input.name);
   const hint = needed.length > 0 && [h("p.muted", t("It needs files like: {0}", needed.join(", "))), files.element, h(".row", files.button)];
   dialog(recipe.name, files.catchOn(h(".stack", hint, sources.element)), t("Run the recipe"), async () => {
-    navigate(`/runs/${(await post(`${address}/runs`, files.body({ timezone, sources: sources.chosen() }))).id}`);
+    navigate(`/runs/${(await post(`${addressOf(recipe.name)}/runs`, files.body({ timezone, sources: sources.chosen() }))).id}`);
   });
 }

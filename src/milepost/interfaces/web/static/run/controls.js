@@ -34,6 +34,13 @@ export function stopOrResume(view) {
   return isGoing(run) ? button(t("Stop"), () => post(`${api}/stop`)) : run.status !== "done" && button(t("Resume"), resume, "primary");
 }
 
+/** What the card of a run offers when it has saved or run a recipe. */
+export function nextPeriod({ api, me, run }) {
+  if (!api || !["save_recipe", "run_recipe"].includes(run.action) || !me.features.includes("recipes")) return null;
+  const open = async () => (await import("../pages/recipes.js")).runByName(run.subject, me);
+  return h(".row", button(t("Run it on new files"), open, run.action === "save_recipe" ? "primary" : "plain"));
+}
+
 /** What the card of a run offers when its model has let it down. */
 export function remedies(view, code) {
   if (!view.api || !code.startsWith("model.")) return null;

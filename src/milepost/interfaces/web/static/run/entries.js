@@ -2,14 +2,38 @@
 import { h, lazyDetails, rendered } from "../dom.js";
 import { chip, duration, statusChip } from "../format.js";
 import { get } from "../http.js";
-import { said, t } from "../language.js";
-import { remedies } from "./controls.js";
+import { language, said, t } from "../language.js";
+import { nextPeriod, remedies } from "./controls.js";
 import { labelled } from "./figures.js";
 import { receiptCard } from "./receipt.js";
 import { reviewLinks } from "./review-links.js";
 
-// What these calls say is shown by the plan, the milestone's end and the question.
-const SHOWN_ELSEWHERE = new Set(["plan", "revise_plan", "submit", "ask_human", "report_faults"]);
+// What these calls say is shown by the plan, the milestone's end, the question and the result.
+const SHOWN_ELSEWHERE = new Set(["plan", "revise_plan", "submit", "ask_human", "report_faults", "save_recipe"]);
+// Any other tool goes by its own name.
+const TOOLS = {
+  run_recipe: t("Run a recipe"),
+  distil_skill: t("Make a skill"),
+  read_file: t("Read a file"),
+  write_file: t("Write a file"),
+  edit_file: t("Edit a file"),
+  view_file: t("Look at a file"),
+  search_files: t("Search the files"),
+  search_documents: t("Search the documents"),
+  inspect_table: t("Inspect a table"),
+  edit_workbook: t("Edit a workbook"),
+  write_report: t("Write a report"),
+  for_each: t("Go through the items"),
+  web_search: t("Search the web"),
+  fetch: t("Fetch a page"),
+  describe_source: t("Inspect a database"),
+  recall: t("Search memory"),
+  remember: t("Remember"),
+  find_skills: t("Find skills"),
+  load_skill: t("Load a skill"),
+  find_tools: t("Find tools"),
+  task: t("Hand over a task"),
+};
 const OUTCOMES = { error: ["bad", t("Error")], denied: ["warn", t("Denied")], unknown: ["warn", t("Outcome unknown")] };
 const ENDINGS = { verified: ["good", t("Checked")], unverified: ["plain", t("Done")], failed: ["bad", t("Not finished")] };
 const ASIDES = { auditor: t("An audit starts"), reader: t("A read-through starts") };
@@ -17,6 +41,8 @@ const PHASES = { before: t("Check before the work"), after: t("Check"), gate: t(
 const CHANGES = { added: t("added"), changed: t("changed"), removed: t("removed") };
 
 const note = (...content) => h("p.note", content);
+/** The server gives `words` for a sentence of its own, and only `html` for a model's. */
+const told = (entry, view) => (entry.words ? h("p.text", said(entry.words)) : rendered(entry.html, view));
 const MOST_LINKS = 40;
 
 function fileLinks(paths, view) {
@@ -28,14 +54,14 @@ const KINDS = {
   run_started: (entry, view) => entry.files.length > 0 && h(".row.wrap", h("small", t("Handed in")), fileLinks(entry.files, view)),
   run_resumed: () => note(t("Resumed")),
   user_message: (entry, view) => [entry.text && h("p.text.mine", entry.text), entry.files.length > 0 && h(".row.end", fileLinks(entry.files, view))],
-  plan_changed: (entry) => note(entry.by === "user" ? t("You edited the plan") : t("Plan updated"), entry.reason && ` · ${entry.reason}`),
+  plan_changed: (entry) => note(entry.by === "user" ? t("You edited the plan") : t("Plan updated"), entry.reason && ` · ${entry.words ? said(entry.words) : entry.reason}`),
   milestone_started: (entry) => h("h2.milestone", h("span.number"), h("span", { "data-milestone": entry.milestone })),
-  milestone_finished: (entry, view) => h(".outcome", ENDINGS[entry.status] && chip(...ENDINGS[entry.status]), rendered(entry.html, view)),
+  milestone_finished: (entry, view) => h(".outcome", ENDINGS[entry.status] && chip(...ENDINGS[entry.status]), told(entry, view)),
   thread_started: (entry) => (Object.hasOwn(ASIDES, entry.role) ? note(ASIDES[entry.role]) : entry.parent && note(t("A sub-agent starts"))),
   model_changed: (entry) => note(t("Switched to {0}", entry.model)),
   compacted: () => note(t("The conversation was shortened")),
   notice: (entry) => (entry.level === "warning" ? h("p.banner", said(entry.words)) : note(said(entry.words))),
-  input_requested: (entry, view) => entry.html && h(".outcome", { "data-request": entry.request }, chip("plain", t("Question")), rendered(entry.html, view)),
+  input_requested: (entry, view) => entry.html && h(".outcome", { "data-request": entry.request }, chip("plain", t("Question")), told(entry, view)),
 
   input_answered(entry, view) {
     if (entry.automatic) return note(chip("plain", t("Allowed automatically")), " ", t("An earlier yes covered this call."));
@@ -66,7 +92,7 @@ const KINDS = {
 
   snapshot_taken(entry, view) {
     const diffs = async () =>
-      (await get(`${view.base}/changes/${entry.seq}`)).map((change) => [
+      (await get(`${view.base}/changes/${entry.seq}?language=${language}`)).map((change) => [
         h("p.note", h("a", { href: view.link(change.path) }, change.path), ` ${CHANGES[change.kind]}`, change.skipped && ` · ${t("Too many changes to show each")}`),
         change.html && rendered(change.html),
       ]);
@@ -84,7 +110,8 @@ const KINDS = {
       h(".row", h("h2.grow", t("Result")), statusChip(entry)),
       entry.reason && h("p.text", said(entry.words)),
       entry.status === "failed" && remedies(view, entry.words.code),
-      entry.own_answer ? h("p", said(entry.own_answer)) : entry.html && labelled(rendered(entry.html, view)),
+      answer(entry, view),
+      entry.status === "done" && nextPeriod(view),
       made.length > 0 && fileLinks(made, view),
       reviewLinks(made, view),
       entry.sources.length > 0 && h("details", h("summary", t("Sources")), h("ul", entry.sources.map(source))),
@@ -95,8 +122,15 @@ const KINDS = {
 
 export const drawEntry = (entry, view) => KINDS[entry.type]?.(entry, view);
 
+function answer(entry, view) {
+  const { action, subject } = view.run;
+  // That answer was written for a terminal.
+  if (entry.status === "done" && action === "save_recipe" && subject) return h("p", t("The recipe {0} is saved.", subject));
+  return entry.own_answer ? h("p", said(entry.own_answer)) : entry.html && labelled(rendered(entry.html, view));
+}
+
 function call({ name, gist, html, risk }) {
-  const summary = h("summary", h("b", name), h("code.clip.grow", gist), risk === "high" && chip("warn", t("High risk")), h("small.end", "…"));
+  const summary = h("summary", h("b", { title: name }, Object.hasOwn(TOOLS, name) ? TOOLS[name] : name), h("code.clip.grow", gist), risk === "high" && chip("warn", t("High risk")), h("small.end", "…"));
   return h(".call", h("details.box", { open: name !== "read_file" }, summary, html && rendered(html)));
 }
 

@@ -15,11 +15,12 @@ const ORIGINS = {
 const STANDINGS = { confirmed: ["good", t("Confirmed")], disputed: ["bad", t("Disputed")], unchecked: ["warn", t("Unchecked")] };
 
 export const figureButton = ({ id, text, standing, other }) => h(`button.fig.${standing}`, { type: "button", "data-figure": id, "data-other": other || null }, text);
+const inItsWords = ({ before, after }, figure) => (before || after) && h("p.around", before, figure, after);
 
 export function figureList({ path, seq, count, disputed, unchecked, in_place }, view, open) {
   const load = async () => {
     const figures = await get(`${view.base}/figures/${seq}?file=${encodeURIComponent(path)}`);
-    return [labelled(h(".listed", figures.map(figureButton))), in_place && h("a.note", { href: view.link(path) }, t("See them in the file"))];
+    return [labelled(h(".listed", figures.map((each) => inItsWords(each, figureButton(each)) || figureButton(each)))), in_place && h("a.note", { href: view.link(path) }, t("See them in the file"))];
   };
   const title = [
     h("b", path),
@@ -78,6 +79,7 @@ function explain(figure, address, view) {
   const isComputed = origin === "code";
   const content = h(
     ".source.stack",
+    inItsWords(figure, h("b", text)),
     STANDINGS[standing] && chip(...STANDINGS[standing]),
     other && h(".readings", reading(t("The result says"), text), reading(t("A second calculation gives"), other)),
     h("p.account", said(account) ?? ORIGINS[origin], " ", place),
@@ -92,12 +94,14 @@ function rowsBehind({ input, has_rows }, address, view) {
   const open = h("a.button", { href: view.link(input.file), onclick: () => element.closest("dialog").close() }, t("Open {0}", input.file));
   const show = async () => {
     const { columns, rows, total } = await get(`${address}/rows`);
-    const table = h("table", h("thead", h("tr", columns.map((name) => h("th", { scope: "col" }, name)))), h("tbody", rows.map((row) => h("tr", row.map((cell) => h("td", cell))))));
+    const line = (row) => h("tr", row.map((cell, at) => h("td", { "data-column": columns[at] }, cell)));
+    const table = h("table", h("thead", h("tr", columns.map((name) => h("th", { scope: "col" }, name)))), h("tbody", rows.map(line)));
     const all = total.toLocaleString(language);
     const caption = [input.file, input.sheet, rows.length < total ? t("The first {0} of {1} rows", rows.length, all) : t("Rows: {0}", all)];
     const download = h("a.button", { href: `${address}/rows.xlsx`, download: true }, t("Download the rows"));
     const sheet = h(".rows", { tabindex: 0, role: "region", "aria-label": t("The rows behind this figure") }, table);
     fill(element, h(".row.wrap.between", h("small", caption.filter(Boolean).join(" · ")), download), sheet);
+    sheet.classList.toggle("too-wide", sheet.scrollWidth > sheet.clientWidth);
     sheet.focus({ preventScroll: true });
   };
   const element = h(".stack.tight", h(".row.wrap", has_rows && button(t("Show the rows"), show, "primary"), open));

@@ -1,8 +1,8 @@
 // The workspace: a tree, and a preview of one file.
-import { coalesced, empty, fill, h, lazyDetails, rendered } from "../dom.js";
+import { button, coalesced, empty, fill, h, lazyDetails, rendered } from "../dom.js";
 import { size } from "../format.js";
 import { get } from "../http.js";
-import { t } from "../language.js";
+import { said, t } from "../language.js";
 import { figureList, labelled } from "./figures.js";
 
 const MOST_IN_FOLDER = 1000;
@@ -11,7 +11,7 @@ const MOST_CHANGES_LOGGED = 100;
 export class Files {
   constructor(view) {
     this.view = view;
-    this.tree = h("nav.tree", { "aria-label": t("Files") });
+    this.tree = h("nav.tree", { "aria-label": t("Files"), onclick: ({ target }) => target.ariaCurrent && this.reveal() });
     this.preview = h(".preview");
     this.element = h(".files.card", this.tree, this.preview);
     this.opened = new Set();
@@ -21,6 +21,7 @@ export class Files {
   show(visible, path) {
     this.element.hidden = !visible;
     this.path = path;
+    this.isAskedFor = Boolean(path);
     this.shown = null;
     this.refresh();
   }
@@ -53,10 +54,17 @@ export class Files {
     const head = h(".row", h("b.clip", path), h("small.grow", size(file.size)), download);
     const loading = h("p.working.muted", { role: "status" }, t("Drawing the preview…"));
     fill(this.preview, head, loading);
+    if (this.isAskedFor) this.reveal();
     // Not awaited, so that another file can be chosen meanwhile.
     this.content(path)
       .catch((error) => empty(t("No preview"), t(error.message)))
       .then((content) => loading.parentNode && fill(this.preview, head, content));
+  }
+
+  /** On a narrow screen the preview stands under the tree, where a tap would seem to have done nothing. */
+  reveal() {
+    this.isAskedFor = false;
+    if (this.preview.offsetTop > this.tree.offsetTop) this.preview.scrollIntoView();
   }
 
   branch(folders, prefix, chosen) {
@@ -96,7 +104,7 @@ export class Files {
       case "pages": {
         const page = ({ width, height, text }, at) => h("img", { src: `${src}&page=${at + 1}`, width, height, alt: text || t("Page {0}", at + 1), loading: "lazy" });
         const whole = h("a.note", { href: src, target: "_blank" }, t("Open as a PDF"));
-        return [whole, h(".pages", preview.pages.map(page)), preview.total > preview.pages.length && cut];
+        return [enlargeable(preview.pages.map(page), whole), preview.total > preview.pages.length && cut];
       }
       case "workbook": {
         const { workbook } = await import("./workbook.js");
@@ -104,11 +112,35 @@ export class Files {
         return [workbook(preview), preview.sheets.some((sheet) => sheet.drawn) && lazyDetails(t("As pages, with charts and pictures"), pages)];
       }
       case "binary":
-        return empty(t("No preview"), preview.reason ?? t("Download the file to open it."));
+        return empty(t("No preview"), preview.reason ? said(preview.reason) : t("Download the file to open it."));
       default:
-        return [labelled(rendered(preview.html, view)), preview.cut && cut];
+        return [labelled(withChartsFolded(rendered(preview.html, view))), preview.cut && cut];
     }
   }
+}
+
+/** A chart's data are folded away under it, unless a figure in them is in doubt. */
+function withChartsFolded(element) {
+  for (const data of element.querySelectorAll("figure > img + pre")) {
+    const open = Boolean(data.querySelector(".disputed, .unchecked"));
+    data.parentNode.append(h("details", { open }, h("summary", t("The chart's data")), data));
+  }
+  return element;
+}
+
+/** A tap on a page enlarges it about that spot. */
+function enlargeable(pictures, link) {
+  const pages = h(".pages", { tabindex: 0, onclick: (event) => pictures.includes(event.target) && toggle(event) }, pictures);
+  const lens = button(t("Enlarge"), () => toggle());
+  function toggle({ target = pictures[0], offsetX = 0, offsetY = 0 } = {}) {
+    const before = target.getBoundingClientRect();
+    lens.textContent = pages.classList.toggle("enlarged") ? t("Fit the width") : t("Enlarge");
+    const after = target.getBoundingClientRect();
+    const growth = after.width / before.width - 1;
+    pages.scrollLeft = offsetX * growth;
+    scrollBy(0, after.top - before.top + offsetY * growth);
+  }
+  return [h(".row.between", link, lens), pages];
 }
 
 function table([header = [], ...rows]) {

@@ -46,7 +46,8 @@ function question(asked, shown, answer, view) {
   const buttons = h(".row.end", files.button, submit(t("Answer")));
   const choices = asked.choices?.length > 0 && h(".row.wrap", asked.choices.map((choice, at) => button(choice, () => answer({ text: String(at + 1) }))));
   const send = () => (text.value.trim() ? answer({ text: text.value }, files).then(text.dropDraft) : ((text.value = ""), text.reportValidity()));
-  return files.catchOn(card(t("Milepost has a question"), send, shown, choices, text, files.element, buttons));
+  const words = view.run.pending_words[asked.request];
+  return files.catchOn(card(t("Milepost has a question"), send, words ? h("p.text", said(words)) : shown, choices, text, files.element, buttons));
 }
 
 function approval(asked, shown, answer, view) {
@@ -77,7 +78,7 @@ function approval(asked, shown, answer, view) {
     button(t("Allow, and the next 5"), () => allow(5)),
     button(t("Allow"), () => allow(0), "primary"),
   );
-  return decision(t("Allow {0}?", asked.name), h("p.muted", said(view.run.risks[asked.request])), body, note, buttons);
+  return decision(t("Allow {0}?", asked.name), h("p.muted", said(view.run.pending_words[asked.request])), body, note, buttons);
 }
 
 function host(asked, shown, answer, view) {
@@ -88,7 +89,7 @@ function host(asked, shown, answer, view) {
     button(t("Always allow"), () => answer({ text: note.value, keep: true })),
     button(t("Allow for this task"), () => answer({ text: note.value }), "primary"),
   );
-  return decision(t("Send this to {0}?", asked.host), h("p.muted", said(view.run.risks[asked.request])), shown, note, buttons);
+  return decision(t("Send this to {0}?", asked.host), h("p.muted", said(view.run.pending_words[asked.request])), shown, note, buttons);
 }
 
 function plan(_asked, _shown, answer) {

@@ -1,8 +1,8 @@
 // Read-only links and exports, with a preview of what each would hold.
-import { button, checkbox, dialog, field, fill, h, secretBox, select, tick } from "../dom.js";
+import { action, button, checkbox, coalesced, dialog, field, fill, h, secretBox, select, tick } from "../dom.js";
 import { when } from "../format.js";
 import { get, post, remove } from "../http.js";
-import { t } from "../language.js";
+import { said, t } from "../language.js";
 import { Leaving } from "./leaving.js";
 
 const LIFETIMES = { 1: t("After a day"), 7: t("After a week"), 30: t("After 30 days"), "": t("Never") };
@@ -67,8 +67,11 @@ export async function exportDialog({ api, base }) {
     atif: choice(t("Trajectory"), t("ATIF JSON, for evaluation and training tools")),
   };
   const leaving = new Leaving(base, () => ({ history: true, inputs: inputs.checked }), address);
+  const altered = h(".leaving", { role: "status" });
+  const nameAltered = coalesced(action(async () => fill(altered, (await post(`${base}/alterations`, leaving.choices)).map((words) => h("p.banner", said(words))))), 0);
 
   function address() {
+    nameAltered();
     const paths = ["leave_out", "let_in"].flatMap((name) => leaving.choices[name].map((path) => [name, path]));
     for (const [format, link] of Object.entries(links)) {
       link.href = `${api}/export?${new URLSearchParams([["inputs", inputs.checked], ...paths, ["format", format]])}`;
@@ -80,6 +83,7 @@ export async function exportDialog({ api, base }) {
     h("p.muted", t("Keys, text that looks like one, and what was read from memory are removed.")),
     tick(t("Include the inputs"), inputs, t("The files that were handed in, and what the steps read and printed")),
     leaving.files.length > 0 && h(".well", leaving.element),
+    altered,
     Object.values(links),
   ]);
 }
