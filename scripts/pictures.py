@@ -124,6 +124,8 @@ def analyst(browser: Browser, language: str) -> None:
         person.upload("Add files", second, Path(f"{folder}/{second}").read_bytes())
         person.press("Run the recipe")
         wait_for_verdict(person, "Verified")
+        # Or the toolbar would cover the top of so tall a card.
+        page.set_viewport_size({"width": 1280, "height": 1200})
         page.locator(".established summary").click()
         take(person, "analyst-recipe", result(person))
 
