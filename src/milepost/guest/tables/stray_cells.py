@@ -11,8 +11,9 @@ from ..answers import Refusal
 from ..ooxml import Package
 
 _LARGEST_PART, _ROOMY, _FAR_ROWS, _FAR_COLUMNS, _NEAR = 16 * 2**20, 10**6, 1000, 100, 5
+_MOST_ROWS, _MOST_COLUMNS = 2**20, 2**14
 _ADDRESS = re.compile(rb'(<(?:\w+:)?(?:c|row)\s(?:[^<>]*?\s)?r=")([A-Z]*)(\d+)"')
-_MAY_BE_FAR = re.compile(rb'r="(?:[A-Z]+\d{5}|[A-Z]{3}\d|[D-Z][A-Z]\d{4})')
+_BEYOND_Z = re.compile(rb'r="[A-Z]{2}')
 
 
 def brought_near(data: bytes) -> tuple[bytes, dict[str, str]]:
@@ -23,11 +24,19 @@ def brought_near(data: bytes) -> tuple[bytes, dict[str, str]]:
         for name, part in package.sheets("worksheet").items():
             entry = package.parts[part]
             is_small = isinstance(entry, zipfile.ZipInfo) and entry.file_size < _LARGEST_PART
-            if is_small and _MAY_BE_FAR.search(xml := package.read(part)) and (closed := _closed_up(xml)):
+            if is_small and _may_be_sparse(xml := package.read(part)) and (closed := _closed_up(xml)):
                 package.parts[part], moved[name] = closed
     except (Refusal, KeyError):  # Another format, such as xls.
         return data, {}
     return package.saved(1) if moved else data, moved
+
+
+def _may_be_sparse(xml: bytes) -> bool:
+    """Rows are in order, so the last one tells how many there are."""
+    last = xml.rfind(b"row ", 0, xml.rfind(b"sheetData>"))
+    found = _ADDRESS.search(xml, max(xml.rfind(b"<", 0, last), 0))
+    rows = int(found[3]) if found else _MOST_ROWS
+    return rows * (_MOST_COLUMNS if _BEYOND_Z.search(xml) else 26) >= max(_ROOMY, 20 * xml.count(b' r="'))
 
 
 def _closed_up(xml: bytes) -> tuple[bytes, str] | None:
