@@ -277,6 +277,23 @@ def test_a_disputed_figure_shows_the_other_value_and_its_rows_and_the_button_men
         expect(page.locator(".earlier .fig.disputed")).to_have_text(WRONG_MEAN)
 
 
+def test_a_change_to_the_tests_is_allowed_with_one_button(page, serve):
+    files = {
+        "calc.py": "def add(a, b):\n    return a + b\n",
+        "test_calc.py": "import calc\nassert calc.add(2, 3) == 5\n",
+    }
+    script = [shell("sed -i s/add/plus/ calc.py test_calc.py"), done("Renamed."), done("Renamed.")]
+    with ScriptedServer(script) as model, serve(model) as served:
+        fields = {"goal": "Rename add to plus", "plan": "false", "checks": "python -B test_calc.py"}
+        run = served.api.post(
+            "/api/v1/runs", data=fields, files=[("files", each) for each in files.items()]
+        ).json()["id"]
+        assert served.until(run, "done")["verdict"] == "disputed"
+        sign_in(page, served, f"runs/{run}")
+        press(page, "The change is meant")
+        expect(page.locator(".headline").last).to_contain_text("You can forward")
+
+
 def test_a_link_gets_the_headline_and_assumptions_but_no_rows(page, serve, tmp_path):
     stage = staged("verified", assumptions=["Refunds are not orders."])
     with model_for(stage) as model, serve(model) as served:

@@ -37,8 +37,9 @@ function doubt({ text, disputes, remedy }, isWorst, seq, view) {
     await (remedy.message ? post(`${view.api}/messages`, { text: remedy.message, ...options() }) : post(`${view.api}/resume`, options()));
     view.nextModel = null;
   };
+  const allow = remedy.may_change?.length > 0 && button(t("The change is meant"), () => post(`${view.api}/resume`, { may_change: remedy.may_change, timezone }));
   // A fixed step, such as a recipe's run, has no model to tell.
-  const offer = view.api && !view.run.action && remedy.button && h(".remedy", { "data-stop": seq }, button(remedy.button, act, isWorst ? "primary" : "plain"));
+  const offer = view.api && !view.run.action && remedy.button && h(".remedy.row.wrap", { "data-stop": seq }, button(remedy.button, act, isWorst ? "primary" : "plain"), allow);
   const [tone, sign] = MARKS[disputes ? "disputed" : "unchecked"];
   return h(`li.${tone}`, mark(sign), h(".grow", h("p.text", text), remedy.advice && h("p.advice", remedy.advice)), offer);
 }
