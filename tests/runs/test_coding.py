@@ -158,6 +158,15 @@ def test_what_a_command_printed_reaches_the_model_bounded_without_secrets_and_no
         assert "far.example" not in str([ada.state.exposure.said, ada.state.guidance])
 
 
+def test_what_a_command_printed_outlasts_the_answer_to_a_question(tmp_path):
+    with developer(tmp_path, [call("ask_human", question="Which?"), done(), done()]) as ada:
+        ada.enter("Mend it")
+        ada.conversation.ran_by_hand("make", "the failure")
+        ada.enter("The first")
+        ada.enter("Why?")
+        assert text_of(ada.model.requests[-1]).count("the failure") == 1
+
+
 def test_what_a_command_printed_is_in_no_export(tmp_path):
     with developer(tmp_path / "project", [done(), done()]) as ada:
         ada.enter("Hello")

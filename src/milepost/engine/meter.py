@@ -80,7 +80,7 @@ class Meter:
                 coded("model.assumed_price", model=self._name, rates=rates, fix=fix),
                 warning=True,
             )
-        else:
+        elif not self._run.state.turns[1:]:
             self._status(coded("model.own_server", model=self._name, fix=fix))
 
     def _status(self, text: str) -> None:

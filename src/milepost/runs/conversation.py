@@ -87,6 +87,10 @@ class Conversation:
                 self.runs.send(self.run, self._in_words(coded("talk.ran_first")), meanwhile=meanwhile)
         elif self.going:
             self.runs.send(run, text, files, meanwhile=meanwhile)
+        elif any(each.kind == "question" for each in self.runs.status(run).pending):
+            # An answer has no place for what happened meanwhile, so that waits for the next message.
+            self.attached, self.due = [], self.runs.resume(run, self._unsent, message=text, files=files)
+            return
         elif not self.runs.resume(run, self._unsent, message=text, files=files, meanwhile=meanwhile):
             self.attached, self._news, self._printed = [], "", ""
             raise UsageError(coded("run.elsewhere.will_read", run=run))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from datetime import datetime
 from typing import Any, Literal
+from zoneinfo import ZoneInfo
 
 from pydantic import BaseModel
 
@@ -40,10 +41,11 @@ async def write_report(
 def _sources(context: ToolContext) -> list[dict[str, str]]:
     """Each fetched page, with the day and the text that the log holds of it."""
     pages = {address: {"address": address, "date": "", "text": ""} for address in context.sources}
+    zone = ZoneInfo(context.settings.timezone) if context.settings.timezone else None
     for event in context.store.events(context.started.run) if pages else ():
         for address in event.sources if isinstance(event, ToolFinished) else ():
             if (page := pages.get(address)) and isinstance(event, ToolFinished):
-                page["date"] = datetime.fromisoformat(event.time).astimezone().date().isoformat()
+                page["date"] = datetime.fromisoformat(event.time).astimezone(zone).date().isoformat()
                 page["text"] = f"{page['text']}\n{event.output}"[:_MOST_OF_A_PAGE]
     return list(pages.values())
 
