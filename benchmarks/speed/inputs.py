@@ -8,10 +8,15 @@ from tests.support.items import pdf_of
 _WORDS = [
     f"{a}{b}{c}" for a in "bdfgklmnprstvz" for b in ("a", "el", "in", "or", "us") for c in ("ta", "ner", "co")
 ]
+_made: dict[tuple[str, int, int, int], bytes] = {}
+"""Making a large workbook takes far longer than reading it."""
 
 
 def shipments(bench: Bench, name: str, rows: int, month: int = 8) -> str:
     """A table of eight columns, in the format that its name says."""
+    if (key := (name, rows, month, bench.seed)) in _made:
+        (bench.files / name).write_bytes(_made[key])
+        return name
     save = {
         "csv": f"df.to_csv({name!r}, index=False)",
         "xlsx": f"df.to_excel({name!r}, index=False)",
@@ -34,6 +39,7 @@ def shipments(bench: Bench, name: str, rows: int, month: int = 8) -> str:
         """,
         save[name.rpartition(".")[2]],
     )
+    _made[key] = (bench.files / name).read_bytes()
     return name
 
 
