@@ -44,6 +44,8 @@ def place(shape: Any, box: Box) -> None:
 
 def holder(slide: Any, kinds: tuple[Any, ...]) -> Any:
     found = [shape for shape in slide.placeholders if shape.placeholder_format.type in kinds]
+    if len(found) == 1:  # An inherited size is slow to look up.
+        return found[0]
     return max(found, key=lambda shape: (shape.width or 0) * (shape.height or 0), default=None)
 
 

@@ -28,7 +28,7 @@ LEADING, PARAGRAPH_GAP, INDENT = 1.3, 0.5, 1.2
 """In units of the type size."""
 CAPTION, CELL_PADDING, NOTE_LINE, FORMULA = 26, 14, 13, 80
 MOST_NOTES = 4
-_ROWS_MEASURED = 61
+_ROWS_MEASURED = 41
 """A header and some slides' worth. Measuring all the rest for each slide would take the square of the time."""
 _GAP = 14
 _LEAST_FIGURE = 230
@@ -137,12 +137,15 @@ def _laid_out(report: Report, first: Slide, items: list[Item], room: Box, scale:
     ):
         return [replace(first, placed=[(items[0], room, 24 * scale)])]
     if any(isinstance(item, Table) for item in items) and not any(isinstance(i, Figure) for i in items):
-        large = _flow(report, first, items, room, 22 * scale, 20 * scale)
+        large = _flow(report, first, items, room, 22 * scale, 20 * scale, most=1)
         if len(large) == 1:
             return large
     # Smaller type is worth it only if it saves a slide.
-    tried = [_flow(report, first, items, room, size * scale, (size - 3) * scale) for size in (20, 18, 16)]
-    return tried[2] if len(tried[2]) == 1 < len(tried[1]) else min(tried[:2], key=len)
+    usual, small, least = (
+        _flow(report, first, items, room, size * scale, (size - 3) * scale, most)
+        for size, most in ((20, math.inf), (18, math.inf), (16, 1))
+    )
+    return least if len(least) == 1 < len(small) else min(usual, small, key=len)
 
 
 def _side_by_side(items: list[Item], room: Box, scale: float) -> list[tuple[Item, Box, float]]:
@@ -187,10 +190,17 @@ def _side_by_side(items: list[Item], room: Box, scale: float) -> list[tuple[Item
 
 
 def _flow(
-    report: Report, first: Slide, items: list[Item], room: Box, size: float, small: float
+    report: Report,
+    first: Slide,
+    items: list[Item],
+    room: Box,
+    size: float,
+    small: float,
+    most: float = math.inf,
 ) -> list[Slide]:
+    """Gives up once it has more than `most` slides."""
     slides, waiting, top = [replace(first, placed=[])], list(items), 0.0
-    while waiting:
+    while waiting and len(slides) <= most:
         item, left = waiting.pop(0), room.height - top
         if isinstance(item, Table) and len(item.rows) > _ROWS_MEASURED:
             item, unmeasured = replace(item, rows=item.rows[:_ROWS_MEASURED]), item.rows[_ROWS_MEASURED:]
@@ -198,7 +208,7 @@ def _flow(
             unmeasured = []
         points = size if isinstance(item, list | Verbatim) else small
         points *= item.scale(room.width / points) if isinstance(item, Table) else 1
-        shown, rest = _split(item, room, points, left)
+        shown, rest = _split(item, room, points, left, evenly=not unmeasured)
         if shown is not None:
             height = height_of(shown, room.width, points)
             if isinstance(shown, Figure):
@@ -217,9 +227,16 @@ def _flow(
     return slides
 
 
-def _split(item: Item, room: Box, size: float, left: float) -> tuple[Item | None, Item | None]:
+def _split(
+    item: Item, room: Box, size: float, left: float, *, evenly: bool
+) -> tuple[Item | None, Item | None]:
     """What fits in the height that is left, and the rest. An empty slide always takes something."""
-    height, empty = height_of(item, room.width, size), left >= room.height
+    heights = row_heights(item, room.width, size) if type(item) is Table else []
+    caption = CAPTION * bool(isinstance(item, Table) and item.caption)
+    height, empty = (
+        sum(heights) + caption if heights else height_of(item, room.width, size),
+        left >= room.height,
+    )
     if height <= left:
         return item, None
     if isinstance(item, list):
@@ -233,13 +250,13 @@ def _split(item: Item, room: Box, size: float, left: float) -> tuple[Item | None
             fit -= 1
         fit = max(fit, empty)
         return lines[:fit] or None, lines[fit:] or None
-    if isinstance(item, Table) and not isinstance(item, Tiles) and (empty or height > room.height):
-        head, *rows = row_heights(item, room.width, size)
-        fit = max(_fitting(rows, left - head - CAPTION * bool(item.caption)), empty)
+    if isinstance(item, Table) and heights and (empty or height > room.height):
+        head, *rows = heights
+        fit = max(_fitting(rows, left - head - caption), empty)
         if fit >= len(rows):
             return item, None
         if empty or fit > 3:
-            fit = math.ceil(len(rows) / math.ceil(len(rows) / fit)) if empty else fit
+            fit = math.ceil(len(rows) / math.ceil(len(rows) / fit)) if empty and evenly else fit
             return replace(item, rows=item.rows[: fit + 1]), replace(
                 item, rows=[item.rows[0], *item.rows[fit + 1 :]]
             )

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import copy
 import io
+from copy import deepcopy
 from typing import Any
 
 from pptx.dml.color import RGBColor
@@ -51,6 +52,15 @@ def render(report: Report, template: bytes | None = None) -> bytes:
 def _drawn(xml: str) -> Any:
     tag = xml[1:].split(">")[0].split()[0].rstrip("/")
     return parse_xml(xml.replace(tag, f"{tag} {nsdecls('a')}", 1))
+
+
+def _cell_look(size: float, *, is_header: bool, is_ruled: bool) -> Any:
+    colour = '<a:schemeClr val="tx2"/>' if is_ruled else f'<a:srgbClr val="{RULE}"/>'
+    sides = "".join(f'<a:ln{edge} w="0"><a:noFill/></a:ln{edge}>' for edge in "LR")
+    under = f'<a:lnB w="{12700 if is_ruled else 6350}"><a:solidFill>{colour}</a:solidFill></a:lnB>'
+    fill = '<a:solidFill><a:schemeClr val="bg2"/></a:solidFill>' if is_header else "<a:noFill/>"
+    margin = int(Pt(size / 2))
+    return _drawn(f'<a:tcPr anchor="ctr" marL="{margin}" marR="{margin}">{sides}{under}{fill}</a:tcPr>')
 
 
 class _Writer:
@@ -218,23 +228,12 @@ class _Writer:
         heights = row_heights(table, box.width, size)
         for number, (row, texts) in enumerate(zip(drawn.rows, table.rows, strict=True)):
             row._tr.h = Pt(heights[number] * box.height / sum(heights))
-            strong = number in (0, len(heights) - 1)
-            colour = '<a:schemeClr val="tx2"/>' if strong else f'<a:srgbClr val="{RULE}"/>'
+            look = _cell_look(size, is_header=not number, is_ruled=number in (0, len(heights) - 1))
             for cell, text, side in zip(row.cells, texts, table.sides, strict=True):
                 paragraph = cell.text_frame.paragraphs[0]
-                paragraph.alignment, cell.vertical_anchor = PP_ALIGN[side.upper()], MSO_ANCHOR.MIDDLE
-                cell.margin_left = cell.margin_right = Pt(size / 2)
+                paragraph.alignment = PP_ALIGN[side.upper()]
                 self.text(paragraph, text, size, heading=not number)
-                settings = cell._tc.get_or_add_tcPr()
-                settings.extend(_drawn(f'<a:ln{edge} w="0"><a:noFill/></a:ln{edge}>') for edge in "LR")
-                settings.append(
-                    _drawn(
-                        f'<a:lnB w="{12700 if strong else 6350}"><a:solidFill>{colour}</a:solidFill></a:lnB>'
-                    )
-                )
-                settings.append(
-                    _drawn("<a:noFill/>" if number else '<a:solidFill><a:schemeClr val="bg2"/></a:solidFill>')
-                )
+                cell._tc.replace(cell._tc.get_or_add_tcPr(), deepcopy(look))
 
     def figure(self, page: Any, figure: Figure, box: Box, size: float) -> None:
         if isinstance(content := figure.content, charts.Chart):
@@ -283,14 +282,15 @@ class _Writer:
                     run = paragraph.add_run()
                     run.text, font = line, run.font
                     font.size = size and Pt(round(size * 2) / 2)
-                    font.bold, font.italic = (
-                        heading or "strong" in span.marks or None,
-                        italic or "em" in span.marks or None,
-                    )
+                    if heading or "strong" in span.marks:
+                        font.bold = True
+                    if italic or "em" in span.marks:
+                        font.italic = True
                     font._rPr.set("lang", "zh-CN" if self.report.chinese else "en-US")
                     if heading:
                         font.color.theme_color = Theme.TEXT_2
-                    self.mark(run, span, level)
+                    if level or span.marks or span.link:
+                        self.mark(run, span, level)
         if size and not text:
             paragraph._p.append(_drawn(f'<a:endParaRPr sz="{round(size) * 100}"/>'))
 
