@@ -6,21 +6,18 @@ from collections import Counter
 from collections.abc import Callable
 from functools import cache
 from itertools import zip_longest
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from ..bulk import bulk
 from ..tables.sheet_columns import cell_text
 from ..text.numbers import numerals
-from .deliverables import tables_of
+from .comparison import ALIKE
 from .grids import Grid
 
 _MOST_PLACES = 9
 _EXAMPLES = 3
-_ALIKE: dict[str, Any] = {"differing": 0, "lacking": 0, "examples": []}
 _Reader = Callable[[Any], tuple[float, str]]
 
 
@@ -38,19 +35,7 @@ class _Column(NamedTuple):
         return bool(np.isfinite(self.numbers).sum() > (self.texts != "").sum())
 
 
-@bulk()
-def compare(ours: str, sheet: str, points: list[Any] | None, theirs: list[str]) -> dict[str, Any] | None:
-    """`theirs` are the places where the second table may be. None if it is at none of them. A chart has `points`."""
-    path = next((path for path in map(Path, theirs) if path.is_file()), None)
-    offered = [grid for grid in tables_of(path) if grid.rows] if path else []
-    if not offered:
-        return None
-    own = [Grid(sheet, [["series", "x", "y"], *points])] if points else tables_of(Path(ours))
-    mine = next(grid for grid in own if grid.sheet == sheet)
-    second = next((grid for grid in offered if grid.sheet == sheet), offered[0])
-    if mine.rows == second.rows:
-        count = len(mine.rows) - mine.header_at - 1
-        return {"rows": count, "their_rows": count, "uncompared": [], "only_theirs": [], **_ALIKE}
+def between(mine: Grid, second: Grid) -> dict[str, Any]:
     read = cache(_read)  # Most cells are in both tables.
     one, other = _columns(mine, read), _columns(second, read)
     pairs = _paired(one, other)
@@ -61,7 +46,7 @@ def compare(ours: str, sheet: str, points: list[Any] | None, theirs: list[str]) 
         "uncompared": [c.name for c in one if id(c) not in paired and not _only_numbers_its_rows(c)],
         "only_theirs": [c.name for c in other if id(c) not in paired and not _only_numbers_its_rows(c)],
     }
-    return found | (_differences(pairs) if pairs else _ALIKE)
+    return found | (_differences(pairs) if pairs else ALIKE)
 
 
 def _columns(grid: Grid, read: _Reader) -> list[_Column]:
@@ -126,7 +111,7 @@ def _differences(pairs: list[tuple[_Column, _Column]]) -> dict[str, Any]:
     if len(sides[0][0].cells) == len(sides[1][0].cells):
         as_written = np.arange(len(sides[0][0].cells))
         if _same(pairs, slacks, as_written, as_written).all():
-            return _ALIKE
+            return ALIKE
     ours, theirs = _unmatched(*(_keys(side, slacks) for side in sides))
     # What rounding alone has parted is matched by its order.
     ours, theirs = _in_order(sides[0], ours), _in_order(sides[1], theirs)
