@@ -40,7 +40,7 @@ def finished_run(bench: Bench, rows: int) -> Iterator[Timing]:
     name = inputs.shipments(bench, "august.csv", rows)
     copy = Call("shell", {"command": f"grep -v Returned {name} > delivered.csv"})
     case = Case("copy", "Keep the delivered.", [copy, done("It is ready.")], options=["--audit=never"])
-    last = bench.run(case, name, verdict="").events[-1]["seq"]
+    stop = bench.run(case, name, verdict="").events[-1]
     zipped = bench.shell(f"python -m zipfile -c plain.zip {name} {bench.bring('delivered.csv')}")
     yield Timing(
         "`milepost export`, HTML", bench.milepost("export", "last", "-o", "run.html").seconds, zipped
@@ -50,9 +50,11 @@ def finished_run(bench: Bench, rows: int) -> Iterator[Timing]:
     unzipped = bench.shell("python -m zipfile -e plain.zip plain")
     yield Timing("`milepost replay`", bench.milepost("replay", "last").seconds, unzipped)
     bench.play(Case("fork", "", [done("Nothing is left.")]))
-    forked = bench.milepost("fork", "last", "--at", last, "--message", "Go on.")
+    forked = bench.milepost("fork", "last", "--at", stop["seq"], "--message", "Go on.")
     yield Timing("`milepost fork`", forked.seconds, unzipped)
-    yield Timing("`milepost delete`", bench.milepost("delete", "last").seconds, bench.shell("rm -r plain"))
+    yield Timing(
+        "`milepost delete`", bench.milepost("delete", stop["run"]).seconds, bench.shell("rm -r plain")
+    )
     yield Timing("`milepost import`", bench.milepost("import", "run.zip").seconds, unzipped)
 
 

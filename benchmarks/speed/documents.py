@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from benchmarks.proof.case import fetch, read, report
 from benchmarks.speed import inputs
 from benchmarks.speed.bench import Bench, by_libreoffice, tool
-from benchmarks.speed.timing import Target, Timing, trial
+from benchmarks.speed.timing import EVERY_FEATURE, Target, Timing, trial
 
 _PDF_TEXT = """
     import pypdfium2
@@ -64,7 +64,7 @@ def long_table(bench: Bench, rows: int) -> Iterator[Timing]:
 
 @trial(2, "sections")
 def pages(bench: Bench, sections: int) -> Iterator[Timing]:
-    for suffix, target in (("pptx", Target(0, 2)), ("xlsx", Target(0, 2)), ("docx", Target(3, 1))):
+    for suffix, target in (("pptx", Target(0, 2)), ("xlsx", Target(0, 2)), ("docx", EVERY_FEATURE)):
         name, show = f"review.{suffix}", tool("view_file", path=f"review.{suffix}", page=1)
         first, second = (report(name, inputs.review(bench, sections, title)) for title in ("Draft", "Review"))
         *_, shown = bench.calls([first, show, second, show])
@@ -101,7 +101,12 @@ def search(bench: Bench, count: int) -> Iterator[Timing]:
     ):
         first, second = bench.calls(calls, "contracts")
         yield Timing(f"`{name}`, first", first, plain)
-        yield Timing(f"`{name}`, second", second, plain, Target(0, 0.5))
+        yield Timing(
+            f"`{name}`, second",
+            second,
+            plain,
+            Target(0, 0.5) if name == "search_documents" else EVERY_FEATURE,
+        )
 
 
 @trial(300, "paragraphs")
