@@ -169,6 +169,8 @@ class Milestone(Value):
     lessons: str = ""
     follow_up: bool = False
     """It answers a message to a finished run, in the last actor's conversation."""
+    refactoring: bool = False
+    """The actor says that it changes no behaviour, so its check may pass before it too."""
 
 
 class Brief(Value):

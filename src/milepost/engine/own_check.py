@@ -11,36 +11,42 @@ from milepost.proof.wording import kind_of
 from milepost.tools.base import Tool, ToolContext, ToolError, ToolResult
 from milepost.tools.shell import shell
 
-_FIELD = {
+_CHECK = {
     "type": "string",
     "description": "After a change to code that has no check yet: the project's own test command. It counts only if "
     "it fails without your change, so add a test or append an assertion. It must change nothing.",
 }
+_REFACTORING = {
+    "type": "boolean",
+    "description": "True if you were asked to change code and none of its behaviour. Then the tests need not fail "
+    "without your change.",
+}
 
 
 def is_wanted(run: Run, milestone: Milestone) -> bool:
-    return _is_offered(run) and _is_the_actors(run, milestone) and not run.state.started.checks
+    state = run.state
+    has_none = state.ledger.are_old(state.started.checks, state.turns[-1].begins)
+    return _is_offered(run) and _is_the_actors(run, milestone) and has_none
 
 
 def taken_by(run: Run, submit: Tool) -> Tool:
-    """`submit` with the field `check`. All the actors of a run get it, so that a follow-up keeps its cache."""
+    """`submit` with the fields of a check. All the actors of a run get it, so that a follow-up keeps its cache."""
 
     def schema() -> Json:
         usual = submit.schema()
-        return usual | {"properties": usual["properties"] | {"check": _FIELD}}
+        return usual | {"properties": usual["properties"] | {"check": _CHECK, "refactoring": _REFACTORING}}
 
     async def submit_with_check(arguments: Json, context: ToolContext) -> ToolResult:
-        check, started = arguments.get("check"), run.state.threads[context.thread].started
-        if (
-            isinstance(check, str)
-            and check.strip()
-            and arguments.get("status") == "done"
-            and not started.parent
-        ):
-            await _adopt(run, plans.find(run.state.plan, started.milestone), check.strip(), context)
-        return await submit.run(
-            {name: given for name, given in arguments.items() if name != "check"}, context
-        )
+        others, started = dict(arguments), run.state.threads[context.thread].started
+        check, refactoring = others.pop("check", None), others.pop("refactoring", None) is True
+        if arguments.get("status") == "done" and not started.parent:
+            milestone = plans.find(run.state.plan, started.milestone)
+            if isinstance(check, str) and check.strip():
+                await _adopt(run, milestone, check.strip(), context)
+            if is_wanted(run, milestone) and refactoring != milestone.refactoring:
+                plan = plans.update(run.state.plan, milestone.id, refactoring=refactoring)
+                run.emit(ProofRan(kind="plan", milestones=plan))
+        return await submit.run(others, context)
 
     return replace(submit, schema=schema, run=submit_with_check) if _is_offered(run) else submit
 

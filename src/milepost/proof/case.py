@@ -172,6 +172,14 @@ class Case:
         return tested and any(map(file_roles.is_source, self.made))
 
     @property
+    def users_checks_decide(self) -> bool:
+        """They define when the request that they came with is done, and not a later change to the code."""
+        is_later = self.ledger.are_old(self.started.checks, self.begins) and self.is_about_code
+        return bool(self.started.checks) and not (
+            is_later and any(map(file_roles.is_source, self.turn_changes))
+        )
+
+    @property
     def commands(self) -> list[str]:
         """Every check, the user's first."""
         return list(dict.fromkeys([*self.started.checks, *(m.check for m in self.milestones if m.check)]))

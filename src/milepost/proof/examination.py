@@ -96,12 +96,21 @@ async def weigh_checks(findings: Findings) -> None:
 async def _weigh(case: Case, milestone: Milestone) -> Note | None:
     ledger, command = case.ledger, milestone.check
     about = {"milestone": milestone.id, "title": milestone.title}
+    if not command and case.started.checks and not case.users_checks_decide:
+        from milepost.proof import strength
+
+        for check in case.started.checks:
+            if not (
+                outcome := await strength.prove(case, milestone.model_copy(update={"check": check}))
+            ).doubt:
+                break
+        return outcome
     if not command:
         retired = any(n.code == "retired" and n.values["milestone"] == milestone.id for n in ledger.reviews)
         return None if retired and milestone.status == "verified" else note("no_check", **about)
     if not ledger.result_of(command):
         return note("check_refused", **about)
-    if command in case.started.checks:
+    if command in case.started.checks and case.users_checks_decide:
         return None
     from milepost.proof import strength
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from milepost.events import (
@@ -66,6 +67,8 @@ class Ledger:
     """The findings of each round of mending since the last answer."""
     reviews: list[Note] = field(default_factory=list)
     """What the planner changed in checks after the work."""
+    first_passed: dict[str, int] = field(default_factory=dict)
+    """By command, the number of that event."""
     answers: list[RunStopped] = field(default_factory=list)
     """Each `done` stop."""
     assumptions: dict[str, tuple[int, list[str]]] = field(default_factory=dict)
@@ -75,6 +78,10 @@ class Ledger:
         """On the files as they are now."""
         version, result = self.checks.get(command, (-1, None))
         return result if version == self.version else None
+
+    def are_old(self, commands: Sequence[str], begins: int) -> bool:
+        """They passed in a turn before the one that `begins` there, and so say nothing of what it asks for."""
+        return all(self.first_passed.get(command, begins) < begins for command in commands)
 
     def stretch(self, milestone: str) -> range:
         return self.stretches.get(milestone, range(self.done_steps, len(self.steps)))
@@ -123,6 +130,8 @@ class Ledger:
         self.version -= self._blame(event.seq, BY_A_CHECK)
         if event.phase != "before":
             self.checks[event.command] = self.version, event
+            if event.passed:
+                self.first_passed.setdefault(event.command, event.seq)
         elif not event.passed:
             self.failed_before.add((event.milestone, event.command))
 

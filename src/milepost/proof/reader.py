@@ -22,7 +22,7 @@ def is_needed(findings: Findings) -> bool:
     case = findings.case
     documents = [path for path in findings.texts if file_roles.suffix(path) in {*file_roles.REPORTS, ".txt"}]
     if case.is_about_code and _changed_code(findings):
-        return not case.started.checks or bool(documents)
+        return not case.users_checks_decide or bool(documents)
     claims = [claim for claim in findings.claims if claim.status != "label"]
     in_words = findings.found or "://" in case.answer or any(citations.quotations(case.answer))
     if documents or findings.edited or in_words or len(case.asked.requests) > 1:
@@ -75,6 +75,7 @@ def task(findings: Findings) -> Json:
         "earlier": list(
             dict.fromkeys([*repeated, *(c.excerpt for c in findings.claims if c.by == "earlier")])
         ),
+        "refactoring": any(each.code == "behaviour_kept" for each in findings.notes),
         "found": findings.found,
         "loose": list(dict.fromkeys(claim.text for claim in loose(findings)))[:_MOST_LISTED],
         "passages": _passages(findings),

@@ -21,14 +21,17 @@ async def prove(case: Case, milestone: Milestone) -> Note:
         return ProofRan(notes=(await _try(case, milestone, milestone.check or ""),))
 
     version = case.ledger.done_at.get(milestone.id, case.ledger.version)
-    return (await case.once("strength", (milestone.id, milestone.check, version), run, milestone.id)).notes[0]
+    about = milestone.id, milestone.check, version, *["refactoring"] * milestone.refactoring
+    return (await case.once("strength", about, run, milestone.id)).notes[0]
 
 
 async def _try(case: Case, milestone: Milestone, command: str) -> Note:
     ledger, scratch, stretch = case.ledger, case.scratch, case.ledger.stretch(milestone.id)
     about = {"milestone": milestone.id, "title": milestone.title, "command": command}
     seen_failing = (milestone.id, command) in ledger.failed_before
-    if not seen_failing:
+    # Only the reader can tell whether behaviour was meant to stay as it was.
+    keeps_behaviour = milestone.refactoring and case.is_about_code and case.settings.audit != "never"
+    if not (seen_failing or keeps_behaviour):
         since = case.changes_in(range(stretch.start, len(ledger.steps)))
         before = {path: change.old for path, change in since.items()}
         # A suite that passed before still proves the work, if its new tests fail without it.
@@ -53,6 +56,8 @@ async def _try(case: Case, milestone: Milestone, command: str) -> Note:
             return note("survives_junk", **about, files=listed(made))
     if (made or not seen_failing) and not await scratch.passes_as_is(command):
         return note("only_in_place", **about)
+    if keeps_behaviour:
+        return note("behaviour_kept" if programs else "passes_before", **about)
     return note("sound" if made else "failed_before", **about)
 
 

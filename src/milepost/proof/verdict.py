@@ -112,7 +112,7 @@ def _about(table: Table) -> Note:
 
 def conclude(findings: Findings, *, planned: bool) -> Outcome:
     case, gates = findings.case, findings.case.started.checks
-    gates_hold = bool(gates) and not findings.broken.intersection(gates)
+    gates_hold = case.users_checks_decide and not findings.broken.intersection(gates)
     established = [*_confirmed(findings), *(each for each in findings.notes if not each.doubt)]
     # With no audit to confirm it, or no code to have given it, that a figure was typed says nothing.
     unaudited = any(each.values.get("part") == "audit" for each in findings.notes)
@@ -178,7 +178,7 @@ def _without_ids(findings: Findings, text: str) -> str:
 
 
 def _is_tested(findings: Findings, milestone: str) -> bool:
-    sound = ("sound", "failed_before")
+    sound = ("sound", "failed_before", "behaviour_kept")
     return any(each.code in sound and each.values["milestone"] == milestone for each in findings.notes)
 
 
