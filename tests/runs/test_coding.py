@@ -10,6 +10,7 @@ import pytest
 from milepost.errors import UsageError
 from milepost.events import RunStarted
 from milepost.interfaces.cli.commands.running import _for_a_conversation
+from milepost.interfaces.terminal.transcript import Transcript
 from milepost.reports.lines import event_lines, receipt_lines
 from milepost.runs import status
 from milepost.runs.conversation import Conversation
@@ -27,6 +28,7 @@ PROJECT = {
 SUITE = "python -B -m unittest"
 DOUBLE = shell("echo 'def double(a): return 2 * a' >> calc.py")
 ITS_TEST = call("write_file", path="test_double.py", content=TEST.format("calc.double(4) == 8"))
+TIDY = shell("sed -i 's/a + b/sum((a, b))/' calc.py")
 RENAME = shell("sed -i s/add/plus/ calc.py test_calc.py")
 
 
@@ -95,6 +97,65 @@ def test_a_check_that_says_nothing_of_the_change_proves_nothing_until_the_user_s
         assert ada.state.stopped.status == "failed"
         ada.enter(f"/set check {SUITE}")
         assert (ada.verdict, ada.state.started.checks, len(ada.state.turns)) == ("verified", (SUITE,), 1)
+
+
+@pytest.mark.parametrize(
+    ("work", "verdict"),
+    [
+        ([DOUBLE, done(), done()], "unchecked"),
+        ([DOUBLE, ITS_TEST, done()], "verified"),
+        ([TIDY, done(refactoring=True)], "verified"),
+    ],
+)
+def test_the_users_check_does_not_prove_a_later_change_that_it_passed_without(tmp_path, work, verdict):
+    with developer(tmp_path, [shell("echo 'x = 1' > other.py"), done(), *work], checks=[SUITE]) as ada:
+        ada.enter("Set x")
+        assert (ada.verdict, ada.examiners) == ("verified", [])
+        ada.enter("Now change calc.py")
+        assert (ada.verdict, ada.examiners) == (verdict, ["reader"])
+
+
+@pytest.mark.parametrize(
+    ("work", "audit", "verdict"),
+    [
+        (TIDY, "auto", "verified"),
+        (TIDY, "never", "unchecked"),
+        (shell("echo >> other.py"), "auto", "unchecked"),
+    ],
+)
+def test_a_refactoring_needs_tests_that_reach_it_and_a_reader_who_is_told(tmp_path, work, audit, verdict):
+    submits = [done(check=SUITE, refactoring=True)] * (1 if verdict == "verified" else 2)
+    with developer(tmp_path, [work, *submits]) as ada:
+        ada.enter(f"/audit {audit}")
+        ada.enter("Tidy it")
+        told = [each.started.prompt for each in ada.state.threads.values() if each.started.role == "reader"]
+        assert ada.verdict == verdict
+        assert any("changes no behaviour" in prompt for prompt in told) == (verdict == "verified")
+
+
+@pytest.mark.parametrize("removal", ["/check off", "/set check none", '/check ""'])
+def test_a_check_can_be_shown_and_removed(tmp_path, removal):
+    with developer(tmp_path, [DOUBLE, done(), say("Yes.")], checks=[SUITE]) as ada:
+        ada.enter("Add double")
+        assert SUITE in ada.enter("/check") and "never" in ada.enter("/permissions")
+        assert ada.enter(removal) == ada.enter("/check") == "check is not set."
+        assert "+def double" in ada.enter("/diff calc.py") and "no file" in ada.enter("/diff other.py")
+        assert "/maychange" in ada.enter("/help")
+        ada.enter("/review")
+        assert ada.state.started.checks == () and "change nothing" in ada.state.turns[-1].message
+        assert "Taking back: Add double" in ada.enter("/undo")
+
+
+def test_coming_back_shows_every_message_and_no_receipt_for_words_alone(tmp_path, capsys):
+    with developer(tmp_path, [say("A calculator."), shell("true"), say("Fine.")]) as ada:
+        for message in ("/set max_steps 2", "What is this?", "Mend it", "/set max_steps 9", "No, leave it"):
+            ada.enter(message)
+        Transcript(ada.conversation).past(ada.state)
+    shown = capsys.readouterr().out
+    assert (
+        all(each in shown for each in ("What is this?", "Mend it", "leave it", "Fine."))
+        and "forward" not in shown
+    )
 
 
 def test_a_check_that_is_set_first_holds_for_the_run_and_a_risky_one_of_the_models_is_refused(tmp_path):

@@ -87,11 +87,11 @@ def test_what_was_typed_for_a_run_goes_when_it_is_deleted(tmp_path, home):
         options = [*model_options(model), "--no-plan"]
         with Screen("talk", *options, cwd=tmp_path) as screen:
             screen.trust()
-            screen.enter("Keep this", "Done")
+            screen.enter("Keep this", "not checked")
             screen.enter("/new")
             screen.enter("/attach osprey-missing")
             screen.enter("About osprey", "Two.")
-            screen.shows("Done", 1)
+            screen.shows("not checked", 1)
             screen.enter("/osprey", "There is no")
             screen.type("\x04")
             assert screen.process.wait(60) == 0
@@ -110,7 +110,7 @@ def test_a_question_is_answered_at_once_and_the_habits_of_other_terminals_hold(t
         with Screen("talk", *options, cwd=tmp_path, columns=200) as screen:
             screen.trust()
             screen.enter("What does @a.py do?", "Allow shell?")
-            screen.enter("a", "Done")
+            screen.enter("a", "No file was changed")
             assert "1\tfirst = 'line'" in text_of(model.requests[0]) and "plan" not in tool_names(
                 model.requests[0]
             )

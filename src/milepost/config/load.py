@@ -14,7 +14,7 @@ from milepost.errors import UsageError
 from milepost.events import Json
 from milepost.messages import coded
 
-_SETTINGS = {
+SETTINGS = {
     "model": "model.name",
     "base_url": "model.base_url",
     "api_key_env": "model.api_key_env",
@@ -197,14 +197,14 @@ def overrides(**options: Any) -> Json:
     """Options as nested settings. None and empty lists mean "not given"."""
     values: Json = {}
     for name, value in options.items():
-        if name not in _SETTINGS:
-            near = difflib.get_close_matches(name, _SETTINGS, n=1) or _SETTINGS
+        if name not in SETTINGS:
+            near = difflib.get_close_matches(name, SETTINGS, n=1) or SETTINGS
             raise UsageError(coded("config.unknown_option", name=repr(name), near=", ".join(near)))
         if value is None or value in ((), []):
             continue
         if name == "output_schema" and isinstance(value, dict):
             value = json.dumps(value, ensure_ascii=False)
-        *sections, key = _SETTINGS[name].split(".")
+        *sections, key = SETTINGS[name].split(".")
         table = values.setdefault(sections[0], {}) if sections else values
         table[key] = list(value) if isinstance(value, tuple) else value
     return values

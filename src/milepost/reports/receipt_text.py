@@ -97,10 +97,10 @@ def parts(stop: RunStopped, language: str = "", fix: str = "") -> Iterator[Part]
         )
         if point.remedy.advice:
             yield Part(point.remedy.advice, "", 2)
-        if fix and point.remedy.button:
-            yield Part(point.remedy.button + words["colon"], "cyan", 2, f"{fix} {number}")
         if fix and (globs := [shlex.quote(shown(each)) for each in point.remedy.may_change]):
             yield Part(words["if_meant"] + words["colon"], "cyan", 2, _setting(fix, "may-change", globs))
+        if fix and point.remedy.button:
+            yield Part(point.remedy.button + words["colon"], "cyan", 2, f"{fix} {number}")
     if fix and stop.files and {doubt.kind for doubt in stop.proof.doubts} & {"unproved", "weak_check"}:
         yield Part(words["own_check"] + words["colon"], "cyan", 1, _setting(fix, "check", ["COMMAND"]))
     if receipt.established:

@@ -63,16 +63,18 @@ class Command:
     """Its purpose is the catalogue's `slash.NAME`."""
     only: Where | None = None
     means: str = ""
-    """It is another spelling of this, which its own arguments follow."""
+    """It is another spelling of this, which its own arguments follow. It is listed only if it has `arguments`."""
     obey: Callable[[Place, str], str] | None = None
     """A feature's command. Each place carries out the others itself."""
 
 
+REQUESTS = {"init": "talk.init", "plan": "talk.plan", "review": "talk.review", "commit": "talk.commit"}
+"""Each sends the model that entry of the catalogue."""
 _OURS = (
-    Command("diff", only="local"),
+    Command("diff", "[PATH]...", only="local"),
     Command("undo", only="local"),
     Command("redo", only="local"),
-    Command("init", only="local"),
+    *(Command(name, "[WISHES]", only="local") for name in REQUESTS),
     Command("context", only="local"),
     Command("compact", only="local"),
     Command("fix", "NUMBER"),
@@ -89,8 +91,8 @@ _OURS = (
     Command("language", "en|zh", only="chat"),
     Command("audit", means="set audit"),
     Command("zone", means="set timezone"),
-    Command("maychange", means="set may_change"),
-    Command("check", only="local", means="set check"),
+    Command("maychange", "GLOB...", means="set may_change"),
+    Command("check", "[COMMAND|off]", only="local", means="set check"),
     # The names that other coding agents give these.
     *(Command(name, only="local", means="new") for name in ("clear", "reset")),
     *(Command(name, only="local", means="status") for name in ("cost", "usage")),
@@ -127,7 +129,7 @@ def offered(where: Where, language: str = "en") -> dict[str, tuple[str, str]]:
     return {
         name: (command.arguments, say(f"slash.{name}", language))
         for name, command in table(where).items()
-        if not command.means
+        if command.arguments or not command.means
     }
 
 

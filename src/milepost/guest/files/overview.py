@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import os
 import re
-from collections import Counter
+from collections import Counter, defaultdict
+from collections.abc import Iterator
 from functools import lru_cache
-from itertools import combinations
+from itertools import combinations, count
 from pathlib import Path
 
 from ..listing import INSTRUCTIONS, MAX_ENTRIES, entry_line, printable, walk
@@ -15,6 +16,7 @@ from ..text.encoding import detect_file
 
 _BY_SEARCHING = "Find values with re.findall(pattern, text) or with `in`, never with split() or startswith()."
 _TABLES = (".csv", ".tsv", ".xlsx", ".xlsm", ".xlsb", ".xls", ".ods", ".parquet", ".jsonl", ".ndjson")
+_FEW = 8
 _QUICK_WORKBOOK = 2 * 2**20
 _TEXTS = (".md", ".txt", ".rst", ".json", ".data", ".dat", ".log", ".xml", ".sql", "")
 _PRIVATE = re.compile(r"secret|credential|password|token|^id_|(?<![a-z])(api|access)?_?keys?(?![a-z])")
@@ -139,8 +141,9 @@ def _listing(paths: list[Path], root: Path, room: int) -> str:
     lines: list[str] = []
     room -= 150
     if sum(len(str(path)) + 10 for path in paths) > room:
-        # Where not all fits, the folders say more of a project than the files in its first one.
-        paths = sorted(paths, key=lambda path: path.parent != root and not path.is_dir())
+        # Where not all fits, each folder shows a few entries before any shows more.
+        places: dict[Path, Iterator[int]] = defaultdict(count)
+        paths = sorted(paths, key=lambda path: path.parent != root and next(places[path.parent]) // _FEW)
     for path in paths:
         line = entry_line(path, root)
         room -= len(line) + 1
@@ -151,7 +154,7 @@ def _listing(paths: list[Path], root: Path, room: int) -> str:
     lines.sort()
     if rest:
         kinds = Counter(printable(path.suffix)[:12] for path in rest if path.suffix).most_common(4)
-        among = ", ".join(f"{count} {suffix}" for suffix, count in kinds)
+        among = ", ".join(f"{number} {suffix}" for suffix, number in kinds)
         at_least = "at least " if len(paths) >= MAX_ENTRIES else ""
         lines.append(f"... and {at_least}{len(rest)} more" + (f" ({among})" if among else ""))
     return "\n".join(lines)

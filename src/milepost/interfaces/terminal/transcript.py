@@ -130,10 +130,14 @@ class Transcript:
 
     def past(self, state: RunState) -> None:
         for number, turn in enumerate(state.turns):
-            self.said(turn.message if number else state.started.goal)
+            until = state.turns[number + 1].heard if state.turns[number + 1 :] else None
+            heard = state.guidance[turn.heard : until]
+            for message in (heard or [turn.message]) if number else [state.started.goal, *heard]:
+                self.said(message)
             if turn.result:
                 self._markdown(marked_answer(turn.result))
-                self.lines(receipt_lines(state, turn.result, "/fix"))
+                if not (_is_a_plain_reply(turn.result, state, number) or _is_only_words(turn.result)):
+                    self.lines(receipt_lines(state, turn.result, "/fix"))
 
     def _markdown(self, text: str) -> None:
         if text.strip():
@@ -167,8 +171,10 @@ class Transcript:
     def _ending(self, stop: events.RunStopped, state: RunState) -> None:
         if stop.status == "interrupted":
             return self.tell(coded("talk.stopped"), "yellow")
-        if _is_a_plain_reply(stop, state):
+        if _is_a_plain_reply(stop, state, len(state.turns) - 1):
             return None
+        if _is_only_words(stop):
+            return self.tell(coded("talk.only_words"), "bright_black")
         self.lines([("", "")])
         if (
             len(planned := [step for step in state.plan if not step.follow_up]) > 1
@@ -187,12 +193,19 @@ class Transcript:
             self.tell(coded("talk.files", folder=self._runs.workspace(stop.run), names=names))
 
 
-def _is_a_plain_reply(stop: events.RunStopped, state: RunState) -> bool:
+def _is_a_plain_reply(stop: events.RunStopped, state: RunState, turn: int) -> bool:
     """Words with no figure, about work whose receipt has been shown and still stands."""
-    earlier = state.turns[-2].result if state.turns[1:] else None
-    stands = earlier and earlier.verdict == stop.verdict and earlier.seq > state.terms_at
-    unchanged = stands and state.turns[-1].tree == state.tree
+    earlier = state.turns[turn - 1].result if turn else None
+    stands = earlier and earlier.verdict == stop.verdict and not earlier.seq < state.terms_at < stop.seq
+    after = state.turns[turn + 1].tree if state.turns[turn + 1 :] else state.tree
+    unchanged = stands and state.turns[turn].tree == after
     about_the_reply = stop.proof.figures or any(
         doubt.disputes and not doubt.file for doubt in stop.proof.doubts
     )
     return bool(stop.status == "done" and unchanged and not about_the_reply)
+
+
+def _is_only_words(stop: events.RunStopped) -> bool:
+    """Nothing was made or worked out, so all that a receipt could say is that nothing was tested."""
+    kinds = {doubt.kind for doubt in stop.proof.doubts}
+    return stop.status == "done" and kinds == {"unproved"} and not (stop.files or stop.proof.figures)
