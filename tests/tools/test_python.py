@@ -54,6 +54,8 @@ async def test_what_scripts_and_notebooks_both_do_works_and_is_shown_in_order(co
         "import argparse; argparse.ArgumentParser().parse_args()": "Namespace()",
         "import io, sys\nsys.stdout = io.TextIOWrapper(sys.stdout.buffer, 'utf-8'); print('é')": "é",
         "sys.stdout.close(); 1": "1",
+        "_ = sys.stdout.detach()\nprint('e', end='', file=sys.stderr)": "e",
+        "print('f', end=''); print('g', file=sys.stderr)": "fg",
         "from multiprocessing import Pool\ndef twice(n): return 2 * n\nPool(2).map(twice, [1, 2])": "[2, 4]",
         "word = 'said'\n!echo {word}": "said",
         "%%bash\necho bash": "bash",

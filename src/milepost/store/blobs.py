@@ -9,6 +9,7 @@ import time
 import uuid
 from collections.abc import Container, Iterator
 from contextlib import suppress
+from itertools import chain
 from pathlib import Path
 from typing import BinaryIO
 
@@ -59,7 +60,7 @@ class FolderBlobs(ContentBlobs):
     def has_room(self, size: int) -> bool:
         """The larger the file, the more is left free, so that copies of data never crowd out those of source."""
         with disk_errors(f"store a file in {self.root}"):
-            nearest = self.root if self.root.exists() else next(filter(os.path.lexists, self.root.parents))
+            nearest = next(filter(os.path.lexists, chain([self.root], self.root.parents)))
             total, _, free = shutil.disk_usage(nearest)
         if size > _VERY_LARGE:
             return free - size > min(4 << 30, total // 4)

@@ -38,6 +38,12 @@ class _Printed(io.TextIOWrapper):
         return super().write(text)
 
 
+def _streams() -> list[_Printed]:
+    """Output and errors share a buffer, and so stay in order."""
+    pipe = io.BufferedWriter(io.FileIO(1, "w", closefd=False))
+    return [_Printed(pipe, "utf-8", "replace", line_buffering=True, write_through=True) for _ in range(2)]
+
+
 class _Line:
     """To the client. Threads do the reading and writing, so that an interrupt never cuts a message."""
 
@@ -128,13 +134,16 @@ def serve() -> None:
     for library in libraries:
         with suppress(ImportError):
             import_module(library)
+    streams = _streams()
     while True:
         signal.signal(signal.SIGINT, lambda *_: None)
         line.send("reply", payload=shell.payload_manager.read_payload())
         shell.payload_manager.clear_payload()
         request = line.requests.get()
-        pipe = io.BufferedWriter(io.FileIO(1, "w", closefd=False))
-        sys.stdout = sys.stderr = _Printed(pipe, "utf-8", "replace", line_buffering=True)
+        # A cell may have replaced, detached or closed them.
+        sys.stdout, sys.stderr = streams
+        if any(stream.buffer is None or stream.closed for stream in streams):
+            sys.stdout, sys.stderr = streams = _streams()
         with suppress(KeyboardInterrupt):
             signal.signal(signal.SIGINT, signal.default_int_handler)
             if "code" in request:
