@@ -68,7 +68,7 @@ class Ledger:
     reviews: list[Note] = field(default_factory=list)
     """What the planner changed in checks after the work."""
     first_passed: dict[str, int] = field(default_factory=dict)
-    """By command, the number of that event."""
+    """By command, the first stop at which it had passed, with nothing in dispute."""
     answers: list[RunStopped] = field(default_factory=list)
     """Each `done` stop."""
     assumptions: dict[str, tuple[int, list[str]]] = field(default_factory=dict)
@@ -117,6 +117,9 @@ class Ledger:
             case RunStopped(status="done"):
                 self.answers.append(event)
                 self.sent = []
+                for command, (_, result) in self.checks.items():
+                    if result.passed and event.verdict != "disputed":
+                        self.first_passed.setdefault(command, event.seq)
 
     def _blame(self, seq: int, by: str) -> bool:
         """A call's or a check's snapshot is the event before its result."""
@@ -130,8 +133,6 @@ class Ledger:
         self.version -= self._blame(event.seq, BY_A_CHECK)
         if event.phase != "before":
             self.checks[event.command] = self.version, event
-            if event.passed:
-                self.first_passed.setdefault(event.command, event.seq)
         elif not event.passed:
             self.failed_before.add((event.milestone, event.command))
 

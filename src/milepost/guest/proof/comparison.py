@@ -7,9 +7,7 @@ from typing import Any
 
 from ..bulk import bulk
 from .deliverables import tables_of
-from .grids import Grid
-
-ALIKE: dict[str, Any] = {"differing": 0, "lacking": 0, "examples": []}
+from .grids import ALIKE, Grid
 
 
 @bulk()

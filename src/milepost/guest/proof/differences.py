@@ -13,8 +13,7 @@ import pandas as pd
 
 from ..tables.sheet_columns import cell_text
 from ..text.numbers import numerals
-from .comparison import ALIKE
-from .grids import Grid
+from .grids import ALIKE, Grid
 
 _MOST_PLACES = 9
 _EXAMPLES = 3

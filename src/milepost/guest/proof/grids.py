@@ -19,6 +19,8 @@ from ..tables.workbook import sheets_of
 DATA = (*WORKBOOKS, ".csv", ".tsv", ".json", ".parquet")
 MOST_CELLS = 400
 """A table with more is compared whole, and not read cell by cell."""
+ALIKE: dict[str, Any] = {"differing": 0, "lacking": 0, "examples": []}
+"""What a comparison finds of two tables that agree."""
 _TOP_ROWS = 5
 
 
