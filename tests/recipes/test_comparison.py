@@ -2,7 +2,7 @@
 
 import pytest
 
-from milepost.features.recipes.key_figures import labelled, moves
+from milepost.features.recipes.key_figures import labelled, moves, subject
 from tests.recipes.kitchen import AUGUST, LOAD, SEPTEMBER, agent_for, put, python, receipt, repeat
 from tests.recipes.office_jobs import save
 from tests.support.runs import done
@@ -24,8 +24,11 @@ def test_figures_go_by_the_results_words_and_the_month_is_not_among_them(tmp_pat
         first = agent_for(server).run("写8月的销售报告。", files=[put(tmp_path, "august.csv", AUGUST)])
     assert save(first.run)[0].status == "done"
     result, _ = repeat(put(tmp_path, "next.csv", SEPTEMBER))
-    compared = "与上次运行（2026-08-04）相比：销售额为 1,245 → 1,123 元 (-9.8%); 共 4 → 3 笔订单 (-25.0%)。"
-    assert compared in result.proof.established and "total_amt" not in receipt(result) + result.answer
+    assert [line for line in result.proof.established if "→" in line] == [
+        "与上次运行（2026-08-04）相比：销售额为 1,245 → 1,123 元 (-9.8%)。",
+        "与上次运行（2026-08-04）相比：销售额为 … 元，共 4 → 3 笔订单 (-25.0%)。",
+    ]
+    assert "total_amt" not in receipt(result) + result.answer
 
 
 @pytest.mark.parametrize(
@@ -43,4 +46,31 @@ def test_figures_go_by_the_results_words_and_the_month_is_not_among_them(tmp_pat
 )
 def test_a_move_is_told_in_its_own_clause_with_its_thousands_grouped(text, old, told):
     (figure,) = labelled({"": text})
-    assert moves({"x": old}, {"x": figure.text}, {"x": figure.around}) == told
+    assert moves({"x": old}, {"x": figure.text}, {"x": figure.around}, {}) == [told]
+
+
+@pytest.mark.parametrize(
+    ("then", "now", "told"),
+    [
+        (
+            "正畸最高，为 200 元，占 50%。",
+            "正畸最高，为 300 元，占 60%。",
+            ["正畸最高，为 … 元，占 50% → 60%"],
+        ),
+        ("正畸最高，为 200 元，占 50%。", "种植最高，为 300 元，占 60%。", []),
+        (
+            "九月净收入 90 元（实收 200 元）。",
+            "十月净收入 80 元（实收 300 元）。",
+            ["十月净收入 … 元，实收 200 → 300 元 (+50.0%)"],
+        ),
+        (
+            "In May, Hull led, with 200.",
+            "In June, Hull led, with 300.",
+            ["In June, Hull led, with 200 → 300 (+50.0%)"],
+        ),
+        ("In May, Hull led, with 200.", "In June, York led, with 300.", []),
+    ],
+)
+def test_a_move_names_its_subject_and_two_subjects_are_not_compared(then, now, told):
+    old, new = (labelled({"": text})[-1] for text in (then, now))
+    assert moves({"x": old.text}, {"x": new.text}, {"x": new.around}, {"x": subject(old.around)}) == told

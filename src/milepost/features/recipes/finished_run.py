@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
@@ -23,6 +23,7 @@ from milepost.events import (
     ToolStarted,
     UserMessage,
 )
+from milepost.features.recipes import key_figures
 from milepost.messages import coded
 from milepost.proof import file_roles, queries
 from milepost.proof.calls import REFERENCES, Call, read_calls
@@ -105,21 +106,64 @@ class FinishedRun:
         return steps
 
     @cached_property
-    def result(self) -> RunStopped:
-        """The answer that went with the final files, or else the latest with figures."""
-        answers = [stop for stop in self.ledger.answers if stop.proof.figures] or [self.stopped]
-        writes = [
-            s.call.finished.seq
-            for s in self.steps
-            if s.call.finished and {*s.call.wrote} & {*self.deliverables}
-        ]
-        # A question that came after the files does not take their answer's place.
-        return next((stop for stop in answers if writes and stop.seq > writes[-1]), answers[-1])
+    def told(self) -> list[RunStopped]:
+        """The answers of the whole job: the goal's, then those of later turns that made something.
+
+        A question is no part of it, unless the job has no files. A correction takes the place of what it corrects.
+        """
+        first, *later = [stop for stop in self.ledger.answers if stop.proof.figures] or [self.stopped]
+        told, begun = [first], first.seq
+        for stop in later:
+            turn, begun = self._between(begun, stop.seq), stop.seq
+            if not self.deliverables or any({*s.call.wrote} & {*self.deliverables} for s in turn):
+                told = [each for each in told if not self._is_outdated(each, stop, turn)]
+                told += [stop] if not told or _stated(stop, "") or self._by_reference(stop) else []
+        return told
 
     @cached_property
-    def answer(self) -> Step | None:
-        """The result's, if it was written with references."""
-        last = self.result
+    def said(self) -> str:
+        return "\n\n".join(stop.answer for stop in self.told)
+
+    @cached_property
+    def answers(self) -> dict[Step, int]:
+        """Those of `told` that were written with references, each with the place of its event."""
+        return {step: stop.seq for stop in self.told if (step := self._by_reference(stop))}
+
+    @property
+    def is_typed(self) -> bool:
+        """One of its answers has no references, so the script must print the figures."""
+        return len(self.answers) < len(self.told)
+
+    def with_answers(self, steps: Sequence[Step]) -> list[Step]:
+        """Each comes at the end of its turn, since the next may give its variables other values."""
+        merged = list(steps)
+        for answer, seq in self.answers.items():
+            later = (n for n, s in enumerate(merged) if s.call.finished and s.call.finished.seq > seq)
+            merged.insert(next(later, len(merged)), answer)
+        return merged
+
+    def _between(self, start: int, end: int) -> list[Step]:
+        return [s for s in self.steps if s.call.finished and start < s.call.finished.seq < end]
+
+    def _is_outdated(self, old: RunStopped, new: RunStopped, turn: Sequence[Step]) -> bool:
+        """Its figures were said again, or have left a file that had them or, if none had, were worked out anew."""
+        if not (figures := _stated(old, "")):
+            return False
+        if old.verdict == "disputed" or not _absent(figures, new, ""):
+            return True
+        files = {figure.file for figure in old.proof.figures} - {""}
+        held = {file: figures - _absent(figures, old, file) for file in files}
+        if any(held.values()):
+            return any(_absent(held.get(file, set()), new, file) for s in turn for file in s.call.wrote)
+        answer = self._by_reference(old)
+        used = (
+            {name for each in answer.referred for name in each.uses}
+            if answer
+            else _set(self._between(0, old.seq))
+        )
+        return bool(used & _set(turn))
+
+    def _by_reference(self, last: RunStopped) -> Step | None:
         filled = [e for e in self._all(ProofRan) if e.kind == REFERENCES and e.seq < last.seq]
         for event in reversed(filled):
             replies = [e for e in self._all(ModelReplied) if e.seq < event.seq and e.purpose == "step"]
@@ -246,6 +290,18 @@ class FinishedRun:
 
     def _all(self, kind: type) -> list[Any]:
         return [event for event in self.events if isinstance(event, kind)]
+
+
+def _stated(stop: RunStopped, file: str) -> set[str]:
+    return {figure.text for figure in stop.proof.figures if figure.file == file and figure.origin != "goal"}
+
+
+def _absent(figures: set[str], stop: RunStopped, file: str) -> set[str]:
+    return set(key_figures.missing(figures, "\n".join(_stated(stop, file))))
+
+
+def _set(steps: Sequence[Step]) -> set[str]:
+    return {name for step in steps for name in step.record.variables_written}
 
 
 def _steps_of(references: list[Json]) -> Iterator[record.Step]:

@@ -321,6 +321,8 @@ class Manifest(Part):
     """The checks that were shown to fail on altered figures."""
     figures: dict[str, str] = {}
     """The main figures by label, as the saved run had them."""
+    subjects: dict[str, str] = {}
+    """What each of them was said of."""
     inputs: dict[Key, Input] = {}
     pages: dict[str, Shape] = {}
     """The tables on each page that the script fetches."""

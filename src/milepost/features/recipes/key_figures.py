@@ -7,6 +7,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 from milepost.guest.text import prose
+from milepost.guest.text.dates import MONTH
 from milepost.guest.text.numbers import Index, Numeral, index_of, numerals, rescaled, values
 
 MOST_MAIN = 8
@@ -14,6 +15,8 @@ NOT_A_NUMBER = re.compile(r"(?<![\w.])(?:nan|NaN|-?inf|<NA>|NaT)(?![\w.])")
 
 
 _CLAUSE_END = re.compile(r"[，；。！？、;]|[,.!?](?!\S)")
+_PERIOD = re.compile(rf"\d+|(?<![a-z]){MONTH}(?![a-z])|[一二三四五六七八九十]+(?=月|季度)", re.I)
+_MOST_BEFORE = 120
 Around = tuple[str, str]
 """The result's own words before a figure, and after it."""
 
@@ -47,13 +50,24 @@ def _labelled(stated: prose.Stated, file: str, text: str) -> Labelled:
     if stated.header or re.search(r"\S  +\S|[{}]", stated.line):
         around = f"{label}: ", ""
     else:
-        before = _CLAUSE_END.split(stated.line[: start - len(sign)])[-1].replace(" |", ":")
+        before = _leading_up(stated.line[stated.sentence[0] : start - len(sign)]).replace(" |", ":")
         after = _CLAUSE_END.split(stated.line[start + len(stated.numeral.text) :])[0]
         before, after = (
-            re.sub(r"[*#`]|<[^<>]*>", "", each) for each in (before, re.split(r"[|(（\d]", after)[0])
+            re.sub(r"[*#`]|<[^<>]*>", "", each) for each in (before, re.split(r"[|()（）\d]", after)[0])
         )
-        around = before.lstrip("-> ")[-60:], after[:40].rstrip()
+        around = before.lstrip("-> ")[-_MOST_BEFORE:], after[:40].rstrip()
     return Labelled(label, sign + stated.numeral.text, stated.numeral, file, around)
+
+
+def _leading_up(text: str) -> str:
+    """A figure's subject may stand anywhere before it in its sentence. The other figures there are left out."""
+    text = re.split("[;；]", text[-3 * _MOST_BEFORE :])[-1]
+    for other in reversed(list(prose.figures(text))):
+        start = other.numeral.start if other.minus is None else other.minus
+        text = f"{text[:start]}…{text[other.numeral.end :]}"
+    text = re.sub(r" ?[(（][^()（）]*…[^()（）]*[)）]", "", text)
+    # The bracket that it stands in would never be closed.
+    return re.sub(r" ?\((?!.*\))", ", ", re.sub("（(?!.*）)", "，", text))
 
 
 def _label(stated: prose.Stated, start: int, text: str) -> str:
@@ -136,15 +150,27 @@ def tripled(text: str) -> str:
     return text
 
 
-def moves(before: Mapping[str, str], now: Mapping[str, str], around: Mapping[str, Around]) -> str:
+def subject(around: Around) -> str:
+    """What a figure is said of, whatever the period."""
+    return " ".join(re.findall(r"\w+", _PERIOD.sub(" ", " ".join(around))))
+
+
+def moves(
+    before: Mapping[str, str],
+    now: Mapping[str, str],
+    around: Mapping[str, Around],
+    subjects: Mapping[str, str],
+) -> list[str]:
+    """`subjects` are those of `before`. One leader's figure is not compared with another's."""
     told = []
     for label, text in now.items():
         old, new = _value(before.get(label, "")), _value(text)
-        if old is not None and new is not None:
+        is_other = label in subjects and label in around and subjects[label] != subject(around[label])
+        if old is not None and new is not None and not is_other:
             # A share's change, as a share of itself, would be misread.
             change = f" ({(new - old) / abs(old):+,.1%})" if old and not text.endswith("%") else ""
             told.append(in_words(label, f"{_grouped(before[label])} → {_grouped(text)}", around) + change)
-    return "; ".join(told)
+    return told
 
 
 def in_words(label: str, text: str, around: Mapping[str, Around]) -> str:

@@ -49,9 +49,7 @@ class Material:
             dict.fromkeys([*source.deliverables, *(self._one(n, source.made) for n in carried)])
         )
         self.quoted = [
-            f
-            for f in figures_beyond(source.result.answer, source.goal)
-            if f in source.results or not source.results
+            f for f in figures_beyond(source.said, source.goal) if f in source.results or not source.results
         ]
         self.paths = self._inputs(source.steps)
         self.kept = {self._one(name, self.paths.values()) for name in self.keep}
@@ -94,11 +92,7 @@ class Material:
 
     def _known(self) -> Known:
         source = self.source
-        stated = {
-            s.numeral.text
-            for text in (*self.texts.values(), source.result.answer)
-            for s in prose.numbers(text)
-        }
+        stated = {s.numeral.text for text in (*self.texts.values(), source.said) for s in prose.numbers(text)}
         return Known(
             shown="\n".join(step.call.output for step in source.steps if step.call.kind in ("code", "page")),
             labels=stated - source.results if source.results else (),

@@ -28,19 +28,19 @@ _UNSEEN = {"other_program", "other_library", "failed"}
 
 def calls_behind(source: FinishedRun, outputs: Collection[str], unprinted: Iterable[str]) -> list[Step]:
     """`unprinted` are figures of a typed answer that are in no file, so the call that printed each is needed."""
-    steps = [*source.steps, *filter(None, [source.answer])]
-    wanted, left = [source.answer], [] if source.answer else list(unprinted)
+    steps = source.with_answers(source.steps)
+    wanted, left = list(source.answers), list(unprinted) if source.is_typed else []
     for step in reversed(source.steps):
         still = key_figures.missing(left, step.call.output) if step.call.kind == "code" else left
         wanted += [step] if len(still) < len(left) else []
         left = still
     effects = [Effects(_effects(source, step), step in wanted) for step in steps]
-    kept = [steps[place] for place in needed(effects, outputs) if steps[place] is not source.answer]
+    kept = [steps[place] for place in needed(effects, outputs) if steps[place] not in source.answers]
     return kept or ([] if outputs else [step for step in source.steps if step.call.kind == "code"])
 
 
 def files_read(source: FinishedRun, steps: Sequence[Step]) -> list[str]:
-    every = [*steps, *filter(None, [source.answer])]
+    every = source.with_answers(steps)
     return list(
         dict.fromkeys(path for step in every for each in _effects(source, step) for path in each.read)
     )
@@ -78,9 +78,7 @@ def draft(source: FinishedRun, steps: Sequence[Step], packages: tuple[str, ...])
         for s in steps
         if "snapshot" not in s.data and not (s.call.kind == "typed" and files.keys() & s.call.wrote)
     ]
-    script = _program(calls, source.steps, shows=not source.answer)
-    if source.answer:
-        script += f"\n\nanswer(fill({literal(source.answer.call.text)}))"
+    script = _program(source.with_answers(calls), source.steps, shows=source.is_typed)
     tools = (s.call.name for s in calls if s.call.kind != "typed" and s.call.name not in ("python", "shell"))
     audits = {f"{number}.py": _sliced(audit) for number, audit in enumerate(source.audits, 1)}
     manifest = Manifest(
@@ -143,6 +141,9 @@ def _statements(step: Step, *, shows: bool) -> str:
     name = step.call.name
     if name == "python":
         return _cell(step, shows=shows)
+    if name == "submit":
+        text = f"fill({literal(step.call.text)})"
+        return f"print({text})" if shows else f"answer({text}, add=True)"
     if name == "shell":
         command = without_installing(step.code)
         return command and (python_in(command) or f"sh({literal(command)})")

@@ -159,7 +159,10 @@ class Job(Intake):
                 shapes = {self.paths[key]: (await box.describe(self.paths[key])).model_dump(mode="json")}
                 if await box.call("alter", shapes=shapes, how="without", by=suspect):
                     other = await box.run(ready, self.paths, Server(box, ready, recorded={}), "trial")
-                    if moves := key_figures.moves(other.main(main), main, outcome.around) if other.ok else "":
+                    without = other.main(main) if other.ok else {}
+                    if moves := "; ".join(
+                        key_figures.moves(without, main, outcome.around, other.subjects(without))
+                    ):
                         code = "recipe_weighs" if suspect["values"] else "recipe_repeats_weigh"
                         self.notes.append(
                             note(code, file=match.file.name, values=listed(suspect["values"]), figures=moves)
@@ -220,13 +223,15 @@ class Job(Intake):
         if manifest.figures and not main and not outcome.figures:
             notes.append(note("recipe_no_figures"))
         saved_for, this = self.about
-        last = self.last or {"run": manifest.run, "figures": manifest.figures}
-        if moves := key_figures.moves(last["figures"], main, outcome.around):
-            then = saved_for if last["run"] == manifest.run else last.get("about")
-            notes.append(note("recipe_compared", run=then or last["run"], figures=moves))
+        last = self.last or {"run": manifest.run, "figures": manifest.figures, "subjects": manifest.subjects}
+        then = saved_for if last["run"] == manifest.run else last.get("about")
+        moves = key_figures.moves(last["figures"], main, outcome.around, last.get("subjects", {}))
+        notes += [note("recipe_compared", run=then or last["run"], figures=move) for move in moves]
         verdict, proof = judgement.conclude([*notes, *self.carrier.overtaken()], checked=checked)
         periods = history.with_period(self.last, None if verdict == "disputed" else self.period)
-        history.record_last(context.store, owner, self.name, run, main, about=this, **periods)
+        history.record_last(
+            context.store, owner, self.name, run, main, about=this, subjects=outcome.subjects(main), **periods
+        )
         self.carrier.store(run, doubted=verdict != "verified")
         answer = _answer(outcome, main)
         told = [

@@ -117,6 +117,9 @@ class Outcome:
         every = {figure.label: figure for figure in self.figures} | self.referred
         return {} if self.declared else {label: figure.around for label, figure in every.items()}
 
+    def subjects(self, labels: Iterable[str]) -> dict[str, str]:
+        return {label: key_figures.subject(self.around[label]) for label in labels if label in self.around}
+
     def main(self, labels: Iterable[str]) -> dict[str, str]:
         main = self.declared or {label: self.named[label] for label in labels if label in self.named}
         return main or dict(list(self.named.items())[: key_figures.MOST_MAIN])
@@ -242,7 +245,8 @@ def _answer_to(request: Json, recipe: Recipe, found: Outcome) -> Json | None:
         case "figure":
             found.declared[request["label"]] = request["text"]
         case "answer":
-            found.answer = request["text"]
+            so_far = f"{found.answer}\n\n" if found.answer and request.get("add") else ""
+            found.answer = so_far + request["text"]
         case "record":
             found.record = as_data(gathered([request["record"]]))
         case "references":

@@ -93,7 +93,7 @@ class _Saver(Material):
         # Of a typed answer's figures, a script owes those that code gave. The rest were worked out in prose.
         by_code = "\n".join([in_files, *(step.call.output for step in kept if step.call.kind == "code")])
         owed = [
-            f for f in self.quoted if source.answer or not key_figures.missing([f], by_code)
+            f for f in self.quoted if not source.is_typed or not key_figures.missing([f], by_code)
         ] or self.quoted
         # A call may have had an effect that no record shows. Outside tools are not tried on a guess.
         more = [
@@ -107,9 +107,9 @@ class _Saver(Material):
             await self._ask_about_days(recipe)
             read = set(self._inputs(chosen).values())
             recipe = self._general(recipe, read).declaring(
-                quiet=bool(self.outputs) and not source.answer and not key_figures.missing(owed, in_files)
+                quiet=bool(self.outputs) and source.is_typed and not key_figures.missing(owed, in_files)
             )
-            known = replace(self._known(), quoted=None if source.answer else owed)
+            known = replace(self._known(), quoted=owed if source.is_typed else None)
             drafts.append(recipe)
             trials.append(trial := await try_out(self.bench, recipe, self._sample(recipe, owed), known))
             whole = all(
@@ -207,7 +207,7 @@ class _Saver(Material):
             ],
             inputs={key: (path, self.bench.shapes[path]) for key, path in self.paths.items()},
             texts={path: self.texts.get(path, "")[:6000] for path in self.outputs},
-            answer=source.result.answer,
+            answer=source.said,
             answers={
                 key: text[:6000] for key, text in list(self._sample(draft, []).case.answers.items())[-8:]
             },
@@ -230,7 +230,7 @@ class _Saver(Material):
         expected = expectations.of_inputs(recipe, found, plain.text, trial.unused)
         inputs = {key: each.but(shapes=(expected[key],)) for key, each in recipe.manifest.inputs.items()}
         results = {label: text for label, text in outcome.named.items() if label not in trial.parameters}
-        main = outcome.declared or key_figures.main_of(results, source.result.answer)
+        main = outcome.declared or key_figures.main_of(results, source.said)
         kept = {each.name: sample.inputs / each.name for each in inputs.values() if each.keep}
         notes.append(note("recipe_unaltered" if trial.unaltered else "recipe_reproduces", run=source.run))
         notes += [note("recipe_has_audit")] if recipe.audit else []
@@ -248,6 +248,7 @@ class _Saver(Material):
             inputs=inputs,
             pages=expectations.expected_pages(trial.answers, plain.text),
             figures=main,
+            subjects=outcome.subjects(main),
             account=usual.account_of(outcome.record, sample.case.paths),
             made_by=self.context.started.run,
             shows_gaps=bool(key_figures.NOT_A_NUMBER.search("\n".join(outcome.texts.values()))),
@@ -264,7 +265,9 @@ class _Saver(Material):
         state = periods.first_state(recipe, sample.inputs, self.folder / "made")
         sample = Sample(sample.inputs, sample.case.but(figures=gave, answers=trial.answers))
         Shelf(owner).store(self.name, periods.in_names(recipe), sample, kept, state)
-        history.record_last(self.context.store, owner, self.name, source.run, main)
+        history.record_last(
+            self.context.store, owner, self.name, source.run, main, subjects=recipe.manifest.subjects
+        )
 
 
 def _by_content(recipe: Recipe, shapes: Mapping[str, Shape]) -> Recipe:

@@ -84,9 +84,9 @@ def fill(text: str, *, for_a_program: bool = False) -> str:
     return text
 
 
-def answer(text: str) -> None:
-    """The run's answer, in place of what the script prints."""
-    _ask({"kind": "answer", "text": str(text)})
+def answer(text: str, *, add: bool = False) -> None:
+    """The run's answer, in place of what the script prints. With `add`, it follows the answer so far."""
+    _ask({"kind": "answer", "text": str(text), "add": add})
 
 
 def write_file(path: str, text: str) -> None:
