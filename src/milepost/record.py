@@ -38,8 +38,15 @@ class Flaw(Value):
 
 
 class LeftOut(Value):
-    why: Literal["filter", "totals", "duplicates", "missing", "no_match", "placeholder"]
+    why: Literal["filter", "totals", "duplicates", "missing", "no_match", "placeholder", "other_groups"]
     rows: int
+    condition: str = ""
+    """As the code has it, if it is known to account for all these rows."""
+
+
+class Group(Value):
+    name: str
+    value: float
 
 
 class Calculation(Value):
@@ -60,8 +67,15 @@ class Calculation(Value):
     """A Python expression that loads the file as it was loaded, given `pd` and `read_table`. From the sandbox."""
     more_files: tuple[str, ...] = ()
     """Those that were joined or appended to `file`."""
+    appended: tuple[str, ...] = ()
+    """Those of them whose rows are counted in `rows` too."""
+    joined: bool = False
     values: tuple[float, ...] = ()
     """Its first results."""
+    groups: tuple[Group, ...] = ()
+    """Empty if unknown, or too many."""
+    members: str = ""
+    """A character for each row that `load` gives: "0" if it is in the first of `groups`, and so on upwards."""
     flaws: tuple[Flaw, ...] = ()
 
 

@@ -374,7 +374,7 @@ async def test_a_figure_says_which_rows_it_is_of(tmp_path):
     )
     proof = (await play(stage, tmp_path)).stopped.proof
     assert proof.figures[0].account["en"] == (
-        "The sum of amount over 11 of 44 rows of sales.csv; 33 rows did not meet the condition; "
-        "a second calculation agrees."
+        "The sum of amount over 11 of 44 rows of sales.csv; 33 rows did not meet the condition "
+        "df.paid == 'yes'; a second calculation agrees."
     )
     assert proof.calculations[proof.figures[0].calculation]["used"][:2] == [[0, 1], [4, 5]]

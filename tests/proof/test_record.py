@@ -597,3 +597,47 @@ async def test_an_expression_gives_json_and_leaves_no_trace(bench):
     assert "501 rows" in long["error"]
     assert wrong["error"] == "NameError: name 'nothing' is not defined"
     assert (bench.context.workspace / "notebook.ipynb").read_bytes() == notebook
+
+
+@pytest.mark.parametrize(
+    ("code", "condition"),
+    [
+        ("df[df['qty'] > 4]", "qty > 4"),
+        ("df.loc[df['qty'] > 4, :][df.region != 'East']", "qty > 4, df.region != 'East'"),
+        ("df[df['qty'] > 4].head(3)", ""),
+        ("df[df['qty'] > 4].query('amount > 500')", ""),
+    ],
+)
+async def test_a_condition_is_named_only_if_it_left_out_all_those_rows(bench, code, condition):
+    (total,) = (await bench.run(f"df = load('clean'); x = {code}.amount.sum()")).calculations
+    assert [each.condition for each in total.left_out] == [condition]
+
+
+LOOKED_UP = "m = df.merge(load('prices').query('price > 11'), how='left'); "
+
+
+@pytest.mark.parametrize(
+    ("code", "expected"),
+    [
+        (
+            LOOKED_UP + "x = m.groupby('kind').amount.sum(), m.groupby('price').amount.sum()",
+            ("join_lost", "clean.csv", "product", 10, 40),
+        ),
+        (
+            LOOKED_UP + "m['band'] = m.kind.str.upper(); x = m.groupby('band').size()",
+            ("join_lost", "clean.csv", "product", 10, 40),
+        ),
+        (
+            "x = load('prices').query('price > 11').merge(df, how='right').groupby('kind').amount.sum()",
+            ("join_lost", "clean.csv", "product", 10, 40),
+        ),
+        (
+            "p = load('prices'); p.loc[0, 'kind'] = None; x = df.merge(p).groupby('kind').amount.sum()",
+            ("missing_key", "prices.csv", "kind", 1, 6),
+        ),
+    ],
+)
+async def test_a_flaw_after_a_join_is_told_once_and_of_the_file_whose_rows_it_counts(bench, code, expected):
+    await bench.run(f"df = load('clean'); {code}")
+    (flaw,) = (await bench.origin("str(x)")).flaws
+    assert (flaw.kind, flaw.file, flaw.column, flaw.rows, flaw.of_rows) == expected

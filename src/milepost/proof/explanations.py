@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from milepost.events import Figure, Proof
 from milepost.guest.text.prose import Stated
 from milepost.messages import LANGUAGES
 from milepost.proof.claims import Claim
 from milepost.proof.findings import Findings
+from milepost.proof.parts import Part
 from milepost.proof.result import flaw_notes
-from milepost.proof.sources import is_calculated
-from milepost.proof.wording import term
+from milepost.proof.wording import listed, term
 from milepost.record import Calculation
 
 _MOST_KEPT = 3000
@@ -27,7 +27,9 @@ def with_figures(proof: Proof, findings: Findings) -> Proof:
     calculations: dict[Calculation, int] = {}
     figures, doubted = [], {each.values["id"] for each in flaw_notes(findings)[0]}
     for claim in (claim for claim in claims if claim in kept):
-        calculation, flawed = _calculation(claim), bool(claim.flaws & doubted)
+        parts, flawed = _parts(claim), bool(claim.flaws & doubted)
+        # The rows of one part of several would pass for all that is behind it.
+        calculation = parts[0].rows if len(parts) == 1 else None
         before, after = _around(claim.stated) if claim.file else ("", "")
         figures.append(
             Figure(
@@ -42,7 +44,7 @@ def with_figures(proof: Proof, findings: Findings) -> Proof:
                 code=claim.code,
                 status="disputed" if flawed else "confirmed" if claim.status == "label" else claim.status,
                 other=claim.other,
-                account={language: _account(claim, calculation, flawed, language) for language in LANGUAGES},
+                account={language: _account(claim, parts, flawed, language) for language in LANGUAGES},
                 calculation=calculations.setdefault(calculation, len(calculations)) if calculation else None,
             )
         )
@@ -52,7 +54,8 @@ def with_figures(proof: Proof, findings: Findings) -> Proof:
         update={
             "figures": tuple(figures),
             "calculations": tuple(
-                c.model_dump(mode="json", exclude={"values", "flaws"}) for c in calculations
+                c.model_dump(mode="json", exclude={"values", "flaws", "groups", "members"})
+                for c in calculations
             ),
             "code": {call.label: call.text[:_LONGEST_CODE] for call in calls if call.label in labels},
         }
@@ -76,49 +79,75 @@ def _around(stated: Stated) -> tuple[str, str]:
     )
 
 
-def _calculation(claim: Claim) -> Calculation | None:
-    return next((each for each in claim.trail.calculations if each.file), None) if claim.trail else None
+def _parts(claim: Claim) -> tuple[Part, ...]:
+    """Where its values do not show them, it can still be of no other rows than those that all its code used."""
+    trail = claim.trail
+    if not trail or trail.parts:
+        return trail.parts if trail else ()
+    of_files = [each for each in trail.calculations if each.file]
+    same_rows = len({(each.file, each.sheet, each.rows, each.used) for each in of_files}) == 1
+    if same_rows and {*trail.files} <= {of_files[0].file, *of_files[0].more_files}:
+        return (Part(of_files[0], is_total=True),)
+    return ()
 
 
-def _account(claim: Claim, calculation: Calculation | None, flawed: bool, language: str) -> str:
+def _account(claim: Claim, parts: Sequence[Part], flawed: bool, language: str) -> str:
     def say(name: str, **values: object) -> str:
         return term(name, language).format(**values)
 
     if claim.origin == "goal":
         return say("from_goal") + say("stop")
-    parts = (
-        _rows_behind(claim, calculation, say)
-        if calculation
-        else [say(f"from_{claim.origin}", where=claim.where)]
-    )
-    if not calculation and claim.trail and not claim.trail.followed:
-        parts.append(say("unfollowed"))
-    standing = "disputed" if claim.status == "disputed" else "flawed" if flawed else claim.by or claim.status
-    return say("semicolon").join([*parts, say(f"is_{standing}", other=claim.other)]) + say("stop")
-
-
-def _rows_behind(claim: Claim, calculation: Calculation, say: Callable[..., str]) -> list[str]:
-    counts = {
-        "rows": f"{calculation.rows:,}",
-        "of_rows": f"{calculation.of_rows:,}",
-        "file": calculation.file,
-    }
-    rows = say("all_rows" if calculation.rows == calculation.of_rows else "some_rows", **counts)
-    direct = is_calculated(claim) and claim.trail and claim.trail.calculations[0] is calculation
-    if direct and calculation.column and calculation.operation in _NAMED_OPERATIONS:
-        groups = say("for_each", by=say("comma").join(calculation.by)) if calculation.by else ""
-        first = say(
-            "over",
-            what=say(f"the_{calculation.operation}", column=calculation.column),
-            groups=groups,
-            rows=rows,
-        )
+    trail = claim.trail
+    if parts:
+        said = _rows_behind(claim, parts, say)
+    elif trail and (files := [each.file for each in trail.calculations if each.file]):
+        files = list(dict.fromkeys([*trail.files, *files]))
+        said = [say("from_one_file" if len(files) == 1 else "from_some_files", files=listed(files))]
     else:
-        first = say("worked_from", rows=rows)
-    return [
-        first,
-        *(say(f"left_{each.why}", count=_rows(each.rows, say)) for each in calculation.left_out if each.rows),
+        said = [say(f"from_{claim.origin}", where=claim.where)]
+        said += [say("unfollowed")] if trail and not trail.followed else []
+    standing = "disputed" if claim.status == "disputed" else "flawed" if flawed else claim.by or claim.status
+    return say("semicolon").join([*said, say(f"is_{standing}", other=claim.other)]) + say("stop")
+
+
+def _rows_behind(claim: Claim, parts: Sequence[Part], say: Callable[..., str]) -> list[str]:
+    every = [part.rows for part in parts]
+    calculation, name = every[0], parts[0].name
+    rows = say("and_rows").join(dict.fromkeys(_which_rows(each, say) for each in every))
+    is_exact = len(parts) == 1 and claim.trail and claim.trail.parts
+    by = say("comma").join(calculation.by)
+    if is_exact and calculation.column and calculation.operation in _NAMED_OPERATIONS:
+        groups = say("for_group" if name else "for_each", by=by, group=name) if by else ""
+        what = say(f"the_{calculation.operation}", column=calculation.column)
+        said = [say("over", what=what, groups=groups, rows=rows)]
+    else:
+        said = [say("worked_for_group" if name else "worked_from", rows=rows, by=by, group=name)]
+    if len(parts) > 1:
+        return said
+    if by and not name and calculation.operation != "nunique":
+        said.append(say("all_groups"))
+    if calculation.joined and (
+        others := [f for f in calculation.more_files if f not in calculation.appended]
+    ):
+        said.append(say("joined_with", files=listed(others)))
+    return said + [
+        say(
+            "left_condition" if each.condition else f"left_{each.why}",
+            count=_rows(each.rows, say),
+            condition=each.condition,
+        )
+        for each in calculation.left_out
+        if each.rows
     ]
+
+
+def _which_rows(calculation: Calculation, say: Callable[..., str]) -> str:
+    rows, of_rows = calculation.rows, calculation.of_rows
+    # After a join or a melt, there may be more rows than the file has.
+    name = "all_rows" if rows == of_rows else "some_rows" if rows < of_rows else "spread_rows"
+    return say(
+        name, rows=f"{rows:,}", of_rows=f"{of_rows:,}", file=listed([calculation.file, *calculation.appended])
+    )
 
 
 def _rows(count: int, say: Callable[..., str]) -> str:

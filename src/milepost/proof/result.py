@@ -140,7 +140,7 @@ def _behind(claim: Claim, stated: Index[None]) -> Origin | None:
     assert claim.trail
     flaws = (flaw for flaw in claim.trail.flaws if not describes(flaw))
     origin = replace(claim.trail, flaws=tuple(flaws))
-    claim.flaws = frozenset(flaw.id for flaw in origin.flaws)
+    claim.flaws = frozenset(flaw.id for flaw in origin.flaws) - origin.beside
     return origin
 
 

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import posixpath
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from milepost.events import ToolFinished
 from milepost.guest.text.numbers import numbers_in
+from milepost.proof.parts import Part, parts_of, result_of
 from milepost.record import Calculation, Chart, Flaw, Record, Step, Unfollowed
 
 
@@ -21,6 +22,10 @@ class Origin:
     files: tuple[str, ...]
     followed: bool
     unfollowed: tuple[Unfollowed, ...] = ()
+    parts: tuple[Part, ...] = ()
+    """What a figure is known to be made of. `calculations` has all that it may be."""
+    beside: frozenset[str] = frozenset()
+    """The ids of the flaws that reach none of its parts."""
 
 
 @dataclass(frozen=True)
@@ -43,9 +48,28 @@ class Trail:
 
     def of_value(self, value: float, tolerance: float) -> Origin | None:
         """From the latest calculation that gave it, or else the latest statement that printed it."""
+        tolerance += abs(value) * 1e-12
+        if not (origin := self._giving(value, tolerance)) or origin.parts:
+            return origin
+        if not (parts := parts_of(origin.calculations, value, tolerance)):
+            return origin
+        # One that has lost all its rows adds nothing, so no value shows whether it is a part.
+        own = [
+            *(part.calculation for part in parts),
+            *(c for c in origin.calculations if c.by and not any(c.values)),
+        ]
+        reaching = {
+            flaw.id
+            for at, link in enumerate(self._links)
+            for each in link.calculations
+            if any(each is other for other in own)
+            for flaw in _origin([replace(link, calculations=(each,))], self._links[:at]).flaws
+        }
+        return replace(origin, parts=parts, beside=frozenset(flaw.id for flaw in origin.flaws) - reaching)
 
+    def _giving(self, value: float, tolerance: float) -> Origin | None:
         def among(numbers: Iterable[float], scale: int) -> bool:
-            return any(abs(number * scale - value) <= tolerance + abs(value) * 1e-12 for number in numbers)
+            return any(abs(number * scale - value) <= tolerance for number in numbers)
 
         latest_first = list(enumerate(self._links))[::-1]
         for at, link in latest_first:
@@ -53,7 +77,8 @@ class Trail:
                 if among(calculation.values, 1):
                     # One that read no file's rows was made from those before it.
                     own = (calculation,) if calculation.file else link.calculations[: place + 1]
-                    return _origin([_Link(link.call, link.step, own)], self._links[:at])
+                    parts = (result_of(calculation, value, tolerance),) if calculation.file else ()
+                    return replace(_origin([_Link(link.call, link.step, own)], self._links[:at]), parts=parts)
         for scale in (1, 100):
             for at, link in latest_first:
                 if among(link.step.printed, scale):

@@ -18,7 +18,9 @@ from .rows import Array, Cause, Loss, Rows, figures, floats, is_text, label, rep
 from .selections import doubts_about, gaps_in, truth
 from .spellings import variants
 
-_MOST_VALUES, _MOST_RANGES = 40, 50
+_MOST_VALUES, _MOST_RANGES, _MOST_MEMBERS = 40, 50, 5000
+_LONGEST_CONDITION = 160
+_BY_GROUP = ("sum", "mean", "count", "median", "min", "max")
 _EXTREMES = ("min", "max", "idxmin", "idxmax", "nlargest", "nsmallest")
 _OF_ROWS = ("count", "nunique", "table", "first", "last")
 """The size of the values is nothing to these."""
@@ -37,6 +39,9 @@ class Key:
     """Each row's place in `labels`."""
     dropped: Array
     """The rows that have no label, and so are in no group."""
+
+    def names(self, places: Array) -> list[str]:
+        return [(code >= 0 and label(self.labels[code])) or "-" for code in self.codes()[places]]
 
 
 def calculated(
@@ -94,12 +99,51 @@ class _Calculation:
             "sheet": source.sheet,
             "load": source.load,
             "more_files": sorted({each.file for each in rows.sources} - {source.file, ""})[:20],
+            "appended": sorted({each.file for each in own} - {source.file, ""})[:20],
+            "joined": bool(rows.keys),
             "rows": entered,
             "of_rows": sum(each.size + each.unloaded for each in own),
-            "left_out": [{"why": why, "rows": count} for why, count in left_out.items() if count],
+            "left_out": [self._left_out(why, count) for why, count in left_out.items() if count],
             "used": self._used(lane, entered) if source.file and len(own) == 1 else [],
             "flaws": list({flaw["id"]: flaw for flaw in self._flaws()}.values()),
+            **(self._members(lane[self.entered]) if self.keys and source.file and len(own) == 1 else {}),
         }
+
+    def _left_out(self, why: str, count: int) -> dict[str, Any]:
+        known = self.rows.conditions
+        text = ", ".join(condition for condition, _ in known)
+        is_whole = (
+            why == "filter" and sum(rows for _, rows in known) == count and len(text) <= _LONGEST_CONDITION
+        )
+        return {"why": why, "rows": count} | ({"condition": text} if is_whole else {})
+
+    def _members(self, ids: Array) -> dict[str, Any]:
+        """Each group's result is worked out again, since a program may have put them in any order."""
+        source, counts = self.source, self.operation == "count" and not self.condition
+        if (
+            source.size > _MOST_MEMBERS
+            or self.operation not in _BY_GROUP
+            or (self.values is None and not counts)
+        ):
+            return {}
+        if len(ids) > source.size or not source.holds(ids).all() or repeated(ids).any():
+            return {}
+        places, kinds = pd.factorize(self._groups[self.entered])
+        if not 0 < len(kinds) <= _MOST_VALUES:
+            return {}
+        values = places if self.values is None else self.values[self.entered]
+        results = pd.Series(values).groupby(places).agg(self.operation).to_numpy(float)
+        if not np.isfinite(results).all():
+            return {}
+        firsts = np.flatnonzero(self.entered)[np.unique(places, return_index=True)[1]]
+        names = zip(*(key.names(firsts) for key in self.keys), strict=True)
+        members = np.full(source.size, ord("."), np.uint8)
+        members[ids - source.start] = places + ord("0")
+        groups = [
+            {"name": " · ".join(name)[:80], "value": float(f"{result:.15g}")}
+            for name, result in zip(names, results, strict=True)
+        ]
+        return {"groups": groups, "members": members.tobytes().decode()}
 
     def _used(self, lane: Array, entered: int) -> list[list[int]]:
         source = self.source
@@ -131,14 +175,27 @@ class _Calculation:
             self._units,
         )
         for cause, where in (found for finder in finders for found in finder()):
-            if count := int(where.sum()):
+            if where.any():
                 stake = (
                     (None, None)
                     if self.values is None
                     else (self._sum(where), self._sum(~self.rows.totals() | self.entered))
                 )
-                yield self._flaw(cause, count, len(where), *stake)
+                yield self._flaw(cause, *self._counted(cause, where), *stake)
         yield from self._gaps()
+
+    def _counted(self, cause: Cause, where: Array) -> tuple[int, int]:
+        """A flaw in a table that was looked up is counted in that table's own rows."""
+        lanes, source = self.rows.lanes, cause.source
+        if (
+            len(lanes) > 1
+            and cause.kind != "join_multiplied"
+            and not source.holds(lanes[self.rows.grain or 0]).any()
+        ):
+            ids = np.unique([lane[where] for lane in lanes])
+            if count := int(source.holds(ids).sum()):
+                return count, source.size
+        return int(where.sum()), len(where)
 
     def _bears(self, loss: Loss) -> bool:
         if loss.kept is not None and self.values is not None and loss.cause.column in self.inputs:
@@ -195,6 +252,9 @@ class _Calculation:
                     yield cause, where
                 # The mean of each group is right without them; shares and totals are not.
                 if self.operation in ("sum", "count") and (self.values is None or self._sum(lost)):
+                    for cause, where in self._unmatched(key, lost):
+                        lost = lost & ~where
+                        yield cause, where
                     yield Cause("missing_key", source, name), lost
             if is_text(key.labels) and (sets := variants(labels := key.labels.tolist())):
                 codes = key.codes()
@@ -205,6 +265,15 @@ class _Calculation:
                 if sets := [each for each in sets if len(each) > 1]:
                     rarer = np.isin(codes, [at for each in sets for at in each[1:]]) & self.entered
                     yield Cause("two_spellings", source, name, shown([labels[at] for at in sets[0]])), rarer
+
+    def _unmatched(self, key: Key, lost: Array) -> _Found:
+        """The rows that have no label because a join found them no row of the table that has the labels."""
+        rows = self.rows
+        for at in sorted({rows.lane_of[name] for name in recorder.inputs(key.name) & rows.lane_of.keys()}):
+            for own, lane in enumerate(rows.lanes):
+                if (where := lost & (rows.lanes[at] < 0) & (lane >= 0)).any():
+                    lost = lost & ~where
+                    yield Cause("join_lost", rows.source(own, where), rows.keys[max(at, own) - 1]), where
 
     def _conditions(self) -> _Found:
         if self.condition and self.rows.doubts:
@@ -220,7 +289,7 @@ class _Calculation:
             # `fillna(0)` hides a failed conversion, and mends nothing.
             if gap.cause.kind != "failed_conversion" or self.values is None or self.values[where].any():
                 where &= self.empty
-            if count := int(where.sum()):
+            if where.any():
                 amount = whole = None
                 if (
                     gap.worth
@@ -231,7 +300,7 @@ class _Calculation:
                         gap.worth.get(each, 0) for lane in self.rows.lanes for each in lane[where].tolist()
                     )
                     whole = self._sum(self.entered) + amount
-                yield self._flaw(gap.cause, count, len(where), amount, whole)
+                yield self._flaw(gap.cause, *self._counted(gap.cause, where), amount, whole)
 
     def _totals(self) -> _Found:
         for source in self.rows.sources:

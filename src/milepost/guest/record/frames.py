@@ -86,7 +86,7 @@ def _picked(result: Any, index: Any, key: Any = None, *_: Any, **options: Any) -
         if not isinstance(key, slice):
             key = np.asarray(key)
             key = key if key.dtype.kind in "biu" else key.astype(bool if len(key) == len(rows) else np.intp)
-        result._id.rows = rows.pick(key, _why() if len(result) < len(rows) else "")
+        result._id.rows = rows.pick(key, *(_why() if len(result) < len(rows) else ("", "")))
 
 
 def _deleted(result: Any, index: Any, loc: Any) -> None:
@@ -108,14 +108,14 @@ _MOVES: dict[str, hooks.Hook] = {
 }
 
 
-def _why() -> str:
-    """By the method of pandas that is at work."""
+def _why() -> tuple[str, str]:
+    """By the method of pandas that is at work, and the program's condition."""
     frame: FrameType | None = sys._getframe(3)
     while frame and frame.f_globals is not recorder.variables:
         if why := _WHY.get(frame.f_code.co_name):
-            return why
+            return why, ""
         frame = frame.f_back
-    return "filter"
+    return "filter", recorder.condition(frame) if frame else ""
 
 
 def _keeping_rows(set_axis: Any) -> Any:
@@ -137,7 +137,7 @@ def _keeping_rows(set_axis: Any) -> Any:
 def _taken(result: Any, table: Any, indices: Any, *_: Any, **__: Any) -> None:
     rows = rows_of(table)
     if rows is not None and (rows.doubts or rows.losses or rows.gaps()) and len(result.index) < len(rows):
-        quietly(_selected, result, table, indices, _why())
+        quietly(_selected, result, table, indices, _why()[0])
 
 
 def _selected(result: Any, table: Any, indices: Any, why: str) -> None:

@@ -88,6 +88,7 @@ def joined(left: Side, right: Side, on: str, how: str) -> Rows:
         (*left.rows.keys, on, *right.rows.keys),
         left.rows.batches + right.rows.batches,
         (*left.rows.losses, *right.rows.losses, *lost),
+        conditions=left.rows.conditions,
     )
 
 

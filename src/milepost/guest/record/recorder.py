@@ -52,6 +52,7 @@ class Recorder:
         self._known: set[str] = set()
         self._steps: list[Step] = []
         self._inlined: set[str] = set()
+        self._conditions: dict[tuple[int | None, ...], str] = {}
         self._writes = 0
 
     def install(self, variables: dict[str, Any], workspace: str) -> None:
@@ -59,9 +60,10 @@ class Recorder:
         sys.addaudithook(_audit)
 
     def begin(self, source: str) -> None:
-        self._made_here = {}
+        self._made_here, self._conditions = {}, {}
         try:
             program = Program(source)
+            self._conditions = program.conditions()
             for name, words in program.derivations():
                 for made in (self._made_from, self._made_here):
                     made[name] = words | made.get(name, set()) if name in words else words
@@ -93,6 +95,16 @@ class Recorder:
             self.kept[key] = code, max(before, key=lambda step: step.statement.start, default=self._steps[0])
         found: Step = self.kept[key][1]
         return found
+
+    def condition(self, frame: FrameType) -> str:
+        """The one that the program is applying, if it is written out there. A function may be another program's."""
+        code = frame.f_code
+        if not self._conditions or code.co_name not in ("<module>", *self._inlined):
+            return ""
+        if (key := ("condition", id(code), frame.f_lasti)) not in self.kept:
+            place = next(islice(code.co_positions(), frame.f_lasti // 2, None))
+            self.kept[key] = code, self._conditions.get(place, "")
+        return str(self.kept[key][1])
 
     def inputs(self, name: object) -> set[str]:
         """The names that a column was made from, with its own. With no name, those of the statement."""

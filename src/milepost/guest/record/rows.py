@@ -15,7 +15,7 @@ import numpy as np
 import pandas as pd
 
 Array = Any
-_MOST_LOST = 2000
+_MOST_LOST, _MOST_CONDITIONS = 2000, 4
 NONE = np.empty(0, np.int64)
 
 
@@ -139,6 +139,8 @@ class Rows:
     doubts: tuple[Doubt, ...] = ()
     narrowings: tuple[tuple[Array, Loss, Array], ...] = ()
     """A condition's outcome here, and for the rows of a loss."""
+    conditions: tuple[tuple[str, int], ...] = ()
+    """Those that are known, each with how many rows it left out."""
 
     @classmethod
     def of(cls, source: Source) -> Rows:
@@ -147,10 +149,10 @@ class Rows:
     def __len__(self) -> int:
         return len(self.lanes[0])
 
-    def pick(self, key: Any, why: str = "filter") -> Rows:
+    def pick(self, key: Any, why: str = "filter", condition: str = "") -> Rows:
         """Some of the rows, by places, a mask or a slice."""
         lanes = tuple(lane[key] for lane in self.lanes)
-        left_out = self.left_out
+        left_out, conditions = self.left_out, self.conditions
         if (gone := len(self) - len(lanes[0])) > 0:
             left_out = dict(left_out)
             for reason, ids in self._marked():
@@ -158,7 +160,19 @@ class Rows:
                 if 0 < count <= gone and (reason == "totals" or count == gone):
                     left_out[reason], gone = left_out.get(reason, 0) + count, gone - count
             left_out[why] = left_out.get(why, 0) + gone
-        return Rows(lanes, self.sources, left_out, self.lane_of, self.keys, self.batches, self.losses)
+            conditions += (
+                ((condition, gone),) if condition and gone and len(conditions) < _MOST_CONDITIONS else ()
+            )
+        return Rows(
+            lanes,
+            self.sources,
+            left_out,
+            self.lane_of,
+            self.keys,
+            self.batches,
+            self.losses,
+            conditions=conditions,
+        )
 
     def _marked(self) -> list[tuple[str, Array]]:
         marked = []

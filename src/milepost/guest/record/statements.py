@@ -67,6 +67,22 @@ class Program:
                     return None if each.name in self.inlined else each
         return None
 
+    def conditions(self) -> dict[tuple[int | None, ...], str]:
+        """The comparisons that select rows, by the lines and columns of the code that applies each."""
+        found: dict[tuple[int | None, ...], str] = {}
+        for node in ast.walk(self.tree):
+            if isinstance(node, ast.Subscript):
+                test = (
+                    node.slice.elts[0]
+                    if isinstance(node.slice, ast.Tuple) and node.slice.elts
+                    else node.slice
+                )
+                if any(isinstance(each, ast.Compare) for each in ast.walk(test)):
+                    found[node.lineno, node.end_lineno, node.col_offset, node.end_col_offset] = _plain(
+                        test, _root(node)
+                    )
+        return found
+
     def derivations(self) -> Iterator[tuple[str, set[str]]]:
         """Each column, variable or function that is defined, with the words of its definition."""
         nodes = [node for node in ast.walk(self.tree) if isinstance(node, ast.stmt | ast.Call)]
@@ -97,6 +113,15 @@ def words(tree: ast.AST) -> set[str]:
         elif isinstance(node, ast.Constant) and isinstance(node.value, str):
             found.add(node.value)
     return found
+
+
+def _plain(test: ast.expr, table: str) -> str:
+    """With `status` for `df["status"]`, where `df` is the table."""
+    text = ast.unparse(test)
+    for node in ast.walk(test):
+        if (name := _column(node)) and ast.unparse(node) == f"{table}[{name!r}]":
+            text = text.replace(ast.unparse(node), name)
+    return text
 
 
 def _read(node: ast.stmt, certain: bool) -> Statement:
