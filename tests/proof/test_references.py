@@ -1,7 +1,10 @@
 """Figures by reference."""
 
+import json
+
 import pytest
 
+from milepost.engine.references import written
 from tests.support.runs import done, last_text
 from tests.support.scripted import call, say
 from tests.support.staging import Stage, play, python, write
@@ -59,3 +62,18 @@ async def test_a_report_takes_references(tmp_path, path):
     )
     stopped = (await play(Stage("Go.", [DEFINED, report, done()], settings=NO_AUDIT), tmp_path)).stopped
     assert [(figure.text, figure.origin) for figure in stopped.proof.figures] == [("12,345.50", "code")]
+
+
+@pytest.mark.parametrize(
+    "wanted",
+    [
+        [["177,593.30", "15,728.53", "62.7"], ["5,632.00", "309.80", "2.3"]],
+        [["1,234.5", "15,728.53"], ["987.1", "0.50"]],
+        [["177,593.3", "0.627"], ["5,632.5", "0.020"]],
+        [["2026", "9,999"], ["2027", "12,000"]],
+    ],
+)
+def test_a_column_of_a_table_does_not_mix_numbers_of_places(wanted):
+    rows = [[json.loads(cell.replace(",", "")) for cell in row] for row in wanted]
+    table = written({"columns": range(len(rows[0])), "rows": rows}, False)
+    assert [line.strip("| ").split(" | ") for line in table.splitlines()[2:]] == wanted

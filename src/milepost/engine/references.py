@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import math
 import re
 from collections.abc import Sequence
 from typing import Any
@@ -18,6 +19,7 @@ _FIELDS = {"submit": "summary", "write_report": "markdown", "write_file": "conte
 _FOR_READERS = (".md", ".markdown", ".txt", ".docx", ".pptx")
 FOR_PROGRAMS = (".csv", ".tsv", ".json")
 _SECONDS = 60
+_LEAST_AMOUNT, _MOST_DECIMALS = 1000, 6
 
 
 async def in_arguments(run: Run, name: str, arguments: Json, context: ToolContext) -> Json:
@@ -99,32 +101,49 @@ def written(value: Any, for_a_program: bool) -> str:
         return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
     if isinstance(value, dict):
         head, rule = [str(name) for name in value["columns"]], ["---"] * len(value["columns"])
-        decimals = [_decimals(column) for column in zip(*value["rows"], strict=True)]
-        body = [[_cell(cell, decimals[at], at) for at, cell in enumerate(row)] for row in value["rows"]]
+        forms = _forms(list(zip(*value["rows"], strict=True)))
+        body = [[_cell(cell, form) for cell, form in zip(row, forms, strict=True)] for row in value["rows"]]
         return "\n".join(f"| {' | '.join(row)} |" for row in (head, rule, *body))
     if isinstance(value, list):
         return ", ".join(written(each, False) for each in value)
-    return (
-        _number(value, _decimals([value]))
-        if isinstance(value, int | float) and not isinstance(value, bool)
-        else str(value)
-    )
+    if not _is_number(value):
+        return str(value)
+    return f"{value:.3g}" if 0 < abs(value) < 1 else f"{value:{_form([value], _decimals([value]))}}"
 
 
-def _decimals(cells: Sequence[object]) -> int:
-    """A column that was rounded to one place must not claim a second."""
-    fractions = [cell for cell in cells if isinstance(cell, float) and cell % 1]
-    return 0 if not fractions else 1 if fractions[1:] and all(round(f, 1) == f for f in fractions) else 2
+def _is_number(cell: object) -> bool:
+    return isinstance(cell, int | float) and not isinstance(cell, bool)
 
 
-def _cell(cell: object, decimals: int, column: int) -> str:
+def _forms(columns: Sequence[Sequence[Any]]) -> list[str]:
+    """One format for each column. Amounts whose cents all end in 0 keep them beside smaller ones with cents."""
+    numbers = [list(filter(_is_number, column)) for column in columns]
+    sizes = [(_decimals(each), max(map(abs, each), default=0)) for each in numbers]
+    with_cents = min((top for places, top in sizes if places == 2 and top >= _LEAST_AMOUNT), default=math.inf)
+    forms = [
+        _form(each, 2 if places == 1 and top >= with_cents else places)
+        for each, (places, top) in zip(numbers, sizes, strict=True)
+    ]
     # A whole number that heads its row is a year or a key.
-    if isinstance(cell, bool) or not isinstance(cell, int | float) or (column == 0 and not decimals):
+    return ["", *forms[1:]] if sizes and not sizes[0][0] else forms
+
+
+def _decimals(numbers: Sequence[float]) -> int:
+    """Two, or three digits of the smallest. A column that was rounded to fewer must not claim more."""
+    fractions = [number for number in numbers if math.isfinite(number) and number % 1]
+    if not fractions:
+        return 0
+    most = min(_MOST_DECIMALS, max(2, 2 - math.floor(math.log10(min(map(abs, fractions))))))
+    fewer = range(1 if fractions[1:] else 2, most)
+    return next((n for n in fewer if all(abs(round(f, n) - f) < 1e-7 for f in fractions)), most)
+
+
+def _form(numbers: Sequence[float], decimals: int) -> str:
+    return f",.{decimals}f" if decimals or any(abs(number) >= 10_000 for number in numbers) else ".0f"
+
+
+def _cell(cell: Any, form: str) -> str:
+    if not (form and _is_number(cell)):
         return " ".join(str("" if cell is None else cell).split()).replace("|", "\\|")
-    return _number(cell, decimals)
-
-
-def _number(value: float, decimals: int) -> str:
-    if not decimals:
-        return f"{value:,.0f}" if abs(value) >= 10_000 else f"{value:.0f}"
-    return f"{value:,.{decimals}f}" if abs(value) >= 1 or not value else f"{value:.3g}"
+    text = f"{cell:{form}}"
+    return text if text.strip("-0.") or not cell else f"{cell:.3g}"
