@@ -7,6 +7,7 @@ import io
 import json
 import lzma
 import random
+import re
 import tarfile
 import zipfile
 import zlib
@@ -306,6 +307,10 @@ def test_a_question_about_a_host_does_not_carry_out_what_was_to_be_sent(run, eng
     assert shown.host == "example.org" and "Ann" not in shown.model_dump_json()
 
 
+def downloads_in(page):
+    return [base64.b64decode(each) for each in re.findall(r'href="data:[^,]*,([^"]*)"', page)]
+
+
 def test_a_reports_pictures_are_in_the_export_unless_they_stay_behind(run, engine, tmp_path):
     own, handed_in, unwanted, inline = (b"\x89PNG " + word * 9 for word in (b"a", b"b", b"c", b"d"))
     coded = {each: base64.b64encode(each).decode() for each in (own, handed_in, unwanted, inline)}
@@ -320,6 +325,7 @@ def test_a_reports_pictures_are_in_the_export_unless_they_stay_behind(run, engin
     run({"b.png": handed_in}, written)
     export(engine, "r", "html", target := tmp_path / "r.html", leave_out=("c.png",))
     page = target.read_text()
+    page += str(downloads_in(page))
     assert f'{coded[own]}" alt="A">' in page and f'<img src="data:image/png;base64,{coded[inline]}"' in page
     assert coded[handed_in] not in page and coded[unwanted] not in page and 'src="http' not in page
 

@@ -42,6 +42,7 @@ _PICTURE = re.compile(
     rb"\x89PNG|\xff\xd8\xff|GIF8[79]a|II\*\0|MM\0\*|%PDF-|RIFF....W|\0...ftyp|ID3[\2-\4]|OggS\0|wOF[F2]", re.S
 )
 _BASE64 = re.compile(rb"(?:[A-Za-z0-9+/]{60,}+\r?\n)*+[A-Za-z0-9+/]*+={0,2}\s*")
+_INLINE = re.compile(rb"data:image/[\w+]+;base64,([A-Za-z0-9+/\s]*+)")
 _NOTEBOOK = (re.compile(rb'"nbformat"\s*:\s*\d'), re.compile(rb'"cells"\s*:\s*\['))
 _BROKEN = (OSError, lzma.LZMAError, tarfile.TarError, *inventory.UNREADABLE)
 
@@ -118,7 +119,7 @@ class _Opener:
                 # Any long word or number passes for Base64.
                 if len(data) > 128 or inner.isascii():
                     return whole, iter([(unpacked, inner)])
-        return whole, nothing
+        return whole, _inline_pictures(data)
 
     def _in_zip(self, archive: zipfile.ZipFile) -> Members:
         for member in archive.infolist():
@@ -139,6 +140,14 @@ class _Opener:
         if self._bytes < 0:
             raise ValueError("too much is packed in it")
         return data
+
+
+def _inline_pictures(page: bytes) -> Members:
+    """A page can hold an input's picture, as a Word file can."""
+    for match in _INLINE.finditer(page):
+        with suppress(ValueError):
+            if _PICTURE.match(picture := base64.b64decode(match[1] + b"==")):
+                yield "", picture
 
 
 def _is_markup(name: str) -> bool:
