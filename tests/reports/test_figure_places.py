@@ -12,7 +12,7 @@ from milepost.guest.text import prose
 from milepost.guest.text.numbers import narrow
 from milepost.interfaces.web.markup import markdown
 from milepost.proof.explanations import _around
-from milepost.reports.figure_marks import excerpt_html, marked, marked_page
+from milepost.reports.figure_marks import excerpt_html, in_sentences, marked, marked_page
 
 
 def button(number, text):
@@ -98,4 +98,22 @@ def test_a_figure_keeps_its_sentence_or_its_row_and_column():
         ("Costs fell to -$", " in all."),
         ("华北 · 数量 ", ""),
         ("华北 · 销售额 约 ", " 元"),
+    ]
+
+
+def test_a_sentence_is_listed_once_with_all_its_figures():
+    around = [
+        ("Net was ", "5", " (gross 15, less refu…"),
+        ("Net was 5 (gross ", "15", ", less refunds of 10)."),
+        ("… (gross 15, less refunds of ", "10", ")."),
+        ("North · Net ", "10", ""),
+        ("10 · Net ", "7", ""),
+    ]
+    figures = {
+        n: Figure(before=before, text=text, after=after) for n, (before, text, after) in enumerate(around)
+    }
+    assert in_sentences(figures) == [
+        ["Net was ", 0, " (gross ", 1, ", less refunds of ", 2, ")."],
+        ["North · Net ", 3, ""],
+        ["10 · Net ", 4, ""],
     ]

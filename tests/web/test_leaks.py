@@ -16,7 +16,17 @@ from milepost.reports.leaving.contents import parts_of
 from milepost.runs import gc
 from milepost.store.snapshots import Snapshots
 from tests.chat.servers import Receiver
-from tests.reports.test_leaving import ENV, HEADER, NOTEBOOK, PASSWORD, ROWS, table, tarred, workbook
+from tests.reports.test_leaving import (
+    ENV,
+    HEADER,
+    NOTEBOOK,
+    PASSWORD,
+    ROWS,
+    downloads_in,
+    table,
+    tarred,
+    workbook,
+)
 from tests.support.runs import done, shell, wait_for
 from tests.support.scripted import ScriptedServer, call
 from tests.web.person import Person
@@ -50,7 +60,7 @@ def all_exports(served, run, **wishes):
     address = f"/api/v1/runs/{run}/export"
     replies = [served.api.get(address, params={"format": f, **wishes}) for f in ("html", "atif", "bundle")]
     assert {reply.status_code for reply in replies} == {200}
-    return unpacked(*(reply.content for reply in replies))
+    return unpacked(*(reply.content for reply in replies), *downloads_in(replies[0].text))
 
 
 def test_a_marker_in_an_input_a_secret_and_a_memory_is_in_nothing_that_leaves(serve, monkeypatch):

@@ -11,6 +11,7 @@ from milepost.config import Settings
 from milepost.features.memory.notes import Memory
 from milepost.runs import gc
 from milepost.runs.accounts import has_account
+from tests.reports.test_leaving import downloads_in
 from tests.support.runs import done, last_text, shell, text_of
 from tests.support.scripted import ScriptedServer, call
 from tests.support.services import S3, Postgres
@@ -47,6 +48,7 @@ def all_that_leaves(served, run):
         served.api.get(f"/api/v1/runs/{run}/export?format={kind}") for kind in ("html", "atif", "bundle")
     ]
     bundle = zipfile.ZipFile(io.BytesIO(exports.pop().content))
+    pages += map(str, downloads_in(exports[0].text))
     return " ".join(
         [*pages, *(each.text for each in exports), *(str(bundle.read(n)) for n in bundle.namelist())]
     )

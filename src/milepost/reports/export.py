@@ -1,6 +1,7 @@
 """Writes a run as one file. The HTML one needs nothing else and runs no script."""
 
 import json
+import posixpath
 from datetime import datetime
 from pathlib import Path
 from zoneinfo import ZoneInfo
@@ -9,27 +10,28 @@ import jinja2
 
 from milepost import secrets
 from milepost.disk import disk_errors
-from milepost.engine.changes import net_changes
 from milepost.engine.core import Engine
 from milepost.engine.state import RunState
 from milepost.events import Json
+from milepost.guest.documents import inventory
 from milepost.messages import Coded, in_terminal, say, templates
 from milepost.proof.receipt import language_of
 from milepost.reports import atif, bundle
 from milepost.reports.diffs import file_diff
+from milepost.reports.downloads import Downloads
 from milepost.reports.leaving.departure import Audience, Departure
 from milepost.reports.leaving.whole import WholeRun
 from milepost.reports.pictures import Pictures
 from milepost.reports.receipt_text import is_blank, labels
 from milepost.reports.receipts import Receipts
-from milepost.store.trees import Change
+from milepost.store.trees import Change, Entry
 
 _LARGEST_PICTURE = 5 * 2**20
 _MOST_FILES = 200
 _LONGEST_DIFF = 50_000
 
 
-def html_report(whole: WholeRun) -> str:
+def html_report(whole: WholeRun, downloads: Downloads) -> str:
     def describe(change: Change) -> Json:
         is_small = change.new and change.new.size <= _LARGEST_PICTURE
         if is_small and (picture := pictures.of_file(change.path, change.new)):
@@ -37,7 +39,14 @@ def html_report(whole: WholeRun) -> str:
         document = receipts.document(change.path, change.new)
         diff = file_diff(blobs, change, language)
         diff = diff[:_LONGEST_DIFF] + f"\n{say('diff.rest', language)}" * (len(diff) > _LONGEST_DIFF)
-        return {"document": document, "diff": "" if document and change.kind == "added" else diff}
+        is_new = change.kind == "added" and (document or change.path.lower().endswith(inventory.SUFFIXES))
+        return {"document": document, "diff": "" if is_new else diff}
+
+    def download(path: str, entry: Entry) -> Json:
+        # Of this type, a browser saves it and never opens it as a page.
+        address = pictures.stored(entry.digest, "application/octet-stream")
+        path = secrets.redact_json(path)
+        return {"path": path, "name": posixpath.basename(path), "size": entry.size, "address": address}
 
     log, blobs, pictures = whole.log, whole.blobs, Pictures(whole)
     receipts = Receipts(log, blobs, pictures)
@@ -45,7 +54,7 @@ def html_report(whole: WholeRun) -> str:
     proof = state.stopped and state.stopped.proof
     language = proof.language if proof and not is_blank(proof) else language_of(state.started.goal)
     zone = state.settings.get("timezone")
-    changes = net_changes(blobs, state)
+    changes = downloads.changes
     loader = jinja2.FileSystemLoader(Path(__file__).parent)
     environment = jinja2.Environment(loader=loader, autoescape=True, trim_blocks=True, lstrip_blocks=True)
     environment.globals |= {"labels": labels, "embed": pictures.stored, "receipts": receipts}
@@ -58,10 +67,12 @@ def html_report(whole: WholeRun) -> str:
         language=language,
         day=datetime.fromisoformat(state.started.time).astimezone(ZoneInfo(zone) if zone else None).date(),
         alterations=[
-            secrets.redact(in_terminal(each, language), by_shape=True) for each in whole.alterations()
+            secrets.redact(in_terminal(each, language), by_shape=True)
+            for each in (*whole.alterations(), *downloads.sentences())
         ],
         milestone_words=templates("milestone", language),
         log=log,
+        downloads=[download(*each) for each in downloads.held.items()],
         files=files,
         more=len(changes) - len(files),
     )
@@ -89,5 +100,7 @@ def export(
         elif kind == "atif":
             target.write_text(json.dumps(atif.trajectory(whole.log), indent=1), encoding="utf-8")
         else:
-            target.write_text(html_report(whole), encoding="utf-8", errors="replace")
+            downloads = Downloads(whole)
+            target.write_text(html_report(whole, downloads), encoding="utf-8", errors="replace")
+            return [*whole.sentences(), *downloads.sentences()]
     return whole.sentences()

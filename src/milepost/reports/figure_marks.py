@@ -81,6 +81,31 @@ def marked_text(text: str, figures: dict[int, Figure], mark: Button) -> str:
     return _wrapped(text, list(places(text, figures)), mark)
 
 
+def in_sentences(figures: dict[int, Figure]) -> list[list[str | int]]:
+    """Each sentence once: its words, and between them the numbers of its figures."""
+    sentences: list[list[str | int]] = []
+    last = None
+    for number, figure in figures.items():
+        if last and (gap := _words_between(last, figure)):
+            sentences[-1][-1:] = gap, number, figure.after
+        else:
+            sentences.append([figure.before, number, figure.after])
+        last = figure
+    return sentences
+
+
+def _words_between(first: Figure, second: Figure) -> str:
+    """Empty unless the words round the two overlap. An ellipsis marks where those were cut."""
+    before = second.before.removeprefix("…")
+    for match in re.finditer(re.escape(first.text), before):
+        head, gap = before[: match.start()], before[match.end() :]
+        rest = gap + second.text + second.after
+        starts_alike = first.before == head or (before != second.before and first.before.endswith(head))
+        if starts_alike and first.after and rest.startswith(first.after.removesuffix("…")):
+            return gap
+    return ""
+
+
 def standing_of(figure: Figure) -> str:
     """Where figures were only traced, one with no source is unchecked, and the others are merely `traced`."""
     return figure.status or ("unchecked" if figure.origin == "none" else "traced")

@@ -6,7 +6,7 @@ import html
 import math
 import re
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import cache, lru_cache, partial
 from typing import Any
@@ -16,6 +16,8 @@ from markupsafe import Markup
 
 from milepost import secrets
 from milepost.events import Event, Figure, Json, RunStopped, SnapshotTaken
+from milepost.guest.documents import inventory
+from milepost.guest.ooxml import Package, local
 from milepost.guest.text.encoding import detect
 from milepost.guest.text.html_text import Shown
 from milepost.reports import figure_marks
@@ -24,6 +26,8 @@ from milepost.reports.receipt_text import Receipt, is_blank, labels
 from milepost.store.base import Blobs, Damaged
 from milepost.store.trees import Entry, list_tree
 
+_WORD = ".docx"
+_DOCUMENTS = (*figure_marks.MARKDOWN, *figure_marks.PAGES, _WORD)
 _LARGEST_DOCUMENT = 20 << 20
 _LONGEST_TEXT = 500_000
 _MOST_REPEATED = 100_000
@@ -38,6 +42,8 @@ class Receipts:
         self._snapshots = [event for event in log if isinstance(event, SnapshotTaken)]
         self._blobs, self._pictures = blobs, pictures
         self._listing = lru_cache(2)(partial(list_tree, blobs))
+        self.shown_whole: set[str] = set()
+        """The files whose text stands under an answer."""
         self._panels: dict[tuple[str, str, str], tuple[int, Figure]] = {}
 
     def describe(self, stop: RunStopped) -> Json | None:
@@ -96,27 +102,28 @@ class Receipts:
 
         if name.endswith(figure_marks.SHOWN_IN_PLACE) and (text := self._readable(name, entries.get(path))):
             shown = figure_marks.marked(text, own, partial(self._rendered, path, entries), placed)
+            self.shown_whole.add(path)
         return {
             "path": path,
             **figure_marks.tally(own.values()),
             "text": Markup(shown),
             "listed": [
-                (each, Markup(button(number, html.escape(each.text)))) for number, each in unplaced.items()
+                [
+                    Markup(button(each, html.escape(own[each].text))) if isinstance(each, int) else each
+                    for each in sentence
+                ]
+                for sentence in figure_marks.in_sentences(unplaced)
             ],
         }
 
     def document(self, path: str, entry: Entry | None) -> Markup:
-        """A Markdown or HTML file as its reader sees it. Empty for any other."""
+        """A Markdown, HTML or Word file as its reader sees it. Empty for any other."""
         name = path.lower()
-        text = (
-            self._readable(name, entry)
-            if name.endswith((*figure_marks.MARKDOWN, *figure_marks.PAGES))
-            else ""
-        )
+        text = self._readable(name, entry) if name.endswith(_DOCUMENTS) else ""
         return Markup(text and self._rendered(path, self._files_at(math.inf), text))
 
     def _readable(self, name: str, entry: Entry | None) -> str:
-        text = self._text(entry) if entry else ""
+        text = self._text(name, entry) if entry else ""
         if name.endswith(figure_marks.PAGES):
             text = Shown.of(self._pictures.as_markdown(text)).text
         text = secrets.redact(text, by_shape=True)
@@ -129,20 +136,42 @@ class Receipts:
                     return self._listing(snapshot.tree)
         return {}
 
-    def _text(self, entry: Entry) -> str:
-        with suppress(Damaged):
+    def _text(self, name: str, entry: Entry) -> str:
+        with suppress(Damaged, *inventory.UNREADABLE):
             if entry.kind == "file" and entry.stored and entry.size <= _LARGEST_DOCUMENT:
-                encoding = detect(data := self._blobs.get(entry.digest))
+                data = self._blobs.get(entry.digest)
+                if name.endswith(_WORD):
+                    return "\n".join(_word_lines(Package(data, _LARGEST_DOCUMENT)))
+                encoding = detect(data)
                 return encoding.decode(data) if encoding else ""
         return ""
 
     def _rendered(self, path: str, entries: Mapping[str, Entry], text: str) -> str:
         """The answer has no path."""
-        if path.lower().endswith(figure_marks.PAGES):
+        if path.lower().endswith((*figure_marks.PAGES, _WORD)):
             text = _PAGE_BLOCK.sub(_as_markdown, text)
         elif path and not path.lower().endswith(figure_marks.MARKDOWN):
             return f"<pre>{html.escape(text)}</pre>"
         return str(_markdown().render(text, {"picture": partial(self._pictures.named_in, path, entries)}))
+
+
+def _word_lines(package: Package) -> Iterator[str]:
+    """Paragraphs and tables, in the form of a page's text. The full reader is for the sandbox."""
+
+    def text(element: Any) -> str:
+        pieces = (
+            each.text or "" if local(each) == "t" else " " * (local(each) == "p") for each in element.iter()
+        )
+        return " ".join("".join(pieces).split()).replace("|", "\\|")
+
+    for body in package.each("word/document.xml", "body"):
+        for block in body:
+            if local(block) == "tbl":
+                for row in block.iterfind("{*}tr"):
+                    yield f"| {' | '.join(map(text, row.iterfind('{*}tc')))} |"
+                yield ""
+            else:
+                yield text(block)
 
 
 def _as_markdown(block: re.Match[str]) -> str:

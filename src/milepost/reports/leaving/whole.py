@@ -24,6 +24,11 @@ _REASONS: dict[Why, str] = {
 }
 
 
+def named(paths: set[str]) -> str:
+    first, more = ", ".join(map(shown, sorted(paths)[:_MOST_NAMED])), len(paths) - _MOST_NAMED
+    return coded("bundle.and_more", names=first, more=f"{more:,}") if more > 0 else first
+
+
 class WholeRun:
     """The snapshots of `log` are in the departure's blobs, and hold only what leaves."""
 
@@ -44,10 +49,6 @@ class WholeRun:
         ]
 
     def sentences(self) -> list[Coded]:
-        def named(paths: set[str]) -> str:
-            first, more = ", ".join(map(shown, sorted(paths)[:_MOST_NAMED])), len(paths) - _MOST_NAMED
-            return coded("bundle.and_more", names=first, more=f"{more:,}") if more > 0 else first
-
         return [
             *self.alterations(),
             *(

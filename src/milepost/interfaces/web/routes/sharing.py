@@ -18,6 +18,7 @@ from milepost.interfaces.web.routes.reading import INERT, Download
 from milepost.interfaces.web.schemas import Shown
 from milepost.messages import in_each_language
 from milepost.reports import SUFFIXES
+from milepost.reports.downloads import Downloads
 from milepost.reports.leaving.departure import Audience
 from milepost.reports.leaving.whole import WholeRun
 
@@ -49,7 +50,7 @@ def export_run(
 def what_an_export_would_alter(site: TheSite, run: TheRun, body: Shown) -> list[Json]:
     """An export holds earlier versions too, and files that were removed since."""
     whole = WholeRun(site.runs.files.departure(run, body.audience()), site.runs.events(run))
-    return list(map(in_each_language, whole.alterations()))
+    return list(map(in_each_language, [*whole.alterations(), *Downloads(whole).sentences()]))
 
 
 @router.post("/leaving")
