@@ -15,7 +15,9 @@ from milepost.events import (
     MilestoneFinished,
     PlanChanged,
     Proof,
+    RunResumed,
     RunStopped,
+    ToolStarted,
 )
 from milepost.features.memory.archive import archive_run
 from milepost.messages import coded, explain
@@ -48,7 +50,7 @@ def test_a_tapped_file_comes_into_view_and_its_pages_can_be_enlarged(page, idle,
     page.locator(".answer").get_by_role("link", name="z.pdf").click()
     expect(picture).to_be_in_viewport(ratio=1)
     person.press("Enlarge")
-    assert picture.bounding_box()["width"] > 900
+    assert 500 < picture.bounding_box()["width"] < 600
     person.audit()
     person.press("Fit the width")
     assert picture.bounding_box()["width"] < 390
@@ -68,6 +70,35 @@ def test_a_figure_has_its_words_and_no_column_of_its_rows_is_beyond_the_edge(
     page.locator(".listed .fig").click()
     Person(page, "zh").press("Show the rows")
     expect(page.get_by_text("值110000")).to_be_in_viewport(ratio=1)
+
+
+def test_a_live_run_keeps_its_steps_folded_and_lands_on_its_verdict(page, idle, tmp_path):
+    run = idle.run_with(tmp_path, {"a.docx": "x", "b.docx": "y"})
+    calls = [ToolStarted(call=f"c{n}", name="python", arguments={"code": "print(1)"}) for n in range(15)]
+    idle.append(run, *calls)
+    sign_in(page, idle, f"runs/{run}")
+    expect(page.locator(".call details:not([open])")).to_have_count(15)
+    page.evaluate("scrollTo(0, document.documentElement.scrollHeight)")
+    doubted = [Figure(text=f"{n}.5", file="a.docx", before="华北 ") for n in range(50)]
+    proof = Proof(
+        headline="先别转发", figures=(*doubted, Figure(text="7", file="b.docx", status="confirmed"))
+    )
+    idle.append(run, RunResumed(), RunStopped(status="done", answer="好了", proof=proof))
+    expect(page.locator(".listed .fig")).to_have_count(50)
+    expect(page.locator(".figures[open] b")).to_have_text(["a.docx"])
+    expect(page.locator(".headline")).to_be_in_viewport(ratio=1)
+    expect(page.get_by_text("好了")).to_be_in_viewport(ratio=1)
+
+
+def test_a_table_says_that_it_scrolls_only_when_it_does(page, idle, tmp_path):
+    files = {"narrow.csv": "a,b\n1,2\n", "wide.csv": ",".join(["净收入（元）"] * 9) + "\n1\n"}
+    sign_in(page, idle, f"runs/{idle.run_with(tmp_path, files)}")
+    person = Person(page, "zh")
+    person.follow("Files")
+    expect(page.locator(".sheet")).to_be_visible()
+    expect(page.locator(".preview .note")).to_be_hidden()
+    page.locator(".tree").get_by_text("wide.csv").click()
+    person.sees("Scroll sideways for more columns →")
 
 
 def test_the_servers_own_sentences_are_chinese(page, idle, tmp_path):

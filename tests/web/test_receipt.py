@@ -1,12 +1,15 @@
 """The receipt in real Chromium: in the web app, and in the exported file."""
 
+import html
 import io
 import zipfile
+from unittest.mock import patch
 
 import pytest
 from playwright.sync_api import expect
 
 from milepost.events import Doubt, Figure, Proof, ProofRan, RunStopped, SnapshotTaken, Wording
+from milepost.reports import downloads
 from milepost.reports.export import export
 from tests.support.receipts import GOAL, MEAN, SALES, TOTAL, WRONG_MEAN, handed_in, mend, model_for, staged
 from tests.support.runs import done, shell
@@ -91,6 +94,7 @@ def test_a_receipt_of_an_earlier_release_puts_doubts_first_and_each_figure_leads
     answer = page.locator(".answer p").first
     expect(answer.locator(".fig")).to_have_text(["48,210", "12.3%", "4.1%", "37%"])
     expect(answer.locator(".fig.unchecked")).to_have_attribute("title", "Unchecked")
+    page.locator("summary", has=page.locator("b", has_text="slides.pptx")).click()
     for scope, text, wanted in (
         (
             answer,
@@ -137,6 +141,7 @@ def test_figures_are_clickable_in_previews_until_the_file_changes(page, idle, tm
     expect(panel).to_contain_text("margin 0.2149")
     press(panel, "Close")
     page.locator(".tree").get_by_text("slides.pptx").click()
+    preview.locator(".figures summary", has_text="slides.pptx").click()
     expect(preview.locator(".fig")).to_have_text("777")
     page.locator(".tree").get_by_text("report.md").click()
     expect(preview.locator("tr", has=page.locator(".fig.unchecked"))).to_contain_text("South")
@@ -238,8 +243,10 @@ def test_a_real_run_marks_each_figure_by_its_own_source_and_each_turn_keeps_its_
         expect(page.locator(".preview .prose .fig").last).to_have_attribute("title", "Unchecked")
 
         open_export(page, served, run, tmp_path)
-        page.get_by_text("Answer of turn 1").click()
-        figure(page.locator(".earlier .answer"), "9,137").last.click()
+        expect(page.locator(".turn :is(.answer, .asked)")).to_contain_text(
+            ["North sold", "What is the total?", "North sold"]
+        )
+        figure(page.locator(".answer").first, "9,137").last.click()
         expect(page.locator(":popover-open mark")).to_have_text("9137")
 
 
@@ -272,9 +279,8 @@ def test_a_disputed_figure_shows_the_other_value_and_its_rows_and_the_button_men
         expect(page.locator(".remedy")).to_be_hidden()
 
         open_export(page, served, run, tmp_path)
-        expect(page.locator(".headline:visible")).to_contain_text(["You can forward"])
-        page.get_by_text("Answer of turn 1: Disputed").click()
-        expect(page.locator(".earlier .fig.disputed")).to_have_text(WRONG_MEAN)
+        expect(page.locator(".headline:visible")).to_contain_text(["Do not forward", "You can forward"])
+        expect(page.locator(".turn").first.locator(".fig.disputed")).to_have_text(WRONG_MEAN)
 
 
 def test_a_change_to_the_tests_is_allowed_with_one_button(page, serve):
@@ -349,3 +355,34 @@ def test_work_is_handed_in_from_the_home_page_and_an_unfinished_check_is_taken_u
         stage.audit = staged("verified").audit
         press(page, "Check again")
         expect(page.locator(".headline.good")).to_contain_text("You can forward this")
+
+
+def test_the_files_of_an_export_can_be_downloaded_as_they_leave_or_are_named(page, idle, tmp_path):
+    cells = "".join(f"<tr><tc><p><t>{text}</t></p></tc></tr>" for text in ("Net", "9|100"))
+    with zipfile.ZipFile(word := io.BytesIO(), "w") as package:
+        body = f"<p><t>Sales rose. {html.escape(MARKUP)}</t></p><tbl>{cells}</tbl>"
+        package.writestr("word/document.xml", f'<document xmlns="w"><body>{body}</body></document>')
+    made = {
+        "月报.docx": word.getvalue(),
+        "out/key.txt": LOOKALIKE,
+        "big.txt": "x" * (2 << 20),
+        "broken.docx": "x",
+    }
+    run = idle.run_with(tmp_path / "work", {})
+    tree = idle.site.runs.files.tree(idle.run_with(tmp_path / "made", made | {"own.txt": "Mine"}))
+    idle.append(
+        run, SnapshotTaken(tree=tree, changed=(*made, "own.txt")), RunStopped(status="done", answer="Done")
+    )
+    with patch.object(downloads, "_LARGEST_MB", 1):
+        notes = export(idle.engine, run, "html", target := tmp_path / "export.html", leave_out=("own.txt",))
+    page.goto(target.as_uri())
+    saved = {}
+    for link in page.locator("a[download]").all():
+        with page.expect_download() as download:
+            link.click()
+        saved[link.get_attribute("download")] = download.value.path().read_bytes()
+    assert saved == {"月报.docx": word.getvalue(), "key.txt": b"[secret removed]", "broken.docx": b"x"}
+    assert "to be sent separately: big.txt." in notes[-1]
+    expect(page.get_by_text(notes[-1])).to_be_visible()
+    expect(page.get_by_text(f"Sales rose. {MARKUP}")).to_be_visible()
+    expect(page.locator("td").last).to_have_text("9|100")

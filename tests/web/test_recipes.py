@@ -38,6 +38,34 @@ def test_a_recipe_gives_its_main_answer_and_a_change_is_accepted_on_a_phone(page
         person.use(page.locator("dialog button[type=submit]"))
         expect(page.locator(".answer")).to_contain_text(f"Sales in September were {total_of(rows)}")
         expect(page.locator(".doubts")).to_contain_text("Held")
+        expect(page.locator("main")).not_to_contain_text('"repair"')
         page.reload()
-        person.press("Accept these changes")
+        person.press("Accept these changes", within=page.locator(".doubts"))
+        expect(page.locator("dialog")).to_contain_text("Held")
+        assert served.api.get("/api/v1/recipes/sales").json()["version"] == 1
+        person.press("Accept")
         expect(page.locator(".headline.good")).to_be_visible()
+        exported = served.api.get(f"/api/v1/runs/{page.url.rpartition('/')[2]}/export").text
+        assert not [
+            each for each in ("run_recipe", "tokens", "$0.0", "Milestones", "Steps") if each in exported
+        ]
+
+        # Rows with no region dispute the result, and the new status alone could have been accepted.
+        faulty = [
+            row | {"region": "", "status": "Lost"} if n % 9 == 0 else row for n, row in enumerate(orders(10))
+        ]
+        person.press("Run it on new files")
+        person.upload("Add files", "october.csv", content := as_csv(faulty).encode())
+        person.use(page.locator("dialog button[type=submit]"))
+        expect(page.locator(".headline.bad")).to_be_in_viewport()
+        expect(page.locator(".doubts")).to_contain_text("Lost")
+        expect(page.locator(".doubts button")).to_have_text(
+            ["Run it on corrected files", "Open a task on these files"]
+        )
+        expect(page.locator(".doubts .bad .advice")).to_have_count(0)
+        doubt = page.locator(".doubts .text").first.inner_text()
+        person.press("Open a task on these files")
+        person.press("Start")
+        expect(page.locator("h1")).to_contain_text(["Write report.md on sales by region"])
+        expect(page.locator("h1")).to_contain_text(doubt)
+        assert served.api.get(f"/ui/runs/{page.url.rpartition('/')[2]}/files/october.csv").content == content

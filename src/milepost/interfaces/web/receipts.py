@@ -58,8 +58,6 @@ class Traced:
             "text": figure.text,
             "standing": standing,
             "other": figure.other,
-            "before": figure.before,
-            "after": figure.after,
         }
 
     def counts(self) -> Json | None:
@@ -84,6 +82,7 @@ def result(stop: RunStopped) -> Json:
         by_file.setdefault(figure.file, []).append(figure)
     receipt = {
         "wordings": {language: Receipt.of(proof, language).model_dump() for language in LANGUAGES},
+        "kinds": [doubt.kind for doubt in proof.doubts],
         "has_figures": bool(proof.figures),
         "files": [
             {"path": path, "seq": stop.seq, "in_place": path.lower().endswith(figure_marks.SHOWN_IN_PLACE)}

@@ -8,6 +8,7 @@ from milepost.interfaces.web.access import TheSite, TheView, own_run
 from milepost.interfaces.web.audience import View
 from milepost.interfaces.web.routes.reading import Number
 from milepost.messages import coded
+from milepost.reports.figure_marks import in_sentences
 from milepost.runs.rows import Table
 
 router = APIRouter()
@@ -17,9 +18,13 @@ _WORKBOOK = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
 
 
 @router.get("/figures/{seq}")
-def list_figures(view: TheView, seq: Number, file: str) -> list[Json]:
+def list_figures(view: TheView, seq: Number, file: str) -> list[list[str | Json]]:
+    """Each sentence, as its words and its figures."""
     traced = receipts.Traced.of(_stop(view, seq), file)
-    return list(map(traced.listed, traced.figures))
+    return [
+        [traced.listed(each) if isinstance(each, int) else each for each in sentence if each != ""]
+        for sentence in in_sentences(traced.figures)
+    ]
 
 
 @router.get("/figures/{seq}/{number}")

@@ -46,7 +46,6 @@ def overview(view: TheView, at: At = None) -> Json:
         "words": in_each_language(detail.said),
         "shows": view.shows(),
         "subject": _subject(view) if detail.action else None,
-        "doubted": sorted({doubt.kind for doubt in detail.proof.doubts}) if detail.proof else [],
     }
     # This is fetched after every event, and a receipt may hold thousands of figures.
     return detail.model_dump(exclude={"proof", "turns"}) | more | {"now": time.time()}

@@ -92,6 +92,13 @@ export function lazyDetails(summary, load) {
   return element;
 }
 
+/** A phone shows no scroll bar, so nothing else tells of columns beyond the edge. */
+export function sidewaysHint(box) {
+  const hint = h("p.note", { hidden: true }, t("Scroll sideways for more columns →"));
+  new ResizeObserver(() => (hint.hidden = box.scrollWidth <= box.clientWidth)).observe(box);
+  return hint;
+}
+
 export function toast(text, tone = "good") {
   const note = h(`.toast.${tone}`, { role: tone === "bad" && "alert", onclick: () => note.remove() }, t(text));
   // An open dialog covers the rest of the page.

@@ -1,5 +1,5 @@
 import { Attachments } from "../attachments.js";
-import { button, dialog, empty, field, fill, h, heading, navigate, uploadButton } from "../dom.js";
+import { button, checkbox, dialog, empty, field, fill, h, heading, navigate, tick, uploadButton } from "../dom.js";
 import { chip, timezone } from "../format.js";
 import { get, post, remove } from "../http.js";
 import { t } from "../language.js";
@@ -25,11 +25,12 @@ export default async function recipes({ me }) {
 
 export function saveDialog(run) {
   const name = h("input", { required: true, maxlength: 50 });
-  const [carry, replace] = [h("input", { placeholder: "open.csv=brought-forward.csv" }), h("input", { type: "checkbox" })];
+  const [carry, replace] = [h("input"), checkbox()];
+  const hint = t("Usually left empty. If each period starts from a file of the last, such as unpaid bills, write that file's name, then = and the name of the input that it replaces.");
   const content = [
     field(t("Recipe name"), name, t("Letters, digits and dashes")),
-    field(t("A file to carry into the next period (optional)"), carry),
-    h("label.row", replace, t("Replace the recipe of that name")),
+    field(t("A file to carry into the next period (optional)"), carry, hint),
+    tick(t("Replace the recipe of that name"), replace),
   ];
   dialog(t("Save as a recipe"), content, t("Save"), async () => {
     const fields = { run: run.id, name: name.value.trim(), carry: [carry.value.trim()].filter(Boolean), replace: replace.checked, timezone };

@@ -26,7 +26,7 @@ export class Activity {
 
   /** `turns` are the results so far. Those from before the first entry stay in view above it. */
   replace(entries, turns = this.turns) {
-    Object.assign(this, { turns, entries: [], last: 0, calls: new Map(), delegated: new Set(), writing: new Map(), note: "" });
+    Object.assign(this, { turns, entries: [], last: 0, calls: new Map(), delegated: new Set(), writing: new Map(), note: "", result: null });
     const before = turns.filter(({ seq }) => seq < entries[0].seq);
     const turn = (result) => h("li.stack.tight", result.message && h("p.text.mine", result.message), drawEntry(result, this.view));
     fill(this.list, before.map(turn), this.earlier);
@@ -61,6 +61,7 @@ export class Activity {
     }
     const content = drawEntry(entry, this.view);
     if (!content) return;
+    if (entry.type.startsWith("run_")) this.result = content.matches(".answer") && content;
     if (entry.type === "tool_started") this.calls.set(entry.call, content);
     this.list.append(h(this.delegated.has(entry.thread) ? "li.delegated" : "li", { "data-seq": entry.seq }, content));
   }
@@ -124,17 +125,22 @@ export class Activity {
     return this.writing.size ? t("The model is writing") : t("Waiting for the model, or for a check");
   }
 
-  /** Someone who is watching the end keeps seeing it. Someone who has scrolled up is left alone. */
+  /** Someone who is watching the end keeps seeing it, and then the top of the result. Someone who has scrolled up is left alone. */
   keepEndInView(signal) {
     const page = document.documentElement;
     let before = 0;
     this.follows = ["running", "queued", "waiting"].includes(this.view.run.status);
     const onScroll = () => {
-      if (page.scrollHeight - scrollY - innerHeight < 40) this.follows = true;
+      if (page.scrollHeight - scrollY - innerHeight < 40) this.follows ||= !this.result;
       else if (scrollY < before) this.follows = false;
       before = scrollY;
     };
-    const growth = new ResizeObserver(() => this.follows && this.element.offsetParent && scrollTo(0, page.scrollHeight));
+    const growth = new ResizeObserver(() => {
+      if (!this.follows || !this.element.offsetParent) return;
+      if (this.result) this.result.scrollIntoView();
+      else scrollTo(0, page.scrollHeight);
+      this.follows = !this.result;
+    });
     growth.observe(this.element.parentNode);
     addEventListener("scroll", onScroll, { signal });
     signal.addEventListener("abort", () => growth.disconnect());

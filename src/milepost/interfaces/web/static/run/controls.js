@@ -14,7 +14,6 @@ export function controls(view) {
   const { api, run } = view;
   const { features } = view.me;
   const isWork = run.status === "done" && !run.action;
-  const isUnusual = run.status === "done" && run.action === "run_recipe" && run.doubted.includes("input_suspect");
   const distil = async () => navigate(`/runs/${(await post("/ui/skills", { run: run.id })).id}`);
   return h(
     ".row.wrap",
@@ -22,7 +21,6 @@ export function controls(view) {
     !isGoing(run) && run.status !== "waiting" && button(t("Change model"), () => modelDialog(view), "quiet"),
     isWork && features.includes("memory") && run.verified && button(t("Make a skill"), distil),
     isWork && features.includes("recipes") && run.verdict !== "disputed" && button(t("Save as a recipe"), async () => (await import("../pages/recipes.js")).saveDialog(run)),
-    isUnusual && button(t("Accept these changes"), async () => navigate(`/runs/${(await post("/api/v1/recipes/acceptances", { run: run.id })).id}`)),
     button(t("Export"), () => exportDialog(view)),
     button(t("Share"), () => shareDialog(view)),
   );

@@ -40,6 +40,8 @@ const ASIDES = { auditor: t("An audit starts"), reader: t("A read-through starts
 const PHASES = { before: t("Check before the work"), after: t("Check"), gate: t("Your check") };
 const CHANGES = { added: t("added"), changed: t("changed"), removed: t("removed") };
 
+const NARROW = matchMedia("(max-width: 720px)");
+
 const note = (...content) => h("p.note", content);
 /** The server gives `words` for a sentence of its own, and only `html` for a model's. */
 const told = (entry, view) => (entry.words ? h("p.text", said(entry.words)) : rendered(entry.html, view));
@@ -83,7 +85,8 @@ const KINDS = {
     return h("details.box", summary, h("pre", entry.command), entry.output && h("pre.output", entry.output));
   },
 
-  tool_started: (entry) => !SHOWN_ELSEWHERE.has(entry.name) && call(entry),
+  // The arguments of a fixed step are the page's own, and its output is the result.
+  tool_started: (entry, view) => !SHOWN_ELSEWHERE.has(entry.name) && call(entry.name === view.run.action ? { ...entry, html: null, folded: true } : entry),
 
   tool_finished(entry, view) {
     if (SHOWN_ELSEWHERE.has(entry.name) && entry.outcome === "ok") return null;
@@ -129,9 +132,9 @@ function answer(entry, view) {
   return entry.own_answer ? h("p", said(entry.own_answer)) : entry.html && labelled(rendered(entry.html, view));
 }
 
-function call({ name, gist, html, risk }) {
+function call({ name, gist, html, risk, folded = name === "read_file" || NARROW.matches }) {
   const summary = h("summary", h("b", { title: name }, Object.hasOwn(TOOLS, name) ? TOOLS[name] : name), h("code.clip.grow", gist), risk === "high" && chip("warn", t("High risk")), h("small.end", "…"));
-  return h(".call", h("details.box", { open: name !== "read_file" }, summary, html && rendered(html)));
+  return h(".call", h("details.box", { open: !folded }, summary, html && rendered(html)));
 }
 
 export function finishCall(element, entry, view) {

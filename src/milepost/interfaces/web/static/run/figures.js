@@ -16,11 +16,13 @@ const STANDINGS = { confirmed: ["good", t("Confirmed")], disputed: ["bad", t("Di
 
 export const figureButton = ({ id, text, standing, other }) => h(`button.fig.${standing}`, { type: "button", "data-figure": id, "data-other": other || null }, text);
 const inItsWords = ({ before, after }, figure) => (before || after) && h("p.around", before, figure, after);
+const sentence = (pieces) => (pieces.length > 1 ? h("p.around", pieces.map((each) => (each.id ? figureButton(each) : each))) : figureButton(pieces[0]));
 
-export function figureList({ path, seq, count, disputed, unchecked, in_place }, view, open) {
+/** It opens by itself only if it holds a doubt. */
+export function figureList({ path, seq, count, disputed, unchecked, in_place }, view, mayOpen) {
   const load = async () => {
-    const figures = await get(`${view.base}/figures/${seq}?file=${encodeURIComponent(path)}`);
-    return [labelled(h(".listed", figures.map((each) => inItsWords(each, figureButton(each)) || figureButton(each)))), in_place && h("a.note", { href: view.link(path) }, t("See them in the file"))];
+    const sentences = await get(`${view.base}/figures/${seq}?file=${encodeURIComponent(path)}`);
+    return [labelled(h(".listed", sentences.map(sentence))), in_place && h("a.note", { href: view.link(path) }, t("See them in the file"))];
   };
   const title = [
     h("b", path),
@@ -30,7 +32,7 @@ export function figureList({ path, seq, count, disputed, unchecked, in_place }, 
   ];
   const element = lazyDetails(title, load);
   element.classList.add("figures");
-  element.open = open && count <= MOST_LISTED_AT_ONCE;
+  element.open = mayOpen && disputed + unchecked > 0 && count <= MOST_LISTED_AT_ONCE;
   return element;
 }
 

@@ -1,5 +1,5 @@
 // The workspace: a tree, and a preview of one file.
-import { button, coalesced, empty, fill, h, lazyDetails, rendered } from "../dom.js";
+import { button, coalesced, empty, fill, h, lazyDetails, rendered, sidewaysHint } from "../dom.js";
 import { size } from "../format.js";
 import { get } from "../http.js";
 import { said, t } from "../language.js";
@@ -7,6 +7,7 @@ import { figureList, labelled } from "./figures.js";
 
 const MOST_IN_FOLDER = 1000;
 const MOST_CHANGES_LOGGED = 100;
+const MARGIN_OF_A_PAGE = 0.1;
 
 export class Files {
   constructor(view) {
@@ -128,16 +129,16 @@ function withChartsFolded(element) {
   return element;
 }
 
-/** A tap on a page enlarges it about that spot. */
+/** A tap on a page enlarges it about that spot, and the button goes to the start of its lines. */
 function enlargeable(pictures, link) {
   const pages = h(".pages", { tabindex: 0, onclick: (event) => pictures.includes(event.target) && toggle(event) }, pictures);
   const lens = button(t("Enlarge"), () => toggle());
-  function toggle({ target = pictures[0], offsetX = 0, offsetY = 0 } = {}) {
+  function toggle({ target = pictures[0], offsetX, offsetY = 0 } = {}) {
     const before = target.getBoundingClientRect();
     lens.textContent = pages.classList.toggle("enlarged") ? t("Fit the width") : t("Enlarge");
     const after = target.getBoundingClientRect();
     const growth = after.width / before.width - 1;
-    pages.scrollLeft = offsetX * growth;
+    pages.scrollLeft = offsetX * growth || after.width * MARGIN_OF_A_PAGE;
     scrollBy(0, after.top - before.top + offsetY * growth);
   }
   return [h(".row.between", link, lens), pages];
@@ -145,5 +146,6 @@ function enlargeable(pictures, link) {
 
 function table([header = [], ...rows]) {
   const line = (tag, cells) => h("tr", Array.from(cells, (cell) => h(tag, cell)));
-  return h(".prose.sheet", h("table", { tabindex: 0 }, h("thead", line("th", header)), h("tbody", rows.map((row) => line("td", row)))));
+  const element = h("table", { tabindex: 0 }, h("thead", line("th", header)), h("tbody", rows.map((row) => line("td", row))));
+  return [sidewaysHint(element), h(".prose.sheet", element)];
 }

@@ -69,7 +69,7 @@ export default async function runPage({ me, match, signal }) {
 
   function draw() {
     const { run } = view;
-    redraw(head, [run.status, run.verdict, run.doubted, run.reason, !view.at], heading);
+    redraw(head, [run.status, run.verdict, run.reason, !view.at], heading);
     redraw(plan, [run.plan, run.proofs, run.checks, !view.at, run.status === "running"], planPanel);
     redraw(state, [run.status, run.verdict, run.reason, !view.at], standing);
     redraw(allowance, [run.preapproved, isGoing(run), !view.at], preapproval);
@@ -120,7 +120,7 @@ export default async function runPage({ me, match, signal }) {
 
   activity.replace(entries, turns);
   // In a conversation, each answer stays under its question.
-  if (turns.length > 1) requestAnimationFrame(() => activity.follows || [...activity.list.querySelectorAll(".answer")].at(-1)?.scrollIntoView({ block: "center" }));
+  if (turns.length > 1) requestAnimationFrame(() => activity.follows || [...activity.list.querySelectorAll(".answer")].at(-1)?.scrollIntoView());
   else activity.list.classList.add("result-first");
   activity.keepEndInView(signal);
   watchFigures(page, view, signal);

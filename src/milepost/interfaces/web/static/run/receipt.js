@@ -4,23 +4,26 @@ import { timezone } from "../format.js";
 import { post } from "../http.js";
 import { said, t } from "../language.js";
 import { figureList } from "./figures.js";
+import { recipeRemedies } from "./recipe-doubts.js";
 
 const MOST_FILES_OPEN = 5;
 const MARKS = { verified: ["good", "✓"], disputed: ["bad", "✕"], unchecked: ["warn", "?"] };
 
+const isRecipe = ({ run }) => run.action === "run_recipe";
 const mark = (sign) => h("span.sign", { "aria-hidden": "true" }, sign);
 
-export function receiptCard({ seq, verdict, receipt: { wordings, has_figures, files } }, view) {
+export function receiptCard({ seq, verdict, receipt: { wordings, kinds, has_figures, files } }, view) {
   const { headline, assumptions, doubts, established } = said(wordings);
   const [tone, sign] = MARKS[verdict];
   const sentences = (texts) => h("ul", texts.map((text) => h("li.text", text)));
-  const list = (file, index) => figureList(file, view, index < MOST_FILES_OPEN && (!file.in_place || file.disputed + file.unchecked > 0));
+  const list = (file, index) => figureList(file, view, index < MOST_FILES_OPEN);
   return h(
     "section.receipt.stack",
     { "aria-label": t("Receipt") },
     headline ? h(`p.headline.${tone}`, mark(sign), h("span", headline)) : h("h2", t("Receipt")),
     assumptions.length > 0 && h(".assumptions", h("h3", t("Assumed")), sentences(assumptions)),
-    doubts.length > 0 && h(".doubts", h("h3", t("In doubt")), h("ul", doubts.map((each, index) => doubt(each, index === 0, seq, view)))),
+    doubts.length > 0 &&
+      h(".doubts", h("h3", t("In doubt")), h("ul", doubts.map((each, index) => doubt(each, index === 0, seq, view))), isRecipe(view) && recipeRemedies(doubts, kinds, seq, view)),
     h(
       ".stack.tight",
       files.map(list),
@@ -40,6 +43,7 @@ function doubt({ text, disputes, remedy }, isWorst, seq, view) {
   const allow = remedy.may_change?.length > 0 && button(t("The change is meant"), () => post(`${view.api}/resume`, { may_change: remedy.may_change, timezone }));
   // A fixed step, such as a recipe's run, has no model to tell.
   const offer = view.api && !view.run.action && remedy.button && h(".remedy.row.wrap", { "data-stop": seq }, button(remedy.button, act, isWorst ? "primary" : "plain"), allow);
+  const advice = !(isRecipe(view) && remedy.button) && remedy.advice;
   const [tone, sign] = MARKS[disputes ? "disputed" : "unchecked"];
-  return h(`li.${tone}`, mark(sign), h(".grow", h("p.text", text), remedy.advice && h("p.advice", remedy.advice)), offer);
+  return h(`li.${tone}`, mark(sign), h(".grow", h("p.text", text), advice && h("p.advice", advice)), offer);
 }

@@ -1,5 +1,5 @@
 // A workbook as a grid. Rows are drawn as they are scrolled to, and the bar above shows the chosen cell's formula.
-import { button, fill, h } from "../dom.js";
+import { button, fill, h, sidewaysHint } from "../dom.js";
 import { t } from "../language.js";
 import { figureButton, labelled } from "./figures.js";
 
@@ -48,7 +48,7 @@ function grid({ name, cells, merged, cut }) {
   extend();
   const head = h("thead", h("tr", h("td"), upTo(1, width).map((column) => h("th", { scope: "col" }, letters(column)))));
   const box = h(".grid-sheet", { tabindex: 0, role: "region", "aria-label": name }, h("table", head, rows));
-  return [bar, box, cut && h("p.note", t("Only the start is shown. Download for the rest."))];
+  return [bar, sidewaysHint(box), box, cut && h("p.note", t("Only the start is shown. Download for the rest."))];
 }
 
 function drawn(cell, address, bar) {
