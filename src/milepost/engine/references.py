@@ -19,7 +19,7 @@ _FIELDS = {"submit": "summary", "write_report": "markdown", "write_file": "conte
 _FOR_READERS = (".md", ".markdown", ".txt", ".docx", ".pptx")
 FOR_PROGRAMS = (".csv", ".tsv", ".json")
 _SECONDS = 60
-_LEAST_AMOUNT, _MOST_DECIMALS = 1000, 6
+_MOST_DECIMALS = 6
 
 
 async def in_arguments(run: Run, name: str, arguments: Json, context: ToolContext) -> Json:
@@ -116,16 +116,10 @@ def _is_number(cell: object) -> bool:
 
 
 def _forms(columns: Sequence[Sequence[Any]]) -> list[str]:
-    """One format for each column. Amounts whose cents all end in 0 keep them beside smaller ones with cents."""
     numbers = [list(filter(_is_number, column)) for column in columns]
-    sizes = [(_decimals(each), max(map(abs, each), default=0)) for each in numbers]
-    with_cents = min((top for places, top in sizes if places == 2 and top >= _LEAST_AMOUNT), default=math.inf)
-    forms = [
-        _form(each, 2 if places == 1 and top >= with_cents else places)
-        for each, (places, top) in zip(numbers, sizes, strict=True)
-    ]
+    forms = [_form(each, _decimals(each)) for each in numbers]
     # A whole number that heads its row is a year or a key.
-    return ["", *forms[1:]] if sizes and not sizes[0][0] else forms
+    return ["", *forms[1:]] if numbers and not _decimals(numbers[0]) else forms
 
 
 def _decimals(numbers: Sequence[float]) -> int:
