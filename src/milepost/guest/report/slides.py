@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import copy
 import io
-from copy import deepcopy
 from typing import Any
 
 from pptx.dml.color import RGBColor
@@ -226,14 +225,15 @@ class _Writer:
         for column, share in zip(drawn.columns, table.shares(box.width / size), strict=True):
             column.width = Pt(share * box.width)
         heights = row_heights(table, box.width, size)
+        sides = [_drawn(f'<a:pPr algn="{PP_ALIGN[side.upper()].xml_value}"/>') for side in table.sides]
         for number, (row, texts) in enumerate(zip(drawn.rows, table.rows, strict=True)):
             row._tr.h = Pt(heights[number] * box.height / sum(heights))
             look = _cell_look(size, is_header=not number, is_ruled=number in (0, len(heights) - 1))
-            for cell, text, side in zip(row.cells, texts, table.sides, strict=True):
+            for cell, text, side in zip(row.cells, texts, sides, strict=True):
                 paragraph = cell.text_frame.paragraphs[0]
-                paragraph.alignment = PP_ALIGN[side.upper()]
+                paragraph._p.append(copy.deepcopy(side))
                 self.text(paragraph, text, size, heading=not number)
-                cell._tc.replace(cell._tc.get_or_add_tcPr(), deepcopy(look))
+                cell._tc.replace(cell._tc.tcPr, copy.deepcopy(look))
 
     def figure(self, page: Any, figure: Figure, box: Box, size: float) -> None:
         if isinstance(content := figure.content, charts.Chart):
