@@ -67,7 +67,7 @@
     } else if part.depth > 0 { block(above: 0.95em, below: 0.95em, body) }
     else if part.leads { block(sticky: true, body) } else { par(body) }
   } else if part.kind == "table" {
-    let last = part.rows.len() - 1
+    let (last, tall) = (part.rows.len() - 1, part.tall)
     v(0.3em)
     if part.label != "" { block(sticky: true, below: 0.8em, caption(part)) }
     set text(9.5pt * part.scale, number-width: "tabular")
@@ -79,7 +79,7 @@
       fill: (_, y) => if y == 0 { colour.tint },
       stroke: (_, y) => (bottom: if y in (0, last) { 0.8pt + colour.navy } else { 0.4pt + colour.rule }),
       table.header(..part.rows.first().map(cell => text(weight: "bold", fill: colour.navy, spans(cell)))),
-      ..part.rows.slice(1).map(row => row.map(cell => table.cell(breakable: part.tall, spans(cell)))).flatten(),
+      ..part.rows.slice(1).map(row => row.map(cell => table.cell(breakable: tall, spans(cell)))).flatten(),
     ))
   } else if part.kind == "figure" {
     block(breakable: false, width: 100%, above: 1.5em, below: 1.6em, align(center, {
