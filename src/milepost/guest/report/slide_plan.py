@@ -30,6 +30,7 @@ CAPTION, CELL_PADDING, NOTE_LINE, FORMULA = 26, 14, 13, 80
 MOST_NOTES = 4
 _ROWS_MEASURED = 41
 """A header and some slides' worth. Measuring all the rest for each slide would take the square of the time."""
+_MANY_SLIDES = 20
 _GAP = 14
 _LEAST_FIGURE = 230
 _TILE, _TILES_IN_A_ROW = 104, 5
@@ -140,12 +141,13 @@ def _laid_out(report: Report, first: Slide, items: list[Item], room: Box, scale:
         large = _flow(report, first, items, room, 22 * scale, 20 * scale, most=1)
         if len(large) == 1:
             return large
-    # Smaller type is worth it only if it saves a slide.
-    usual, small, least = (
-        _flow(report, first, items, room, size * scale, (size - 3) * scale, most)
-        for size, most in ((20, math.inf), (18, math.inf), (16, 1))
-    )
-    return least if len(least) == 1 < len(small) else min(usual, small, key=len)
+    # Smaller type is worth it only if it saves a slide, as over many slides it will.
+    small = _flow(report, first, items, room, 18 * scale, 15 * scale)
+    usual = _flow(report, first, items, room, 20 * scale, 17 * scale, most=min(len(small), _MANY_SLIDES))
+    least = _flow(report, first, items, room, 16 * scale, 13 * scale, most=1)
+    if len(least) == 1 < len(small):
+        return least
+    return usual if len(usual) <= min(len(small), _MANY_SLIDES) else small
 
 
 def _side_by_side(items: list[Item], room: Box, scale: float) -> list[tuple[Item, Box, float]]:
