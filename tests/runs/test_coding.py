@@ -133,6 +133,18 @@ def test_a_refactoring_needs_tests_that_reach_it_and_a_reader_who_is_told(tmp_pa
         assert any("changes no behaviour" in prompt for prompt in told) == (verdict == "verified")
 
 
+@pytest.mark.parametrize(
+    ("check", "verdict"),
+    [(SUITE, "unchecked"), ("python -Bc 'import calc; assert calc.double(2) == 4'", "verified")],
+)
+def test_a_check_that_is_set_between_turns_proves_the_next_only_if_it_failed_before(tmp_path, check, verdict):
+    with developer(tmp_path, [say("Hello."), DOUBLE, *[done()] * (1 + (verdict != "verified"))]) as ada:
+        ada.enter("Hello")
+        ada.enter(f"/check {check}")
+        ada.enter("Add double")
+        assert ada.verdict == verdict and check in text_of(ada.model.requests[1])
+
+
 @pytest.mark.parametrize("removal", ["/check off", "/set check none", '/check ""'])
 def test_a_check_can_be_shown_and_removed(tmp_path, removal):
     with developer(tmp_path, [DOUBLE, done(), say("Yes.")], checks=[SUITE]) as ada:

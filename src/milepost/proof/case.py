@@ -173,7 +173,7 @@ class Case:
 
     @property
     def users_checks_decide(self) -> bool:
-        """They define when the request that they came with is done, and not a later change to the code."""
+        """They define done for the goal, or for the work in hand when they were set, and not for later code."""
         is_later = self.ledger.are_old(self.started.checks, self.begins) and self.is_about_code
         return bool(self.started.checks) and not (
             is_later and any(map(file_roles.is_source, self.turn_changes))

@@ -13,6 +13,7 @@ from milepost.events import (
     MilestoneFinished,
     Note,
     ProofRan,
+    RunResumed,
     RunStopped,
     SnapshotTaken,
     ThreadFinished,
@@ -67,8 +68,8 @@ class Ledger:
     """The findings of each round of mending since the last answer."""
     reviews: list[Note] = field(default_factory=list)
     """What the planner changed in checks after the work."""
-    first_passed: dict[str, int] = field(default_factory=dict)
-    """By command, the first stop at which it had passed, with nothing in dispute."""
+    in_force_since: dict[str, int] = field(default_factory=dict)
+    """By check, the resume that last gave it, or else the first stop at which it passed with nothing in dispute."""
     answers: list[RunStopped] = field(default_factory=list)
     """Each `done` stop."""
     assumptions: dict[str, tuple[int, list[str]]] = field(default_factory=dict)
@@ -80,8 +81,8 @@ class Ledger:
         return result if version == self.version else None
 
     def are_old(self, commands: Sequence[str], begins: int) -> bool:
-        """They passed in a turn before the one that `begins` there, and so say nothing of what it asks for."""
-        return all(self.first_passed.get(command, begins) < begins for command in commands)
+        """They were there before the follow-up that `begins` at that event, and so say nothing of what it asks."""
+        return all(self.in_force_since.get(command, begins) < begins for command in commands)
 
     def stretch(self, milestone: str) -> range:
         return self.stretches.get(milestone, range(self.done_steps, len(self.steps)))
@@ -114,12 +115,15 @@ class Ledger:
                 self.claim = None
             case MilestoneFinished():
                 self._finished(event)
+            case RunResumed(adopted=False):
+                given = event.settings.get("proof", {}).get("checks", ())
+                self.in_force_since |= dict.fromkeys(given, event.seq)
             case RunStopped(status="done"):
                 self.answers.append(event)
                 self.sent = []
                 for command, (_, result) in self.checks.items():
                     if result.passed and event.verdict != "disputed":
-                        self.first_passed.setdefault(command, event.seq)
+                        self.in_force_since.setdefault(command, event.seq)
 
     def _blame(self, seq: int, by: str) -> bool:
         """A call's or a check's snapshot is the event before its result."""

@@ -281,6 +281,8 @@ class Conversation:
         )
         if name in ("check", "may_change") and self._has_unproved_work():
             self._carry_on(self._current())
+        elif name == "check" and self.run:
+            self._news += f"From now on, this check of mine must pass: {value}\n"
         return Said(coded("talk.set", name=name, value=value))
 
     def _show(self, name: str) -> Said:
