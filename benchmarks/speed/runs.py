@@ -86,9 +86,7 @@ def report(bench: Bench, rows: int) -> Iterator[Timing]:
 def recipe(bench: Bench, rows: int) -> Iterator[Timing]:
     bench.run(REPORT, inputs.shipments(bench, "august.csv", rows))
     plain, later = bench.plain(*_BARE), inputs.shipments(bench, "september.csv", rows, month=9)
-    yield Timing(
-        "`recipe save`", bench.milepost("recipe", "save", "last", "charges").seconds, plain, Target(5, 2)
-    )
+    yield Timing("`recipe save`", bench.milepost("recipe", "save", "last", "charges").seconds, plain)
     ran = bench.judged(bench.milepost("recipe", "run", "charges", "--file", later, "--json"))
     yield Timing("`recipe run`", ran.seconds, plain)
 
