@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from ..answers import Answer, Refusal, answering
-from ..paths import WORKBOOKS, replace_file
+from ..paths import WORKBOOKS, replace_file, version_of
 
 _TABLES = (".csv", ".tsv", ".parquet", ".jsonl", ".ndjson", *WORKBOOKS)
 _SLICE_CHARACTERS = 1_000_000
@@ -53,8 +53,7 @@ def digests(start: int, end: int) -> Answer:
         known = json.loads(memo.read_bytes())
     found, size = [], len(known)
     for path in _listed[start:end]:
-        status = Path(path).stat()
-        stamp = f"{status.st_dev}-{status.st_ino}-{status.st_size}-{status.st_ctime_ns}"
+        stamp = "-".join(map(str, version_of(Path(path))))
         if stamp not in known:
             known[stamp] = ""
             with suppress(PermissionError), Path(path).open("rb") as stream:
@@ -83,7 +82,7 @@ def texts(paths: list[str]) -> Answer:
 @answering
 def rows(path: str, columns: list[str] | None, key: str | None, start: int) -> Answer:
     """Each as its key, its text, and its cells in the `carried` columns."""
-    frame = _table(path, Path(path).stat().st_ctime_ns)
+    frame = _table(path, version_of(Path(path)))
     names = [str(name) for name in frame.columns]
     if unknown := [name for name in (*(columns or ()), key) if name and name not in names]:
         raise Refusal(f"{path} has no column {unknown[0]!r}. Its columns are: {', '.join(names)}.")
@@ -125,7 +124,7 @@ def _written(value: Any) -> str:
 
 
 @lru_cache(maxsize=1)
-def _table(path: str, version: int) -> Any:
+def _table(path: str, version: object) -> Any:
     from ..tables import read_table
 
     try:
