@@ -25,8 +25,8 @@ _REFACTORING = {
 
 def is_wanted(run: Run, milestone: Milestone) -> bool:
     state = run.state
-    has_none = state.ledger.are_old(state.started.checks, state.turns[-1].begins)
-    return _is_offered(run) and _is_the_actors(run, milestone) and has_none
+    none_of_the_users_decides = state.ledger.are_old(state.started.checks, state.turns[-1].begins)
+    return _is_offered(run) and _is_the_actors(run, milestone) and none_of_the_users_decides
 
 
 def taken_by(run: Run, submit: Tool) -> Tool:
