@@ -12,7 +12,7 @@ from milepost.events import RunStarted
 from milepost.interfaces.cli.commands.running import _for_a_conversation
 from milepost.interfaces.terminal.transcript import Transcript
 from milepost.reports.lines import event_lines, receipt_lines
-from milepost.runs import status
+from milepost.runs import slash, status
 from milepost.runs.conversation import Conversation
 from tests.support.runs import COMMAND, done, engine_for, last_text, service_of, shell, text_of
 from tests.support.scripted import ScriptedServer, call, say
@@ -305,3 +305,10 @@ def test_a_long_read_keeps_its_start_while_the_models_window_has_room(tmp_path):
         ada.enter("Read it all")
         assert conversation.runs.conversation_size(conversation.run)[0] > 32_000
         assert "100000\n100001" in text_of(ada.model.requests[-1])
+
+
+def test_a_folder_at_the_root_does_not_turn_a_command_of_its_name_into_a_message(tmp_path, monkeypatch):
+    with developer(tmp_path, []) as ada, monkeypatch.context() as machine:
+        machine.setattr("pathlib.Path.exists", lambda path: path.name != "chekc")
+        assert all(ada.conversation.is_command(f"/{name} it") for name in [*slash.table("local"), "chekc"])
+        assert not ada.conversation.is_command("/data has the files")

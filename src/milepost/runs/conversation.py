@@ -118,8 +118,9 @@ class Conversation:
             self.going = False
 
     def is_command(self, text: str) -> bool:
-        """A message may start with a path, such as /tmp/a.csv."""
-        return bool(slash.parse(text, self.where)) and not Path(text.split()[0]).exists()
+        """A message may start with a folder, such as /tmp. A command's name wins, whatever folders there are."""
+        typed = slash.parse(text, self.where)
+        return bool(typed and (typed.command or not Path("/", typed.name).exists()))
 
     def command(self, text: str) -> Said:
         typed = slash.parse(text, self.where)
