@@ -17,6 +17,7 @@ from milepost.engine.budget import Budget
 from milepost.engine.folders import Folders, add_files, add_results
 from milepost.engine.gatekeeper import Gatekeeper
 from milepost.engine.inbox import Inbox, checked_text
+from milepost.engine.last_runs import LastRuns
 from milepost.engine.lifecycle import drive
 from milepost.engine.roster import Roster
 from milepost.engine.run import Listener, Person, Run, without_secrets
@@ -57,7 +58,7 @@ class Engine:
         self.tools = tuple(tools)
         self.folders = Folders(self.home)
         self._states = States(self.store)
-        self._scans: dict[str, Snapshots] = {}
+        self._scans = LastRuns[Snapshots](_MOST_SCANS)
         """Of the last runs here, so that their next turn reads only the files that have changed."""
         self.glance = self._states.of
         self.inbox = Inbox(self.store, self.blobs, self.glance, self.folders, lambda: self.settings)
@@ -146,7 +147,7 @@ class Engine:
         writer = self.store.claim(run)
         try:
             self.undos.finish(run, writer)
-            state, scan = self._states.take(run), self._scans.pop(run, None)
+            state, scan = self._states.take(run), self._scans.take(run)
             settings = self.settings_of(state, changes)
             changes = run_settings.to_resume(self.settings, state, changes)
             self._check(settings, state.started.action)
@@ -215,7 +216,7 @@ class Engine:
     def close(self, run: str | None = None) -> None:
         """End the sandboxes that this engine keeps warm, or one run's. The engine can still be used."""
         self._states.forget(run)
-        self._scans = {name: scan for name, scan in self._scans.items() if run not in (None, name)}
+        self._scans.forget(run)
         warm_sandboxes.close(
             lambda lease: lease.spec.state.parent == self.folders.of(run) if run else lease.keeper is self
         )
@@ -265,7 +266,7 @@ class Engine:
         """Not one that lacked room for a file, since there may be room next time."""
         if not snapshots.uncopied:
             snapshots.uncopied = None
-            self._scans = dict([*self._scans.items(), (run, snapshots)][-_MOST_SCANS:])
+            self._scans.keep(run, snapshots)
 
     def _check(self, settings: Settings, action: ToolCall | None = None) -> None:
         if not extension.tool_for(action):

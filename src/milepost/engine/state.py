@@ -12,6 +12,7 @@ from milepost.config.load import merge
 from milepost.disk import shown
 from milepost.engine import plan as plans
 from milepost.engine.exposure import Exposure
+from milepost.engine.last_runs import LastRuns
 from milepost.engine.thread import ACTION_CALL, NO_MODEL, Call, Thread
 from milepost.events import (
     Brief,
@@ -446,7 +447,7 @@ class States:
     """The states of the last runs to stop here, so that a follow-up need not fold its whole conversation again."""
 
     def __init__(self, store: Store) -> None:
-        self._store, self._kept = store, dict[str, RunState]()
+        self._store, self._kept = store, LastRuns[RunState](_MOST_KEPT)
 
     def of(self, run: str) -> RunState:
         """For a quick look. It may be the one that the run's next stretch of work goes on to change."""
@@ -455,14 +456,14 @@ class States:
 
     def take(self, run: str) -> RunState:
         """For the holder of the run's claim."""
-        state = self._kept.pop(run, None)
+        state = self._kept.take(run)
         return state if state and self._is_current(state) else state_of(self._store, run)
 
     def keep(self, state: RunState) -> None:
-        self._kept = dict([*self._kept.items(), (state.id, state)][-_MOST_KEPT:])
+        self._kept.keep(state.id, state)
 
     def forget(self, run: str | None) -> None:
-        self._kept = {name: state for name, state in self._kept.items() if run not in (None, name)}
+        self._kept.forget(run)
 
     def _is_current(self, state: RunState) -> bool:
         """Erasing a note from memory rewrites the start of each log that was told of it."""

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from ..answers import Refusal
+from ..paths import version_of
 from . import ocr, pdf_layout, pdf_marks
 
 NOT_READ = "[No text: a scan or a picture. read_file reads it by OCR.]"
@@ -67,12 +68,7 @@ def pages(path: Path, *, scans: bool) -> Iterator[str]:
 
 def _recognised(path: Path, number: int, page: Any, *, late: bool) -> str:
     """Kept on disk, so that a long scan is read over several calls."""
-    status = path.stat()
-    kept = (
-        Path.home()
-        / ".cache/milepost-ocr"
-        / f"{status.st_ino}-{status.st_size}-{status.st_ctime_ns}-{number}"
-    )
+    kept = Path.home() / ".cache/milepost-ocr" / "-".join(map(str, (*version_of(path), number)))
     if not kept.exists():
         if late:
             return NOT_YET

@@ -13,6 +13,7 @@ from urllib.parse import unquote, urlsplit
 from ..answers import Refusal
 from ..documents import office
 from ..ooxml import Package, append, contents_of
+from ..paths import version_of
 
 WORKBOOKS, DECKS = (".xlsx", ".xlsm"), (".pptx", ".pptm")
 _PACKAGES = (".docx", ".docm", *DECKS, *WORKBOOKS)
@@ -42,15 +43,15 @@ class Rendering:
     notes: list[str] = field(default_factory=list)
     faults: list[str] = field(default_factory=list)
     """Those that only the engine could see."""
-    read: dict[Path, int] = field(default_factory=dict)
-    """The files that a web page was drawn from, with when each last changed."""
+    read: dict[Path, tuple[int, ...]] = field(default_factory=dict)
+    """The files that a web page was drawn from, with the version of each."""
 
 
 _last_page: dict[Path, Rendering] = {}
 
 
-def _versions(files: Iterable[Path]) -> dict[Path, int]:
-    return {file: file.stat().st_ctime_ns if file.exists() else 0 for file in files}
+def _versions(files: Iterable[Path]) -> dict[Path, tuple[int, ...]]:
+    return {file: version_of(file) if file.exists() else () for file in files}
 
 
 def rendered(path: Path, chromium: str | None) -> Rendering:
