@@ -15,8 +15,9 @@ from milepost.engine import plan as plans
 from milepost.engine.state import RunState
 from milepost.errors import MilepostError
 from milepost.guest.text.encoding import detect
-from milepost.messages import in_terminal
+from milepost.messages import in_terminal, say
 from milepost.reports.lines import INTERNAL_TOOLS, bill, language_of_run, status_line
+from milepost.reports.plain_replies import is_a_plain_reply, is_only_words
 from milepost.reports.receipt_text import Part, can_be_taken_up, parts
 from milepost.runs.files import Entry
 from milepost.runs.narration import Narration, is_top_level
@@ -180,7 +181,11 @@ class Updates:
             questions = [request.text for request in self._state.pending if request.kind == "question"]
             if questions and not self._replaying:
                 yield message(f"\n\n{questions[0]}")
-        elif stop.status != "interrupted":
+        elif is_only_words(stop):
+            yield message(f"\n\n*{say('talk.only_words', language_of_run(self._state))}*\n")
+        elif stop.status != "interrupted" and not is_a_plain_reply(
+            stop, self._state, len(self._state.turns) - 1
+        ):
             fix = "/fix" if can_be_taken_up(self._state, stop) and not self._replaying else ""
             receipt = "".join(map(_as_markdown, parts(stop, fix=fix)))
             elsewhere = (

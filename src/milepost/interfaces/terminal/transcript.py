@@ -23,6 +23,7 @@ from milepost.reports.lines import (
     receipt_lines,
     status_line,
 )
+from milepost.reports.plain_replies import is_a_plain_reply, is_only_words
 from milepost.reports.receipt_text import marked_answer
 from milepost.runs.conversation import Conversation
 from milepost.runs.narration import Narration
@@ -136,7 +137,7 @@ class Transcript:
                 self.said(message)
             if turn.result:
                 self._markdown(marked_answer(turn.result))
-                if not (_is_a_plain_reply(turn.result, state, number) or _is_only_words(turn.result)):
+                if not (is_a_plain_reply(turn.result, state, number) or is_only_words(turn.result)):
                     self.lines(receipt_lines(state, turn.result, "/fix"))
 
     def _markdown(self, text: str) -> None:
@@ -171,9 +172,9 @@ class Transcript:
     def _ending(self, stop: events.RunStopped, state: RunState) -> None:
         if stop.status == "interrupted":
             return self.tell(coded("talk.stopped"), "yellow")
-        if _is_a_plain_reply(stop, state, len(state.turns) - 1):
+        if is_a_plain_reply(stop, state, len(state.turns) - 1):
             return None
-        if _is_only_words(stop):
+        if is_only_words(stop):
             return self.tell(coded("talk.only_words"), "bright_black")
         self.lines([("", "")])
         if (
@@ -191,21 +192,3 @@ class Transcript:
         if stop.files and not state.started.workspace:
             names = ", ".join(map(shown, stop.files[:10]))
             self.tell(coded("talk.files", folder=self._runs.workspace(stop.run), names=names))
-
-
-def _is_a_plain_reply(stop: events.RunStopped, state: RunState, turn: int) -> bool:
-    """Words with no figure, about work whose receipt has been shown and still stands."""
-    earlier = state.turns[turn - 1].result if turn else None
-    stands = earlier and earlier.verdict == stop.verdict and not earlier.seq < state.terms_at < stop.seq
-    after = state.turns[turn + 1].tree if state.turns[turn + 1 :] else state.tree
-    unchanged = stands and state.turns[turn].tree == after
-    about_the_reply = stop.proof.figures or any(
-        doubt.disputes and not doubt.file for doubt in stop.proof.doubts
-    )
-    return bool(stop.status == "done" and unchanged and not about_the_reply)
-
-
-def _is_only_words(stop: events.RunStopped) -> bool:
-    """Nothing was made or worked out, so all that a receipt could say is that nothing was tested."""
-    kinds = {doubt.kind for doubt in stop.proof.doubts}
-    return stop.status == "done" and kinds == {"unproved"} and not (stop.files or stop.proof.figures)
