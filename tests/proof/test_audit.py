@@ -4,10 +4,10 @@ import json
 
 import pytest
 
-from tests.proof.examples import AUDIT, GOAL, ORDERS, RECOMPUTES, RIGHT, TOTAL, WRONG
+from tests.proof.examples import AUDIT, CALC, FIXED, GOAL, ORDERS, RECOMPUTES, RIGHT, TOTAL, WRONG
 from tests.support.runs import done, engine_for, last_text, plan, shell, text_of
 from tests.support.scripted import ScriptedServer, call, hang, say
-from tests.support.staging import Stage, by_cue, play, python, write_files
+from tests.support.staging import Stage, by_cue, play, python, write, write_files
 
 WORDS = ["grep Total report.md"]
 QUESTION = "What do the orders come to?"
@@ -149,6 +149,27 @@ async def test_a_question_may_repeat_a_confirmed_figure_but_not_invent_one(tmp_p
     played = await play(stage, tmp_path, ["What was the total?"])
     assert (played.stopped.verdict, len(played.requests["auditor"])) == (verdict, 2 * audits)
     assert not any("gives the same" in sentence for sentence in played.stopped.proof.established)
+
+
+async def test_a_reply_in_words_does_not_carry_the_earlier_verdict_unread(tmp_path):
+    def faults(task):
+        return ["The total is of all orders."] * ("paid orders only" in task and "4,715.85" in task)
+
+    actor = [RIGHT, done(), *[say("It counts paid orders only.")] * 2, say("It counts all orders.")]
+    stage = Stage(GOAL, actor, ORDERS, audit=AUDIT, faults=faults)
+    played = await play(stage, tmp_path, ["What does it count?", "Are you sure?"])
+    verdicts = [event.verdict for event in played.events if event.type == "run_stopped"]
+    assert verdicts == ["verified", "disputed", "verified"]
+    assert "It counts all orders." in text_of(played.requests["reader"][-1])
+
+
+async def test_an_answer_about_changed_code_is_audited_on_the_code_as_it_now_is(tmp_path):
+    code = FIXED + "# " + "long " * 2000
+    actor = [write("calc.py", code), done(), say(f"It has {len(code):,} characters.")]
+    stage = Stage("Fix add.", actor, CALC, checks=["python -B test_calc.py"])
+    stage.audit = "values = {'A': len(open('calc.py').read())}"
+    played = await play(stage, tmp_path, ["How long is calc.py now?"])
+    assert played.requests["auditor"] and played.stopped.verified
 
 
 async def test_a_question_about_a_disputed_file_does_not_clear_it(tmp_path):

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.proof.examples import CALC, FIXED
-from tests.support.runs import done, last_text, shell
+from tests.support.runs import done, last_text, shell, text_of
 from tests.support.scripted import call
 from tests.support.staging import Stage, by_cue, play, python, write
 
@@ -362,6 +362,24 @@ async def test_code_under_the_users_own_check_needs_no_reader(tmp_path):
     actor = [write("calc.py", FIXED), done("Fixed the sign on line 2. The 1 test passes.")]
     played = await play(Stage("Fix add.", actor, CALC, checks=["python test_calc.py"]), tmp_path)
     assert (played.stopped.verified, played.stopped.usage.steps) == (True, 2)
+
+
+@pytest.mark.parametrize(
+    ("check", "faults", "verdict"),
+    [
+        ("python -Bc 'import calc'", ["add multiplies."], "disputed"),
+        ("python -Bc 'import calc'", None, "unchecked"),
+        # It fails on any copy, as one that needs a server does.
+        ("test ! -d /proof", ["add multiplies."], "disputed"),
+    ],
+)
+async def test_a_broken_fix_is_not_verified_unread_by_a_check_that_passes_either_way(
+    tmp_path, check, faults, verdict
+):
+    actor = [write("calc.py", FIXED.replace("+", "*")), done()]
+    played = await play(Stage("Fix add.", actor, CALC, checks=[check], faults=faults), tmp_path)
+    assert played.stopped.verdict == verdict
+    assert "may pass without this change" in text_of(played.requests["reader"][0])
 
 
 async def test_a_figure_says_which_rows_it_is_of(tmp_path):

@@ -9,6 +9,7 @@ import pytest
 
 from milepost.errors import UsageError
 from milepost.events import RunStarted
+from milepost.interfaces.acp.updates import Updates
 from milepost.interfaces.cli.commands.running import _for_a_conversation
 from milepost.interfaces.terminal.transcript import Transcript
 from milepost.reports.lines import event_lines, receipt_lines
@@ -110,9 +111,9 @@ def test_a_check_that_says_nothing_of_the_change_proves_nothing_until_the_user_s
 def test_the_users_check_does_not_prove_a_later_change_that_it_passed_without(tmp_path, work, verdict):
     with developer(tmp_path, [shell("echo 'x = 1' > other.py"), done(), *work], checks=[SUITE]) as ada:
         ada.enter("Set x")
-        assert (ada.verdict, ada.examiners) == ("verified", [])
+        assert (ada.verdict, ada.examiners) == ("verified", ["reader"])
         ada.enter("Now change calc.py")
-        assert (ada.verdict, ada.examiners) == (verdict, ["reader"])
+        assert (ada.verdict, ada.examiners) == (verdict, ["reader", "reader"])
 
 
 @pytest.mark.parametrize(
@@ -168,6 +169,24 @@ def test_coming_back_shows_every_message_and_no_receipt_for_words_alone(tmp_path
         all(each in shown for each in ("What is this?", "Mend it", "leave it", "Fine."))
         and "forward" not in shown
     )
+
+
+def test_a_question_that_ran_code_ends_with_no_warning(tmp_path, capsys):
+    with developer(tmp_path, [call("python", code="import calc"), done("It adds.")]) as ada:
+        ada.enter("What does add do?")
+        Transcript(ada.conversation).past(ada.state)
+    assert "forward" not in capsys.readouterr().out
+
+
+def test_an_editor_does_not_show_the_earlier_verdict_under_a_review(tmp_path):
+    with developer(tmp_path, [DOUBLE, ITS_TEST, done(check=SUITE), say("double is wrong for text.")]) as ada:
+        ada.enter("Add double")
+        ada.enter("/review")
+        runs, run = ada.conversation.runs, ada.conversation.run
+        rest = runs.events(run, after=1)
+        updates = Updates(runs, runs.state(run, upto=1), replaying=True)
+        shown = str([update for event in rest for update in updates.of(event)])
+    assert shown.count("Ready to forward") == 1 and "wrong for text" in shown.partition("Ready to forward")[2]
 
 
 def test_a_check_that_is_set_first_holds_for_the_run_and_a_risky_one_of_the_models_is_refused(tmp_path):

@@ -12,7 +12,7 @@ from pathlib import Path
 from milepost.disk import remove_tree
 from milepost.engine.run import Run
 from milepost.events import Json
-from milepost.proof import file_roles
+from milepost.proof import code_questions, file_roles
 from milepost.proof.case import Case
 from milepost.proof.scratch import write_out
 from milepost.sandbox import open_sandbox
@@ -26,7 +26,11 @@ PAGES = "fetched-pages"
 
 def inputs_of(case: Case) -> dict[str, Entry]:
     downloaded = {path for call in case.calls if call.downloads for path in call.wrote}
-    inputs = case.handed_in | {path: case.files[path] for path in downloaded & case.files.keys()}
+    given = case.handed_in
+    if case.is_about_code and code_questions.is_one(case):
+        # It is about the program as earlier turns have left it.
+        given = {path: entry for path, entry in case.files.items() if not file_roles.is_by_product(path)}
+    inputs = given | {path: case.files[path] for path in downloaded & case.files.keys()}
     return {path: entry for path, entry in (inputs | case.read_tables).items() if entry.kind == "file"}
 
 

@@ -121,6 +121,11 @@ class Case:
         own = self.changes_in(n for n, step in enumerate(self.ledger.steps) if step.event.seq > last)
         return {path: change for path, change in own.items() if self.files.get(path) == change.new}
 
+    @property
+    def only_talks(self) -> bool:
+        """It is a follow-up that has changed no file."""
+        return bool(self.earlier_answers) and all(map(file_roles.is_by_product, self.turn_changes))
+
     @cached_property
     def files(self) -> dict[str, Entry]:
         listed = list_tree(self.blobs, self.ledger.tree) if self.ledger.tree else {}

@@ -81,8 +81,7 @@ async def weigh_checks(findings: Findings) -> None:
     """Where no confirmed claim speaks for a milestone of this turn, its check must be shown able to fail."""
     case, ledger = findings.case, findings.case.ledger
     for milestone in case.milestones:
-        in_turn = ledger.finished_at.get(milestone.id, case.begins) >= case.begins
-        if milestone.id in findings.unproved or not in_turn:
+        if milestone.id in findings.unproved or not ledger.is_of_turn(milestone.id, case.begins):
             continue
         if findings.has_confirmed and not _changes_a_program(case, milestone):
             continue
@@ -91,6 +90,18 @@ async def weigh_checks(findings: Findings) -> None:
             findings.unproved[milestone.id] = outcome
         elif outcome and milestone.check not in findings.broken:
             findings.notes.append(outcome)
+    if _rests_on_the_users_checks(findings):
+        from milepost.proof import strength
+
+        findings.notes += await strength.of_the_users_checks(case)
+
+
+def _rests_on_the_users_checks(findings: Findings) -> bool:
+    """A change to code, which the reader is spared only if they test it."""
+    case = findings.case
+    if not case.users_checks_decide or case.settings.audit == "never" or findings.broken:
+        return False
+    return case.is_about_code and any(map(file_roles.is_source, case.turn_changes))
 
 
 async def _weigh(case: Case, milestone: Milestone) -> Note | None:

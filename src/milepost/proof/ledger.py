@@ -84,6 +84,10 @@ class Ledger:
         """They were there before the follow-up that `begins` at that event, and so say nothing of what it asks."""
         return all(self.in_force_since.get(command, begins) < begins for command in commands)
 
+    def is_of_turn(self, milestone: str, begins: int) -> bool:
+        """It had not ended before the turn that `begins` at that event."""
+        return self.finished_at.get(milestone, begins) >= begins
+
     def stretch(self, milestone: str) -> range:
         return self.stretches.get(milestone, range(self.done_steps, len(self.steps)))
 

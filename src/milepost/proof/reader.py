@@ -6,7 +6,7 @@ import difflib
 import re
 
 from milepost.events import Json
-from milepost.proof import citations, file_roles
+from milepost.proof import citations, code_questions, file_roles
 from milepost.proof.calls import REFERENCES
 from milepost.proof.claims import Claim
 from milepost.proof.findings import Findings
@@ -22,13 +22,28 @@ def is_needed(findings: Findings) -> bool:
     case = findings.case
     documents = [path for path in findings.texts if file_roles.suffix(path) in {*file_roles.REPORTS, ".txt"}]
     if case.is_about_code and _changed_code(findings):
-        return not case.users_checks_decide or bool(documents)
+        return not case.users_checks_decide or _is_untested(findings) or bool(documents)
+    if _only_speaks_of_earlier_work(findings):
+        return True
     claims = [claim for claim in findings.claims if claim.status != "label"]
     in_words = findings.found or "://" in case.answer or any(citations.quotations(case.answer))
     if documents or findings.edited or in_words or len(case.asked.requests) > 1:
         return bool(case.ledger.last_call or claims or documents)
     one_figure = len(case.asked.requests) == 1 and [c.by for c in claims] == ["audit"]
     return bool(claims or findings.tables) and not (one_figure and not findings.tables)
+
+
+def _is_untested(findings: Findings) -> bool:
+    return any(each.code == "gate_says_little" for each in findings.notes)
+
+
+def _only_speaks_of_earlier_work(findings: Findings) -> bool:
+    """Such a reply keeps the earlier verdict, though its words may name a wrong leader, direction or cause."""
+    case = findings.case
+    if not case.only_talks or case.is_about_code or findings.has_confirmed:
+        return False
+    had_figures = any(stop.proof.figures for stop in case.earlier_answers)
+    return had_figures or (any(map(file_roles.is_data, case.handed_in)) and not code_questions.is_one(case))
 
 
 def loose(findings: Findings) -> list[Claim]:
@@ -49,8 +64,11 @@ def task(findings: Findings) -> Json:
     ran = [call for call in ran if call.finished]
     origins = filter(None, map(case.trail.of_file, findings.texts))
     labels |= {label for origin in origins for label in origin.calls}
-    behind = [call for call in ran if call.label in labels] + ran[-1:]
-    repeated = [case.earlier_answers[-1].answer] if any(c.by == "earlier" for c in findings.claims) else []
+    latest = [call for call in ran[-1:] if call.finished and call.finished.seq > case.begins]
+    behind = [call for call in ran if call.label in labels] + latest
+    repeated = []
+    if _only_speaks_of_earlier_work(findings) or any(claim.by == "earlier" for claim in findings.claims):
+        behind, repeated = ran, _earlier_results(findings)
     return {
         "requests": case.asked.requests,
         "assumptions": case.assumptions,
@@ -76,12 +94,23 @@ def task(findings: Findings) -> Json:
             dict.fromkeys([*repeated, *(c.excerpt for c in findings.claims if c.by == "earlier")])
         ),
         "refactoring": any(each.code == "behaviour_kept" for each in findings.notes),
+        "untested": _is_untested(findings),
         "found": findings.found,
         "loose": list(dict.fromkeys(claim.text for claim in loose(findings)))[:_MOST_LISTED],
         "passages": _passages(findings),
         "diff": diff[:_LONGEST_DIFF],
         "cut": cut + (_changed_code(findings)[-1:] if len(diff) > _LONGEST_DIFF else []),
     }
+
+
+def _earlier_results(findings: Findings) -> list[str]:
+    """The last answer that had figures, and the words round those in its files."""
+    stops = findings.case.earlier_answers
+    last = next((stop for stop in reversed(stops) if stop.proof.figures), stops[-1])
+    lines = dict.fromkeys(
+        f"{each.before} {each.text} {each.after}" for each in last.proof.figures if each.file
+    )
+    return [last.answer, *list(lines)[:_MOST_LISTED]]
 
 
 def _changed_code(findings: Findings) -> list[str]:

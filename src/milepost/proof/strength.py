@@ -1,4 +1,4 @@
-"""Can a planner's check fail? It must, before the work, and again when junk stands in for the work."""
+"""Can a check fail? A model's must, before the work, and again when junk stands in for the work."""
 
 from __future__ import annotations
 
@@ -10,6 +10,7 @@ from milepost.proof.case import Case
 from milepost.proof.scratch import CannotTry
 from milepost.proof.wording import listed, note
 from milepost.sandbox.base import GuestError, SandboxError
+from milepost.store.trees import Change
 
 _SECONDS_AHEAD = 20
 
@@ -33,14 +34,7 @@ async def _try(case: Case, milestone: Milestone, command: str) -> Note:
     keeps_behaviour = milestone.refactoring and case.is_about_code and case.settings.audit != "never"
     if not (seen_failing or keeps_behaviour):
         since = case.changes_in(range(stretch.start, len(ledger.steps)))
-        before = {path: change.old for path, change in since.items()}
-        # A suite that passed before still proves the work, if its new tests fail without it.
-        with_new_tests = {path: old for path, old in before.items() if not _is_of_the_tests(path)}
-        for files in [with_new_tests, before] if 0 < len(with_new_tests) < len(before) else [before]:
-            await scratch.lay(files)
-            if not await scratch.passes(command):
-                break
-        else:
+        if not await _fails_without(case, since, command):
             return note("passes_before", **about)
     own = case.changes_in(stretch)
     made = [path for path in case.made if path in own]
@@ -59,6 +53,36 @@ async def _try(case: Case, milestone: Milestone, command: str) -> Note:
     if keeps_behaviour:
         return note("behaviour_kept" if programs else "passes_before", **about)
     return note("sound" if made else "failed_before", **about)
+
+
+async def _fails_without(case: Case, changes: dict[str, Change], command: str) -> bool:
+    before = {path: change.old for path, change in changes.items()}
+    # A suite that passed before still proves the work, if its new tests fail without it.
+    with_new_tests = {path: old for path, old in before.items() if not _is_of_the_tests(path)}
+    for files in [with_new_tests, before] if 0 < len(with_new_tests) < len(before) else [before]:
+        await case.scratch.lay(files)
+        if not await case.scratch.passes(command):
+            return True
+    return False
+
+
+async def of_the_users_checks(case: Case) -> tuple[Note, ...]:
+    """They say when the work is done. A note, if they may have said so without this turn's change too."""
+    checks = case.started.checks
+
+    async def run() -> ProofRan:
+        with suppress(CannotTry, GuestError, SandboxError, OSError):
+            for check in checks:
+                if await _fails_without(case, case.turn_changes, check) and await case.scratch.passes_as_is(
+                    check
+                ):
+                    return ProofRan(data={"fails_without": check})
+        return ProofRan(notes=(note("gate_says_little"),))
+
+    in_turn = {m.id for m in case.milestones if case.ledger.is_of_turn(m.id, case.begins)}
+    if any(milestone in in_turn and check in checks for milestone, check in case.ledger.failed_before):
+        return ()
+    return (await case.once("users_checks", (case.begins, case.ledger.version, checks), run)).notes
 
 
 def _is_of_the_tests(path: str) -> bool:

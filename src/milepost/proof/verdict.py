@@ -8,7 +8,7 @@ from itertools import groupby
 
 from milepost.events import Note, Proof, Verdict
 from milepost.guest.text.numbers import Reading, index_of, numerals, values
-from milepost.proof import arithmetic, file_roles, result, workbooks
+from milepost.proof import arithmetic, result, workbooks
 from milepost.proof.case import Case
 from milepost.proof.claims import Claim, Table
 from milepost.proof.examination import standing_doubts
@@ -124,7 +124,7 @@ def conclude(findings: Findings, *, planned: bool) -> Outcome:
         against += [
             note("stands" if d.disputes else "stands_unchecked", file=d.file) for d in standing_doubts(case)
         ]
-    if only_talks(case):
+    if case.only_talks:
         against, established = _after_a_reply(findings, against), [*established, *_left_alone(case)]
     if gates_hold:
         # The user's check says when the work is done, so the planner's need prove nothing.
@@ -135,7 +135,7 @@ def conclude(findings: Findings, *, planned: bool) -> Outcome:
     if findings.method and any(each.code.startswith(("audit_differs", "table_")) for each in against):
         established.append(note("audit_method", method=brief(findings.method, 600)))
     verdict: Verdict = "disputed" if any(map(disputes, against)) else "unchecked" if against else "verified"
-    ended = {m.id: m for m in case.milestones if case.ledger.finished_at.get(m.id, case.begins) < case.begins}
+    ended = {m.id: m for m in case.milestones if not case.ledger.is_of_turn(m.id, case.begins)}
     proved = {
         m.id
         for m in case.milestones
@@ -147,11 +147,6 @@ def conclude(findings: Findings, *, planned: bool) -> Outcome:
     others = [_without_ids(findings, text) for text in case.assumptions if text not in told]
     assumed = [*chosen, *findings.assumed, *(note("assumed", text=text) for text in others)]
     return Outcome(verdict, proved, [*against, *established], assumed)
-
-
-def only_talks(case: Case) -> bool:
-    """It is a follow-up that has changed no file."""
-    return bool(case.earlier_answers) and all(map(file_roles.is_by_product, case.turn_changes))
 
 
 def _left_alone(case: Case) -> list[Note]:
