@@ -186,7 +186,7 @@ def test_an_editor_does_not_show_the_earlier_verdict_under_a_review(tmp_path):
         rest = runs.events(run, after=1)
         updates = Updates(runs, runs.state(run, upto=1), replaying=True)
         shown = str([update for event in rest for update in updates.of(event)])
-    assert shown.count("Ready to forward") == 1 and "wrong for text" in shown.partition("Ready to forward")[2]
+    assert shown.count("You can forward") == 1 and "wrong for text" in shown.partition("You can forward")[2]
 
 
 def test_a_check_that_is_set_first_holds_for_the_run_and_a_risky_one_of_the_models_is_refused(tmp_path):
