@@ -12,8 +12,9 @@ import numpy as np
 import pandas as pd
 
 from . import hooks
-from .calculations import Key, calculated
+from .calculations import calculated
 from .hooks import examining
+from .operands import Key
 from .recorder import recorder
 from .rows import columns_of, floats, is_number, is_text, rows_of, some_rows_of
 from .selections import gaps_in

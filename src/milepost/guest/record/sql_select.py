@@ -10,7 +10,8 @@ import numpy as np
 import pandas as pd
 
 from . import selections
-from .calculations import Key, calculated
+from .calculations import calculated
+from .operands import Key
 from .recorder import recorder
 from .rows import Array, Rows, attach, some_rows_of
 from .sql_scratch import CannotFollow, Node, Scratch, columns_in, places_in, texts_in, walk
