@@ -3,7 +3,6 @@ import copy
 import json
 import re
 import string
-from functools import cache
 from pathlib import Path
 
 import pytest
@@ -30,7 +29,7 @@ BY_NAME = {"note", "line", "reply", "label", "page", "term", "slash", "limit"}
 BY_DATA = ("doubt.", "button.", "milestone.", "guide.", "help.", "risk.level.")
 
 
-@cache
+@pytest.fixture(scope="module")
 def nodes():
     files = {str(file.relative_to(SOURCE)): file for file in SOURCE.rglob("*.py")}
     return [
@@ -51,9 +50,9 @@ def blanks(template):
     return {"en" if name == "zh" else name for name in names}
 
 
-def test_every_code_in_the_source_has_an_entry_and_gives_exactly_its_values():
+def test_every_code_in_the_source_has_an_entry_and_gives_exactly_its_values(nodes):
     calls = [
-        node for _, node in nodes() if called(node) == "coded" and isinstance(node.args[0], ast.Constant)
+        node for _, node in nodes if called(node) == "coded" and isinstance(node.args[0], ast.Constant)
     ]
     assert len(calls) > 400
     for call in calls:
@@ -62,8 +61,8 @@ def test_every_code_in_the_source_has_an_entry_and_gives_exactly_its_values():
         assert None in given or given == blanks(ENTRIES[code]["en"]), code
 
 
-def test_no_entry_is_unused():
-    texts = {node.value for _, node in nodes() if isinstance(node, ast.Constant)} | {c for c, _ in RELEASED}
+def test_no_entry_is_unused(nodes):
+    texts = {node.value for _, node in nodes if isinstance(node, ast.Constant)} | {c for c, _ in RELEASED}
     written = "".join(file.read_text() for kind in ("js", "html") for file in SOURCE.rglob(f"*.{kind}"))
     starts = tuple(text for text in texts if isinstance(text, str) and re.fullmatch(r"[a-z_]+_", text))
 
@@ -90,8 +89,8 @@ def test_both_languages_have_the_same_blanks_and_a_page_names_no_flag():
             assert re.search("[一-鿿]", entry["zh"]), code
 
 
-def test_no_error_for_people_is_raised_with_a_bare_sentence():
-    classes = {n.name: [ast.unparse(b) for b in n.bases] for _, n in nodes() if isinstance(n, ast.ClassDef)}
+def test_no_error_for_people_is_raised_with_a_bare_sentence(nodes):
+    classes = {n.name: [ast.unparse(b) for b in n.bases] for _, n in nodes if isinstance(n, ast.ClassDef)}
 
     def is_for_people(name):
         if name in FOR_MODELS or name == "MissingExtra":
@@ -106,7 +105,7 @@ def test_no_error_for_people_is_raised_with_a_bare_sentence():
 
     assert [
         f"{file}:{node.lineno}"
-        for file, node in nodes()
+        for file, node in nodes
         if not file.startswith(EXEMPT)
         and (called(node) == "notify" or is_for_people(called(node)))
         and any(map(is_sentence, node.args))
