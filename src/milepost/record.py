@@ -11,6 +11,7 @@ FlawKind = Literal[
     "join_lost",
     "missing_key",
     "failed_conversion",
+    "numbers_as_dates",
     "batch_twice",
     "total_row",
     "mixed_units",
@@ -165,6 +166,8 @@ _ADVICE: dict[FlawKind, str] = {
     "Give them one, as with fillna('Unknown')",
     "failed_conversion": "{column} did not convert in {rows} of {file}{examples}, which are lost{stake}. "
     "Clean the text first with str.replace; for dates use format='mixed'",
+    "numbers_as_dates": "{column} in {file} holds numbers{examples}, which became dates in 1970 in {rows}. "
+    "Give to_datetime a format such as '%Y%m%d' or a unit; a spreadsheet's days need unit='D', origin='1899-12-30'",
     "batch_twice": "{rows} of {file} repeat others and count twice{stake}. "
     "Use drop_duplicates() first, on their id if a date or version differs",
     "total_row": "{rows} of {file} are totals of other rows{examples} and count as data{stake}. "

@@ -59,6 +59,8 @@ FILES = {
     "commas": changed("amount", {0: '"1,200"', 5: '"2,300"', 9: ""}),
     "gaps": changed("amount", {0: "", 5: "-", 9: "n/a"}),
     "dates": changed("day", {3: "08/04/2026", 5: "2026年8月6日"}),
+    "serial_days": changed("day", {at: 46200 + at for at in range(40)}),
+    "packed_days": changed("day", {at: 20260801 + at % 28 for at in range(40)}),
     "twice": orders() + orders()[10:16],
     "no_ids_twice": [{"region": row["region"], "amount": row["amount"]} for row in orders() + orders()[3:12]],
     "narrow": [{"region": row["region"], "qty": row["qty"]} for row in orders()],
@@ -213,6 +215,21 @@ IN_PANDAS = [
     ("dates", DAYS + "x = df.set_index('when').resample('MS').amount.sum()", "failed_conversion"),
     ("dates", DAYS + "x = df[(df.when.dt.month == 8) & (df.region == 'West')].amount.sum()", ""),
     ("dates", DAYS + "x = df.amount.sum()", ""),
+    ("serial_days", DAYS + "x = df[df.when.dt.month == 7].amount.sum()", "numbers_as_dates"),
+    ("serial_days", DAYS + "x = df[df.when < '2026-07-15'].amount.sum()", "numbers_as_dates"),
+    ("packed_days", DAYS + "x = df.groupby(df.when.dt.dayofweek).amount.mean()", "numbers_as_dates"),
+    ("packed_days", DAYS + "x = df.groupby('region').amount.sum()", ""),
+    (
+        "packed_days",
+        DAYS
+        + "df['when'] = pd.to_datetime(df.day, format='%Y%m%d'); x = df[df.when.dt.day < 9].amount.sum()",
+        "",
+    ),
+    (
+        "serial_days",
+        "x = df[pd.to_datetime(df.day, unit='D', origin='1899-12-30').dt.month == 7].amount.sum()",
+        "",
+    ),
     ("twice", "x = df.amount.sum()", "batch_twice"),
     ("twice", "x = df.shape[0]", "batch_twice"),
     (

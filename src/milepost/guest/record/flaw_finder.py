@@ -11,7 +11,7 @@ import numpy as np
 from .loaded_tables import placeholders_in
 from .operands import Key, Operands
 from .recorder import recorder
-from .rows import Array, Cause, Loss, figures, is_text, label, repeated, shown
+from .rows import Array, Cause, Gap, Loss, figures, is_text, label, repeated, shown
 from .selections import doubts_about, gaps_in, truth
 from .spellings import variants
 
@@ -138,6 +138,10 @@ class FlawFinder(Operands):
 
     def _gaps(self) -> Iterator[dict[str, Any]]:
         for gap in self.rows.gaps():
+            if gap.looks_filled:
+                if self._uses(gap) and (where := self.rows.among(gap.ids)).any():
+                    yield self._flaw(gap.cause, *self._counted(gap.cause, where), None, None)
+                continue
             # Of a joined column itself, the rows with no match rightly add nothing.
             if not gap.columns & self.inputs or (gap.cause.kind == "join_lost" and self.name in gap.columns):
                 continue
@@ -157,6 +161,13 @@ class FlawFinder(Operands):
                     )
                     whole = self._sum(self.entered) + amount
                 yield self._flaw(gap.cause, *self._counted(gap.cause, where), amount, whole)
+
+    def _uses(self, gap: Gap) -> bool:
+        """A condition that every row passes selects nothing, and so leaves no loss behind."""
+        used = self.inputs.union(*(recorder.inputs(key.name) for key in self.keys))
+        return bool(gap.columns & used) or any(
+            d.cause == gap.cause and d.mask.all() for d in self.rows.doubts
+        )
 
     def _totals(self) -> _Found:
         for source in self.rows.sources:

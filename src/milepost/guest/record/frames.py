@@ -183,6 +183,8 @@ def _emptied(kind: str, result: Any, *args: Any, **options: Any) -> None:
     before = args[0] if args else options.get("arg", options.get("x"))
     if isinstance(before, pd.Series) and isinstance(result, pd.Series):
         selections.emptied(kind, before, result)
+        if result.dtype.kind in "mM" and kind == "failed_conversion":
+            selections.dated(before, result, has_unit=bool(options.get("unit") or options.get("format")))
 
 
 def _merged(result: Any, merge: Any, index: Any, left_places: Any, right_places: Any) -> None:

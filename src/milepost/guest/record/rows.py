@@ -46,6 +46,8 @@ class Gap:
     columns: frozenset[str]
     worth: dict[int, float] = field(default_factory=dict)
     """The numbers that a person would read in those cells, by row."""
+    looks_filled: bool = False
+    """The cells hold nonsense, and not nothing."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -54,6 +54,21 @@ def emptied(kind: str, before: Any, after: Any) -> None:
         add_gap(Gap(cause, ids, frozenset([name]), worth))
 
 
+def dated(before: Any, after: Any, *, has_unit: bool) -> None:
+    """Notes numbers, such as 46153 or 20260511, that were taken for nanoseconds since 1970 for want of a unit."""
+    if (rows := rows_of(before)) is None:
+        return
+    name = label(before.name)
+    lane = rows.lane_of.get(name, 0)
+    source, known = rows.source(lane), before.notna().to_numpy()
+    source.gaps.pop(("numbers_as_dates", name), None)
+    if is_number(before) and not has_unit and after.dtype.kind == "M" and after.max().year == 1970:
+        cause = Cause("numbers_as_dates", source, name, figures(before[known][:3]), keeps=True)
+        source.gaps[cause.kind, name] = Gap(
+            cause, rows.lanes[lane][known], frozenset([name]), looks_filled=True
+        )
+
+
 def add_gap(gap: Gap) -> None:
     gaps, key = gap.cause.source.gaps, (gap.cause.kind, gap.cause.column)
     ids = np.union1d(gap.ids, gaps[key].ids) if key in gaps else gap.ids
@@ -62,7 +77,8 @@ def add_gap(gap: Gap) -> None:
 
 def gaps_in(rows: Rows, inputs: set[str], empty: Callable[[], Array]) -> list[tuple[Cause, Array]]:
     """The rows in which a column that was made from `inputs` is still empty, by cause."""
-    found = [(gap.cause, rows.among(gap.ids) & empty()) for gap in rows.gaps() if gap.columns & inputs]
+    gaps = [gap for gap in rows.gaps() if gap.columns & inputs]
+    found = [(gap.cause, rows.among(gap.ids) & (gap.looks_filled or empty())) for gap in gaps]
     return [(cause, where) for cause, where in found if where.any()]
 
 
