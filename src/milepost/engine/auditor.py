@@ -27,7 +27,7 @@ from milepost.tools.files import workspace_overview
 _MOST_AUDITS = 3
 _STEPS = 15
 _TOOLS = [dispatch.SANDBOX_TOOLS[name] for name in ("python", "shell", "read_file", "inspect_table")]
-_SUBMIT: Json = {
+SUBMIT_SCHEMA: Json = {
     "type": "object",
     "properties": {
         "values": {"type": "object"},
@@ -259,4 +259,4 @@ def _submit(run: Run, blanks: Blanks) -> Tool:
             "Accepted.", ending=Ending("done", " ".join([summary, *assumptions])), data={"values": given}
         )
 
-    return replace(submit, schema=lambda: _SUBMIT)
+    return replace(submit, schema=lambda: SUBMIT_SCHEMA)
