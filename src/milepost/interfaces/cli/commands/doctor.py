@@ -146,21 +146,16 @@ def _model(settings: "Settings") -> str:
 def _live(settings: "Settings") -> Iterator[Row]:
     import asyncio
 
-    from milepost.engine import dispatch
-    from milepost.engine.actor_role import submit
-    from milepost.engine.catalog import call_tool, find_tools
-    from milepost.engine.planner import PLANNING_TOOLS
     from milepost.engine.roster import Roster
     from milepost.models import open_model
-    from milepost.models.probe import Probe
     from milepost.reports.lines import bill, printable
+    from milepost.runs.probe import Probe
 
     chosen = Roster(settings).settings_of("").model_copy(update={"retries": 1})
     model = open_model(chosen, settings.prompts)
     # A guess from the name is what is being tested; the user's own word stands.
     seeing = open_model(chosen.model_copy(update={"vision": chosen.vision is not False}), settings.prompts)
-    tools = [*PLANNING_TOOLS, *dispatch.SANDBOX_TOOLS.values(), find_tools, call_tool, submit]
-    probe = Probe(model, seeing, [tool.spec for tool in tools])
+    probe = Probe(model, seeing, settings)
     findings = probe.findings()
 
     async def following() -> Row | None:
