@@ -5,6 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from milepost import secrets
+from milepost.config import Settings
 from milepost.errors import MilepostError, UsageError
 from milepost.events import RunStarted
 from milepost.features.memory import files, skill_files
@@ -160,3 +161,14 @@ def test_an_account_never_gets_the_server_users_files(standing, user_home, home,
     Memory("", None, settings).add("The operator's fact")
     assert "servers-own" in standing()
     assert standing("ann") == standing("ann", user_home) == ""
+
+
+def test_the_projects_instructions_are_given_though_memory_is_off(memory, project, home, write_skill):
+    memory.add("A remembered fact")
+    write_skill("a-skill")
+    for path in (project / "AGENTS.md", project / "CLAUDE.md", home / "persona.md", home / "preferences.md"):
+        path.write_text(f"From {path.name}.")
+    off = Settings(memory={"use": False})
+    text = standing_context(off, RunStarted(goal="Go", project=str(project)))
+    assert text.strip() == "# The project's instructions\nFrom AGENTS.md.\n\nFrom CLAUDE.md."
+    assert standing_context(off, RunStarted(goal="As in a group chat, which has no project")) == ""

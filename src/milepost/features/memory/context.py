@@ -23,27 +23,30 @@ INDEX_LINES = 30
 _LINE = 160
 _MOST_READ = 200
 _SKILLS_ROOM = 4000
-_OWN_FILE = 3000
-_AGENTS_FILE = 8000
+OWN_FILES, OWN_ROOM = ("persona", "preferences"), 3000
+INSTRUCTIONS_ROOM = 8000
 
 
 def standing_context(settings: Settings, started: RunStarted) -> str:
-    if not settings.memory.use:
-        return ""
-    home = paths.owner_home(started.owner)
+    """The project's instructions are no memory, so they are given whatever `memory.use` says."""
     skills = Skills(started.owner, started.project, settings)
-    found = (files.read_inside(skills.project, name) for name in INSTRUCTIONS if skills.project)
-    agents = b"\n\n".join(dict.fromkeys(filter(None, found)))
-    parts = {
-        "persona": _bounded(files.read_text(home / "persona.md"), _OWN_FILE),
-        "preferences": _bounded(files.read_text(home / "preferences.md"), _OWN_FILE),
-        "agents": _bounded(files.decode(agents), _AGENTS_FILE),
-        "index": _index(Memory(started.owner, started.project, settings)),
-        "skills": _skill_lines(skills),
-    }
+    agents = "\n\n".join(dict.fromkeys(instructions_in(skills.project).values()))
+    parts: dict[str, object] = dict.fromkeys((*OWN_FILES, "index", "skills"), "")
+    parts["agents"] = _bounded(agents, INSTRUCTIONS_ROOM)
+    if settings.memory.use:
+        home, memory = paths.owner_home(started.owner), Memory(started.owner, started.project, settings)
+        parts |= {name: _bounded(files.read_text(home / f"{name}.md"), OWN_ROOM) for name in OWN_FILES}
+        parts["index"] = [f"{entry.layer}: {as_listed(entry.text)}" for entry in listed(memory)]
+        parts["skills"] = _skill_lines(skills)
     if not any(parts.values()):
         return ""
     return files.without_secrets(render("memory_context", folder=settings.prompts, **parts))
+
+
+def instructions_in(project: Path | None) -> dict[str, str]:
+    """By the name of each file that has any."""
+    found = {name: files.read_inside(project, name) for name in INSTRUCTIONS if project}
+    return {name: files.decode(data) for name, data in found.items() if data}
 
 
 def _bounded(text: str, room: int) -> str:
@@ -51,11 +54,11 @@ def _bounded(text: str, room: int) -> str:
     return text if len(text) <= room else f"{text[:room]}\n[Cut here: the file is longer.]"
 
 
-def _index(memory: Memory) -> list[str]:
+def listed(memory: Memory) -> list[Entry]:
     """The latest trusted entries. The project's come first, but leave a third of the lines to the user's."""
     own, *others = (_latest(memory, scope) for scope in memory.scopes)
     project = others[0][: INDEX_LINES - min(len(own), INDEX_LINES // 3)] if others else []
-    return [f"{e.layer}: {as_listed(e.text)}" for e in (project + own)[:INDEX_LINES]]
+    return (project + own)[:INDEX_LINES]
 
 
 def as_listed(text: str) -> str:
