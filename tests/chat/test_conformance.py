@@ -2,6 +2,7 @@
 
 import asyncio
 import subprocess
+from contextlib import asynccontextmanager
 
 import pytest
 
@@ -14,8 +15,10 @@ from milepost.interfaces.chat.admission import drops
 from milepost.interfaces.chat.channels import catalog
 from milepost.interfaces.chat.channels.base import File
 from milepost.interfaces.chat.notes import StoredNotes
+from milepost.runs.background import end
 from milepost.runs.outbox import undelivered
 from tests.chat.platforms import NAMES, platform
+from tests.chat.platforms.base import Seen
 from tests.support.runs import COMMAND, done, last_text, milepost, of_type, shell, text_of, tool_names
 
 PNG = b"\x89PNG\r\n\x1a\n"
@@ -195,6 +198,49 @@ async def test_messages_are_acknowledged_while_a_download_hangs_and_outlive_a_ki
         await until(lambda: not StoredNotes(engine.store, far.name))
     (run,) = engine.store.runs()
     assert engine.state(run.id).started.files == ("a.csv",) and not far.saying("You have no run")
+
+
+async def _cut_off_once_acknowledged(far, until, notes, act):
+    """The first message hangs, as in a download. Returns what the next process is given."""
+    given, busy = [], asyncio.Event()
+
+    async def hang(message):
+        busy.set()
+        await asyncio.Event().wait()
+
+    async def take(message):
+        given.append(message.button or message.text)
+        return ""
+
+    @asynccontextmanager
+    async def listening(receive):
+        channel = catalog.open_channel(far.name, far.table, notes)
+        listener = asyncio.create_task(channel.listen(receive))
+        try:
+            yield
+        finally:
+            await end(listener)
+            await channel.close()
+
+    async with listening(hang):
+        await until(lambda: getattr(far, "live", True))
+        await asyncio.to_thread(far.write, "first")
+        await busy.wait()
+        await asyncio.to_thread(act)
+        await until(lambda: not far.waiting)
+    async with listening(take):
+        await until(lambda: "last" in given)
+    return given
+
+
+@pytest.mark.parametrize("far", each(["discord", "slack", "feishu"]), indirect=True)
+async def test_a_press_that_was_acknowledged_outlives_the_process_and_keeps_its_place(far, until):
+    def act():
+        far.press(Seen(1, id="1"), "pressed", 1)
+        far.write("last")
+
+    assert await _cut_off_once_acknowledged(far, until, notes := {}, act) == ["first", "pressed", "last"]
+    assert "pressed" not in str(notes)
 
 
 @pytest.mark.parametrize("far", each(["matrix"]), indirect=True)

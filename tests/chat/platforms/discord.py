@@ -86,6 +86,7 @@ class Far(Served):
             "version": 1,
         }
         fields |= {"data": {"custom_id": data, "component_type": 2}, "user": _user(user), "channel": channel}
+        self.waiting[fields["id"]] = fields
         self.do(self._dispatch("INTERACTION_CREATE", fields | {"attachment_size_limit": 10 << 20}))
 
     async def _dispatch(self, kind, data):
@@ -121,6 +122,7 @@ class Far(Served):
         if path.startswith("files/"):
             return web.Response(body=self.stored[path[6:]])
         if path.startswith("interactions/"):
+            self.waiting.pop(path.split("/")[1], None)
             return _json({"interaction": {"id": path.split("/")[1], "type": 3}})
         if request.headers.get("Authorization") != f"Bot {TOKEN}":
             return _json({"message": "401: Unauthorized", "code": 0}, 401)

@@ -1,4 +1,7 @@
-"""Discord, by its gateway. That replays nothing to a new process, so what was missed is read from history."""
+"""Discord, by its gateway. That replays nothing to a new process, so what was missed is read from history.
+
+The notes hold the last message that was handled in each place. A press is in no history, so they hold it whole.
+"""
 
 from __future__ import annotations
 
@@ -31,6 +34,7 @@ from milepost.interfaces.chat.channels.web import Web, refusal, unreachable
 from milepost.messages import coded
 
 _UNKNOWN_CHANNEL = 10003
+_PRESS = "press-"
 _PLACES_CAUGHT_UP, _MESSAGES_CAUGHT_UP = 100, 1000
 
 
@@ -51,6 +55,8 @@ class Discord(Channel):
         self._client: discord.Client | None = None
         self._signing_in, self._web = asyncio.Lock(), Web("Discord")
         self._parents: dict[int, str] = {}
+        self._untried: set[str] = set()
+        """Places that are noted only until it is known whether their message is heard."""
 
     async def check(self) -> str:
         with _explained():
@@ -78,26 +84,26 @@ class Discord(Channel):
             return self._client
 
     async def listen(self, receive: Receive) -> None:
-        events: asyncio.Queue[discord.Message | discord.Interaction | None] = asyncio.Queue()
+        events: asyncio.Queue[discord.Message | str | None] = asyncio.Queue()
 
         async def on_connect() -> None:
             events.put_nowait(None)
 
         async def on_message(message: discord.Message) -> None:
+            self._note_place(message)
             events.put_nowait(message)
 
         async def on_interaction(press: discord.Interaction) -> None:
+            name, data = f"{_PRESS}{press.id}", str(dict(press.data or {}).get("custom_id", "?"))
+            self.notes[name] = {"sender": str(press.user.id), "button": data, "place": str(press.channel_id)}
+            events.put_nowait(name)
             with suppress(discord.HTTPException):  # Discord waits three seconds for this.
                 await press.response.defer()
-            events.put_nowait(press)
 
         async def handle() -> None:
             while True:
-                if isinstance(event := await events.get(), discord.Interaction):
-                    data, place = str(dict(event.data or {}).get("custom_id", "?")), str(event.channel_id)
-                    await receive(
-                        Incoming(self.name, str(event.id), str(event.user.id), button=data, place=place)
-                    )
+                if isinstance(event := await events.get(), str):
+                    await self._press(event, receive)
                 else:
                     await (self._hear(event, receive) if event else self._catch_up(client, receive))
 
@@ -117,16 +123,40 @@ class Discord(Channel):
         now = discord.utils.time_snowflake(discord.utils.utcnow())
         for group in filter(str.isdecimal, self.settings.groups):
             self.notes.setdefault(group, now)
-        for place, last in sorted(self.notes.items(), key=lambda item: item[1])[-_PLACES_CAUGHT_UP:]:
+        places = {name: self.notes[name] for name in self.notes if not name.startswith(_PRESS)}
+        presses = {
+            name: self.notes[name]["place"] for name in sorted(set(self.notes) - set(places), key=_id_of)
+        }
+        for place, last in sorted(places.items(), key=lambda item: item[1])[-_PLACES_CAUGHT_UP:]:
             history = client.get_partial_messageable(int(place)).history
             with suppress(discord.NotFound, discord.Forbidden):
                 async for message in history(after=discord.Object(last), limit=_MESSAGES_CAUGHT_UP):
+                    # A press may say what the next text is for. Ids grow with time.
+                    for name, where in presses.items():
+                        if where == place and _id_of(name) < message.id:
+                            await self._press(name, receive)
                     await self._hear(message, receive)
+        for name in presses:
+            await self._press(name, receive)
+
+    async def _press(self, name: str, receive: Receive) -> None:
+        if press := self.notes.get(name):
+            await receive(Incoming(self.name, str(_id_of(name)), **press))
+            del self.notes[name]
+
+    def _note_place(self, message: discord.Message) -> None:
+        """The first message in a place would be lost in a kill, since only a noted place is caught up on."""
+        if not (
+            message.author.bot or message.is_system() or (place := str(message.channel.id)) in self.notes
+        ):
+            self.notes[place] = message.id - 1
+            self._untried.add(place)
 
     async def _hear(self, message: discord.Message, receive: Receive) -> None:
         place = str(message.channel.id)
         if message.is_system() or message.id <= self.notes.get(place, 0):
             return
+        self._note_place(message)
         incoming = self._read(message)
         if not incoming.fault and (parent := await self._parent(message.channel.id)):
             in_thread = parent != place
@@ -139,8 +169,12 @@ class Discord(Channel):
                 quotes=str(earlier or ""),
                 quoted=partial(self._quoted, earlier or 0, int(parent), int(place)),
             )
-        if (incoming.fault != base.ECHO and not await receive(incoming)) or place in self.notes:
+        is_heard = incoming.fault != base.ECHO and not await receive(incoming)
+        if place in self._untried and not is_heard:
+            del self.notes[place]
+        elif is_heard or place in self.notes:
             self.notes[place] = message.id
+        self._untried.discard(place)
 
     def _read(self, message: discord.Message) -> Incoming:
         assert self._client and self._client.user
@@ -202,6 +236,10 @@ class Discord(Channel):
                 parent, place, name=f"Milepost {post.run}".strip(), auto_archive_duration=10080
             )
             return await _post(client.get_partial_messageable(int(place)), post)
+
+
+def _id_of(press: str) -> int:
+    return int(press.removeprefix(_PRESS))
 
 
 async def _post(place: discord.PartialMessageable, post: Post) -> str:
