@@ -95,3 +95,8 @@ def numbered(name: str) -> Iterator[str]:
         stem, suffix = stem.removesuffix(".tar"), ".tar" + suffix
     for number in itertools.count(2):
         yield f"{stem}-{number}{suffix}"
+
+
+def with_home(path: str) -> Path:
+    """As a shell reads it: `~name` stays as it is if the machine has no such user, where pathlib would raise."""
+    return Path(os.path.expanduser(path))  # noqa: PTH111
