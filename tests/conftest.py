@@ -22,10 +22,12 @@ def pytest_collection_finish():
 
 @pytest.fixture(autouse=True)
 def home(tmp_path_factory, monkeypatch):
-    """Every test gets an empty MILEPOST_HOME, and none of the developer's keys."""
+    """Every test gets an empty MILEPOST_HOME, and none of the developer's keys or language."""
     folder = tmp_path_factory.mktemp("home")
     monkeypatch.setenv("MILEPOST_HOME", str(folder))
     monkeypatch.setenv("DOCKER_HOST", f"unix://{folder}/no-docker.sock")
+    monkeypatch.setenv("LANG", "C.UTF-8")
+    monkeypatch.delenv("LC_ALL", raising=False)
     for name in list(os.environ):
         if name.endswith(("_API_KEY", "_BASE_URL")) or name in ("AZURE_OPENAI_ENDPOINT", "MILEPOST_CONFIG"):
             monkeypatch.delenv(name)
