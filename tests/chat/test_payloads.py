@@ -7,6 +7,7 @@ import pytest
 from milepost.channels import Undelivered
 from milepost.config.host import ChatSettings
 from milepost.interfaces.chat.channels import catalog
+from milepost.media_types import suffix_for, type_of
 
 LINKED = "Read this ( https://example.com/a.csv )"
 
@@ -73,3 +74,9 @@ async def test_dingtalk_says_when_it_withholds_a_quoted_file(channel):
     body = {"msgId": "1", "chatbotUserId": "bot", "conversationId": "g", "text": text}
     with pytest.raises(Undelivered, match="in private"):
         await channel("dingtalk", client_id="ding1")._read(body).quoted()
+
+
+def test_a_files_type_does_not_hang_on_the_machines_list_of_types():
+    assert type_of("销售.XLSX").endswith("spreadsheetml.sheet") and type_of("a.pdf") == "application/pdf"
+    assert type_of("a.csv.gz") == type_of("a.deb") == "application/octet-stream"
+    assert (suffix_for("image/webp"), suffix_for("image/jpeg"), suffix_for("a/b")) == (".webp", ".jpg", "")

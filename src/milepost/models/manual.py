@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Protocol
 
 from milepost.config.model import ModelSettings, Price
+from milepost.disk import with_home
 from milepost.errors import UsageError
 from milepost.events import Delta, Message, Usage
 from milepost.guest.text.encoding import decode
@@ -28,7 +29,7 @@ class Answerer(Protocol):
 
 def open_manual(settings: ModelSettings) -> "ManualModel":
     kind, _, place = settings.name.partition("/")
-    path = Path(place).expanduser().absolute()
+    path = with_home(place).absolute()
     if kind == "recorded":
         return ManualModel(settings, Recording(path))
     return ManualModel(settings, Folder(path) if place else Terminal())

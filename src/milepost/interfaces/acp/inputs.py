@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import base64
 import json
-import mimetypes
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -13,6 +12,7 @@ from urllib.parse import unquote, urlsplit
 from milepost.config import paths
 from milepost.disk import private_folder, write_whole
 from milepost.errors import UsageError
+from milepost.media_types import suffix_for
 from milepost.messages import coded
 
 _LONGEST_QUOTE = 20_000
@@ -48,7 +48,7 @@ def read_prompt(blocks: Sequence[Any], folder: Path, staging: Path) -> tuple[str
         elif block.type == "resource":
             stage(unquote(urlsplit(block.resource.uri).path), _decoded(block.resource.blob))
         else:
-            stage(f"pasted{mimetypes.guess_extension(block.mime_type) or ''}", _decoded(block.data))
+            stage(f"pasted{suffix_for(block.mime_type)}", _decoded(block.data))
     return "".join(parts).strip(), files
 
 

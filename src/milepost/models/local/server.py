@@ -19,7 +19,7 @@ import httpx2
 
 from milepost import secrets
 from milepost.config import paths
-from milepost.disk import private_folder
+from milepost.disk import private_folder, with_home
 from milepost.errors import UsageError
 from milepost.events import Usage
 from milepost.messages import coded
@@ -81,7 +81,7 @@ def server_program() -> str:
     if not (named := os.environ.get("MILEPOST_LLAMA_SERVER")):
         require("xllamacpp")
         return ""
-    if not (found := shutil.which(Path(named).expanduser() if named.startswith("~") else named)):
+    if not (found := shutil.which(with_home(named) if named.startswith("~") else named)):
         raise UsageError(coded("local.no_program", named=named))
     return str(found)
 

@@ -6,6 +6,7 @@ import re
 from pathlib import Path
 
 from milepost.config import paths
+from milepost.disk import with_home
 from milepost.errors import MilepostError, UsageError
 from milepost.locks import file_lock
 from milepost.messages import coded
@@ -54,7 +55,7 @@ def fetch_gguf(source: str, on_status: OnStatus) -> Path:
 
 def find_gguf(source: str) -> Path | None:
     """The GGUF, if it is here already. Never touches the network."""
-    path = Path(source).expanduser()
+    path = with_home(source)
     if path.is_file():
         try:
             with path.open("rb") as file:
@@ -74,7 +75,7 @@ def _unlinked(entry: Path) -> Path:
 
 
 def _cache_entry(source: str) -> Path:
-    path, identity = Path(source).expanduser(), source
+    path, identity = with_home(source), source
     if source and path.is_dir():
         files = sorted(file for file in path.resolve().glob("*") if _CHECKPOINT_FILE.fullmatch(file.name))
         identity = repr(
@@ -89,7 +90,7 @@ def _cache_entry(source: str) -> Path:
 def _build(source: str, target: Path, on_status: OnStatus) -> None:
     from milepost.models.local import convert, hub
 
-    folder = Path(source).expanduser()
+    folder = with_home(source)
     if not folder.is_dir():
         owner, name, *rest = source.split("/", 2)
         repo = f"{owner}/{name}"

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import asyncio
 import hashlib
-import mimetypes
 import re
 import smtplib
 import ssl
@@ -34,6 +33,7 @@ from milepost.interfaces.chat.channels.base import (
 from milepost.interfaces.chat.channels.markup import HTML
 from milepost.interfaces.chat.channels.settings import EmailSettings
 from milepost.interfaces.chat.channels.web import unreachable
+from milepost.media_types import type_of
 from milepost.messages import coded
 
 _LARGEST_MAIL = 70 << 20
@@ -173,10 +173,8 @@ class Email(Channel):
                 file.content, main, sub, cid=f"<{cid}>", filename=file.name, disposition="inline"
             )
         for file in (file for file in post.files if not file.picture):
-            kind = mimetypes.guess_type(file.name)[0] or ""
-            main, _, sub = (
-                kind if kind and not kind.startswith("message") else "application/octet-stream"
-            ).partition("/")
+            kind = type_of(file.name)
+            main, _, sub = ("application/octet-stream" if kind.startswith("message") else kind).partition("/")
             mail.add_attachment(file.content, main, sub, filename=file.name)
         return mail
 

@@ -6,7 +6,6 @@ import asyncio
 import html
 import io
 import logging
-import mimetypes
 import re
 from collections.abc import AsyncIterator, Awaitable, Callable
 from dataclasses import replace
@@ -32,6 +31,7 @@ from milepost.interfaces.chat.channels.base import (
 from milepost.interfaces.chat.channels.markup import HTML
 from milepost.interfaces.chat.channels.settings import MatrixSettings, MatrixTokenSettings
 from milepost.interfaces.chat.channels.web import Unauthorised, Web, refusal, unreachable
+from milepost.media_types import type_of
 from milepost.messages import coded
 
 _MESSAGES = {"types": ["m.room.message", "m.room.encrypted"], "limit": 100}
@@ -186,7 +186,7 @@ class Matrix(Channel):
         content: Json = {"msgtype": "m.text", "body": post.plain}
         content |= {"format": "org.matrix.custom.html", "formatted_body": post.text}
         for file in post.files:
-            kind = file.picture or mimetypes.guess_type(file.name)[0] or "application/octet-stream"
+            kind = file.picture or type_of(file.name)
             upload = await self._ask(self._upload, file, kind)
             content = {"msgtype": "m.image" if file.picture else "m.file", "body": file.name}
             content |= {"url": upload.content_uri}
