@@ -7,8 +7,10 @@ from contextlib import contextmanager
 
 import pytest
 
+from milepost.config import Settings
 from milepost.errors import UsageError
 from milepost.events import RunStarted
+from milepost.features.memory.notes import Memory
 from milepost.interfaces.acp.updates import Updates
 from milepost.interfaces.cli.commands.running import _for_a_conversation
 from milepost.interfaces.terminal.transcript import Transcript
@@ -326,8 +328,47 @@ def test_a_long_read_keeps_its_start_while_the_models_window_has_room(tmp_path):
         assert "100000\n100001" in text_of(ada.model.requests[-1])
 
 
-def test_a_folder_at_the_root_does_not_turn_a_command_of_its_name_into_a_message(tmp_path, monkeypatch):
+@pytest.mark.parametrize("is_there", [True, False])
+def test_the_folders_at_the_root_do_not_decide_what_is_a_command(is_there, tmp_path, monkeypatch):
     with developer(tmp_path, []) as ada, monkeypatch.context() as machine:
-        machine.setattr("pathlib.Path.exists", lambda path: path.name != "chekc")
+        machine.setattr("pathlib.Path.exists", lambda path: is_there)
         assert all(ada.conversation.is_command(f"/{name} it") for name in [*slash.table("local"), "chekc"])
+        assert ada.conversation.is_command("/data")
         assert not ada.conversation.is_command("/data has the files")
+
+
+def test_a_folder_at_the_root_can_be_the_answer_to_a_question(tmp_path):
+    with developer(tmp_path, [call("ask_human", question="Which folder?"), done()]) as ada:
+        ada.enter("Name the folder in the config")
+        ada.enter("/data")
+        assert "/data" in text_of(ada.model.requests[-1])
+
+
+@pytest.mark.parametrize(
+    "command", ["/attach ~$sales.xlsx", "/model recorded/~nobody-here/a", "/model local/~$a"]
+)
+def test_a_tilde_that_names_no_user_of_the_machine_is_no_crash(command, tmp_path):
+    with developer(tmp_path, []) as ada, pytest.raises(UsageError):
+        ada.enter(command)
+
+
+def test_memory_shows_what_the_model_is_given_and_says_when_that_has_changed(tmp_path, home):
+    files = {"AGENTS.md": "Use tabs.", "CLAUDE.md": "x" * 8000, "src/AGENTS.md": "No globals."}
+    (home / "preferences.md").write_text("Be brief.")
+    for project, text in ((tmp_path, "Releases are on Fridays"), (home / "other", "Of another project")):
+        Memory("", project, Settings()).add(text, scope="project")
+    Memory("", tmp_path, Settings()).add("Read on the web", untrusted=True)
+    with developer(tmp_path, [done()], files) as ada:
+        said = ada.enter("/memory")
+        for part in ("  AGENTS.md\n", "CLAUDE.md: not given whole", "src/AGENTS.md: named", "preferences.md"):
+            assert part in said
+        assert (
+            "(this project) Releases are on Fridays" in said and "another" not in said and "web" not in said
+        )
+        ada.enter("Hello")
+        assert ada.enter("/memory") == said and "Fridays" in text_of(ada.model.requests[0])
+        (tmp_path / "AGENTS.md").write_text("Use spaces.")
+        assert "has changed since" in ada.enter("/memory")
+        ada.conversation.changes = {"memory": {"use": False}}
+        ada.enter("/new")
+        assert "AGENTS.md" in (off := ada.enter("/memory")) and "Fridays" not in off

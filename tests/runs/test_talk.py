@@ -122,9 +122,28 @@ def test_a_question_is_answered_at_once_and_the_habits_of_other_terminals_hold(t
             assert after < before - 500
         with Screen("talk", "-c", *options, cwd=tmp_path, columns=200) as screen:
             screen.shows("It sets a name.")
-            screen.enter("!echo by-hand-$((6*7)) >&2; exit 3", "by-hand-42")
+            screen.enter("![[ bash ]] && echo by-hand-$((6*7)) >&2; exit 3", "by-hand-42")
             screen.enter("Really?", "Yes, it does.")
             assert screen.enter("/status", "Run ").rpartition("Yes, it does.")[2].count("Done") == 0
     last = text_of(model.requests[-1])
     assert "It sets a name." in str(model.requests[-1]) and "Removed; read_file" in last
     assert "variables" not in last_text(model.requests[-1]) and "by-hand-42\n[Exit code 3.]" in last
+
+
+def test_shift_tab_steps_through_the_approval_modes_and_the_screen_has_the_one_in_force(tmp_path):
+    shift_tab, never = "\x1b[Z", "Approvals: NEVER ASKS, even before risky calls (Shift+Tab)"
+    script = [shell("echo one"), shell("echo two"), done("First."), shell("echo three"), done("Second.")]
+    with ScriptedServer(script) as model:
+        options = [*model_options(model), "--audit", "never"]
+        with Screen("talk", *options, cwd=tmp_path) as screen:
+            screen.trust()
+            screen.shows("Approvals: asks before risky calls")
+            screen.type(f"Half a {shift_tab}", "Approvals: asks before every call")
+            screen.enter("message", "Allow shell?")
+            now = screen.type(shift_tab, "After this turn: NEVER ASKS")
+            assert never not in now and "Half a message" in text_of(model.requests[0])
+            screen.enter("/memory", "The project's instructions")
+            screen.enter("y", "Allow shell?")
+            screen.enter("y", never)
+            assert screen.colour_of(never) == "red"
+            assert screen.enter("Again", "Second.").count("Allow shell?") == 2

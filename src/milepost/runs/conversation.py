@@ -16,7 +16,7 @@ from typing import Any, ClassVar
 from milepost import secrets
 from milepost.config import Settings
 from milepost.config.load import SETTINGS, merge, overlay, overrides
-from milepost.disk import shown
+from milepost.disk import shown, with_home
 from milepost.engine.compaction import clip
 from milepost.engine.plan import open_leaves
 from milepost.engine.roster import Roster
@@ -31,7 +31,6 @@ from milepost.runs.service import Runs, RunSummary
 from milepost.sandbox.project import secret_mask_of
 from milepost.text import brief
 
-_WHILE_GOING = ("diff", "context", "status", "attach", "more", "stop", "help")
 _LISTED, _RECALLED = 10, 10
 _PRINTED = 8000
 _NO_CHECK = ("off", "none", '""', "''")
@@ -89,7 +88,7 @@ class Conversation:
                 self.runs.send(self.run, self._in_words(coded("talk.ran_first")), meanwhile=meanwhile)
         elif self.going:
             self.runs.send(run, text, files, meanwhile=meanwhile)
-        elif any(each.kind == "question" for each in self.runs.status(run).pending):
+        elif self._is_asked():
             # An answer has no place for what happened meanwhile, so that waits for the next message.
             self.attached, self.due = [], self.runs.resume(run, self._unsent, message=text, files=files)
             return
@@ -118,9 +117,19 @@ class Conversation:
             self.going = False
 
     def is_command(self, text: str) -> bool:
-        """A message may start with a folder, such as /tmp. A command's name wins, whatever folders there are."""
-        typed = slash.parse(text, self.where)
-        return bool(typed and (typed.command or not Path("/", typed.name).exists()))
+        """A message may start with a folder, as in "/tmp is full", and an answer may be one.
+
+        The text decides, and never what folders the machine has.
+        """
+        if not (typed := slash.parse(text, self.where)):
+            return False
+        return bool(
+            typed.command or slash.nearest(typed.name, self.where) or not (typed.rest or self._is_asked())
+        )
+
+    def _is_asked(self) -> bool:
+        run = self.errand or self.run
+        return bool(run and any(each.kind == "question" for each in self.runs.status(run).pending))
 
     def command(self, text: str) -> Said:
         typed = slash.parse(text, self.where)
@@ -128,7 +137,7 @@ class Conversation:
         name, rest, command = typed
         if command is None:
             raise UsageError(slash.unknown(name, self.where))
-        if self.going and name not in _WHILE_GOING:
+        if self.going and not command.any_time:
             raise UsageError(coded("slash.must_wait", name=text.split()[0][1:]))
         if command.obey:
             return Said(command.obey(self, rest))
@@ -316,6 +325,8 @@ class Conversation:
             listed = self._earlier()
             by_number = which.isdigit() and len(which) < 3 and 0 < int(which) <= len(listed)
             self.open(listed[int(which) - 1].id if by_number else self.runs.resolve(which))
+            if "approve" in self.changes:  # What was chosen here outranks what that run last had.
+                self._unsent = {"approve": self.changes["approve"]}
             return Said(coded("talk.opened", status=self._status("").text), opened=True)
         run = next((r for r in (self.errand, self.run) if r and self.runs.summary(r).status != "done"), None)
         if run:
@@ -376,4 +387,4 @@ class Conversation:
         return Said(coded("talk.fresh"))
 
     def _path(self, word: str) -> Path:
-        return self.folder / Path(word.removeprefix("@")).expanduser()
+        return self.folder / with_home(word.removeprefix("@"))

@@ -66,28 +66,30 @@ class Command:
     """It is another spelling of this, which its own arguments follow. It is listed only if it has `arguments`."""
     obey: Callable[[Place, str], str] | None = None
     """A feature's command. Each place carries out the others itself."""
+    any_time: bool = False
+    """Someone `local` need not wait for the run to stop."""
 
 
 REQUESTS = {"init": "talk.init", "plan": "talk.plan", "review": "talk.review", "commit": "talk.commit"}
 """Each sends the model that entry of the catalogue."""
 _OURS = (
-    Command("diff", "[PATH]...", only="local"),
+    Command("diff", "[PATH]...", only="local", any_time=True),
     Command("undo", only="local"),
     Command("redo", only="local"),
     *(Command(name, "[WISHES]", only="local") for name in REQUESTS),
-    Command("context", only="local"),
+    Command("context", only="local", any_time=True),
     Command("compact", only="local"),
     Command("fix", "NUMBER"),
     Command("model", "[NAME]"),
     Command("resume", "[RUN]"),
-    Command("attach", "PATH...", only="local"),
+    Command("attach", "PATH...", only="local", any_time=True),
     Command("fork", "[@EVENT] MESSAGE"),
     Command("set", "NAME VALUE"),
-    Command("status"),
+    Command("status", any_time=True),
     Command("new", "[TASK]"),
-    Command("more", "MESSAGE"),
-    Command("stop"),
-    Command("help"),
+    Command("more", "MESSAGE", any_time=True),
+    Command("stop", any_time=True),
+    Command("help", any_time=True),
     Command("language", "en|zh", only="chat"),
     Command("audit", means="set audit"),
     Command("zone", means="set timezone"),
@@ -143,9 +145,14 @@ def parse(text: str, where: Where) -> Typed | None:
     return Typed(found[1], rest, command)
 
 
+def nearest(name: str, where: Where) -> str:
+    """The command that this may be a slip for, or nothing."""
+    return "".join(difflib.get_close_matches(name, table(where), n=1, cutoff=0.7))
+
+
 def unknown(name: str, where: Where) -> Coded:
-    if near := difflib.get_close_matches(name, table(where), n=1, cutoff=0.7):
-        return coded("slash.unknown.near", name=name, near=near[0])
+    if near := nearest(name, where):
+        return coded("slash.unknown.near", name=name, near=near)
     return coded("slash.unknown", name=name, names=", ".join(f"/{each}" for each in offered(where)))
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 import os
 import select
+import shutil
 import signal
 import subprocess
 from pathlib import Path
@@ -23,10 +24,11 @@ async def run_by_hand(command: str, folder: Path) -> str:
     loop = asyncio.get_running_loop()
     before = signal.getsignal(signal.SIGINT)
     loop.add_signal_handler(signal.SIGINT, lambda: None)  # Ctrl-C is for the command.
+    shell = shutil.which("bash") or "sh"  # As in the sandbox. What /bin/sh understands differs by machine.
     _show(f"\n› !{command}\n".encode())
     try:
         with subprocess.Popen(
-            command, shell=True, cwd=folder, stdout=subprocess.PIPE, stderr=subprocess.STDOUT
+            [shell, "-c", command], cwd=folder, stdout=subprocess.PIPE, stderr=subprocess.STDOUT
         ) as process:
             try:
                 output = await _relay(process)

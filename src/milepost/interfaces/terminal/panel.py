@@ -11,6 +11,7 @@ from prompt_toolkit.utils import get_cwidth
 
 from milepost import events
 from milepost.engine.state import RunState
+from milepost.interfaces.terminal.approvals import Approvals
 from milepost.messages import coded, in_terminal
 from milepost.reports.lines import INTERNAL_TOOLS, plan_lines, printable
 from milepost.runs.conversation import Conversation
@@ -26,6 +27,7 @@ class Panel:
         self._conversation = conversation
         self.state: RunState | None = None
         self.model, self.hint = "", ""
+        self.approvals = Approvals(conversation)
         self._step, self._since = "", 0.0
         self._output: deque[str] = deque(maxlen=_TAIL)
 
@@ -65,6 +67,9 @@ class Panel:
         if asking and asking.kind != "question":
             choices = coded("talk.host_choices") if asking.is_about_host else coded("talk.choices")
             rows += [("ansiyellow", row) for row in fold(self._in_words(choices), width)]
+        for mode, said in self.approvals.lines():
+            style = "bold ansired" if mode == "never" else _GREY
+            rows += [(style, row) for row in fold(self._in_words(said), width)]
         standing = " · ".join([*self._bill(), self.model, *["/help"] * (not busy)])
         rows.append((_GREY, self._in_words(self.hint) or standing))
         drawn: StyleAndTextTuples = [(style, f"{_cut(text, width)}\n") for style, text in rows]

@@ -15,12 +15,13 @@ from prompt_toolkit.filters import Condition, has_completions, is_searching
 from prompt_toolkit.history import FileHistory
 from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
 from prompt_toolkit.patch_stdout import patch_stdout
+from prompt_toolkit.utils import is_dumb_terminal
 
 from milepost import secrets
 from milepost.config.load import overlay
 from milepost.disk import shown
 from milepost.errors import MilepostError, UsageError
-from milepost.events import Delta, Event, InputAnswered, InputRequested
+from milepost.events import Delta, Event, InputAnswered, InputRequested, RunStopped
 from milepost.interfaces.terminal import welcome
 from milepost.interfaces.terminal.by_hand import run_by_hand
 from milepost.interfaces.terminal.completion import Completions, commands, mentioned_elsewhere
@@ -74,6 +75,9 @@ class _Talk:
         self._work: asyncio.Task[None] | None = None
         self._asking: tuple[InputRequested, asyncio.Future[InputAnswered]] | None = None
         self._interrupted_at = float("-inf")
+        self._settled = asyncio.Event()
+        """Clear from a stop, which the user sees, until the work after it ends or the run goes on."""
+        self._settled.set()
         self._history = _History(conversation.folder)
         self._session = PromptSession[str](
             lambda: self._panel.draw(
@@ -100,6 +104,7 @@ class _Talk:
     async def until_left(self) -> None:
         conversation = self._conversation
         self._panel.model = conversation.settings().model.name
+        self._panel.approvals.read()
         self._transcript.tell(coded("talk.in_folder", folder=shown(conversation.folder)))
         if conversation.run:
             self._panel.state = self._runs.state(conversation.run)
@@ -142,6 +147,7 @@ class _Talk:
         transcript.said(text)
         if self._work and self._work.cancelling():
             await asyncio.wait([self._work])
+        await self._settled.wait()
         if text in ("/help", "?"):
             transcript.tell(coded("talk.keys"))
             for name, (arguments, purpose) in commands(conversation.language).items():
@@ -151,6 +157,7 @@ class _Talk:
             self._panel.model = conversation.settings().model.name
             if not self._busy:
                 self._panel.state = self._runs.state(conversation.run) if conversation.run else None
+                self._panel.approvals.read()
             if said.opened and self._panel.state:
                 transcript.past(self._panel.state)
             if said.diff:
@@ -176,6 +183,7 @@ class _Talk:
                 transcript.tell(coded("talk.will_read"), "bright_black")
         if conversation.due:
             self._panel.state = self._runs.state(conversation.errand or conversation.run or "")
+            self._panel.approvals.read()
             self._panel.doing(coded("talk.starting"))
             self._work = asyncio.create_task(self._attend())
             await asyncio.sleep(0)
@@ -190,6 +198,9 @@ class _Talk:
                 self._complain(error)
         finally:
             ticking.cancel()
+            self._settled.set()
+            with suppress(MilepostError):  # The next message meets the same fault, and reports it.
+                self._panel.approvals.read()
             self._session.app.invalidate()
 
     async def _tick(self) -> None:
@@ -199,6 +210,8 @@ class _Talk:
                 self._session.app.invalidate()
 
     def _hear(self, event: Event | Delta) -> None:
+        if not isinstance(event, Delta):
+            (self._settled.clear if isinstance(event, RunStopped) else self._settled.set)()
         self._panel.hear(event)
         assert self._panel.state
         self._transcript.hear(event, self._panel.state)
@@ -250,6 +263,17 @@ class _Talk:
                 event.current_buffer.cancel_completion()
             else:
                 self._stop()
+
+        @keys.add("s-tab", filter=~is_searching & ~has_completions)
+        def next_approval_mode(event: KeyPressEvent) -> None:
+            approvals = self._panel.approvals
+            try:
+                said = approvals.step(busy=self._busy)
+            except MilepostError as error:
+                return self._complain(error)
+            # The panel shows the mode, but a dumb terminal never redraws it.
+            if approvals.chosen == "never" or is_dumb_terminal():
+                self._transcript.tell(said, "bold red" if approvals.chosen == "never" else "")
 
         @keys.add("c-c", filter=~is_searching)
         def interrupt(event: KeyPressEvent) -> None:
