@@ -7,13 +7,14 @@ import logging
 import threading
 from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import asynccontextmanager, closing
+from contextlib import asynccontextmanager, closing, suppress
 from typing import Any, TypeVar
 
 from milepost import secrets
 from milepost.errors import MilepostError
 
 T = TypeVar("T")
+_SHORTEST_PAUSE = 0.05
 
 
 class LoopThread:
@@ -42,12 +43,16 @@ async def end(*tasks: asyncio.Task[Any]) -> None:
 
 
 @asynccontextmanager
-async def repeating(work: Callable[[], Awaitable[object]], pause: float, what: str) -> AsyncIterator[None]:
-    """Do the work again and again. A fault that lasts is logged once."""
+async def repeating(
+    work: Callable[[], Awaitable[object]], pause: float, what: str, wake: asyncio.Event | None = None
+) -> AsyncIterator[None]:
+    """Do the work again and again, and sooner if `wake` is set. A fault that lasts is logged once."""
+    wake, shortest = wake or asyncio.Event(), min(pause, _SHORTEST_PAUSE)
 
     async def repeat() -> None:
         last_problem = ""
         while True:
+            wake.clear()
             try:
                 await work()
                 last_problem = ""
@@ -56,7 +61,10 @@ async def repeating(work: Callable[[], Awaitable[object]], pause: float, what: s
                 if problem != last_problem:
                     logging.getLogger("milepost").warning("%s are held up: %s", what, problem)
                 last_problem = problem
-            await asyncio.sleep(pause)
+            await asyncio.sleep(shortest)
+            with suppress(TimeoutError):
+                async with asyncio.timeout(pause - shortest):
+                    await wake.wait()
 
     task = asyncio.create_task(repeat())
     try:

@@ -9,7 +9,7 @@ from collections.abc import AsyncGenerator, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 
-from milepost.events import Delta, Event, ModelReplied
+from milepost.events import Delta, Event, InputRequested, ModelReplied, RunStopped
 from milepost.runs.status import Standing, Statuses
 from milepost.store.base import RunSummary, Store, UnknownRun
 
@@ -40,6 +40,7 @@ class Followers:
         self._followers: list[_Follower] = []
         self._next_sweep = 0.0
         self._active: set[str] = set()
+        self.stirred = asyncio.Event()
 
     async def follow(self, run: str, after: int) -> AsyncGenerator[News]:
         """Never ends, and yields at least twice a second, so that the caller can decide when to leave."""
@@ -64,6 +65,8 @@ class Followers:
     def hear(self, event: Event | Delta) -> None:
         if isinstance(event, Delta) and event.kind == "output":
             return  # The HTTP API's readers would take it for the model's text.
+        if isinstance(event, InputRequested | RunStopped):
+            self.stirred.set()
         for follower in (each for each in self._followers if each.run == event.run):
             if isinstance(event, Delta):
                 follower.deltas.append(event)

@@ -259,6 +259,11 @@ class Runs:
         """Call this often, for the runs that may have news."""
         return [*self._followers.candidates()]
 
+    @property
+    def stirred(self) -> asyncio.Event:
+        """Set when a run of this process stops or asks. Whoever calls `follow_all` clears it."""
+        return self._followers.stirred
+
     def workspace(self, run: str) -> Path:
         """The run's folder on this machine, rebuilt if it is missing or a worker has newer files."""
         return self.executor.workspace(run)
