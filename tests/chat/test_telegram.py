@@ -176,3 +176,11 @@ async def test_leave_to_change_tests_is_for_one_task_and_a_bad_choice_is_not_kep
         "One": ("never", ("tests/*", "a.csv")),
         "Two": ("never", ()),
     }
+
+
+async def test_a_reply_and_a_result_do_not_wait_for_the_next_look_at_the_store(bot, chat, serving, until):
+    async with serving([done("Finished.")], chat | {"poll_seconds": 3600}) as (engine, _):
+        pair(bot, engine)
+        await until(lambda: bot.saying("Paired"))
+        bot.write("Do it")
+        await until(lambda: bot.saying("Finished."))

@@ -76,6 +76,8 @@ class Courier:
         self._machine = digest(f"{socket.gethostname()} {runs.home}")
         self._settings = runs.settings().chat
         self._tasks: dict[tuple[str, str], asyncio.Task[None]] = {}
+        self.wanted = asyncio.Event()
+        """Set it when there may be something to `dispatch`."""
 
     def take_over(self) -> None:
         """What a killed process of this machine was sending need not wait for its lease to end."""
@@ -96,6 +98,7 @@ class Courier:
         for place, queue in queues.items():
             if place not in self._tasks and queue[0].due <= time.time():
                 self._tasks[place] = asyncio.create_task(self._work_off(queue))
+                self._tasks[place].add_done_callback(lambda _: self.wanted.set())
 
     async def close(self) -> None:
         """A send that is cut off is repeated later, so those under way get a moment to end."""

@@ -17,7 +17,7 @@ from milepost.runs.background import end, repeating
 from milepost.runs.service import Runs
 
 if TYPE_CHECKING:
-    from milepost.interfaces.chat.channels.base import Channel, Receive
+    from milepost.interfaces.chat.channels.base import Channel, Incoming, Receive
 
 _log = logging.getLogger("milepost")
 _STEADY_SECONDS = 5
@@ -51,6 +51,13 @@ async def chatting(runs: Runs) -> AsyncIterator[None]:
         listening = await stack.enter_async_context(AsyncExitStack())
         reporter: Reporter | None = None
 
+        conversations = Conversations(runs, channels)
+
+        async def receive(message: Incoming) -> str:
+            refusal = await conversations.receive(message)
+            courier.wanted.set()
+            return refusal
+
         async def take_charge() -> None:
             nonlocal reporter
             async with AsyncExitStack() as attempt:
@@ -58,7 +65,6 @@ async def chatting(runs: Runs) -> AsyncIterator[None]:
                     await asyncio.to_thread(courier.take_over)
                     reporter = await asyncio.to_thread(Reporter, runs, channels)
                     await lock.enter_async_context(attempt.pop_all())
-                    receive = Conversations(runs, channels).receive
                     for channel in channels.values():
                         await channel.open()
                         listening.push_async_callback(
@@ -67,6 +73,7 @@ async def chatting(runs: Runs) -> AsyncIterator[None]:
 
         async def watch() -> None:
             await (asyncio.to_thread(reporter.look) if reporter else take_charge())
+            courier.wanted.set()
 
         async def deliver() -> None:
             if reporter:
@@ -75,8 +82,8 @@ async def chatting(runs: Runs) -> AsyncIterator[None]:
         await take_charge()
         if not reporter:
             _log.warning("Another process serves chat and notices. This one takes over when it ends.")
-        for work in (watch, deliver):
-            await stack.enter_async_context(repeating(work, settings.poll_seconds, "Chat and notices"))
+        for work, wake in ((watch, runs.stirred), (deliver, courier.wanted)):
+            await stack.enter_async_context(repeating(work, settings.poll_seconds, "Chat and notices", wake))
         yield
 
 
