@@ -8,9 +8,17 @@ from typing import Any
 MASK = "[secret removed]"
 _SHORTEST = 8
 _SECRET_NAME = re.compile(r"(?:^|_)(?:API_?KEY|KEY|TOKEN|SECRET|PASSWORD|PASSWD)S?(?:_ID)?$", re.IGNORECASE)
+_TOKENS = {
+    **{f"gh{kind}_": "[A-Za-z0-9]{30,}" for kind in "pousr"},
+    "github_pat_": r"\w{30,}",
+    "hf_": "[A-Za-z0-9]{30,}",
+    "AKIA": r"[0-9A-Z]{16}\b",
+    "AIza": r"[\w-]{35}",
+    **{f"xox{kind}-": r"\d[\w-]{9,}" for kind in "abprs"},
+}
+"""How each begins, and what follows. Looking for the beginnings alone is many times quicker than the pattern."""
 _SECRET_SHAPE = re.compile(
-    r"\b(?:gh[pousr]_[A-Za-z0-9]{30,}|github_pat_\w{30,}|hf_[A-Za-z0-9]{30,}"
-    r"|AKIA[0-9A-Z]{16}\b|AIza[\w-]{35}|xox[abprs]-\d[\w-]{9,})"
+    rf"\b(?:{'|'.join(start + rest for start, rest in _TOKENS.items())})"
     # A user and a password, but not a port with more text after it, or a place left for a password.
     r"""|(?<=://)[^\s/:@"'\\<>]+:(?!\d+[,;|?#)]|\$?[{(]|\$[A-Z_]+@|%s@|%\()[^\s/@"\\<>]+(?=@)"""
 )
@@ -52,8 +60,10 @@ def redact(text: str, *, by_shape: bool = False) -> str:
         text = text.replace(secret, MASK)
     if not by_shape:
         return text
-    text = _SK.sub(lambda found: MASK if _is_key(found[1]) else found[0], _without_private_keys(text))
-    return _SECRET_SHAPE.sub(MASK, text)
+    text = _without_private_keys(text)
+    if "sk-" in text:
+        text = _SK.sub(lambda found: MASK if _is_key(found[1]) else found[0], text)
+    return _SECRET_SHAPE.sub(MASK, text) if any(start in text for start in (*_TOKENS, "://")) else text
 
 
 def _is_key(body: str) -> bool:
