@@ -168,8 +168,11 @@ class Schedules:
         return _read(stored)
 
     def all(self, owner: str | None = None) -> list[Schedule]:
-        found = map(self.current, map(_read, self._store.records(KIND).values()))
-        return sorted((s for s in found if owner in (None, s.owner)), key=lambda s: (s.goal, s.id))
+        return [self.current(schedule) for schedule in self.stored() if owner in (None, schedule.owner)]
+
+    def stored(self) -> list[Schedule]:
+        """Cheaper than `all`, for when their models do not matter."""
+        return sorted(map(_read, self._store.records(KIND).values()), key=lambda s: (s.goal, s.id))
 
     def get(self, name: str, owner: str | None = None) -> Schedule:
         record = self._store.record(KIND, name)

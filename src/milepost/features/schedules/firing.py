@@ -34,7 +34,7 @@ def run_id(schedule: str, occurrence: int) -> str:
 
 
 def fire_due(engine: Engine, launch: Launch, now: float) -> None:
-    for schedule in Schedules(engine).all():
+    for schedule in Schedules(engine).stored():
         if schedule.owed is not None or _is_due(schedule, now):
             with suppress(UnknownSchedule):
                 fire(engine, launch, schedule.id, now)
