@@ -98,6 +98,25 @@ class Bench:
             )
         return Ran(time.monotonic() - began, peak / 1e6, output)
 
+    @contextmanager
+    def running(self, *words: object) -> Iterator[subprocess.Popen[bytes]]:
+        """A program that stays until it is ended."""
+        command, nothing = list(map(str, words)), subprocess.DEVNULL
+        with subprocess.Popen(command, cwd=self.files, stdin=nothing, stdout=nothing) as process:
+            try:
+                yield process
+            finally:
+                process.terminate()
+
+    def until(self, process: subprocess.Popen[bytes], is_done: Callable[[], object]) -> float:
+        """The time from now until that program has done something."""
+        began = time.monotonic()
+        while not is_done():
+            if process.poll() is not None or time.monotonic() > began + 600:
+                raise click.ClickException(f"{process.args!r} did not do its job.")
+            time.sleep(0.01)
+        return time.monotonic() - began
+
     def milepost(self, *words: object) -> Ran:
         return self.program(*MILEPOST, *words)
 

@@ -1,4 +1,6 @@
-from benchmarks.speed import bench, runs  # noqa: F401
+import pytest
+
+from benchmarks.speed import bench, chat, runs, schedules, toolbox  # noqa: F401
 from benchmarks.speed.timing import TRIALS, Target, Timing, grows_too_fast
 
 
@@ -6,6 +8,13 @@ def test_the_same_job_is_verified_through_each_way_in():
     with bench.opened(1) as opened:
         timings = list(next(each for each in TRIALS if each.name == "report").measure(opened, 200))
     assert len(timings) == 6 and all(each.ours > 0 < each.plain for each in timings)
+
+
+@pytest.mark.parametrize("name", ["chat_answer", "firing", pytest.param("toolbox", marks=pytest.mark.slow)])
+def test_milepost_and_the_plain_program_both_do_the_job(name):
+    with bench.opened(1) as opened:
+        timings = list(next(each for each in TRIALS if each.name == name).measure(opened, 1))
+    assert timings and all(each.ours > 0 < each.plain for each in timings)
 
 
 def test_a_target_is_missed_by_time_by_memory_or_by_growth():
