@@ -9,10 +9,11 @@ from milepost.features.recipes import fixed, months
 from milepost.features.recipes.blanks import filled
 from milepost.features.recipes.code import python_in
 from milepost.features.recipes.drift import compare
-from milepost.features.recipes.format import Column, Input, Manifest, Parameter, Recipe, Shape, Table
+from milepost.features.recipes.format import Input, Manifest, Parameter, Recipe
 from milepost.features.recipes.inputs import File, assign
 from milepost.features.recipes.questions import chosen
 from milepost.features.recipes.sandbox import Outcome
+from milepost.features.recipes.shapes import Column, Shape, Table
 from milepost.features.recipes.shelf import Shelf
 
 

@@ -8,8 +8,8 @@ import pytest
 
 from milepost.features.recipes.drift import compare
 from milepost.features.recipes.expectations import expectation, widened
-from milepost.features.recipes.format import Shape
 from milepost.features.recipes.input_months import out_of_step
+from milepost.features.recipes.shapes import Shape
 from milepost.guest.recipes.shapes import describe
 from tests.recipes.kitchen import put
 from tests.recipes.office_jobs import as_csv

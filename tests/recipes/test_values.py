@@ -6,7 +6,7 @@ import pytest
 
 from milepost.features.recipes.drift import compare
 from milepost.features.recipes.expectations import expectation
-from milepost.features.recipes.format import Shape
+from milepost.features.recipes.shapes import Shape
 from milepost.guest.recipes.columns import unit_in
 from milepost.guest.recipes.shapes import describe
 from tests.recipes.kitchen import agent_for, put, python, receipt, repeat, report

@@ -11,8 +11,8 @@ from pathlib import PurePosixPath
 
 from milepost.events import Json, Note
 from milepost.features.recipes import causes, named_values, spreads, usual
-from milepost.features.recipes.format import Column, Shape, Table
 from milepost.features.recipes.months import mentioned
+from milepost.features.recipes.shapes import Column, Shape, Table
 from milepost.guest.text.prose import is_key_column
 from milepost.proof.wording import listed, note
 

@@ -8,9 +8,10 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from milepost.features.recipes.code import parsed
-from milepost.features.recipes.format import TEMPLATE, Column, Recipe, Shape, Table
+from milepost.features.recipes.format import TEMPLATE, Recipe
 from milepost.features.recipes.programs import is_bound_to_rows
 from milepost.features.recipes.sandbox import Outcome
+from milepost.features.recipes.shapes import Column, Shape, Table
 from milepost.guest.text.dates import DATES, MONTH
 from milepost.guest.text.numbers import index_of, values
 from milepost.guest.text.prose import sentences

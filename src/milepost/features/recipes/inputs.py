@@ -16,9 +16,11 @@ from pathlib import Path, PurePosixPath
 from milepost.errors import UsageError
 from milepost.events import Json, Note
 from milepost.features.recipes.drift import Fit, compare, name_likeness
-from milepost.features.recipes.format import Input, Part, Recipe, Shape, inside
+from milepost.features.recipes.format import Input, Recipe
 from milepost.features.recipes.host_calls import Server
+from milepost.features.recipes.part import Part, inside
 from milepost.features.recipes.sandbox import RecipeSandbox
+from milepost.features.recipes.shapes import Shape
 from milepost.features.recipes.shelf import copy
 from milepost.messages import coded
 from milepost.proof import file_roles

@@ -10,11 +10,11 @@ from milepost.events import Note, UserMessage
 from milepost.features.recipes import blanks, causes, expectations, history, months, periods, usual
 from milepost.features.recipes.carrying import Carrier
 from milepost.features.recipes.drift import Fit, Rename, compare
-from milepost.features.recipes.format import Shape
 from milepost.features.recipes.input_months import behind, misnamed, other_months, out_of_step, period_of
 from milepost.features.recipes.inputs import GIVEN, Gatherer, Match, place
 from milepost.features.recipes.questions import ask, choose
 from milepost.features.recipes.sandbox import RecipeSandbox
+from milepost.features.recipes.shapes import Shape
 from milepost.features.recipes.shelf import Shelf, copy
 from milepost.messages import in_terminal
 from milepost.proof import receipt

@@ -7,7 +7,7 @@ from calendar import monthrange
 from collections.abc import Iterator, Mapping
 from datetime import date, timedelta
 
-from milepost.features.recipes.format import Shape
+from milepost.features.recipes.shapes import Shape
 from milepost.guest.text.dates import MONTHS
 
 Month = tuple[int, int]

@@ -7,8 +7,8 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from math import sqrt
 
-from milepost.features.recipes.format import Column
 from milepost.features.recipes.months import mentioned
+from milepost.features.recipes.shapes import Column
 
 _HARDLY_BY_CHANCE = 3
 """Where so many rows are expected, chance gives none once in twenty times."""

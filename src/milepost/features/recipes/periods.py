@@ -11,7 +11,8 @@ from zoneinfo import ZoneInfo
 
 from milepost.events import Json
 from milepost.features.recipes import blanks, months, usual
-from milepost.features.recipes.format import Cover, Manifest, Parameter, Recipe, Shape
+from milepost.features.recipes.format import Manifest, Parameter, Recipe
+from milepost.features.recipes.shapes import Cover, Shape
 from milepost.guest.text.dates import DATES
 
 if TYPE_CHECKING:

@@ -8,9 +8,10 @@ from functools import partial
 
 from milepost.events import Note
 from milepost.features.recipes import blanks, causes, expectations, months
-from milepost.features.recipes.format import Recipe, Shape
+from milepost.features.recipes.format import Recipe
 from milepost.features.recipes.questions import choose
 from milepost.features.recipes.script_writer import Offer, have_written, refusal
+from milepost.features.recipes.shapes import Shape
 from milepost.features.recipes.shelf import Sample, Shelf
 from milepost.features.recipes.trial import Known, Trial, differences, open_bench, try_out
 from milepost.messages import coded, in_terminal

@@ -24,7 +24,8 @@ from milepost.disk import disk_errors, private_folder, remove_tree
 from milepost.engine.references import written
 from milepost.events import Json
 from milepost.features.recipes import causes, key_figures
-from milepost.features.recipes.format import SCRIPT, Recipe, Shape
+from milepost.features.recipes.format import SCRIPT, Recipe
+from milepost.features.recipes.shapes import Shape
 from milepost.features.recipes.shelf import copy
 from milepost.guest.kernel.expressions import split
 from milepost.messages import coded

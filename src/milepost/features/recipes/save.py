@@ -19,7 +19,7 @@ from milepost.features.recipes import (
     usual,
 )
 from milepost.features.recipes.finished_run import FinishedRun, require_finished
-from milepost.features.recipes.format import Recipe, Shape
+from milepost.features.recipes.format import Recipe
 from milepost.features.recipes.material import Material, figures_beyond
 from milepost.features.recipes.packages import packages_of
 from milepost.features.recipes.programs import (
@@ -31,6 +31,7 @@ from milepost.features.recipes.programs import (
 from milepost.features.recipes.questions import choose
 from milepost.features.recipes.sandbox import scratch
 from milepost.features.recipes.script_writer import Offer, have_written, refusal
+from milepost.features.recipes.shapes import Shape
 from milepost.features.recipes.shelf import Case, Sample, Shelf, checked
 from milepost.features.recipes.trial import Trial, open_bench, try_out
 from milepost.guest.text import prose

@@ -21,16 +21,9 @@ from milepost import secrets
 from milepost.config import paths
 from milepost.disk import disk_errors, remove_tree
 from milepost.errors import MilepostError, UsageError
-from milepost.features.recipes.format import (
-    MANIFEST,
-    Key,
-    Part,
-    Recipe,
-    Relative,
-    own_names,
-    read_recipe,
-    write_recipe,
-)
+from milepost.features.recipes.folder import own_names, read_recipe, write_recipe
+from milepost.features.recipes.format import MANIFEST, Recipe
+from milepost.features.recipes.part import Key, Part, Relative
 from milepost.messages import coded
 from milepost.store.named_folders import NamedFolders
 

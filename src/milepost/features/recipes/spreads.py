@@ -11,7 +11,7 @@ from itertools import product
 from math import sqrt
 
 from milepost.events import Note
-from milepost.features.recipes.format import Measure, Table
+from milepost.features.recipes.shapes import Measure, Table
 from milepost.guest.recipes.measures import SHARES
 from milepost.proof.wording import note
 

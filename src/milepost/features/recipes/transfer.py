@@ -11,7 +11,9 @@ from milepost import secrets
 from milepost.disk import shown
 from milepost.engine.core import Engine
 from milepost.errors import UsageError
-from milepost.features.recipes.format import MANIFEST, Part, Recipe, own_names, write_recipe
+from milepost.features.recipes.folder import own_names, write_recipe
+from milepost.features.recipes.format import MANIFEST, Recipe
+from milepost.features.recipes.part import Part
 from milepost.features.recipes.shelf import Shelf, copy
 from milepost.messages import coded
 from milepost.reports.leaving.departure import Audience, Departure

@@ -9,10 +9,11 @@ from typing import Any
 
 from milepost.events import Note
 from milepost.features.recipes import blanks, causes, fixed, key_figures, listings, second_program
-from milepost.features.recipes.format import Recipe, Shape, Table
+from milepost.features.recipes.format import Recipe
 from milepost.features.recipes.host_calls import Server, ask_for_audits
 from milepost.features.recipes.judging import Judgement
 from milepost.features.recipes.sandbox import Outcome, RecipeSandbox, open_recipe_sandbox
+from milepost.features.recipes.shapes import Shape, Table
 from milepost.features.recipes.shelf import Sample
 from milepost.messages import coded
 from milepost.proof import file_roles, receipt

@@ -15,8 +15,8 @@ from statistics import median
 
 from milepost.events import Json
 from milepost.features.recipes import named_values, spreads
-from milepost.features.recipes.format import Column, Cover, Shape, Table
 from milepost.features.recipes.months import mentioned
+from milepost.features.recipes.shapes import Column, Cover, Shape, Table
 from milepost.guest.text.prose import is_key_column
 from milepost.proof.wording import listed
 from milepost.record import Record
