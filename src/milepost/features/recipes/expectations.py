@@ -10,12 +10,14 @@ from pathlib import PurePosixPath
 from statistics import median
 
 from milepost.features.recipes import named_values, spreads, usual
-from milepost.features.recipes.drift import Fit, compare, follows, title_words, wording_of
+from milepost.features.recipes.drift import compare, follows, title_words
+from milepost.features.recipes.fit import Fit
 from milepost.features.recipes.format import Recipe
 from milepost.features.recipes.input_months import titled_month
 from milepost.features.recipes.sandbox import RecipeSandbox
 from milepost.features.recipes.shapes import Column, Shape, Table
 from milepost.features.recipes.shelf import Sample
+from milepost.features.recipes.value_drift import wording_of
 from milepost.guest.text.numbers import numerals
 from milepost.proof.wording import listed
 

@@ -8,7 +8,7 @@ from pathlib import PurePosixPath
 
 from milepost.events import Note
 from milepost.features.recipes.blanks import month_of
-from milepost.features.recipes.drift import Fit
+from milepost.features.recipes.fit import Fit
 from milepost.features.recipes.months import mentioned, shifted, spelt
 from milepost.features.recipes.periods import LONGEST_IN_DAYS
 from milepost.features.recipes.shapes import Shape

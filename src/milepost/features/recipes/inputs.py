@@ -15,7 +15,8 @@ from pathlib import Path, PurePosixPath
 
 from milepost.errors import UsageError
 from milepost.events import Json, Note
-from milepost.features.recipes.drift import Fit, compare, name_likeness
+from milepost.features.recipes.drift import compare, name_likeness
+from milepost.features.recipes.fit import Fit
 from milepost.features.recipes.format import Input, Recipe
 from milepost.features.recipes.host_calls import Server
 from milepost.features.recipes.part import Part, inside

@@ -9,7 +9,8 @@ from pathlib import Path
 from milepost.events import Note, UserMessage
 from milepost.features.recipes import blanks, causes, expectations, history, months, periods, usual
 from milepost.features.recipes.carrying import Carrier
-from milepost.features.recipes.drift import Fit, Rename, compare
+from milepost.features.recipes.drift import compare
+from milepost.features.recipes.fit import Fit, Rename
 from milepost.features.recipes.input_months import behind, misnamed, other_months, out_of_step, period_of
 from milepost.features.recipes.inputs import GIVEN, Gatherer, Match, place
 from milepost.features.recipes.questions import ask, choose
