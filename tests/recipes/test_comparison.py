@@ -2,7 +2,7 @@
 
 import pytest
 
-from milepost.features.recipes.key_figures import labelled, moves, subject
+from milepost.features.recipes.key_figures import Filled, labelled, moves, referred
 from tests.recipes.kitchen import AUGUST, LOAD, SEPTEMBER, agent_for, put, python, receipt, repeat
 from tests.recipes.office_jobs import save
 from tests.support.runs import done
@@ -46,7 +46,7 @@ def test_figures_go_by_the_results_words_and_the_month_is_not_among_them(tmp_pat
 )
 def test_a_move_is_told_in_its_own_clause_with_its_thousands_grouped(text, old, told):
     (figure,) = labelled({"": text})
-    assert moves({"x": old}, {"x": figure.text}, {"x": figure.around}, {}) == [told]
+    assert moves({"x": old}, {"x": figure.text}, {}, {}, {"x": figure.around}) == [told]
 
 
 @pytest.mark.parametrize(
@@ -73,4 +73,27 @@ def test_a_move_is_told_in_its_own_clause_with_its_thousands_grouped(text, old, 
 )
 def test_a_move_names_its_subject_and_two_subjects_are_not_compared(then, now, told):
     old, new = (labelled({"": text})[-1] for text in (then, now))
-    assert moves({"x": old.text}, {"x": new.text}, {"x": new.around}, {"x": subject(old.around)}) == told
+    assert (
+        moves({"x": old.text}, {"x": new.text}, {"x": new.subject}, {"x": old.subject}, {"x": new.around})
+        == told
+    )
+
+
+@pytest.mark.parametrize(
+    ("template", "then", "now", "compared"),
+    [
+        ("The best was NAME, with 200.", "Store 12", "Store 14", False),
+        ("Of all, 200 came in, most of it from NAME.", "Hull", "York", False),
+        ("Sales in NAME were 200.", "August 2026", "September 2026", True),
+        ("Sales NAME to 200.", "rose", "fell", True),
+        ("NAME leads. Sales were 200.", "Hull", "York", True),
+    ],
+)
+def test_a_references_subject_is_what_its_sentence_takes_from_the_data(template, then, now, compared):
+    def subject(name):
+        text = template.replace("NAME", name)
+        spans = (range(text.index(each), text.index(each) + len(each)) for each in (name, "200"))
+        references = map(Filled, ("top or ('rose' if up else 'fell')", "total"), (name, 200), spans)
+        return referred(text, list(references))["total"].subject
+
+    assert (subject(then) == subject(now)) == compared

@@ -4,6 +4,7 @@ import shutil
 
 import pytest
 
+from milepost.features.recipes.criteria import criteria_of
 from milepost.features.recipes.drift import compare
 from milepost.features.recipes.expectations import expectation
 from milepost.features.recipes.shapes import Shape
@@ -100,7 +101,7 @@ def test_a_value_that_only_some_files_of_a_folder_had_is_not_new(tmp_path):
     put(tmp_path, "1.csv", "state,cost\nVoid,1\n")
     put(tmp_path, "2.csv", "state,cost\nPaid,1\nPaid,2\n")
     found = Shape.model_validate(describe(str(tmp_path)))
-    expected = expectation(found, "glob('*.csv'); state != 'Void'")
+    expected = expectation(found, "glob('*.csv')", (), criteria_of({"script.py": "state != 'Void'"}))
     assert expected.files[".csv"].tables[0].columns[0].known and not compare("days", expected, found).notes
 
 

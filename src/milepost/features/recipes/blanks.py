@@ -71,6 +71,11 @@ def filled(recipe: Recipe, parameters: Mapping[str, str], paths: Mapping[str, st
     return recipe.edited(lambda text: _BLANK.sub(fill, text))
 
 
+def masked(text: str, word: str) -> str:
+    """With a word in place of each blank, so that a program can be parsed."""
+    return _BLANK.sub(word, text)
+
+
 def later(manifest: Manifest, values: Mapping[str, str], by: int) -> dict[str, str]:
     """The same values, so many months on."""
     moved = dict(values)

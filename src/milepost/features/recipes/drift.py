@@ -9,11 +9,12 @@ from difflib import SequenceMatcher
 from pathlib import PurePosixPath
 
 from milepost.events import Note
-from milepost.features.recipes import causes, spreads, usual
+from milepost.features.recipes import causes, regrouping, spreads, usual
 from milepost.features.recipes.fit import Fit, Pair, Rename
 from milepost.features.recipes.months import mentioned
+from milepost.features.recipes.named_values import plain
 from milepost.features.recipes.shapes import Shape, Table
-from milepost.features.recipes.value_drift import hold_labels, hold_period, hold_rows, hold_values, plain
+from milepost.features.recipes.value_drift import hold_labels, hold_period, hold_rows, hold_values
 from milepost.proof.wording import listed, note
 
 _KEPT_TOTAL = "is kept, as it does not add up"
@@ -95,6 +96,7 @@ def _tables(fit: Fit) -> None:
         _columns(fit, number, pair)
         hold_rows(fit, pair)
         hold_period(fit, pair)
+        regrouping.hold(fit, pair)
         told = [each.values.get("column", "") for each in (*fit.notes[said:], *fit.faults)]
         fit.notes += spreads.moved(fit.file, expected.measures, found.measures, pair.names, told)
         fit.notes[said:] = _cause_first(fit, fit.notes[said:])
@@ -211,7 +213,7 @@ def _keys(fit: Fit) -> None:
 def _fields(fit: Fit) -> None:
     if (old := fit.expected.fields) and (new := fit.found.fields):
         if fit.found.kind == "folder":
-            new = new.but(columns=usual.together(fit.found.files.values()))
+            new = regrouping.of_folder(fit.found).but(columns=usual.together(fit.found.files.values()))
         pair, by_name = Pair(old, new, {}), {column.name: column for column in new.columns}
         for column in (column for column in old.columns if column.name in by_name):
             pair.names[column.name] = column.name
@@ -226,6 +228,7 @@ def _fields(fit: Fit) -> None:
             )
         hold_rows(fit, pair)
         hold_period(fit, pair)
+        regrouping.hold(fit, pair)
 
 
 def _files(fit: Fit) -> None:

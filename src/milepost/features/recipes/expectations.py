@@ -9,13 +9,14 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import PurePosixPath
 from statistics import median
 
-from milepost.features.recipes import named_values, spreads, usual
+from milepost.features.recipes import filters, named_values, regrouping, spreads, usual
+from milepost.features.recipes.criteria import Criterion, criteria_of
 from milepost.features.recipes.drift import compare, follows, title_words
 from milepost.features.recipes.fit import Fit
 from milepost.features.recipes.format import Recipe
 from milepost.features.recipes.input_months import titled_month
 from milepost.features.recipes.sandbox import RecipeSandbox
-from milepost.features.recipes.shapes import Column, Shape, Table
+from milepost.features.recipes.shapes import Column, Filters, Shape, Table
 from milepost.features.recipes.shelf import Sample
 from milepost.features.recipes.value_drift import wording_of
 from milepost.guest.text.numbers import numerals
@@ -26,12 +27,14 @@ _OTHER_READERS = r"read_(?:csv|excel|json|parquet)|load_workbook|\bcsv\.|duckdb|
 _TABLE = re.compile(r"^\|.*\|? *\n *\|?[-:| ]*---[-:| ]*(?:\n\|.*)*", re.M)
 
 
-def expectation(found: Shape, code: str, unused: Collection[str] = ()) -> Shape:
+def expectation(
+    found: Shape, code: str, unused: Collection[str] = (), criteria: Sequence[Criterion] = ()
+) -> Shape:
     """`code` is all of the recipe's text, and `unused` the columns that a trial has shown it can do without."""
 
     def marked(table: Table) -> Table:
         table = table.model_copy(update={"grain": table.grain if usual.is_a_grain(table) else ()})
-        columns = (_marked(c.but(optional=c.name in unused), code) for c in table.columns)
+        columns = (_marked(c.but(optional=c.name in unused), criteria) for c in table.columns)
         measures = spreads.worth_holding(table, unused)
         warnings = tuple(map(wording_of, table.warnings))
         return table.model_copy(
@@ -41,7 +44,8 @@ def expectation(found: Shape, code: str, unused: Collection[str] = ()) -> Shape:
     if found.kind == "folder":
         together = tuple(c.but(cover=usual.cover_of(c)) for c in usual.together(found.files.values()))
         fields = found.fields and found.fields.but(columns=together)
-        return found.model_copy(update={"files": _one_of_each_suffix(found, code, unused), "fields": fields})
+        files = _one_of_each_suffix(found, code, unused, criteria)
+        return found.model_copy(update={"files": files, "fields": fields})
     if found.kind == "text":
         pattern = _common_pattern(found)
         strays = sum(count for line, count in found.patterns.items() if not follows(line, pattern))
@@ -57,10 +61,10 @@ def expectation(found: Shape, code: str, unused: Collection[str] = ()) -> Shape:
     return found.model_copy(update={"tables": tables, "by_content": by_content, **titled})
 
 
-def _marked(column: Column, code: str) -> Column:
+def _marked(column: Column, criteria: Sequence[Criterion]) -> Column:
     few = column.type == "text" and not column.unique and len(column.keys) <= _MOST_KNOWN
     closed = usual.is_closed(column) or (
-        few and not column.optional and bool(named_values.quoted(code, column.keys))
+        few and not column.optional and bool(named_values.spelt_out(criteria, column.keys))
     )
     counts = column.counts if not column.prose and (closed or not column.optional) else {}
     return column.model_copy(
@@ -85,12 +89,17 @@ def widened(old: Shape, fit: Fit) -> Shape:
         unlisted = {each.values["column"] for each in fit.notes if each.code == "recipe_not_listed"}
         new = usual.widened(was, found, called)
         columns = tuple(c.but(listed_in="") if called.get(c.name) in unlisted else c for c in new.columns)
-        return new.model_copy(update={"warnings": warnings, "columns": columns})
+        groupings = regrouping.widened(was, found, called)
+        if not was.rows:  # It was exported without samples.
+            unused = {column.name for column in columns if column.optional}
+            groupings = regrouping.worth_holding(_without(found, unused), (), ())
+        return new.model_copy(update={"warnings": warnings, "columns": columns, "groupings": groupings})
 
     tables = [table(was, p.expected, p.found, p.names) for was, p in zip(old.tables, fit.pairs, strict=False)]
     fields, new = old.fields, fit.found.fields
     if fields and new:
-        new = new.but(columns=usual.together(fit.found.files.values())) if old.kind == "folder" else new
+        if old.kind == "folder":
+            new = regrouping.of_folder(fit.found).but(columns=usual.together(fit.found.files.values()))
         fields = table(
             fields,
             fields,
@@ -107,6 +116,7 @@ def widened(old: Shape, fit: Fit) -> Shape:
         "fields": fields,
         "files": files,
         "strays": max(old.strays, strays),
+        "filters": held if (held := filters.widened(old.filters or Filters(), fit.filters)).each else None,
     }
     changes["wording"] = tuple(word for word in old.wording if word in title_words(fit.found))
     sheets = tuple(
@@ -122,6 +132,12 @@ def widened(old: Shape, fit: Fit) -> Shape:
     )
 
 
+def _without(table: Table, unused: Collection[str]) -> Table:
+    return table.model_copy(
+        update={"columns": tuple(c.but(optional=c.name in unused) for c in table.columns)}
+    )
+
+
 async def up_to_date(box: RecipeSandbox, recipe: Recipe, samples: Sequence[Sample]) -> Recipe:
     """A recipe of the first format learns from its samples what a newer one does on saving. Its folder stays.
 
@@ -129,20 +145,22 @@ async def up_to_date(box: RecipeSandbox, recipe: Recipe, samples: Sequence[Sampl
     """
     if recipe.manifest.v > 1:
         return recipe
-    described: dict[str, list[Shape]] = {}
+    described, paths = dict[str, list[Shape]](), dict[str, str]()
+    criteria = criteria_of(recipe.work)
     for number, sample in enumerate(samples):
         box.put(sample.inputs, folder := f".earlier/{number}")
         for key, path in sample.case.paths.items():
+            paths.setdefault(key, f"{folder}/{path}")
             described.setdefault(key, []).append(await box.describe(f"{folder}/{path}"))
 
     def column(old: Column, new: Column | None) -> Column:
-        learnt = _marked(new.but(optional=old.optional), recipe.text) if new and new.type == old.type else old
+        learnt = _marked(new.but(optional=old.optional), criteria) if new and new.type == old.type else old
         return learnt.model_copy(
             update={name: getattr(old, name) for name in old.model_fields_set}
             | {
                 "optional": False,
                 "known": old.known or learnt.known,
-                "named": named_values.named(learnt, recipe.script),
+                "named": named_values.named(learnt, criteria),
             }
         )
 
@@ -152,27 +170,32 @@ async def up_to_date(box: RecipeSandbox, recipe: Recipe, samples: Sequence[Sampl
             {name: next(c for c in p.found.columns if c.name == now) for name, now in p.names.items()}
             for p in pairs
         ]
-        tables = (
+        tables = [
             table.but(columns=tuple(column(c, now.get(c.name)) for c in table.columns))
             for table, now in zip(old.tables, [*found, *[{}] * len(old.tables)], strict=False)
-        )
-        return old.model_copy(update={"tables": tuple(tables)})
+        ]
+        for at, pair in enumerate(pairs):
+            unused = [now for c in pair.expected.columns if c.optional and (now := pair.names.get(c.name))]
+            tables[at] = tables[at].but(
+                groupings=regrouping.worth_holding(_without(pair.found, unused), (), ())
+            )
+        spaced = any(each.spaced for each in earlier[:1])
+        return old.model_copy(update={"tables": tuple(tables), "spaced": spaced})
 
     inputs = {
         key: each.but(shapes=tuple(shape(old, described.get(key, [])) for old in each.shapes))
         for key, each in recipe.manifest.inputs.items()
     }
+    first = {key: each.shapes[0] for key, each in inputs.items() if key in paths}
+    for key, learnt in (await filters.learnt(box, recipe, first, paths)).items():
+        inputs[key] = inputs[key].but(shapes=(learnt, *inputs[key].shapes[1:]))
     return recipe.declaring(v=2, inputs=inputs)
 
 
 def _used(found: Shape, code: str, unused: Collection[str]) -> list[Table]:
     """Where the trial could not tell, those whose sheet or columns the code names, or else the main one."""
     used = [table for table in found.tables if any(column.name not in unused for column in table.columns)]
-    named = [
-        t
-        for t in used
-        if (t.sheet and named_values.quoted(code, [t.sheet])) or any(c.name in code for c in t.columns)
-    ]
+    named = [t for t in used if (t.sheet and t.sheet in code) or any(c.name in code for c in t.columns)]
     return (used if unused else named) or [table for table in found.tables if table.default]
 
 
@@ -193,14 +216,16 @@ def _common_pattern(found: Shape) -> str:
     return re.sub(r"(?<=word)(?: (?:word|any))*(?: end)?$", "", best)
 
 
-def _one_of_each_suffix(found: Shape, code: str, unused: Collection[str]) -> dict[str, Shape]:
+def _one_of_each_suffix(
+    found: Shape, code: str, unused: Collection[str], criteria: Sequence[Criterion]
+) -> dict[str, Shape]:
     """Where a suffix's files differ among themselves, nothing is expected of them."""
     groups: dict[str, list[Shape]] = {}
     for name, shape in found.files.items():
         if (suffix := PurePosixPath(name).suffix.lower()) and suffix in code and not shape.problem:
             groups.setdefault(suffix, []).append(shape)
     return {
-        suffix: _of_any_day(expectation(_smallest(shapes), code, unused), shapes)
+        suffix: _of_any_day(expectation(_smallest(shapes), code, unused, criteria), shapes)
         for suffix, shapes in groups.items()
         if len({(s.kind, *(c.name for t in s.tables for c in t.columns)) for s in shapes}) == 1
     }
@@ -218,6 +243,7 @@ def _of_any_day(shape: Shape, shapes: list[Shape]) -> Shape:
         t.but(
             fewest=1,
             measures=(),
+            groupings=(),
             columns=tuple(c.but(counts={}, sometimes=(), cover=None) for c in t.columns),
         )
         for t in shape.tables
@@ -236,14 +262,17 @@ def _smallest(shapes: list[Shape]) -> Shape:
 
 
 def of_inputs(
-    recipe: Recipe, found: Mapping[str, Shape], code: str, unused: Collection[str]
+    recipe: Recipe,
+    found: Mapping[str, Shape],
+    code: str,
+    unused: Collection[str],
+    grouped_by: Collection[str] = (),
 ) -> dict[str, Shape]:
-    """What is expected of each input, with its look-up columns and the values that the script names."""
-    shapes = {key: expectation(shape, code, unused) for key, shape in found.items()}
-    tables, script = (
-        [table for each in shapes.values() for table in each.tables],
-        "\n".join(recipe.work.values()),
-    )
+    """What is expected of each input, with its look-up columns, its groups and the values that the script names."""
+    criteria = criteria_of(recipe.work)
+    every = [*criteria, *criteria_of(recipe.checks), *criteria_of(recipe.audit)]
+    shapes = {key: expectation(shape, code, unused, every) for key, shape in found.items()}
+    tables = [table for each in shapes.values() for table in each.tables]
 
     def marked(table: Table) -> Table:
         lists = [
@@ -256,11 +285,27 @@ def of_inputs(
         return with_names(table.but(columns=tuple(columns)))
 
     def with_names(table: Table) -> Table:
-        columns = tuple(c.but(named=named_values.named(c, script)) for c in table.columns)
+        columns = tuple(c.but(named=named_values.named(c, criteria)) for c in table.columns)
         return table.model_copy(update={"columns": columns})
 
-    return {
+    shapes = {
         key: each.but(tables=tuple(map(marked, each.tables)), fields=each.fields and with_names(each.fields))
+        for key, each in shapes.items()
+    }
+    lists = {
+        column.listed_in for each in shapes.values() for table in each.tables for column in table.columns
+    }
+
+    def with_groups(table: Table, whole: Table | None = None) -> Table:
+        held = regrouping.worth_holding(whole or table, grouped_by, lists)
+        return table.model_copy(update={"groupings": held})
+
+    def fields_of(shape: Shape, own: Shape) -> Table | None:
+        whole = _without(regrouping.of_folder(own), unused) if shape.kind == "folder" else None
+        return shape.fields and with_groups(shape.fields, whole)
+
+    return {
+        key: each.but(tables=tuple(map(with_groups, each.tables)), fields=fields_of(each, found[key]))
         for key, each in shapes.items()
     }
 

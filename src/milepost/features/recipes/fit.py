@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from milepost.events import Json, Note
 from milepost.features.recipes import usual
-from milepost.features.recipes.shapes import Column, Shape, Table
+from milepost.features.recipes.shapes import Column, Filters, Shape, Table
 from milepost.proof.wording import note
 
 
@@ -53,7 +53,12 @@ class Fit:
     inner: dict[str, Fit] = field(default_factory=dict)
     """Those of a folder's files."""
     suspects: list[Json] = field(default_factory=list)
-    """Rows in doubt: those with some `values` in a `column` or, with no values, those that repeat it."""
+    """Rows in doubt: those with some `values` in a `column` or, with no values, those that repeat it.
+
+    With `back`, they are values of a `member`, and that has the group in `column` that each had.
+    """
+    filters: Filters = field(default_factory=Filters)
+    """With the rows that they find in this file."""
 
     @property
     def changes(self) -> list[Note]:

@@ -7,15 +7,16 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from milepost.events import Note, UserMessage
-from milepost.features.recipes import blanks, causes, expectations, history, months, periods, usual
+from milepost.features.recipes import blanks, causes, expectations, filters, history, months, periods, usual
 from milepost.features.recipes.carrying import Carrier
+from milepost.features.recipes.criteria import criteria_of
 from milepost.features.recipes.drift import compare
 from milepost.features.recipes.fit import Fit, Rename
 from milepost.features.recipes.input_months import behind, misnamed, other_months, out_of_step, period_of
 from milepost.features.recipes.inputs import GIVEN, Gatherer, Match, place
 from milepost.features.recipes.questions import ask, choose
 from milepost.features.recipes.sandbox import RecipeSandbox
-from milepost.features.recipes.shapes import Shape
+from milepost.features.recipes.shapes import Filters, Shape
 from milepost.features.recipes.shelf import Shelf, copy
 from milepost.messages import in_terminal
 from milepost.proof import receipt
@@ -104,10 +105,22 @@ class Intake:
             )
             await place(box, fit, match.file.place, path)
             copy(box.work / path, folder / "inputs" / path)
+            if not fit.changes:
+                await self._hold_to_the_filters(box, fit, path)
             self.notes += [note("recipe_fits", file=match.file.name, input=wanted.name), *fit.notes]
         await box.call("clear", folder=GIVEN)
         if changes := [change for fit in fits for change in fit.changes]:
             raise Misfit(changes)
+
+    async def _hold_to_the_filters(self, box: RecipeSandbox, fit: Fit, path: str) -> None:
+        """On the file as the script will see it. A recipe that has none learns them from an accepted file."""
+        held = fit.expected.filters or Filters()
+        asked = held.each or (
+            filters.wanted(fit.expected, criteria_of(self.recipe.work)) if self.accept else ()
+        )
+        fit.filters = await filters.counted(box, path, fit.expected, asked)
+        told = {each.values["value"] for each in fit.notes if each.code == "recipe_recoded"}
+        filters.hold(fit.say, held, fit.filters, told)
 
     async def _confirm(self, fit: Fit, others: Sequence[Note] = ()) -> bool:
         """Put renamed columns to the person. True if they mean the same, and so no longer stand in the way."""

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import ast
 import re
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 
+from milepost.features.recipes.code import parsed
+from milepost.features.recipes.months import mentioned
 from milepost.guest.text import prose
-from milepost.guest.text.dates import MONTH
-from milepost.guest.text.numbers import Index, Numeral, index_of, numerals, rescaled, values
+from milepost.guest.text.dates import DATES, MONTH
+from milepost.guest.text.numbers import Index, Numeral, index_of, numerals, readings, rescaled, values
 
 MOST_MAIN = 8
 NOT_A_NUMBER = re.compile(r"(?<![\w.])(?:nan|NaN|-?inf|<NA>|NaT)(?![\w.])")
@@ -28,6 +31,33 @@ class Labelled:
     numeral: Numeral
     file: str
     around: Around
+    names: tuple[str, ...] | None = None
+    """For one that a reference gave, what the other references of its sentence took from the data."""
+
+    @property
+    def subject(self) -> str:
+        """What it is said of, whatever the period. In plain output there are only the words round it to go by."""
+        if self.names is not None:
+            return " | ".join(self.names)
+        return " ".join(re.findall(r"\w+", _PERIOD.sub(" ", " ".join(self.around))))
+
+
+@dataclass(frozen=True)
+class Filled:
+    """A reference, and where its value stands in the text."""
+
+    expression: str
+    value: object
+    span: range
+
+    @property
+    def is_a_name(self) -> bool:
+        """Neither the period's, nor a word that the expression chooses, as "rose" or "fell"."""
+        text, own = self.value, ast.walk(parsed(self.expression))
+        if not isinstance(text, str) or any(isinstance(n, ast.Constant) and n.value == text for n in own):
+            return False
+        is_a_period = bool(mentioned(text, (2000, 1)) or DATES.search(text))
+        return any(map(str.isalpha, text)) and not is_a_period and not readings(text)
 
 
 def labelled(texts: Mapping[str, str]) -> list[Labelled]:
@@ -35,11 +65,18 @@ def labelled(texts: Mapping[str, str]) -> list[Labelled]:
     return [_labelled(each, file, text) for file, text in texts.items() for each in prose.figures(text)]
 
 
-def referred(text: str, spans: Mapping[str, range]) -> dict[str, Labelled]:
+def referred(text: str, references: Sequence[Filled]) -> dict[str, Labelled]:
     """By expression, the numbers that references have put in a text. Part of a date is none."""
-    every = list(prose.numbers(text)) if spans else []
+    spans = {each.expression: each.span for each in references if type(each.value) in (int, float)}
+    every, named = list(prose.numbers(text)) if spans else [], [each for each in references if each.is_a_name]
+
+    def with_names(stated: prose.Stated) -> Labelled:
+        sentence = range(*(stated.offset + at for at in stated.sentence))
+        names = tuple(str(each.value) for each in named if each.span.start in sentence)
+        return replace(_labelled(stated, "", text), names=names)
+
     own = ((name, each) for name, span in spans.items() for each in every if each.numeral.start in span)
-    found = {name: _labelled(each, "", text) for name, each in own}
+    found = {name: with_names(each) for name, each in own}
     return {name: each for name, each in found.items() if any(map(str.isalpha, "".join(each.around)))}
 
 
@@ -150,22 +187,18 @@ def tripled(text: str) -> str:
     return text
 
 
-def subject(around: Around) -> str:
-    """What a figure is said of, whatever the period."""
-    return " ".join(re.findall(r"\w+", _PERIOD.sub(" ", " ".join(around))))
-
-
 def moves(
     before: Mapping[str, str],
     now: Mapping[str, str],
-    around: Mapping[str, Around],
     subjects: Mapping[str, str],
+    earlier: Mapping[str, str],
+    around: Mapping[str, Around],
 ) -> list[str]:
-    """`subjects` are those of `before`. One leader's figure is not compared with another's."""
+    """`earlier` are the subjects of `before`. One leader's figure is not compared with another's."""
     told = []
     for label, text in now.items():
         old, new = _value(before.get(label, "")), _value(text)
-        is_other = label in subjects and label in around and subjects[label] != subject(around[label])
+        is_other = label in subjects and label in earlier and subjects[label] != earlier[label]
         if old is not None and new is not None and not is_other:
             # A share's change, as a share of itself, would be misread.
             change = f" ({(new - old) / abs(old):+,.1%})" if old and not text.endswith("%") else ""

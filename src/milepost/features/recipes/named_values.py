@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import re
+import unicodedata
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from math import sqrt
 
+from milepost.features.recipes.criteria import Criterion
 from milepost.features.recipes.months import mentioned
 from milepost.features.recipes.shapes import Column
 
@@ -14,25 +16,34 @@ _HARDLY_BY_CHANCE = 3
 """Where so many rows are expected, chance gives none once in twenty times."""
 
 
-def quoted(code: str, values: Iterable[str]) -> list[str]:
-    """In any letter case, as a script may lower a column first."""
-    texts = {text.strip().casefold() for text in re.findall(r"""(?=['"]([^'"\n]+)['"])""", code)}
-    return [value for value in values if value.strip().casefold() in texts]
+def plain(name: str) -> str:
+    return re.sub(r"[\s_-]+", "", unicodedata.normalize("NFKC", name).casefold())
 
 
-def named(column: Column, code: str) -> dict[str, int]:
-    """With the rows of each. `code` has its blanks still open, so that no value of the period is among them."""
+def spelt_out(criteria: Iterable[Criterion], values: Iterable[str]) -> list[str]:
+    """In any case and spacing, as a script may tidy a column first."""
+    texts = {plain(each.text) for each in criteria if not (each.pattern or each.is_a_number)} - {""}
+    return [value for value in values if plain(value) in texts]
+
+
+def named(column: Column, criteria: Sequence[Criterion]) -> dict[str, int]:
+    """With the rows of each."""
     rows = {} if column.optional else column.keys or column.counts
     if column.type == "text":
-        return {value: rows[value] for value in quoted(code, rows) if not mentioned(value, (2000, 1))}
+        found = [value for value in spelt_out(criteria, rows) if not mentioned(value, (2000, 1))]
+        return {value: rows[value] for value in found}
     # A short number counts only where it is compared with this column, and a long one only among recurring codes.
-    compared = rf"{re.escape(column.name)}['\"\] ]*(?:[=!]=|<>|=|\.(?:isin|eq|ne)|(?i:(?:not )?in))([\d\s,'\"\[({{]+)"
-    numbers = set(re.findall(r"\d+", " ".join(re.findall(compared, code)))) - (
-        set() if column.counts else {"0"}
-    )
+    whole = [each for each in criteria if not each.pattern]
+    numbers = {each.text for each in whole if column.name.casefold() in each.about}
+    numbers -= set() if column.counts else {"0"}
     if sum(rows.values()) >= 3 * len(rows) or column.counts:
-        numbers.update(re.findall(r"(?<![\w.])\d{3,}(?![\w.])", code))
+        numbers.update(each.text for each in whole if len(each.text) >= 3)
     return {value: count for value, count in rows.items() if value in numbers}
+
+
+def has_dwindled(usual: float, now: int, scale: float) -> bool:
+    """A third of the rows are gone, and more than chance takes."""
+    return usual - now > max(usual / 3, 4 * sqrt(usual * (1 + scale)))
 
 
 def recoded(
@@ -45,17 +56,17 @@ def recoded(
     found = False
     for value, rows in old.named.items() if now else ():
         usual = rows * scale
-        is_gone = not now[value] and (has_new or old.unique or usual >= _HARDLY_BY_CHANCE)
-        if is_gone or (has_new and usual - now[value] > max(usual / 3, 4 * sqrt(usual * (1 + scale)))):
+        is_gone = rows and not now[value] and (has_new or old.unique or usual >= _HARDLY_BY_CHANCE)
+        if is_gone or (has_new and has_dwindled(usual, now[value], scale)):
             say("recoded", column=new.name, value=value, new=now[value], old=max(1, round(usual)))
             found = True
     return found
 
 
 def widened(old: Column, new: Column, scale: float) -> dict[str, int]:
-    """Each is held to no more rows than an accepted file had."""
+    """Each is held to no more rows than an accepted file had. One with none is still known by its spelling."""
     now = _rows(old, new, {})
-    return {value: min(rows, round(now[value] / scale)) for value, rows in old.named.items() if now[value]}
+    return {value: min(rows, -int(-now[value] // scale)) for value, rows in old.named.items()}
 
 
 def _rows(old: Column, new: Column, spelt: Mapping[str, str]) -> Counter[str]:

@@ -67,6 +67,8 @@ class Repair:
         async with open_bench(context, recipe.manifest.packages, sample) as bench:
             known = Known(constants=offer.constants, final=_handed_in(recipe), vouched=self.recipe.text)
             trial = await try_out(bench, recipe, sample, known)
+            code = blanks.filled(recipe, case.parameters).text
+            expected = await bench.expected(trial, recipe, code, case.paths)
         stays = (
             note("recipe_stays", text=each)
             for each in trial.fixed
@@ -106,7 +108,7 @@ class Repair:
             if each.doubt and each.code.startswith("recipe_checks")
         ]
         recipe = recipe.declaring(made_by=context.started.run, findings=(*standing, *notes))
-        return f"Stored as version {self._store(recipe, sample, trial, bench.shapes)}."
+        return f"Stored as version {self._store(recipe, sample, trial, expected)}."
 
     def _general(self, recipe: Recipe) -> Recipe:
         """A model may spell out this run's names in place of the blanks."""
@@ -138,11 +140,9 @@ class Repair:
             )
         return [note("recipe_meaning_confirmed", meaning=offer.meaning or causes.said(gone[:1]))]
 
-    def _store(self, recipe: Recipe, sample: Sample, trial: Trial, shapes: Mapping[str, Shape]) -> int:
+    def _store(self, recipe: Recipe, sample: Sample, trial: Trial, expected: Mapping[str, Shape]) -> int:
         code, outcome = blanks.filled(recipe, sample.case.parameters).text, trial.outcome
         inputs, tried = dict(recipe.manifest.inputs), trial.recipe.manifest
-        found = {key: shapes[sample.case.paths[key]] for key in inputs}
-        expected = expectations.of_inputs(recipe, found, code, trial.unused)
         for key in self.misfits:
             inputs[key] = inputs[key].but(shapes=(*inputs[key].shapes, expected[key]))
         repaired = coded("recipe.version.repaired", changes=causes.said(self.changes))

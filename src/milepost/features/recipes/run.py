@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import islice
 from pathlib import Path
 
 from milepost.events import Json, Note
@@ -23,6 +24,7 @@ from milepost.tools.base import ToolResult
 
 _LONGEST_ANSWER = 4000
 _MOST_WEIGHED = 2
+_UNALTERED = ".unaltered"
 
 
 @dataclass
@@ -150,23 +152,40 @@ class Job(Intake):
                     )
 
     async def _weigh(self, box: RecipeSandbox, ready: Recipe, outcome: Outcome) -> None:
-        """Say how far the rows in doubt move the main figures, by running the script without them."""
+        """Say how far the rows in doubt move the figures, by running the script without them or as they were."""
         suspects = [(key, match, each) for key, match in self.matches.items() for each in match.fit.suspects]
-        main = outcome.main(ready.manifest.figures)
-        for key, match, suspect in [] if self.accept or ready.manifest.tools else suspects[:_MOST_WEIGHED]:
-            await box.call("lay", source=INPUTS, target=".", names=list(self.paths.values()))
+        main, names = outcome.main(ready.manifest.figures), list(self.paths.values())
+        is_wanted = not (self.accept or ready.manifest.tools)
+        for number, (key, match, suspect) in enumerate(suspects[:_MOST_WEIGHED] if is_wanted else ()):
+            # Each try leaves its altered inputs in the place of the originals.
+            if not number:
+                await box.call("lay", source=INPUTS, target=_UNALTERED, names=names)
+            await box.call("lay", source=_UNALTERED, target=".", names=names)
             with suppress(GuestError):
                 shapes = {self.paths[key]: (await box.describe(self.paths[key])).model_dump(mode="json")}
-                if await box.call("alter", shapes=shapes, how="without", by=suspect):
+                how = "regrouped" if "back" in suspect else "without"
+                if await box.call("alter", shapes=shapes, how=how, by=suspect):
                     other = await box.run(ready, self.paths, Server(box, ready, recorded={}), "trial")
-                    without = other.main(main) if other.ok else {}
-                    if moves := "; ".join(
-                        key_figures.moves(without, main, outcome.around, other.subjects(without))
-                    ):
-                        code = "recipe_weighs" if suspect["values"] else "recipe_repeats_weigh"
-                        self.notes.append(
-                            note(code, file=match.file.name, values=listed(suspect["values"]), figures=moves)
-                        )
+                    if other.ok:
+                        self._tell_weight(match.file.name, suspect, main, outcome, other)
+
+    def _tell_weight(
+        self, file: str, suspect: Json, main: dict[str, str], outcome: Outcome, other: Outcome
+    ) -> None:
+        before, code = other.main(main), "recipe_weighs" if suspect["values"] else "recipe_repeats_weigh"
+        if "back" in suspect:
+            # A total stays as it is, and the groups' own figures may be no main ones.
+            before, code = other.named | other.declared, "recipe_regrouping_weighs"
+            moved = (
+                each for each in (main | outcome.named).items() if before.get(each[0], each[1]) != each[1]
+            )
+            main = dict(islice(moved, key_figures.MOST_MAIN))
+            if (other.said, other.digests) == (outcome.said, outcome.digests):
+                self.notes = [each for each in self.notes if each.text not in suspect["doubts"]]
+        if moves := "; ".join(
+            key_figures.moves(before, main, outcome.subjects(main), other.subjects(before), outcome.around)
+        ):
+            self.notes.append(note(code, file=file, values=listed(suspect["values"]), figures=moves))
 
     def _learn(self, folder: Path, ready: Recipe, outcome: Outcome) -> None:
         """What the person has confirmed or accepted makes a new version."""
@@ -225,7 +244,9 @@ class Job(Intake):
         saved_for, this = self.about
         last = self.last or {"run": manifest.run, "figures": manifest.figures, "subjects": manifest.subjects}
         then = saved_for if last["run"] == manifest.run else last.get("about")
-        moves = key_figures.moves(last["figures"], main, outcome.around, last.get("subjects", {}))
+        moves = key_figures.moves(
+            last["figures"], main, outcome.subjects(main), last.get("subjects", {}), outcome.around
+        )
         notes += [note("recipe_compared", run=then or last["run"], figures=move) for move in moves]
         verdict, proof = judgement.conclude([*notes, *self.carrier.overtaken()], checked=checked)
         periods = history.with_period(self.last, None if verdict == "disputed" else self.period)

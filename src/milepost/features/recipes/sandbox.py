@@ -113,13 +113,16 @@ class Outcome:
         return key_figures.by_label([*own, *read])
 
     @cached_property
+    def _by_label(self) -> dict[str, key_figures.Labelled]:
+        return {} if self.declared else {figure.label: figure for figure in self.figures} | self.referred
+
+    @cached_property
     def around(self) -> dict[str, key_figures.Around]:
         """The words by which a person knows each of those."""
-        every = {figure.label: figure for figure in self.figures} | self.referred
-        return {} if self.declared else {label: figure.around for label, figure in every.items()}
+        return {label: figure.around for label, figure in self._by_label.items()}
 
     def subjects(self, labels: Iterable[str]) -> dict[str, str]:
-        return {label: key_figures.subject(self.around[label]) for label in labels if label in self.around}
+        return {label: self._by_label[label].subject for label in labels if label in self._by_label}
 
     def main(self, labels: Iterable[str]) -> dict[str, str]:
         main = self.declared or {label: self.named[label] for label in labels if label in self.named}
@@ -270,16 +273,17 @@ def _answer_to(request: Json, recipe: Recipe, found: Outcome) -> Json | None:
 
 
 def _filled(request: Json, found: Outcome) -> str:
-    template, text, end, spans = str(request["text"]), "", 0, {}
+    template, text, end, references = str(request["text"]), "", 0, []
     for match in references_in(template):
         value = request["values"][expression := match["expression"].strip()]
         text, end = text + template[end : match.start()], match.end()
         filled = value.get("text") or written(value["value"], request["for_a_program"])
-        if type(value["value"]) in (int, float) and not request["for_a_program"]:
-            spans[split(expression)[0].strip()] = range(len(text), len(text) + len(filled))
+        if not request["for_a_program"]:
+            span = range(len(text), len(text) + len(filled))
+            references.append(key_figures.Filled(split(expression)[0].strip(), value["value"], span))
         text += filled
     text += template[end:]
-    found.referred |= dict(reversed(key_figures.referred(text, spans).items()))
+    found.referred |= dict(reversed(key_figures.referred(text, references).items()))
     return text
 
 

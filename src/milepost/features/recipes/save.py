@@ -86,7 +86,7 @@ class _Saver(Material):
                 await self._confirm(trial)
             if trial.faults or trial.fixed or self.guidance:
                 return await self._rewrite(trial)
-            return self._store(trial, self.drafted)
+            return await self._store(trial, self.drafted)
 
     async def _own_calls(self, packages: tuple[str, ...]) -> Trial:
         source, in_files = self.source, "\n".join(self.texts.values())
@@ -194,7 +194,7 @@ class _Saver(Material):
             self.notes += [note("recipe_checks_rewritten")] if offer.new_checks and draft.checks else []
             self.notes += [note("recipe_left_out", figures=listed(offer.left_out))] if offer.left_out else []
             self.notes += [note("recipe_constants", texts=listed(offer.constants))] if offer.constants else []
-            self._store(trial, recipe)
+            await self._store(trial, recipe)
             return "Stored."
 
         prompt = render(
@@ -219,7 +219,7 @@ class _Saver(Material):
             rest = causes.in_both(lambda each: f"{in_terminal(summary, each)}\n- {in_terminal(why, each)}")
             raise ToolError(coded("recipe.not_stored", rest=rest))
 
-    def _store(self, trial: Trial, tried: Recipe) -> None:
+    async def _store(self, trial: Trial, tried: Recipe) -> None:
         source, outcome, recipe, owner = self.source, trial.outcome, trial.recipe, self.context.started.owner
         plain, sample, notes = blanks.filled(recipe, {}), self._sample(recipe, ()), self.notes
         commands = blanks.filled(tried, {}).checks
@@ -227,8 +227,8 @@ class _Saver(Material):
             note("recipe_check_dropped", command=commands[n], cause=why)
             for n, why in trial.bad_checks.items()
         ]
-        found = {key: self.bench.shapes[each.name] for key, each in recipe.manifest.inputs.items()}
-        expected = expectations.of_inputs(recipe, found, plain.text, trial.unused)
+        names = {key: each.name for key, each in recipe.manifest.inputs.items()}
+        expected = await self.bench.expected(trial, recipe, plain.text, names)
         inputs = {key: each.but(shapes=(expected[key],)) for key, each in recipe.manifest.inputs.items()}
         results = {label: text for label, text in outcome.named.items() if label not in trial.parameters}
         main = outcome.declared or key_figures.main_of(results, source.said)

@@ -51,6 +51,50 @@ class Measure(Part):
         return self.points[3]
 
 
+class Grouping(Part):
+    """The values of one column, each of which has its group in another."""
+
+    member: str
+    group: str
+    members: dict[str, tuple[str, ...]] = {}
+    """Those of each group."""
+    firm: bool = False
+    """They have many rows each, or are looked up. Otherwise a move counts only while most of them stay."""
+    strays: bool = False
+    """A few had rows in several groups."""
+    churned: int = 0
+    """The accepted files whose moves may have been ordinary."""
+    # These describe one file, and are not stored.
+    rows: dict[str, dict[str, int]] = Field({}, exclude=True)
+    partial: bool = Field(False, exclude=True)
+
+
+class Filter(Part):
+    """A part of a value that the script looks for, and the rows that have it."""
+
+    column: str
+    """Empty for a file's lines, or the texts of JSON."""
+    text: str
+    pattern: str
+    any_case: bool = False
+    rows: int = 0
+    near: int = 0
+    """The rows that it misses only by their case or spacing."""
+    of_rows: int = 0
+    guessed: bool = Field(False, exclude=True)
+    """The script does not name the column there."""
+
+    @property
+    def key(self) -> tuple[str, str]:
+        return self.column, self.pattern
+
+
+class Filters(Part):
+    each: tuple[Filter, ...] = ()
+    words: dict[str, dict[str, int]] = {}
+    """The commonest of each of their columns, with the rows of each."""
+
+
 class Column(Part):
     name: str
     type: Literal["number", "date", "text", "empty"]
@@ -139,6 +183,7 @@ class Table(Part):
     """Rows that repeat another in all but their codes."""
     measures: tuple[Measure, ...] = ()
     """Those of the saved file, and then of the accepted ones."""
+    groupings: tuple[Grouping, ...] = ()
     grain: tuple[str, ...] = ()
     """The dates and labels that together tell each row from every other, where no one column does."""
     alike: int = Field(0, exclude=True)
@@ -153,6 +198,8 @@ class Shape(Part):
     kind: Literal["table", "text", "json", "folder", "other"]
     format: str = ""
     separator: str = ""
+    spaced: bool = False
+    """A space follows each separator."""
     encoding: str = ""
     unit: str = ""
     """As the lines above its header give it."""
@@ -176,6 +223,7 @@ class Shape(Part):
     """How many lines do not follow the pattern."""
     files: dict[str, Shape] = {}
     """In a folder. A recipe keeps one for each suffix."""
+    filters: Filters | None = None
     patterns: dict[str, int] = Field({}, exclude=True)
     title: str = Field("", exclude=True)
     problem: str = Field("", exclude=True)

@@ -8,7 +8,16 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from milepost.events import Note
-from milepost.features.recipes import blanks, causes, fixed, key_figures, listings, second_program
+from milepost.features.recipes import (
+    blanks,
+    causes,
+    expectations,
+    filters,
+    fixed,
+    key_figures,
+    listings,
+    second_program,
+)
 from milepost.features.recipes.format import Recipe
 from milepost.features.recipes.host_calls import Server, ask_for_audits
 from milepost.features.recipes.judging import Judgement
@@ -118,6 +127,17 @@ class Bench:
             dumped = {path: shape.model_dump(mode="json") for path, shape in shapes.items()}
             return bool(await self.box.call("alter", shapes=dumped, how=how, by=by))
         return False
+
+    async def expected(
+        self, trial: Trial, recipe: Recipe, code: str, paths: Mapping[str, str]
+    ) -> dict[str, Shape]:
+        """What later inputs are held to. `code` is the recipe's text with its blanks filled in."""
+        found = {key: self.shapes[paths[key]] for key in recipe.manifest.inputs}
+        by = {name for each in Record.model_validate(trial.outcome.record).calculations for name in each.by}
+        shapes = expectations.of_inputs(recipe, found, code, trial.unused, by)
+        return await filters.learnt(
+            self.box, recipe, shapes, {key: f"{SAMPLE}/{paths[key]}" for key in found}
+        )
 
     async def judged(self, recipe: Recipe, sample: Sample, outcome: Outcome) -> Judgement:
         judgement = Judgement(self.box, recipe, self.ready, sample.case.paths, outcome)

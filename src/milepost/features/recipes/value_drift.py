@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import re
-import unicodedata
 
 from milepost.features.recipes import named_values, usual
 from milepost.features.recipes.fit import Fit, Pair
+from milepost.features.recipes.named_values import plain
 from milepost.features.recipes.shapes import Column, Table
 from milepost.guest.text.prose import is_key_column
 from milepost.proof.wording import listed
@@ -14,10 +14,6 @@ from milepost.proof.wording import listed
 
 def wording_of(warning: str) -> str:
     return " ".join(re.findall(r"[A-Za-z]{3,}", re.sub(r'"[^"]*"', "", warning))[:5])
-
-
-def plain(name: str) -> str:
-    return re.sub(r"[\s_-]+", "", unicodedata.normalize("NFKC", name).casefold())
 
 
 def hold_period(fit: Fit, pair: Pair) -> None:
@@ -28,12 +24,13 @@ def hold_period(fit: Fit, pair: Pair) -> None:
 
 def hold_labels(fit: Fit, pair: Pair, old: Column, new: Column) -> None:
     """A script that leaves out "Void" would count "VOID" and "Cancelled"."""
-    known = {plain(value): value for value in old.known}
-    strange = [value for value in new.keys if value not in old.known] if known else []
+    usual_ways = {*old.known, *old.named}
+    known = {plain(value): value for value in (*old.known, *sorted(old.named, key=old.named.__getitem__))}
+    strange = [value for value in new.keys if value not in usual_ways] if known else []
     padded = {value: known.get(plain(value).zfill(len(old.style))) for value in strange}
     if spellings := {value: usual_way for value, usual_way in padded.items() if usual_way}:
         pair.spellings[new.name] = spellings
-    unknown = [value for value in strange if value not in spellings]
+    unknown = [value for value in strange if value not in spellings] if old.known else []
     if unknown and not usual.turns_over(old.known, new.keys):
         rows = sum(new.counts.get(value, 0) for value in unknown)
         fit.say(

@@ -43,7 +43,7 @@ def _same(expected: Json, found: Json, pairs: list[Json]) -> bool:
         return table["sheet"], table["table"], table["plain"], table["header"], table["default"], columns
 
     return (
-        all(expected[key] == found[key] for key in ("format", "separator", "encoding"))
+        all(expected[key] == found[key] for key in ("format", "separator", "spaced", "encoding"))
         and not any(map(_is_restyled, pairs))
         and all(layout(pair["expected"]) == layout(pair["found"]) for pair in pairs)
         and all(_place(expected, pair["expected"]) == _place(found, pair["found"]) for pair in pairs)
@@ -122,6 +122,8 @@ def _reorder(path: Path, goal: Path, expected: Json, pair: Json) -> None:
     rows = filter(None, rows_of(path).rows)
     next(rows)
     ordered = ([row[n] if n is not None and n < len(row) else "" for n in order] for row in rows)
+    if expected["spaced"]:
+        ordered = ([row[0], *(f" {cell}" for cell in row[1:])] for row in ordered)
     table = chain([_header(pair["expected"])], ordered)
     Delimited(expected["separator"], "", expected["encoding"], table).write(goal)
 
@@ -144,7 +146,10 @@ def write_frames(goal: Path, shape: Json, frames: dict[str | None, Any]) -> bool
 
     first = next(iter(frames.values()))
     if shape["format"] == "csv":
-        first.convert_dtypes().to_csv(goal, sep=shape["separator"], encoding=shape["encoding"], index=False)
+        first = first.convert_dtypes()
+        for at in range(1, first.shape[1]) if shape["spaced"] else ():
+            first.isetitem(at, " " + first.iloc[:, at].astype("string").fillna(""))
+        first.to_csv(goal, sep=shape["separator"], encoding=shape["encoding"], index=False)
     elif shape["format"] == "parquet":
         first.to_parquet(goal, index=False)
     elif shape["format"] == "jsonl":

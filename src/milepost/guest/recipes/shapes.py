@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import csv
 import gc
 import hashlib
 import json
@@ -27,6 +28,7 @@ from ..text.encoding import Encoding, detect_file
 from ..text.numbers import PLAIN
 from ..text.total_words import is_label
 from .columns import describe_column, unit_in
+from .groupings import groupings
 from .measures import measures
 
 Json = dict[str, Any]
@@ -99,11 +101,16 @@ def _describe(path: Path) -> Json:
         if regular or suffix in (".csv", ".tsv", *WORKBOOKS):
             tables = _tables(path, tables_in(path), {} if hint else {None: raw})
             with encoding.open(path) as stream:
-                first = stream.readline(100_000).rstrip("\n")
+                first, second = (stream.readline(100_000).rstrip("\n") for _ in range(2))
             # The rows above were read without the space after each separator, and a script would keep it.
             if tables[0]["plain"] and f"{separator} " in first and '"' not in first:
                 tables[0]["header"] = first.split(separator)
-            dialect = {"format": "csv", "separator": separator, "encoding": encoding.label}
+            as_it_stands = next(csv.reader([second], delimiter=separator), [])
+            spaced = tables[0]["plain"] and any(
+                cell.startswith(" ") and not read.startswith(" ")
+                for cell, read in zip(as_it_stands, chain(*raw[1:2]), strict=False)
+            )
+            dialect = {"format": "csv", "separator": separator, "spaced": spaced, "encoding": encoding.label}
             return {
                 "kind": "table",
                 **dialect,
@@ -173,7 +180,7 @@ def _table(path: Path, table: DataTable, raw: list[Any] | None, default: bool) -
         frame = read_table(path, table.sheet, table.number)
         rows = frame.astype(object).where(frame.notna(), "").to_numpy().tolist()
     ragged = len(rows) - list(map(len, rows)).count(len(names))
-    cells = chain(zip_longest(*rows, fillvalue=""), repeat(("",) * len(rows)))
+    cells = list(islice(chain(zip_longest(*rows, fillvalue=""), repeat(("",) * len(rows))), len(names)))
     columns = [
         {"name": name, **describe_column(column.type, found, name)}
         for name, column, found in zip(names, table.columns, cells, strict=False)
@@ -200,6 +207,7 @@ def _table(path: Path, table: DataTable, raw: list[Any] | None, default: bool) -
         "twins": _twins(columns, rows) if keyed and not ragged else 0,
         "ragged": ragged,
         "measures": list(measures(columns, rows)),
+        "groupings": list(groupings(columns, cells)),
         "sample": (len(rows), rows[:: len(rows) // _MOST_DIGESTED + 1]),
     }
 
@@ -262,12 +270,18 @@ def _json_fields(document: Any) -> Json:
             cells.setdefault(path, []).append("" if value is None else value)
 
     walk(document, "")
-    columns = []
+    columns, aligned = [], []
     for path, found in islice(cells.items(), 200):
         kind = "float" if all(type(cell) in (int, float) or cell == "" for cell in found) else "str"
         absent = [""] * (records[path.rpartition(".")[0]] - len(found))
         columns.append({"name": path, **describe_column(kind, found + absent, path.rpartition(".")[2])})
-    return {"rows": len(longest), "repeats": len(longest) - len(set(map(repr, longest))), "columns": columns}
+        aligned += [(columns[-1], found)] if len(found) == len(longest) else []
+    return {
+        "rows": len(longest),
+        "repeats": len(longest) - len(set(map(repr, longest))),
+        "columns": columns,
+        "groupings": list(groupings(*zip(*aligned, strict=True))) if aligned else [],
+    }
 
 
 def _text(path: Path, encoding: Encoding) -> Json:

@@ -22,6 +22,7 @@ from ..text.encoding import encoding_of
 from ..text.numbers import numerals, rescaled
 from ..text.prose import is_key_column
 from .expected_layout import write_frames
+from .groupings import as_label
 
 Json = dict[str, Any]
 Rows = list[list[Any]]
@@ -35,6 +36,7 @@ def alter(shapes: dict[str, Json], how: str, by: Any = None) -> bool:
     `few` keeps some hundred rows. `dates` moves each date `by` so many months, `values` changes the numbers and
     drops rows, and `text` gives each row another's words under its own key. `blank` empties the columns in `by`.
     `without` drops the rows that have one of `by`'s values in its column or, with no values, repeat that column.
+    `regrouped` gives each value of `by`'s `member` the group in its column that `back` has for it.
     """
     changed = False
     for name, shape in shapes.items():
@@ -240,6 +242,18 @@ def _without(rows: Rows, columns: dict[int, Json], by: Json) -> Rows:
     return [[] if drop else row for row, drop in zip(rows, dropped, strict=True)]
 
 
+def _regrouped(rows: Rows, columns: dict[int, Json], by: Json) -> Rows:
+    places = {column["name"]: place for place, column in columns.items()}
+    if (member := places.get(by["member"])) is None or (group := places.get(by["column"])) is None:
+        return rows
+    whole = [row for row in rows if len(row) > max(member, group)]
+    cells = {as_label(row[group]): row[group] for row in whole}
+    for row in whole:
+        if old := by["back"].get(as_label(row[member])):
+            row[group] = cells.get(old, old)
+    return rows
+
+
 _CHANGES: dict[str, Callable[[Rows, dict[int, Json], Any], Rows]] = {
     "few": _few,
     "dates": _dates,
@@ -247,4 +261,5 @@ _CHANGES: dict[str, Callable[[Rows, dict[int, Json], Any], Rows]] = {
     "text": _text,
     "blank": _blank,
     "without": _without,
+    "regrouped": _regrouped,
 }

@@ -11,11 +11,23 @@ from typing import Any
 
 from ..web.downloads import download
 from .expected_layout import conform
+from .matches import count_matches
 from .runner import reply, start
 from .shapes import describe
 from .trial_inputs import alter, spoil
 
-__all__ = ["alter", "conform", "describe", "digests", "download", "read", "reply", "spoil", "start"]
+__all__ = [
+    "alter",
+    "conform",
+    "count_matches",
+    "describe",
+    "digests",
+    "download",
+    "read",
+    "reply",
+    "spoil",
+    "start",
+]
 
 
 def use_packages(folder: str) -> None:
