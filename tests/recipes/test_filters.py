@@ -43,7 +43,9 @@ def payments(seed, word="refund", share=0.05, count=400):
 
 def counted(folder, rows, wanted):
     asked = [each.model_dump() for each in wanted]
-    return filters.filled(wanted, count_matches(str(put(folder, "b.csv", as_csv(rows))), "table", {}, asked))
+    return filters.filled(
+        wanted, count_matches(str(put(folder, "b.csv", as_csv(rows))), "table", {}, asked, 500)
+    )
 
 
 def held(folder, rows, script):

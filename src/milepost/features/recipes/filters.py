@@ -13,9 +13,8 @@ from milepost.features.recipes.format import Recipe
 from milepost.features.recipes.months import mentioned
 from milepost.features.recipes.sandbox import RecipeSandbox
 from milepost.features.recipes.shapes import Column, Filter, Filters, Shape
-from milepost.guest.recipes.matches import MOST_WORDS
 
-_MOST, _MOST_TOLD = 200, 3
+_MOST, _MOST_TOLD, _MOST_WORDS = 200, 3, 500
 _FALSE_ALARMS = 0.03
 """The share of ordinary months in which chance may empty a rare filter and have it doubted."""
 
@@ -61,7 +60,15 @@ async def counted(box: RecipeSandbox, path: str, shape: Shape, filters: Sequence
     suffixes = {suffix: each.kind for suffix, each in shape.files.items()}
     asked = [each.model_dump() for each in filters]
     return filled(
-        filters, await box.call("count_matches", path=path, kind=shape.kind, suffixes=suffixes, wanted=asked)
+        filters,
+        await box.call(
+            "count_matches",
+            path=path,
+            kind=shape.kind,
+            suffixes=suffixes,
+            wanted=asked,
+            most_words=_MOST_WORDS,
+        ),
     )
 
 
@@ -121,7 +128,7 @@ def _new_word(old: Mapping[str, int], new: Mapping[str, int], scale: float) -> t
 
     Words come by chance as often as they go, so a column of few, recurring words has no new ones.
     """
-    unlisted = 3 * min(old.values()) * max(scale, 1) if len(old) >= MOST_WORDS else 0
+    unlisted = 3 * min(old.values()) * max(scale, 1) if len(old) >= _MOST_WORDS else 0
     fresh = (rows for word, rows in new.items() if word not in old and not mentioned(word, (2000, 1)))
     if (rows := max(fresh, default=0)) <= unlisted:
         return 0, 1
@@ -153,7 +160,7 @@ def widened(old: Filters, new: Filters) -> Filters:
             kept[key] = was.but(rows=min(was.rows, rows), near=max(was.near, near))
     learnt = worth_holding(new) if not kept else Filters()
     words = {
-        name: dict(sorted((new.words.get(name, {}) | own).items(), key=lambda each: -each[1])[:MOST_WORDS])
+        name: dict(sorted((new.words.get(name, {}) | own).items(), key=lambda each: -each[1])[:_MOST_WORDS])
         for name, own in old.words.items()
     }
     return Filters(each=(*kept.values(), *learnt.each), words=words | learnt.words)

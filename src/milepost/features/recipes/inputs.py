@@ -91,6 +91,7 @@ class Gatherer:
     box: RecipeSandbox
     folder: Path
     """On the host, for copies."""
+    script: str = ""
     files: list[File] = field(default_factory=list)
     made: dict[str, File] = field(default_factory=dict)
     """The inputs that queries have made."""
@@ -216,7 +217,7 @@ class Gatherer:
             with open_inside(root, path) as old, source.open("wb") as new:
                 shutil.copyfileobj(old, new)
         self.box.put(source, place)
-        return File(path, source, place, await self.box.describe(place))
+        return File(path, source, place, await self.box.describe(place, self.script))
 
 
 def _opened(file: File) -> Iterator[File]:

@@ -61,7 +61,8 @@ class Intake:
 
     async def _prepare(self, box: RecipeSandbox, folder: Path) -> None:
         """Leave each input in the sandbox as the script expects it, and a copy of that in `folder`."""
-        gatherer, manifest, started = Gatherer(box, folder), self.recipe.manifest, self.context.started
+        manifest, started = self.recipe.manifest, self.context.started
+        gatherer = Gatherer(box, folder, self.recipe.script)
         await gatherer.take(self.files, self.urls)
         now = periods.today(self.context.settings.timezone, started.time)
         self.parameters = periods.by_the_clock(manifest, now) | blanks.settled(manifest, self.given)

@@ -45,6 +45,7 @@ INPUTS = ".inputs"
 """The inputs as they were before the script ran."""
 _LONGEST_TEXT = 40_000
 _MOST_READ = 200
+_LONG_FILE = 2**20
 
 
 @dataclass
@@ -150,8 +151,16 @@ class RecipeSandbox:
         seconds = seconds or self.context.settings.sandbox.max_timeout
         return await self.sandbox.call("recipes.worker_calls", function, arguments, timeout=seconds)
 
-    async def describe(self, path: str) -> Shape:
-        return Shape.model_validate(await self.call("describe", path=path))
+    async def describe(self, path: str, code: str = "") -> Shape:
+        """`code` is about to run. A long file is read by a worker of its own while that code's libraries load."""
+        if not (code and (self.work / path).lstat().st_size > _LONG_FILE):
+            return Shape.model_validate(await self.call("describe", path=path))
+        seconds = self.context.settings.sandbox.max_timeout
+        shape, _ = await asyncio.gather(
+            self.sandbox.call("recipes.shapes", "describe", {"path": path}, timeout=seconds),
+            self.call("warm_up", source=code),
+        )
+        return Shape.model_validate(shape)
 
     async def read(self, names: Sequence[str]) -> dict[str, Json]:
         return dict(await self.call("read", names=names[:_MOST_READ])) if names else {}

@@ -75,7 +75,8 @@ class _Saver(Material):
         self._lay_out()
         packages = packages_of(source, self.context.folder.parent / source.run / "sandbox")
         every = Sample(self.folder / "inputs", Case(paths=self.paths))
-        async with open_bench(self.context, packages, every) as self.bench:
+        code = "\n".join(step.code for step in source.steps if step.call.name == "python")
+        async with open_bench(self.context, packages, every, code) as self.bench:
             self.bench.box.put(self.folder / "made", _MADE)
             opened = await self.bench.box.read([f"{_MADE}/{path}" for path in self.outputs])
             self.texts = {

@@ -89,11 +89,13 @@ class Trial:
 
 
 @asynccontextmanager
-async def open_bench(context: ToolContext, packages: Sequence[str], sample: Sample) -> AsyncIterator[Bench]:
+async def open_bench(
+    context: ToolContext, packages: Sequence[str], sample: Sample, code: str = ""
+) -> AsyncIterator[Bench]:
     async with open_recipe_sandbox(context, packages) as box:
         box.put(sample.inputs, SAMPLE)
         yield Bench(
-            box, {path: await box.describe(f"{SAMPLE}/{path}") for path in sample.case.paths.values()}
+            box, {path: await box.describe(f"{SAMPLE}/{path}", code) for path in sample.case.paths.values()}
         )
 
 

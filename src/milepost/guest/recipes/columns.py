@@ -9,7 +9,7 @@ from collections.abc import Collection, Sequence
 from contextlib import suppress
 from datetime import date, datetime
 from decimal import Decimal
-from itertools import filterfalse, groupby, islice, pairwise, repeat
+from itertools import chain, filterfalse, groupby, islice, pairwise, repeat, starmap
 from operator import itemgetter
 from statistics import median
 from typing import Any
@@ -65,9 +65,10 @@ def describe_column(kind: str, cells: Sequence[Any], name: str = "") -> Json:
     found["style"] = _style_of_codes(texts)
     wordy = sum(text.count(" ") >= 2 or len(text.encode()) > 24 for text in first)
     found["prose"] = wordy > len(first) / 2
+    if (found["prose"] and len(texts) > _MOST_LABELS) or _are_spelt_alike(texts):
+        return found
     spellings: dict[str, str] = {}
-    folded = texts if found["prose"] and len(texts) > _MOST_LABELS else set(map(_folded, texts))
-    for text in texts if len(folded) < len(texts) else ():
+    for text in texts:
         if (other := spellings.setdefault(_folded(text), text)) != text:
             return found | {"spellings": f'"{other[:40]}", "{text[:40]}"'}
     return found
@@ -75,6 +76,19 @@ def describe_column(kind: str, cells: Sequence[Any], name: str = "") -> Json:
 
 def _folded(text: str) -> str:
     return text.strip().casefold().removesuffix(".0").lstrip("0")
+
+
+def _are_spelt_alike(texts: Collection[str]) -> bool:
+    """A quick answer for a long column of codes: no two can differ only in what `_folded` drops."""
+    every = "".join(texts)
+    is_of_one_case = every.isascii() and every in (every.upper(), every.lower())
+    return (
+        is_of_one_case
+        and every.isprintable()
+        and " " not in every
+        and "." not in every
+        and len(set(map(len, texts))) == 1
+    )
 
 
 def _width_of_codes(texts: Collection[str]) -> Json:
@@ -126,7 +140,9 @@ def _roundness(sizes: Sequence[float]) -> Json:
 def _numbers(texts: Counter[str], gaps: int) -> Json:
     found: Json = {}
     if all(map(PLAIN.fullmatch, map(str.strip, texts))):
-        numbers = list(map(float, texts.elements()))
+        numbers = list(
+            chain.from_iterable(starmap(repeat, sorted(zip(map(float, texts), texts.values(), strict=True))))
+        )
     else:
         mark, numbers = _decimal_mark(texts), []
         for text, count in texts.items():

@@ -17,11 +17,13 @@ from ..tables.delimited import rows_of
 from ..text.encoding import encoding_of
 from .columns import Json
 
-MOST_WORDS, _MOST_READ = 500, 20_000
+_MOST_READ = 20_000
 _WORD = re.compile(r"[^\W\d_]+")
 
 
-def count_matches(path: str, kind: str, suffixes: dict[str, str], wanted: list[Json]) -> Json:
+def count_matches(
+    path: str, kind: str, suffixes: dict[str, str], wanted: list[Json], most_words: int
+) -> Json:
     """Each of `wanted` has a `column`, a `pattern` and `any_case`. The column "" is a file's lines, or JSON's texts.
 
     `suffixes` has the kind of each sort of file in a folder.
@@ -33,7 +35,7 @@ def count_matches(path: str, kind: str, suffixes: dict[str, str], wanted: list[J
             columns[name].update(cells)
     return {
         "counts": [_counted(columns.get(each["column"], Counter()), each) for each in wanted],
-        "words": {name: _words(cells) for name, cells in columns.items()},
+        "words": {name: dict(_words(cells).most_common(most_words)) for name, cells in columns.items()},
     }
 
 
@@ -79,10 +81,10 @@ def _counted(cells: Counter[str], wanted: Json) -> Json:
     return {"rows": 0, "near": 0, "of_rows": 0}
 
 
-def _words(cells: Counter[str]) -> dict[str, int]:
-    """The rows of the commonest words, from evenly spaced values."""
+def _words(cells: Counter[str]) -> Counter[str]:
+    """The rows of each word, from evenly spaced values."""
     words, step = Counter[str](), len(cells) // _MOST_READ + 1
     for text, count in islice(cells.items(), 0, None, step):
         for word in dict.fromkeys(_WORD.findall(text.casefold())):
             words[word[:30]] += count * step
-    return dict(words.most_common(MOST_WORDS))
+    return words

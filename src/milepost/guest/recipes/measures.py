@@ -11,6 +11,7 @@ from typing import Any
 
 from ..text.prose import is_key_column
 from .columns import Json, amount_in
+from .grid import Grid
 
 SHARES = (0.05, 0.2, 0.35, 0.5, 0.65, 0.8, 0.95)
 _FEWEST_ROWS, _FOR_A_FORMULA, _SAMPLE = 20, 60, 3000
@@ -18,9 +19,9 @@ _MOST_AMOUNTS, _MOST_DATES, _MOST_GROUPINGS, _MOST_LABELS = 8, 3, 6, 30
 Values = list[float | None]
 
 
-def measures(columns: Sequence[Json], rows: Sequence[Sequence[Any]]) -> Iterator[Json]:
+def measures(columns: Sequence[Json], grid: Grid) -> Iterator[Json]:
     """From evenly spaced rows, since more would not change the picture."""
-    sample = [row for row in rows[:: len(rows) // _SAMPLE + 1] if len(row) == len(columns)]
+    sample = grid.rows(_SAMPLE)
     if len(sample) < _FEWEST_ROWS:
         return
     named = list(zip(columns, zip(*sample, strict=True), strict=True))

@@ -85,14 +85,19 @@ class _Job:
 _jobs: list[_Job] = []
 
 
+def import_shared(source: str) -> None:
+    """Once, here, and not in each fork."""
+    for library, use in _SHARED.items():
+        if re.search(use, source):
+            importlib.import_module(library)
+
+
 def start(name: str, source: str, orders: Orders, role: str = "check", folder: str = ".") -> dict[str, Any]:
     """Returns the job's first `request`, or its result. `orders` has each input's columns as expected.
 
     A `script` ends by sending its record, and an `audit` its values. A `trial` and a `check` send nothing.
     """
-    for library, use in _SHARED.items():
-        if name.endswith(".py") and re.search(use, source):
-            importlib.import_module(library)
+    import_shared(source if name.endswith(".py") else "")
     _jobs[:] = [_Job(name, source, orders, role, folder)]
     return _jobs[0].next()
 

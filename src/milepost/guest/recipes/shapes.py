@@ -3,17 +3,15 @@
 from __future__ import annotations
 
 import csv
-import gc
 import hashlib
 import json
 import os
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache, wraps
-from itertools import chain, islice, repeat, takewhile, zip_longest
-from operator import itemgetter
+from itertools import chain, islice, takewhile
 from pathlib import Path
 from typing import Any
 
@@ -28,6 +26,7 @@ from ..text.encoding import Encoding, detect_file
 from ..text.numbers import PLAIN
 from ..text.total_words import is_label
 from .columns import describe_column, unit_in
+from .grid import Grid, without_collecting
 from .groupings import groupings
 from .measures import measures
 
@@ -42,10 +41,9 @@ class _Unreadable(Exception):
     """With the name of the problem."""
 
 
+@without_collecting()
 def describe(path: str) -> Json:
     """A file that cannot be read has only a `problem`."""
-    collecting = gc.isenabled()
-    gc.disable()  # It would go through the rows again and again while they are read.
     try:
         shape = _describe(Path(path))
         return shape | {"digest": _digest(Path(path), shape)}
@@ -55,9 +53,6 @@ def describe(path: str) -> Json:
         return {"kind": "other", "problem": str(error)}
     except BaseException:  # Each parser has errors of its own, and calamine may panic.
         return {"kind": "other", "problem": "damaged"}
-    finally:
-        if collecting:
-            gc.enable()
 
 
 def _digest(path: Path, shape: Json) -> str:
@@ -94,12 +89,11 @@ def _describe(path: Path) -> Json:
         return {"kind": "json", "fields": _json_fields(json.loads(encoding.decode(path.read_bytes())))}
     if suffix in (*_DELIMITED, *WORKBOOKS):
         separator, hint, _, rows = rows_of(path, encoding)
-        raw = list(filter(None, rows))
-        regular = (
-            separator in ",;\t|" and Counter(map(len, raw[:1000])).most_common(1)[0][0] > 1 if raw else False
-        )
+        rest = filter(None, rows)
+        raw = list(islice(rest, 1000))
+        regular = separator in ",;\t|" and Counter(map(len, raw)).most_common(1)[0][0] > 1 if raw else False
         if regular or suffix in (".csv", ".tsv", *WORKBOOKS):
-            tables = _tables(path, tables_in(path), {} if hint else {None: raw})
+            tables = _tables(path, tables_in(path), {} if hint else {None: chain(raw, rest)})
             with encoding.open(path) as stream:
                 first, second = (stream.readline(100_000).rstrip("\n") for _ in range(2))
             # The rows above were read without the space after each separator, and a script would keep it.
@@ -161,66 +155,51 @@ def _unit(raw: Sequence[Sequence[Any]], tables: list[Json]) -> str:
     return unit_in(list(above))
 
 
-def _tables(path: Path, found: tuple[list[DataTable], DataTable], sheets: dict[Any, list[Any]]) -> list[Json]:
+def _tables(
+    path: Path, found: tuple[list[DataTable], DataTable], sheets: Mapping[Any, Iterable[Any]]
+) -> list[Json]:
     tables, main = found
-    return [_table(path, each, sheets.get(each.sheet), each is main) for each in tables]
+    return [_table(path, each, iter(sheets.get(each.sheet, ())), each is main) for each in tables]
 
 
-def _table(path: Path, table: DataTable, raw: list[Any] | None, default: bool) -> Json:
+def _table(path: Path, table: DataTable, raw: Iterator[Any], default: bool) -> Json:
     """A `plain` table is a header and its rows, which any reader takes in the same way."""
     names = [str(column.name) for column in table.columns]
-    header = [str(cell) for cell in raw[0]] if raw else []
-    plain = raw is not None and [_tidy(cell) for cell in header] == list(map(_tidy, names))
-    if raw and plain:
+    header = [str(cell) for cell in next(raw, ())]
+    if plain := list(map(_tidy, header)) == list(map(_tidy, names)):
+        grid = Grid(raw, len(names), of_texts=not is_workbook(path))
         whole = not table.estimated and table.examined >= table.rows
-        plain = (table.estimated or len(raw) == table.rows + 1) and (whole or not _ends_in_a_total(path))
-    if raw and plain:
-        rows = raw[1:]
-    else:
+        plain = (table.estimated or grid.length == table.rows) and (whole or not _ends_in_a_total(path))
+    if not plain:
         frame = read_table(path, table.sheet, table.number)
-        rows = frame.astype(object).where(frame.notna(), "").to_numpy().tolist()
-    ragged = len(rows) - list(map(len, rows)).count(len(names))
-    cells = list(islice(chain(zip_longest(*rows, fillvalue=""), repeat(("",) * len(rows))), len(names)))
+        grid = Grid(frame.astype(object).where(frame.notna(), "").to_numpy().tolist(), len(names))
     columns = [
         {"name": name, **describe_column(column.type, found, name)}
-        for name, column, found in zip(names, table.columns, cells, strict=False)
+        for name, column, found in zip(names, table.columns, grid.columns, strict=True)
     ]
     keyed = any(column["unique"] and not column["gaps"] for column in columns)
     grain = [at for at, c in enumerate(columns) if c["type"] in ("date", "text") and not c.get("prose")]
-    has_grain = (
-        not any(c["unique"] and c.get("identifies") for c in columns)
-        and not ragged
-        and 1 < len(grain) < len(names)
-    )
+    rest = [at for at, column in enumerate(columns) if not (column["unique"] and column.get("identifies"))]
+    has_grain = len(rest) == len(columns) and not grid.ragged and 1 < len(grain) < len(names)
     return {
         "grain": [names[at] for at in grain] if has_grain else [],
-        "alike": len(rows) - len(set(map(itemgetter(*grain), rows))) if has_grain else 0,
+        "alike": grid.repeats(grain) if has_grain else 0,
         "sheet": table.sheet,
         "table": table.number,
-        "rows": len(rows),
+        "rows": grid.length,
         "default": default,
         "warnings": table.warnings,
         "plain": plain,
         "header": header if plain and header != names else [],
         "columns": columns,
-        "repeats": 0 if keyed else len(rows) - len(set(map(tuple if plain else repr, rows))),
-        "twins": _twins(columns, rows) if keyed and not ragged else 0,
-        "ragged": ragged,
-        "measures": list(measures(columns, rows)),
-        "groupings": list(groupings(columns, cells)),
-        "sample": (len(rows), rows[:: len(rows) // _MOST_DIGESTED + 1]),
+        "repeats": 0 if keyed else grid.repeats(range(len(names))),
+        # A batch that was loaded twice repeats its rows in all but their codes.
+        "twins": grid.repeats(rest) if keyed and not grid.ragged and 2 < len(rest) < len(columns) else 0,
+        "ragged": grid.ragged,
+        "measures": list(measures(columns, grid)),
+        "groupings": list(groupings(columns, grid.columns)),
+        "sample": (grid.length, grid.rows(_MOST_DIGESTED)),
     }
-
-
-def _twins(columns: list[Json], rows: list[Any]) -> int:
-    """How many rows repeat another in all but their codes, as a batch does that was loaded twice."""
-    rest = [at for at, column in enumerate(columns) if not (column["unique"] and column.get("identifies"))]
-    if not 2 < len(rest) < len(columns):
-        return 0
-    try:
-        return len(rows) - len(set(map(itemgetter(*rest), rows)))
-    except TypeError:  # A cell holds a list.
-        return 0
 
 
 def for_a_script(read: Callable[..., Any], orders: dict[str, list[list[str]]]) -> Callable[..., Any]:

@@ -22,6 +22,7 @@ from ..text.encoding import encoding_of
 from ..text.numbers import numerals, rescaled
 from ..text.prose import is_key_column
 from .expected_layout import write_frames
+from .grid import without_collecting
 from .groupings import as_label
 
 Json = dict[str, Any]
@@ -30,6 +31,7 @@ _FEW, _LARGE_BOOK = 300, 100_000
 _WITH_FIGURES = ("pdf", "docx", "pptx", "html", "htm", "md", "xml")
 
 
+@without_collecting()
 def alter(shapes: dict[str, Json], how: str, by: Any = None) -> bool:
     """Change the files that `shapes` describe, and say whether any did change.
 
@@ -71,6 +73,8 @@ def _drop_lines(path: Path, shape: Json) -> None:
 def _alter_tables(path: Path, shape: Json, how: str, by: Any) -> bool:
     if how == "few" and all(table["rows"] <= 2 * _FEW for table in shape["tables"]):
         return False
+    if how == "few" and _few_lines(path, shape):
+        return True
     sheets, save = _opened(path, shape)
     changed = False
     for table in shape["tables"]:
@@ -87,6 +91,17 @@ def _alter_tables(path: Path, shape: Json, how: str, by: Any) -> bool:
     if changed:
         save(sheets)
     return changed
+
+
+def _few_lines(path: Path, shape: Json) -> bool:
+    """Where each line is a row, none needs parsing."""
+    table = shape["tables"][0]
+    if shape["format"] != "csv" or not table["plain"] or b"\0" in (data := path.read_bytes()):
+        return False
+    header, *lines = data.splitlines(keepends=True)
+    if is_possible := len(lines) == table["rows"]:
+        path.write_bytes(b"".join([header, *(lines[at] for at in _some(len(lines)))]))
+    return is_possible
 
 
 def _opened(path: Path, shape: Json) -> tuple[dict[Any, Rows], Callable[[dict[Any, Rows]], object]]:
@@ -168,8 +183,12 @@ def _cells(rows: Rows, columns: dict[int, Json], kind: str) -> Iterator[tuple[li
 
 
 def _few(rows: Rows, _columns: dict[int, Json], _by: None) -> Rows:
-    step = max(1, len(rows) // _FEW) | 1
-    return [row if at % step == 0 or at == len(rows) - 1 else [] for at, row in enumerate(rows)]
+    kept = set(_some(len(rows)))
+    return [row if at in kept else [] for at, row in enumerate(rows)]
+
+
+def _some(count: int) -> list[int]:
+    return [*range(0, count - 1, max(1, count // _FEW) | 1), count - 1]
 
 
 def _dates(rows: Rows, columns: dict[int, Json], months: int) -> Rows:

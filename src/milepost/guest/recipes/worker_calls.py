@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 import hashlib
+import importlib
 import os
 import shutil
 import sys
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 from ..web.downloads import download
 from .expected_layout import conform
 from .matches import count_matches
-from .runner import reply, start
+from .runner import import_shared, reply, start
 from .shapes import describe
 from .trial_inputs import alter, spoil
 
@@ -36,6 +38,16 @@ def use_packages(folder: str) -> None:
     os.environ["PATH"] = f"{folder}/bin:{os.environ['PATH']}"
 
 
+def warm_up(source: str) -> None:
+    """What would be done later, while another worker reads a long file."""
+    import_shared(source)
+    recording = ["record.frames"] if "pandas" in sys.modules else []
+    for module in ("proof.deliverables", "kernel.expressions", *recording):
+        importlib.import_module(f"..{module}", __package__)
+    versions()
+
+
+@cache
 def versions() -> list[str]:
     from importlib.metadata import distributions
     from platform import python_version
