@@ -27,6 +27,7 @@ SCRIPTS = [
     "d[d.memo.str[:6] == 'refund']",
     "d.query('memo.str.contains(\"refund\")')",
     "q = f\"select sum(net) from '{{input}}' where net > {least} and memo not like '%refund%'\"\ncon.sql(q)",
+    "SQL = {'back': \"select count(*) from d where memo ilike 'REFUND%%' and no > %d\"}\nask(SQL['back'] % 0)",
     "sh(\"grep -v 'refund\\\\|chargeback' {{input}} | wc -l\")",
     "sh('''awk -F, '$2 ~ /^refund/ {n++} END {print n}' a.csv''')",
     "fill('Back: {{= d.memo.str.contains(\"refund\").sum():,}}')",
@@ -73,6 +74,13 @@ def test_a_part_of_a_value_that_stops_matching_is_a_doubt_until_it_is_accepted(t
 )
 def test_another_case_matters_only_to_a_script_that_minds_it(tmp_path, script, doubts):
     assert codes(tmp_path, held(tmp_path, payments(1), script), payments(2, "REFUND")) == doubts
+
+
+def test_a_new_wording_in_half_of_the_rows_is_a_doubt_and_clean_months_are_none(tmp_path):
+    old = held(tmp_path, payments(1, share=0.1), SCRIPTS[0])
+    later = payments(2, share=0.1)[:200] + payments(2, "credit", share=0.1)[200:]
+    assert codes(tmp_path, old, later) == ["filter_lost"]
+    assert [codes(tmp_path, old, payments(n, share=0.07 + n / 400)) for n in range(2, 22)] == [[]] * 20
 
 
 def test_a_rare_part_may_be_absent_but_not_when_another_word_has_come(tmp_path):

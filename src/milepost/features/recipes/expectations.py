@@ -179,7 +179,8 @@ async def up_to_date(box: RecipeSandbox, recipe: Recipe, samples: Sequence[Sampl
             tables[at] = tables[at].but(
                 groupings=regrouping.worth_holding(_without(pair.found, unused), (), ())
             )
-        spaced = any(each.spaced for each in earlier[:1])
+        spaced = any(name.startswith(" ") for table in old.tables for name in table.header[1:])
+        spaced = earlier[0].spaced if pairs and len(earlier) == 1 else spaced
         return old.model_copy(update={"tables": tuple(tables), "spaced": spaced})
 
     inputs = {

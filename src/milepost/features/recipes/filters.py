@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from math import sqrt
 from typing import Any
 
 from milepost.features.recipes import named_values, usual
@@ -103,18 +104,21 @@ def _changes(old: Filters, new: Filters) -> Iterator[tuple[str, dict[str, object
             continue
         scale = now.of_rows / was.of_rows
         expected, about = was.rows * scale, {"column": was.column, "text": was.text}
-        fresh, by_chance = _new_word(old.words.get(was.column, {}), new.words.get(was.column, {}), scale)
-        is_replaced = fresh >= (expected - now.rows) / 3
-        chance = _of_none(was.rows, scale) * (by_chance if is_replaced else 1)
+        lost = expected - now.rows
+        of_word = _new_word(old.words.get(was.column, {}), new.words.get(was.column, {}), scale, lost)
+        chance = _of_none(was.rows, scale) * (1 if of_word is None else of_word)
         is_gone = was.rows and not now.rows and chance < _FALSE_ALARMS / max(rare, 1)
         is_thinned = named_values.has_dwindled(expected, now.rows, scale) and (
-            is_replaced or now.rows < expected / 2.5
+            of_word is not None or now.rows < expected / 2.5
         )
+        # A smaller loss is enough where such a word hardly comes by chance.
+        is_fewer = lost > 1.65 * sqrt((was.rows + now.rows) * scale)
+        is_reworded = is_fewer and of_word is not None and of_word < 0.05
         if (now.near and not was.near) or usual.more_than_chance(
             was.near, was.of_rows, now.near, now.of_rows
         ):
             yield "filter_misses", about | {"count": now.near}
-        elif is_gone or is_thinned:
+        elif is_gone or is_thinned or is_reworded:
             yield "filter_lost", about | {"new": now.rows, "old": max(1, round(expected))}
 
 
@@ -123,19 +127,19 @@ def _of_none(rows: int, scale: float) -> float:
     return float((1 + scale) ** -(rows + 0.5))
 
 
-def _new_word(old: Mapping[str, int], new: Mapping[str, int], scale: float) -> tuple[int, float]:
-    """The rows of the commonest new word, and the chance of such a word in an ordinary month.
+def _new_word(old: Mapping[str, int], new: Mapping[str, int], scale: float, lost: float) -> float | None:
+    """If a new word has about as many rows as were `lost`, the chance of such a word in an ordinary month.
 
     Words come by chance as often as they go, so a column of few, recurring words has no new ones.
     """
     unlisted = 3 * min(old.values()) * max(scale, 1) if len(old) >= _MOST_WORDS else 0
     fresh = (rows for word, rows in new.items() if word not in old and not mentioned(word, (2000, 1)))
-    if (rows := max(fresh, default=0)) <= unlisted:
-        return 0, 1
+    if (rows := max((each for each in fresh if lost / 3 <= each <= 3 * lost + 1), default=0)) <= unlisted:
+        return None
     alike = (count for count in old.values() if count * scale >= rows / 1.5)
     # The word that the filter looks for is one of them.
     chances = sorted((_of_none(count, scale) for count in alike), reverse=True)
-    return rows, min(1, sum(chances[1:]))
+    return min(1, sum(chances[1:]))
 
 
 async def learnt(

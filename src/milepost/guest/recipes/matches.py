@@ -12,6 +12,7 @@ from itertools import islice, zip_longest
 from pathlib import Path
 from typing import Any
 
+from ..answers import Refusal
 from ..tables import is_workbook, read_table, tables_in
 from ..tables.delimited import rows_of
 from ..text.encoding import encoding_of
@@ -31,8 +32,9 @@ def count_matches(
     columns: defaultdict[str, Counter[str]] = defaultdict(Counter)
     inner = ((file, suffixes.get(file.suffix.lower())) for file in sorted(Path(path).rglob("[!.]*")))
     for file, its_kind in inner if kind == "folder" else [(Path(path), kind)]:
-        for name, cells in _cells(file, its_kind, {each["column"] for each in wanted}):
-            columns[name].update(cells)
+        with suppress(Refusal, ValueError):  # Its description has said that it cannot be read.
+            for name, cells in _cells(file, its_kind, {each["column"] for each in wanted}):
+                columns[name].update(cells)
     return {
         "counts": [_counted(columns.get(each["column"], Counter()), each) for each in wanted],
         "words": {name: dict(_words(cells).most_common(most_words)) for name, cells in columns.items()},

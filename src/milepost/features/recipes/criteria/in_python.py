@@ -19,7 +19,7 @@ _PIECES |= {"startswith": "^{}", "starts_with": "^{}", "endswith": "{}$", "ends_
 _REGULAR = dict.fromkeys(["contains", "search", "findall", "finditer", "extract", "extractall"], "{}")
 _REGULAR |= {"match": "^{}", "fullmatch": "^{}$"}
 _WHOLE = {"isin", "is_in", "eq", "ne"}
-_QUERIES = {"query", "eval", "sql", "execute", "read_sql", "read_sql_query", "tool"}
+_QUERIES = {"query", "eval", "sql", "execute", "read_sql", "read_sql_query"}
 _COMMANDS = {"sh", "system", "run", "check_output", "getoutput", "popen"}
 _FOLDING = {"lower", "upper", "casefold", "title", "capitalize", "to_lowercase", "to_uppercase"}
 _PASSING = {"compile", "escape", "join", "list", "tuple", "set", "frozenset", "sorted", "map", "dedent"}
@@ -41,6 +41,9 @@ class PythonReader:
 
     def criteria(self) -> Iterator[Criterion]:
         for node in self._nodes:
+            # A whole statement is known for SQL by itself, however it reaches the database.
+            if isinstance(text := _spelt(node), str) and {"select", "from"} <= names(text.split()):
+                yield from in_query(text, like_in_any_case=self._uses_sqlite)
             match node:
                 case ast.Constant(value=str() | int() as value) if not isinstance(value, bool):
                     yield Criterion(str(value), is_a_number=isinstance(value, int))
@@ -180,7 +183,7 @@ def _name_of(node: ast.expr) -> str:
     return ""
 
 
-def _spelt(node: ast.expr) -> str | int | None:
+def _spelt(node: ast.AST) -> str | int | None:
     match node:
         case ast.Constant(value=str() | int() as value) if not isinstance(value, bool):
             return value
@@ -196,7 +199,7 @@ def _holders(node: ast.AST) -> list[ast.expr]:
             return inner
         case ast.Dict(keys):
             return [key for key in keys if key]
-        case ast.BinOp(left, ast.Add(), right) | ast.IfExp(_, left, right):
+        case ast.BinOp(left, ast.Add() | ast.Mod(), right) | ast.IfExp(_, left, right):
             return [left, right]
         case ast.ListComp(each) | ast.GeneratorExp(each) | ast.SetComp(each) | ast.Starred(each):
             return [each]
