@@ -6,6 +6,7 @@ import re
 from calendar import monthrange
 from collections.abc import Iterator, Mapping
 from datetime import date, timedelta
+from functools import lru_cache
 
 from milepost.features.recipes.shapes import Shape
 from milepost.guest.text.dates import MONTHS
@@ -66,6 +67,7 @@ def with_day_blanks(text: str, first: date) -> str:
     return text
 
 
+@lru_cache(1024)
 def spelt(month: Month, form: str) -> str:
     """Like strftime, but the same in every locale. ^ is upper case, # lower case, and %O Chinese.
 
