@@ -83,6 +83,14 @@ def test_a_new_wording_in_half_of_the_rows_is_a_doubt_and_clean_months_are_none(
     assert [codes(tmp_path, old, payments(n, share=0.07 + n / 400)) for n in range(2, 22)] == [[]] * 20
 
 
+def test_a_column_that_is_tidied_out_of_sight_raises_nothing(tmp_path):
+    old = held(tmp_path, payments(1, "\tRefund"), "d = tidy(d)\nd.memo.str.startswith('refund')")
+    assert [codes(tmp_path, old, payments(2, word)) for word in ("\tRefund", "Credit")] == [
+        [],
+        ["filter_lost"],
+    ]
+
+
 def test_a_rare_part_may_be_absent_but_not_when_another_word_has_come(tmp_path):
     def with_one(seed, word):
         return [*payments(seed, share=0), {"no": 400, "memo": f"{word} order 7", "net": 1}]

@@ -131,6 +131,11 @@ def test_a_runs_code_has_the_date_of_its_zone():
 def test_a_recipe_of_the_first_format_has_its_inputs_examined_anew(home, tmp_path):
     with tarfile.open(Path(__file__).parents[1] / "fixtures/release-2/home.tar.gz") as archive:
         archive.extractall(home, filter="data")
-    result, _ = repeat(put(tmp_path, "next.csv", SEPTEMBER.replace("150", "-150")))
+    script = Shelf().folder_of("sales") / "script.py"
+    script.write_text(
+        f"{script.read_text()}\nnorthern = [r for r in rows if r['region'].startswith('Nor')]\n"
+    )
+    result, _ = repeat(put(tmp_path, "next.csv", SEPTEMBER.replace("North,150", "NORTHERN,-150")))
+    assert 'looks for "Nor" in "region", and misses 1 rows' in doubts(result)
     assert "Total: 823" in report(result) and "is negative in 1 rows" in doubts(result)
     assert Shelf().get("sales").manifest.v == 1

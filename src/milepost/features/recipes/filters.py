@@ -79,9 +79,9 @@ def filled(filters: Sequence[Filter], answer: Mapping[str, Any]) -> Filters:
 
 
 def worth_holding(found: Filters) -> Filters:
-    """One that finds rows only in another case is of a column that the script has folded somewhere."""
+    """One that finds rows only in another case or spacing is of a column that the script has tidied somewhere."""
     tidied = (
-        f.but(any_case=True, rows=f.near, near=0) if f.near and not f.rows else f
+        f.but(tidied=True, rows=f.near, near=0) if f.near and not f.rows else f
         for f in found.each
         if f.of_rows and (f.rows or f.near or not f.guessed)
     )

@@ -77,6 +77,8 @@ class Filter(Part):
     text: str
     pattern: str
     any_case: bool = False
+    tidied: bool = False
+    """Neither case nor spacing matters to it."""
     rows: int = 0
     near: int = 0
     """The rows that it misses only by their case or spacing."""

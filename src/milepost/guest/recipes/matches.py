@@ -25,7 +25,7 @@ _WORD = re.compile(r"[^\W\d_]+")
 def count_matches(
     path: str, kind: str, suffixes: dict[str, str], wanted: list[Json], most_words: int
 ) -> Json:
-    """Each of `wanted` has a `column`, a `pattern` and `any_case`. The column "" is a file's lines, or JSON's texts.
+    """Each of `wanted` is a recipe's filter. The column "" is a file's lines, or JSON's texts.
 
     `suffixes` has the kind of each sort of file in a folder.
     """
@@ -79,6 +79,7 @@ def _counted(cells: Counter[str], wanted: Json) -> Json:
             elif found := loose.search(tidy := " ".join(unicodedata.normalize("NFKC", text).split())):
                 # "Fee" is not respelt in "coffee".
                 near += count * (not tidy[: found.start()][-1:].encode().isalpha())
+        rows, near = (rows + near, 0) if wanted["tidied"] else (rows, near)
         return {"rows": rows, "near": near, "of_rows": cells.total()}
     return {"rows": 0, "near": 0, "of_rows": 0}
 
