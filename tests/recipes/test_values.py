@@ -108,3 +108,18 @@ def test_a_value_that_only_some_files_of_a_folder_had_is_not_new(tmp_path):
 def test_codes_that_lose_their_zeros_in_some_rows_still_find_their_rows(again):
     result = again(APRIL.replace("20/04/2026,001", "20/04/2026,1"))
     assert report(result) == "Late: 1,200.50" and "are too short, such as 1." in receipt(result)
+
+
+def test_a_script_that_keeps_the_space_after_each_comma_is_saved_and_finds_its_rare_value(tmp_path):
+    def text(between, void):
+        rows = [("no", "state", "net"), *((n, void if n == 3 else "Paid", 100.5 + 7 * n) for n in range(12))]
+        return "".join(between.join(map(str, row)) + "\n" for row in rows)
+
+    code = (
+        "import csv\nrows = [row for row in csv.DictReader(open('a.csv')) if row[' state'] != ' Void']\n"
+        "open('report.md', 'w').write(f\"Total: {sum(float(row[' net']) for row in rows):,.2f}\")"
+    )
+    with ScriptedServer([python(code), done("Written.")]) as server:
+        first = agent_for(server).run("Write report.md.", files=[put(tmp_path, "a.csv", text(", ", "Void"))])
+        assert agent_for(server).save_recipe(first.run, "sales").status == "done"
+    assert report(repeat(put(tmp_path, "b.csv", text(",", "VOID")), repair=False)[0]) == "Total: 1,546.50"

@@ -116,15 +116,18 @@ def _header(table: Json) -> list[str]:
     return list(table["header"] or [column["name"] for column in table["columns"]])
 
 
+def spaced(row: list[Any]) -> list[Any]:
+    """With the space after each separator that reading has dropped."""
+    return [*row[:1], *(f" {cell}" for cell in row[1:])]
+
+
 def _reorder(path: Path, goal: Path, expected: Json, pair: Json) -> None:
     places = {column["name"]: n for n, column in enumerate(pair["found"]["columns"])}
     order = [places.get(pair["names"].get(column["name"])) for column in pair["expected"]["columns"]]
     rows = filter(None, rows_of(path).rows)
     next(rows)
     ordered = ([row[n] if n is not None and n < len(row) else "" for n in order] for row in rows)
-    if expected["spaced"]:
-        ordered = ([row[0], *(f" {cell}" for cell in row[1:])] for row in ordered)
-    table = chain([_header(pair["expected"])], ordered)
+    table = chain([_header(pair["expected"])], map(spaced, ordered) if expected["spaced"] else ordered)
     Delimited(expected["separator"], "", expected["encoding"], table).write(goal)
 
 

@@ -21,7 +21,7 @@ from ..text.dates import DATES, Dates
 from ..text.encoding import encoding_of
 from ..text.numbers import numerals, rescaled
 from ..text.prose import is_key_column
-from .expected_layout import write_frames
+from .expected_layout import spaced, write_frames
 from .grid import without_collecting
 from .groupings import as_label
 
@@ -99,9 +99,10 @@ def _few_lines(path: Path, shape: Json) -> bool:
     if shape["format"] != "csv" or not table["plain"] or b"\0" in (data := path.read_bytes()):
         return False
     header, *lines = data.splitlines(keepends=True)
-    if is_possible := len(lines) == table["rows"]:
-        path.write_bytes(b"".join([header, *(lines[at] for at in _some(len(lines)))]))
-    return is_possible
+    if len(lines) != table["rows"]:
+        return False
+    path.write_bytes(b"".join([header, *(lines[at] for at in _some(len(lines)))]))
+    return True
 
 
 def _opened(path: Path, shape: Json) -> tuple[dict[Any, Rows], Callable[[dict[Any, Rows]], object]]:
@@ -109,9 +110,14 @@ def _opened(path: Path, shape: Json) -> tuple[dict[Any, Rows], Callable[[dict[An
     if shape["format"] == "csv":
         file = rows_of(path)
         rows = [row or [""] for row in file.rows]
-        return {None: rows}, lambda sheets: file._replace(
-            rows=[row if row != [""] else [] for row in sheets[None] if row]
-        ).write(path)
+
+        def write(sheets: dict[Any, Rows]) -> None:
+            kept = [row if row != [""] else [] for row in sheets[None] if row]
+            if shape["spaced"]:
+                kept = [shape["tables"][0]["header"] or kept[0], *map(spaced, kept[1:])]
+            file._replace(rows=kept).write(path)
+
+        return {None: rows}, write
     if shape["format"] == "workbook" and path.suffix.lower() == ".xlsx" and zipfile.is_zipfile(path):
         book = as_saved(path.read_bytes())[0]
         cells = {
