@@ -10,6 +10,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from urllib.parse import unquote
 
+from milepost.reports.leaving.contents import INLINE_PICTURE, decoded
 from milepost.reports.leaving.whole import WholeRun
 from milepost.store.base import Damaged
 from milepost.store.trees import Entry
@@ -24,7 +25,6 @@ IMAGES = {
 }
 _MOST_IN_ALL = 100 << 20
 _TAG = re.compile(r"""<img\s(?:[^<>]*?\s)?src\s*=\s*(?:"([^"<]*)"|'([^'<]*)'|([^\s<>]+))[^<>]*>""", re.I)
-_INLINE = re.compile(r"data:(image/[\w+]+);base64,([\w+/=\s]*)")
 
 
 def workspace_path(address: str, folder: str) -> str | None:
@@ -50,9 +50,10 @@ class Pictures:
         return self._of(entry, IMAGES.get(posixpath.splitext(path)[1].lower()))
 
     def named_in(self, document: str, entries: Mapping[str, Entry], address: str) -> str:
-        if inline := _INLINE.fullmatch(address := self._set_aside.get(address, address)):
+        address = self._set_aside.get(address, address)
+        if inline := INLINE_PICTURE.fullmatch(address.encode(errors="replace")):
             with suppress(ValueError):
-                return self._of(self._whole.embedded(document, base64.b64decode(inline[2])), inline[1])
+                return self._of(self._whole.embedded(document, decoded(inline)), inline["type"].decode())
         path = workspace_path(address, posixpath.dirname(document)) or ""
         return self.of_file(path, entries.get(path))
 

@@ -42,7 +42,7 @@ _PICTURE = re.compile(
     rb"\x89PNG|\xff\xd8\xff|GIF8[79]a|II\*\0|MM\0\*|%PDF-|RIFF....W|\0...ftyp|ID3[\2-\4]|OggS\0|wOF[F2]", re.S
 )
 _BASE64 = re.compile(rb"(?:[A-Za-z0-9+/]{60,}+\r?\n)*+[A-Za-z0-9+/]*+={0,2}\s*")
-_INLINE = re.compile(rb"data:image/[\w+]+;base64,([A-Za-z0-9+/\s]*+)")
+INLINE_PICTURE = re.compile(rb"data:(?P<type>image/[\w+]+);base64,(?P<data>[A-Za-z0-9+/\s]*+)[=\s]*+")
 _NOTEBOOK = (re.compile(rb'"nbformat"\s*:\s*\d'), re.compile(rb'"cells"\s*:\s*\['))
 _BROKEN = (OSError, lzma.LZMAError, tarfile.TarError, *inventory.UNREADABLE)
 
@@ -142,11 +142,16 @@ class _Opener:
         return data
 
 
+def decoded(inline: re.Match[bytes]) -> bytes:
+    """The picture that `INLINE_PICTURE` found. Raises ValueError."""
+    return base64.b64decode(inline["data"] + b"==")
+
+
 def _inline_pictures(page: bytes) -> Members:
     """A page can hold an input's picture, as a Word file can."""
-    for match in _INLINE.finditer(page):
+    for match in INLINE_PICTURE.finditer(page):
         with suppress(ValueError):
-            if _PICTURE.match(picture := base64.b64decode(match[1] + b"==")):
+            if _PICTURE.match(picture := decoded(match)):
                 yield "", picture
 
 
