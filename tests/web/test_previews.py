@@ -1,17 +1,19 @@
 """Workbooks as grids and documents as pages, in real Chromium."""
 
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from playwright.sync_api import expect
 
-from milepost.events import Figure, Proof
-from milepost.runs.previews import Previews
+from milepost.events import Figure, Proof, RunStopped, SnapshotTaken
+from milepost.reports.previews import Previews
+from milepost.store.snapshots import Snapshots
 from tests.support.items import pdf_of
 from tests.support.workbooks import workbook
 from tests.web.person import Person
 from tests.web.test_browser import press, sign_in
-from tests.web.test_receipt import finished
+from tests.web.test_receipt import LOOKALIKE, finished, open_export
 
 SALES = Path(__file__).parents[2] / "examples/sales-report/8月销售.xlsx"
 
@@ -84,6 +86,38 @@ def test_charts_formulas_and_key_figures_in_markdown_are_drawn_and_text_stays_te
     expect(shown.locator("td .disputed")).to_have_text("1,200")
     expect(shown.locator("b, i, [href]")).to_have_count(0)
     Person(page).audit()
+
+
+def test_the_export_draws_charts_and_formulas_from_what_may_leave(page, idle, tmp_path, monkeypatch):
+    asked, drawings = [], Previews.drawings
+
+    def off_the_browsers_loop(previews, wanted):
+        asked.append(wanted)
+        with ThreadPoolExecutor() as pool:
+            return pool.submit(drawings, previews, wanted).result()
+
+    monkeypatch.setattr(Previews, "drawings", off_the_browsers_loop)
+    files = {
+        "a.md": f"```chart\ntitle: By region\nRegion,Sales\n{LOOKALIKE},9100\n<b>South,8200\n```\n",
+        "b.md": "$5 or $6, $\\text{<img src=x>}$, $\\href{http://x}{y}$\n\n```chart\nA,B\nx,1200\n```\n",
+        "c.md": "$$\n\\frac{a}{b}\n$$\n\n```chart\nno table\n```\n",
+        "d.html": "<p>$x^2$</p>",
+    }
+    proof = Proof(headline="No", figures=(Figure(text="1200", file="b.md", status="disputed"),))
+    run = idle.run_with(tmp_path / "work", {"in.txt": "x"})
+    for name, text in files.items():
+        (tmp_path / "work" / name).write_text(text)
+    made = SnapshotTaken(tree=Snapshots(idle.engine.blobs, tmp_path / "work").take())
+    idle.append(run, made, RunStopped(status="done", answer="It is $y_1$.", proof=proof))
+    assert LOOKALIKE not in open_export(page, idle, run, tmp_path) + str(asked) and len(asked) == 1
+    chart = page.locator("figure", has_text="By region")
+    expect(chart.locator("img")).to_have_js_property("naturalWidth", 1386)
+    expect(chart.locator("pre")).to_be_hidden()
+    expect(page.locator("figure .disputed")).to_be_visible()
+    expect(page.locator(".answer msub, math[display=block] mfrac")).to_have_count(2)
+    for kept in ("$5 or $6", "no table", "$x^2$"):
+        expect(page.locator(".document", has_text=kept).first).to_be_visible()
+    expect(page.locator("script, .document :is(b, [href], [src=x])")).to_have_count(0)
 
 
 def test_a_sheet_is_cut_at_its_last_shown_row_and_says_so(idle, tmp_path):

@@ -22,16 +22,36 @@ from milepost.reports.downloads import Downloads
 from milepost.reports.leaving.departure import Audience, Departure
 from milepost.reports.leaving.whole import WholeRun
 from milepost.reports.pictures import Pictures
+from milepost.reports.previews import Previews
 from milepost.reports.receipt_text import is_blank, labels
 from milepost.reports.receipts import Receipts
+from milepost.reports.report_blocks import Draw, Drawing
 from milepost.store.trees import Change, Entry
 
 _LARGEST_PICTURE = 5 * 2**20
 _MOST_FILES = 200
 _LONGEST_DIFF = 50_000
+_MOST_CHARTS = 100
 
 
-def html_report(whole: WholeRun, downloads: Downloads) -> str:
+def html_report(whole: WholeRun, downloads: Downloads, draw: Draw) -> str:
+    """A first pass finds what is to be drawn, so that one sandbox does it all, and from text that may leave."""
+    found: dict[Drawing, None] = {}
+
+    def find(drawings: tuple[Drawing, ...]) -> list[str]:
+        found.update(dict.fromkeys(drawings))
+        return []
+
+    page = _page(whole, downloads, find)
+    if not found:
+        return page
+    charts = [each for each in found if each[0] == "chart"]
+    wanted = (*charts[:_MOST_CHARTS], *(each for each in found if each[0] != "chart"))
+    drawn = dict(zip(wanted, draw(wanted), strict=False))
+    return _page(whole, downloads, lambda drawings: [drawn.get(each, "") for each in drawings])
+
+
+def _page(whole: WholeRun, downloads: Downloads, draw: Draw) -> str:
     def describe(change: Change) -> Json:
         is_small = change.new and change.new.size <= _LARGEST_PICTURE
         if is_small and (picture := pictures.of_file(change.path, change.new)):
@@ -49,7 +69,7 @@ def html_report(whole: WholeRun, downloads: Downloads) -> str:
         return {"path": path, "name": posixpath.basename(path), "size": entry.size, "address": address}
 
     log, blobs, pictures = whole.log, whole.blobs, Pictures(whole)
-    receipts = Receipts(log, blobs, pictures)
+    receipts = Receipts(log, blobs, pictures, draw)
     state = RunState.of(log)
     proof = state.stopped and state.stopped.proof
     language = proof.language if proof and not is_blank(proof) else language_of(state.started.goal)
@@ -58,6 +78,7 @@ def html_report(whole: WholeRun, downloads: Downloads) -> str:
     loader = jinja2.FileSystemLoader(Path(__file__).parent)
     environment = jinja2.Environment(loader=loader, autoescape=True, trim_blocks=True, lstrip_blocks=True)
     environment.globals |= {"labels": labels, "embed": pictures.stored, "receipts": receipts}
+    environment.filters["worded"] = lambda event: in_terminal(event.said, language)
     template = environment.get_template("page.html")
     files = [
         {"path": secrets.redact_json(c.path), "kind": c.kind, **describe(c)} for c in changes[:_MOST_FILES]
@@ -100,7 +121,7 @@ def export(
         elif kind == "atif":
             target.write_text(json.dumps(atif.trajectory(whole.log), indent=1), encoding="utf-8")
         else:
-            downloads = Downloads(whole)
-            target.write_text(html_report(whole, downloads), encoding="utf-8", errors="replace")
+            downloads, draw = Downloads(whole), Previews(whole.blobs, engine.settings.sandbox).drawings
+            target.write_text(html_report(whole, downloads, draw), encoding="utf-8", errors="replace")
             return [*whole.sentences(), *downloads.sentences()]
     return whole.sentences()

@@ -20,7 +20,7 @@ from milepost.guest.documents import inventory
 from milepost.guest.ooxml import Package, local
 from milepost.guest.text.encoding import detect
 from milepost.guest.text.html_text import Shown
-from milepost.reports import figure_marks
+from milepost.reports import figure_marks, report_blocks
 from milepost.reports.pictures import Pictures
 from milepost.reports.receipt_text import Receipt, is_blank, labels
 from milepost.store.base import Blobs, Damaged
@@ -38,9 +38,11 @@ _PAGE_BLOCK = re.compile(r"^(?:```(?s:.*?)^```|(?P<header>\|.*)(?P<rows>(?:\n\|.
 class Receipts:
     """`log` has had its secrets removed. A panel is a popover, which a button opens with no script."""
 
-    def __init__(self, log: Sequence[Event], blobs: Blobs, pictures: Pictures) -> None:
+    def __init__(
+        self, log: Sequence[Event], blobs: Blobs, pictures: Pictures, draw: report_blocks.Draw
+    ) -> None:
         self._snapshots = [event for event in log if isinstance(event, SnapshotTaken)]
-        self._blobs, self._pictures = blobs, pictures
+        self._blobs, self._pictures, self._draw = blobs, pictures, draw
         self._listing = lru_cache(2)(partial(list_tree, blobs))
         self.shown_whole: set[str] = set()
         """The files whose text stands under an answer."""
@@ -148,11 +150,16 @@ class Receipts:
 
     def _rendered(self, path: str, entries: Mapping[str, Entry], text: str) -> str:
         """The answer has no path."""
+        is_markdown = not path or path.lower().endswith(figure_marks.MARKDOWN)
         if path.lower().endswith((*figure_marks.PAGES, _WORD)):
             text = _PAGE_BLOCK.sub(_as_markdown, text)
-        elif path and not path.lower().endswith(figure_marks.MARKDOWN):
+        elif not is_markdown:
             return f"<pre>{html.escape(text)}</pre>"
-        return str(_markdown().render(text, {"picture": partial(self._pictures.named_in, path, entries)}))
+        parser, env = _markdown(is_markdown), {"picture": partial(self._pictures.named_in, path, entries)}
+        tokens = parser.parse(text, env)
+        if is_markdown:
+            report_blocks.draw_in(tokens, self._draw)
+        return str(parser.renderer.render(tokens, parser.options, env))
 
 
 def _word_lines(package: Package) -> Iterator[str]:
@@ -182,7 +189,7 @@ def _as_markdown(block: re.Match[str]) -> str:
 
 
 @cache
-def _markdown() -> MarkdownIt:
+def _markdown(with_formulas: bool) -> MarkdownIt:
     """With no raw HTML, only the pictures that leave, and links only to the web."""
 
     def link(_renderer: object, tokens: Any, index: int, *_: object) -> str:
@@ -197,4 +204,6 @@ def _markdown() -> MarkdownIt:
     parser = MarkdownIt("js-default", {"html": False})
     parser.add_render_rule("link_open", link)
     parser.add_render_rule("image", image)
+    if with_formulas:
+        parser.inline.ruler.before("escape", "formula", report_blocks.formula)
     return parser

@@ -12,7 +12,7 @@ from milepost.engine.core import Engine
 from milepost.events import SnapshotTaken
 from milepost.reports.diffs import file_diff
 from milepost.reports.leaving.departure import Departure
-from milepost.runs.previews import Previews
+from milepost.reports.previews import Previews
 from milepost.store.base import Blobs
 from milepost.store.trees import Change, Entry, changes, list_tree
 from milepost.store.workspace import add_inputs, open_inside

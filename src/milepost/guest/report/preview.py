@@ -1,4 +1,4 @@
-"""The charts and formulas of a Markdown file, for the web app."""
+"""The charts and formulas of a Markdown file, for the web app and the HTML export."""
 
 from __future__ import annotations
 

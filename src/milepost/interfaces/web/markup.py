@@ -16,7 +16,7 @@ from pygments.formatters import HtmlFormatter
 from pygments.lexers import find_lexer_class_for_filename, get_lexer_by_name
 from pygments.util import ClassNotFound
 
-from milepost.interfaces.web import report_blocks
+from milepost.reports import report_blocks
 from milepost.reports.pictures import workspace_path
 
 _MOST_HIGHLIGHTED = 60_000
@@ -26,14 +26,9 @@ _ATTRIBUTES = {
     "img": {"alt", "data-file", "src"},
     "span": {"class"},
     "ol": {"start"},
-    "math": {"display"},
-    "mi": {"mathvariant"},
-    "mo": {"stretchy", "fence", "accent"},
-    "mfrac": {"linethickness"},
-    "mspace": {"width"},
+    **report_blocks.MATHML,
 }
-_MATHML = "math mrow mi mn mo ms mtext mspace mfrac msqrt mroot mstyle mpadded mphantom mtable mtr mtd"
-_TAGS = nh3.ALLOWED_TAGS | {*_MATHML.split(), "msub", "msup", "msubsup", "munder", "mover", "munderover"}
+_TAGS = nh3.ALLOWED_TAGS | report_blocks.MATHML.keys()
 
 
 def code(text: str, language: str = "") -> str:

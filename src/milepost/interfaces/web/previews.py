@@ -19,7 +19,6 @@ from milepost.guest.text.encoding import LOOKAHEAD, detect
 from milepost.interfaces.web import files, markup
 from milepost.interfaces.web.entries import plain
 from milepost.interfaces.web.receipts import NOTHING, Traced
-from milepost.interfaces.web.report_blocks import Drawing
 from milepost.messages import in_each_language, say
 from milepost.reports.figure_marks import PAGES
 from milepost.reports.pictures import IMAGES
@@ -62,7 +61,7 @@ def preview(stored: Contents, path: str, entry: Entry, traced: Traced, *, as_pag
     if text is None:
         return {"kind": "binary"}
     if ending in (".md", ".markdown"):
-        render = partial(markup.markdown, folder=posixpath.dirname(path), draw=partial(_drawings, stored))
+        render = partial(markup.markdown, folder=posixpath.dirname(path), draw=stored.previews.drawings)
         shown = traced.marked(text, render)
         return {"kind": "document", "html": shown, "cut": cut}
     if ending in (".csv", ".tsv"):
@@ -74,12 +73,6 @@ def preview(stored: Contents, path: str, entry: Entry, traced: Traced, *, as_pag
         text, partial(markup.code, language=markup.language_of(path))
     )
     return {"kind": "code", "html": shown, "cut": cut}
-
-
-def _drawings(stored: Contents, wanted: tuple[Drawing, ...]) -> list[str]:
-    with suppress(MilepostError):  # The text is worth showing without them.
-        return stored.previews.drawings(wanted)
-    return []
 
 
 def _marked(workbook: Json, traced: Traced) -> Json:

@@ -6,6 +6,7 @@ import csv
 import html
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from xml.etree import ElementTree
 
 from markdown_it.rules_inline import StateInline
 from markdown_it.token import Token
@@ -20,6 +21,16 @@ Drawing = tuple[str, str]
 Draw = Callable[[tuple[Drawing, ...]], Sequence[str]]
 _LONGEST_FORMULA = 1000
 _MOST_CHARTS = 30
+_LAYOUTS = "mrow msqrt mroot mstyle mpadded mphantom mtable mtr mtd msub msup msubsup munder mover munderover"
+MATHML: dict[str, set[str]] = {
+    **{tag: set() for tag in (*_LAYOUTS.split(), "mn", "ms", "mtext")},
+    "math": {"display"},
+    "mi": {"mathvariant"},
+    "mo": {"stretchy", "fence", "accent"},
+    "mfrac": {"linethickness"},
+    "mspace": {"width"},
+}
+"""The elements that a formula may have, with their attributes."""
 
 
 def formula(state: StateInline, silent: bool) -> bool:
@@ -54,16 +65,25 @@ def draw_in(tokens: list[Token], draw: Draw) -> None:
     wanted = charts[:_MOST_CHARTS] + formulas
     drawings = draw(tuple(token.meta["drawing"] for token in wanted)) if wanted else ()
     for token, drawn in zip(wanted, drawings, strict=False):
-        if drawn:
-            is_chart = token.meta["drawing"][0] == "chart"
-            token.type, token.content = "html_block", _chart(drawn, token.content) if is_chart else drawn
+        if drawn and token.meta["drawing"][0] == "chart":
+            token.type, token.content = "html_block", _chart(drawn, token.content)
+        elif drawn:
+            with suppress(ElementTree.ParseError, RecursionError):
+                token.type, token.content = "html_block", _inert(ElementTree.fromstring(drawn))
+
+
+def _inert(node: ElementTree.Element) -> str:
+    """Written anew, since a formula can give an element any attribute, and an export has no other filter."""
+    tag = name if (name := node.tag.rpartition("}")[2]) in MATHML else "mrow"
+    kept = "".join(f' {key}="{html.escape(node.attrib[key])}"' for key in node.attrib if key in MATHML[tag])
+    return f"<{tag}{kept}>{html.escape(node.text or '')}{''.join(map(_inert, node))}</{tag}>"
 
 
 def _chart(picture: str, source: str) -> str:
     """Its data stay, since the receipt's figures are marked there."""
     titles = (title for _, title in chart_block.split(unmarked(source), "title")[0])
     caption = "".join(f"<figcaption>{html.escape(title)}</figcaption>" for title in titles)
-    image = f'<img alt="" src="data:image/png;base64,{html.escape(picture)}">'
+    image = f'<img alt="{html.escape(unmarked(source))}" src="data:image/png;base64,{html.escape(picture)}">'
     return f"<figure>{caption}{image}<pre>{html.escape(source)}</pre></figure>"
 
 

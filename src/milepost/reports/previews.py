@@ -9,6 +9,7 @@ import tempfile
 import threading
 import zipfile
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 
@@ -25,7 +26,7 @@ _MOST_BYTES = 60 * 2**20
 
 
 class Previews:
-    """Each method blocks, and raises MilepostError with the cause."""
+    """Each method blocks. One that opens a document raises MilepostError with the cause."""
 
     def __init__(self, blobs: Blobs, settings: SandboxSettings) -> None:
         self._blobs = blobs
@@ -38,11 +39,12 @@ class Previews:
             return self._kept(digest, suffix, "viewing.grid", "sheets")[0]
 
     def drawings(self, wanted: Sequence[tuple[str, str]]) -> list[str]:
-        """A Markdown file's charts and formulas."""
-        with self._one_at_a_time:
+        """Markdown's charts and formulas. None if the sandbox fails, since the text is worth showing without."""
+        with self._one_at_a_time, suppress(MilepostError):
             return list(
                 self._kept(json.dumps(wanted).encode(), ".json", "report.preview", "drawn")[0]["drawn"]
             )
+        return []
 
     def pages(self, digest: str, suffix: str) -> Json:
         return self._drawn(digest, suffix)[0]
