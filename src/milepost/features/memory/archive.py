@@ -15,12 +15,24 @@ from milepost.events import (
     ToolFinished,
     UserMessage,
 )
-from milepost.features.memory import entries, files, forgetting
+from milepost.features.memory import entries, files, forgetting, past_runs
 from milepost.features.memory.notes import Memory
 from milepost.features.memory.skills import Skills
 from milepost.store.base import Blobs, Store
 from milepost.store.trees import read_listing
 from milepost.text import brief
+
+Part = tuple[str, str]
+_ENDINGS = {
+    "verified": "past.verified",
+    "unchecked": "past.unchecked",
+    "disputed": "past.disputed",
+    "failed": "past.failed",
+    "stuck": "past.stuck",
+    "waiting": "past.waiting",
+    "limit": "past.limit",
+    "interrupted": "past.interrupted",
+}
 
 
 def holds_files(store: Store, blobs: Blobs, started: RunStarted) -> bool:
@@ -41,7 +53,7 @@ def archive_run(
     """Call after each stop. The run's result stands even if memory cannot be written, so that never raises."""
     if not settings.memory.learn or started.action:
         return
-    untrusted, notes, used = False, list[str](), {}
+    untrusted, notes, used = False, list[Part](), {}
     turn, answered, asked = 1, False, ""
     for event in store.events(started.run):
         if isinstance(event, RunStopped):
@@ -53,9 +65,9 @@ def archive_run(
             if isinstance(skill := event.data.get("loaded_skill"), dict):
                 used[skill["name"]] = skill["version"]
         elif isinstance(event, UserMessage):
-            notes.append(f"Message: {event.text}")
+            notes.append(("past.message", event.text))
         elif isinstance(event, MilestoneFinished) and event.lessons and stopped.verdict != "disputed":
-            notes.append(f"Lesson: {event.lessons}")
+            notes.append(("past.lesson", event.lessons))
     with suppress(MilepostError):
         _archive(started, stopped, turn, asked, notes, untrusted or holds_files(store, blobs, started))
     if stopped.verdict == "disputed":
@@ -77,15 +89,10 @@ def _hold_notes(settings: Settings, started: RunStarted) -> None:
             entries.save(replace(entry, untrusted=True))
 
 
-def _outcome(stopped: RunStopped) -> str:
+def _outcome(stopped: RunStopped) -> Part:
     if stopped.status != "done":
-        return f"Outcome ({stopped.status}): {stopped.answer or stopped.reason}"
-    if stopped.verdict == "disputed":
-        return (
-            "Outcome (done, disputed): there was evidence against the result, so do not use it or its files."
-        )
-    caution = "" if stopped.verified else ", so work it out again before you rely on it"
-    return f"Outcome (done, {stopped.verdict}{caution}): {stopped.answer}"
+        return _ENDINGS[stopped.status], stopped.answer or stopped.said
+    return _ENDINGS[stopped.verdict], "" if stopped.verdict == "disputed" else stopped.answer
 
 
 def _cut(text: str, length: int) -> str:
@@ -94,19 +101,19 @@ def _cut(text: str, length: int) -> str:
 
 
 def _archive(
-    started: RunStarted, stopped: RunStopped, turn: int, asked: str, notes: list[str], untrusted: bool
+    started: RunStarted, stopped: RunStopped, turn: int, asked: str, notes: list[Part], untrusted: bool
 ) -> None:
-    lines = [
+    parts = [
         *(
-            [f"Goal: {_cut(started.goal, 200)}", f"Follow-up: {_cut(asked, 500)}"]
+            [("past.goal", _cut(started.goal, 200)), ("past.follow_up", _cut(asked, 500))]
             if asked
-            else [f"Goal: {started.goal}"]
+            else [("past.goal", started.goal)]
         ),
         _outcome(stopped),
-        *([f"Files: {', '.join(stopped.files[:20])}"] if stopped.files else []),
+        *([("past.files", ", ".join(stopped.files[:20]))] if stopped.files else []),
         *notes[-8:],
     ]
-    text = "\n".join(files.without_secrets(line[:4000])[:2000] for line in lines)
+    text, layout = past_runs.written(parts)
     date = started.time or files.now()
     name = f"{started.run}{entries.TURN}{turn}" if turn > 1 else started.run
     root = paths.owner_home(started.owner) / "memory"
@@ -126,5 +133,6 @@ def _archive(
             started.run,
             "",
             untrusted,
+            layout,
         )
     )

@@ -64,7 +64,7 @@ def show(entry_id: str, config: str | None, as_json: bool) -> None:
     proof = memory.evidence(entry, open_runs(config).engine.store)
     evidence = proof and {"tool": proof[0].name, "arguments": proof[0].arguments, "output": proof[1].output}
     if as_json:
-        click.echo(json.dumps(vars(entry) | {"evidence": evidence}, ensure_ascii=False))
+        click.echo(json.dumps(entry.as_json() | {"evidence": evidence}, ensure_ascii=False))
         return
     lines = [entry.text, "", f"Layer: {entry.layer}", f"Date: {entry.date}", f"File: {entry.path}"]
     if entry.project:
@@ -140,7 +140,7 @@ def _print(entries: list[Entry], as_json: bool, when_empty: str) -> None:
     from milepost.text import brief
 
     if as_json:
-        click.echo(json.dumps([vars(entry) for entry in entries], ensure_ascii=False))
+        click.echo(json.dumps([entry.as_json() for entry in entries], ensure_ascii=False))
         return
     if not entries:
         click.echo(when_empty)

@@ -10,11 +10,12 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Literal
 
+from milepost.events import Json
 from milepost.features.memory import files
 
 Layer = Literal["fact", "procedure", "archive"]
@@ -37,6 +38,11 @@ class Entry:
     """With `run`, the evidence: the label of a successful call. Empty when a person wrote the entry."""
     untrusted: bool = False
     """Learned after files or outside text were read, and not yet approved by a person."""
+    layout: list[Json] = field(default_factory=list, compare=False)
+    """Of a past run: see past_runs.py."""
+
+    def as_json(self) -> Json:
+        return {name: value for name, value in vars(self).items() if name != "layout"}
 
 
 def project_scope(project: Path) -> str:
@@ -92,10 +98,11 @@ def read(root: Path, path: Path) -> Entry | None:
         run=str(fields.get("run", "")),
         call=str(fields.get("call", "")),
         untrusted=damaged or fields.get("untrusted", False) is not False,
+        layout=fields.get("layout", []),
     )
 
 
 def save(entry: Entry) -> None:
-    links = {"project": entry.project, "run": entry.run, "call": entry.call}
+    links = {"project": entry.project, "run": entry.run, "call": entry.call, "layout": entry.layout}
     fields = {"v": 1, "date": entry.date, **{key: value for key, value in links.items() if value}}
     files.write(Path(entry.path), files.join(fields | {"untrusted": entry.untrusted}, entry.text))

@@ -11,13 +11,14 @@ from milepost.features.memory.distil import action_for, lesson_of
 from milepost.features.memory.erasing import retract
 from milepost.features.memory.files import require_learning
 from milepost.features.memory.notes import Memory
+from milepost.features.memory.past_runs import parts_of
 from milepost.features.memory.skills import Skills
 from milepost.guest.text.encoding import decode
 from milepost.interfaces.web import markup
 from milepost.interfaces.web.access import Caller, TheSite
 from milepost.interfaces.web.entries import entry
 from milepost.interfaces.web.schemas import Body
-from milepost.messages import coded
+from milepost.messages import coded, in_each_language
 
 ui = APIRouter()
 
@@ -53,7 +54,10 @@ def list_memory(
         found = memory.search(search, limit=offset + limit, everywhere=True).entries
     else:
         found = memory.list(everywhere=True)
-    return [asdict(item) | {"path": None} for item in found[offset : offset + limit]]
+    return [
+        item.as_json() | {"path": None, "parts": list(map(in_each_language, parts_of(item)))}
+        for item in found[offset : offset + limit]
+    ]
 
 
 @ui.post("/memory", status_code=204)

@@ -20,7 +20,6 @@ export const timezone = zone === "Etc/Unknown" ? undefined : zone;
 export const chip = (tone, label) => h(`span.chip.${tone}`, label);
 // A run that has waited too long for a person has stopped, and then it has a reason.
 export const isGoing = (run) => ["running", "queued", "waiting"].includes(run.status) && !run.reason;
-export const statusName = (status) => STATUSES[status]?.[1] ?? status;
 export const statusChip = (run) => chip(...STATUSES[run.status === "done" ? run.verdict : run.status]);
 export const money = (cost) => (cost == null ? t("unknown") : `$${cost.toFixed(cost > 0 && cost < 0.1 ? 3 : 2)}`);
 export const count = (number) => new Intl.NumberFormat(language, { notation: "compact" }).format(number);

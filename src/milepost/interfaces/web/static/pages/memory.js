@@ -1,10 +1,9 @@
 import { action, button, coalesced, dialog, empty, fill, form, h, heading, lazyDetails, rendered, submit } from "../dom.js";
-import { chip, statusName, when } from "../format.js";
+import { chip, when } from "../format.js";
 import { get, post, put, remove } from "../http.js";
-import { language, t } from "../language.js";
+import { said, t } from "../language.js";
 
 const LAYERS = { fact: t("Fact"), procedure: t("Procedure"), archive: t("Past run") };
-const PARTS = { Goal: t("Goal"), "Follow-up": t("Follow-up"), Files: t("Files"), Message: t("Message"), Lesson: t("Lesson") };
 const PAGE = 50;
 
 export default async function memory() {
@@ -33,15 +32,7 @@ export default async function memory() {
   return h(".narrow.stack", title, form("row", add, text, submit(t("Add"))), search, list);
 }
 
-/** A past run is stored for a model, as lines under the English headings of archive.py. */
-function readable({ layer, text }) {
-  if (layer !== "archive" || language === "en") return text;
-  const outcome = (_, status, rest) =>
-    `${t("Result")}（${statusName(status)}）：${status === "disputed" ? t("There was evidence against the result, so later runs are told not to use it.") : rest}`;
-  return text
-    .replace(/^Outcome \((?:done, )?(\w+)[^)]*\): (.*)/m, outcome)
-    .replace(new RegExp(`^(${Object.keys(PARTS).join("|")}): `, "gm"), (_, part) => `${PARTS[part]}：`);
-}
+const readable = ({ parts, text }) => (parts.length ? parts.map(said).join("\n") : text);
 
 function card(entry, reload) {
   const address = `/ui/memory/${encodeURIComponent(entry.id)}`;
