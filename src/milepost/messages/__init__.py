@@ -102,6 +102,12 @@ def edited(message: BaseException | str, edit: Callable[[str], str]) -> Coded:
     return Coded(edit(str(said)), said.code, within(said.values))
 
 
+def from_data(code: str, values: Values, text: str) -> Coded:
+    """A message whose code and values came from outside, as from a sandbox. `text` stands if they fit no entry."""
+    english = _attempt(Coded(text, code, values), "en", terminal=True)
+    return Coded(english, code, values) if english else Coded(text)
+
+
 def in_terminal(message: BaseException | str, language: str) -> str:
     """With its advice about options and commands. English is the text as it was logged."""
     said = message_of(message)

@@ -57,7 +57,7 @@ def read_table(path: str | os.PathLike[str], sheet: str | None = None, table: st
         except Refusal as refusal:
             raise ValueError(f"Cannot read {path}: {refusal}") from None
         frame = found.read() if found.read else run(found.load)
-    frame.attrs.update(notes=found.notes, warnings=found.warnings)
+    frame.attrs.update(notes=found.notes, warnings=list(map(str, found.warnings)))
     for watcher in watchers:
         watcher(frame, path, sheet, table, found)
     for warning in found.warnings:

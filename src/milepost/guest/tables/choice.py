@@ -6,7 +6,7 @@ import re
 from pathlib import Path
 
 from ..answers import Refusal
-from .table import DataTable, clipped, literal, quoted
+from .table import DataTable, clipped, doubt, literal, quoted
 
 
 def with_lines(tables: list[DataTable], path: Path, sheet: str | None) -> list[DataTable]:
@@ -54,7 +54,13 @@ def choose(tables: list[DataTable], wanted: str | int | None) -> DataTable:
         found = [next(table for table, size in zip(tables, sizes, strict=True) if size * 2 >= max(sizes))]
         if len(tables) > 1:
             found[0].warnings.append(
-                f"This is table {found[0].number} of {len(tables)} here; `table` names another: {_listed(tables)}."
+                doubt(
+                    "table.one_of_several",
+                    f"This is table {found[0].number} of {len(tables)} here; `table` names another: {_listed(tables)}.",
+                    number=found[0].number,
+                    count=len(tables),
+                    tables=_listed(tables),
+                )
             )
     elif len(found := matching(tables, wanted)) != 1:
         count = "more than one table" if found else "no table"

@@ -17,7 +17,7 @@ from ..text.encoding import Encoding, encoding_of
 from .kinds import filled
 from .load_line import LoadLine
 from .scan import MARGIN, Block, Scan, scan, scan_grid
-from .table import DataTable, Effort, Row
+from .table import DataTable, Effort, Row, doubt
 from .totals import total_label
 
 if TYPE_CHECKING:
@@ -56,12 +56,23 @@ def inspect_delimited(path: Path, encoding: Encoding, effort: Effort) -> list[Da
             break
         except UnicodeDecodeError:
             options["encoding_errors"] = "replace"
-            warnings.append(f"Some bytes are not valid {encoding.name}; each loads as \ufffd.")
+            warnings.append(
+                doubt(
+                    "table.bad_bytes",
+                    f"Some bytes are not valid {encoding.name}; each loads as \ufffd.",
+                    encoding=encoding.name,
+                )
+            )
         except csv.Error:
             if "quoting" in options:
                 raise Refusal("it has a field of more than 16 MB. Read it with python.") from None
             options["quoting"] = csv.QUOTE_NONE
-            warnings.append("A quote is never closed, so quotes are read as text. The file may be cut short.")
+            warnings.append(
+                doubt(
+                    "table.open_quote",
+                    "A quote is never closed, so quotes are read as text. The file may be cut short.",
+                )
+            )
     tables = []
     for found in scans:
         line = LoadLine(found)

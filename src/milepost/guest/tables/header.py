@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from ..text.numbers import readings
 from .kinds import cell_at, column_kinds, extent, filled, has_values, kind_of
 from .profile import GAPS
-from .table import Row, quoted
+from .table import Doubt, Row, doubt, quoted
 
 Spans = Mapping[int, Mapping[int, int]]
 """Cells merged across columns: by row, the first column and the last."""
@@ -37,7 +37,7 @@ class Header:
     """The header as it is written."""
     title: str = ""
     notes: list[str] = field(default_factory=list)
-    warnings: list[str] = field(default_factory=list)
+    warnings: list[Doubt] = field(default_factory=list)
 
     @property
     def plain(self) -> bool:
@@ -80,7 +80,10 @@ def find_header(rows: list[Row], places: list[int], spans: Spans, first: int) ->
         header.notes.append(f"The header is row {places[top] + 1}. Skipped above it: {_listed(rows[:top])}.")
     if sum(has_values(row) and not filled(row)[0].endswith((":", "：")) for row in header.above) > 2:
         header.warnings.append(
-            "Rows with figures above the header are left out. Look at them with read_file."
+            doubt(
+                "table.figures_above",
+                "Rows with figures above the header are left out. Look at them with read_file.",
+            )
         )
     if stop - top > 1:
         header.names = _joined(header.rows, [spans.get(place, {}) for place in places[top:stop]])
@@ -97,22 +100,36 @@ def find_header(rows: list[Row], places: list[int], spans: Spans, first: int) ->
         units = [f"{cell_at(names, n)}: {cell}" for n, cell in enumerate(below[0]) if cell.strip()]
         header.notes.append(f"Skipped a row of units under the header: {', '.join(units[:12])}.")
     elif len(below) > 1 and _is_worded(below[0], names, below[1:]):
+        cells = quoted(" | ".join(filled(below[0])))
         header.warnings.append(
-            f"Row {places[stop] + 1}, {quoted(' | '.join(filled(below[0])))}, has words where the others have "
-            "numbers. It is kept; drop it if it belongs to the header."
+            doubt(
+                "table.worded_row",
+                f"Row {places[stop] + 1}, {cells}, has words where the others have "
+                "numbers. It is kept; drop it if it belongs to the header.",
+                row=places[stop] + 1,
+                cells=cells,
+            )
         )
     elif (
         len(below) > 1 and all(len(row) == len(names) + 1 for row in below) and cell_at(below[0], len(names))
     ):
         header.names = ["row_name", *names]
-        header.warnings.append("The header is one name short, so the first column is taken for row names.")
+        header.warnings.append(
+            doubt(
+                "table.row_names", "The header is one name short, so the first column is taken for row names."
+            )
+        )
     return header
 
 
 def _numbered(rows: list[Row], top: int, place: int) -> Header:
     header = Header([f"column_{n + 1}" for n in range(max(map(len, rows[top:])))], top, rows[:top])
     header.warnings.append(
-        f"Row {place + 1} looks like data, not a header, so the columns are given numbers."
+        doubt(
+            "table.no_header",
+            f"Row {place + 1} looks like data, not a header, so the columns are given numbers.",
+            row=place + 1,
+        )
     )
     if top:
         header.notes.append(f"Skipped above it: {_listed(header.above)}.")

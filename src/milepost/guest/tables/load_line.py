@@ -12,7 +12,7 @@ from ..text.dates import ISO
 from .kinds import filled
 from .profile import PANDAS_GAPS, Profile, in_brief
 from .scan import Scan
-from .table import Column, DataTable, literal, load_call, quoted, run, span
+from .table import Column, DataTable, doubt, literal, load_call, quoted, run, span
 
 _DATE_NAME = re.compile(r"(?<![a-z])date|日期", re.IGNORECASE)
 
@@ -81,17 +81,30 @@ class LoadLine:
         scan, totals = self.scan, self.scan.ledger.totals
         if scan.overflow is not None:
             self.warnings.append(
-                f"Row {scan.overflow + 1} has more fields than the header, perhaps from a separator without "
-                "quotes. The extra fields are dropped; check such rows."
+                doubt(
+                    "table.long_row",
+                    f"Row {scan.overflow + 1} has more fields than the header, perhaps from a separator without "
+                    "quotes. The extra fields are dropped; check such rows.",
+                    row=scan.overflow + 1,
+                )
             )
         if scan.shorter is not None:
             self.warnings.append(
-                f"Row {scan.shorter + 1} has fewer fields than the header; the rest are gaps."
+                doubt(
+                    "table.short_row",
+                    f"Row {scan.shorter + 1} has fewer fields than the header; the rest are gaps.",
+                    row=scan.shorter + 1,
+                )
             )
         unnamed = sum(key.startswith("Unnamed: ") for key in self.keys)
         if unnamed > max(2, len(self.keys) / 2):
             self.warnings.insert(
-                0, f"{unnamed} columns have no name, so this may not be one table. Look at it with read_file."
+                0,
+                doubt(
+                    "table.unnamed",
+                    f"{unnamed} columns have no name, so this may not be one table. Look at it with read_file.",
+                    count=unnamed,
+                ),
             )
         whole = [total.row for total in totals if total.whole][-1:]
         left_out = [f"the totals row {quoted(' | '.join(filled(row)))}" for row in whole]
@@ -120,7 +133,12 @@ class LoadLine:
         for key, markers in gaps.items():
             if words := [m for m in markers if m.strip() in ("NA", "None") and not profiles[key].numeric]:
                 self.warnings.append(
-                    f"{quoted(words[0])} in {quoted(key)} is read as a gap; keep_default_na=False keeps it."
+                    doubt(
+                        "table.word_as_gap",
+                        f"{quoted(words[0])} in {quoted(key)} is read as a gap; keep_default_na=False keeps it.",
+                        value=quoted(words[0]),
+                        column=quoted(key),
+                    )
                 )
                 break
 
@@ -142,7 +160,12 @@ class LoadLine:
                     mark = "," if styles[key] == "comma" else "."
                     meaning = "a decimal mark" if mark in found.two_ways else "a thousands separator"
                     self.warnings.append(
-                        f"{quoted(found.two_ways)} in {quoted(key)} is ambiguous; it is read with {meaning}."
+                        doubt(
+                            "table.read_as_decimal" if mark in found.two_ways else "table.read_as_thousands",
+                            f"{quoted(found.two_ways)} in {quoted(key)} is ambiguous; it is read with {meaning}.",
+                            value=quoted(found.two_ways),
+                            column=quoted(key),
+                        )
                     )
         marked = {key: found for key, found in numbers.items() if found.characters & {",", "."}}
         # pandas has one setting for the whole file, and applies it to a sheet's real numbers too.
@@ -167,8 +190,12 @@ class LoadLine:
             self._assign(column, numbers.conversion(_series(column), style))
         if _DATE_NAME.search(key) and reading.low > 15_000 and reading.high < 75_000:
             self.warnings.append(
-                f"{quoted(column.name)} looks like spreadsheet serial dates: "
-                f'pd.to_datetime({_series(column)}, unit="D", origin="1899-12-30").'
+                doubt(
+                    "table.serial_dates",
+                    f"{quoted(column.name)} looks like spreadsheet serial dates: "
+                    f'pd.to_datetime({_series(column)}, unit="D", origin="1899-12-30").',
+                    column=quoted(column.name),
+                )
             )
 
     def _date(self, column: Column, key: str, profile: Profile) -> None:
@@ -179,8 +206,13 @@ class LoadLine:
             column.detail = "ambiguous dates"
             choices = " or ".join(f"format={literal(form)}" for form in dates.formats)
             self.warnings.append(
-                f"The dates in {quoted(column.name)}, such as {quoted(dates.example)}, are ambiguous: day or "
-                f"month may come first. They stay text; use pd.to_datetime({series}, ...) with {choices}."
+                doubt(
+                    "table.day_or_month",
+                    f"The dates in {quoted(column.name)}, such as {quoted(dates.example)}, are ambiguous: day or "
+                    f"month may come first. They stay text; use pd.to_datetime({series}, ...) with {choices}.",
+                    column=quoted(column.name),
+                    value=quoted(dates.example),
+                )
             )
             return
         form, ends = next(iter(dates.formats.items()))
@@ -232,20 +264,46 @@ class LoadLine:
             self.notes.append(f"{name} holds codes, kept as text so that no digit is lost.")
         elif numbers.mixed_units and numbers.count == profile.filled:
             units = ", ".join(sorted(numbers.units) + ["none"] * numbers.bare)
-            self.warnings.append(f"{name} stays text because it mixes units: {units}.")
-        elif numbers.misfits and numbers.count >= 0.6 * profile.filled:
             self.warnings.append(
-                f"{name} stays text because some values ({profile.filled - numbers.count:,}) are not numbers: "
-                f'{", ".join(map(quoted, numbers.misfits))}. pd.to_numeric(..., errors="coerce") drops them.'
+                doubt(
+                    "table.units_or_none" if numbers.bare else "table.mixed_units",
+                    f"{name} stays text because it mixes units: {units}.",
+                    column=name,
+                    units=", ".join(sorted(numbers.units)),
+                )
+            )
+        elif numbers.misfits and numbers.count >= 0.6 * profile.filled:
+            count, examples = f"{profile.filled - numbers.count:,}", ", ".join(map(quoted, numbers.misfits))
+            self.warnings.append(
+                doubt(
+                    "table.not_numbers",
+                    f"{name} stays text because some values ({count}) are not numbers: "
+                    f'{examples}. pd.to_numeric(..., errors="coerce") drops them.',
+                    column=name,
+                    count=count,
+                    examples=examples,
+                )
             )
         elif profile.dates.example:
-            self.warnings.append(f"{name} stays text because its dates do not all fit one format.")
+            self.warnings.append(
+                doubt(
+                    "table.mixed_dates",
+                    f"{name} stays text because its dates do not all fit one format.",
+                    column=name,
+                )
+            )
         spellings: dict[str, str] = {}
         for value in values if len(values) <= 200 else ():
             plain = unicodedata.normalize("NFKC", value).casefold().rstrip(".。")
             if (other := spellings.setdefault(plain, value)) != value:
                 self.warnings.append(
-                    f"{name} has one value spelt two ways: {quoted(other)} and {quoted(value)}."
+                    doubt(
+                        "table.two_spellings",
+                        f"{name} has one value spelt two ways: {quoted(other)} and {quoted(value)}.",
+                        column=name,
+                        one=quoted(other),
+                        other=quoted(value),
+                    )
                 )
                 break
 
@@ -255,7 +313,11 @@ class LoadLine:
             column.gaps = 0
         else:
             self.warnings.append(
-                f"{quoted(column.name)} has merged cells; only the first of each has the value."
+                doubt(
+                    "table.merged",
+                    f"{quoted(column.name)} has merged cells; only the first of each has the value.",
+                    column=quoted(column.name),
+                )
             )
 
     def _assign(self, column: Column, code: str) -> None:

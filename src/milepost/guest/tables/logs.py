@@ -15,7 +15,7 @@ from ..text.dates import moment
 from ..text.encoding import Encoding
 from ..text.numbers import PRINTED_DIGITS, plain_digits
 from .profile import MAX_DISTINCT, in_brief
-from .table import Column, DataTable, Effort, quoted, span
+from .table import Column, DataTable, Effort, doubt, quoted, span
 
 _SAMPLE = 2**15
 _LONGEST_TITLE = 5
@@ -90,7 +90,11 @@ def inspect_log(path: Path, encoding: Encoding, effort: Effort) -> DataTable:
     if title := list(takewhile(lambda line: not _begins_entry(line), _lines(path, encoding))):
         notes.append(f"Left out, above the first entry: {', '.join(map(quoted, title))}.")
     warnings = [
-        f"Amounts come in several units, each in its own column: {', '.join(used)}."
+        doubt(
+            "table.several_units",
+            f"Amounts come in several units, each in its own column: {', '.join(used)}.",
+            units=", ".join(used),
+        )
         for units in _ALIKE
         if len(used := [unit for unit in units.split("|") if unit in kept]) > 1
     ]

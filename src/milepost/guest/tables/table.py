@@ -21,6 +21,19 @@ class Effort:
     """In a file of more bytes than this, the number of rows is estimated."""
 
 
+class Doubt(str):
+    """A warning as a model reads it. Its code and values let the host word it for a person, from table.toml."""
+
+    code: str
+    values: dict[str, str]
+
+
+def doubt(code: str, text: str, /, **values: object) -> Doubt:
+    made = Doubt(text)
+    made.code, made.values = code, {name: str(value) for name, value in values.items()}
+    return made
+
+
 @dataclass
 class Column:
     name: str
@@ -45,7 +58,7 @@ class DataTable:
     sheets: str = ""
     notes: list[str] = field(default_factory=list)
     """What the load line already deals with."""
-    warnings: list[str] = field(default_factory=list)
+    warnings: list[Doubt] = field(default_factory=list)
     """What is left for the reader to decide."""
     sheet: str | None = None
     sheet_number: int = 0

@@ -10,7 +10,7 @@ from itertools import chain, islice
 from ..text.total_words import is_average, is_label, may_hold_a_label, plain_label
 from .kinds import cell_at, column_kinds, extent, filled, kind_of
 from .sums import Match, Sums, amount, compare
-from .table import Row, quoted
+from .table import Doubt, Row, doubt, quoted
 
 _LONGEST_GROUP = 300
 
@@ -52,7 +52,7 @@ class Ledger:
         """Labels, such as "Total protein", that have proved to belong to real rows."""
         self.totals: list[Suspect] = []
         self.notes: list[str] = []
-        self.warnings: list[str] = []
+        self.warnings: list[Doubt] = []
         self._held: list[Suspect] = []
         self._sums, self._doubtful = Sums(), Sums()
         self._waiting: list[Row] = []
@@ -139,7 +139,11 @@ class Ledger:
                 self.ordinary.add(label)
             if final and self._sums.rows > 2 and _looks_summed(row, self._sums, bare):
                 self.warnings.append(
-                    f"The last row, {_shown(row)}, is kept, but it may be a total: it adds up the rows above."
+                    doubt(
+                        "table.last_row",
+                        f"The last row, {_shown(row)}, is kept, but it may be a total: it adds up the rows above.",
+                        cells=_shown(row),
+                    )
                 )
             return False
         if not suspect.match and not bare and not near and not leading and self._is_common(label):
@@ -211,7 +215,11 @@ class Ledger:
                 return [self._held.pop(0)]
         elif self._sums.rows > 3 and _looks_summed(self._first, self._sums - Sums.of([self._first])):
             self.warnings.append(
-                f"The first row, {_shown(self._first)}, is kept, but it may be a total: it adds up the rows below."
+                doubt(
+                    "table.first_row",
+                    f"The first row, {_shown(self._first)}, is kept, but it may be a total: it adds up the rows below.",
+                    cells=_shown(self._first),
+                )
             )
         return []
 
@@ -228,23 +236,34 @@ class Ledger:
     def _name(self, at: int) -> str:
         return quoted(cell_at(self.names, at) or f"column {at + 1}")
 
-    def _figures(self, suspect: Suspect, match: Match) -> str:
+    def _figures(self, suspect: Suspect, match: Match) -> tuple[str, dict[str, str]]:
+        """How a row differs from the sum, in words and as values."""
         at, added = next(iter(match.off.items()))
-        return f"in {self._name(at)} it has {suspect.row[at].strip()}, and the rows add up to {added:.12g}"
+        values = {"column": self._name(at), "stated": suspect.row[at].strip(), "added": f"{added:.12g}"}
+        return "in {column} it has {stated}, and the rows add up to {added}".format_map(values), values
 
-    def _disagreement(self, total: Suspect) -> list[str]:
+    def _disagreement(self, total: Suspect) -> list[Doubt]:
         if not (total.match and total.match.off) or len(self.warnings) > 2:
             return []
-        return [f"Row {total.place + 1} is left out as a total, but {self._figures(total, total.match)}."]
+        row, (figures, values) = total.place + 1, self._figures(total, total.match)
+        return [
+            doubt(
+                "table.total_differs", f"Row {row} is left out as a total, but {figures}.", row=row, **values
+            )
+        ]
 
-    def _doubts(self, kept: list[Suspect]) -> list[str]:
+    def _kept(self, suspect: Suspect) -> Doubt:
+        row, cells = suspect.place + 1, quoted(suspect.label) if suspect.label else _shown(suspect.row)
+        figures, values = self._figures(suspect, suspect.nearest) if suspect.nearest else ("", {})
+        text = (
+            f"Row {row}, {cells}, is kept, as it does not add up the other rows{figures and f': {figures}'}. "
+            "If it is a total, drop it before summing."
+        )
+        return doubt("table.kept_nearly" if values else "table.kept", text, row=row, cells=cells, **values)
+
+    def _doubts(self, kept: list[Suspect]) -> list[Doubt]:
         if len(kept) <= 2 and not any(each.match for each in kept):
-            return [
-                f"Row {each.place + 1}, {quoted(each.label) if each.label else _shown(each.row)}, is kept, as it does "
-                f"not add up the other rows{f': {self._figures(each, each.nearest)}' if each.nearest else ''}. "
-                "If it is a total, drop it before summing."
-                for each in kept
-            ]
+            return list(map(self._kept, kept))
         labels = Counter(each.label for each in kept).most_common(3)
         which = ", ".join(
             f"{count:,} {quoted(label) if label else 'with no label'}" for label, count in labels
@@ -254,12 +273,23 @@ class Ledger:
         # Rows with a label that had become common were let through uncounted.
         if any(each.label in self.ordinary for each in kept):
             return [
-                f"Over {len(kept):,} rows labelled as totals, such as {quoted(labels[0][0])}, are kept, since many do "
-                "not add up the rows above. If they are totals, drop them before summing."
+                doubt(
+                    "table.many_labelled",
+                    f"Over {len(kept):,} rows labelled as totals, such as {quoted(labels[0][0])}, are kept, since many do "
+                    "not add up the rows above. If they are totals, drop them before summing.",
+                    count=f"{len(kept):,}",
+                    label=quoted(labels[0][0]),
+                )
             ]
         return [
-            f"All {len(kept):,} rows that may be totals ({which}) are kept, since {why} the rows above. "
-            "If they are totals, drop them before summing."
+            doubt(
+                "table.maybe_totals",
+                f"All {len(kept):,} rows that may be totals ({which}) are kept, since {why} the rows above. "
+                "If they are totals, drop them before summing.",
+                count=f"{len(kept):,}",
+                row=kept[0].place + 1,
+                passed=f"{passed:,}",
+            )
         ]
 
 

@@ -21,8 +21,8 @@ class Calculation:
     """The workbook with its values."""
     placeholder: object = ""
     """What a cell that awaits its value holds."""
-    failures: dict[str, list[str]] = field(default_factory=dict)
-    """By sheet, the cells that gave an error or no value."""
+    failures: dict[str, list[tuple[str, str]]] = field(default_factory=dict)
+    """By sheet, the cells that gave an error or no value, and what they gave."""
     refusal: str = ""
 
 
@@ -41,7 +41,7 @@ def calculate(data: bytes) -> Calculation | None:
     unsure = {cell: f"is not calculated, since {cause}" for cell, cause in outcome.unsure.items()}
     for cells, what in grouped(outcome.errors | unsure):
         sheet, _, where = cells.rpartition("!")
-        calculation.failures.setdefault(sheet, []).append(f"{where} ({what.removeprefix('gives ')})")
+        calculation.failures.setdefault(sheet, []).append((where, what.removeprefix("gives ")))
     return calculation
 
 

@@ -21,7 +21,7 @@ from .load_line import LoadLine
 from .scan import Scan, scan, scan_grid
 from .sheet_columns import SheetBlock, cell_text, converted, texts
 from .stray_cells import brought_near
-from .table import DataTable, Effort, literal
+from .table import DataTable, Doubt, Effort, doubt, literal
 from .unsaved_formulas import calculate
 
 _ABOUT = re.compile(
@@ -168,7 +168,7 @@ class Workbook:
             tables.append(table)
         return tables
 
-    def _cells(self, name: str) -> tuple[list[list[Any]], list[str], list[str]]:
+    def _cells(self, name: str) -> tuple[list[list[Any]], list[str], list[Doubt]]:
         """With notes and warnings about its formulas. A value that was saved is never replaced."""
         cells = self._sheets[name].to_python(skip_empty_area=False)
         if not (calculation := self._calculation):
@@ -177,7 +177,11 @@ class Workbook:
             cause = (
                 f"The workbook has formulas with no saved values, which stay unknown: {calculation.refusal}"
             )
-            return cells, [], [f"{cause}. Ask for it to be opened and saved again."]
+            return (
+                cells,
+                [],
+                [doubt("table.unsaved_formulas", f"{cause}. Ask for it to be opened and saved again.")],
+            )
         calculated = self._calculated.get_sheet_by_name(name, load_merged_cells=False)
         fresh, count = calculated.to_python(skip_empty_area=False), 0
         width = max(map(len, [*cells[:1], *fresh[:1]]), default=0)
@@ -189,13 +193,14 @@ class Workbook:
                 if row[at] != value and row[at] in ("", calculation.placeholder):
                     row[at], count = value, count + 1
         notes = [f"Formulas with no saved value were calculated: {count:,}."] if count else []
-        failures = calculation.failures.get(name, [])
-        return (
-            cells,
-            notes,
-            [f"Formulas that give an error or no value are gaps: {', '.join(failures[:3])}."]
-            * bool(failures),
+        failures = calculation.failures.get(name, [])[:3]
+        listed = ", ".join(f"{where} ({what})" for where, what in failures)
+        gaps = doubt(
+            "table.failed_formulas",
+            f"Formulas that give an error or no value are gaps: {listed}.",
+            cells=", ".join(where for where, _ in failures),
         )
+        return cells, notes, [gaps] * bool(failures)
 
 
 def _scans(cells: list[list[Any]], effort: Effort, spans: Spans) -> list[Scan]:
