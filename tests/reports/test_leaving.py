@@ -32,7 +32,6 @@ from milepost.reports.export import export
 from milepost.reports.leaving import contents, likeness
 from milepost.reports.leaving.departure import Audience, Departure
 from milepost.reports.leaving.fields import LISTED, sifted
-from milepost.reports.leaving.withholding import WITHHELD
 from milepost.store.snapshots import Snapshots
 from milepost.store.trees import list_tree
 
@@ -42,6 +41,8 @@ _random = random.Random(3)
 HEADER = ("name", "team", "salary")
 ROWS = [(f"Person{n}", ("Sales", "Ops", "研发")[n % 3], _random.randrange(3000, 9000)) for n in range(60)]
 NOTEBOOK = b'{"cells": [{"outputs": []}], "nbformat": 4}'
+
+WITHHELD = "[from memory, not shared]"
 
 
 def table(rows=ROWS, header=HEADER, separator=","):
@@ -90,7 +91,7 @@ def engine():
 def run(engine, tmp_path):
     """Logs the run `r`, which was handed some files and wrote others. None removes one."""
 
-    def log(handed_in, written, *later, context=""):
+    def log(handed_in, written, *later, context="", goal="Go"):
         (folder := tmp_path / "work").mkdir()
         trees = []
         for files in (handed_in, written):
@@ -98,7 +99,7 @@ def run(engine, tmp_path):
                 (folder / name).parent.mkdir(exist_ok=True)
                 (folder / name).unlink() if data is None else (folder / name).write_bytes(data)
             trees.append(SnapshotTaken(tree=Snapshots(engine.blobs, folder).take()))
-        engine.store.create("r", [RunStarted(goal="Go", context=context), *trees, *later])
+        engine.store.create("r", [RunStarted(goal=goal, context=context), *trees, *later])
         entries = list_tree(engine.blobs, trees[-1].tree)
 
         def reasons(**audience):
@@ -253,6 +254,25 @@ def test_what_an_answer_or_a_file_repeats_of_memory_is_masked(run, engine, note,
     assert leaves == {"a.md": left.encode(), "b.xlsx": "memory" if left != said else made["b.xlsx"]}
     shown = Departure(engine, "r", Audience()).event(stop)
     assert (shown.answer, shown.output) == (left, {"said": left})
+
+
+def test_the_masks_of_a_chinese_run_are_chinese_wherever_the_encoding_allows(run, engine, tmp_path):
+    key, french = "ghp_" + "a1" * 18, "Voilà, le code de la chambre forte, déjà changé, était "
+    chinese = "这是本月的销售报告，保险柜的口令已经更换为"
+    made = {
+        "a.md": f"{chinese} heron-4471".encode("gb18030"),
+        "b.txt": f"{french}heron-4471".encode("cp1252"),
+    }
+    step = ToolFinished(call="c1", name="shell", outcome="ok", output="rows")
+    stop = RunStopped(status="done", answer=f"heron-4471，{key}，[secret removed]")
+    left = run({"in.csv": table()}, made, step, stop, context="- fact: It is heron-4471", goal="汇总销售")()
+    assert left["a.md"].decode("gb18030") == f"{chinese} [来自记忆，未分享]"
+    assert left["b.txt"].decode("cp1252") == french + WITHHELD
+    departure = Departure(engine, "r", Audience(history=True))
+    assert departure.event(stop).answer == "[来自记忆，未分享]，[密钥已移除]，[密钥已移除]"
+    assert departure.event(step).output == "[来自输入文件，未分享]"
+    said = export(engine, "r", "bundle", tmp_path / "r.zip")
+    assert [each.code for each in said[:2]] == ["bundle.masked_memory"] * 2
 
 
 def test_a_figure_that_the_run_worked_out_again_is_not_taken_for_memory(run, engine):

@@ -17,7 +17,7 @@ from milepost.errors import UsageError
 from milepost.events import Event, Json, Proof
 from milepost.messages import coded
 from milepost.reports.leaving.fields import Use, sifted
-from milepost.reports.leaving.private_data import FROM_INPUT, PrivateData
+from milepost.reports.leaving.private_data import PrivateData
 from milepost.store.base import Damaged
 from milepost.store.trees import Entry
 
@@ -107,7 +107,12 @@ class Departure:
 
     def value(self, value: V, listed: Mapping[str, Use] | None = None) -> V:
         """Of what is no event, only what is `listed` leaves."""
-        return sifted(value, self.text, self.is_guarded or not self.audience.history, listed)
+        return sifted(value, self._as_read, self.is_guarded or not self.audience.history, listed)
+
+    def _as_read(self, text: str, use: Use) -> str:
+        """A key that Milepost itself holds was masked as the text was logged, with the mark that models know."""
+        text = self.text(text, use)
+        return text.replace(secrets.MASK, self._private.masks.secret) if use == "result" else text
 
     def event(self, event: E) -> E:
         with self._lock:
@@ -127,6 +132,12 @@ class Departure:
             except Damaged:
                 return Fate(entry._replace(digest=""), "lost")
             return Fate(entry if digest == entry.digest else entry._replace(digest=digest, size=size), why)
+
+    def loses_notes(self, entry: Entry) -> bool:
+        """Whether quotations from memory are masked in the file, and not only secrets."""
+        with self._lock:
+            with_notes = self._private.masked_copy(entry.digest, memory=True)
+            return self._private.masked_copy(entry.digest, memory=self.audience.memory) != with_notes
 
     def files(self, entries: Mapping[str, Entry]) -> dict[str, Entry]:
         """Those that leave, with the folders that they are in."""
@@ -196,15 +207,16 @@ class Departure:
 
     def _without_readings(self, event: Event) -> Json:
         """These hold what was read in any form, so they are replaced and not searched."""
+        mask = self._private.masks.input
         match event:
             case events.ToolFinished():
-                return {"output": FROM_INPUT}
+                return {"output": mask}
             case events.ThreadStarted():
-                return {"prompt": f"{self._private.goal}\n\n{FROM_INPUT}"}
+                return {"prompt": f"{self._private.goal}\n\n{mask}"}
             case events.MessageAdded() if event.kind != "user":
-                return {"text": FROM_INPUT}
+                return {"text": mask}
             case events.Compacted() if event.summary:
-                return {"summary": FROM_INPUT}
+                return {"summary": mask}
             case events.InputRequested() if event.host:  # These are what was about to be sent.
                 return {"arguments": {}}
             case events.ToolStarted() | events.InputRequested() if event.call in self._unshown_calls:

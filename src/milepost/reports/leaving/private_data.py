@@ -18,6 +18,7 @@ from milepost.guest.text.encoding import detect
 from milepost.proof.queries import query_in
 from milepost.reports.leaving.contents import Part, parts_of
 from milepost.reports.leaving.likeness import MOST_READ, Likeness
+from milepost.reports.leaving.masks import Masks, masks_in
 from milepost.reports.leaving.withholding import Withholder, source_run
 from milepost.reports.leaving.words import words_of
 from milepost.sandbox.project import secret_mask_of
@@ -28,7 +29,6 @@ from milepost.store.base import BlobInfo, Blobs, Damaged
 from milepost.store.content import Area, ContentBlobs
 from milepost.store.trees import Change, Entry, changes
 
-FROM_INPUT = "[from an input, not shared]"
 Mark = Literal["secret", "memory", "input", "notebook", "sealed", "binary"]
 _LEAST_READ, _LARGEST_SEARCHED = 4096, 256 << 20
 
@@ -106,6 +106,10 @@ class PrivateData:
         """A run that makes a skill or a recipe reads those of another."""
         return bool(self.inputs) or self._is_second_hand
 
+    @property
+    def masks(self) -> Masks:
+        return self.memory.masks
+
     def is_outdated(self) -> bool:
         """As when the run was deleted and imported again."""
         if not (last := self._last):
@@ -125,13 +129,15 @@ class PrivateData:
             self._findings.clear()
             self._masked.clear()
 
-    def masked(self, text: str, *, memory: bool) -> str:
+    def masked(self, text: str, *, memory: bool, masks: Masks | None = None) -> str:
         """Without secrets, and without notes from memory unless `memory` may stay."""
-        text = secrets.redact(self._without_values(text), by_shape=True)
-        return text if memory else self.memory.without_notes(text)
+        masks = masks or self.masks
+        if (clean := secrets.redact(self._without_values(text), by_shape=True)) != text:
+            text = clean.replace(secrets.MASK, masks.secret)
+        return text if memory else self.memory.without_notes(text, masks.memory)
 
     def without_inputs(self, text: str) -> str:
-        return self._known_inputs().masked(text, self._public, FROM_INPUT)
+        return self._known_inputs().masked(text, self._public, self.masks.input)
 
     def masked_copy(self, digest: str, *, memory: bool) -> tuple[str, int]:
         """Its digest in `blobs`, and its size. Raises Damaged."""
@@ -277,11 +283,14 @@ class PrivateData:
         if has_own or self.masked(text, memory=True) != text:
             yield "secret"
         # A document's markup has sizes and ids of its own, which a note may have by chance.
-        elif part.kind != "fixture" and self.memory.without_notes(text) != text:
+        elif part.kind != "fixture" and self.memory.without_notes(text, "") != text:
             yield "memory"
 
     def _masked_bytes(self, data: bytes, memory: bool) -> bytes:
         if encoding := detect(data):
-            clean = self.masked(text := encoding.decode(data), memory=memory)
+            words = "".join(self.masks)
+            fits = words.encode(encoding.name, "replace").decode(encoding.name) == words
+            masks = self.masks if fits else masks_in("en")
+            clean = self.masked(text := encoding.decode(data), memory=memory, masks=masks)
             return data if clean == text else encoding.bom + clean.encode(encoding.name, "replace")
         return secrets.redact(self._without_values(data.decode("latin-1"))).encode("latin-1")

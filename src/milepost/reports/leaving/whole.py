@@ -9,7 +9,6 @@ from milepost.disk import shown
 from milepost.events import Event, SnapshotTaken, ToolFinished
 from milepost.messages import Coded, coded
 from milepost.reports.leaving.departure import Departure, Why
-from milepost.reports.leaving.withholding import WITHHELD
 from milepost.store.base import Damaged
 from milepost.store.trees import Entry, Listing, read_listing, write_listing
 
@@ -109,6 +108,6 @@ class WholeRun:
             if why and (why == "lost" or not leaving):
                 self.behind[why].add(path)
             elif leaving and leaving != entry:
-                has_notes = WITHHELD.encode() in self.blobs.get(leaving.digest)
+                has_notes = self._departure.loses_notes(entry)
                 self.altered[path] = "bundle.masked_memory" if has_notes else "bundle.masked_secret"
         return kept

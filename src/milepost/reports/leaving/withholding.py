@@ -10,10 +10,11 @@ from typing import TypeVar, cast
 from milepost import events
 from milepost.events import Event, Figure, Json, RunStarted, ToolFinished, ToolStarted
 from milepost.reports.leaving.echoes import Echoes
+from milepost.reports.leaving.masks import masks_in
 from milepost.reports.leaving.words import covered
+from milepost.reports.lines import language_of_goal
 
 E = TypeVar("E", bound=Event)
-WITHHELD = "[from memory, not shared]"
 _PRIVATE_TOOLS = {"recall", "find_skills", "load_skill"}
 _LABEL = re.compile(r"^(?:- )?(?:(?:fact|procedure|Goal|Follow-up|Message|Lesson|Files|Outcome \(.*?\)): )?")
 _LISTED = re.compile("- (?:fact|procedure): ")
@@ -46,6 +47,7 @@ class Withholder:
     def __init__(self) -> None:
         self.edition = 0
         """Goes up when there is more to withhold."""
+        self.masks = masks_in("en")
         self._echoes = Echoes()
         self._goal = self._context = ""
         self._second_hand = False
@@ -55,6 +57,7 @@ class Withholder:
     def learn(self, event: Event) -> None:
         if isinstance(event, RunStarted):
             self._goal, self._context, self._second_hand = event.goal, event.context, bool(source_run(event))
+            self.masks = masks_in(language_of_goal(event.goal))
             self._note(event.context)
             self._echoes.said(event.goal)
             self._listen_for([line for line in event.context.splitlines() if _LISTED.match(line)])
@@ -73,8 +76,8 @@ class Withholder:
         elif isinstance(event, ToolFinished):
             self._echoes.found(event.output)
 
-    def without_notes(self, text: str) -> str:
-        return covered(text, self._echoes.spans(text), WITHHELD)
+    def without_notes(self, text: str, mask: str) -> str:
+        return covered(text, self._echoes.spans(text), mask)
 
     def _listen_for(self, lines: list[str]) -> None:
         self.edition += 1
@@ -89,10 +92,10 @@ class Withholder:
             case RunStarted():
                 return {"context": ""}
             case events.ThreadStarted():
-                prompt = WITHHELD if self._second_hand else self._masked(event.prompt)
+                prompt = self.masks.memory if self._second_hand else self._masked(event.prompt)
                 return {"system": self._masked(event.system), "prompt": prompt}
             case ToolFinished() if event.call in self._calls:
-                return {"output": WITHHELD, "blob": None, "data": {}, "images": ()}
+                return {"output": self.masks.memory, "blob": None, "data": {}, "images": ()}
             case events.ModelReplied(message=message):
                 said = {"text": self._masked(message.text), "reasoning": self._masked(message.reasoning)}
                 if said != {"text": message.text, "reasoning": message.reasoning}:
@@ -109,7 +112,7 @@ class Withholder:
 
     def _figures(self, figures: tuple[Figure, ...]) -> tuple[Figure, ...]:
         return tuple(
-            each.model_copy(update={"excerpt": WITHHELD if each.where in self._calls else excerpt})
+            each.model_copy(update={"excerpt": self.masks.memory if each.where in self._calls else excerpt})
             if (excerpt := self._masked(each.excerpt) if each.origin == "goal" else each.excerpt)
             else each
             for each in figures
@@ -129,5 +132,5 @@ class Withholder:
             at = 0
             while (at := text.find(line[:_OPENING], at)) >= 0:
                 length = len(os.path.commonprefix([line, text[at : at + len(line)]]))  # noqa: RUF071
-                text, at = text[:at] + WITHHELD + text[at + length :], at + len(WITHHELD)
+                text, at = text[:at] + self.masks.memory + text[at + length :], at + len(self.masks.memory)
         return text
