@@ -145,6 +145,11 @@ def in_each_language(message: Exception | str) -> dict[str, str]:
     return {"code": explained["en"].code} | {language: each.text for language, each in explained.items()}
 
 
+def words_if_coded(message: Coded) -> dict[str, str] | None:
+    """For a text that may as well be a person's own, which is shown as it is."""
+    return in_each_language(message) if message.code else None
+
+
 def _attempt(said: Coded, language: str, *, terminal: bool) -> str:
     """A log may come from another release or a removed feature, and may have lost its values on the way."""
     try:

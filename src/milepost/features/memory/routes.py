@@ -99,9 +99,7 @@ def distil_skill(site: TheSite, caller: Caller, body: FromRun) -> Json:
     """Start the run that turns a verified one into a skill."""
     require_learning(site.settings())
     run = lesson_of(site.runs.engine.store, body.run, caller.owner).run
-    return {
-        "id": site.runs.start(f"Distil run {run} into a skill.", owner=caller.owner, action=action_for(run))
-    }
+    return {"id": site.runs.start(coded("skill.goal", run=run), owner=caller.owner, action=action_for(run))}
 
 
 @ui.get("/skills/{name}")

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from milepost.interfaces.cli.options import config_option, json_option, open_runs, settings_options
+from milepost.messages import coded
 
 if TYPE_CHECKING:
     from milepost.features.memory.skills import Skills
@@ -74,7 +75,7 @@ def distil(run: str, **options: Any) -> None:
     require_learning(runs.settings())
     run = lesson_of(runs.engine.store, runs.resolve(run), "").run
     action = action_for(run)
-    start(f"Distil run {run} into a skill.", options | {"files": (), "workspace": None, "checks": ()}, action)
+    start(coded("skill.goal", run=run), options | {"files": (), "workspace": None, "checks": ()}, action)
 
 
 @command.command()

@@ -19,7 +19,7 @@ from milepost.engine.roster import Roster
 from milepost.errors import MilepostError, UsageError
 from milepost.events import Json, Value
 from milepost.features.schedules.timing import Timing
-from milepost.messages import coded
+from milepost.messages import Coded, coded
 from milepost.runs.service import Runs
 from milepost.store.snapshots import Snapshots
 from milepost.store.trees import list_tree
@@ -88,6 +88,16 @@ class Schedule(Value):
         if self.timing.after(self.handled) is None and self.owed is None:
             return "ended"
         return "paused" if self.paused or self.lacks else "active"
+
+    @property
+    def title(self) -> Coded:
+        """The goal, with a code if it only names a recipe."""
+        if not self.recipe:
+            return Coded(self.goal)
+        from milepost.features.recipes.titles import of_run
+
+        said = of_run(self.recipe.name, self.recipe.urls)
+        return Coded(self.goal, said.code, said.values)
 
     @property
     def lacks(self) -> str:

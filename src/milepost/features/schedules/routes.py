@@ -16,7 +16,7 @@ from milepost.features.schedules.view import ScheduleView
 from milepost.interfaces.web.access import Caller, TheSite
 from milepost.interfaces.web.schemas import Body, NewRun, Options, Text, pairs
 from milepost.interfaces.web.uploads import bodies, with_files
-from milepost.messages import coded, in_each_language
+from milepost.messages import coded, in_each_language, words_if_coded
 from milepost.runs.status import RunDetail
 
 api = APIRouter(prefix="/schedules", tags=["schedules"])
@@ -171,6 +171,7 @@ def list_cards(site: TheSite, caller: Caller) -> list[Json]:
 
     return [
         ScheduleView.of(schedule).model_dump()
-        | {"outcomes": outcomes(schedule), "words": in_each_language(UsageError(schedule.problem))}
+        | {"outcomes": outcomes(schedule), "title": words_if_coded(schedule.title)}
+        | {"words": in_each_language(UsageError(schedule.lacks or schedule.problem))}
         for schedule in Schedules.of(site.runs).all(caller.owner)
     ]

@@ -43,7 +43,9 @@ def add(source: str, task: str, **options: Any) -> None:
     except MilepostError as error:
         raise UsageError(message_of(error)) from None
     arguments = {"name": sources.ADD, "arguments": {"source": source, "task": task}}
-    start(f"Add {source} to the toolbox", options, ToolCall(id="add", name="call_tool", arguments=arguments))
+    start(
+        coded("tool.goal", source=source), options, ToolCall(id="add", name="call_tool", arguments=arguments)
+    )
 
 
 @command.command("list")

@@ -8,12 +8,13 @@ from fastapi import HTTPException
 
 from milepost.events import Event, Json, Proof, RunStopped
 from milepost.interfaces.web import files
-from milepost.messages import coded
+from milepost.messages import LANGUAGES, Coded, coded, explain
 from milepost.reports.leaving.departure import Audience, Departure
 from milepost.reports.leaving.fields import Use
 from milepost.runs.files import Change, Contents, Entry
 from milepost.runs.service import Runs
 from milepost.runs.status import RunDetail
+from milepost.runs.titles import title_of
 
 _DETAIL: dict[str, Use] = {
     **dict.fromkeys(("id", "usage", "started", "updated", "model", "files", "action", "limits"), "name"),
@@ -37,6 +38,9 @@ class View:
 
     def detail(self, at: int | None) -> RunDetail:
         return self.runs.detail(self.run, at)
+
+    def title(self, goal: str) -> Coded:
+        return title_of(next(iter(self.runs.events(self.run, upto=1)), None), goal)
 
     def listing(self, at: int | None) -> dict[str, Entry]:
         return files.listing(self.runs.files, self.run, at)
@@ -90,6 +94,11 @@ class VisitorsView(View):
                 "values": {},
             }
         return self.departure().value(detail.model_copy(update=hidden), _DETAIL)
+
+    def title(self, goal: str) -> Coded:
+        """Its values have not been through the filter, so they may say no more than the goal, which has."""
+        title = super().title(goal)
+        return title if any(explain(title, each).text == goal for each in LANGUAGES) else Coded(goal)
 
     def listing(self, at: int | None) -> dict[str, Entry]:
         everything = self.runs.files.listing(self.run, self.moment(at))

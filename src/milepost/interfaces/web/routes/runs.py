@@ -11,11 +11,18 @@ from milepost.events import Json, RunStarted
 from milepost.interfaces.web.access import Caller, TheSite
 from milepost.interfaces.web.schemas import LARGEST, Body, NewRun
 from milepost.interfaces.web.uploads import Uploads, bodies, with_files, with_uploads
-from milepost.messages import coded, in_each_language
+from milepost.messages import coded, in_each_language, words_if_coded
 from milepost.runs.status import RunDetail, RunRow, Status
+from milepost.runs.titles import title_of
 
 router = APIRouter(tags=["runs"])
 _WORK = ("results", "files")
+
+
+class Listed(RunRow):
+    title: dict[str, str] | None = Field(
+        description="In `en` and `zh`, for a run whose goal Milepost wrote, such as a recipe's."
+    )
 
 
 class Imported(RunDetail):
@@ -30,15 +37,22 @@ def list_runs(
     status: Status | None = None,
     limit: Annotated[int, Query(ge=1, le=500)] = 50,
     offset: Annotated[int, Query(ge=0, le=LARGEST)] = 0,
-) -> list[RunRow]:
+) -> list[Listed]:
     """Your runs, newest first. `status=waiting` gives those that need you.
 
     Each word of `search` must be in the goal, a message, an answer or a file's name.
     """
     found = site.runs.list(owner=caller.owner, search=search, status=status, limit=limit, offset=offset)
     starts = (event for summary in found for event in site.runs.events(summary.id, upto=1))
-    forks = {start.run: start.forked_from for start in starts if isinstance(start, RunStarted)}
-    return [RunRow(**vars(summary), forked_from=forks.get(summary.id)) for summary in found]
+    started = {start.run: start for start in starts if isinstance(start, RunStarted)}
+    return [
+        Listed(
+            **vars(summary),
+            forked_from=start.forked_from if (start := started.get(summary.id)) else None,
+            title=words_if_coded(title_of(start, summary.goal)),
+        )
+        for summary in found
+    ]
 
 
 @router.post("/runs", status_code=201, openapi_extra=bodies(NewRun))

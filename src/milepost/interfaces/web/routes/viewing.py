@@ -15,7 +15,7 @@ from milepost.interfaces.web.audience import View
 from milepost.interfaces.web.entries import call_html, delta, entry
 from milepost.interfaces.web.event_stream import stream
 from milepost.interfaces.web.routes.reading import INERT, Number, download_file
-from milepost.messages import coded, in_each_language
+from milepost.messages import coded, in_each_language, words_if_coded
 from milepost.reports.figure_marks import PAGES
 from milepost.reports.pictures import IMAGES
 
@@ -44,6 +44,7 @@ def overview(view: TheView, at: At = None) -> Json:
         "pending_html": shown,
         "pending_words": words,
         "words": in_each_language(detail.said),
+        "title": words_if_coded(view.title(detail.goal)),
         "shows": view.shows(),
         "subject": _subject(view) if detail.action else None,
     }

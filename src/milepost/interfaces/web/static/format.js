@@ -1,5 +1,5 @@
 import { h } from "./dom.js";
-import { language, t } from "./language.js";
+import { language, said, t } from "./language.js";
 
 const STATUSES = {
   queued: ["busy", t("Queued")],
@@ -20,6 +20,7 @@ export const timezone = zone === "Etc/Unknown" ? undefined : zone;
 export const chip = (tone, label) => h(`span.chip.${tone}`, label);
 // A run that has waited too long for a person has stopped, and then it has a reason.
 export const isGoing = (run) => ["running", "queued", "waiting"].includes(run.status) && !run.reason;
+export const titleOf = ({ title, goal }) => (title ? said(title) : goal);
 export const statusChip = (run) => chip(...STATUSES[run.status === "done" ? run.verdict : run.status]);
 export const money = (cost) => (cost == null ? t("unknown") : `$${cost.toFixed(cost > 0 && cost < 0.1 ? 3 : 2)}`);
 export const count = (number) => new Intl.NumberFormat(language, { notation: "compact" }).format(number);

@@ -1,5 +1,5 @@
 import { button, coalesced, dialog, empty, fill, h, navigate, select, setQuery, uploadButton } from "../dom.js";
-import { chip, money, statusChip, when } from "../format.js";
+import { chip, money, statusChip, titleOf, when } from "../format.js";
 import { get, post } from "../http.js";
 import { said, t } from "../language.js";
 import { newTask } from "./new-task.js";
@@ -69,7 +69,7 @@ function row(run) {
   return h(
     "a.run-row",
     { href: `/runs/${run.id}` },
-    h(".row.title", run.forked_from && chip("plain", t("A fork")), h("span.clip", run.goal.slice(0, 300))),
+    h(".row.title", run.forked_from && chip("plain", t("A fork")), h("span.clip", titleOf(run).slice(0, 300))),
     statusChip(run),
     h("span.muted.figure", run.usage.cost == null ? "–" : money(run.usage.cost)),
     h("span.muted.figure", when(run.started)),

@@ -1,7 +1,7 @@
 import { Attachments } from "../attachments.js";
 import { button, checkbox, dialog, empty, field, fill, h, heading, navigate, select, tick } from "../dom.js";
 import { keepDraft } from "../drafts.js";
-import { chip, statusChip, when } from "../format.js";
+import { chip, statusChip, titleOf, when } from "../format.js";
 import { get, post, put, remove, request } from "../http.js";
 import { language, said, t } from "../language.js";
 import { sourceChoice } from "../source-choice.js";
@@ -103,7 +103,7 @@ function card(schedule, me, reload) {
   const outcome = (run) => h("a.tag", { href: `/runs/${run.id}` }, statusChip(run), h("small", when(run.started)));
   return h(
     "article.card.stack.tight",
-    h(".row.between", h("h2.clip", { title: schedule.goal }, schedule.goal), chip(...STATUSES[schedule.status])),
+    h(".row.between", h("h2.clip", { title: titleOf(schedule) }, titleOf(schedule)), chip(...STATUSES[schedule.status])),
     h("p", inWords(schedule), schedule.next && ` · ${t("Next: {0}", inItsZone(schedule))}`),
     h("small", facts.filter(Boolean).join(" · ")),
     schedule.problem && h("p.banner", t("Could not start: {0}", said(schedule.words))),

@@ -1,5 +1,5 @@
 import { action, fill, h, heading, select } from "../dom.js";
-import { count, money } from "../format.js";
+import { count, money, titleOf } from "../format.js";
 import { get } from "../http.js";
 import { language, t } from "../language.js";
 import { meter } from "../run/plan.js";
@@ -11,13 +11,13 @@ export default async function spend({ me }) {
 
   async function load() {
     const everyone = whose.value === "true";
-    const [spent, schedules, people] = await Promise.all([get(`/api/v1/spend?days=${period.value}&everyone=${everyone}`), me.features.includes("schedules") ? get("/api/v1/schedules") : [], everyone && get("/ui/people")]);
+    const [spent, schedules, people] = await Promise.all([get(`/api/v1/spend?days=${period.value}&everyone=${everyone}`), me.features.includes("schedules") ? get("/ui/schedules") : [], everyone && get("/ui/people")]);
     const { today, limits, days } = spent;
     const total = days.reduce((sum, day) => sum + day.cost, 0);
     const meters = everyone
       ? people.map((person) => meter(person.name, person.today.cost, person.limits.cost, money))
       : [meter(t("Cost"), today.cost, limits.cost, money), meter(t("Tokens"), today.tokens, limits.tokens, count), meter(t("Steps"), today.steps, limits.steps, count)];
-    const goalOf = (id) => schedules.find((schedule) => schedule.id === id)?.goal ?? t("Schedule {0}", id);
+    const goalOf = (id) => titleOf(schedules.find((schedule) => schedule.id === id) ?? { goal: t("Schedule {0}", id) });
     fill(
       body,
       h("section.card.stack.tight", h(".row.between", h("h2", t("Today, against the daily limit")), h("b.today", money(today.cost))), meters),

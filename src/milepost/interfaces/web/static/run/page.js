@@ -2,7 +2,7 @@
 import { Attachments } from "../attachments.js";
 import { button, coalesced, empty, fill, form, h, setQuery, submit, toast } from "../dom.js";
 import { keepDraft } from "../drafts.js";
-import { isGoing, statusChip, timezone, when } from "../format.js";
+import { isGoing, statusChip, timezone, titleOf, when } from "../format.js";
 import { get, post, remove } from "../http.js";
 import { t } from "../language.js";
 import { Activity } from "./activity.js";
@@ -80,7 +80,7 @@ export default async function runPage({ me, match, signal }) {
     past.hidden = !view.at;
     // An answer typed into the wrong box would leave the question open.
     if (composer) composer.hidden = Boolean(view.at) || run.pending.some(({ kind }) => kind === "question");
-    if (!signal.aborted) document.title = `${run.status === "waiting" ? `${t("Needs you")} · ` : ""}${run.goal.slice(0, 60)} · Milepost`;
+    if (!signal.aborted) document.title = `${run.status === "waiting" ? `${t("Needs you")} · ` : ""}${titleOf(run).slice(0, 60)} · Milepost`;
   }
 
   const refresh = coalesced(async () => {
@@ -152,7 +152,7 @@ export default async function runPage({ me, match, signal }) {
 function heading(view) {
   const { run } = view;
   const origin = run.forked_from && view.api && h("a", { href: `/runs/${run.forked_from}` }, t("Forked from {0}", run.forked_from));
-  const title = h("h1", { onclick: () => title.classList.toggle("whole") }, run.goal);
+  const title = h("h1", { onclick: () => title.classList.toggle("whole") }, titleOf(run));
   const facts = h(".row.wrap.muted", h("span.clip.model", run.model), when(run.started), origin);
   return [h(".stack.tight.grow", title, facts), view.api ? !view.at && controls(view) : h("span.muted", t("Shared, read-only"))];
 }
