@@ -11,14 +11,13 @@ from pydantic import BaseModel, Field
 
 from milepost.errors import UsageError
 from milepost.events import Json, SnapshotTaken, ToolCall, ToolFinished
-from milepost.features.recipes import RUN, SAVE, blanks, history
+from milepost.features.recipes import RUN, SAVE, blanks, history, titles
 from milepost.features.recipes.format import Recipe
 from milepost.features.recipes.shelf import Shelf, checked
 from milepost.messages import coded, say
 from milepost.proof.receipt import language_of
 from milepost.runs.service import Runs
 from milepost.store.base import UnknownRun
-from milepost.text import brief
 
 
 def request_for(
@@ -39,12 +38,8 @@ def request_for(
     arguments = {"name": name, "urls": list(urls), "parameters": values, "repair": repair} | (
         {"accept": True} if accept else {}
     )
-    on = brief(", ".join([*(Path(file).name for file in files), *urls]), 200)
-    goal = say(
-        "recipe.goal.run_on" if on else "recipe.goal.run",
-        language_of(manifest.goal),
-        {"name": name, "on": on},
-    )
+    title = titles.of_run(name, [*(Path(file).name for file in files), *urls])
+    goal = say(title.code, language_of(manifest.goal), title.values)
     return goal, ToolCall(id="recipe", name=RUN, arguments=arguments)
 
 
