@@ -26,7 +26,7 @@ EXEMPT = ("guest/", "evals/", "features/small/")
 FOR_MODELS = {"ToolError", "GuestError", "Refused"}
 # Their codes are put together from the subject and a name.
 BY_NAME = {"note", "line", "reply", "label", "page", "term", "slash", "limit"}
-BY_DATA = ("doubt.", "button.", "milestone.", "guide.", "help.", "risk.level.")
+BY_DATA = ("doubt.", "button.", "milestone.", "guide.", "help.", "risk.level.", "value.", "schedule.every.")
 
 
 @pytest.fixture(scope="module")

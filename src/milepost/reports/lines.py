@@ -106,7 +106,12 @@ def event_lines(event: events.Event, language: str = "en") -> Iterator[Line]:
             if event.files:
                 yield words("handed_in", names=", ".join(map(disk.shown, event.files))), "cyan"
         case events.PlanChanged(by="planner" | "user"):
-            yield words("new_plan", reason=event.reason) if event.reason else words("plan"), ""
+            yield (
+                words("new_plan", reason=in_terminal(event.said, language))
+                if event.reason
+                else words("plan"),
+                "",
+            )
             yield from plan_lines(event.milestones, language, checks=True)
         case events.MilestoneStarted():
             yield words("milestone", id=event.milestone), "cyan"
@@ -120,7 +125,8 @@ def event_lines(event: events.Event, language: str = "en") -> Iterator[Line]:
         case events.ToolFinished(outcome="ok") if "ending" not in event.data:
             yield f"{indent}   {brief(event.output)}", "bright_black"
         case events.ToolFinished(outcome="error" | "denied" | "unknown"):
-            yield f"{indent}   {event.outcome}: {brief(event.output[-300:], 300)}", "red"
+            outcome = event.outcome if language == "en" else say(f"label.{event.outcome}", language)
+            yield f"{indent}   {outcome}: {brief(event.output[-300:], 300)}", "red"
         case events.CheckRan(phase="before", passed=True):
             yield f"  {words('passes_before')}", "yellow"
         case events.CheckRan(phase="after" | "gate"):
@@ -147,13 +153,13 @@ def event_lines(event: events.Event, language: str = "en") -> Iterator[Line]:
             yield in_terminal(event.said, language), "yellow" if event.level == "warning" else "bright_black"
 
 
-def report_lines(state: RunState, stopped: events.RunStopped) -> Iterator[Line]:
-    """The end of a run: the answer, what was proved, the files and the bill."""
-    language = language_of_run(state)
+def report_lines(state: RunState, stopped: events.RunStopped, chosen: str = "") -> Iterator[Line]:
+    """The end of a run: the answer, what was proved, the files and the bill. `chosen` overrides the goal's language."""
+    language = chosen or language_of_run(state)
     words = partial(_say, language)
     yield "", ""
     if stopped.answer:
-        yield f"{marked_answer(stopped)}\n", ""
+        yield f"{marked_answer(stopped, chosen)}\n", ""
     if state.planned_by != "engine":
         yield from plan_lines(state.plan, language, doubted=stopped.status == "done" and not stopped.verified)
     if stopped.files:
@@ -165,8 +171,8 @@ def report_lines(state: RunState, stopped: events.RunStopped) -> Iterator[Line]:
     if stopped.sources:
         yield words("sources"), ""
         yield from ((f"  {source}", "") for source in stopped.sources)
-    yield status_line(state, stopped)
-    yield from receipt_lines(state, stopped, f"milepost resume {stopped.run} --fix")
+    yield status_line(state, stopped, chosen)
+    yield from receipt_lines(state, stopped, f"milepost resume {stopped.run} --fix", chosen)
     for request in state.pending if stopped.status == "waiting" else ():
         detail = json.dumps(request.arguments, ensure_ascii=False) if request.kind == "approval" else ""
         yield f"  {in_terminal(request.said, language)} {detail}".rstrip(), "yellow"
@@ -178,24 +184,26 @@ def report_lines(state: RunState, stopped: events.RunStopped) -> Iterator[Line]:
     )
 
 
-def receipt_lines(state: RunState, stop: events.RunStopped, fix: str = "") -> Iterator[Line]:
+def receipt_lines(
+    state: RunState, stop: events.RunStopped, fix: str = "", chosen: str = ""
+) -> Iterator[Line]:
     if stop.proof.doubts and all(doubt.text in stop.reason for doubt in stop.proof.doubts):
         return  # The reason of a recipe that failed has said it all.
-    for part in parts(stop, fix=fix if can_be_taken_up(state, stop) else ""):
+    for part in parts(stop, chosen, fix=fix if can_be_taken_up(state, stop) else ""):
         yield f"{'  ' * part.depth}{part.text} {part.command}".rstrip(), part.colour
 
 
-def earlier_turn_lines(state: RunState, event: events.Event) -> Iterator[Line]:
+def earlier_turn_lines(state: RunState, event: events.Event, chosen: str = "") -> Iterator[Line]:
     """If the event ended a turn before the last, that turn's answer and receipt."""
     if isinstance(event, events.RunStopped) and event.status == "done" and event.seq < state.turns[-1].begins:
-        language = language_of_run(state)
+        language = chosen or language_of_run(state)
         verdict = say(f"label.{event.verdict}", language).lower()
-        yield _say(language, "answer", verdict=verdict, answer=marked_answer(event)), ""
-        yield from receipt_lines(state, event)
+        yield _say(language, "answer", verdict=verdict, answer=marked_answer(event, chosen)), ""
+        yield from receipt_lines(state, event, chosen=chosen)
 
 
-def status_line(state: RunState, stopped: events.RunStopped) -> Line:
-    language = language_of_run(state)
+def status_line(state: RunState, stopped: events.RunStopped, chosen: str = "") -> Line:
+    language = chosen or language_of_run(state)
     words = partial(_say, language)
     if stopped.status == "waiting":
         return words("waiting"), "yellow"

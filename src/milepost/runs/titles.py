@@ -1,4 +1,4 @@
-"""What a run is called. One that is a fixed step has a goal that Milepost wrote, which can be put in either language."""
+"""What a run is called. Milepost writes the goal of a fixed step, so that can be put in either language."""
 
 from __future__ import annotations
 

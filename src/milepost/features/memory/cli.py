@@ -8,6 +8,8 @@ import click
 from milepost.config import keys
 from milepost.features.memory import skills_cli
 from milepost.interfaces.cli.options import config_option, json_option, open_runs
+from milepost.interfaces.cli.telling import tell, word, worded
+from milepost.messages import coded
 
 if TYPE_CHECKING:
     from milepost.features.memory.entries import Entry
@@ -30,7 +32,7 @@ def command() -> None:
 def list_(archive: bool, project: Path | None, config: str | None, as_json: bool) -> None:
     """List entries, newest first."""
     entries = _open(config, project).list(everywhere=project is None, archive=archive)
-    _print(entries, as_json, 'Nothing is remembered yet. Add something with: milepost memory add "TEXT"')
+    _print(entries, as_json, coded("memory.cli.none"))
 
 
 @command.command()
@@ -45,8 +47,8 @@ def search(
     """Search facts, procedures and past runs."""
     found = _open(config, project).search(" ".join(query), limit=limit, everywhere=project is None)
     if found.degraded:
-        click.echo(found.degraded, err=True)
-    _print(found.entries, as_json, "Nothing matches.")
+        tell(found.degraded, err=True)
+    _print(found.entries, as_json, coded("memory.cli.no_match"))
 
 
 @command.command()
@@ -57,8 +59,6 @@ def show(entry_id: str, config: str | None, as_json: bool) -> None:
     """Show an entry, and the tool call that is its evidence."""
     import json
 
-    from milepost.reports.lines import printable
-
     memory = _open(config)
     entry = memory.show(entry_id)
     proof = memory.evidence(entry, open_runs(config).engine.store)
@@ -66,21 +66,22 @@ def show(entry_id: str, config: str | None, as_json: bool) -> None:
     if as_json:
         click.echo(json.dumps(entry.as_json() | {"evidence": evidence}, ensure_ascii=False))
         return
-    lines = [entry.text, "", f"Layer: {entry.layer}", f"Date: {entry.date}", f"File: {entry.path}"]
+    about = coded("memory.cli.about", layer=word(entry.layer), date=entry.date, path=entry.path)
+    lines = [_readable(entry), "", about]
     if entry.project:
-        lines.append(f"Project: {entry.project}")
+        lines.append(coded("memory.cli.project", project=entry.project))
     if entry.untrusted:
-        lines.append(
-            f"Untrusted: files or outside text were read. If this is right: milepost memory approve {entry.id}"
-        )
+        lines.append(coded("memory.cli.untrusted", id=entry.id))
     if proof:
         call = f"{proof[0].name} {json.dumps(proof[0].arguments, ensure_ascii=False)}"
-        lines += [f"Evidence: call {entry.call} of run {entry.run}", call, proof[1].output]
+        lines += [coded("memory.cli.evidence", call=entry.call, run=entry.run), call, proof[1].output]
     elif entry.call:
-        lines.append(f"Evidence: call {entry.call} of run {entry.run}, which is no longer stored")
+        lines.append(coded("memory.cli.evidence_gone", call=entry.call, run=entry.run))
     else:
-        lines.append(f"In full: milepost show {entry.run}" if entry.run else "Written by a person.")
-    click.echo(printable("\n".join(lines)))
+        lines.append(
+            coded("memory.cli.in_full", run=entry.run) if entry.run else coded("memory.cli.by_a_person")
+        )
+    tell("\n".join(map(worded, lines)))
 
 
 @command.command()
@@ -98,7 +99,7 @@ def add(text: str, layer: Literal["fact", "procedure"], project: Path | None, co
 @config_option
 def approve(entry_id: str, config: str | None) -> None:
     """Trust an entry that came from the web or another outside source."""
-    click.echo(f"Approved {_open(config).approve(entry_id).id}.")
+    tell(coded("memory.cli.approved", id=_open(config).approve(entry_id).id))
 
 
 @command.command()
@@ -107,22 +108,18 @@ def approve(entry_id: str, config: str | None) -> None:
 def forget(entry_id: str, config: str | None) -> None:
     """Delete an entry."""
     from milepost.features.memory.erasing import retract
-    from milepost.reports.lines import printable
     from milepost.text import brief
 
     entry = _open(config).forget(entry_id)
     retract(open_runs(config), "", entry)
-    click.echo(printable(f"Forgot {entry.id}: {brief(entry.text)}"))
+    tell(coded("memory.cli.forgot", id=entry.id, text=brief(_readable(entry))))
 
 
 @command.command()
 @config_option
 def index(config: str | None) -> None:
     """Fetch the embedding model, and bring the search index up to date."""
-    if _open(config).reindex():
-        click.echo("Indexed by keywords and embeddings.")
-    else:
-        click.echo("Indexed by keywords. Embeddings need the 'embeddings' extra and memory.embedding_model.")
+    tell(coded("memory.cli.indexed" if _open(config).reindex() else "memory.cli.keywords_only"))
 
 
 def _open(config: str | None, project: Path | None = None) -> Memory:
@@ -136,18 +133,24 @@ def _open(config: str | None, project: Path | None = None) -> Memory:
 def _print(entries: list[Entry], as_json: bool, when_empty: str) -> None:
     import json
 
-    from milepost.reports.lines import printable
     from milepost.text import brief
 
     if as_json:
         click.echo(json.dumps([entry.as_json() for entry in entries], ensure_ascii=False))
         return
     if not entries:
-        click.echo(when_empty)
+        tell(when_empty)
     for entry in entries:
-        scope = "user" if entry.scope == "user" else Path(entry.project).name or "project"
-        text = ("[untrusted] " if entry.untrusted else "") + brief(entry.text, 70)
-        click.echo(printable(f"{entry.id:<12}  {entry.date[:10]}  {entry.layer:<9}  {scope:<10}  {text}"))
+        project = "" if entry.scope == "user" else Path(entry.project).name
+        scope, text = project.ljust(10) if project else word(entry.scope, 10), brief(_readable(entry), 70)
+        text = worded(coded("memory.cli.marked", text=text)) if entry.untrusted else text
+        tell(f"{entry.id:<12}  {entry.date[:10]}  {word(entry.layer, 9)}  {scope}  {text}")
+
+
+def _readable(entry: Entry) -> str:
+    from milepost.features.memory.past_runs import parts_of
+
+    return "\n".join(map(worded, parts_of(entry))) or entry.text
 
 
 commands = [command, skills_cli.command]

@@ -73,6 +73,8 @@ class Schedule(Value):
     skipped: int = 0
     problem: str = ""
     """Why the last occurrence could not start."""
+    cause: Json = {}
+    """The `code` and `values` of that."""
     recipe: RecipeJob | None = None
     seen: tuple[str, ...] = ()
     """The stamps of the watched files that have had their run."""
@@ -98,6 +100,10 @@ class Schedule(Value):
 
         said = of_run(self.recipe.name, self.recipe.urls)
         return Coded(self.goal, said.code, said.values)
+
+    @property
+    def trouble(self) -> Coded:
+        return Coded(self.problem, **self.cause) if self.problem else Coded("")
 
     @property
     def lacks(self) -> str:

@@ -14,6 +14,7 @@ from milepost.interfaces.cli.options import (
     task_options,
     together,
 )
+from milepost.interfaces.cli.telling import tell, word, worded
 from milepost.messages import coded
 
 if TYPE_CHECKING:
@@ -73,7 +74,7 @@ def add(task: str | None, config: str | None, as_json: bool, **options: Any) -> 
     )
     _show(schedule, as_json)
     if not as_json and not runs.settings().fleet.temporal:
-        click.echo("It fires while `milepost serve` or `milepost schedule run` is running.")
+        tell(coded("schedule.cli.fires"))
 
 
 def _recipe(task: str | None, options: dict[str, Any], *, fleet: bool) -> RecipeJob | None:
@@ -127,10 +128,10 @@ def list_(config: str | None, as_json: bool) -> None:
     runs = open_runs(config)
     schedules = _schedules(runs).all()
     if not schedules and not as_json:
-        click.echo('No schedules yet. Make one with: milepost schedule add "TASK" --cron "0 9 * * *"')
+        tell(coded("schedule.cli.none"))
     for schedule in schedules:
         last = next(filter(runs.exists, schedule.runs[:1]), None)
-        _show(schedule, as_json, f" ({runs.status(last).summary.ending})" if last else "")
+        _show(schedule, as_json, f" ({word(runs.status(last).summary.ending)})" if last else "")
 
 
 @command.command()
@@ -155,7 +156,7 @@ def resume(name: str, config: str | None) -> None:
 def remove(name: str, config: str | None) -> None:
     """Delete a schedule. Its runs stay."""
     _schedules(open_runs(config)).remove(name)
-    click.echo(f"Removed {name}.")
+    tell(coded("cli.removed", name=name))
 
 
 @command.command()
@@ -169,32 +170,31 @@ def run(config: str | None) -> None:
     runs = open_runs(config)
     if runs.settings().fleet.temporal:
         publish_all(runs)
-        click.echo("Temporal has every schedule, and the workers fire them.")
+        tell(coded("schedule.cli.published"))
     else:
-        stay(runs, [chatting, beside], lambda: click.echo("Firing schedules. Stop with Ctrl-C."))
+        stay(runs, [chatting, beside], lambda: tell(coded("schedule.cli.firing")))
 
 
 def _show(schedule: Schedule, as_json: bool = False, ending: str = "") -> None:
     from milepost.features.schedules.view import ScheduleView
-    from milepost.reports.lines import printable
     from milepost.text import brief
 
     if as_json:
         return click.echo(ScheduleView.of(schedule).model_dump_json())
+    on_arrival = (job := schedule.recipe) and job.on_arrival
+    due = schedule.next and not on_arrival and f"{schedule.timing.local(schedule.next):%Y-%m-%d %H:%M %Z}"
     facts = [
-        "when a file arrives" if (job := schedule.recipe) and job.on_arrival else str(schedule.timing),
-        job and job.watch and f"watching {printable(job.watch)}",
-        schedule.next
-        and not (job and job.on_arrival)
-        and f"next {schedule.timing.local(schedule.next):%Y-%m-%d %H:%M %Z}",
-        schedule.runs and f"last run {schedule.runs[0]}{ending}",
-        schedule.skipped and f"{schedule.skipped} skipped",
-        schedule.owner and f"account {schedule.owner}",
+        coded("schedule.cli.on_arrival") if on_arrival else schedule.timing.said,
+        coded("schedule.cli.watching", folder=job.watch) if job and job.watch else "",
+        coded("schedule.cli.next", time=due) if due else "",
+        coded("schedule.cli.last", run=schedule.runs[0] + ending) if schedule.runs else "",
+        coded("schedule.cli.skipped", count=schedule.skipped) if schedule.skipped else "",
+        coded("schedule.cli.account", name=schedule.owner) if schedule.owner else "",
     ]
-    click.echo(f"{schedule.id}  {schedule.status:<6}  {printable(brief(schedule.goal, 60))}")
-    click.echo(f"{'':<18}{', '.join(str(fact) for fact in facts if fact)}")
+    tell(f"{schedule.id}  {word(schedule.status, 6)}  {brief(worded(schedule.title), 60)}")
+    tell(f"{'':<18}{', '.join(worded(fact) for fact in facts if fact)}")
     if schedule.problem:
-        click.echo(f"{'':<18}Could not start: {printable(schedule.problem)}")
+        tell(" " * 18 + worded(coded("schedule.cli.problem", cause=worded(schedule.trouble))))
 
 
 def _schedules(runs: Runs) -> Schedules:

@@ -18,7 +18,7 @@ from milepost.engine.core import Engine, new_id
 from milepost.errors import MilepostError, UsageError
 from milepost.events import Json
 from milepost.features.schedules.book import Schedule, Schedules, UnknownSchedule
-from milepost.messages import coded
+from milepost.messages import coded, edited, message_of
 from milepost.runs.accounts import has_account
 from milepost.runs.outbox import Outgoing, announce
 from milepost.store.base import StoreUnavailable
@@ -52,7 +52,7 @@ def fire(engine: Engine, launch: Launch, name: str, now: float) -> bool:
 
         def settled(latest: Schedule) -> Json:
             runs = latest.runs if problem else (run, *latest.runs)[:_RUNS_KEPT]
-            return {"owed": None, "runs": runs, "problem": problem} if latest.owed == occurrence else {}
+            return {"owed": None, "runs": runs, **_troubled(problem)} if latest.owed == occurrence else {}
 
         schedule = book.change(name, settled)
     return not _is_due(schedule, now)
@@ -83,7 +83,7 @@ def _take(engine: Engine, book: Schedules, name: str, now: float) -> Schedule:
         return seen
     fields: Json = {"handled": due, "owed": due}
     if not has_account(engine.store, seen.owner):
-        fields = {"paused": True, "problem": "Its account was removed."}
+        fields = {"paused": True, **_troubled(coded("schedule.no_account"))}
     elif seen.lacks:
         fields = {"paused": True, "handled": due}
     elif (found := _watched(seen)) is not None and not found.get("arrived"):
@@ -109,13 +109,18 @@ def _watched(schedule: Schedule) -> Json | None:
         recipe = Shelf(schedule.owner).get(job.name)
         files = watching.files_in(job.watch, recipe)
     except (MilepostError, OSError) as error:
-        return {"problem": secrets.redact(str(error))}
+        return _troubled(edited(error, secrets.redact))
     count = watching.how_many(recipe.manifest, len(schedule.files) + len(job.urls))
     if not (picked := watching.chosen(files, schedule.seen, count, each=job.on_arrival)):
-        stale = {"skipped": schedule.skipped + 1, "problem": f"No new file has come to {job.watch}."}
+        stale = {"skipped": schedule.skipped + 1, **_troubled(coded("schedule.no_file_in", folder=job.watch))}
         return {} if job.on_arrival else stale
     stamps = watching.remembered(files, picked, schedule.seen)
     return {"arrived": [str(file.path) for file in picked], "seen": stamps}
+
+
+def _troubled(problem: str) -> Json:
+    said = message_of(problem)
+    return {"problem": said, "cause": {"code": said.code, "values": said.values}}
 
 
 def _is_going(engine: Engine, run: str) -> bool:
@@ -130,7 +135,7 @@ def _create(engine: Engine, schedule: Schedule, run: str) -> str:
         raise
     except (MilepostError, OSError) as error:
         if not engine.exists(run):  # Another machine may have made it first.
-            problem = secrets.redact(str(error))
+            problem = edited(error, secrets.redact)
             _log.warning("Schedule %s could not start a run: %s", schedule.id, problem)
             text = f"{schedule.goal[:200]}\n\n{problem}"
             notice = Outgoing(title=f"schedule {schedule.id} could not start", text=text)

@@ -172,6 +172,6 @@ def list_cards(site: TheSite, caller: Caller) -> list[Json]:
     return [
         ScheduleView.of(schedule).model_dump()
         | {"outcomes": outcomes(schedule), "title": words_if_coded(schedule.title)}
-        | {"words": in_each_language(UsageError(schedule.lacks or schedule.problem))}
+        | {"words": in_each_language(UsageError(schedule.lacks or schedule.trouble))}
         for schedule in Schedules.of(site.runs).all(caller.owner)
     ]

@@ -65,12 +65,16 @@ class Timing(Value):
         return datetime.fromtimestamp(int(instant), ZoneInfo(self.zone))
 
     def __str__(self) -> str:
+        return self.said
+
+    @property
+    def said(self) -> str:
         if self.cron:
             return f"{self.cron} ({self.zone})"
         if not self.every:
-            return "once"
+            return coded("schedule.cli.once")
         unit = next(unit for unit, size in _UNITS.items() if self.every % size == 0)
-        return f"every {self.every // _UNITS[unit]}{unit}"
+        return coded(f"schedule.every.{unit}", count=self.every // _UNITS[unit])
 
 
 def read_timing(

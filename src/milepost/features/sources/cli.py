@@ -7,6 +7,7 @@ from typing import Any
 import click
 
 from milepost.interfaces.cli.options import json_option
+from milepost.interfaces.cli.telling import tell, worded
 from milepost.messages import coded
 
 
@@ -33,9 +34,11 @@ def add(name: str, url: str, ask_password: bool, **options: Any) -> None:
     """Store the database at URL, such as postgresql://user:password@host/db or sqlite:///data/shop.db."""
     from milepost.features.sources.registry import Sources
 
-    password = click.prompt(coded("source.password"), hide_input=True, err=True) if ask_password else ""
+    password = (
+        click.prompt(worded(coded("source.password")), hide_input=True, err=True) if ask_password else ""
+    )
     Sources().add(name, url, password=password, **{key: value for key, value in options.items() if value})
-    click.echo(coded("source.added", name=name))
+    tell(coded("source.added", name=name))
 
 
 @command.command("list")
@@ -52,9 +55,9 @@ def list_(as_json: bool) -> None:
         return
     for source in sources:
         access = coded("source.writable") if source.writable else coded("source.read_only")
-        click.echo(f"{source.name}  {source.url}  {access}")
+        click.echo(f"{source.name}  {source.url}  {worded(access)}")
     if not sources:
-        click.echo(coded("source.none"), err=True)
+        tell(coded("source.none"), err=True)
 
 
 @command.command()
@@ -65,7 +68,7 @@ def test(name: str) -> None:
     from milepost.features.sources.registry import Sources
 
     found = catalogue(Sources().get(name))
-    click.echo(coded("source.works", name=name, dialect=found.dialect, tables=len(found.tables)))
+    tell(coded("source.works", name=name, dialect=found.dialect, tables=len(found.tables)))
 
 
 @command.command()
@@ -75,7 +78,7 @@ def remove(name: str) -> None:
     from milepost.features.sources.registry import Sources
 
     Sources().remove(name)
-    click.echo(coded("source.removed", name=name))
+    tell(coded("source.removed", name=name))
 
 
 commands = [command]

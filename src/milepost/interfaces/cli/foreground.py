@@ -17,7 +17,9 @@ from milepost.engine.run import Person
 from milepost.events import Json, ToolCall
 from milepost.interfaces.cli import piped
 from milepost.interfaces.cli.options import open_runs
-from milepost.interfaces.cli.views import JsonView, PlainView, show
+from milepost.interfaces.cli.telling import worded
+from milepost.interfaces.cli.views import JsonView, PlainView, chosen_language, show
+from milepost.messages import coded
 from milepost.reports.lines import language_of_run, printable, report_lines
 from milepost.runs.service import Runs
 
@@ -47,7 +49,10 @@ def drive(runs: Runs, run: str, *, as_json: bool, changes: Json | None = None) -
         asyncio.run(_attend(runs, run, view, person, changes))
     if not as_json and (state := runs.state(run)).stopped:
         here = {"workspace": str(runs.folder_of(state.started))}
-        show(report_lines(state, state.stopped.model_copy(update=here)), err=bool(answer_only))
+        show(
+            report_lines(state, state.stopped.model_copy(update=here), chosen_language()),
+            err=bool(answer_only),
+        )
         if answer_only and state.stopped.status == "done" and state.stopped.verdict != "disputed":
             typed = runs.settings_of(state).output_schema
             text = json.dumps(state.stopped.output, ensure_ascii=False) if typed else state.stopped.answer
@@ -61,7 +66,7 @@ def drive(runs: Runs, run: str, *, as_json: bool, changes: Json | None = None) -
 def _warn_of_unused_input(runs: Runs, run: str, changes: Json | None) -> bool:
     if not piped.is_waiting() or runs.settings_of(runs.state(run), changes).model.name == "manual":
         return False
-    show([("The data on standard input is not used. To hand it in, add: --file -", "yellow")], err=True)
+    show([(worded(coded("cli.unused_input")), "yellow")], err=True)
     return True
 
 

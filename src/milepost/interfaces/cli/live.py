@@ -14,16 +14,18 @@ from rich.text import Text
 
 from milepost.engine.state import RunState
 from milepost.events import Delta, Event, ToolStarted
-from milepost.interfaces.cli.views import PlainView
-from milepost.messages import in_terminal
-from milepost.reports.lines import bill, event_lines, language_of_run, plan_lines, printable
+from milepost.interfaces.cli.views import PlainView, run_lines
+from milepost.messages import coded, in_terminal
+from milepost.reports.lines import bill, language_of_run, plan_lines, printable
 from milepost.text import brief
 
 
 class LiveView(PlainView):
     def __init__(self, state: RunState) -> None:
+        super().__init__(language_of_run(state))
         self._state = state
-        self._step, self._streamed, self._since = "Starting", "", time.monotonic()
+        self._step: str = coded("talk.starting")
+        self._streamed, self._since = "", time.monotonic()
         self._spinner = Spinner("dots")
         self._console = Console(stderr=True, highlight=False)
         self._live = self._begin()
@@ -31,17 +33,19 @@ class LiveView(PlainView):
     def __call__(self, event: Event | Delta) -> None:
         if isinstance(event, Delta):
             self._streamed = "" if event.kind == "status" else (self._streamed + event.text)[-400:]
-            self._step = event.text if event.kind == "status" else self._step
+            self._step = event.said if event.kind == "status" else self._step
             if event.is_news:
-                self._console.print(
-                    Text(printable(in_terminal(event.said, language_of_run(self._state))), "bright_black")
-                )
+                self._console.print(Text(printable(in_terminal(event.said, self._language)), "bright_black"))
             return
         if event.seq > self._state.seq:
             self._state.apply(event)
-        self._step = f"Running {event.name}" if isinstance(event, ToolStarted) else "Thinking"
+        self._step = (
+            coded("talk.running", tool=event.name)
+            if isinstance(event, ToolStarted)
+            else coded("cli.thinking")
+        )
         self._streamed, self._since = "", time.monotonic()
-        for text, colour in event_lines(event, language_of_run(self._state)):
+        for text, colour in run_lines(event, self._language):
             self._console.print(Text(printable(text), colour))
 
     @contextmanager
@@ -63,13 +67,14 @@ class LiveView(PlainView):
 
     def _panel(self) -> Group:
         state = self._state
-        plan = () if state.planned_by == "engine" else plan_lines(state.plan, language_of_run(state))
-        doing = " ".join(self._streamed.split())[-(self._console.width - 20) :] or brief(self._step)
+        plan = () if state.planned_by == "engine" else plan_lines(state.plan, self._language)
+        step = brief(in_terminal(self._step, self._language))
+        doing = " ".join(self._streamed.split())[-(self._console.width - 20) :] or step
         self._spinner.update(text=Text(printable(f"{doing} ({time.monotonic() - self._since:.0f} s)")))
         lines = [Text(printable(text), colour, no_wrap=True, overflow="ellipsis") for text, colour in plan]
         return Group(
             Rule(style="bright_black"),
             *lines,
             self._spinner,
-            Text(bill(state.usage, language_of_run(state)), "bright_black"),
+            Text(bill(state.usage, self._language), "bright_black"),
         )

@@ -12,7 +12,8 @@ import click
 from milepost import plugins
 from milepost.errors import MilepostError, MissingExtra
 from milepost.interfaces.cli import commands
-from milepost.messages import coded, in_terminal, language_of_locale
+from milepost.interfaces.cli.telling import worded
+from milepost.messages import coded
 
 _EXTRAS = {
     "fastapi": "web",
@@ -50,6 +51,13 @@ class _Commands(click.Group):
                 command: click.Command = getattr(found, f"{cmd_name}_command")
                 return command
         return _of_features().get(cmd_name)
+
+    def invoke(self, ctx: click.Context) -> object:
+        try:
+            return super().invoke(ctx)
+        except click.ClickException as error:
+            error.message = worded(error.message)
+            raise
 
 
 def _of_features() -> dict[str, click.Command]:
@@ -97,5 +105,5 @@ def main() -> None:
 def _fail(message: Exception | str, code: int) -> None:
     from milepost import secrets
 
-    click.echo(f"Error: {secrets.redact(in_terminal(message, language_of_locale()))}", err=True)
+    click.echo(worded(coded("cli.error", cause=secrets.redact(worded(message)))), err=True)
     sys.exit(code)

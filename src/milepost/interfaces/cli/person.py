@@ -69,6 +69,6 @@ def _edit(arguments: Json) -> Json | None:
         )
         edited = json.loads(text or "")
     except (ValueError, click.ClickException) as error:
-        show([(f"The edit was not taken: {error}", "red")], err=True)
+        show([(in_terminal(coded("cli.edit_refused", cause=error), language_of_locale()), "red")], err=True)
         return None
     return edited if isinstance(edited, dict) else None

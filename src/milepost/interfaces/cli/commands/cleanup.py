@@ -3,7 +3,8 @@
 import click
 
 from milepost.interfaces.cli.options import config_option, open_runs
-from milepost.messages import in_terminal, language_of_locale
+from milepost.interfaces.cli.telling import tell, word, worded
+from milepost.messages import coded
 
 
 @click.command(name="undo")
@@ -20,7 +21,7 @@ def undo_command(run: str, force: bool, redo: bool, config: str | None) -> None:
     run = runs.resolve(run)
     report, doubtful = (runs.upkeep.redo(run), []) if redo else runs.upkeep.undo(run, force=force)
     lines = undo_lines(report, doubtful, f"milepost undo {run} --redo", redone=redo)
-    show((in_terminal(text, language_of_locale()), colour) for text, colour in lines)
+    show((worded(text), colour) for text, colour in lines)
     if report.lost:
         raise SystemExit(1)
 
@@ -33,17 +34,15 @@ def undo_command(run: str, force: bool, redo: bool, config: str | None) -> None:
 @config_option
 def delete_command(runs: tuple[str, ...], with_copies: bool, config: str | None) -> None:
     """Delete runs, with their files and what they remembered. Folders worked on in place stay."""
-    from milepost.reports.lines import printable
-
     service = open_runs(config)
     named = dict.fromkeys([service.resolve(name) for name in runs])
     for run in filter(service.exists, named):
         copies = service.eraser(service.summary(run).owner).traces(run).copies
         service.delete(run, copies if with_copies else ())
-        click.echo(f"Deleted run {run}.")
+        tell(coded("cli.deleted", run=run))
         for copy in (copy for copy in copies if copy.id not in named):
-            fate = "Deleted with it" if with_copies else "Still holds a copy"
-            click.echo(f"  {fate}: {copy.kind} {copy.id} ({printable(copy.title)})")
+            fate = "cli.copy_deleted" if with_copies else "cli.copy_stays"
+            tell(coded(fate, kind=word(copy.kind), id=copy.id, title=copy.title))
 
 
 @click.command(name="gc")
@@ -51,4 +50,4 @@ def delete_command(runs: tuple[str, ...], with_copies: bool, config: str | None)
 def gc_command(config: str | None) -> None:
     """Remove stored outputs, snapshots and folders that no run needs."""
     count, size = open_runs(config).upkeep.collect()
-    click.echo(f"Removed {count} blobs, {size / 2**20:.1f} MiB.")
+    tell(coded("cli.collected", count=count, size=f"{size / 2**20:.1f}"))

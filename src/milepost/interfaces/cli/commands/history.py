@@ -8,7 +8,8 @@ import click
 
 from milepost.disk import shown
 from milepost.interfaces.cli.options import config_option, json_option, open_runs
-from milepost.messages import in_terminal, language_of_locale
+from milepost.interfaces.cli.telling import tell, word, worded
+from milepost.messages import coded
 from milepost.reports import SUFFIXES
 from milepost.reports.lines import language_of_run
 
@@ -36,23 +37,21 @@ def runs_command(search: str, status: str | None, limit: int, config: str | None
     import json
     from datetime import datetime
 
-    from milepost.reports.lines import printable
+    from milepost.runs.titles import title_of
     from milepost.text import brief
 
-    runs = open_runs(config).list(search=search, status=status, limit=limit)
+    service = open_runs(config)
+    runs = service.list(search=search, status=status, limit=limit)
     if not runs and not as_json:
-        click.echo(
-            "No runs match." if search or status else 'No runs yet. Start one with: milepost run "TASK"'
-        )
+        tell(coded("cli.no_match" if search or status else "cli.no_runs"))
     for run in runs:
         if as_json:
             click.echo(json.dumps(vars(run) | {"usage": run.usage.model_dump()}, ensure_ascii=False))
             continue
-        cost = "unknown" if run.usage.cost is None else f"${run.usage.cost:.2f}"
+        cost = word("unknown", 7) if run.usage.cost is None else f"${run.usage.cost:.2f}".rjust(7)
         started = datetime.fromisoformat(run.started).astimezone()
-        click.echo(
-            f"{run.id}  {started:%Y-%m-%d %H:%M}  {run.ending:<11} {cost:>7}  {printable(brief(run.goal, 60))}"
-        )
+        title = worded(title_of(next(iter(service.events(run.id, upto=1)), None), run.goal))
+        tell(f"{run.id}  {started:%Y-%m-%d %H:%M}  {word(run.ending, 11)} {cost}  {brief(title, 60)}")
 
 
 @click.command(name="show")
@@ -61,30 +60,26 @@ def runs_command(search: str, status: str | None, limit: int, config: str | None
 @json_option
 def show_command(run: str, config: str | None, as_json: bool) -> None:
     """Show a run's steps, with their numbers, and its result. RUN is an id, a prefix of one, or `last`."""
-    from milepost.interfaces.cli.views import JsonView, show
-    from milepost.reports.lines import bill, earlier_turn_lines, event_lines, plan_lines, report_lines
+    from milepost.interfaces.cli.views import JsonView, chosen_language, run_lines, show
+    from milepost.reports.lines import bill, earlier_turn_lines, plan_lines, report_lines
 
     runs = open_runs(config)
     run = runs.resolve(run)
-    state = runs.state(run)
+    state, chosen = runs.state(run), chosen_language()
+    language = chosen or language_of_run(state)
     for event in runs.events(run, upto=state.seq):
         if as_json:
             JsonView()(event)
         else:
-            lines = [*event_lines(event, language_of_run(state)), *earlier_turn_lines(state, event)]
+            lines = [*run_lines(event, language), *earlier_turn_lines(state, event, chosen)]
             show((f"{event.seq:>4}  {text}", colour) for text, colour in lines)
     if as_json:
         return
     if state.stopped:
-        show(report_lines(state, state.stopped))
+        show(report_lines(state, state.stopped, chosen))
     else:
-        show(
-            [
-                ("", ""),
-                *plan_lines(state.plan, language_of_run(state)),
-                (f"{runs.status(run).status}; {bill(state.usage, language_of_run(state))}", ""),
-            ]
-        )
+        standing = f"{word(runs.status(run).status)}; {bill(state.usage, language)}"
+        show([("", ""), *plan_lines(state.plan, language), (standing, "")])
 
 
 @click.command(name="diff")
@@ -133,19 +128,19 @@ def _play(runs: "Runs", run: str, speed: float | None, as_json: bool) -> None:
     import time
     from datetime import datetime
 
-    from milepost.interfaces.cli.views import JsonView, show
-    from milepost.reports.lines import event_lines, report_lines
+    from milepost.interfaces.cli.views import JsonView, chosen_language, run_lines, show
+    from milepost.reports.lines import report_lines
 
     before = None
-    language = language_of_run(runs.state(run, upto=1))
+    language = chosen_language() or language_of_run(runs.state(run, upto=1))
     for event in runs.events(run):
         now = datetime.fromisoformat(event.time).timestamp()
         if speed and before:
             time.sleep(min(max(0, now - before) / speed, _LONGEST_PAUSE))
         before = now
-        JsonView()(event) if as_json else show(event_lines(event, language))
+        JsonView()(event) if as_json else show(run_lines(event, language))
     if not as_json and (state := runs.state(run)).stopped:
-        show(report_lines(state, state.stopped))
+        show(report_lines(state, state.stopped, chosen_language()))
 
 
 async def _compare(comparisons: "AsyncIterator[Comparison]", as_json: bool) -> int:
@@ -163,19 +158,14 @@ async def _compare(comparisons: "AsyncIterator[Comparison]", as_json: bool) -> i
         elif item.verdict == "differs":
             sides = (item.recorded.splitlines(), item.replayed.splitlines())
             lines = list(difflib.unified_diff(*sides, "recorded", "replayed", lineterm="", n=1))
-            show([(f"{item.subject}: differs", "red"), *((f"    {line}", "") for line in lines[:40])])
+            differs = worded(coded("cli.differs", subject=item.subject))
+            show([(differs, "red"), *((f"    {line}", "") for line in lines[:40])])
+        elif item.verdict == "same":
+            tell(coded("cli.same", subject=item.subject))
         else:
-            show(
-                [
-                    (
-                        f"{item.subject}: {'same' if item.verdict == 'same' else f'skipped, as {item.replayed}'}",
-                        "",
-                    )
-                ]
-            )
-    click.echo(
-        f"{counts['same']} same, {counts['differs']} different, {counts['skipped']} skipped.", err=as_json
-    )
+            tell(coded("cli.skipped", subject=item.subject, cause=item.replayed))
+    tally = coded("cli.compared", same=counts["same"], different=counts["differs"], skipped=counts["skipped"])
+    tell(tally, err=as_json)
     return 1 if counts["differs"] else 0
 
 
@@ -217,9 +207,9 @@ def export_command(
     finally:
         draft.unlink(missing_ok=True)
     for note in notes:
-        click.echo(in_terminal(note, language_of_locale()), err=True)
+        tell(note, err=True)
     if not with_inputs and any(note.code.startswith("bundle.left_") for note in notes):
-        click.echo("To add the inputs, use --with-inputs; to add one file, --let-in PATH.", err=True)
+        tell(coded("cli.add_inputs"), err=True)
     click.echo(output)
 
 
@@ -232,4 +222,4 @@ def import_command(bundle: Path, config: str | None) -> None:
     notes = upkeep.differences(bundle)
     click.echo(upkeep.import_bundle(bundle))
     for note in notes:
-        click.echo(in_terminal(note, language_of_locale()), err=True)
+        tell(note, err=True)

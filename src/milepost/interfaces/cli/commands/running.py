@@ -19,6 +19,7 @@ from milepost.interfaces.cli.options import (
     task_options,
 )
 from milepost.interfaces.cli.piped import claim_input
+from milepost.interfaces.cli.telling import tell
 from milepost.messages import coded
 
 if TYPE_CHECKING:
@@ -26,10 +27,6 @@ if TYPE_CHECKING:
 
 _DEMO = Path(__file__).parents[3] / "demo"
 _GOAL = "Analyse this data and write a report with charts"
-_NOTICE = (
-    "This is a demo: the replies are recorded and model-written, and the data is simulated. "
-    "The sandbox, tools and checks are real."
-)
 
 
 @click.command(name="run")
@@ -78,7 +75,7 @@ def demo_command(workspace: str | None, as_json: bool) -> None:
     from milepost.config.load import load_settings
     from milepost.interfaces.cli.foreground import start
 
-    click.echo(_NOTICE, err=True)
+    tell(coded("cli.demo"), err=True)
     # A recording cannot look first: it would overwrite a report.md, and old results would pass its checks.
     if workspace and (folder := Path(workspace).expanduser()).is_dir() and any(folder.iterdir()):
         raise UsageError(coded("cli.demo_folder", folder=folder))
@@ -186,7 +183,7 @@ def resume_command(
     is_free = runs.resume(run, changes, message=message, answer=answer, approved=approved, files=files)
     if is_free or (message, answer, approved, files) == (None, None, None, ()):
         drive(runs, run, as_json=as_json, changes=changes)
-    click.echo(f"Run {run} is running elsewhere. It will read this before its next step.", err=True)
+    tell(coded("cli.running_elsewhere", run=run), err=True)
 
 
 @click.command(name="fork")
@@ -226,4 +223,4 @@ def stop_command(run: str, config: str | None) -> None:
     """Stop a run that another process drives. It can be resumed."""
     runs = open_runs(config)
     run = runs.resolve(run)
-    click.echo(f"Asked run {run} to stop." if runs.stop(run) else f"Run {run} is not running.")
+    tell(coded("cli.asked_to_stop" if runs.stop(run) else "cli.not_running", run=run))
