@@ -14,6 +14,7 @@ from milepost.interfaces.cli.options import (
     recipe_options,
     task_options,
 )
+from milepost.interfaces.cli.telling import tell, worded
 from milepost.messages import coded
 
 if TYPE_CHECKING:
@@ -113,14 +114,14 @@ def list_(config: str | None, as_json: bool) -> None:
     recipes = shelf.list()
     for name in shelf.names():
         if name not in recipes:
-            click.echo(f"{name} cannot be read. See: milepost recipe show {name}", err=True)
+            tell(coded("recipe.cli.unreadable", name=name), err=True)
         elif as_json:
             click.echo(RecipeView.of(name, recipes[name]).model_dump_json())
         else:
             manifest = recipes[name].manifest
             click.echo(f"{name:<20} v{manifest.version:<3} {printable(brief(manifest.goal, 80))}")
     if not shelf.names() and not as_json:
-        click.echo("No recipes yet. Save a finished run with: milepost recipe save RUN NAME")
+        tell(coded("recipe.cli.none"))
 
 
 @command.command()
@@ -130,34 +131,38 @@ def list_(config: str | None, as_json: bool) -> None:
 def show(name: str, config: str | None, as_json: bool) -> None:
     """Show a recipe's folder, inputs, versions, script and checks."""
     from milepost.features.recipes.service import RecipeView
-    from milepost.reports.lines import printable
 
     shelf = _recipes(open_runs(config)).shelf()
     view = RecipeView.of(name, recipe := shelf.get(name))
     if as_json:
         return click.echo(view.model_dump_json())
     versions = shelf.versions(name) | {view.version: recipe}
+    kinds = (
+        worded(coded("recipe.cli.kept", kind=each.kind)) if each.kept else each.kind for each in view.inputs
+    )
     fields = {
-        "Recipe": f"{name}, version {view.version}",
-        "Folder": str(shelf.folder_of(name)),
-        "Goal": view.goal,
-        "Inputs": "".join(
-            f"\n  {each.name} ({each.kind}{', kept' if each.kept else ''}) {', '.join(each.columns)}"
-            for each in view.inputs
+        "recipe.cli.goal": view.goal,
+        "recipe.cli.inputs": "".join(
+            f"\n  {each.name} ({kind}) {', '.join(each.columns)}"
+            for each, kind in zip(view.inputs, kinds, strict=True)
         ),
-        "Parameters": ", ".join(f"{key} (was {value})" for key, value in view.parameters.items()),
-        "Outputs": ", ".join(view.outputs),
-        "Packages": ", ".join(view.packages),
-        "Tools": ", ".join(view.tools),
-        "Commentary": "one model call in each run" if view.commentary else "",
-        "Versions": "".join(f"\n  {number}: {versions[number].manifest.note}" for number in sorted(versions)),
+        "recipe.cli.parameters": ", ".join(
+            worded(coded("recipe.cli.was", name=key, value=value)) for key, value in view.parameters.items()
+        ),
+        "recipe.cli.outputs": ", ".join(view.outputs),
+        "recipe.cli.packages": ", ".join(view.packages),
+        "recipe.cli.tools": ", ".join(view.tools),
+        "recipe.cli.commentary": coded("recipe.cli.one_call") if view.commentary else "",
+        "recipe.cli.versions": "".join(f"\n  {n}: {versions[n].manifest.note}" for n in sorted(versions)),
     }
     texts = recipe.work | {f"checks/{check}": text for check, text in recipe.checks.items()}
     texts |= {f"audit/{program}": text for program, text in recipe.audit.items()}
-    lines = [f"{key}: {text}" for key, text in fields.items() if text]
-    click.echo(
-        printable("\n".join([*lines, *(f"\n--- {file}\n{text.rstrip()}" for file, text in texts.items())]))
-    )
+    lines = [
+        coded("recipe.cli.about", name=name, version=view.version, folder=shelf.folder_of(name)),
+        *(coded(code, text=text) for code, text in fields.items() if text),
+        *(f"\n--- {file}\n{text.rstrip()}" for file, text in texts.items()),
+    ]
+    tell("\n".join(map(worded, lines)))
 
 
 @command.command()
@@ -166,7 +171,7 @@ def show(name: str, config: str | None, as_json: bool) -> None:
 @config_option
 def rollback(name: str, to: int | None, config: str | None) -> None:
     """Go back to an earlier version. The present one is kept."""
-    click.echo(f"{name} is at version {_recipes(open_runs(config)).roll_back(name, to)}.")
+    tell(coded("recipe.cli.at_version", name=name, version=_recipes(open_runs(config)).roll_back(name, to)))
 
 
 @command.command()
@@ -175,7 +180,7 @@ def rollback(name: str, to: int | None, config: str | None) -> None:
 def remove(name: str, config: str | None) -> None:
     """Delete a recipe with its versions. Its runs stay."""
     _recipes(open_runs(config)).remove(name)
-    click.echo(f"Removed {name}.")
+    tell(coded("cli.removed", name=name))
 
 
 @command.command()
@@ -192,7 +197,7 @@ def export(name: str, file: Path | None, with_samples: bool, config: str | None)
     runs, file = open_runs(config), file or Path(f"{name}.zip")
     export_recipe(runs.engine, _recipes(runs).shelf(), name, packed := io.BytesIO(), samples=with_samples)
     file.write_bytes(packed.getbuffer())
-    click.echo(f"Wrote {file}.")
+    tell(coded("recipe.cli.wrote", file=file))
 
 
 @command.command("import")
@@ -203,7 +208,7 @@ def export(name: str, file: Path | None, with_samples: bool, config: str | None)
 def import_(source: Path, name: str | None, replace: bool, config: str | None) -> None:
     """Add a recipe from an export or a folder. Read its script before you run it."""
     name, version = _recipes(open_runs(config)).import_(source, name, replace=replace)
-    click.echo(f"Imported {name}, version {version}. Read it with: milepost recipe show {name}")
+    tell(coded("recipe.cli.imported", name=name, version=version))
 
 
 def _recipes(runs: Runs) -> Recipes:
