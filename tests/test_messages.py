@@ -35,7 +35,7 @@ def nodes():
     return [
         (name, node)
         for name, file in files.items()
-        if not name.startswith("guest/")
+        if not name.startswith("guest/") or name.startswith("guest/tables/")
         for node in ast.walk(ast.parse(file.read_text()))
     ]
 
@@ -51,7 +51,11 @@ def blanks(template):
 
 
 def test_every_code_in_the_source_has_an_entry_and_gives_exactly_its_values(nodes):
-    calls = [node for _, node in nodes if called(node) == "coded" and isinstance(node.args[0], ast.Constant)]
+    calls = [
+        node
+        for _, node in nodes
+        if called(node) in ("coded", "doubt") and isinstance(node.args[0], ast.Constant)
+    ]
     assert len(calls) > 400
     for call in calls:
         code, given = call.args[0].value, {keyword.arg for keyword in call.keywords}

@@ -16,7 +16,7 @@ from milepost.config.features import MemorySettings
 from milepost.disk import private_folder
 from milepost.features.memory import entries, files
 from milepost.features.memory.entries import Entry
-from milepost.messages import coded
+from milepost.messages import coded, message_of
 from milepost.search import embeddings, keywords
 from milepost.search.ranking import fuse
 
@@ -110,7 +110,7 @@ class Index:
             try:
                 order = fuse(order, self._by_meaning(query, visible, scopes or (), limit))
             except embeddings.Degraded as reason:
-                degraded = str(reason)
+                degraded = message_of(reason)
         sql = "SELECT folder, name, stamp FROM files WHERE id = ?"
         rows = [row for number in order[:limit] for row in self.db.execute(sql, (number,)).fetchall()]
         with self.db:

@@ -73,7 +73,7 @@ class Schedule(Value):
     skipped: int = 0
     problem: str = ""
     """Why the last occurrence could not start."""
-    cause: Json = {}
+    cause: Json = Field(default_factory=dict)
     """The `code` and `values` of that."""
     recipe: RecipeJob | None = None
     seen: tuple[str, ...] = ()

@@ -275,8 +275,8 @@ class Ledger:
             return [
                 doubt(
                     "table.many_labelled",
-                    f"Over {len(kept):,} rows labelled as totals, such as {quoted(labels[0][0])}, are kept, since many do "
-                    "not add up the rows above. If they are totals, drop them before summing.",
+                    f"Over {len(kept):,} rows labelled as totals, such as {quoted(labels[0][0])}, are kept, "
+                    "since many do not add up the rows above. If they are totals, drop them before summing.",
                     count=f"{len(kept):,}",
                     label=quoted(labels[0][0]),
                 )
