@@ -1,5 +1,6 @@
 """Next month's values: written in another way, or unknown to the script."""
 
+import json
 import shutil
 
 import pytest
@@ -10,6 +11,7 @@ from milepost.features.recipes.expectations import expectation
 from milepost.features.recipes.shapes import Shape
 from milepost.guest.recipes.columns import unit_in
 from milepost.guest.recipes.shapes import describe
+from milepost.proof.wording import sentence
 from tests.recipes.kitchen import agent_for, put, python, receipt, repeat, report
 from tests.support.runs import done
 from tests.support.scripted import ScriptedServer
@@ -95,6 +97,28 @@ def test_a_total_that_does_not_add_up_is_named_as_the_cause_and_not_as_gaps(tmp_
         "recipe_total_counted",
         "recipe_warning",
     ]
+
+
+@pytest.mark.parametrize(
+    ("more", "chinese"),
+    [
+        ("Total,,3500\n", '第 32 行（"Total"）不等于其他行之和'),
+        ("s40,paid,1\n", '"state" 列中同一个值有两种写法："Paid" 和 "paid"'),
+        ("s40,Paid,tbc\n", '"cost" 列有 1 个值不是数字（如 "tbc"）'),
+        ("s40,Paid,1,2\n", "第 32 行的字段比表头多"),
+    ],
+)
+def test_a_warning_of_read_table_reaches_the_receipt_in_chinese_and_with_no_advice_on_code(
+    tmp_path, more, chinese
+):
+    rows = "shop,state,cost\n" + "".join(f"s{n},Paid,{100 + n}\n" for n in range(30))
+    old, new = (
+        Shape.model_validate(json.loads(json.dumps(describe(str(put(tmp_path, name, text))))))
+        for name, text in (("a.csv", rows), ("b.csv", rows + more))
+    )
+    (warned,) = (note for note in compare("b.csv", old, new).notes if note.code == "recipe_warning")
+    assert chinese in sentence(warned, "zh") and "pd." not in warned.text
+    assert "warning_codes" not in new.model_dump_json()
 
 
 def test_a_value_that_only_some_files_of_a_folder_had_is_not_new(tmp_path):

@@ -17,7 +17,7 @@ from milepost.features.recipes.shapes import Shape, Table
 from milepost.features.recipes.value_drift import hold_labels, hold_period, hold_rows, hold_values
 from milepost.proof.wording import listed, note
 
-_KEPT_TOTAL = "is kept, as it does not add up"
+_KEPT_TOTALS = ("table.kept", "table.kept_nearly")
 
 
 def compare(file: str, expected: Shape, found: Shape) -> Fit:
@@ -119,7 +119,7 @@ def _title(fit: Fit) -> None:
 
 def _cause_first(fit: Fit, notes: list[Note]) -> list[Note]:
     """A total that is taken for a row also looks like a gap in each column, and like an outlier."""
-    if not any(_KEPT_TOTAL in str(dict(each.values).get("warning")) for each in notes):
+    if not any(each.values.get("warned") in _KEPT_TOTALS for each in notes):
         return notes
     others = (
         each

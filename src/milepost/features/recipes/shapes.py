@@ -193,6 +193,8 @@ class Table(Part):
     ragged: int = 0
     warnings: tuple[str, ...] = ()
     """What `read_table` is unsure of. A recipe keeps only their wording, without the values."""
+    warning_codes: dict[str, tuple[str, dict[str, str]]] = Field({}, exclude=True)
+    """The code and the values of each."""
     columns: tuple[Column, ...]
 
 

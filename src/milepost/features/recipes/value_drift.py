@@ -9,6 +9,7 @@ from milepost.features.recipes.fit import Fit, Pair
 from milepost.features.recipes.named_values import plain
 from milepost.features.recipes.shapes import Column, Table
 from milepost.guest.text.prose import is_key_column
+from milepost.messages import from_data
 from milepost.proof.wording import listed
 
 
@@ -106,7 +107,8 @@ def hold_rows(fit: Fit, pair: Pair) -> None:
         if wording_of(warning) not in old.warnings and not warning.startswith(
             tuple(f'"{c}"' for c in unused)
         ):
-            fit.say("warning", warning=warning)
+            said = from_data(*new.warning_codes.get(warning, ("", {})), warning)
+            fit.say("warning", warning=said, warned=said.code)
     fewest = old.fewest or old.rows
     if new.rows and fewest >= 20 and new.rows < min(fewest * 0.55, fewest - 4 * fewest**0.5):
         fit.say("few_rows", old=old.rows, new=new.rows)

@@ -189,6 +189,7 @@ def _table(path: Path, table: DataTable, raw: Iterator[Any], default: bool) -> J
         "rows": grid.length,
         "default": default,
         "warnings": table.warnings,
+        "warning_codes": {each: (each.code, each.values) for each in table.warnings},
         "plain": plain,
         "header": header if plain and header != names else [],
         "columns": columns,
