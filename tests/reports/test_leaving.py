@@ -28,6 +28,7 @@ from milepost.events import (
     ToolFinished,
     ToolStarted,
 )
+from milepost.messages import coded, explain
 from milepost.reports.export import export
 from milepost.reports.leaving import contents, likeness
 from milepost.reports.leaving.departure import Audience, Departure
@@ -359,3 +360,9 @@ def test_the_words_round_a_figure_do_not_carry_out_half_a_secret(run, engine):
     run({".env": ENV}, written, RunStopped(status="done", proof=Proof(figures=figures)))
     left = Departure(engine, "r", Audience()).event(engine.state("r").stopped)
     assert [figure.before for figure in left.proof.figures] == ["", "Of "]
+
+
+def test_a_chinese_export_gives_the_reason_for_a_stop_in_chinese(run, engine, tmp_path):
+    run({}, {}, stop := RunStopped(status="failed", reason=coded("plan.empty")), goal="汇总销售")
+    export(engine, "r", "html", page := tmp_path / "r.html")
+    assert explain(stop.said, "zh").text in page.read_text() and stop.reason not in page.read_text()

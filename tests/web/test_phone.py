@@ -16,7 +16,9 @@ from milepost.events import (
     PlanChanged,
     Proof,
     RunResumed,
+    RunStarted,
     RunStopped,
+    ToolCall,
     ToolStarted,
 )
 from milepost.features.memory.archive import archive_run
@@ -119,6 +121,20 @@ def test_the_servers_own_sentences_are_chinese(page, idle, tmp_path):
     person.follow("Memory")
     person.type("Search memory", "汇总")
     expect(page.locator("article .text")).to_have_text("目标：汇总 结果（未核验）：好了 文件：a.md")
+
+
+def test_a_recipes_run_has_a_chinese_title_and_a_visitor_learns_no_more_from_it(page, idle):
+    action = ToolCall(id="recipe", name="run_recipe", arguments={"name": "sales", "urls": []})
+    stop = RunStopped(status="done", answer="好了")
+    for run, files in (("r1", ("a.zip",)), ("r2", ("a.zip", "layoffs"))):
+        started = RunStarted(goal="Run the recipe sales on a.zip", files=files, action=action)
+        idle.store.create(run, [started, stop])
+    sign_in(page, idle)
+    page.get_by_role("link", name="对 a.zip 运行配方 sales").click()
+    expect(page.locator("h1")).to_have_text("对 a.zip 运行配方 sales")
+    for run, title in (("r1", "对 a.zip 运行配方 sales"), ("r2", "Run the recipe sales on a.zip")):
+        page.goto(idle.api.post(f"/api/v1/runs/{run}/shares", json={}).json()["url"])
+        expect(page.locator("h1")).to_have_text(title)
 
 
 def test_export_and_import_name_a_masked_file(page, idle, tmp_path):

@@ -12,9 +12,9 @@ from milepost import secrets
 from milepost.disk import disk_errors
 from milepost.engine.core import Engine
 from milepost.engine.state import RunState
-from milepost.events import Json
+from milepost.events import Json, Worded
 from milepost.guest.documents import inventory
-from milepost.messages import Coded, in_terminal, say, templates
+from milepost.messages import Coded, explain, in_terminal, say, templates
 from milepost.proof.receipt import language_of
 from milepost.reports import atif, bundle
 from milepost.reports.diffs import file_diff
@@ -68,6 +68,10 @@ def _page(whole: WholeRun, downloads: Downloads, draw: Draw) -> str:
         path = secrets.redact_json(path)
         return {"path": path, "name": posixpath.basename(path), "size": entry.size, "address": address}
 
+    def worded(event: Worded) -> str:
+        """In Chinese it is put as on a page, since whoever gets an export has no terminal to follow advice in."""
+        return event.said if language == "en" else explain(event.said, language).text
+
     log, blobs, pictures = whole.log, whole.blobs, Pictures(whole)
     receipts = Receipts(log, blobs, pictures, draw)
     state = RunState.of(log)
@@ -78,7 +82,7 @@ def _page(whole: WholeRun, downloads: Downloads, draw: Draw) -> str:
     loader = jinja2.FileSystemLoader(Path(__file__).parent)
     environment = jinja2.Environment(loader=loader, autoescape=True, trim_blocks=True, lstrip_blocks=True)
     environment.globals |= {"labels": labels, "embed": pictures.stored, "receipts": receipts}
-    environment.filters["worded"] = lambda event: in_terminal(event.said, language)
+    environment.filters["worded"] = worded
     template = environment.get_template("page.html")
     files = [
         {"path": secrets.redact_json(c.path), "kind": c.kind, **describe(c)} for c in changes[:_MOST_FILES]

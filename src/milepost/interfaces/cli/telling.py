@@ -19,7 +19,8 @@ def tell(message: str, *, err: bool = False) -> None:
     click.echo(printable(worded(message)), err=err)
 
 
-def word(value: str, width: int = 0) -> str:
+def word(value: str, width: int = 0, *, right: bool = False) -> str:
     """One of a field's fixed values, such as a status, filled out to a column's width on the screen."""
     text = template(f"value.{value}", language_of_locale())
-    return text.ljust(width - sum(unicodedata.east_asian_width(each) == "W" for each in text))
+    width -= sum(unicodedata.east_asian_width(each) == "W" for each in text)
+    return text.rjust(width) if right else text.ljust(width)

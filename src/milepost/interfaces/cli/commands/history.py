@@ -48,7 +48,7 @@ def runs_command(search: str, status: str | None, limit: int, config: str | None
         if as_json:
             click.echo(json.dumps(vars(run) | {"usage": run.usage.model_dump()}, ensure_ascii=False))
             continue
-        cost = word("unknown", 7) if run.usage.cost is None else f"${run.usage.cost:.2f}".rjust(7)
+        cost = word("unknown", 7, right=True) if run.usage.cost is None else f"${run.usage.cost:.2f}".rjust(7)
         started = datetime.fromisoformat(run.started).astimezone()
         title = worded(title_of(next(iter(service.events(run.id, upto=1)), None), run.goal))
         tell(f"{run.id}  {started:%Y-%m-%d %H:%M}  {word(run.ending, 11)} {cost}  {brief(title, 60)}")

@@ -29,7 +29,7 @@ class Review {
     this.element = h(
       ".stack",
       h(".row.between.wrap", heading(t("Review the cells"), counts), h(".row", h("a", { href: `/runs/${run}` }, t("Back to the run")), this.applying)),
-      h("small", t("Enter keeps the row and goes on. Type to correct a cell. Up and Down move between cells, and Page Up and Page Down between rows.")),
+      h("small.for-keyboards", t("Enter keeps the row and goes on. Type to correct a cell. Up and Down move between cells, and Page Up and Page Down between rows.")),
       h(".review", this.list, this.form, this.source),
     );
   }
