@@ -15,6 +15,7 @@ from milepost.engine.budget import is_daily_limit
 from milepost.errors import MilepostError, UsageError
 from milepost.events import CANCELLED, Notice, RunStopped, Usage, parse_event
 from milepost.messages import coded, explain, in_terminal
+from milepost.proof.wording import sentence, unfinished
 from milepost.reports.leaving.fields import sifted
 from milepost.reports.lines import bill, event_lines
 
@@ -185,3 +186,10 @@ def test_the_terminal_counts_one_step_and_speaks_chinese():
 )
 def test_no_text_breaks_the_explaining(text):
     assert explain(text * 40, "zh").code in ("", *ENTRIES)
+
+
+def test_a_receipt_says_in_chinese_why_checking_broke_down():
+    error = MilepostError(coded("model.busy", model="openai/x", status=429, said="Slow down"))
+    assert str(error) in unfinished("audit", error).text
+    assert in_terminal(error, "zh") in sentence(unfinished("audit", error), "zh")
+    assert unfinished("audit", KeyError()).text.endswith("KeyError")

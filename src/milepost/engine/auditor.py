@@ -19,7 +19,7 @@ from milepost.proof.audit import ANSWER, LABEL, Blanks
 from milepost.proof.case import Case, digest
 from milepost.proof.findings import Findings
 from milepost.proof.trail import Trail
-from milepost.proof.wording import note
+from milepost.proof.wording import note, unfinished
 from milepost.text import brief
 from milepost.tools.base import Ending, Tool, ToolContext, ToolError, ToolResult, tool
 from milepost.tools.files import workspace_overview
@@ -186,7 +186,7 @@ async def _hold(run: Run, blanks: Blanks, basis: str, actor: str, set_aside: int
     thread = await converse(run, case, key, actor, _briefing(run, blanks, task))
     assert thread.finished
     if thread.finished.status != "done":
-        failed = note("unfinished", part="audit", cause=brief(thread.finished.summary, 300))
+        failed = unfinished("audit", thread.finished.said)
         run.emit(ProofRan(kind="audit", key=key, notes=(failed,)))
         return
     given = (thread.ending or {})["values"]

@@ -11,7 +11,7 @@ from milepost.engine.run import Run
 from milepost.proof import reader
 from milepost.proof.case import digest
 from milepost.proof.findings import Findings
-from milepost.proof.wording import note
+from milepost.proof.wording import note, unfinished
 from milepost.text import brief
 from milepost.tools.base import Ending, ToolResult, tool
 
@@ -52,7 +52,7 @@ async def read(run: Run, findings: Findings, actor: str) -> None:
 
     finished = await try_to_converse(run, thread, Role([report_faults], run.sandbox, on_prose, _STEPS))
     if finished.status != "done":
-        findings.notes.append(note("unfinished", part="reader", cause=brief(finished.summary, 300)))
+        findings.notes.append(unfinished("reader", finished.said))
         return
     faults = [brief(fault, 500) for fault in (thread.ending or {})["faults"] if fault.strip()][:_MOST_FAULTS]
     about = next((path for path in [*findings.texts, *case.turn_changes] if path in case.made), "")

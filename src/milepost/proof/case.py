@@ -14,10 +14,9 @@ from milepost.events import Brief, Milestone, ProofRan, RunStarted, RunStopped
 from milepost.proof import file_roles
 from milepost.proof.brief import Asked, read_brief
 from milepost.proof.ledger import Ledger
-from milepost.proof.wording import kind_of, note
+from milepost.proof.wording import kind_of, unfinished
 from milepost.store.base import Blobs, OwnershipLost, Store
 from milepost.store.trees import Change, Entry, changes, list_tree
-from milepost.text import brief
 
 if TYPE_CHECKING:
     from milepost.proof.calls import Call
@@ -59,8 +58,7 @@ class Case:
         except OwnershipLost:
             raise
         except Exception as error:
-            cause = brief(str(error) or type(error).__name__, 300)
-            result = ProofRan(notes=(note("unfinished", part=kind, cause=cause),))
+            result = ProofRan(notes=(unfinished(kind, error),))
         result = result.model_copy(update={"kind": kind, "key": key, "milestone": milestone})
         return self.record(result) if result.notes or result.data else result
 

@@ -10,7 +10,7 @@ from milepost.proof import deliverables, file_roles, queries, result, workbooks
 from milepost.proof.case import Case
 from milepost.proof.deliverables import Deliverables
 from milepost.proof.findings import Findings
-from milepost.proof.wording import note
+from milepost.proof.wording import note, unfinished
 from milepost.text import brief
 
 
@@ -38,7 +38,7 @@ async def examine(case: Case) -> Findings:
         try:
             await result.read(findings)
         except MilepostError as error:
-            findings.notes.append(note("unfinished", part="figures", cause=brief(str(error), 300)))
+            findings.notes.append(unfinished("figures", error))
     return findings
 
 

@@ -8,7 +8,7 @@ from functools import cache
 
 from milepost.disk import shown
 from milepost.events import Note, Remedy
-from milepost.messages import Coded, entries, entry, in_terminal, say, template, templates
+from milepost.messages import Coded, edited, entries, entry, in_terminal, say, template, templates
 from milepost.text import brief
 
 _MOST_LISTED = 6
@@ -19,6 +19,12 @@ def note(code: str, /, **values: object) -> Note:
     values |= {f"{n}.zh": in_terminal(v, "zh") for n, v in values.items() if isinstance(v, Coded) and v.code}
     made = Note(code=code, values={name: _shown(name, str(value)) for name, value in values.items()})
     return made.model_copy(update={"doubt": "doubt" in entry(f"note.{code}"), "text": sentence(made, "en")})
+
+
+def unfinished(part: str, cause: BaseException | str) -> Note:
+    """A cause keeps its code, so that the receipt can give it in both languages."""
+    said = edited(cause, lambda text: brief(text, 300))
+    return note("unfinished", part=part, cause=said or type(cause).__name__)
 
 
 def listed(names: Iterable[str]) -> str:

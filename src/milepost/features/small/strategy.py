@@ -17,8 +17,7 @@ from milepost.features.small.results import Printout, with_printout
 from milepost.proof import reader
 from milepost.proof.findings import Findings
 from milepost.proof.receipt import language_of
-from milepost.proof.wording import note
-from milepost.text import brief
+from milepost.proof.wording import note, unfinished
 from milepost.tools.base import Tool, ToolContext, ToolResult
 from milepost.tools.files import Overview
 
@@ -63,7 +62,7 @@ class SmallModel(Strategy):
         auditor = await audit.hold(run, findings, actor)
         assert auditor.finished
         if auditor.finished.status != "done":
-            return note("unfinished", part="audit", cause=brief(auditor.finished.summary, 300))
+            return unfinished("audit", auditor.finished.said)
         scripted = isinstance(run.strategy_of(actor), ScriptWriter)
         ours = Dialogue.of(run, run.state.threads[actor]) if scripted else None
         await audit.compare(run, findings, ours, self.result_of(run, auditor), auditor.id)
