@@ -13,7 +13,7 @@ from milepost import plugins
 from milepost.errors import MilepostError, MissingExtra
 from milepost.interfaces.cli import commands
 from milepost.interfaces.cli.telling import worded
-from milepost.messages import coded
+from milepost.messages import Coded, coded
 
 _EXTRAS = {
     "fastapi": "web",
@@ -55,9 +55,11 @@ class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> object:
         try:
             return super().invoke(ctx)
-        except click.ClickException as error:
-            error.message = worded(error.message)
-            raise
+        except click.UsageError as error:
+            if not isinstance(error.message, Coded):
+                raise
+            text = error.format_message().replace(error.message, worded(error.message))
+            raise click.UsageError(text, error.ctx) from None
 
 
 def _of_features() -> dict[str, click.Command]:
