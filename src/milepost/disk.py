@@ -97,6 +97,6 @@ def numbered(name: str) -> Iterator[str]:
         yield f"{stem}-{number}{suffix}"
 
 
-def with_home(path: str) -> Path:
+def with_home(path: str | Path) -> Path:
     """As a shell reads it: `~name` stays as it is if the machine has no such user, where pathlib would raise."""
     return Path(os.path.expanduser(path))  # noqa: PTH111

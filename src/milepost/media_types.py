@@ -10,6 +10,8 @@ _MISSING_FROM_PYTHON = {
     ".pptx": f"{_OFFICE}.presentationml.presentation",
     ".md": "text/markdown",
     ".webp": "image/webp",
+    ".woff": "font/woff",
+    ".woff2": "font/woff2",
 }
 
 

@@ -106,3 +106,11 @@ def test_doctor_names_what_is_wrong(home):
     assert ran.code == 1 and "✗ model" in ran.out and "DEEPSEEK_API_KEY" in ran.out and "✓ store" in ran.out
     chinese = milepost("doctor", env=os.environ | {"LC_ALL": "zh_CN.UTF-8"}).out.splitlines()
     assert [line for line in chinese if not re.match(r". [一-鿿]+: ", line)] == [] and len(chinese) > 4
+
+
+def test_a_file_whose_name_begins_with_a_tilde_is_no_users_home(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "~$sales.csv").write_text("a\n1\n")
+    with ScriptedServer([done()]) as server:
+        ran = milepost("run", "Look", "--file", "~$sales.csv", "--no-plan", *model_options(server), "--json")
+    assert ran.events[0]["files"] == ["~$sales.csv"] and ran.code == 0

@@ -10,6 +10,7 @@ from pydantic import BaseModel, ValidationError
 
 from milepost.config import Settings, paths
 from milepost.config.tools import anchor_paths
+from milepost.disk import with_home
 from milepost.errors import UsageError
 from milepost.events import Json
 from milepost.messages import coded
@@ -45,7 +46,7 @@ SETTINGS = {
 
 
 def config_file(chosen: str | Path | None = None) -> Path:
-    return Path(chosen or os.environ.get("MILEPOST_CONFIG") or paths.home() / "config.toml").expanduser()
+    return with_home(chosen or os.environ.get("MILEPOST_CONFIG") or paths.home() / "config.toml")
 
 
 def load_settings(file: str | Path | None = None, overrides: Json | None = None) -> Settings:
@@ -53,7 +54,7 @@ def load_settings(file: str | Path | None = None, overrides: Json | None = None)
     expected = file or os.environ.get("MILEPOST_CONFIG") or path.exists()
     values = parse(read_text(path), path) if expected else {}
     if isinstance(values.get("prompts"), str):
-        values["prompts"] = str((path.parent / Path(values["prompts"]).expanduser()).resolve())
+        values["prompts"] = str((path.parent / with_home(values["prompts"])).resolve())
     anchor_paths(values.get("tools"), path.parent)
     settings = validate(values, str(path))
     return overlay(settings, overrides) if overrides else settings

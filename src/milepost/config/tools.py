@@ -8,6 +8,7 @@ from urllib.parse import urlsplit
 from pydantic import AfterValidator, Field, field_validator
 
 from milepost.config.section import Section
+from milepost.disk import with_home
 
 SECRET_NAME = re.compile(r"key|token|secret|passw|auth|credential|cookie|(?:^|_)(?:pat|pwd|dsn)$", re.I)
 
@@ -18,7 +19,7 @@ def is_url(text: str) -> bool:
 
 def _absolute(text: str) -> str:
     """A run may be resumed from another folder."""
-    return str(Path(text).expanduser().absolute())
+    return str(with_home(text).absolute())
 
 
 def _address(text: str) -> str:
@@ -76,4 +77,4 @@ def anchor_paths(table: Any, folder: Path) -> None:
     apis = table["apis"].values() if isinstance(table.get("apis"), dict) else ()
     for holder, key in [(table, "mcp_config"), *((api, "spec") for api in apis)]:
         if isinstance(holder, dict) and isinstance(holder.get(key), str) and not is_url(holder[key]):
-            holder[key] = str((folder / Path(holder[key]).expanduser()).absolute())
+            holder[key] = str((folder / with_home(holder[key])).absolute())

@@ -7,7 +7,7 @@ import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
-from milepost.disk import disk_errors, remove_tree
+from milepost.disk import disk_errors, remove_tree, with_home
 from milepost.events import Json
 from milepost.store.base import Blobs
 from milepost.store.trees import read_listing, write_listing
@@ -24,7 +24,7 @@ def pack(blobs: Blobs, files: Sequence[str | Path], scratch: Path, in_place: str
     ):
         with tarfile.open(fileobj=parcel, mode="w") as archive:
             for number, file in enumerate(map(Path, files)):
-                if in_place and file.expanduser().resolve().is_relative_to(in_place):
+                if in_place and with_home(file).resolve().is_relative_to(in_place):
                     present += add_inputs(Path(in_place), [file])
                     continue
                 # A zip is unpacked here only to refuse a bad one while the sender is listening.

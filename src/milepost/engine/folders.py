@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from milepost.disk import remove_tree
+from milepost.disk import remove_tree, with_home
 from milepost.errors import UsageError
 from milepost.events import RunStarted
 from milepost.messages import coded
@@ -62,7 +62,7 @@ class Folders:
 
     def claim(self, chosen: str | Path) -> Path:
         """A user's folder to work on in place. It must not expose Milepost's own store to the model."""
-        folder = Path(chosen).expanduser().resolve()
+        folder = with_home(chosen).resolve()
         if not str(chosen).strip():
             raise UsageError(coded("workspace.unnamed"))
         if any(folder.is_relative_to(self._home / name) for name in _OWN_FOLDERS):
@@ -81,7 +81,7 @@ def add_files(workspace: Path, files: Sequence[str | Path]) -> tuple[str, ...]:
         return ()
     from milepost.store.workspace import add_inputs
 
-    return tuple(add_inputs(workspace, [Path(file).expanduser() for file in files]))
+    return tuple(add_inputs(workspace, [with_home(file) for file in files]))
 
 
 def add_results(workspace: Path, arriving: Path, results: Sequence[str | Path]) -> tuple[str, ...]:

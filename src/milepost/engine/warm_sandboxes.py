@@ -10,6 +10,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from milepost.config.sandbox import parse_mount
+from milepost.disk import with_home
 from milepost.engine.state import RunState
 from milepost.events import RunStopped
 from milepost.sandbox import open_sandbox
@@ -109,7 +110,7 @@ def _host_files(spec: SandboxSpec) -> HostFiles | None:
     if not spec.project or spec.settings.backend == "none":
         return None
     mounts = map(parse_mount, spec.settings.mounts)
-    writable = [Path(source).expanduser() for source, target, rw in mounts if rw and not target]
+    writable = [with_home(source) for source, target, rw in mounts if rw and not target]
     return HostFiles(spec.project.folder, spec.project.installs, writable)
 
 

@@ -13,6 +13,7 @@ from harbor.environments.base import BaseEnvironment
 from harbor.models.agent.context import AgentContext
 from pydantic import Field, field_validator
 
+from milepost.disk import with_home
 from milepost.engine.state import RunState
 from milepost.evals.endings import had_its_chance
 from milepost.events import Event, parse_event
@@ -35,7 +36,7 @@ class Options(InstalledAgentOptions):  # type: ignore[misc]
         # A bare name would install whatever a package index holds under it.
         if source.startswith("git+"):
             return source
-        path = Path(source).expanduser().resolve()
+        path = with_home(source).resolve()
         if not ((path.suffix == ".whl" and path.is_file()) or (path / "src" / "milepost").is_dir()):
             raise ValueError("name a wheel, Milepost's folder or a git+https:// URL")
         return str(path)

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
+from milepost.disk import with_home
 from milepost.errors import UsageError
 from milepost.evals import dabench, spreadsheetbench
 from milepost.evals.reading import parsed, read_text
@@ -15,7 +16,7 @@ _OWN = Path(__file__).with_name("suite")
 
 def load_suite(path: str | Path | None = None, only: Sequence[str] = (), level: str | None = None) -> Suite:
     """A TOML file, a folder of them, DABench or SpreadsheetBench. With no path, Milepost's own."""
-    suite = _read(Path(path).expanduser()) if path else Suite("milepost", _read(_OWN).tasks)
+    suite = _read(with_home(path)) if path else Suite("milepost", _read(_OWN).tasks)
     everything = suite.tasks + suite.left_out
     counts = Counter(task.id for task in everything)
     if twice := [name for name, count in counts.items() if count > 1]:

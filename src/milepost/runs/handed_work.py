@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from milepost.disk import shown
+from milepost.disk import shown, with_home
 from milepost.errors import UsageError
 from milepost.messages import coded
 
@@ -16,9 +16,9 @@ def require_work(results: Sequence[str | Path], inputs: Sequence[str | Path]) ->
     """Without a file to examine, the run would be an ordinary one, and would do the work itself."""
     if not results:
         raise UsageError(coded("verify.nothing"))
-    sources = {Path(each).expanduser().resolve() for each in inputs}
+    sources = {with_home(each).resolve() for each in inputs}
     for result in results:
-        path = Path(result).expanduser()
+        path = with_home(result)
         if path.resolve() in sources:
             raise UsageError(coded("verify.given_twice", result=shown(result)))
         if _is_hollow(path):

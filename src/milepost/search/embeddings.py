@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any
 
 from milepost.config import paths
 from milepost.config.features import MemorySettings
+from milepost.disk import with_home
 from milepost.errors import MilepostError, UsageError
 from milepost.messages import coded
 
@@ -86,7 +87,7 @@ def fetch(settings: MemorySettings) -> None:
     folder = _folder(name)
     if folder.is_dir():
         return
-    if Path(name).expanduser().is_absolute():
+    if with_home(name).is_absolute():
         raise UsageError(coded("search.no_folder", name=name))
     from huggingface_hub import snapshot_download
 
@@ -109,7 +110,7 @@ def fetch(settings: MemorySettings) -> None:
 
 
 def _folder(name: str) -> Path:
-    own = Path(name).expanduser()
+    own = with_home(name)
     return own if own.is_absolute() else paths.cache() / "embeddings" / re.sub(r"[^\w-]", "_", name)
 
 

@@ -1,9 +1,8 @@
 """Chooses the store and the blobs that the settings ask for."""
 
-from pathlib import Path
-
 from milepost.config import Settings, keys, paths
 from milepost.config.host import FleetSettings
+from milepost.disk import with_home
 from milepost.errors import UsageError
 from milepost.messages import coded
 from milepost.store.base import Blobs, Store
@@ -26,10 +25,10 @@ def open_blobs(settings: Settings) -> Blobs:
         from milepost.store.s3 import S3Blobs
 
         return S3Blobs(place, settings.fleet.s3_endpoint)
-    if place and not Path(place).expanduser().is_dir():
+    if place and not with_home(place).is_dir():
         # Making it here would hide a missing mount, and the files would never reach another machine.
         raise UsageError(coded("store.no_folder", place=place))
-    return FolderBlobs((Path(place).expanduser() if place else paths.home()) / "blobs")
+    return FolderBlobs((with_home(place) if place else paths.home()) / "blobs")
 
 
 def _database_url(fleet: FleetSettings) -> str:

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from milepost.config import paths
-from milepost.disk import CHUNK, chunks, disk_errors, numbered, shown
+from milepost.disk import CHUNK, chunks, disk_errors, numbered, shown, with_home
 from milepost.errors import UsageError
 from milepost.messages import coded
 from milepost.store.nofollow import open_file, open_folder
@@ -63,7 +63,7 @@ def open_inside(workspace: Path, relative: str | os.PathLike[str]) -> BinaryIO:
 
 def _readable(file: Path) -> Path:
     try:
-        file = file.expanduser()
+        file = with_home(file)
         mode = file.stat().st_mode
     except (FileNotFoundError, NotADirectoryError, ValueError, RuntimeError):
         raise UsageError(coded("file.no_input", file=shown(file))) from None

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import base64
 import hashlib
-import mimetypes
 import re
 
 from milepost.events import Image, Json
+from milepost.media_types import suffix_for
 from milepost.tools.base import ToolContext
 
 _PICTURES = {
@@ -52,7 +52,7 @@ async def attach(data: bytes, media_type: str, name: str, context: ToolContext) 
         if re.match(signature, data) and len(data) <= _LARGEST_PICTURE:
             return Image(blob=context.blobs.put(data), media_type=kind, name=name)
     stem = re.sub(r"[^\w-]", "_", name)[:60]
-    suffix = mimetypes.guess_extension(media_type) or ".bin"
+    suffix = suffix_for(media_type) or ".bin"
     path = f"downloads/{stem}-{hashlib.sha256(data).hexdigest()[:8]}{suffix}"
     await context.sandbox.write(path, data)
     return f"[Saved {len(data):,} bytes of {media_type or 'data'} as {path}]"

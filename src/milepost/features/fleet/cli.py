@@ -1,10 +1,10 @@
 """`milepost worker` and `milepost migrate`."""
 
 import sys
-from pathlib import Path
 
 import click
 
+from milepost.disk import with_home
 from milepost.interfaces.cli.options import config_option, open_runs
 
 
@@ -44,7 +44,7 @@ def migrate(source: str | None, config: str | None) -> None:
     from milepost.features.fleet.migration import move_in
 
     runs = open_runs(config)
-    home = Path(source).expanduser() if source else runs.home
+    home = with_home(source) if source else runs.home
     moved = move_in(runs.engine, home)
     click.echo(
         f"Copied {moved.runs} runs, {moved.blobs} blobs and {moved.records} records. {home} keeps its own."

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from milepost.disk import with_home
 from milepost.interfaces.cli.options import (
     config_option,
     file_option,
@@ -79,7 +80,6 @@ def add(task: str | None, config: str | None, as_json: bool, **options: Any) -> 
 
 def _recipe(task: str | None, options: dict[str, Any], *, fleet: bool) -> RecipeJob | None:
     """Takes the recipe's options out of `options`."""
-    from pathlib import Path
 
     from milepost.features.schedules.book import RecipeJob
 
@@ -93,7 +93,7 @@ def _recipe(task: str | None, options: dict[str, Any], *, fleet: bool) -> Recipe
         return None
     if (watch or on_arrival) and not any(options[key] for key in ("cron", "every", "at")):
         on_arrival, options["every"] = True, "1m" if fleet else "2s"
-    place = watch and str(Path(watch).expanduser().resolve())
+    place = watch and str(with_home(watch).resolve())
     return RecipeJob(name=name, watch=place, on_arrival=on_arrival, **given)
 
 

@@ -12,7 +12,7 @@ from pydantic import BaseModel, ValidationError
 
 from milepost import secrets
 from milepost.config import keys, paths
-from milepost.disk import disk_errors, private_folder, write_whole
+from milepost.disk import disk_errors, private_folder, with_home, write_whole
 from milepost.errors import UsageError
 from milepost.features.sources import drivers
 from milepost.locks import file_lock
@@ -132,7 +132,7 @@ def split_password(url: str) -> tuple[str, str]:
 
 def _file_at(written: str) -> Path:
     """`sqlite:///data/a.db` is a full path to some programs and a relative one to others, so the file decides."""
-    readings = (Path(each).expanduser().resolve() for each in (written, written.removeprefix("/")))
+    readings = (with_home(each).resolve() for each in (written, written.removeprefix("/")))
     files = {path for path in readings if path.is_file()}
     if len(files) != 1:
         raise UsageError(coded("source.two_files" if files else "source.no_file", path=written))

@@ -3,6 +3,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from milepost.disk import with_home
 from milepost.interfaces.cli.options import config_option, json_option, task_options
 from milepost.messages import coded, message_of
 
@@ -33,7 +34,7 @@ def add(source: str, task: str, **options: Any) -> None:
     backend_kind(settings.sandbox)
     if options["checks"]:
         raise UsageError(coded("tool.own_check"))
-    folder = Path(source).expanduser()
+    folder = with_home(source)
     if source and folder.is_dir():
         source = str(folder.resolve())
     elif source.startswith(("/", "./", "../", "~")):

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
+from milepost.disk import with_home
 from milepost.interfaces.cli import piped
 from milepost.messages import coded
 
@@ -36,7 +36,7 @@ def _price(_context: click.Context, _parameter: click.Parameter, text: str | Non
 
 
 def _absolute(_context: click.Context, _parameter: click.Parameter, text: str | None) -> str | None:
-    return text and str(Path(text).expanduser().resolve())
+    return text and str(with_home(text).resolve())
 
 
 def _pairs(_context: click.Context, _parameter: click.Parameter, texts: tuple[str, ...]) -> dict[str, str]:
@@ -53,7 +53,7 @@ def _schema(_context: click.Context, _parameter: click.Parameter, file: str | No
     from milepost.config.run import schema_text
 
     try:
-        return schema_text(json.loads(Path(file).expanduser().read_bytes()))
+        return schema_text(json.loads(with_home(file).read_bytes()))
     except OSError as error:
         raise click.BadParameter(coded("cli.unreadable", file=file, strerror=error.strerror)) from None
     except (ValueError, RecursionError) as error:

@@ -6,7 +6,6 @@ import asyncio
 import base64
 import codecs
 import json
-import mimetypes
 import os
 import time
 from contextlib import aclosing
@@ -20,6 +19,7 @@ from milepost import events
 from milepost.disk import shown
 from milepost.errors import UsageError
 from milepost.events import Json
+from milepost.media_types import type_of
 from milepost.messages import coded
 from milepost.reports.receipt_text import Receipt, remedies_of
 from milepost.runs.choices import chosen
@@ -252,7 +252,7 @@ def file_tools(runs: Runs) -> list[Tool]:
             size = os.fstat(file.fileno()).st_size
             file.seek(min(offset, size))
             data = file.read(_BINARY_PAGE)
-        kind = mimetypes.guess_type(path)[0] or "application/octet-stream"
+        kind = type_of(path)
         text = None if kind == "application/pdf" else _text(data[:_TEXT_PAGE], offset + _TEXT_PAGE >= size)
         end = offset + len(data if text is None else text.encode())
         more = f"\n[{size - end:,} more bytes. Continue with offset={end}.]" if end < size else ""

@@ -10,6 +10,7 @@ from pathlib import Path
 from prompt_toolkit.completion import CompleteEvent, Completer, Completion, PathCompleter
 from prompt_toolkit.document import Document
 
+from milepost.disk import with_home
 from milepost.guest.listing import printable, walk
 from milepost.messages import say
 from milepost.runs import slash
@@ -57,7 +58,7 @@ def mentioned_elsewhere(text: str, folder: Path) -> list[Path]:
     paths = []
     for name in mentions(text):
         try:
-            path = (folder / Path(name).expanduser()).resolve()
+            path = (folder / with_home(name)).resolve()
             if name.startswith(("/", "~/", "../")) and path.is_file() and not path.is_relative_to(folder):
                 paths.append(path)
         except (OSError, ValueError, RuntimeError):

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from milepost import secrets
 from milepost.config.sandbox import SandboxSettings, parse_mount
+from milepost.disk import with_home
 from milepost.errors import UsageError
 from milepost.messages import coded
 from milepost.sandbox.backend import OWN
@@ -59,7 +60,7 @@ def granted_mounts(settings: SandboxSettings) -> tuple[Mount, ...]:
     mounts = []
     for rule in settings.mounts:
         source, target, writable = parse_mount(rule)
-        if not (path := Path(source).expanduser()).exists():
+        if not (path := with_home(source)).exists():
             raise UsageError(coded("sandbox.no_mount", path=path))
         mounts.append(Mount(path, target or str(path), writable))
     return tuple(mounts)

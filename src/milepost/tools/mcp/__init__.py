@@ -8,6 +8,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from milepost.config import Settings
+from milepost.disk import with_home
 from milepost.errors import MissingExtra
 from milepost.messages import coded
 from milepost.tools.base import Tool, ToolContext
@@ -44,7 +45,7 @@ async def _load(name: str, server: Server, file: str, context: ToolContext) -> l
     if server.env_file:
         refuse_if_edited(server.env_file, context)
     if server.cwd:
-        folder /= Path(server.cwd).expanduser()
+        folder /= with_home(server.cwd)
     elif in_workspace(folder, context):
         # `python -m` and `npx` look in the working directory first, where the model could plant code.
         folder = context.folder

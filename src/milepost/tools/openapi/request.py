@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import mimetypes
 import re
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
@@ -11,6 +10,7 @@ from typing import Any
 from urllib.parse import quote, unquote
 
 from milepost.events import Json
+from milepost.media_types import type_of
 from milepost.tools.base import ToolContext, ToolError, WrongArguments
 from milepost.tools.openapi.document import FORM, MULTIPART, PLACEHOLDER, Body, Operation, Parameter
 
@@ -147,8 +147,7 @@ async def _parts(body: Body, value: Any, context: ToolContext) -> list[tuple[str
     for name, items in _object(value).items():
         for item in items if isinstance(items, list) else [items]:
             if name in body.file_fields:
-                data, kind = await _file(item, context), mimetypes.guess_type(item)[0]
-                parts.append((name, (PurePosixPath(item).name, data, kind or "application/octet-stream")))
+                parts.append((name, (PurePosixPath(item).name, await _file(item, context), type_of(item))))
             else:
                 parts.append((name, (None, _plain(item).encode(errors="replace"))))
     return parts

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from milepost.disk import with_home
 from milepost.errors import UsageError
 from milepost.interfaces.cli.options import (
     config_option,
@@ -77,7 +78,7 @@ def demo_command(workspace: str | None, as_json: bool) -> None:
 
     tell(coded("cli.demo"), err=True)
     # A recording cannot look first: it would overwrite a report.md, and old results would pass its checks.
-    if workspace and (folder := Path(workspace).expanduser()).is_dir() and any(folder.iterdir()):
+    if workspace and (folder := with_home(workspace)).is_dir() and any(folder.iterdir()):
         raise UsageError(coded("cli.demo_folder", folder=folder))
     with TemporaryDirectory() as scratch:
         data, config = Path(scratch, "iris.zip"), Path(scratch, "config.toml")

@@ -1,13 +1,12 @@
 """An HTML file with all that it loads from its workspace, for a sandboxed frame. Not part of the API."""
 
-import mimetypes
-
 from fastapi import APIRouter, HTTPException, Request
 from fastapi.responses import HTMLResponse, Response, StreamingResponse
 
 from milepost.interfaces.web import files, previews, receipts
 from milepost.interfaces.web.access import TheSite
 from milepost.interfaces.web.frames import PREFIX
+from milepost.media_types import type_of
 from milepost.messages import coded
 from milepost.reports.figure_marks import PAGES
 
@@ -34,7 +33,7 @@ def framed_file(request: Request, site: TheSite, token: str, path: str) -> Respo
     if previews.suffix(path) in PAGES:
         traced = receipts.traced_in(held.view, path, held.at)
         return HTMLResponse(previews.page(held.view.contents(), entry, traced), headers=headers)
-    media_type = mimetypes.guess_type(path)[0] or "application/octet-stream"
+    media_type = type_of(path)
     return StreamingResponse(
         files.chunks(held.view.contents(), entry.digest), media_type=media_type, headers=headers
     )
