@@ -22,7 +22,14 @@ CUES = {
     "Total.*#": "total",
 }
 AUDIT = by_cue(LOAD, CUES)
-CHECKS_THE_TOTAL = f"python - <<'EOF'\n{LOAD}assert f'{{total:,.2f}}' in open('report.md').read()\nEOF"
+# Proof runs it many times, so it does without pandas.
+CHECKS_THE_TOTAL = """python - <<'EOF'
+import csv
+rows = list(csv.DictReader(open('sales.csv')))
+by = [sum(float(row['amount']) for row in rows if row['region'] == name) for name in ('North', 'South', 'West')]
+total = sum(by)
+assert f'{total:,.2f}' in open('report.md').read()
+EOF"""
 REPORT = "Write report.md on sales.csv."
 
 
