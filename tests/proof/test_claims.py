@@ -4,7 +4,7 @@ import pytest
 
 from tests.proof.examples import CALC, FIXED
 from tests.support.runs import done, last_text, shell, text_of
-from tests.support.scripted import call
+from tests.support.scripted import call, say
 from tests.support.staging import Stage, by_cue, play, python, write
 
 REGIONS = ("North", "South", "South", "West", "West", "West")
@@ -363,6 +363,37 @@ async def test_a_test_is_not_said_to_notice_changes_to_the_docs(tmp_path):
     )
     assert played.stopped.verified and "usage.md" not in " ".join(played.stopped.proof.established)
     assert "+    return a + b" in last_text(played.requests["reader"][0])
+
+
+SLIP = write("calc.py", FIXED.replace("+", "*"))
+
+
+def reads_the_diff(task):
+    return ["add multiplies."] * ("+    return a * b" in task)
+
+
+async def test_a_mend_is_read_again_though_it_brings_a_test_that_fails_without_it(tmp_path):
+    files = {"calc.py": CALC["calc.py"], "test_a.py": "import calc\n"}
+    its_test = write("test_b.py", "import calc\nassert calc.add(2, 2) == 4\n")
+    check = "for each in test_*.py; do python -B $each || exit 1; done"
+    stage = Stage("Fix add.", [SLIP, done(), its_test, done()], files, checks=[check], faults=reads_the_diff)
+    played = await play(stage, tmp_path)
+    assert (played.stopped.verdict, len(played.requests["reader"])) == ("disputed", 2)
+
+
+async def test_questions_that_run_commands_do_not_clear_a_readers_fault_in_code(tmp_path):
+    actor = [SLIP, done(), done(), *[shell("cat calc.py"), say("It is short.")] * 2]
+    stage = Stage("Fix add.", actor, CALC, checks=["python -Bc 'import calc'"], faults=reads_the_diff)
+    played = await play(stage, tmp_path, ["Is it long?", "Look again."])
+    assert [event.verdict for event in played.events if event.type == "run_stopped"] == ["disputed"] * 3
+
+
+async def test_a_change_to_another_file_does_not_clear_a_readers_fault_in_code(tmp_path):
+    actor = [SLIP, done(), done(), say("Yes."), write("other.py", "x = 1\n"), done()]
+    stage = Stage("Fix add.", actor, CALC, checks=["python -Bc 'import calc'"], faults=reads_the_diff)
+    played = await play(stage, tmp_path, ["Sure?", "Set x too."])
+    assert played.stopped.verdict == "disputed"
+    assert "earlier version\n- add multiplies." in last_text(played.requests["reader"][-1])
 
 
 async def test_code_under_the_users_own_check_needs_no_reader(tmp_path):

@@ -173,6 +173,15 @@ def test_coming_back_shows_every_message_and_no_receipt_for_words_alone(tmp_path
     )
 
 
+def test_replies_that_run_commands_do_not_turn_unproved_work_into_verified(tmp_path):
+    looks = [shell("cat calc.py"), say("It is short.")] * 3
+    with developer(tmp_path, [DOUBLE, ITS_TEST, done(), TIDY, done(), done(), *looks], checks=[SUITE]) as ada:
+        ada.enter("Add double")
+        for message in ("Make add take text", "Is it long?", "/review", "And now?"):
+            ada.enter(message)
+            assert ada.verdict == "unchecked", message
+
+
 def test_a_question_that_ran_code_ends_with_no_warning(tmp_path, capsys):
     with developer(tmp_path, [call("python", code="import calc"), done("It adds.")]) as ada:
         ada.enter("What does add do?")

@@ -5,11 +5,13 @@ from __future__ import annotations
 import difflib
 import re
 
-from milepost.events import Json
+from milepost.events import Doubt, Json
 from milepost.proof import citations, code_questions, file_roles
 from milepost.proof.calls import REFERENCES
+from milepost.proof.case import Case
 from milepost.proof.claims import Claim
 from milepost.proof.findings import Findings
+from milepost.store.trees import Change
 
 LONGEST_RESULT = 120_000
 _LONGEST_DIFF = 60_000
@@ -20,6 +22,8 @@ _MOST_LISTED = 60
 
 def is_needed(findings: Findings) -> bool:
     case = findings.case
+    if _is_mended_for_a_reader(case):
+        return True
     documents = [path for path in findings.texts if file_roles.suffix(path) in {*file_roles.REPORTS, ".txt"}]
     if case.is_about_code and _changed_code(findings):
         return not case.users_checks_decide or _is_untested(findings) or bool(documents)
@@ -31,6 +35,22 @@ def is_needed(findings: Findings) -> bool:
         return bool(case.ledger.last_call or claims or documents)
     one_figure = len(case.asked.requests) == 1 and [c.by for c in claims] == ["audit"]
     return bool(claims or findings.tables) and not (one_figure and not findings.tables)
+
+
+def _is_mended_for_a_reader(case: Case) -> bool:
+    """Only a reader can tell that what a reader found is put right."""
+    in_turn = any(each.code == "reader_fault" for sent in case.ledger.sent for each in sent)
+    return in_turn or bool(_standing_faults(case))
+
+
+def _standing_faults(case: Case) -> list[Doubt]:
+    """Those that the user was last told of, if more work has been done. Replies in between only carry them on."""
+    for stop in () if case.only_talks else reversed(case.ledger.answers):
+        if faults := [doubt for doubt in stop.proof.doubts if doubt.kind == "reader"]:
+            return faults
+        if not any(doubt.kind == "earlier" for doubt in stop.proof.doubts):
+            break
+    return []
 
 
 def _is_untested(findings: Findings) -> bool:
@@ -62,6 +82,8 @@ def task(findings: Findings) -> Json:
     labels = {label for c in findings.claims for label in (c.code, *(c.trail.calls if c.trail else ()))}
     ran = [call for call in case.calls if call.kind == "code" and call.ok and call.name != REFERENCES]
     ran = [call for call in ran if call.finished]
+    if case.is_about_code:  # What an earlier turn printed may be of code that has changed since.
+        ran = [call for call in ran if call.finished and call.finished.seq > case.begins]
     origins = filter(None, map(case.trail.of_file, findings.texts))
     labels |= {label for origin in origins for label in origin.calls}
     latest = [call for call in ran[-1:] if call.finished and call.finished.seq > case.begins]
@@ -95,6 +117,7 @@ def task(findings: Findings) -> Json:
         ),
         "refactoring": any(each.code == "behaviour_kept" for each in findings.notes),
         "untested": _is_untested(findings),
+        "standing": [doubt.text for doubt in _standing_faults(case)],
         "found": findings.found,
         "loose": list(dict.fromkeys(claim.text for claim in loose(findings)))[:_MOST_LISTED],
         "passages": _passages(findings),
@@ -117,14 +140,19 @@ def _changed_code(findings: Findings) -> list[str]:
     case = findings.case
     own = [
         path
-        for path in case.turn_changes
+        for path in _changes_to_read(case)
         if not file_roles.is_by_product(path) and path not in findings.texts
     ]
     return own if case.is_about_code else []
 
 
+def _changes_to_read(case: Case) -> dict[str, Change]:
+    """A fault that stands may lie in an earlier turn's work."""
+    return case.changes if _standing_faults(case) else case.turn_changes
+
+
 def _diff(findings: Findings, path: str) -> str:
-    change = findings.case.turn_changes[path]
+    change = _changes_to_read(findings.case)[path]
     old, new = (findings.case.text_of(entry) for entry in (change.old, change.new))
     if "\0" in old + new:
         return f"{path} was {change.kind}.\n"

@@ -67,7 +67,7 @@ async def _fails_without(case: Case, changes: dict[str, Change], command: str) -
 
 
 async def of_the_users_checks(case: Case) -> tuple[Note, ...]:
-    """They say when the work is done. A note, if they may have said so without this turn's change too."""
+    """They say when the work is done. Would they have said so without this turn's change too?"""
     checks = case.started.checks
 
     async def run() -> ProofRan:
@@ -76,7 +76,7 @@ async def of_the_users_checks(case: Case) -> tuple[Note, ...]:
                 if await _fails_without(case, case.turn_changes, check) and await case.scratch.passes_as_is(
                     check
                 ):
-                    return ProofRan(data={"fails_without": check})
+                    return ProofRan(notes=(note("gate_fails_without", command=check),))
         return ProofRan(notes=(note("gate_says_little"),))
 
     in_turn = {m.id for m in case.milestones if case.ledger.is_of_turn(m.id, case.begins)}

@@ -120,10 +120,13 @@ def conclude(findings: Findings, *, planned: bool) -> Outcome:
     against += _unconfirmed(
         findings, {(n.values["figure"], n.values["file"]) for n in against if "figure" in n.values}
     )
-    if not findings.files.reopened:
-        against += [
-            note("stands" if d.disputes else "stands_unchecked", file=d.file) for d in standing_doubts(case)
-        ]
+    # Code is read again only when some of it has changed.
+    against += [
+        note("stands" if doubt.disputes else "stands_unchecked", file=doubt.file)
+        for doubt in standing_doubts(case)
+        if not findings.files.reopened
+        or (case.is_about_code and case.only_talks and doubt.file not in findings.texts)
+    ]
     if case.only_talks:
         against, established = _after_a_reply(findings, against), [*established, *_left_alone(case)]
     if gates_hold:
@@ -161,7 +164,7 @@ def _after_a_reply(findings: Findings, against: list[Note]) -> list[Note]:
     if case.made and any(
         doubt.kind in ("unproved", "weak_check", "unfinished") for doubt in last.proof.doubts
     ):
-        return [*against, note("stands_unchecked", file=case.made[0])]
+        return [*against, note("still_unproved")]
     borne_out = findings.has_confirmed or last.verified or bool(case.made and last.proof.doubts)
     return against if against or borne_out else [note("nothing_checked")]
 
