@@ -247,7 +247,8 @@ class Job(Intake):
         moves = key_figures.moves(
             last["figures"], main, outcome.subjects(main), last.get("subjects", {}), outcome.around
         )
-        notes += [note("recipe_compared", run=then or last["run"], figures=move) for move in moves]
+        if not self.accept:  # The last run was then of these very files.
+            notes += [note("recipe_compared", run=then or last["run"], figures=move) for move in moves]
         verdict, proof = judgement.conclude([*notes, *self.carrier.overtaken()], checked=checked)
         periods = history.with_period(self.last, None if verdict == "disputed" else self.period)
         history.record_last(
