@@ -299,7 +299,7 @@ class Conversation:
         now: Any = reduce(getattr, SETTINGS[name].split("."), self.settings())
         if not (now := self._checks() if name == "check" else now):
             return Said(coded("talk.not_set", name=name))
-        return Said(coded("talk.set", name=name, value=", ".join(now) if isinstance(now, tuple) else now))
+        return Said(coded("talk.is", name=name, value=", ".join(now) if isinstance(now, tuple) else now))
 
     def _checks(self) -> tuple[str, ...]:
         is_logged = self.run and "checks" not in self._unsent.get("proof", {})

@@ -267,12 +267,13 @@ class _Talk:
         @keys.add("s-tab", filter=~is_searching & ~has_completions)
         def next_approval_mode(event: KeyPressEvent) -> None:
             approvals = self._panel.approvals
+            was = approvals.chosen
             try:
                 said = approvals.step(busy=self._busy)
             except MilepostError as error:
                 return self._complain(error)
             # The panel shows the mode, but a dumb terminal never redraws it.
-            if approvals.chosen == "never" or is_dumb_terminal():
+            if "never" in (was, approvals.chosen) or is_dumb_terminal():
                 self._transcript.tell(said, "bold red" if approvals.chosen == "never" else "")
 
         @keys.add("c-c", filter=~is_searching)
