@@ -116,6 +116,8 @@ def test_a_thawed_worker_starts_no_call_and_spoils_no_folder_even_in_the_same_ho
         settle(engine, run)
     assert (stops(engine, run), server.count) == (["done"], 4)
     assert set(list_tree(engine.blobs, engine.state(run).tree)) == {"fresh", "proof"}
+    wait_for(lambda: not list(frozen.home.rglob("proof")))
+    assert not list(frozen.home.glob("runs/*"))
 
 
 def test_the_daily_budget_holds_across_workers(new_fleet):

@@ -148,7 +148,7 @@ def say(text):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--runs", type=int, default=200)
-    parser.add_argument("--short", action="store_true", help="24 runs and a 4 s takeover, as in CI")
+    parser.add_argument("--short", action="store_true", help="24 runs and a 4 s takeover")
     options = parser.parse_args()
     count, settings = (
         (24, {"takeover_seconds": 4, "slots": 3}) if options.short else (options.runs, {"slots": 4})

@@ -49,10 +49,11 @@ class Engine:
         store: Store | None = None,
         blobs: Blobs | None = None,
         tools: Sequence[Tool] = (),
+        home: Path | None = None,
     ) -> None:
         keys.protect_all()
         self.settings = settings
-        self.home = paths.home()
+        self.home = home or paths.home()
         self.store: Store = store or open_store(settings)
         self.blobs: Blobs = blobs or open_blobs(settings)
         self.tools = tuple(tools)

@@ -111,10 +111,10 @@ class Attempt:
         return not state.stopped or state.stopped.seq <= seen or has_news(self._engine.store, state)
 
     def _advance(self, store: AttemptStore) -> None:
+        shared = self._engine
         engine = Engine(
-            self._engine.settings, store=store, blobs=self._engine.blobs, tools=self._engine.tools
+            shared.settings, store=store, blobs=shared.blobs, tools=shared.tools, home=self._folder
         )
-        engine.home = self._folder
         state = engine.state(self._run)
         if not self._is_wanted(state):
             return
