@@ -52,3 +52,22 @@ def test_the_goals_answer_comes_first_unless_it_was_corrected(tmp_path, later, a
     assert result.answer == answer
     # The North had it last time.
     assert compared in receipt(result) and "had the largest" not in receipt(result)
+
+
+def test_a_recipe_assumes_what_its_files_do_and_nothing_that_was_overruled_or_only_asked_about(tmp_path):
+    replies = [
+        FIRST[0],
+        done("The total is {{= total:,}}.", assumptions=["Every region counts."]),
+        CORRECTS[0],
+        done("That leaves {{= total:,}}.", assumptions=["Only the South counts."]),
+        done("They are in euros.", assumptions=["The office is in Europe."]),
+    ]
+    with ScriptedServer(replies) as server:
+        agent = agent_for(server)
+        files = [put(tmp_path, "august.csv", AUGUST)]
+        run = agent.run("Write report.md on the sales.", files=files, checks=["grep -q Total report.md"]).run
+        agent.resume(run, message="Only the South.")
+        agent.resume(run, message="Which currency is that?")
+    assert save(run)[0].status == "done"
+    result, _ = repeat(put(tmp_path, "next.csv", SEPTEMBER))
+    assert result.proof.assumptions == ("Only the South counts.",)

@@ -104,7 +104,8 @@ async def _open(run: Run, milestone: Milestone) -> Thread:
     prompt = run.prompt(
         strategy.task_prompt(run),
         milestone=milestone,
-        assumed=[text for _, texts in state.ledger.assumptions.values() for text in texts],
+        assumed=state.ledger.declared(state.turns[-1].begins),
+        assumed_earlier=await _assumed_earlier(run),
         planned=state.planned_by != "engine",
         may_ask_for_plan=follow_up.is_unplanned(run, milestone) and run.may_ask_for_plan,
         last=plans.open_leaves(state.plan) == [milestone],
@@ -112,6 +113,16 @@ async def _open(run: Run, milestone: Milestone) -> Thread:
         **await briefing.facts(run),
     )
     return briefing.open_thread(run, tools, prompt=prompt, **fields)
+
+
+async def _assumed_earlier(run: Run) -> list[str]:
+    ledger, begins = run.state.ledger, run.state.turns[-1].begins
+    if not ledger.declared(0, begins):
+        return []
+    from milepost.engine.proof_case import case_of
+
+    case = await case_of(run, "")
+    return [text for text in case.assumptions if text not in (ledger.declared(begins) or ())]
 
 
 def _open_mending(run: Run, earlier: Thread, model: str, tools: list[Tool]) -> None:

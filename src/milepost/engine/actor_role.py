@@ -38,7 +38,7 @@ async def submit(
     context: ToolContext,
     status: Literal["done", "failed", "replan"],
     summary: _Summary,
-    assumptions: tuple[str, ...] = (),
+    assumptions: tuple[str, ...] | None = None,
     lessons: str = "",
 ) -> ToolResult:
     """End your work. done runs the check; replan asks for a changed plan. assumptions: plain sentences for the user.
@@ -49,7 +49,7 @@ async def submit(
     if isinstance(verdict, str):
         return ToolResult(verdict, ok=False)
     accepted = verdict.status == status
-    declared = {"assumptions": [each for each in assumptions if each.strip()]} if assumptions else {}
+    declared = {} if assumptions is None else {"assumptions": [each for each in assumptions if each.strip()]}
     return ToolResult(
         "Accepted." if accepted else verdict.summary, ok=accepted, ending=verdict, data=declared
     )

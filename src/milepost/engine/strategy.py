@@ -47,7 +47,8 @@ class Strategy:
         return "milestone"
 
     def follow_up_prompt(self, run: Run) -> str:
-        return run.prompt("follow_up") if run.may_ask_for_plan else ""
+        has_assumed = bool(run.state.ledger.declared(0))
+        return run.prompt("follow_up", may_ask_for_plan=run.may_ask_for_plan, has_assumed=has_assumed)
 
     def overview(self, overview: Overview) -> str:
         return overview

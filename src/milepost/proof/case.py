@@ -6,17 +6,16 @@ import hashlib
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import groupby
 from typing import TYPE_CHECKING
 
 from milepost.config.run import ProofSettings
 from milepost.events import Brief, Milestone, ProofRan, RunStarted, RunStopped
-from milepost.proof import file_roles
+from milepost.proof import file_roles, turns
 from milepost.proof.brief import Asked, read_brief
 from milepost.proof.ledger import Ledger
 from milepost.proof.wording import kind_of, unfinished
 from milepost.store.base import Blobs, OwnershipLost, Store
-from milepost.store.trees import Change, Entry, changes, list_tree
+from milepost.store.trees import Change, Entry, list_tree
 
 if TYPE_CHECKING:
     from milepost.proof.calls import Call
@@ -76,11 +75,13 @@ class Case:
     def earlier_answers(self) -> list[RunStopped]:
         return [stop for stop in self.ledger.answers if stop.seq < self.begins]
 
-    @property
+    @cached_property
     def assumptions(self) -> list[str]:
-        """The choices that the actor has declared in this turn."""
-        made = self.ledger.assumptions.values()
-        return list(dict.fromkeys(text for seq, texts in made if seq > self.begins for text in texts))
+        """The choices behind the files that the run has made, and behind this turn's answer."""
+        declared = self.ledger.declared(self.begins) or []
+        if not self.earlier_answers or not self.ledger.assumptions or self.is_about_code:
+            return declared
+        return list(dict.fromkeys([*turns.assumptions_behind(self.made, self.ledger, self.blobs), *declared]))
 
     def assumption_about(self, name: str) -> str:
         """In any turn, the latest that names a flaw or a file."""
@@ -88,15 +89,7 @@ class Case:
         return texts[-1] if texts else ""
 
     def changes_in(self, steps: Iterable[int]) -> dict[str, Change]:
-        """The run's own net changes to files and links over those steps."""
-        net: dict[str, Change] = {}
-        for outside, group in groupby((self.ledger.steps[n] for n in steps), lambda step: step.event.outside):
-            stretch = list(group)
-            for change in () if outside else changes(self.blobs, stretch[0].before, stretch[-1].event.tree):
-                old, new = _file(net.get(change.path, change).old), _file(change.new)
-                kind = "changed" if old and new else "added" if new else "removed"
-                net[change.path] = Change(change.path, kind, old, new)  # type: ignore[arg-type]
-        return {path: change for path, change in sorted(net.items()) if change.old != change.new}
+        return turns.changes_in(self.ledger, self.blobs, steps)
 
     def worked_in(self, steps: Iterable[int]) -> bool:
         """The notebook that records each Python call is no work on the files."""
@@ -209,7 +202,3 @@ class Case:
 
 def digest(about: object) -> str:
     return hashlib.sha256(ascii(about).encode()).hexdigest()[:16]
-
-
-def _file(entry: Entry | None) -> Entry | None:
-    return entry if entry and entry.kind != "folder" else None

@@ -20,7 +20,7 @@ async def examine(case: Case) -> Findings:
     if case.ledger.last_call:
         await asyncio.to_thread(lambda: case.trail)
         findings.notes += queries.cite(call.query for call in case.calls if call.query)
-    if findings.worked_in_turn or case.assumptions:
+    if findings.worked_in_turn or case.ledger.declared(case.begins):
         findings.files = Deliverables(case, frozenset(doubt.file for doubt in standing_doubts(case)))
     await _run_the_judges(findings)
     findings.notes += await deliverables.prove(findings.files)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from math import inf
 
 from milepost.events import (
     CheckRan,
@@ -73,7 +74,12 @@ class Ledger:
     answers: list[RunStopped] = field(default_factory=list)
     """Each `done` stop."""
     assumptions: dict[str, tuple[int, list[str]]] = field(default_factory=dict)
-    """By milestone: the number of the last submit that declared any, and their texts."""
+    """By milestone: the number of the last submit that declared any, and their texts. An empty list may be declared."""
+
+    def declared(self, after: int, until: float = inf) -> list[str] | None:
+        """The assumptions that were listed between two events. None if no submit gave a list."""
+        lists = [texts for seq, texts in self.assumptions.values() if after < seq < until]
+        return list(dict.fromkeys(text for texts in lists for text in texts)) if lists else None
 
     def result_of(self, command: str) -> CheckRan | None:
         """On the files as they are now."""
@@ -105,7 +111,7 @@ class Ledger:
                 if event.name != "submit" and thread.role not in (*EXAMINERS, "planner"):
                     self.last_call = event.call
                 elif thread.milestone and "assumptions" in event.data:
-                    self.assumptions[thread.milestone] = event.seq, event.data["assumptions"]
+                    self._assumed(thread.milestone, event.seq, event.data["assumptions"])
             case CheckRan():
                 self._checked(event)
             case ProofRan():
@@ -128,6 +134,11 @@ class Ledger:
                 for command, (_, result) in self.checks.items():
                     if result.passed and event.verdict != "disputed":
                         self.in_force_since.setdefault(command, event.seq)
+
+    def _assumed(self, milestone: str, seq: int, texts: list[str]) -> None:
+        """An empty list after mending takes back nothing of the same milestone."""
+        if texts or milestone not in self.assumptions:
+            self.assumptions[milestone] = seq, texts
 
     def _blame(self, seq: int, by: str) -> bool:
         """A call's or a check's snapshot is the event before its result."""

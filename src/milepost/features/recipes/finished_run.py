@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -25,7 +26,7 @@ from milepost.events import (
 )
 from milepost.features.recipes import key_figures
 from milepost.messages import coded
-from milepost.proof import file_roles, queries
+from milepost.proof import file_roles, queries, turns
 from milepost.proof.calls import REFERENCES, Call, read_calls
 from milepost.proof.ledger import BY_A_CHECK, Ledger
 from milepost.proof.references import references_in
@@ -206,7 +207,12 @@ class FinishedRun:
 
     @cached_property
     def assumptions(self) -> list[str]:
-        return list(dict.fromkeys(text for _, texts in self.ledger.assumptions.values() for text in texts))
+        """Not those of a question, nor those that a later turn has replaced."""
+        if self.deliverables:
+            return turns.assumptions_behind(self.deliverables, self.ledger, self.blobs)
+        spans = pairwise([0, *(stop.seq for stop in self.ledger.answers)])
+        ends = {stop.seq for stop in self.told}
+        return [text for span in spans if span[1] in ends for text in self.ledger.declared(*span) or ()]
 
     @cached_property
     def files(self) -> dict[str, Entry]:

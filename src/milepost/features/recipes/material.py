@@ -120,22 +120,20 @@ class Material:
             if each.is_handed_in and each.shapes[0].kind != "folder"
         }
         flaws = {f.id: f for step in source.steps for f in step.record.flaws}
-        told = {text: _without(text, flaws) for text in source.assumptions}
+        told = [_without(text, flaws) for text in source.assumptions]
         changes = [source.started.settings, *(e.settings for e in source.events if isinstance(e, RunResumed))]
         recipe = recipe.declaring(
             inputs=inputs,
             outputs=tuple(self.outputs),
             sources=tuple(next((each["sources"] for each in reversed(changes) if "sources" in each), ())),
             flaws={
-                f"{f.kind} {f.column}".strip(): told[text]
+                f"{f.kind} {f.column}".strip(): _without(text, flaws)
                 for f in flaws.values()
-                for text in told
+                for text in source.ledger.declared(0) or ()
                 if f.id in text
             },
             # One that has figures of its own speaks of that run's data.
-            assumptions=tuple(
-                text for text in told.values() if text and not figures_beyond(text, source.goal)
-            ),
+            assumptions=tuple(text for text in told if text and not figures_beyond(text, source.goal)),
         )
         recipe = periods.general(
             recipe.edited(lambda text: blanks.with_name_blanks(text, names)),
