@@ -92,6 +92,28 @@ def test_a_live_run_keeps_its_steps_folded_and_lands_on_its_verdict(page, idle, 
     expect(page.get_by_text("好了")).to_be_in_viewport(ratio=1)
 
 
+def test_only_the_persons_own_scrolling_stops_the_page_from_following_a_run(page, idle, tmp_path):
+    run = idle.run_with(tmp_path, {"a.docx": "x"})
+    idle.append(run, *(ToolStarted(call=f"c{n}", name="python", arguments={"code": "1"}) for n in range(15)))
+    sign_in(page, idle, f"runs/{run}")
+    expect(page.locator(".call")).to_have_count(15)
+    page.evaluate("scrollTo(0, document.documentElement.scrollHeight)")
+    # The browser tells of its own scrolling a frame late, and by then the list has grown.
+    then_the_gap = """async (change) => {
+        const frame = () => new Promise(requestAnimationFrame).then(() => new Promise(setTimeout));
+        await frame().then(frame);
+        document.querySelector("h1").style.height = `${change.above}px`;
+        await frame();
+        if (change.up) scrollBy(0, -change.up);
+        document.querySelector(".entries > :last-child").style.marginBottom = `${change.below}px`;
+        await frame().then(frame);
+        return document.documentElement.scrollHeight - scrollY - innerHeight;
+    }"""
+    assert page.evaluate(then_the_gap, {"above": 200, "below": 100}) < 2
+    assert page.evaluate(then_the_gap, {"above": 100, "below": 600}) < 2
+    assert page.evaluate(then_the_gap, {"above": 100, "below": 900, "up": 100}) > 300
+
+
 def test_a_table_says_that_it_scrolls_only_when_it_does(page, idle, tmp_path):
     files = {"narrow.csv": "a,b\n1,2\n", "wide.csv": ",".join(["净收入（元）"] * 9) + "\n1\n"}
     sign_in(page, idle, f"runs/{idle.run_with(tmp_path, files)}")

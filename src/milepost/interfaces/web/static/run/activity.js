@@ -128,12 +128,14 @@ export class Activity {
   /** Someone who is watching the end keeps seeing it, and then the top of the result. Someone who has scrolled up is left alone. */
   keepEndInView(signal) {
     const page = document.documentElement;
-    let before = 0;
+    let before = Infinity;
     this.follows = ["running", "queued", "waiting"].includes(this.view.run.status);
     const onScroll = () => {
+      // Not `scrollY`: the browser itself changes that, to hold the list still when something above it changes in size.
+      const { top } = this.element.getBoundingClientRect();
       if (page.scrollHeight - scrollY - innerHeight < 40) this.follows ||= !this.result;
-      else if (scrollY < before) this.follows = false;
-      before = scrollY;
+      else if (top > before + 1) this.follows = false;
+      before = top;
     };
     const growth = new ResizeObserver(() => {
       if (!this.follows || !this.element.offsetParent) return;
