@@ -22,7 +22,7 @@ _MOST_REMEMBERED = 500
 _TABLES = {".csv", ".tsv", ".xlsx", ".xlsm", ".xls", ".ods"}
 
 
-@dataclass(frozen=True, order=True)
+@dataclass(frozen=True)
 class Arrival:
     modified: int
     path: Path
@@ -72,18 +72,19 @@ def files_in(watch: str, recipe: Recipe) -> list[Arrival]:
         Path(each.name).suffix.lower() for each in recipe.manifest.inputs.values() if each.is_handed_in
     }
     suffixes |= _TABLES if suffixes & _TABLES else {".zip"} if "" in suffixes else set()
-    found = []
+    found, outputs = [], _outputs(recipe)
     for path in folder.glob(pattern or "*"):
         if path.name[0] not in ".~" and (pattern or path.suffix.lower() in suffixes):
             with suppress(FileNotFoundError):
                 status = path.stat()
                 key = f"{path.name} {status.st_size} {status.st_mtime_ns}".encode(errors="replace")
                 settled = time.time() - status.st_ctime >= SETTLE_SECONDS
-                if path.is_file() and status.st_size and not _is_an_output(path.name, recipe):
+                is_an_output = any(each.fullmatch(path.name) for each in outputs)
+                if stat.S_ISREG(status.st_mode) and status.st_size and not is_an_output:
                     found.append(
                         Arrival(status.st_mtime_ns, path, hashlib.sha256(key).hexdigest()[:16], settled)
                     )
-    return sorted(found)
+    return sorted(found, key=lambda file: (file.modified, file.path.name))
 
 
 def how_many(manifest: Manifest, others: int) -> int:
@@ -93,6 +94,7 @@ def how_many(manifest: Manifest, others: int) -> int:
 
 def chosen(files: list[Arrival], seen: Collection[str], count: int, *, each: bool) -> list[Arrival]:
     """With `each`, the oldest that are new. Otherwise the newest, unless a run has had them already."""
+    seen = set(seen)
     if all(file.stamp in seen for file in files):
         return []
     writing = _being_written()
@@ -111,11 +113,12 @@ def remembered(files: list[Arrival], picked: list[Arrival], seen: Collection[str
             *(file.content for file in picked[-_MOST_REMEMBERED:]),
         ]
     )
-    stamps = [file.stamp for file in files if file in picked or file.stamp in seen]
+    known = {*seen, *(file.stamp for file in picked)}
+    stamps = [file.stamp for file in files if file.stamp in known]
     return [*stamps, *list(contents)[-_MOST_REMEMBERED:]]
 
 
-def _is_an_output(name: str, recipe: Recipe) -> bool:
+def _outputs(recipe: Recipe) -> list[re.Pattern[str]]:
     """A run may write into the folder that is watched."""
     patterns = (re.sub(r"\\\{\\\{.*?\\\}\\\}", ".+", re.escape(output)) for output in recipe.manifest.outputs)
-    return any(pattern != ".+" and re.fullmatch(pattern, name) for pattern in patterns)
+    return [re.compile(pattern) for pattern in patterns if pattern != ".+"]
