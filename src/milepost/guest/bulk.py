@@ -4,6 +4,8 @@ import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+USUAL_THRESHOLDS = gc.get_threshold()
+
 
 @contextmanager
 def bulk() -> Iterator[None]:

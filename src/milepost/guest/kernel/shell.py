@@ -27,6 +27,7 @@ from IPython.core.error import StdinNotImplementedError
 from IPython.core.interactiveshell import InteractiveShell
 from traitlets.config import Config
 
+from ..bulk import bulk
 from ..record.recorder import recorder
 from ..runtime import wire
 from . import expressions, extension
@@ -132,7 +133,7 @@ def serve() -> None:
     line = shell.line = _Line(int(requests), int(messages), mark)
     extension.install(shell)
     for library in libraries:
-        with suppress(ImportError):
+        with suppress(ImportError), bulk():
             import_module(library)
     streams = _streams()
     while True:

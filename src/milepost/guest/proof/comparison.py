@@ -5,12 +5,10 @@ from __future__ import annotations
 from pathlib import Path
 from typing import Any
 
-from ..bulk import bulk
 from .deliverables import tables_of
 from .grids import ALIKE, Grid
 
 
-@bulk()
 def compare(ours: str, sheet: str, points: list[Any] | None, theirs: list[str]) -> dict[str, Any] | None:
     """`theirs` are the places where the second table may be. None if it is at none of them. A chart has `points`."""
     if not (path := next((path for path in map(Path, theirs) if path.is_file()), None)):

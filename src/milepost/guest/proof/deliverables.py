@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import Any
 
 from ..answers import Refusal
-from ..bulk import bulk
 from ..files.readers import MAX_TEXT, document_text
 from ..images import SUFFIXES as PICTURES
 from ..ooxml import Package
@@ -31,7 +30,6 @@ _FOOTER_NUMBER = re.compile(r"(?m)(^\[Footer\]\n.*?)(?<![\d.,])\d$")
 _GOES_ON = "[The file goes on."
 
 
-@bulk()
 def read(root: str, names: list[str]) -> dict[str, dict[str, Any]]:
     """For each file an `error`, or its `text`, its `tables`, and whether it is `empty`, `cut` or `scripted`."""
     found: dict[str, dict[str, Any]] = {}

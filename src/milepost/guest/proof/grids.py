@@ -58,7 +58,9 @@ class Grid:
             "last": self.line(self.rows[-1]) if body > 2 else "",
             "rows": body,
             "span": self.span,
-            "digest": hashlib.sha256(repr(self.rows).encode(errors="replace")).hexdigest(),
+            "digest": hashlib.sha256(
+                json.dumps(self.rows, default=repr, check_circular=False).encode()
+            ).hexdigest(),
         }
 
     @staticmethod

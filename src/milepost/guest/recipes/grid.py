@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import gc
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Sequence
 from itertools import chain, islice, repeat, zip_longest
 from typing import Any
 
@@ -39,15 +37,3 @@ class Grid:
             return self.length - len(set(zip(*columns, strict=True)))
         except TypeError:  # A cell holds a list.
             return self.length - len(set(map(repr, zip(*columns, strict=True))))
-
-
-@contextmanager
-def without_collecting() -> Iterator[None]:
-    """The collector would go through the rows again and again while they are read."""
-    collecting = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if collecting:
-            gc.enable()

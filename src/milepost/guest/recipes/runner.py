@@ -21,6 +21,7 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from .. import recipes
+from ..bulk import USUAL_THRESHOLDS
 from ..record.recorder import recorder
 from ..record.start import follow_libraries
 from ..text.encoding import decode
@@ -44,6 +45,7 @@ class _Job:
         self.failure: dict[str, Any] = {}
         gc.freeze()
         if (pid := os.fork()) == 0:
+            gc.set_threshold(*USUAL_THRESHOLDS)
             os.setsid()
             os.dup2(self.output.fileno(), 1)
             os.dup2(self.errors.fileno(), 2)

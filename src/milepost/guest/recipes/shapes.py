@@ -26,7 +26,7 @@ from ..text.encoding import Encoding, detect_file
 from ..text.numbers import PLAIN
 from ..text.total_words import is_label
 from .columns import describe_column, unit_in
-from .grid import Grid, without_collecting
+from .grid import Grid
 from .groupings import groupings
 from .measures import measures
 
@@ -41,7 +41,6 @@ class _Unreadable(Exception):
     """With the name of the problem."""
 
 
-@without_collecting()
 def describe(path: str) -> Json:
     """A file that cannot be read has only a `problem`."""
     try:

@@ -22,7 +22,6 @@ from ..text.encoding import encoding_of
 from ..text.numbers import numerals, rescaled
 from ..text.prose import is_key_column
 from .expected_layout import spaced, write_frames
-from .grid import without_collecting
 from .groupings import as_label
 
 Json = dict[str, Any]
@@ -31,7 +30,6 @@ _FEW, _LARGE_BOOK = 300, 100_000
 _WITH_FIGURES = ("pdf", "docx", "pptx", "html", "htm", "md", "xml")
 
 
-@without_collecting()
 def alter(shapes: dict[str, Json], how: str, by: Any = None) -> bool:
     """Change the files that `shapes` describe, and say whether any did change.
 

@@ -5,6 +5,7 @@ import json
 import os
 import signal
 
+from ..bulk import bulk
 from . import wire
 
 
@@ -33,8 +34,9 @@ def main() -> None:
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
     while request := wire.receive(requests):
-        replies.write(_call(request[0]["module"], request[0]["function"], request[1]))
-        replies.flush()
+        with bulk():  # What the call has made is looked through once its answer is on its way.
+            replies.write(_call(request[0]["module"], request[0]["function"], request[1]))
+            replies.flush()
 
 
 if __name__ == "__main__":
