@@ -6,7 +6,7 @@ from statistics import median_low
 
 import click
 
-from benchmarks.speed import bench, chat, commands, documents, runs, schedules, tables, toolbox  # noqa: F401
+from benchmarks.speed import bench, chat, commands, documents, fleet, runs, schedules, tables, toolbox  # noqa: F401
 from benchmarks.speed.timing import GROWTH, TRIALS, Timing, Trial, grows_too_fast
 
 

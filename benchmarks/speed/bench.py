@@ -102,7 +102,9 @@ class Bench:
     def running(self, *words: object) -> Iterator[subprocess.Popen[bytes]]:
         """A program that stays until it is ended."""
         command, nothing = list(map(str, words)), subprocess.DEVNULL
-        with subprocess.Popen(command, cwd=self.files, stdin=nothing, stdout=nothing) as process:
+        with subprocess.Popen(
+            command, cwd=self.files, stdin=nothing, stdout=nothing, stderr=nothing
+        ) as process:
             try:
                 yield process
             finally:

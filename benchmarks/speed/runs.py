@@ -36,7 +36,7 @@ REPORT = Case(
     plan=[Step(_GOAL)],
     audit=Audit(_LOAD + _WORK, {r"\| (\w+) \| #": r"by['\1']", "Total: #": "kept.charge.sum()"}),
 )
-_BARE = _LOAD, _WORK, "open('report.md', 'w').write(f'Total: {kept.charge.sum():,.2f}\\n\\n{by}')"
+BARE = _LOAD, _WORK, "open('report.md', 'w').write(f'Total: {kept.charge.sum():,.2f}\\n\\n{by}')"
 _ONE_CSV = Target(4)
 
 
@@ -52,7 +52,7 @@ def _taxed(suffix: str) -> tuple[Case, str]:
 @trial(20_000, "rows")
 def report(bench: Bench, rows: int) -> Iterator[Timing]:
     name, job = inputs.shipments(bench, "august.csv", rows), "One CSV, two cells and a report"
-    plain, ran = bench.plain(*_BARE), bench.run(REPORT, name)
+    plain, ran = bench.plain(*BARE), bench.run(REPORT, name)
     yield Timing(f"{job}: `milepost run`", ran.seconds, plain, _ONE_CSV, ran.megabytes, 300)
 
     bench.play(REPORT)
@@ -62,7 +62,7 @@ def report(bench: Bench, rows: int) -> Iterator[Timing]:
     bench.play(REPORT)
     with Served() as served:
         began = time.monotonic()
-        _ended(served, _begun(bench, served, REPORT, name))
+        ended(served, _begun(bench, served, REPORT, name))
         yield Timing("The same through `serve`", time.monotonic() - began, plain, _ONE_CSV)
 
     bench.play(REPORT)
@@ -85,7 +85,7 @@ def report(bench: Bench, rows: int) -> Iterator[Timing]:
 @trial(20_000, "rows")
 def recipe(bench: Bench, rows: int) -> Iterator[Timing]:
     bench.run(REPORT, inputs.shipments(bench, "august.csv", rows))
-    plain, later = bench.plain(*_BARE), inputs.shipments(bench, "september.csv", rows, month=9)
+    plain, later = bench.plain(*BARE), inputs.shipments(bench, "september.csv", rows, month=9)
     yield Timing("`recipe save`", bench.milepost("recipe", "save", "last", "charges").seconds, plain)
     ran = bench.judged(bench.milepost("recipe", "run", "charges", "--file", later, "--json"))
     yield Timing("`recipe run`", ran.seconds, plain)
@@ -131,7 +131,7 @@ def serving(bench: Bench, rows: int) -> Iterator[Timing]:
         run = _begun(bench, served, case, name)
         while not any(event.type == "run_stopped" for event in served.store.events(run)):
             waits += [waited(), time.sleep(0.02) or 0]
-        _ended(served, run)
+        ended(served, run)
         began = time.monotonic()
         served.api.get(f"/ui/runs/{run}/preview/taxed.xlsx").raise_for_status()
         shown = time.monotonic() - began
@@ -151,12 +151,12 @@ def follow_ups(bench: Bench, turns: int) -> Iterator[Timing]:
     times = []
     with Served("--max-steps", 1000) as served:
         _add_a_line(bench)
-        seq = _ended(served, run := served.begin("Add a line to notes.txt.", plan=False), "")
+        seq = ended(served, run := served.begin("Add a line to notes.txt.", plan=False), "")
         for _ in range(turns):
             _add_a_line(bench)
             began = time.monotonic()
             served.api.post(f"/api/v1/runs/{run}/messages", json={"text": "Add a line."}).raise_for_status()
-            seq = _ended(served, run, "", seq)
+            seq = ended(served, run, "", seq)
             times.append(time.monotonic() - began)
     yield Timing("The last follow-ups, against the first", median(times[-3:]), median(times[:3]), Target(1.5))
 
@@ -185,7 +185,7 @@ def _begun(bench: Bench, served: Served, case: Case, name: str) -> str:
     )
 
 
-def _ended(served: Served, run: str, verdict: str = "verified", after: int = 0) -> int:
+def ended(served: Served, run: str, verdict: str = "verified", after: int = 0) -> int:
     """Follows the run's events to its next stop, and gives that event's number."""
     with served.api.stream(
         "GET", f"/api/v1/runs/{run}/events", params={"after": after}, timeout=600

@@ -1,6 +1,7 @@
 """Keeping many schedules, and firing them. The plain library is cronsim, on a file of JSON."""
 
 import json
+import shutil
 import sys
 import time
 from collections.abc import Iterator
@@ -10,11 +11,13 @@ from typing import Any
 from benchmarks.proof.case import Call, done, shell
 from benchmarks.speed import inputs
 from benchmarks.speed.bench import MILEPOST, Bench
+from benchmarks.speed.runs import BARE, REPORT
 from benchmarks.speed.timing import Timing, trial
 from milepost.config.load import load_settings
 from milepost.engine.core import Engine
 from milepost.features.schedules import timing
 from milepost.features.schedules.book import Schedules
+from milepost.features.schedules.watching import SETTLE_SECONDS
 
 _ZONE = "Europe/Lisbon"
 _READ = f"""
@@ -85,3 +88,29 @@ def schedules(bench: Bench, count: int) -> Iterator[Timing]:
 @trial(3, "runs")
 def firing(bench: Bench, count: int) -> Iterator[Timing]:
     yield Timing("`schedule run`, with all due at once", *_fired(bench, _stored(bench, 0, due=count), count))
+
+
+@trial(500, "old files")
+def watching(bench: Bench, count: int) -> Iterator[Timing]:
+    """The time for which a new file must have been still is not counted."""
+    bench.run(REPORT, inputs.shipments(bench, "august.csv", 20_000))
+    bench.milepost("recipe", "save", "last", "charges")
+    (inbox := bench.files / "inbox").mkdir()
+    for number in range(count):
+        (inbox / f"{number}.csv").write_text(f"shipment,charge\nS{number},1\n")
+    listing = "import json, os\nnames = {each.name: each.stat().st_mtime for each in os.scandir('inbox')}"
+    plain = bench.plain(listing, "json.dump(names, open('seen.json', 'w'))")
+    added = bench.milepost("schedule", "add", "--recipe", "charges", "--watch", inbox)
+    yield Timing("`schedule add`, on a watched folder", added.seconds, plain)
+
+    shutil.move(bench.files / inputs.shipments(bench, "september.csv", 20_000, month=9), inbox)
+    time.sleep(SETTLE_SECONDS)
+    find = "[new] = names.keys() - json.load(open('seen.json')).keys()"
+    plain = bench.plain(listing, find, *(code.replace("'august.csv'", "f'inbox/{new}'") for code in BARE))
+    with (
+        closing(Engine(load_settings(None)).store) as store,
+        bench.running(*MILEPOST, "schedule", "run") as clock,
+    ):
+        ours = bench.until(clock, lambda: len(runs := store.runs(limit=3)) == 3 and runs[0].status == "done")
+        assert store.runs(limit=1)[0].verdict == "verified"
+    yield Timing("`schedule run`, until a recipe has run on its new file", ours, plain)

@@ -1,6 +1,6 @@
 import pytest
 
-from benchmarks.speed import bench, chat, runs, schedules, toolbox  # noqa: F401
+from benchmarks.speed import bench, chat, fleet, runs, schedules, toolbox  # noqa: F401
 from benchmarks.speed.timing import TRIALS, Target, Timing, grows_too_fast
 
 
@@ -10,7 +10,10 @@ def test_the_same_job_is_verified_through_each_way_in():
     assert len(timings) == 6 and all(each.ours > 0 < each.plain for each in timings)
 
 
-@pytest.mark.parametrize("name", ["chat_answer", "firing", pytest.param("toolbox", marks=pytest.mark.slow)])
+SLOW = [pytest.param(name, marks=pytest.mark.slow) for name in ("toolbox", "watching", "fleet_at_once")]
+
+
+@pytest.mark.parametrize("name", ["chat_answer", "firing", *SLOW])
 def test_milepost_and_the_plain_program_both_do_the_job(name):
     with bench.opened(1) as opened:
         timings = list(next(each for each in TRIALS if each.name == name).measure(opened, 1))

@@ -13,9 +13,9 @@ from tests.support.runs import COMMAND, wait_for
 
 
 class Served:
-    def __init__(self, *options):
+    def __init__(self, *options, settings=None):
         self.options, self.port, self.clients = [*map(str, options)], 0, []
-        self.settings = Settings()
+        self.settings = settings or Settings()
 
     def __enter__(self):
         self.log = tempfile.TemporaryFile("w+")
