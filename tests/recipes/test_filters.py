@@ -9,12 +9,15 @@ from milepost.features.recipes import filters
 from milepost.features.recipes.criteria import criteria_of
 from milepost.features.recipes.drift import compare
 from milepost.features.recipes.inputs import place
+from milepost.features.recipes.shelf import Shelf
 from milepost.guest.recipes.expected_layout import conform
 from milepost.guest.recipes.matches import count_matches
-from tests.recipes.kitchen import put
+from tests.recipes.kitchen import ADD, GOAL, LOAD, WRITE, agent_for, offer, put, python, repeat
 from tests.recipes.office_jobs import as_csv
 from tests.recipes.test_recoded import expected_of, postings
 from tests.recipes.test_usual import shape
+from tests.support.runs import done
+from tests.support.scripted import ScriptedServer
 
 SCRIPTS = [
     "d[~d.memo.str.contains('refund')]",
@@ -135,3 +138,27 @@ def test_comments_prose_and_blanks_name_nothing_and_any_text_can_be_read():
         text[chance.randrange(len(text))] = chance.choice("'\"(|/\\ 1")
         found = criteria_of(dict.fromkeys(("a.py", "a.sh", "a.sql"), "".join(text)))
         assert all(each.text.strip() for each in found)
+
+
+@pytest.mark.parametrize(
+    ("memo", "picks"), [("{} order {}", "'void' in row['memo']"), ("{}", "row['memo'] == 'void'")]
+)
+def test_what_a_repair_begins_to_rely_on_is_held_like_the_rest(tmp_path, memo, picks):
+    def month(number, word):
+        memos = [memo.format("paid" if n % 5 else word, n * number) for n in range(200)]
+        lines = (f"2026-{number:02}-{n % 28 + 1:02},{each},{100 + n}\n" for n, each in enumerate(memos))
+        return "date,memo,sales\n" + "".join(lines)
+
+    with ScriptedServer([python(LOAD + ADD + WRITE), done("It is written.")]) as server:
+        agent = agent_for(server)
+        first = agent.run(GOAL, files=[put(tmp_path, "august.csv", month(8, "paid"))])
+        agent.save_recipe(first.run, "sales")
+    script = (file := Shelf().folder_of("sales") / "script.py").read_text()
+    file.write_text(f"{script}\nassert 'void' not in open('{{{{input}}}}').read()\n")
+    mended = script.replace("for row in rows)", f"for row in rows if not {picks})")
+    assert repeat(put(tmp_path, "b.csv", month(9, "void")), [offer(mended)])[0].status == "done"
+
+    usual, _ = repeat(put(tmp_path, "c.csv", month(10, "void")))
+    reworded, _ = repeat(put(tmp_path, "d.csv", month(11, "annulled")))
+    assert "void" not in " ".join(doubt.text for doubt in usual.proof.doubts).lower()
+    assert "void" in " ".join(doubt.text for doubt in reworded.proof.doubts).lower()

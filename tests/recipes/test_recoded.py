@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from milepost.features.recipes import expectations
+from milepost.features.recipes import expectations, relearning
 from milepost.features.recipes.drift import compare
 from milepost.features.recipes.format import Manifest, Recipe
 from tests.recipes.office_jobs import as_csv
@@ -61,7 +61,7 @@ def test_a_value_that_the_script_names_is_missed_when_it_is_recoded(
         for n, row in enumerate(clean)
     ]
     assert codes(tmp_path, expected, clean) == [] and "recipe_recoded" in codes(tmp_path, expected, rows)
-    accepted = expectations.widened(expected, compare("b.csv", expected, shape(tmp_path, as_csv(rows))))
+    accepted = relearning.widened(expected, compare("b.csv", expected, shape(tmp_path, as_csv(rows))))
     assert codes(tmp_path, accepted, rows) == []
 
 

@@ -6,7 +6,7 @@ from calendar import monthrange
 
 import pytest
 
-from milepost.features.recipes import expectations
+from milepost.features.recipes import expectations, relearning
 from milepost.features.recipes.drift import compare
 from milepost.features.recipes.format import Manifest, Recipe
 from milepost.features.recipes.shapes import Shape
@@ -54,7 +54,7 @@ def test_a_value_in_another_group_is_named_with_both_groups_until_it_is_accepted
     later = rows(2, moved=lambda n, product: product == 3 and n >= since)
     (doubt,), fit = said(tmp_path, expected, later)
     assert ('"Item D"' in doubt or '"4030"' in doubt) and '"Tools" to "Paint"' in doubt
-    accepted = expectations.widened(expected, fit)
+    accepted = relearning.widened(expected, fit)
     assert codes(tmp_path, accepted, later) == []
     assert "recipe_regrouped" in codes(
         tmp_path, accepted, rows(3, moved=lambda n, product: product in (3, 4))

@@ -7,8 +7,9 @@ from datetime import date, datetime, timedelta
 import pytest
 
 from milepost.features.recipes.drift import compare
-from milepost.features.recipes.expectations import expectation, widened
+from milepost.features.recipes.expectations import expectation
 from milepost.features.recipes.input_months import out_of_step
+from milepost.features.recipes.relearning import widened
 from milepost.features.recipes.shapes import Shape
 from milepost.guest.recipes.shapes import describe
 from tests.recipes.kitchen import put

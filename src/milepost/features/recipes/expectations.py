@@ -9,15 +9,13 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import PurePosixPath
 from statistics import median
 
-from milepost.features.recipes import filters, named_values, regrouping, spreads, usual
+from milepost.features.recipes import named_values, regrouping, spreads, usual
 from milepost.features.recipes.criteria import Criterion, criteria_of
-from milepost.features.recipes.drift import compare, follows, title_words
+from milepost.features.recipes.drift import follows, title_words
 from milepost.features.recipes.fit import Fit
 from milepost.features.recipes.format import Recipe
 from milepost.features.recipes.input_months import titled_month
-from milepost.features.recipes.sandbox import RecipeSandbox
-from milepost.features.recipes.shapes import Column, Filters, Shape, Table
-from milepost.features.recipes.shelf import Sample
+from milepost.features.recipes.shapes import Column, Shape, Table
 from milepost.features.recipes.value_drift import wording_of
 from milepost.guest.text.numbers import numerals
 from milepost.proof.wording import listed
@@ -34,7 +32,7 @@ def expectation(
 
     def marked(table: Table) -> Table:
         table = table.model_copy(update={"grain": table.grain if usual.is_a_grain(table) else ()})
-        columns = (_marked(c.but(optional=c.name in unused), criteria) for c in table.columns)
+        columns = (marked_column(c.but(optional=c.name in unused), criteria) for c in table.columns)
         measures = spreads.worth_holding(table, unused)
         warnings = tuple(map(wording_of, table.warnings))
         return table.model_copy(
@@ -61,7 +59,7 @@ def expectation(
     return found.model_copy(update={"tables": tables, "by_content": by_content, **titled})
 
 
-def _marked(column: Column, criteria: Sequence[Criterion]) -> Column:
+def marked_column(column: Column, criteria: Sequence[Criterion]) -> Column:
     few = column.type == "text" and not column.unique and len(column.keys) <= _MOST_KNOWN
     closed = usual.is_closed(column) or (
         few and not column.optional and bool(named_values.spelt_out(criteria, column.keys))
@@ -76,121 +74,10 @@ def _marked(column: Column, criteria: Sequence[Criterion]) -> Column:
     )
 
 
-def widened(old: Shape, fit: Fit) -> Shape:
-    """What the earlier files and this one have in common. `old` has its blanks still open."""
-
-    def table(was: Table, expected: Table, found: Table, names: dict[str, str]) -> Table:
-        called = {
-            a.name: names[b.name]
-            for a, b in zip(was.columns, expected.columns, strict=True)
-            if b.name in names
-        }
-        warnings = tuple(dict.fromkeys([*was.warnings, *map(wording_of, found.warnings)]))
-        unlisted = {each.values["column"] for each in fit.notes if each.code == "recipe_not_listed"}
-        new = usual.widened(was, found, called)
-        columns = tuple(c.but(listed_in="") if called.get(c.name) in unlisted else c for c in new.columns)
-        groupings = regrouping.widened(was, found, called)
-        if not was.rows:  # It was exported without samples.
-            unused = {column.name for column in columns if column.optional}
-            groupings = regrouping.worth_holding(_without(found, unused), (), ())
-        return new.model_copy(update={"warnings": warnings, "columns": columns, "groupings": groupings})
-
-    tables = [table(was, p.expected, p.found, p.names) for was, p in zip(old.tables, fit.pairs, strict=False)]
-    fields, new = old.fields, fit.found.fields
-    if fields and new:
-        if old.kind == "folder":
-            new = regrouping.of_folder(fit.found).but(columns=usual.together(fit.found.files.values()))
-        fields = table(
-            fields,
-            fields,
-            new,
-            {c.name: c.name for c in new.columns if c.name in {o.name for o in fields.columns}},
-        )
-    files = dict(old.files)
-    for name, inner in fit.inner.items():
-        suffix = PurePosixPath(name).suffix.lower()
-        files[suffix] = widened(files[suffix], inner)
-    strays = sum(count for line, count in fit.found.patterns.items() if not follows(line, old.pattern))
-    changes: dict[str, object] = {
-        "tables": tuple(tables) or old.tables,
-        "fields": fields,
-        "files": files,
-        "strays": max(old.strays, strays),
-        "filters": held if (held := filters.widened(old.filters or Filters(), fit.filters)).each else None,
-    }
-    changes["wording"] = tuple(word for word in old.wording if word in title_words(fit.found))
-    sheets = tuple(
-        dict.fromkeys(
-            [
-                *old.sheets,
-                *(t.sheet for t in fit.found.tables if t.sheet and t not in [p.found for p in fit.pairs]),
-            ]
-        )
-    )
-    return old.model_copy(
-        update=changes | {"unit": fit.found.unit or old.unit, "sheets": sheets if old.sheets else ()}
-    )
-
-
-def _without(table: Table, unused: Collection[str]) -> Table:
+def with_unused(table: Table, unused: Collection[str]) -> Table:
     return table.model_copy(
         update={"columns": tuple(c.but(optional=c.name in unused) for c in table.columns)}
     )
-
-
-async def up_to_date(box: RecipeSandbox, recipe: Recipe, samples: Sequence[Sample]) -> Recipe:
-    """A recipe of the first format learns from its samples what a newer one does on saving. Its folder stays.
-
-    It took a column for unused if its text did not name it, so now none is.
-    """
-    if recipe.manifest.v > 1:
-        return recipe
-    described, paths = dict[str, list[Shape]](), dict[str, str]()
-    criteria = criteria_of(recipe.work)
-    for number, sample in enumerate(samples):
-        box.put(sample.inputs, folder := f".earlier/{number}")
-        for key, path in sample.case.paths.items():
-            paths.setdefault(key, f"{folder}/{path}")
-            described.setdefault(key, []).append(await box.describe(f"{folder}/{path}"))
-
-    def column(old: Column, new: Column | None) -> Column:
-        learnt = _marked(new.but(optional=old.optional), criteria) if new and new.type == old.type else old
-        return learnt.model_copy(
-            update={name: getattr(old, name) for name in old.model_fields_set}
-            | {
-                "optional": False,
-                "known": old.known or learnt.known,
-                "named": named_values.named(learnt, criteria),
-            }
-        )
-
-    def shape(old: Shape, earlier: list[Shape]) -> Shape:
-        pairs = next((fit.pairs for each in earlier if not (fit := compare("", old, each)).faults), [])
-        found = [
-            {name: next(c for c in p.found.columns if c.name == now) for name, now in p.names.items()}
-            for p in pairs
-        ]
-        tables = [
-            table.but(columns=tuple(column(c, now.get(c.name)) for c in table.columns))
-            for table, now in zip(old.tables, [*found, *[{}] * len(old.tables)], strict=False)
-        ]
-        for at, pair in enumerate(pairs):
-            unused = [now for c in pair.expected.columns if c.optional and (now := pair.names.get(c.name))]
-            tables[at] = tables[at].but(
-                groupings=regrouping.worth_holding(_without(pair.found, unused), (), ())
-            )
-        spaced = any(name.startswith(" ") for table in old.tables for name in table.header[1:])
-        spaced = earlier[0].spaced if pairs and len(earlier) == 1 else spaced
-        return old.model_copy(update={"tables": tuple(tables), "spaced": spaced})
-
-    inputs = {
-        key: each.but(shapes=tuple(shape(old, described.get(key, [])) for old in each.shapes))
-        for key, each in recipe.manifest.inputs.items()
-    }
-    first = {key: each.shapes[0] for key, each in inputs.items() if key in paths}
-    for key, learnt in (await filters.learnt(box, recipe, first, paths)).items():
-        inputs[key] = inputs[key].but(shapes=(learnt, *inputs[key].shapes[1:]))
-    return recipe.declaring(v=2, inputs=inputs)
 
 
 def _used(found: Shape, code: str, unused: Collection[str]) -> list[Table]:
@@ -302,7 +189,7 @@ def of_inputs(
         return table.model_copy(update={"groupings": held})
 
     def fields_of(shape: Shape, own: Shape) -> Table | None:
-        whole = _without(regrouping.of_folder(own), unused) if shape.kind == "folder" else None
+        whole = with_unused(regrouping.of_folder(own), unused) if shape.kind == "folder" else None
         return shape.fields and with_groups(shape.fields, whole)
 
     return {

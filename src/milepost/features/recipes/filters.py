@@ -168,3 +168,9 @@ def widened(old: Filters, new: Filters) -> Filters:
         for name, own in old.words.items()
     }
     return Filters(each=(*kept.values(), *learnt.each), words=words | learnt.words)
+
+
+def joined(old: Filters, new: Filters) -> Filters:
+    known = {each.key for each in old.each}
+    added = (each for each in new.each if each.key not in known)
+    return Filters(each=(*old.each, *added), words=new.words | old.words)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from milepost.events import Note
-from milepost.features.recipes import blanks, causes, expectations, months
+from milepost.features.recipes import blanks, causes, expectations, months, relearning
 from milepost.features.recipes.format import Recipe
 from milepost.features.recipes.questions import choose
 from milepost.features.recipes.script_writer import Offer, have_written, refusal
@@ -32,6 +32,8 @@ class Repair:
     """The inputs that it fails on."""
     misfits: dict[str, Shape]
     """The shapes of those that do not fit."""
+    fitting: dict[str, int]
+    """For each of the others, which of its expected shapes it has."""
     changes: Sequence[Note]
     guidance: Sequence[str]
     """What the person has said of them."""
@@ -145,6 +147,10 @@ class Repair:
         inputs, tried = dict(recipe.manifest.inputs), trial.recipe.manifest
         for key in self.misfits:
             inputs[key] = inputs[key].but(shapes=(*inputs[key].shapes, expected[key]))
+        for key, variant in self.fitting.items():
+            shapes = list(inputs[key].shapes)
+            shapes[variant] = relearning.with_what_is_new(shapes[variant], expected[key])
+            inputs[key] = inputs[key].but(shapes=tuple(shapes))
         repaired = coded("recipe.version.repaired", changes=causes.said(self.changes))
         told = brief(in_terminal(repaired, receipt.language_of(recipe.manifest.goal)), 300)
         # The auditor's program may not read the new layout, and still holds for the old one.

@@ -9,7 +9,7 @@ from itertools import islice
 from pathlib import Path
 
 from milepost.events import Json, Note
-from milepost.features.recipes import blanks, causes, expectations, history, key_figures, usual
+from milepost.features.recipes import blanks, causes, history, key_figures, relearning, usual
 from milepost.features.recipes.format import SCRIPT, Recipe
 from milepost.features.recipes.host_calls import Server, ask_for_audits
 from milepost.features.recipes.intake import Intake, Misfit
@@ -49,6 +49,7 @@ class Job(Intake):
                 self.recipe,
                 self._sample(folder / "first", {}),
                 misfits,
+                {key: match.variant for key, match in self.matches.items() if key not in misfits},
                 changes,
                 self.guidance,
                 self.confirmed,
@@ -65,7 +66,7 @@ class Job(Intake):
     async def _attempt(self, folder: Path) -> ToolResult:
         self.notes, self.checks = [], []
         async with open_recipe_sandbox(self.context, self.recipe.manifest.packages) as box:
-            self.recipe = await expectations.up_to_date(
+            self.recipe = await relearning.up_to_date(
                 box, self.recipe, self.shelf.samples(self.name) if self.recipe.manifest.v == 1 else ()
             )
             await self._prepare(box, folder)
@@ -201,7 +202,7 @@ class Job(Intake):
             self.confirmed.append(note("recipe_learnt"))
             for key, match in self.matches.items():
                 old = self.recipe.manifest.inputs[key].shapes[match.variant]
-                self._reshape(key, match, expectations.widened(old, match.fit))
+                self._reshape(key, match, relearning.widened(old, match.fit))
             self.recipe = self.recipe.declaring(account=self.account, findings=())
         if self.confirmed and manifest.made_by != run:
             gave = {file: outcome.figures_in(file) for file in (*ready.manifest.outputs, "")}
