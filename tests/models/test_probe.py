@@ -78,6 +78,7 @@ async def test_the_real_tools_and_each_later_call_reach_every_provider_and_none_
         "report_faults",
     }
     assert all(real <= offered(body) for body in (server.requests[0], failed, compacted, follow_up))
+    assert "'refactoring'" in str(server.requests[0])
     assert "jammed" in str(failed) and "iVBOR" in str(failed)
     assert not offered(summary) and "The summary." in str(compacted) and "The code is" in str(compacted)
     assert "Be brief" in str(follow_up) and "The code is" in str(follow_up)

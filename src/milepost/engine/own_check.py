@@ -29,12 +29,16 @@ def is_wanted(run: Run, milestone: Milestone) -> bool:
     return _is_offered(run) and _is_the_actors(run, milestone) and none_of_the_users_decides
 
 
-def taken_by(run: Run, submit: Tool) -> Tool:
-    """`submit` with the fields of a check. All the actors of a run get it, so that a follow-up keeps its cache."""
-
+def with_its_fields(submit: Tool) -> Tool:
     def schema() -> Json:
         usual = submit.schema()
         return usual | {"properties": usual["properties"] | {"check": _CHECK, "refactoring": _REFACTORING}}
+
+    return replace(submit, schema=schema)
+
+
+def taken_by(run: Run, submit: Tool) -> Tool:
+    """`submit` with the fields of a check. All the actors of a run get it, so that a follow-up keeps its cache."""
 
     async def submit_with_check(arguments: Json, context: ToolContext) -> ToolResult:
         others, started = dict(arguments), run.state.threads[context.thread].started
@@ -48,7 +52,7 @@ def taken_by(run: Run, submit: Tool) -> Tool:
                 run.emit(ProofRan(kind="plan", milestones=plan))
         return await submit.run(others, context)
 
-    return replace(submit, schema=schema, run=submit_with_check) if _is_offered(run) else submit
+    return replace(with_its_fields(submit), run=submit_with_check) if _is_offered(run) else submit
 
 
 def lapsed(run: Run, plan: plans.Plan) -> plans.Plan:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 
 from milepost import events
 from milepost.config import Settings
-from milepost.engine import actor_role, auditor, dispatch, planner, reader
+from milepost.engine import actor_role, auditor, dispatch, own_check, planner, reader
 from milepost.engine.thread import Thread
 from milepost.events import Delta, Image, Message, ToolSpec, Usage
 from milepost.messages import coded, message_of
@@ -45,7 +45,8 @@ def real_tools(settings: Settings) -> list[ToolSpec]:
         *(name for each in dispatch.profiles(settings) for name in dispatch.usual_names(each)),
     ]
     actors = dispatch.tools_named(dict.fromkeys(names), settings, events.RunStarted(goal=_QUESTION))
-    tools = [*planner.PLANNING_TOOLS, *actors, actor_role.submit, reader.report_faults]
+    submit = own_check.with_its_fields(actor_role.submit)
+    tools = [*planner.PLANNING_TOOLS, *actors, submit, reader.report_faults]
     # In a run this is `submit` too, but a request cannot have two tools of one name.
     audit = ToolSpec(name="submit_audit", description="End an audit.", parameters=auditor.SUBMIT_SCHEMA)
     return [*(tool.spec for tool in tools), audit]
