@@ -9,7 +9,9 @@ from contextlib import contextmanager
 
 import pytest
 
+from milepost.engine.state import RunState
 from milepost.events import InputAnswered
+from milepost.proof.turns import changes_in
 from milepost.runs.undo import redo, undo
 from milepost.store import sqlite
 from milepost.store.snapshots import MAX_FILE_BYTES
@@ -155,6 +157,14 @@ async def test_a_file_that_both_wrote_during_one_command_is_left_to_the_user(fol
         engine, run, _ = await work(folder, command)
     assert undo(engine, run)[1] == ["first", "last"]
     assert contents(folder) == {"first": b"2\nmine\n", "last": b"mine\n"}
+
+
+async def test_proof_does_not_take_the_users_edit_during_a_command_for_the_runs(folder):
+    build(folder, {"notes": b"1\n"})
+    with meanwhile(folder, lambda: build(folder, {"notes": b"1\nmine\n"})):
+        engine, run, _ = await work(folder, f"{PAUSE}; echo 2 > own")
+    ledger = RunState.of(engine.store.events(run)).ledger
+    assert list(changes_in(ledger, engine.blobs, range(len(ledger.steps)))) == ["own"]
 
 
 async def test_the_users_edit_during_a_command_that_is_stopped_stays(folder):

@@ -88,6 +88,12 @@ async def test_the_check_runs_in_the_projects_environment_and_nothing_else_is_le
     assert (engine.folders.of(run) / "sandbox/private/notes/figures/figure-1.png").exists()
 
 
+async def test_the_receipt_says_that_its_check_had_packages_which_the_user_lacks(project):
+    script = [shell("echo 'X = 2' > src/app.py; touch node_modules/new.js"), done("Mended.")]
+    _, _, stopped, _ = await work(script, project, ["runner"])
+    assert stopped.verified and "not in your node_modules" in stopped.proof.assumptions[0]
+
+
 async def test_rebuilding_or_deleting_installed_packages_leaves_the_users_as_they_were(project):
     before = installed(project)
     script = [shell("rm -rf node_modules/* .venv/*; uv venv -q --clear .venv; ls node_modules .venv"), done()]

@@ -157,7 +157,7 @@ async def play(stage, folder, follow_ups=()):
                     text, files = message if isinstance(message, tuple) else (message, {})
                     write_files(files, added := folder.with_name(f"{folder.name}-added"))
                     if text:
-                        engine.inbox.send(run, text, [added / name for name in files])
+                        engine.inbox.reply(run, message=text, files=[added / name for name in files])
                     stopped = await engine.advance(run)
             finally:
                 engine.close()

@@ -8,13 +8,13 @@ from dataclasses import replace
 from typing import cast, get_args
 
 from milepost.engine import people, uncopied
-from milepost.engine.compaction import clip
 from milepost.engine.consult import ask_for_text
 from milepost.engine.run import Run
 from milepost.engine.thread import NO_MODEL, Thread
 from milepost.events import InputRequested, Risk, ToolCall
 from milepost.messages import coded
 from milepost.models.base import ModelError
+from milepost.text import clip
 from milepost.tools.base import Rating, Tool, ToolContext
 
 # These only talk to the engine or the user; what a sub-agent does is rated call by call.

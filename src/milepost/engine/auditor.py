@@ -16,6 +16,7 @@ from milepost.engine.thread import Thread
 from milepost.events import Json, Note, ProofRan, ToolFinished
 from milepost.proof import code_questions, file_roles, result, tables
 from milepost.proof.audit import ANSWER, LABEL, Blanks
+from milepost.proof.blind import said_by_the_user
 from milepost.proof.case import Case, digest
 from milepost.proof.findings import Findings
 from milepost.proof.trail import Trail
@@ -207,7 +208,7 @@ def _briefing(run: Run, blanks: Blanks, task: Json) -> Briefing:
     def prompt(overview: str) -> str:
         return run.prompt(
             "audit",
-            said=case.said,
+            said=said_by_the_user(case),
             assumptions=[*case.assumptions, *(each.text for each in blanks.findings.assumed)],
             overview=overview,
             today=briefing.today(run),

@@ -11,7 +11,7 @@ from itertools import groupby
 
 from milepost import secrets
 from milepost.engine import approval, dispatch, people, references
-from milepost.engine.compaction import clip, threshold
+from milepost.engine.compaction import threshold
 from milepost.engine.context import CallContext, Role
 from milepost.engine.run import Run
 from milepost.engine.thread import NO_MODEL, Call, Thread
@@ -19,6 +19,7 @@ from milepost.errors import MilepostError
 from milepost.events import Json, Outcome, Risk, ToolFinished, ToolStarted
 from milepost.messages import coded, message_of
 from milepost.store.base import OwnershipLost
+from milepost.text import clip
 from milepost.tools.base import Tool, ToolContext, ToolError, ToolResult
 
 _UNKNOWN = (

@@ -15,7 +15,7 @@ from milepost.engine.planner import PLANNING_TOOLS
 from milepost.engine.run import Run
 from milepost.errors import MilepostError
 from milepost.events import Json, ProofRan
-from milepost.proof.audit import masked
+from milepost.proof.blind import masked
 from milepost.proof.findings import Findings
 from milepost.proof.wording import note
 from milepost.text import brief

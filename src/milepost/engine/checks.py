@@ -54,7 +54,8 @@ async def check_before(run: Run, thread: Thread, milestone: Milestone, context: 
             ),
         )
         await people.answer_to(run, name)
-    if _allowed(run, milestone.check):
+    # A check that comes with the work, or after it, is tried on a copy of the earlier files.
+    if _allowed(run, milestone.check) and not run.state.ledger.claim:
         await run_check(run, milestone.check, "before", thread)
 
 
@@ -78,6 +79,10 @@ async def judge(run: Run, thread: Thread, claim: Ending) -> Ending | str:
         run.emit(ModelChanged(thread=thread.id, model=stronger, reason="escalation"))
     way = "give another" if own_check.is_wanted(run, milestone) else "submit with status replan and say why"
     way_out = f" If the check itself is wrong, {way}." if failed.phase == "after" else ""
+    if failed.phase == "gate" and milestone.follow_up:
+        way_out = (
+            " If its cause is none of your work, and the user did not ask you to mend it, ask them first."
+        )
     return f"{report}\nFix the work and submit again (attempts left: {left}).{way_out}"
 
 

@@ -11,6 +11,7 @@ from milepost.engine.thread import Thread, weigh
 from milepost.events import Compacted, Message
 from milepost.messages import coded
 from milepost.models.base import ModelError, estimate_tokens
+from milepost.text import clip
 
 _SUMMARY_TRIES = 2
 _HEADING = (
@@ -25,14 +26,6 @@ def window(run: Run, thread: Thread) -> int:
 def threshold(run: Run, thread: Thread) -> int:
     budget, whole = run.settings.context.budget, window(run, thread)
     return whole * 3 // 4 if budget == "window" else min(whole // 2, budget)
-
-
-def clip(text: str, limit: int) -> str:
-    """Head and tail, since errors come last."""
-    if len(text) <= limit:
-        return text
-    half = max(1, limit // 2)
-    return f"{text[:half]}\n[... {len(text) - 2 * half:,} characters left out ...]\n{text[-half:]}"
 
 
 async def compact_if_due(run: Run, thread: Thread) -> None:

@@ -148,17 +148,24 @@ def _is_to_be_made(program: str, run: Run) -> bool:
     return file_roles.named_in(run.state.started.goal, program)
 
 
+def own_installs(run: Run) -> list[str]:
+    """The project's folders of packages that the run has changed, in its own layer alone."""
+    if not run.project:
+        return []
+    from milepost.sandbox.project.binding import is_changed, layer_of
+
+    return [
+        name
+        for name in run.project.installs
+        if Path(name).name != "target" and is_changed(layer_of(run.project.layers, run.workspace / name))
+    ]
+
+
 def tell_leftovers(run: Run) -> None:
     """Say what stayed with the run, and so is not in the user's folder."""
     if not run.project:
         return
-    from milepost.sandbox.project.binding import is_changed, layer_of
-
-    notices = [
-        coded("project.own_layer", name=name)
-        for name in run.project.installs
-        if Path(name).name != "target" and is_changed(layer_of(run.project.layers, run.workspace / name))
-    ]
+    notices = [coded("project.own_layer", name=name) for name in own_installs(run)]
     if (notes := run.folder / "sandbox" / "private" / "notes").is_dir():
         notices.append(coded("project.notebook", folder=notes))
     if notices:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 from functools import partial
 
@@ -11,8 +11,10 @@ from milepost.disk import remove_tree
 from milepost.engine import plan as plans
 from milepost.engine.project import equip
 from milepost.engine.run import Run
+from milepost.events import Milestone
 from milepost.proof.case import Case
 from milepost.proof.scratch import Scratch
+from milepost.text import brief
 
 
 async def scratch_of(run: Run) -> Scratch:
@@ -40,16 +42,17 @@ async def scratch_of(run: Run) -> Scratch:
 
 async def case_of(run: Run, answer: str) -> Case:
     state = run.state
+    said_in_turn = [
+        *([] if state.turns[1:] else [state.started.goal]),
+        *state.guidance[state.turns[-1].heard :],
+    ]
     return Case(
         started=state.started,
         settings=run.settings.proof,
         ledger=state.ledger,
-        milestones=plans.leaves(state.plan),
+        milestones=[_as_steered(run, each, said_in_turn) for each in plans.leaves(state.plan)],
         said=[state.started.goal, *state.guidance],
-        said_in_turn=[
-            *([] if state.turns[1:] else [state.started.goal]),
-            *state.guidance[state.turns[-1].heard :],
-        ],
+        said_in_turn=said_in_turn,
         briefs=[turn.brief for turn in state.turns],
         begins=state.turns[-1].begins,
         answer=answer,
@@ -58,3 +61,12 @@ async def case_of(run: Run, answer: str) -> Case:
         scratch=await scratch_of(run),
         record=run.emit,
     )
+
+
+def _as_steered(run: Run, milestone: Milestone, said: Sequence[str]) -> Milestone:
+    """Work that no planner has named has the user's first words for a title, and they may have changed their mind."""
+    state = run.state
+    is_unnamed = milestone.follow_up or state.planned_by == "engine"
+    if len(said) < 2 or not is_unnamed or not state.ledger.is_of_turn(milestone.id, state.turns[-1].begins):
+        return milestone
+    return milestone.model_copy(update={"title": f"{brief(said[0], 40)} / {brief(said[-1], 55)}"})

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import asyncio
 
-from milepost.engine import auditor, check_review, checks, extension, follow_up, own_check
+from milepost.engine import auditor, check_review, checks, extension, follow_up, own_check, project
 from milepost.engine import plan as plans
 from milepost.engine.proof_case import case_of
 from milepost.engine.run import Run
@@ -96,6 +96,8 @@ async def _prove(run: Run, answer: str, actor: str, *, may_mend: bool) -> Proved
         await run.strategy(run.settings.roles.auditor).read(run, findings, actor)
         if may_mend and _send_back(run, verdict.doubts(findings)):
             return None
+    if findings.case.is_about_code and not findings.case.only_talks:
+        findings.assumed += [note("own_installs", name=name) for name in project.own_installs(run)]
     return await asyncio.to_thread(_written_up, findings, run.has_full_planner, _hosts(run))
 
 
@@ -135,7 +137,9 @@ def _hosts(run: Run) -> list[Note]:
 def _written_up(findings: Findings, planned: bool, hosts: list[Note]) -> Proved:
     outcome = verdict.conclude(findings, planned=planned)
     language = receipt.language_of(findings.case.started.goal)
-    proof = receipt.write([*outcome.notes, *hosts], language, outcome.verdict, outcome.assumptions)
+    proof = receipt.write(
+        [*outcome.notes, *hosts], language, outcome.verdict, outcome.assumptions, outcome.headline
+    )
     return Proved(outcome.verdict, explanations.with_figures(proof, findings), frozenset(outcome.proved))
 
 

@@ -42,8 +42,10 @@ from milepost.events import (
 )
 from milepost.proof.ledger import Ledger
 from milepost.store.base import Store
+from milepost.text import Answer, brief
 
 _MOST_KEPT = 2
+_LONGEST_QUESTION = 1000
 
 
 def spoken(message: UserMessage) -> str:
@@ -436,6 +438,8 @@ class RunState:
             self.guidance.append(event.text)
             if self.current:
                 self.current.say(f"The user added: {event.text}", pin=True)
+        elif event.text and request.kind == "question" and not self.started.action:
+            self.guidance.append(Answer.to(brief(request.text, _LONGEST_QUESTION), event.text))
 
 
 def state_of(store: Store, run: str, upto: int | None = None) -> RunState:

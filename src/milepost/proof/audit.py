@@ -13,8 +13,9 @@ from string import ascii_uppercase
 
 from milepost.events import Json
 from milepost.guest.text.numbers import Reading, numerals
-from milepost.guest.text.prose import is_a_year, numbers, unwrapped
+from milepost.guest.text.prose import is_a_year, unwrapped
 from milepost.proof import file_roles
+from milepost.proof.blind import masked
 from milepost.proof.case import digest
 from milepost.proof.claims import Claim, Table
 from milepost.proof.findings import Findings
@@ -205,14 +206,6 @@ def places_of(table: Table) -> list[str]:
     """Where an auditor may save its own. A CSV file is the quickest to write and to read."""
     path, sheet = PurePosixPath(table.file), re.sub(r"[^\w-]", "_", table.outline["sheet"])
     return [*([f"{path.stem}-{sheet}.csv"] if sheet else []), table.file, path.name]
-
-
-def masked(text: str) -> str:
-    """The text with its numbers hidden."""
-    text = re.sub(r"(?<=[,;\t])\d+(?:\.\d+)?(?=[,;\t\r\n]|$)", "…", text)
-    for stated in reversed(list(numbers(text))):
-        text = f"{text[: stated.numeral.start]}…{text[stated.numeral.start + len(stated.numeral.digits) :]}"
-    return text
 
 
 def _could_be_a_label(claim: Claim) -> bool:

@@ -15,7 +15,7 @@ from milepost.proof.brief import Asked, read_brief
 from milepost.proof.ledger import Ledger
 from milepost.proof.wording import kind_of, unfinished
 from milepost.store.base import Blobs, OwnershipLost, Store
-from milepost.store.trees import Change, Entry, list_tree
+from milepost.store.trees import Change, Entry, changes, list_tree
 
 if TYPE_CHECKING:
     from milepost.proof.calls import Call
@@ -98,7 +98,7 @@ class Case:
     @cached_property
     def changes(self) -> dict[str, Change]:
         own = self.changes_in(range(len(self.ledger.steps)))
-        if not any(step.event.outside for step in self.ledger.steps):
+        if not any(step.is_by_others for step in self.ledger.steps):
             return own
         # What the user has replaced or removed since is theirs again.
         return {path: change for path, change in own.items() if self.files.get(path) == change.new}
@@ -116,6 +116,20 @@ class Case:
     def only_talks(self) -> bool:
         """It is a follow-up that has changed no file."""
         return bool(self.earlier_answers) and all(map(file_roles.is_by_product, self.turn_changes))
+
+    @cached_property
+    def changed_by_others(self) -> list[str]:
+        """Since the last answer of an earlier turn, of the files that it may have rested on."""
+        last = self.earlier_answers[-1].seq
+        steps = [step for step in self.ledger.steps if step.event.seq > last]
+        if not any(step.is_by_others for step in steps):
+            return []
+        return [
+            change.path
+            for change in changes(self.blobs, steps[0].before, self.ledger.tree)
+            if not file_roles.is_by_product(change.path) and change.path not in self.turn_changes
+            if (change.old and change.old.kind != "folder") or file_roles.is_source(change.path)
+        ]
 
     @cached_property
     def files(self) -> dict[str, Entry]:

@@ -39,6 +39,10 @@ class Step:
     by: str = ""
     """The label of the call that made the change, or `BY_A_CHECK`."""
 
+    @property
+    def is_by_others(self) -> bool:
+        return self.event.outside or self.event.foreign
+
 
 @dataclass
 class Ledger:

@@ -12,6 +12,7 @@ from milepost.proof.case import Case
 from milepost.proof.claims import Claim
 from milepost.proof.findings import Findings
 from milepost.store.trees import Change
+from milepost.text import clip
 
 LONGEST_RESULT = 120_000
 _LONGEST_DIFF = 60_000
@@ -94,6 +95,7 @@ def task(findings: Findings) -> Json:
     return {
         "requests": case.asked.requests,
         "assumptions": case.assumptions,
+        "gates": case.started.checks,
         "files": [
             path for path in case.turn_changes if path in case.files and not file_roles.is_by_product(path)
         ][:_MOST_LISTED],
@@ -106,8 +108,8 @@ def task(findings: Findings) -> Json:
         "inputs": findings.inputs,
         "runs": [
             {
-                "code": call.text[:_LONGEST_CODE],
-                "output": call.output.partition("[Flaw ")[0][:_LONGEST_OUTPUT],
+                "code": clip(call.text, _LONGEST_CODE),
+                "output": clip(call.output.partition("[Flaw ")[0], _LONGEST_OUTPUT),
             }
             for call in ran
             if call in behind

@@ -25,11 +25,12 @@ def write(
     language: Language,
     verdict: Verdict | None = None,
     assumptions: Sequence[Note] = (),
+    headline: str = "",
 ) -> Proof:
     """With no verdict there is no result to forward, and so no headline."""
     distinct = list({each.text: each for each in notes}.values())
     doubts = sorted((each for each in distinct if each.doubt), key=severity)
-    headline = "verified_if" if verdict == "verified" and assumptions else verdict
+    headline = headline or ("verified_if" if verdict == "verified" and assumptions else verdict or "")
     wordings = {
         each: Wording(
             headline=term(headline, each) if headline else "",

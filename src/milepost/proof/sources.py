@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from datetime import datetime
 from functools import cache
 
 from milepost.guest.text.dates import DATES
 from milepost.guest.text.numbers import Index, Reading, index_of, values
 from milepost.guest.text.prose import is_a_year, words
+from milepost.proof.blind import said_by_the_user
 from milepost.proof.calls import Call
 from milepost.proof.case import Case
 from milepost.proof.claims import Claim
@@ -37,13 +38,13 @@ def trace(case: Case, claims: list[Claim]) -> list[Claim]:
     outputs.trace(claims, "code")
     outputs.trace_to_writers(_unsourced(claims))
     _follow(case, [claim for claim in claims if claim.origin == "code"])
-    _trace_to_the_user(case, claims)
-    for kind in ("page", "shown"):
-        outputs.trace(_unsourced(claims), kind)
-    _trace_to_other_claims(claims)
     ran = (call for call in case.calls if call.kind == "code" and call.label != BY_A_CHECK)
     code = (_STRING.sub(" ", call.text) if call.name == "python" else call.text for call in ran)
     in_code = index_of(value for text in code for value, _ in values(text.replace(",", ", ")))
+    _trace_to_the_user(case, [claim for claim in claims if not _is_worked_out(claim, in_code.holds)])
+    for kind in ("page", "shown"):
+        outputs.trace(_unsourced(claims), kind)
+    _trace_to_other_claims(claims)
     errors = {
         word
         for call in case.calls
@@ -117,15 +118,22 @@ def _follow(case: Case, claims: Sequence[Claim]) -> None:
         claim.trail = own or (of_file(claim.file) if claim.file else None)
 
 
+def _is_worked_out(claim: Claim, is_in_code: Callable[[list[Reading]], bool]) -> bool:
+    """Code gave it without being given it, so it is a claim even where the user has written the same."""
+    stated = claim.stated
+    if is_calculated(claim) or claim.origin != "code":
+        return is_calculated(claim)
+    if stated.numeral.precision <= _BY_CHANCE:
+        return bool(stated.header)
+    return not stated.is_bare and not is_in_code(_exactly(claim))
+
+
 def _trace_to_the_user(case: Case, claims: Sequence[Claim]) -> None:
-    """What the user gave is no claim, unless a calculation has come to the same."""
-    said = [*case.said, *(call.output for call in case.calls if call.kind == "user")]
+    """What the user gave is no claim."""
+    said = [*said_by_the_user(case), *(call.output for call in case.calls if call.kind == "user")]
     index = Index((value, (text, position)) for text in said for value, position in values(text))
     for claim in claims:
-        in_a_cell = (
-            claim.stated.header and claim.origin == "code" and claim.stated.numeral.precision <= _BY_CHANCE
-        )
-        if not in_a_cell and not is_calculated(claim) and (found := next(index.near(_exactly(claim)), None)):
+        if found := next(index.near(_exactly(claim)), None):
             claim.origin, claim.where, claim.code, claim.trail = "goal", "", "", None
             claim.excerpt, claim.status = passage(*found), "label"
 

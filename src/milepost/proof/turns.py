@@ -15,7 +15,7 @@ from milepost.store.trees import Change, Entry, changes
 def changes_in(ledger: Ledger, blobs: Blobs, steps: Iterable[int]) -> dict[str, Change]:
     """The run's own net changes to files and links over those steps."""
     net: dict[str, Change] = {}
-    for outside, group in groupby((ledger.steps[n] for n in steps), lambda step: step.event.outside):
+    for outside, group in groupby((ledger.steps[n] for n in steps), lambda step: step.is_by_others):
         stretch = list(group)
         for change in () if outside else changes(blobs, stretch[0].before, stretch[-1].event.tree):
             old, new = _file(net.get(change.path, change).old), _file(change.new)

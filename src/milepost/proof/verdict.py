@@ -26,6 +26,8 @@ class Outcome:
     """The ids of the milestones."""
     notes: list[Note]
     assumptions: list[Note] = field(default_factory=list)
+    headline: str = ""
+    """A term, in place of the verdict's own."""
 
 
 @dataclass(frozen=True)
@@ -149,11 +151,12 @@ def conclude(findings: Findings, *, planned: bool) -> Outcome:
     told = [case.assumption_about(each.values["id"]) for each in chosen]
     others = [_without_ids(findings, text) for text in case.assumptions if text not in told]
     assumed = [*chosen, *findings.assumed, *(note("assumed", text=text) for text in others)]
-    return Outcome(verdict, proved, [*against, *established], assumed)
+    is_kept = verdict == "verified" and case.only_talks and case.is_about_code and not findings.has_confirmed
+    return Outcome(verdict, proved, [*against, *established], assumed, "verified_earlier" * is_kept)
 
 
 def _left_alone(case: Case) -> list[Note]:
-    return [note("left_alone")] if case.made else []
+    return [note("left_alone")] if case.made and not case.changed_by_others else []
 
 
 def _after_a_reply(findings: Findings, against: list[Note]) -> list[Note]:
@@ -165,6 +168,13 @@ def _after_a_reply(findings: Findings, against: list[Note]) -> list[Note]:
         doubt.kind in ("unproved", "weak_check", "unfinished") for doubt in last.proof.doubts
     ):
         return [*against, note("still_unproved")]
+    tested_again = case.is_about_code and case.started.checks
+    if (
+        (last.verified or case.made)
+        and case.changed_by_others
+        and not (tested_again or findings.has_confirmed)
+    ):
+        return [*against, note("changed_since", files=listed(case.changed_by_others))]
     borne_out = findings.has_confirmed or last.verified or bool(case.made and last.proof.doubts)
     return against if against or borne_out else [note("nothing_checked")]
 

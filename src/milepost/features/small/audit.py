@@ -18,6 +18,7 @@ from milepost.guest.text.numbers import printed
 from milepost.models.small.script import calls_in
 from milepost.proof import file_roles, tables
 from milepost.proof.audit import Blanks, agrees
+from milepost.proof.blind import said_by_the_user
 from milepost.proof.case import digest
 from milepost.proof.claims import Claim, Table
 from milepost.proof.findings import Findings
@@ -37,7 +38,7 @@ async def hold(run: Run, findings: Findings, actor: str) -> Thread:
         return Ending("done", text)
 
     def prompt(overview: str) -> str:
-        goal = "\n\n".join(case.said)
+        goal = "\n\n".join(said_by_the_user(case))
         return run.prompt("small_task", overview={"plain": overview}, goal=goal, output_schema=None)
 
     tools = [dispatch.SANDBOX_TOOLS[name] for name in TOOLS]
