@@ -20,6 +20,15 @@ CERTIFICATE_FILES = (
 SYSTEM_BUNDLE = Path("/etc/ssl/certs/ca-certificates.crt")
 _SYSTEM_BUNDLES = (str(SYSTEM_BUNDLE), "/etc/pki/tls/cert.pem", "/etc/ssl/cert.pem")
 _CERTIFICATE = r"-----BEGIN CERTIFICATE-----[A-Za-z0-9+/=\s]+-----END CERTIFICATE-----"
+# Each check would be a connection on the receipt. Yarn 1 makes none without a terminal, and later ones refuse
+# to start if they are given its variable.
+_NO_UPDATE_CHECKS = {
+    "PIP_DISABLE_PIP_VERSION_CHECK": "1",
+    "PDM_CHECK_UPDATE": "false",
+    "NPM_CONFIG_UPDATE_NOTIFIER": "false",  # Also pnpm up to 10.
+    "pnpm_config_update_notifier": "false",
+    "DENO_NO_UPDATE_CHECK": "1",
+}
 
 
 def guest_environment(state: str, path: list[str], engines: str = f"{OWN}/engines") -> dict[str, str]:
@@ -37,7 +46,7 @@ def guest_environment(state: str, path: list[str], engines: str = f"{OWN}/engine
         "PYTHONDONTWRITEBYTECODE": "1",
         # Otherwise a command that times out takes what it printed with it.
         "PYTHONUNBUFFERED": "1",
-        "PIP_DISABLE_PIP_VERSION_CHECK": "1",
+        **_NO_UPDATE_CHECKS,
         "PIP_ROOT_USER_ACTION": "ignore",
         "PIP_NO_CACHE_DIR": "1",
         # An audit posts the list of a project's packages, which would be put to the person.
