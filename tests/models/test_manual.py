@@ -2,6 +2,7 @@ import asyncio
 import os
 import sys
 from contextlib import suppress
+from dataclasses import replace
 
 import pytest
 from hypothesis import given
@@ -9,6 +10,7 @@ from hypothesis import strategies as st
 
 from milepost.config.model import ModelSettings
 from milepost.errors import UsageError
+from milepost.events import Message
 from milepost.models import manual, open_model
 from milepost.models.base import ModelError
 from milepost.models.manual_text import read_reply
@@ -56,6 +58,17 @@ async def test_resuming_neither_repeats_a_reply_nor_skips_one_written_meanwhile(
     task.cancel()
     (tmp_path / "002.reply.json").write_text("second")
     assert (await opened(f"manual/{tmp_path}").complete(ASK, ignore)).message.text == "second"
+
+
+async def test_a_reply_to_an_interrupted_request_is_not_taken_for_a_changed_one(tmp_path):
+    changed = replace(ASK, messages=[*ASK.messages, Message(role="user", text="Wait, do this instead.")])
+    for number, request in enumerate((ASK, changed), 1):
+        task = asyncio.create_task(opened(f"manual/{tmp_path}").complete(request, ignore))
+        await appears(tmp_path / f"00{number}.request.md")
+        task.cancel()
+        (tmp_path / f"00{number}.reply.json").write_text(f"For {number}")
+    assert (await opened(f"manual/{tmp_path}").complete(changed, ignore)).message.text == "For 2"
+    assert "instead" not in (tmp_path / "001.request.md").read_text()
 
 
 async def test_piped_replies_keep_standard_output_clean_and_end_with_an_error(monkeypatch, capsys):

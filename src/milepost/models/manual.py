@@ -9,13 +9,13 @@ from pathlib import Path
 from typing import Protocol
 
 from milepost.config.model import ModelSettings, Price
-from milepost.disk import with_home
+from milepost.disk import with_home, write_whole
 from milepost.errors import UsageError
 from milepost.events import Delta, Message, Usage
 from milepost.guest.text.encoding import decode
 from milepost.messages import coded
 from milepost.models.base import ModelError, ModelInfo, OnDelta, Reply, Request, estimate_tokens
-from milepost.models.manual_text import REPLY_FORM, Transcript, read_reply
+from milepost.models.manual_text import REPLY_FORM, Transcript, fingerprint, read_reply
 from milepost.models.remote import conversation_text, tools_text
 from milepost.models.wire import to_json
 
@@ -117,7 +117,7 @@ class Folder:
     async def answer(self, request: Request, on_delta: OnDelta) -> Message:
         try:
             self._path.mkdir(parents=True, exist_ok=True)
-            number = self._next_number()
+            number = self._number_for(request)
             reply = self._path / f"{number:03}.reply.json"
             text = self._transcript.show(request, number)
             draft = self._path / ".request.draft"
@@ -133,12 +133,21 @@ class Folder:
             ) from None
         return message
 
-    def _next_number(self) -> int:
-        # A reply written while the run was stopped has not been read, so files alone cannot tell.
+    def _number_for(self, request: Request) -> int:
+        """An unanswered request keeps its number only if it is asked again unchanged, so a reply fits no other."""
+        (answered, _), (asked, what) = self._noted(".answered"), self._noted(".asked")
+        mark = fingerprint(request)
+        number = max(answered + 1, asked if what == mark else asked + 1)
+        write_whole(self._path / ".asked", f"{number} {mark}\n".encode())
+        return number
+
+    def _noted(self, name: str) -> tuple[int, str]:
+        # A reply written while the run was stopped has not been read, so the replies alone cannot tell.
         try:
-            return int((self._path / ".answered").read_text()) + 1
+            number, _, rest = (self._path / name).read_text().strip().partition(" ")
+            return int(number), rest
         except (FileNotFoundError, ValueError):
-            return 1
+            return 0, ""
 
     async def _wait(self, path: Path, on_delta: OnDelta) -> Message:
         report = path.with_name(path.name.replace("reply.json", "error.txt"))

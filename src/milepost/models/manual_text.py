@@ -1,5 +1,6 @@
 """Requests written out for a reader, and replies read back from a writer."""
 
+import hashlib
 import re
 import tempfile
 from collections.abc import Callable
@@ -50,8 +51,7 @@ class Transcript:
         self._shown: dict[tuple[str, ...], int] = {}
 
     def show(self, request: Request, number: int) -> str:
-        head = [f"## System\n\n{request.system}", _tools(request)]
-        sections = (*head, *(_message(each, partial(self._saved, request)) for each in request.messages))
+        sections = _sections(request, partial(self._saved, request))
         earlier = (shown for shown in self._shown if shown == sections[: len(shown)] and shown != sections)
         known = max(earlier, key=len, default=())
         title = f"continues request {self._shown.pop(known):03}" if known else "a new conversation"
@@ -64,6 +64,17 @@ class Transcript:
         if not path.exists():
             path.write_bytes(request.read_blob(image.blob))
         return path
+
+
+def fingerprint(request: Request) -> str:
+    """The same for two requests that read the same."""
+    text = "\0".join(_sections(request, lambda image: Path(image.blob)))
+    return hashlib.sha256(text.encode(errors="replace")).hexdigest()
+
+
+def _sections(request: Request, saved: Callable[[Image], Path]) -> tuple[str, ...]:
+    messages = (_message(each, saved) for each in request.messages)
+    return f"## System\n\n{request.system}", _tools(request), *messages
 
 
 def _tools(request: Request) -> str:
