@@ -1,10 +1,10 @@
 """What a run did to its workspace."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from milepost.engine.state import RunState
 from milepost.store.base import Blobs
-from milepost.store.trees import Change, changes
+from milepost.store.trees import Change, Entry, changes
 
 
 def spans_since(earlier: RunState, state: RunState, *, foreign: bool = False) -> dict[int, tuple[str, str]]:
@@ -17,15 +17,23 @@ def spans_since(earlier: RunState, state: RunState, *, foreign: bool = False) ->
 
 
 def net_changes(
-    blobs: Blobs, state: RunState, spans: Iterable[tuple[str, str]] | None = None
+    blobs: Blobs,
+    state: RunState,
+    spans: Iterable[tuple[str, str]] | None = None,
+    without: Callable[[Blobs, Change, Entry | None], Entry | None] | None = None,
 ) -> list[Change]:
-    """The run's own changes to files and links, without what others did."""
+    """The run's own changes to files and links, without what others did.
+
+    Another's edit between two changes of one file is left out only given `without`, which merges.
+    """
     if spans is None:
         spans = (span for at, span in enumerate(state.spans) if at not in state.foreign)
     net: dict[str, Change] = {}
     for before, after in spans:
         for change in changes(blobs, before, after):
             old, new = net.get(change.path, change).old, change.new
+            if without and (earlier := net.get(change.path)) and earlier.new != change.old:
+                old = without(blobs, earlier, change.old) or old
             joined = Change(
                 change.path, "changed" if old and new else "added" if new else "removed", old, new
             )

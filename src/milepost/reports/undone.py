@@ -14,15 +14,20 @@ _MOST_NAMED = 5
 
 def undo_lines(report: UndoReport, doubtful: Sequence[str], redo: str, *, redone: bool = False) -> list[Line]:
     """Each text is coded. `redo` is the command that brings it all back."""
-    restored = _named(report.restored)
-    removed, lines = _named(report.removed), list[Line]()
+    restored, lines = _named(report.restored), list[Line]()
+    removed = _apart(_named(report.removed), restored)
+    kept = _apart(report.kept, report.restored)
+    partly = _apart(report.kept, kept)
+    whole = _apart(restored, [*report.merged, *partly])
     if report.heads:
-        files = sorted({path for path in (*restored, *removed) if ".git" not in path.split("/")})
+        files = sorted({path for path in (*whole, *removed) if ".git" not in path.split("/")})
         lines.append((coded("undo.heads", heads=_heads(report), files=_files(files)), ""))
     groups = [
-        ("undo.restored", () if report.heads else restored, ""),
+        ("undo.restored", () if report.heads else whole, ""),
+        ("undo.merged", report.merged, ""),
         ("undo.removed", () if report.heads else removed, ""),
-        ("undo.changed_since_undo" if redone else "undo.changed_since_run", report.kept, "yellow"),
+        ("undo.partly", partly, "yellow"),
+        ("undo.changed_since_undo" if redone else "undo.changed_since_run", kept, "yellow"),
         ("undo.unstored", report.unstored, "yellow"),
         ("undo.lost", report.lost, "yellow"),
         ("undo.last_copy", report.last_copies, "yellow"),
@@ -31,9 +36,17 @@ def undo_lines(report: UndoReport, doubtful: Sequence[str], redo: str, *, redone
     ]
     lines += [(coded(code, path=shown(path)), colour) for code, paths, colour in groups for path in paths]
     lines += [(coded("undo.moved", path=shown(path), to=shown(to)), "") for path, to in report.aside.items()]
+    left = report.kept or report.unstored or report.lost or report.last_copies or report.built_on
+    if (restored or removed) and left:
+        lines.append((coded("undo.partial_redo" if redone else "undo.partial"), "yellow"))
     if (restored or removed) and not redone:
         lines.append((coded("undo.to_redo", command=redo), ""))
     return lines or [(coded("undo.nothing_back") if redone else coded("undo.nothing"), "")]
+
+
+def _apart(paths: Iterable[str], others: Iterable[str]) -> list[str]:
+    excluded = set(others)
+    return [path for path in paths if path not in excluded]
 
 
 def _named(paths: Iterable[str]) -> list[str]:

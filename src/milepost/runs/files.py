@@ -14,6 +14,7 @@ from milepost.reports.diffs import file_diff
 from milepost.reports.leaving.departure import Departure
 from milepost.reports.previews import Previews
 from milepost.store.base import Blobs
+from milepost.store.merging import without
 from milepost.store.trees import Change, Entry, changes, list_tree
 from milepost.store.workspace import add_inputs, open_inside
 
@@ -75,7 +76,7 @@ class Files(Contents):
         """What the run changed between each pair of events."""
         state = partial(self._engine.state, run)
         spans = [span for first, last in turns for span in spans_since(state(first), state(last)).values()]
-        return net_changes(self._engine.blobs, state(1), spans)
+        return net_changes(self._engine.blobs, state(1), spans, without)
 
     def changed_by(self, run: str, seq: int | None = None) -> list[Change]:
         """What one event changed, or the whole run."""

@@ -13,6 +13,7 @@ from milepost.engine.core import Engine
 from milepost.errors import UsageError
 from milepost.events import SnapshotTaken
 from milepost.messages import coded
+from milepost.store.merging import plan_merges
 from milepost.store.reverting import UndoReport
 from milepost.store.snapshots import Snapshots
 from milepost.store.trees import changes
@@ -22,13 +23,13 @@ from milepost.store.undo_journal import Intent
 class Undone(NamedTuple):
     spans: list[tuple[str, str]]
     untouched: list[str]
-    """Paths that were already as before the run, and so are not the undo's to bring back."""
+    """Paths that it kept or found as before the run, and so are not the undo's to bring back."""
 
 
 def undo(
     engine: Engine, run: str, *, force: bool = False, turn: tuple[int, int | None] = (1, None)
 ) -> tuple[UndoReport, list[str]]:
-    """Put the workspace back as it was, leaving every path that someone else has changed since.
+    """Put the workspace back as it was, except where someone else has changed it since.
 
     Also returns the paths left because their change may have been the user's; `force` undoes those too.
     `turn` is the first and last event of the part to take back.
@@ -55,16 +56,19 @@ def undo(
         earlier, aside = _undone(engine, run), str(engine.folders.of(run) / "taken-away")
         _remember(engine, run, [*earlier, Undone(spans, [])])
         intent = Intent(str(folder), list(spans), unseen, started.sealed, in_place, force, aside)
+        intent.merges = plan_merges(engine.blobs, folder, spans)
         report = engine.undos.carry_out(run, writer, intent)
         touched = {*report.restored, *report.removed}
-        _remember(engine, run, earlier + [Undone(spans, sorted({*report.already} - touched))] * bool(touched))
+        around = {str(parent) for path in touched for parent in Path(path).parents}
+        untouched = sorted({*report.already, *report.kept} - touched - around)
+        _remember(engine, run, earlier + [Undone(spans, untouched)] * bool(touched))
         return report, sorted(doubtful)
     finally:
         writer.release()
 
 
 def redo(engine: Engine, run: str) -> UndoReport:
-    """Bring back what the run's last undo took away, leaving every path that has changed since."""
+    """Bring back what the run's last undo took away, except where the folder has changed since."""
     writer = engine.store.claim(run)
     try:
         engine.undos.finish(run, writer)
@@ -78,6 +82,7 @@ def redo(engine: Engine, run: str) -> UndoReport:
         intent = Intent(
             folder, spans, state.unseen, started.sealed, in_place, True, aside, spared=last.untouched
         )
+        intent.merges = plan_merges(engine.blobs, Path(folder), spans)
         report = engine.undos.carry_out(run, writer, intent)
         # Where something was in the way, the user may clear it and ask once more.
         if not (report.kept or report.built_on) or (undone and not (report.restored or report.removed)):

@@ -66,6 +66,11 @@ class Repository:
         return self.head != self._left and self.head != self._present
 
     @property
+    def has_new_commit(self) -> bool:
+        """A switch or a reset moves HEAD too, but makes no object."""
+        return self.head.commit != self._left.commit and self._was["objects"] != self._became.get("objects")
+
+    @property
     def has_moved_on(self) -> bool:
         """The run moved HEAD, and someone has committed or switched since."""
         ours, now = (self.head, self._left), self._present

@@ -6,7 +6,7 @@ import errno
 import os
 import shutil
 import stat
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -29,13 +29,17 @@ from milepost.store.snapshots import CACHES
 from milepost.store.trees import Entry, Listing, children, differences, read_listing
 from milepost.worktrees import worktree_at
 
-_REPOSITORIES = (".git", ".hg", ".svn", ".jj")
+REPOSITORIES = (".git", ".hg", ".svn", ".jj")
+Merges = dict[str, tuple[Entry, Entry]]
+"""What a file is to become and what it must be now, in place of what two snapshots have of it."""
 
 
 @dataclass
 class UndoReport:
     restored: list[str] = field(default_factory=list)
     """Put back as they were."""
+    merged: list[str] = field(default_factory=list)
+    """Those of the restored that keep someone else's edits."""
     removed: list[str] = field(default_factory=list)
     """Made by the run, and now gone."""
     kept: list[str] = field(default_factory=list)
@@ -52,8 +56,26 @@ class UndoReport:
     """Found as they were before the run."""
     heads: dict[str, str] = field(default_factory=dict)
     """For each repository whose HEAD went back, the branch and commit that it is now at."""
+    commits: list[str] = field(default_factory=list, compare=False)
+    """Of those, the ones where it had moved to a new commit."""
     aside: dict[str, str] = field(default_factory=dict)
     """Where each file went that was taken away, though no snapshot has a copy of it."""
+
+    def add(self, further: UndoReport) -> None:
+        """Take in the undo of an earlier stretch, which has the last word on each path that it settles."""
+        restored, gone = set(further.restored), set(map(Path, further.removed))
+        settled = gone.union(map(Path, further.already))
+
+        def outside(folders: set[Path], paths: Iterable[str]) -> list[str]:
+            return [p for p in paths if not folders or folders.isdisjoint((Path(p), *Path(p).parents))]
+
+        self.kept = [path for path in outside(settled, self.kept) if path not in restored]
+        self.removed = [path for path in self.removed if path not in restored]
+        self.restored = outside(gone, self.restored)
+        self.heads = {git: self.heads[git] for git in outside(gone, self.heads)}
+        for name, paths in vars(further).items():
+            sofar = getattr(self, name)
+            setattr(self, name, sofar | paths if isinstance(paths, dict) else sorted({*sofar, *paths}))
 
 
 @dataclass
@@ -79,13 +101,14 @@ def undo(
     aside: Path | None = None,
     earlier: Sequence[str] = (),
     caution: Caution | None = None,
+    merges: Merges | None = None,
 ) -> UndoReport:
     """Take back the changes from `before` to `after`, except where the folder has changed again since.
 
     `resumed` says that the same undo was cut short, so what lies between two of its steps is its own work.
     `force` is less careful with what a snapshot holds. `earlier` are the trees still to go back to.
     """
-    work = _Reverting(blobs, folder, resumed, force, aside, earlier, caution or Caution())
+    work = _Reverting(blobs, folder, resumed, force, aside, earlier, caution or Caution(), merges or {})
     with disk_errors(f"undo the changes in {folder}"), open_folder(folder) as top:
         try:
             if before != after:
@@ -93,6 +116,7 @@ def undo(
         except Damaged:
             work.report.lost.append(".")
             work.caution.holding = True
+    work.report.merged = sorted(work.merges.keys() & work.report.restored)
     work.report.removed.sort()
     work.report.kept.sort()
     return work.report
@@ -107,6 +131,7 @@ class _Reverting:
     aside: Path | None
     earlier: Sequence[str]
     caution: Caution
+    merges: Merges = field(default_factory=dict)
     report: UndoReport = field(default_factory=UndoReport)
     _displaced: bool = False
     """Something that the run removed is stored, but its name has been taken since."""
@@ -143,9 +168,10 @@ class _Reverting:
                 self.report.lost.append(git)
                 self.caution.frozen.append(git)
                 return
-        for name, (was, became) in changed.items():
-            if prefix + name not in self.caution.spared:
-                self._guarded(fd, name, was, became, prefix + name, patient=patient)
+        for name, entries in changed.items():
+            if (path := prefix + name) not in self.caution.spared:
+                was, became = self.merges.get(path, entries)
+                self._guarded(fd, name, was, became, path, patient=patient)
 
     def _guarded(
         self, fd: int, name: str, was: Entry | None, became: Entry | None, path: str, *, patient: bool
@@ -171,7 +197,7 @@ class _Reverting:
                 self._move_aside(fd, name, was, became, path)
         elif patient and became and not was:
             self._made.append((path, became))
-        elif name in _REPOSITORIES and is_folder(became):
+        elif name in REPOSITORIES and is_folder(became):
             self._whole(fd, name, was, became, path)
         elif is_folder(was) or is_folder(became):
             self._folder(fd, name, was, became, path, patient and is_folder(was))
@@ -291,6 +317,8 @@ class _Reverting:
             self.report.kept += [f"{path}/{name}" for name in kept]
             if repository.head_moves:
                 self.report.heads[path] = str(repository.head)
+                if repository.has_new_commit:
+                    self.report.commits.append(path)
             self._beside_refs(repository, old, new, path)
         return True
 

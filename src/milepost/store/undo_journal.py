@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 from milepost.disk import disk_errors, write_whole
@@ -13,8 +13,9 @@ from milepost.errors import MilepostError
 from milepost.events import SnapshotTaken
 from milepost.messages import coded
 from milepost.store.base import Blobs, Store, Writer
-from milepost.store.reverting import Caution, UndoReport, undo
+from milepost.store.reverting import Caution, Merges, UndoReport, undo
 from milepost.store.snapshots import Snapshots
+from milepost.store.trees import Entry
 
 
 @dataclass
@@ -32,6 +33,8 @@ class Intent:
     holding: bool = False
     frozen: Sequence[str] = ()
     spared: Sequence[str] = ()
+    merges: list[Merges] = field(default_factory=list)
+    """Beside each of the spans."""
     v: int = 1
 
 
@@ -45,6 +48,7 @@ class UndoJournal:
             with disk_errors(f"note an undo in {self._folder}"):
                 write_whole(file, json.dumps(asdict(intent)).encode())
             before, after = intent.spans.pop()
+            merges = intent.merges.pop() if intent.merges else {}
             report = undo(
                 self._blobs,
                 before,
@@ -55,17 +59,11 @@ class UndoJournal:
                 aside=Path(intent.aside) if intent.aside else None,
                 earlier=[tree for tree, _ in intent.spans],
                 caution=(caution := Caution(intent.holding, list(intent.frozen), set(intent.spared))),
+                merges={path: (Entry(*was), Entry(*now)) for path, (was, now) in merges.items()},
             )
             resumed, intent.holding, intent.frozen = False, caution.holding, caution.frozen
             intent.spared = sorted(caution.spared)
-            # What an earlier undo took further back has not "changed since the run".
-            already = set(map(Path, report.already))
-            total.kept = [
-                path for path in total.kept if already.isdisjoint((Path(path), *Path(path).parents))
-            ]
-            for name, paths in vars(report).items():
-                sofar = getattr(total, name)
-                setattr(total, name, sofar | paths if isinstance(paths, dict) else sorted({*sofar, *paths}))
+            total.add(report)
         if intent.unseen:
             with suppress(MilepostError):  # The disk may still be full.
                 snapshots = Snapshots(self._blobs, folder, withheld=intent.withheld, in_place=intent.in_place)
