@@ -17,7 +17,6 @@ from milepost import secrets
 from milepost.config import Settings
 from milepost.config.load import SETTINGS, merge, overlay, overrides
 from milepost.disk import shown, with_home
-from milepost.engine.compaction import clip
 from milepost.engine.plan import open_leaves
 from milepost.engine.roster import Roster
 from milepost.engine.run import Listener, Person
@@ -27,9 +26,11 @@ from milepost.messages import coded, in_terminal, language_of_locale
 from milepost.reports.lines import bill, language_of_goal
 from milepost.reports.undone import undo_lines
 from milepost.runs import slash
+from milepost.runs.carrying_over import carried_over
 from milepost.runs.service import Runs, RunSummary
+from milepost.runs.undo_news import UndoNews
 from milepost.sandbox.project import secret_mask_of
-from milepost.text import brief
+from milepost.text import brief, clip
 
 _LISTED, _RECALLED = 10, 10
 _PRINTED = 8000
@@ -64,6 +65,7 @@ class Conversation:
     _printed: str = ""
     _unsent: Json = field(default_factory=dict)
     _undone: set[int] = field(default_factory=set)
+    _undos: UndoNews = field(default_factory=UndoNews)
     _news: str = ""
     where: ClassVar[slash.Where] = "local"
     owner: ClassVar[str] = ""
@@ -74,9 +76,14 @@ class Conversation:
             return self.runs.settings_of(self.runs.state(self.run), self._unsent)
         return overlay(self.runs.settings(), self.runs.settings_for(self.changes))
 
+    def _for_a_new_run(self) -> Json:
+        """A run that was opened here has settings that this sitting never chose."""
+        return carried_over(self.runs.settings(), self.changes, self.settings()) if self.run else self.changes
+
     def say(self, text: str) -> None:
         """A goal, guidance, an answer or a follow-up, as the run stands."""
-        files, meanwhile = self.attached, self._news + (self._printed and f"{_BY_HAND}\n{self._printed}")
+        files, by_hand = self.attached, self._printed and f"{_BY_HAND}\n{self._printed}"
+        meanwhile = f"{self._undos}{self._news}{by_hand}"
         if self.errand and not self.going and not self.runs.status(self.errand).pending:
             self.errand = None
         if (run := self.errand or self.run) is None:
@@ -93,9 +100,13 @@ class Conversation:
             self.attached, self.due = [], self.runs.resume(run, self._unsent, message=text, files=files)
             return
         elif not self.runs.resume(run, self._unsent, message=text, files=files, meanwhile=meanwhile):
-            self.attached, self._news, self._printed = [], "", ""
+            self._handed_over()
             raise UsageError(coded("run.elsewhere.will_read", run=run))
-        self.attached, self._news, self._printed, self.due = [], "", "", not self.going
+        self._handed_over()
+        self.due = not self.going
+
+    def _handed_over(self) -> None:
+        self.attached, self._undos, self._news, self._printed = [], UndoNews(), "", ""
 
     def ran_by_hand(self, command: str, output: str) -> None:
         """The model gets it with the next message. Secrets go first, since a cut could hide one from the search."""
@@ -149,16 +160,17 @@ class Conversation:
         return replace(said, text=self._in_words(said.text))
 
     def begin(self, start: Callable[[slash.Job], str], paths: Sequence[str] = ()) -> str:
-        self.errand = start(slash.Job(self.changes, None, [*self.attached, *map(self._path, paths)]))
+        self.errand = start(slash.Job(self._for_a_new_run(), None, [*self.attached, *map(self._path, paths)]))
         self.attached, self.due = [], True
         return ""
 
     def begin_from_run(self, start: Callable[[str, slash.Job], str]) -> str:
-        self.errand, self.due = start(self._current(), slash.Job(self.changes, None)), True
+        self.errand, self.due = start(self._current(), slash.Job(self._for_a_new_run(), None)), True
         return ""
 
     def open(self, run: str | None) -> None:
         self.run, self.errand, self._undone, self._unsent, self._news = run, None, set(), {}, ""
+        self._undos = UndoNews()
         if run:
             self._speak_as((summary := self.runs.summary(run)).goal)
             if summary.status == "done":
@@ -176,13 +188,9 @@ class Conversation:
             changes = self.runs.files.changed_in(run, [turn])
             if self.runs.upkeep.is_undone(run, turn):
                 self._undone.add(turn[0])
-                self._tell_undone([change.path for change in changes])
+                self._undos.undone(turn[0], [change.path for change in changes])
             elif changes:
                 break
-
-    def _tell_undone(self, paths: Sequence[str], verb: str = "undone") -> None:
-        if paths:
-            self._news += f"I have {verb} your changes to {brief(', '.join(map(shown, paths)), 300)}.\n"
 
     def change(self, **options: Any) -> None:
         changes = overrides(**options)
@@ -235,7 +243,7 @@ class Conversation:
                 paths = [*report.restored, *report.removed, *report.aside]
                 if report == type(report)() and not doubtful:
                     continue
-                self._tell_undone(paths)
+                self._undos.undone(turn[0], paths, commit=bool(report.commits))
                 state = self.runs.state(run)
                 asked = (
                     next(each.message for each in state.turns if each.begins == turn[0]) or state.started.goal
@@ -253,7 +261,8 @@ class Conversation:
         self._undone = {
             turn[0] for turn in self._turns() if turn[0] in undone and self.runs.upkeep.is_undone(run, turn)
         }
-        self._tell_undone([*report.restored, *report.removed], "brought back")
+        paths = [*report.restored, *report.removed]
+        self._undos.redone(undone - self._undone, paths, commit=bool(report.commits))
         return Said("\n".join(self._in_words(text) for text, _ in undo_lines(report, (), "", redone=True)))
 
     def _context(self, _: str) -> Said:
@@ -381,6 +390,7 @@ class Conversation:
         return Said(coded("talk.status", run=run, status=status, folder=shown(folder), bill=cost))
 
     def _new(self, task: str) -> Said:
+        self.changes = self._for_a_new_run()
         self.open(None)
         if task:
             self.say(task)
