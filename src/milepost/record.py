@@ -55,6 +55,8 @@ class Calculation(Value):
 
     operation: str
     column: str = ""
+    made_from: tuple[str, ...] = ()
+    """If the code made `column`: the files' own columns that went into it."""
     by: tuple[str, ...] = ()
     file: str = ""
     """Empty if it was made from earlier results, or from a table that came from no file."""

@@ -1,6 +1,8 @@
 """A figure's account names its own sources and rows, in a table that was put together from two files."""
 
-from tests.support.runs import done
+import re
+
+from tests.support.runs import done, text_of
 from tests.support.staging import Stage, play, python
 
 CHARGES = "bill,unit,state,paid\n" + "".join(
@@ -43,3 +45,32 @@ async def test_no_figure_is_given_anothers_file_rows_or_flaw(tmp_path):
     assert [list(each) for each in used] == [[n, n + 1] for n in range(30) if n % 3 == 1 and n % 5]
     assert net.calculation is None and share.calculation is None
     assert proof.doubts[0].text.startswith("1 of 4 rows of refunds.csv have no match on of")
+
+
+TWICE = CHARGES + "".join(CHARGES.splitlines(keepends=True)[1:13])
+RECONCILED = """import pandas as pd
+df = pd.read_csv('charges.csv'); raw = df.paid.sum(); once = df.drop_duplicates().copy()
+once['net'] = once.paid.where(once.state == 'ok', 0); net = once.net.sum()
+once.to_csv('once.csv'); assert pd.read_csv('once.csv').net.sum() == net
+"""
+
+
+async def test_a_chosen_flaw_names_the_figures_that_it_is_behind_and_a_figure_its_first_hand_rows(tmp_path):
+    said = "Net is {{= net:,.2f}}.\n\nThe file as it came adds up to {{= raw:,.2f}}."
+
+    def answer(submit):
+        return Stage("Net income?", [python(RECONCILED), submit], {"charges.csv": TWICE})
+
+    (first := tmp_path / "first").mkdir()
+    told = text_of((await play(answer(done(said)), first)).requests["actor"][-1])
+    name = re.search(r"Flaw ([a-z-]+)", told)[1]
+    proof = (
+        await play(answer(done(said, assumptions=[f"只有原表合计含重复行（{name}）。"])), tmp_path)
+    ).stopped.proof
+    net, raw = proof.figures
+    assert proof.assumptions[0].endswith(
+        f"only on: {raw.text}. This was chosen on purpose: 只有原表合计含重复行。"
+    )
+    assert net.account["en"].startswith(
+        "The sum of net over 30 of 42 rows of charges.csv; the code worked net out from paid, state;"
+    )

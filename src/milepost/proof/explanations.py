@@ -120,6 +120,8 @@ def _rows_behind(claim: Claim, parts: Sequence[Part], say: Callable[..., str]) -
         groups = say("for_group" if name else "for_each", by=by, group=name) if by else ""
         what = say(f"the_{calculation.operation}", column=calculation.column)
         said = [say("over", what=what, groups=groups, rows=rows)]
+        if calculation.made_from:
+            said.append(say("made_from", column=calculation.column, columns=listed(calculation.made_from)))
     else:
         said = [say("worked_for_group" if name else "worked_from", rows=rows, by=by, group=name)]
     if len(parts) > 1:

@@ -147,7 +147,9 @@ def _behind(claim: Claim, stated: Index[None]) -> Origin | None:
 def add_flaws(findings: Findings, origins: Iterable[Origin | None]) -> None:
     for origin in filter(None, origins):
         for flaw in origin.flaws:
-            findings.flaws.setdefault(flaw.id, flaw)
+            # One flaw may reach a total and a unit price, and it is the total that is at stake.
+            known = findings.flaws.get(flaw.id, flaw)
+            findings.flaws[flaw.id] = max(known, flaw, key=lambda each: abs(each.amount or 0))
 
 
 def _behind_the_last_call(findings: Findings) -> Origin | None:
@@ -223,8 +225,31 @@ def flaw_notes(findings: Findings) -> tuple[list[Note], list[Note]]:
             "file": next((path for path in findings.texts if path), ""),
         }
         if reason := findings.case.assumption_about(flaw.id):
-            reason = reason.replace(flaw.id, "").strip(" :：-–—()[],.;")
-            chosen.append(note(flaw.kind, **facts, reason=reason))
+            only = {"bears_on": reached} if (reached := _only_reached(findings, flaw)) else {}
+            chosen.append(note(flaw.kind, **facts, **only, reason=without_ids(findings, reason).strip(",.;")))
         else:
             doubts.append(note(flaw.kind, **facts, advice=advice(flaw)))
     return doubts, chosen
+
+
+def _only_reached(findings: Findings, flaw: Flaw) -> str:
+    """The figures and tables that the flaw is behind. Nothing if it may be behind them all."""
+    traced = [claim for claim in findings.claims if claim.trail and not claim.may_be_a_label]
+    reached = [claim for claim in traced if flaw.id in claim.flaws]
+    if not reached or all(claim in reached or not sources.is_calculated(claim) for claim in traced):
+        return ""
+    origins = {table.file: findings.case.trail.of_file(table.file) for table in findings.tables}
+    files = [file for file, origin in origins.items() if origin and flaw.id in {f.id for f in origin.flaws}]
+    spellings = {claim.stated.value: claim.signed for claim in reversed(reached)}
+    return listed([*files, *(spellings[claim.stated.value] for claim in reached)])
+
+
+def without_ids(findings: Findings, text: str) -> str:
+    """The actor names a flaw by an id, which means nothing to the user."""
+    ids = [
+        *(re.escape(flaw.id) for flaw in findings.case.trail.flaws()),
+        *findings.flaws,
+        r"\b(?:lost|cells)-[a-z-]+",
+    ]
+    named = rf"(?:{'|'.join(ids)})[,，、]? ?"
+    return re.sub(rf" ?[(\[（【](?:{named})+[)\]）】]|{named}", "", text).strip(" :：-–—")

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import posixpath
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 from milepost.events import ToolFinished
 from milepost.guest.text.numbers import numbers_in
@@ -77,7 +77,8 @@ class Trail:
                 if among(calculation.values, 1):
                     # One that read no file's rows was made from those before it.
                     own = (calculation,) if calculation.file else link.calculations[: place + 1]
-                    parts = (result_of(calculation, value, tolerance),) if calculation.file else ()
+                    first = self._first_hand(calculation, at, partial(among, scale=1))
+                    parts = (result_of(first, value, tolerance),) if calculation.file else ()
                     return replace(_origin([_Link(link.call, link.step, own)], self._links[:at]), parts=parts)
         for scale in (1, 100):
             for at, link in latest_first:
@@ -88,6 +89,23 @@ class Trail:
                 if among(numbers, scale):
                     return _origin(self._links[places.start : places.stop], self._links[: places.start])
         return None
+
+    def _first_hand(
+        self, calculation: Calculation, at: int, gives: Callable[[Iterable[float]], bool]
+    ) -> Calculation:
+        """A result that is read back from the run's own file says nothing of the inputs' rows."""
+        written = {path for link in self._links[:at] for path in link.step.wrote}
+        earlier = self._links[:at] if calculation.file in written else []
+        same = (
+            each
+            for link in reversed(earlier)
+            for each in link.calculations
+            if (each.operation, each.column) == (calculation.operation, calculation.column)
+            and each.file
+            and each.file not in written
+            and gives(each.values)
+        )
+        return next(same, calculation)
 
     @cached_property
     def _outputs(self) -> list[tuple[set[float], range]]:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from dataclasses import dataclass, field
 from itertools import groupby
 
@@ -149,7 +148,7 @@ def conclude(findings: Findings, *, planned: bool) -> Outcome:
     }
     chosen = result.flaw_notes(findings)[1]
     told = [case.assumption_about(each.values["id"]) for each in chosen]
-    others = [_without_ids(findings, text) for text in case.assumptions if text not in told]
+    others = [result.without_ids(findings, text) for text in case.assumptions if text not in told]
     assumed = [*chosen, *findings.assumed, *(note("assumed", text=text) for text in others)]
     is_kept = verdict == "verified" and case.only_talks and case.is_about_code and not findings.has_confirmed
     return Outcome(verdict, proved, [*against, *established], assumed, "verified_earlier" * is_kept)
@@ -177,12 +176,6 @@ def _after_a_reply(findings: Findings, against: list[Note]) -> list[Note]:
         return [*against, note("changed_since", files=listed(case.changed_by_others))]
     borne_out = findings.has_confirmed or last.verified or bool(case.made and last.proof.doubts)
     return against if against or borne_out else [note("nothing_checked")]
-
-
-def _without_ids(findings: Findings, text: str) -> str:
-    for flaw in findings.case.trail.flaws():
-        text = text.replace(flaw.id, "")
-    return re.sub(r"[(\[]?\b(?:lost|cells)-[a-z-]+[)\]]?,?", "", text).strip(" :：-")
 
 
 def _is_tested(findings: Findings, milestone: str) -> bool:

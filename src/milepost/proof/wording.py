@@ -51,7 +51,8 @@ def sentence(note: Note, language: str) -> str:
         # The spaces are there to set off a name in Latin letters.
         pattern = re.sub(r" ?\{file\} ?", "{file}", pattern)
     chosen = terms["on_purpose"].format_map(values) if "reason" in values and "measure" in values else ""
-    said = pattern.format_map(values) + chosen
+    only = terms["bears_on"].format(figures=values["bears_on"]) if "bears_on" in values else ""
+    said = pattern.format_map(values) + only + chosen
     return said[:1].upper() + said[1:] if pattern.startswith("{file}") and not note.values["file"] else said
 
 

@@ -48,6 +48,9 @@ def _entry(taken: FlawFinder) -> dict[str, Any]:
     return {
         "operation": taken.operation,
         "column": taken.name,
+        "made_from": []
+        if taken.name in recorder.own_columns
+        else sorted(taken.inputs & recorder.own_columns)[:20],
         "by": [label(key.name) for key in taken.keys],
         "file": source.file,
         "sheet": source.sheet,

@@ -31,6 +31,8 @@ def loaded(table: Any, file: str, sheet: str = "", load: str = "", unloaded: int
         return
     columns = columns_of(table)
     recorder.load([name for name, _ in columns])
+    if file:
+        recorder.own_columns.update(name for name, _ in columns)
     if len(table) < 2:
         return
     numbers = {name: floats(column) for name, column in columns if is_number(column)}

@@ -40,6 +40,8 @@ class Recorder:
         self.workspace, self.thread = "", 0
         self.variables: dict[str, Any] = {}
         self.columns: set[str] = set()
+        self.own_columns: set[str] = set()
+        """Of those, the ones that files have."""
         self.visits: dict[tuple[object, int, int], int] = {}
         self.kept: dict[Any, Any] = {}
         """Let go when the program ends."""
