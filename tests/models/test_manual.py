@@ -9,6 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from milepost.config.model import ModelSettings
+from milepost.engine import briefing
 from milepost.errors import UsageError
 from milepost.events import Message
 from milepost.models import manual, open_model
@@ -50,14 +51,17 @@ async def test_a_folder_shows_only_what_is_new_and_survives_a_bad_reply(tmp_path
     assert "continues request 001" in second and "42 rows" in second and "careful analyst" not in second
 
 
-async def test_resuming_neither_repeats_a_reply_nor_skips_one_written_meanwhile(tmp_path):
+@pytest.mark.parametrize("note", [briefing.RESTARTED, briefing._MOVED, briefing._KEPT])
+async def test_resuming_neither_repeats_a_reply_nor_skips_one_written_meanwhile(tmp_path, note):
     (tmp_path / "001.reply.json").write_text(LS)
     await opened(f"manual/{tmp_path}").complete(ASK, ignore)
     task = asyncio.create_task(opened(f"manual/{tmp_path}").complete(ASK, ignore))
     await appears(tmp_path / "002.request.md")
     task.cancel()
     (tmp_path / "002.reply.json").write_text("second")
-    assert (await opened(f"manual/{tmp_path}").complete(ASK, ignore)).message.text == "second"
+    resumed = replace(ASK, messages=[*ASK.messages, Message(role="user", text=note)])
+    async with asyncio.timeout(20):
+        assert (await opened(f"manual/{tmp_path}").complete(resumed, ignore)).message.text == "second"
 
 
 async def test_a_reply_to_an_interrupted_request_is_not_taken_for_a_changed_one(tmp_path):

@@ -4,6 +4,7 @@ import hashlib
 import re
 import tempfile
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -13,6 +14,12 @@ from milepost.models.base import Request
 from milepost.models.wire import to_json
 
 REPLY_FORM = '{"text": "...", "calls": [{"name": "...", "arguments": {...}}]}'
+# The engine adds one of these at each resume, and asks nothing new by it.
+_RESTART_NOTES = (
+    "The run was stopped and resumed. ",
+    "The run was moved to a new sandbox. ",
+    "Files, installed packages and Python variables are as you left them. ",
+)
 
 
 def read_reply(text: str) -> Message:
@@ -67,8 +74,9 @@ class Transcript:
 
 
 def fingerprint(request: Request) -> str:
-    """The same for two requests that read the same."""
-    text = "\0".join(_sections(request, lambda image: Path(image.blob)))
+    """The same for two requests that ask the same."""
+    asked = [m for m in request.messages if not (m.role == "user" and m.text.startswith(_RESTART_NOTES))]
+    text = "\0".join(_sections(replace(request, messages=asked), lambda image: Path(image.blob)))
     return hashlib.sha256(text.encode(errors="replace")).hexdigest()
 
 
