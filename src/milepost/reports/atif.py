@@ -1,7 +1,7 @@
 """A run as a trajectory in Harbor's Agent Trajectory Interchange Format."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from importlib.metadata import version
 
 from milepost import events
@@ -11,8 +11,16 @@ from milepost.events import Event, Json
 _VERSION = "ATIF-v1.7"
 
 
-def trajectory(log: Sequence[Event]) -> Json:
-    """The planner's and actors' steps in order, with each sub-agent as a trajectory of its own."""
+def trajectory(log: Sequence[Event], replaced: Collection[int] = ()) -> Json:
+    """The planner's and actors' steps in order, with each sub-agent as a trajectory of its own.
+
+    `replaced` has the numbers of the stops whose files have changed since.
+    """
+
+    def ending(stop: events.RunStopped) -> Json:
+        said = stop.model_dump(include={"status", "verdict", "verified", "answer"})
+        return said | {"replaced": stop.seq in replaced}
+
     state = RunState.of(log)
     steps: defaultdict[str, list[Json]] = defaultdict(list)
     steps[""].append({"source": "user", "message": state.started.goal, "timestamp": state.started.time})
@@ -35,7 +43,9 @@ def trajectory(log: Sequence[Event]) -> Json:
     whole = _document(state, state.id, steps.pop(""))
     whole["final_metrics"] = {f"total_{name}": value for name, value in _metrics(state.usage).items()}
     if state.stopped:
-        whole["extra"] = state.stopped.model_dump(include={"status", "verdict", "verified", "answer"})
+        whole["extra"] = ending(state.stopped)
+    if earlier := [ending(t.result) for t in state.turns if t.result and t.result is not state.stopped]:
+        whole.setdefault("extra", {})["earlier_results"] = earlier
     if steps:
         whole["subagent_trajectories"] = [_document(state, name, track) for name, track in steps.items()]
     return whole

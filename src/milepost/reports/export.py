@@ -12,9 +12,10 @@ from milepost import secrets
 from milepost.disk import disk_errors
 from milepost.engine.core import Engine
 from milepost.engine.state import RunState
-from milepost.events import Json, Worded
+from milepost.events import Json, MilestoneFinished, Worded
 from milepost.guest.documents import inventory
 from milepost.messages import Coded, explain, in_terminal, say, templates
+from milepost.proof import file_roles
 from milepost.proof.receipt import language_of
 from milepost.reports import atif, bundle
 from milepost.reports.diffs import file_diff
@@ -53,10 +54,13 @@ def html_report(whole: WholeRun, downloads: Downloads, draw: Draw) -> str:
 
 def _page(whole: WholeRun, downloads: Downloads, draw: Draw) -> str:
     def describe(change: Change) -> Json:
+        if change.new and change.new.digest in pictures.in_documents:
+            return {}
         is_small = change.new and change.new.size <= _LARGEST_PICTURE
         if is_small and (picture := pictures.of_file(change.path, change.new)):
-            return {"picture": picture}
-        document = receipts.document(change.path, change.new)
+            is_named = any(change.path in stop.answer for stop in stops)
+            return {"picture": picture, "is_aside": file_roles.is_glance(change.path) and not is_named}
+        document = documents[change.path]
         diff = file_diff(blobs, change, language)
         diff = diff[:_LONGEST_DIFF] + f"\n{say('diff.rest', language)}" * (len(diff) > _LONGEST_DIFF)
         is_new = change.kind == "added" and (document or change.path.lower().endswith(inventory.SUFFIXES))
@@ -84,9 +88,15 @@ def _page(whole: WholeRun, downloads: Downloads, draw: Draw) -> str:
     environment.globals |= {"labels": labels, "embed": pictures.stored, "receipts": receipts}
     environment.filters["worded"] = worded
     template = environment.get_template("page.html")
+    # Answers and documents come before the files, since a picture that stands in one is not shown again.
+    stops = [turn.result for turn in reversed(state.turns) if turn.result]
+    results = {stop.seq: receipts.describe(stop, ()) for stop in stops if stop.seq not in whole.replaced}
+    documents = {c.path: receipts.document(c.path, c.new) for c in changes[:_MOST_FILES]}
     files = [
         {"path": secrets.redact_json(c.path), "kind": c.kind, **describe(c)} for c in changes[:_MOST_FILES]
     ]
+    # These are folded away, so a picture in one has not been seen.
+    results |= {s.seq: receipts.describe(s, whole.replaced[s.seq]) for s in stops if s.seq in whole.replaced}
     return template.render(
         state=state,
         language=language,
@@ -97,10 +107,21 @@ def _page(whole: WholeRun, downloads: Downloads, draw: Draw) -> str:
         ],
         milestone_words=templates("milestone", language),
         log=log,
+        results=results,
+        replaced=whole.replaced,
+        replaced_milestones=_replaced_milestones(whole, state),
+        unshared=whole.unshared,
         downloads=[download(*each) for each in downloads.held.items()],
         files=files,
         more=len(changes) - len(files),
     )
+
+
+def _replaced_milestones(whole: WholeRun, state: RunState) -> set[str]:
+    """Their summaries repeat the answers that have been replaced."""
+    spans = [(t.begins, t.result.seq) for t in state.turns if t.result and t.result.seq in whole.replaced]
+    ends = {event.milestone: event.seq for event in whole.log if isinstance(event, MilestoneFinished)}
+    return {name for name, seq in ends.items() if any(first <= seq <= last for first, last in spans)}
 
 
 def export(
@@ -123,7 +144,9 @@ def export(
         if kind == "bundle":
             bundle.export_bundle(whole, target)
         elif kind == "atif":
-            target.write_text(json.dumps(atif.trajectory(whole.log), indent=1), encoding="utf-8")
+            target.write_text(
+                json.dumps(atif.trajectory(whole.log, whole.replaced), indent=1), encoding="utf-8"
+            )
         else:
             downloads, draw = Downloads(whole), Previews(whole.blobs, engine.settings.sandbox).drawings
             target.write_text(html_report(whole, downloads, draw), encoding="utf-8", errors="replace")

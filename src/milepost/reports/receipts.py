@@ -6,7 +6,7 @@ import html
 import math
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from functools import cache, lru_cache, partial
 from typing import Any
@@ -17,10 +17,10 @@ from markupsafe import Markup
 from milepost import secrets
 from milepost.events import Event, Figure, Json, RunStopped, SnapshotTaken
 from milepost.guest.documents import inventory
-from milepost.guest.ooxml import Package, local
+from milepost.guest.ooxml import Package
 from milepost.guest.text.encoding import detect
 from milepost.guest.text.html_text import Shown
-from milepost.reports import figure_marks, report_blocks
+from milepost.reports import figure_marks, report_blocks, word_text
 from milepost.reports.pictures import Pictures
 from milepost.reports.receipt_text import Receipt, is_blank, labels
 from milepost.store.base import Blobs, Damaged
@@ -48,7 +48,8 @@ class Receipts:
         """The files whose text stands under an answer."""
         self._panels: dict[tuple[str, str, str], tuple[int, Figure]] = {}
 
-    def describe(self, stop: RunStopped) -> Json | None:
+    def describe(self, stop: RunStopped, changed: Collection[str]) -> Json | None:
+        """Without the files that have `changed` since, whose old text would pass for that of the download."""
         proof = stop.proof
         if is_blank(proof):
             return None
@@ -62,7 +63,7 @@ class Receipts:
             title = f' title="{words[standing]}"' if standing in ("disputed", "unchecked") else ""
             return f'<button {figure_marks.attributes(figure)}{title} popovertarget="figure-{panel}">{text}</button>'
 
-        paths = sorted({figure.file for figure in proof.figures} - {""})
+        paths = sorted({figure.file for figure in proof.figures} - {"", *changed})
         entries = self._files_at(stop.seq)
         render = partial(self._rendered, "", entries)
         answer = figure_marks.marked(stop.answer, figure_marks.of_file(proof, ""), render, button)
@@ -143,7 +144,7 @@ class Receipts:
             if entry.kind == "file" and entry.stored and entry.size <= _LARGEST_DOCUMENT:
                 data = self._blobs.get(entry.digest)
                 if name.endswith(_WORD):
-                    return "\n".join(_word_lines(Package(data, _LARGEST_DOCUMENT)))
+                    return "\n".join(word_text.lines(Package(data, _LARGEST_DOCUMENT), self._pictures.packed))
                 encoding = detect(data)
                 return encoding.decode(data) if encoding else ""
         return ""
@@ -157,28 +158,9 @@ class Receipts:
             return f"<pre>{html.escape(text)}</pre>"
         parser, env = _markdown(is_markdown), {"picture": partial(self._pictures.named_in, path, entries)}
         tokens = parser.parse(text, env)
-        if is_markdown:
+        if is_markdown or path.lower().endswith(_WORD):
             report_blocks.draw_in(tokens, self._draw)
         return str(parser.renderer.render(tokens, parser.options, env))
-
-
-def _word_lines(package: Package) -> Iterator[str]:
-    """Paragraphs and tables, in the form of a page's text. The full reader is for the sandbox."""
-
-    def text(element: Any) -> str:
-        pieces = (
-            each.text or "" if local(each) == "t" else " " * (local(each) == "p") for each in element.iter()
-        )
-        return " ".join("".join(pieces).split()).replace("|", "\\|")
-
-    for body in package.each("word/document.xml", "body"):
-        for block in body:
-            if local(block) == "tbl":
-                for row in block.iterfind("{*}tr"):
-                    yield f"| {' | '.join(map(text, row.iterfind('{*}tc')))} |"
-                yield ""
-            else:
-                yield text(block)
 
 
 def _as_markdown(block: re.Match[str]) -> str:

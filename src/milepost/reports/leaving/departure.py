@@ -148,7 +148,7 @@ class Departure:
             path: kept.get(path, entry) for path, entry in entries.items() if path in kept or path in folders
         }
 
-    def _is_input(self, path: str) -> bool:
+    def is_input(self, path: str) -> bool:
         """By its history alone."""
         inputs = self._private.inputs
         return path in inputs or any(f"{folder}/" in inputs for folder in (".", *_folders_of(path)))
@@ -160,7 +160,7 @@ class Departure:
         audience, private = self.audience, self._private
         if self._is_chosen(path):
             return "chosen"
-        is_input = self._is_input(path) or entry.digest in private.input_digests
+        is_input = self.is_input(path) or entry.digest in private.input_digests
         has_content = entry.kind == "file" and bool(entry.digest)
         if is_input and not audience.inputs and not (has_content and path in audience.let_in):
             return "input"

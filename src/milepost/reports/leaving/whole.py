@@ -6,9 +6,11 @@ from collections import defaultdict
 from collections.abc import Iterable
 
 from milepost.disk import shown
-from milepost.events import Event, SnapshotTaken, ToolFinished
+from milepost.events import Event, RunStarted, RunStopped, SnapshotTaken, ToolFinished
 from milepost.messages import Coded, coded
 from milepost.reports.leaving.departure import Departure, Why
+from milepost.reports.leaving.unshared import unshared
+from milepost.reports.replacement import replaced_in
 from milepost.store.base import Damaged
 from milepost.store.trees import Entry, Listing, read_listing, write_listing
 
@@ -37,8 +39,13 @@ class WholeRun:
         """The code of what was masked in each file."""
         self.behind: defaultdict[Why, set[str]] = defaultdict(set)
         self._folders: dict[tuple[str, str], str] = {}
-        self._tree = ""
-        self.log = list(map(self._event, log))
+        self._tree = self._goal = ""
+        self.unshared: dict[int, list[str]] = {}
+        """By the number of a stop, the files that it or the goal names and that stay behind."""
+        stored = list(log)
+        self.replaced = replaced_in(self.blobs, stored)
+        """From the stored snapshots, since a file that stays behind can have changed too."""
+        self.log = list(map(self._event, stored))
 
     def alterations(self) -> list[Coded]:
         """For the receiver too. The names of the files that were kept back are not for them."""
@@ -64,6 +71,10 @@ class WholeRun:
 
     def _event(self, stored: Event) -> Event:
         event = self._departure.event(stored)
+        if isinstance(event, RunStarted):
+            self._goal = event.goal
+        if isinstance(event, RunStopped) and isinstance(stored, RunStopped):
+            self.unshared[event.seq] = unshared(stored, event, self._goal)
         if isinstance(event, SnapshotTaken):
             # A snapshot that is lost whole is given as the one before it.
             self._tree = self._folder(event.tree, "") or self._tree or write_listing(self.blobs, {})
