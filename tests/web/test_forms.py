@@ -2,6 +2,7 @@
 
 from playwright.sync_api import expect
 
+from milepost.events import RunStopped
 from tests.support.runs import done
 from tests.support.scripted import ScriptedServer, call
 from tests.web.person import Person
@@ -68,3 +69,24 @@ def test_spaces_are_no_answer_and_a_conversation_reads_in_order_after_a_reload(p
         first, second = (each.bounding_box()["y"] for each in page.locator(".answer").all())
         assert first < page.get_by_text("And then?").first.bounding_box()["y"] < second
         assert "2026" in str(model.requests[1])
+
+
+def test_settings_do_not_show_a_provider_that_runs_do_not_use(page, idle):
+    sign_in(page, idle, "settings")
+    person = Person(page)
+    person.sees("In use now: {0}", "manual")
+    person.reads("The server was started with this model.")
+    expect(person.field("Provider")).to_have_value("")
+
+
+def test_a_look_up_file_can_be_kept_with_a_recipe(page, idle, tmp_path):
+    run = idle.run_with(tmp_path, {"orders.csv": "1", "prices.csv": "2", "report.md": "3"})
+    idle.append(run, RunStopped(status="done", files=("report.md",)))
+    sign_in(page, idle, f"runs/{run}")
+    (person := Person(page)).press("Save as a recipe")
+    expect(page.locator("dialog .leaving label")).to_have_text(["orders.csv", "prices.csv"])
+    person.type("Recipe name", "sales")
+    page.get_by_role("checkbox", name="prices.csv").click()
+    with page.expect_request("**/api/v1/recipes") as sent:
+        person.press("Save")
+    assert sent.value.post_data_json["keep"] == ["prices.csv"]

@@ -155,7 +155,7 @@ def test_the_dialogs_mark_each_file_and_any_can_be_left_out(browser, idle, tmp_p
     with browser.new_context(locale=language, viewport=size, reduced_motion="reduce") as context:
         sign_in(page := context.new_page(), idle, f"runs/{run}")
         (person := Person(page, language)).press("Share")
-        marks = {"renamed.csv": "Input, or a copy of one", "notebook-2.ipynb": "Notebook"}
+        marks = {"renamed.csv": "Holds rows or a copy of an input", "notebook-2.ipynb": "Notebook"}
         marks |= {"app.tgz": "Holds a secret", "a.7z": "Cannot be looked into", "report.md": "Partly masked"}
         for path, mark in marks.items():
             expect(page.locator(".leaving label", has_text=path)).to_contain_text(person.word(mark))

@@ -190,3 +190,17 @@ def test_a_day_of_spending_is_the_persons_and_no_guest_can_start_a_new_one(page,
     for name, client in (("", idle.api), ("guest", guest)):
         Budget(Limits(), idle.engine.state(idle.engine.create("Go", owner=name)), idle.store).book()
         assert idle.store.record("spend", f"{today(client)} {name}".strip())
+
+
+def test_a_table_does_not_stand_its_names_on_end_or_stretch_a_sentence(page, idle, tmp_path):
+    row = f"| 城南幼儿园 | 1,315,162.55 | 1,029,575.60 | 1,029,575.60 | {'很长的说明' * 20} |"
+    run = finished(
+        idle, tmp_path / "work", answer=f"| 学校 | 金额 | 退货 | 净额 | 说明 |\n{'|-' * 5}|\n{row}"
+    )
+    export(idle.engine, run, "html", exported := tmp_path / "export.html")
+    lines = "cell => { const all = new Range(); all.selectNodeContents(cell); return all.getClientRects().length }"
+    for show in (lambda: sign_in(page, idle, f"runs/{run}"), lambda: page.goto(exported.as_uri())):
+        show()
+        cells = page.locator(".answer td")
+        assert cells.first.evaluate(lines) == 1 and cells.last.bounding_box()["width"] < 390
+        assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")

@@ -244,9 +244,9 @@ def test_a_real_run_marks_each_figure_by_its_own_source_and_each_turn_keeps_its_
 
         open_export(page, served, run, tmp_path)
         expect(page.locator(".turn :is(.answer, .asked)")).to_contain_text(
-            ["North sold", "What is the total?", "North sold"]
+            ["What is the total?", "North sold", "North sold"]
         )
-        figure(page.locator(".answer").first, "9,137").last.click()
+        figure(page.locator(".answer").last, "9,137").last.click()
         expect(page.locator(":popover-open mark")).to_have_text("9137")
 
 
@@ -279,8 +279,8 @@ def test_a_disputed_figure_shows_the_other_value_and_its_rows_and_the_button_men
         expect(page.locator(".remedy")).to_be_hidden()
 
         open_export(page, served, run, tmp_path)
-        expect(page.locator(".headline:visible")).to_contain_text(["Do not forward", "You can forward"])
-        expect(page.locator(".turn").first.locator(".fig.disputed")).to_have_text(WRONG_MEAN)
+        expect(page.locator(".headline:visible")).to_contain_text(["You can forward", "Do not forward"])
+        expect(page.locator(".turn").last.locator(".fig.disputed")).to_have_text(WRONG_MEAN)
 
 
 def test_a_change_to_the_tests_is_allowed_with_one_button(page, serve):

@@ -1,5 +1,6 @@
 """A recipe's month in real Chromium."""
 
+import re
 from concurrent.futures import ThreadPoolExecutor
 
 from playwright.sync_api import expect
@@ -34,6 +35,14 @@ def test_a_recipe_gives_its_main_answer_and_a_change_is_accepted_on_a_phone(page
         person.sees("The recipe {0} is saved.", "sales")
         expect(page.locator("main")).not_to_contain_text("milepost recipe")
         person.press("Run it on new files")
+        person.use(page.locator("dialog button[type=submit]"))
+        person.reads("Files added: 0 of 1.")
+        person.upload("Add files", "empty.csv", b"")
+        person.use(page.locator("dialog button[type=submit]"))
+        # A failed run offers no button that would be refused, and gives its files to the next try.
+        person.press("Try again with more or other files")
+        expect(page.locator(".run button", has_text=re.compile("Resume|Change model"))).to_have_count(0)
+        person.press("Remove {0}", "empty.csv")
         person.upload("Add files", "september.csv", as_csv(rows).encode())
         person.use(page.locator("dialog button[type=submit]"))
         expect(page.locator(".answer")).to_contain_text(f"Sales in September were {total_of(rows)}")
@@ -66,6 +75,7 @@ def test_a_recipe_gives_its_main_answer_and_a_change_is_accepted_on_a_phone(page
         doubt = page.locator(".doubts .text").first.inner_text()
         person.press("Open a task on these files")
         person.press("Start")
+        expect(page.locator("h1")).to_contain_text(re.compile(r"^october\.csv"))
         expect(page.locator("h1")).to_contain_text(["Write report.md on sales by region"])
         expect(page.locator("h1")).to_contain_text(doubt)
         assert served.api.get(f"/ui/runs/{page.url.rpartition('/')[2]}/files/october.csv").content == content

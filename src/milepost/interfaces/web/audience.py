@@ -11,6 +11,7 @@ from milepost.interfaces.web import files
 from milepost.messages import LANGUAGES, Coded, coded, explain
 from milepost.reports.leaving.departure import Audience, Departure
 from milepost.reports.leaving.fields import Use
+from milepost.reports.leaving.unshared import unshared
 from milepost.runs.files import Change, Contents, Entry
 from milepost.runs.service import Runs
 from milepost.runs.status import RunDetail
@@ -57,6 +58,9 @@ class View:
 
     def text(self, text: str) -> str:
         return text
+
+    def unshared(self, stored: RunStopped, shown: RunStopped) -> list[str]:
+        return []
 
     def event(self, seq: int) -> Event | None:
         return next(map(self.shown, self.runs.events(self.run, after=seq - 1, upto=seq)), None)
@@ -120,6 +124,9 @@ class VisitorsView(View):
 
     def text(self, text: str) -> str:
         return self.departure().text(text)
+
+    def unshared(self, stored: RunStopped, shown: RunStopped) -> list[str]:
+        return unshared(stored, shown, self.text(self.runs.summary(self.run).goal))
 
     def shown(self, event: Event) -> Event | None:
         if self.audience.history or (isinstance(event, RunStopped) and event.status == "done"):

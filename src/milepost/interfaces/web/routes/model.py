@@ -1,11 +1,12 @@
 """The owner's choice of model, with its key and price. Not part of the API."""
 
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 
 from fastapi import APIRouter, Depends, HTTPException
 from pydantic import Field
 
 from milepost.config import keys
+from milepost.config.load import load_settings
 from milepost.config.model import ModelSettings, Price
 from milepost.config.save import save_table
 from milepost.engine.roster import Roster
@@ -37,14 +38,16 @@ class Choice(Body):
 @router.get("/model")
 def show_model(site: TheSite) -> Json:
     model = _present(site)
-    provider, _, name = (model.name or default_model_name()).partition("/")
+    in_use = model.name or default_model_name()
+    provider, _, name = in_use.partition("/")
     providers = {
         name: {"model": preset.default_model, "address": preset.base_url, "self_hosted": preset.self_hosted}
         | {"has_key": any(map(keys.read, preset.key_variables))}
         for name, preset in PRESETS.items()
     }
     chosen = {"provider": provider, "model": name, "address": model.base_url or "", "price": model.price}
-    return chosen | {"has_key": bool(keys.read(model.api_key_env or "")), "providers": providers}
+    now = {"in_use": in_use, "is_fixed": _is_fixed(site)}
+    return chosen | now | {"has_key": bool(keys.read(model.api_key_env or "")), "providers": providers}
 
 
 @router.post("/model/test")
@@ -78,6 +81,14 @@ def mend_run(site: TheSite, run: TheRun, body: Choice) -> None:
 
 def _present(site: Site) -> ModelSettings:
     return Roster(site.settings()).settings_of("")
+
+
+def _is_fixed(site: Site) -> bool:
+    """Whether an option of the server wins over the file that the page writes."""
+    with suppress(UsageError):  # A broken file is reported on every page.
+        saved, present = Roster(load_settings(site.config_file)).settings_of(""), _present(site)
+        return (saved.name, saved.base_url) != (present.name, present.base_url)
+    return False
 
 
 def _chosen(site: Site, body: Choice) -> ModelSettings:

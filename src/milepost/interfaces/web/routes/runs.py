@@ -1,5 +1,6 @@
 """Listing and starting runs."""
 
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -7,7 +8,7 @@ from fastapi import APIRouter, Query, Request
 from pydantic import Field
 
 from milepost.errors import UsageError
-from milepost.events import Json, RunStarted
+from milepost.events import Json, RunStarted, Verdict
 from milepost.interfaces.web.access import Caller, TheSite
 from milepost.interfaces.web.schemas import LARGEST, Body, NewRun
 from milepost.interfaces.web.uploads import Uploads, bodies, with_files, with_uploads
@@ -35,14 +36,23 @@ def list_runs(
     caller: Caller,
     search: Annotated[str, Query(max_length=500)] = "",
     status: Status | None = None,
+    verdict: Verdict | None = None,
     limit: Annotated[int, Query(ge=1, le=500)] = 50,
     offset: Annotated[int, Query(ge=0, le=LARGEST)] = 0,
 ) -> list[Listed]:
-    """Your runs, newest first. `status=waiting` gives those that need you.
+    """Your runs, newest first. `status=waiting` gives those that need you, and a `verdict` only finished ones.
 
     Each word of `search` must be in the goal, a message, an answer or a file's name.
     """
-    found = site.runs.list(owner=caller.owner, search=search, status=status, limit=limit, offset=offset)
+    rows = partial(site.runs.list, owner=caller.owner, search=search)
+    found = [] if verdict else list(rows(status=status, limit=limit, offset=offset))
+    # The store does not pick by verdict, so ever more of the newest are looked through.
+    looked = offset + limit
+    while verdict and status in (None, "done"):
+        done = rows(status="done", limit=(looked := looked * 4))
+        found = [row for row in done if row.verdict == verdict][offset : offset + limit]
+        if len(found) == limit or len(done) < looked:
+            break
     starts = (event for summary in found for event in site.runs.events(summary.id, upto=1))
     started = {start.run: start for start in starts if isinstance(start, RunStarted)}
     return [

@@ -64,8 +64,14 @@ def what_would_leave(site: TheSite, run: TheRun, body: Shown) -> list[Json]:
         if entry.kind != "folder":
             leaving, why = chosen.file(path, entry)
             mark = strict.file(path, entry).why if why in (None, "chosen") else why
+            is_copy = mark == "input" and not strict.is_input(path)
             is_masked = bool(leaving and leaving.digest != entry.digest)
             rows.append(
-                {"path": shown_path(path), "leaves": bool(leaving), "mark": mark, "masked": is_masked}
+                {
+                    "path": shown_path(path),
+                    "leaves": bool(leaving),
+                    "mark": "copy" if is_copy else mark,
+                    "masked": is_masked,
+                }
             )
     return rows

@@ -8,14 +8,15 @@ from urllib.parse import quote
 from fastapi import APIRouter, Header, HTTPException
 from fastapi.responses import RedirectResponse, Response, StreamingResponse
 
-from milepost.events import Event, Json, RunStarted
-from milepost.interfaces.web import files, frames, markup, previews, receipts
+from milepost.errors import UsageError
+from milepost.events import Event, Json, RunStarted, RunStopped
+from milepost.interfaces.web import files, frames, markup, previews, receipts, results
 from milepost.interfaces.web.access import After, At, Caller, TheSite, TheView
 from milepost.interfaces.web.audience import View
 from milepost.interfaces.web.entries import call_html, delta, entry
 from milepost.interfaces.web.event_stream import stream
 from milepost.interfaces.web.routes.reading import INERT, Number, download_file
-from milepost.messages import coded, in_each_language, words_if_coded
+from milepost.messages import coded, in_each_language, message_of, words_if_coded
 from milepost.reports.figure_marks import PAGES
 from milepost.reports.pictures import IMAGES
 
@@ -23,6 +24,7 @@ router = APIRouter()
 _PAGE = 120
 _FIRST_PAGE = 30
 _MOST_DIFFS = 30
+_DEAD_ENDS = ("run.step_failed", "run.no_ideas")
 _FRAMED = "frame-ancestors 'self'"
 
 
@@ -40,7 +42,13 @@ def overview(view: TheView, at: At = None) -> Json:
         for asked in detail.pending
         if asked.kind == "approval" or asked.code
     }
+    is_owner = not view.shows()["visitor"]
+    turns = (detail if is_owner else view.runs.detail(view.run, detail.seq)).turns
+    stops = [turn.seq for turn in turns]
     more = {
+        "first_result": min(stops, default=None),
+        "standing": results.standing(view.runs, view.run, stops, detail.seq),
+        "is_dead_end": is_owner and detail.status in ("failed", "stuck") and _is_dead_end(view),
         "pending_html": shown,
         "pending_words": words,
         "words": in_each_language(detail.said),
@@ -50,6 +58,15 @@ def overview(view: TheView, at: At = None) -> Json:
     }
     # This is fetched after every event, and a receipt may hold thousands of figures.
     return detail.model_dump(exclude={"proof", "turns"}) | more | {"now": time.time()}
+
+
+def _is_dead_end(view: View) -> bool:
+    """Whether a resume would be refused, whatever is mended in the settings."""
+    try:
+        view.runs.engine.check_can_go_on(view.run)
+    except UsageError as error:
+        return in_each_language(message_of(error))["code"] in _DEAD_ENDS
+    return False
 
 
 def _subject(view: View) -> str | None:
@@ -75,9 +92,10 @@ def earlier_turns(site: TheSite, view: TheView, at: At = None) -> list[Json]:
     turns = site.runs.detail(view.run, view.moment(at)).turns
     asked = view.shows()["history"]
     return [
-        entry(stop) | {"message": view.text(turn.message) if number and asked else ""}
+        shown | {"message": view.text(turn.message) if number and asked else ""}
         for number, turn in enumerate(turns)
-        if (stop := view.event(turn.seq))
+        for stop in site.runs.events(view.run, after=turn.seq - 1, upto=turn.seq)
+        if (shown := _entry(view, stop))["type"] != "hidden"
     ]
 
 
@@ -91,7 +109,11 @@ async def follow_entries(site: TheSite, caller: Caller, view: TheView, after: Af
 
 
 def _entry(view: View, event: Event) -> Json:
-    return entry(shown) if (shown := view.shown(event)) else {"seq": event.seq, "type": "hidden"}
+    if not (shown := view.shown(event)):
+        return {"seq": event.seq, "type": "hidden"}
+    if isinstance(event, RunStopped) and isinstance(shown, RunStopped):
+        return entry(shown) | {"unshared": view.unshared(event, shown)}
+    return entry(shown)
 
 
 @router.get("/changes/{seq}")

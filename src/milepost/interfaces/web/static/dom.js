@@ -31,6 +31,7 @@ export function rendered(html, files) {
   }
   // What scrolls must be within the keyboard's reach.
   for (const box of element.querySelectorAll("pre, table, math[display=block]")) box.tabIndex = 0;
+  for (const table of element.querySelectorAll("table")) table.after(sidewaysHint(table));
   element.addEventListener("click", (event) => {
     const anchor = event.target.closest("a[href^='#doc-']")?.getAttribute("href");
     if (!anchor) return;

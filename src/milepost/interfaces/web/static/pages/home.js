@@ -6,7 +6,8 @@ import { newTask } from "./new-task.js";
 
 const PAGE = 30;
 const MOST_WAITING = 500;
-const FILTERS = { "": t("All runs"), waiting: t("Needs you"), running: t("Running"), done: t("Done"), failed: t("Failed"), stuck: t("Stuck"), limit: t("Limit reached"), interrupted: t("Stopped") };
+const VERDICTS = { verified: t("Verified"), disputed: t("Disputed"), unchecked: t("Unchecked") };
+const FILTERS = { "": t("All runs"), waiting: t("Needs you"), running: t("Running"), done: t("Done"), ...VERDICTS, failed: t("Failed"), stuck: t("Stuck"), limit: t("Limit reached"), interrupted: t("Stopped") };
 
 export default async function home({ me, signal }) {
   const query = new URLSearchParams(location.search);
@@ -15,9 +16,9 @@ export default async function home({ me, signal }) {
   let shown = "";
 
   async function load() {
-    const wanted = { search: search.value, ...(filter.value && { status: filter.value }) };
-    const fetched = (more) => get(`/api/v1/runs?${new URLSearchParams({ ...wanted, ...more })}`);
-    const [runs, waiting] = await Promise.all([fetched({ limit: PAGE + 1, offset }), fetched({ status: "waiting", limit: MOST_WAITING })]);
+    const wanted = filter.value && { [filter.value in VERDICTS ? "verdict" : "status"]: filter.value };
+    const fetched = (more) => get(`/api/v1/runs?${new URLSearchParams({ search: search.value, ...more })}`);
+    const [runs, waiting] = await Promise.all([fetched({ ...wanted, limit: PAGE + 1, offset }), fetched({ status: "waiting", limit: MOST_WAITING })]);
     if (signal.aborted) return;
     const narrowed = Boolean(search.value || filter.value);
     // Redrawing an unchanged list would take the keyboard's focus away.
@@ -62,7 +63,7 @@ async function importBundle(body) {
 async function welcome(me) {
   if (!me.is_owner) return h("p.banner", t("The owner has not chosen a model yet, so runs use a small one on the server."));
   const { modelCard } = await import("./model.js");
-  return modelCard(t("First, choose a model"), t("Until you do, runs use a small model on this machine."), () => navigate("/"));
+  return modelCard(t("First, choose a model"), t("Until you do, runs use a small model on this machine."), { onSaved: () => navigate("/"), isFirst: true });
 }
 
 function row(run) {

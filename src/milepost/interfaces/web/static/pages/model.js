@@ -8,8 +8,8 @@ const PROVIDERS = {
   qwen: t("Qwen"), glm: t("GLM"), kimi: "Kimi", openrouter: "OpenRouter", ollama: "Ollama", vllm: "vLLM", llamacpp: "llama.cpp",
 };
 
-export async function modelCard(title, lead, onSaved) {
-  const { fields, choice, saved } = await modelFields();
+export async function modelCard(title, lead, { onSaved, isFirst } = {}) {
+  const { fields, choice, saved } = await modelFields(isFirst);
   const save = async () => {
     await put("/ui/model", choice());
     await saved();
@@ -25,10 +25,15 @@ export async function mendDialog(run) {
   dialog(t("Mend the model's settings"), [lead, fields], t("Save and go on"), () => post(`/ui/runs/${run.id}/mend`, choice()));
 }
 
-async function modelFields() {
+/** The first choice starts from a provider, and not from the small model that stands in until then. */
+async function modelFields(isFirst) {
   const present = await get("/ui/model");
   const names = Object.fromEntries(Object.keys(present.providers).map((name) => [name, PROVIDERS[name] ?? name]));
-  const provider = select(null, { ...names, local: t("A small model on this machine") }, present.provider === "local" ? "" : present.provider);
+  names.local = t("A small model on this machine");
+  // With no option of its own, the model in use would be shown as the first provider's.
+  const provider = select(null, Object.hasOwn(names, present.provider) ? names : { "": t("Choose a provider"), ...names }, isFirst ? "" : present.provider);
+  provider.required = true;
+  const inUse = h(".stack.tight");
   const model = h("input", { spellcheck: "false", autocapitalize: "none" });
   const address = h("input", { type: "url" });
   const key = h("input", { type: "password", autocomplete: "new-password" });
@@ -42,6 +47,8 @@ async function modelFields() {
     const known = present.providers[provider.value];
     const same = provider.value === present.provider;
     const suggest = (box, value) => typed.has(box) || (box.value = value);
+    const fixed = present.is_fixed && h("p.banner", t("The server was started with this model. What you save here applies only after it is restarted without that option."));
+    fill(inUse, h("p.text", t("In use now: {0}", present.in_use)), fixed);
     details.hidden = !known;
     model.required = Boolean(known);
     suggest(model, same ? present.model : (known?.model ?? ""));
@@ -93,5 +100,5 @@ async function modelFields() {
   provider.addEventListener("change", follow);
   for (const box of [model, address, input, output]) box.addEventListener("input", () => (typed.add(box), follow()));
   follow();
-  return { fields: [field(t("Provider"), provider), details], choice, saved };
+  return { fields: [inUse, field(t("Provider"), provider), details], choice, saved };
 }

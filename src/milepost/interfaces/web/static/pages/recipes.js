@@ -7,6 +7,7 @@ import { sourceChoice } from "../source-choice.js";
 import { editor } from "./schedules.js";
 
 const API = "/api/v1/recipes";
+const MOST_KEPT = 50;
 const addressOf = (name) => `${API}/${encodeURIComponent(name)}`;
 
 export default async function recipes({ me }) {
@@ -23,17 +24,27 @@ export default async function recipes({ me }) {
   return h(".narrow.stack", h(".row.between.wrap", title, uploadButton(t("Import a recipe"), (body) => post(`${API}/imports`, body).then(load))), list);
 }
 
-export function saveDialog(run) {
+export async function saveDialog({ run, address }) {
+  const handedIn = (await get(address("files"))).filter(({ path, stored, kind }) => kind === "file" && stored && !run.files.includes(path));
+  const boxes = handedIn.slice(0, MOST_KEPT).map(({ path }) => checkbox({ value: path }));
+  const keeping = h(
+    ".stack.tight",
+    h("b", t("Files that stay the same (optional)")),
+    h("small", t("Tick a look-up file, such as a price list. The recipe keeps it, so you need not hand it in again.")),
+    h(".leaving", { role: "group", "aria-label": t("Files that stay the same (optional)") }, boxes.map((box) => tick(box.value, box))),
+  );
   const name = h("input", { required: true, maxlength: 50 });
   const [carry, replace] = [h("input"), checkbox()];
   const hint = t("Usually left empty. If each period starts from a file of the last, such as unpaid bills, write that file's name, then = and the name of the input that it replaces.");
   const content = [
     field(t("Recipe name"), name, t("Letters, digits and dashes")),
+    boxes.length > 0 && keeping,
     field(t("A file to carry into the next period (optional)"), carry, hint),
     tick(t("Replace the recipe of that name"), replace),
   ];
   dialog(t("Save as a recipe"), content, t("Save"), async () => {
-    const fields = { run: run.id, name: name.value.trim(), carry: [carry.value.trim()].filter(Boolean), replace: replace.checked, timezone };
+    const keep = boxes.filter((box) => box.checked).map((box) => box.value);
+    const fields = { run: run.id, name: name.value.trim(), keep, carry: [carry.value.trim()].filter(Boolean), replace: replace.checked, timezone };
     navigate(`/runs/${(await post(API, fields)).id}`);
   });
 }
@@ -57,14 +68,19 @@ function card(recipe, me, reload) {
   );
 }
 
-export const runByName = async (name, me) => runDialog(await get(addressOf(name)), me);
+export const runByName = async (name, me, given) => runDialog(await get(addressOf(name)), me, given);
 
-function runDialog(recipe, me) {
+function runDialog(recipe, me, given = []) {
   const files = new Attachments(me);
+  files.add(given);
   const sources = sourceChoice(me);
   const needed = recipe.inputs.filter((input) => !input.kept).map((input) => input.name);
   const hint = needed.length > 0 && [h("p.muted", t("It needs files like: {0}", needed.join(", "))), files.element, h(".row", files.button)];
   dialog(recipe.name, files.catchOn(h(".stack", hint, sources.element)), t("Run the recipe"), async () => {
+    // Each input takes a file of its own, and only a zip can hold several.
+    if (files.files.size < needed.length && ![...files.files].some(({ name }) => /\.zip$/i.test(name))) {
+      throw new Error(t("Files added: {0} of {1}. It needs one like each of: {2}", files.files.size, needed.length, needed.join(", ")));
+    }
     navigate(`/runs/${(await post(`${addressOf(recipe.name)}/runs`, files.body({ timezone, sources: sources.chosen() }))).id}`);
   });
 }

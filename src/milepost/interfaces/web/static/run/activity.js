@@ -1,9 +1,9 @@
-// The list of what happened, oldest first, and the reply that is being written.
+// The list of what happened, and the reply that is being written.
 import { button, fill, h } from "../dom.js";
 import { clock } from "../format.js";
 import { get } from "../http.js";
 import { said, t } from "../language.js";
-import { drawEntry, finishCall } from "./entries.js";
+import { drawEntry, finishCall, wasReplaced } from "./entries.js";
 
 const LONG_WAIT = 5;
 
@@ -26,10 +26,12 @@ export class Activity {
 
   /** `turns` are the results so far. Those from before the first entry stay in view above it. */
   replace(entries, turns = this.turns) {
-    Object.assign(this, { turns, entries: [], last: 0, calls: new Map(), delegated: new Set(), writing: new Map(), note: "", result: null });
+    Object.assign(this, { turns, entries: [], cards: new Map(), last: 0, calls: new Map(), delegated: new Set(), writing: new Map(), note: "", result: null });
     const before = turns.filter(({ seq }) => seq < entries[0].seq);
-    const turn = (result) => h("li.stack.tight", result.message && h("p.text.mine", result.message), drawEntry(result, this.view));
-    fill(this.list, before.map(turn), this.earlier);
+    const turn = (result) => h("li.stack.tight", result.message && h("p.text.mine", result.message), this.draw(result));
+    fill(this.list);
+    before.forEach((result) => this.place(turn(result)));
+    this.list.append(this.earlier);
     fill(this.drafts);
     entries.forEach((entry) => this.add(entry));
     this.earlier.hidden = entries[0].seq === 1 || !this.view.run.shows.history;
@@ -59,11 +61,22 @@ export class Activity {
     if (entry.type === "tool_finished" && this.calls.has(entry.call)) {
       return finishCall(this.calls.get(entry.call), entry, this.view);
     }
-    const content = drawEntry(entry, this.view);
+    const content = this.draw(entry);
     if (!content) return;
     if (entry.type.startsWith("run_")) this.result = content.matches(".answer") && content;
     if (entry.type === "tool_started") this.calls.set(entry.call, content);
-    this.list.append(h(this.delegated.has(entry.thread) ? "li.delegated" : "li", { "data-seq": entry.seq }, content));
+    this.place(h(this.delegated.has(entry.thread) ? "li.delegated" : "li", { "data-seq": entry.seq }, content));
+  }
+
+  /** A link without the history is no conversation, and its visitor may read no further than the top. */
+  place(item) {
+    this.list[this.view.run.shows.history ? "append" : "prepend"](item);
+  }
+
+  draw(entry) {
+    const content = drawEntry(entry, this.view);
+    if (entry.type === "run_stopped") this.cards.set(entry, content);
+    return content;
   }
 
   async loadEarlier() {
@@ -98,6 +111,9 @@ export class Activity {
     const quiet = this.view.quiet();
     const doing = this.note || (run.status === "queued" ? t("Waiting for a free worker…") : quiet < LONG_WAIT ? t("Working…") : this.awaited());
     this.status.textContent = quiet < LONG_WAIT ? doing : `${doing} · ${clock(quiet)}`;
+    for (const [entry, card] of this.cards) {
+      if (card.matches(".replaced") !== wasReplaced(entry, this.view)) card.replaceWith(this.draw(entry));
+    }
     const latest = this.entries.findLast(({ type }) => type === "run_stopped");
     for (const offer of this.list.querySelectorAll(".remedies")) {
       offer.hidden = Boolean(at) || run.status !== "failed" || +offer.closest("li").dataset.seq !== latest?.seq;

@@ -3,7 +3,7 @@ import { h, lazyDetails, rendered } from "../dom.js";
 import { chip, duration, statusChip } from "../format.js";
 import { get } from "../http.js";
 import { language, said, t } from "../language.js";
-import { nextPeriod, remedies } from "./controls.js";
+import { anotherTry, nextPeriod, remedies } from "./controls.js";
 import { labelled } from "./figures.js";
 import { receiptCard } from "./receipt.js";
 import { reviewLinks } from "./review-links.js";
@@ -108,20 +108,37 @@ const KINDS = {
     if (["interrupted", "waiting"].includes(entry.status)) return note(entry.status === "waiting" ? t("Paused until you answer") : t("Stopped"));
     const source = (address) => h("li.clip", /^https?:/.test(address) ? h("a", { href: address, target: "_blank", rel: "noreferrer" }, address) : address);
     const made = entry.files.filter((path) => path !== "notebook.ipynb");
+    const { first_result, shows } = view.run;
+    const unasked = !shows.history && first_result && entry.seq > first_result && note(t("This answers a follow-up, whose words were not shared."));
+    if (wasReplaced(entry, view)) {
+      const files = shows.history && made.length > 0 && h("a", { href: `${location.pathname}?at=${entry.seq}#files` }, t("See the files as they were"));
+      return h(
+        ".card.stack.answer.replaced",
+        h(".row", h("h2.grow", t("Earlier result")), chip("plain", t("Replaced"))),
+        h("p.banner", t("Do not use this result: it has been replaced, or its files have changed since.")),
+        h("details", h("summary", t("Read it as it was")), h(".stack", unasked, answer(entry, view), files, entry.receipt && receiptCard(entry, view, true))),
+      );
+    }
     return h(
       ".card.stack.answer",
       h(".row", h("h2.grow", t("Result")), statusChip(entry)),
+      unasked,
       entry.reason && h("p.text", said(entry.words)),
       entry.status === "failed" && remedies(view, entry.words.code),
       answer(entry, view),
       entry.status === "done" && nextPeriod(view),
+      entry.status === "failed" && anotherTry(view),
       made.length > 0 && fileLinks(made, view),
+      entry.unshared.length > 0 && h("p.banner", t("Not shared with you: {0}. Ask the sender if you need it.", entry.unshared.join(", "))),
       reviewLinks(made, view),
       entry.sources.length > 0 && h("details", h("summary", t("Sources")), h("ul", entry.sources.map(source))),
       entry.receipt && receiptCard(entry, view),
     );
   },
 };
+
+/** A result can arrive before the overview that knows of it. */
+export const wasReplaced = ({ seq, status }, { run }) => status === "done" && seq < run.seq && !run.standing.includes(seq);
 
 export const drawEntry = (entry, view) => KINDS[entry.type]?.(entry, view);
 

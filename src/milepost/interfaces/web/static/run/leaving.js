@@ -5,7 +5,8 @@ import { t } from "../language.js";
 
 const MOST_SHOWN = 200;
 const MARKS = {
-  input: t("Input, or a copy of one"),
+  input: t("Input"),
+  copy: t("Holds rows or a copy of an input"),
   notebook: t("Notebook"),
   secret: t("Holds a secret"),
   memory: t("Repeats memory"),
@@ -20,7 +21,8 @@ export class Leaving {
     Object.assign(this, { base, options, changed, wishes: new Map(), files: [] });
     this.list = h(".leaving", { role: "group", "aria-label": t("Files") });
     this.search = h("input", { type: "search", placeholder: t("Find a file"), "aria-label": t("Find a file"), oninput: () => this.draw() });
-    this.element = h(".stack.tight", this.search, this.list);
+    this.why = h("small", t("A result that holds rows of your inputs would show them, so it goes only if you tick it. If the answer names a file that is left out, the reader is told that it was not shared."));
+    this.element = h(".stack.tight", this.search, this.list, this.why);
   }
 
   get choices() {
@@ -54,6 +56,7 @@ export class Leaving {
       const notes = [MARKS[file.mark], file.masked && t("Partly masked")].filter(Boolean);
       return h("label.tick", box, h("span.clip", { title: file.path }, file.path), notes.map((note) => h("small.why", note)));
     };
+    this.why.hidden = !this.files.some(({ mark, leaves }) => mark === "copy" && !leaves);
     this.search.hidden = this.files.length <= 10;
     fill(this.list, found.slice(0, MOST_SHOWN).map(row), found.length > MOST_SHOWN && h("small", t("and {0} more", found.length - MOST_SHOWN)));
     [...this.list.querySelectorAll("input")].find((box) => box.value === focused)?.focus();

@@ -69,9 +69,9 @@ export default async function runPage({ me, match, signal }) {
 
   function draw() {
     const { run } = view;
-    redraw(head, [run.status, run.verdict, run.reason, !view.at], heading);
+    redraw(head, [run.status, run.verdict, run.reason, run.is_dead_end, !view.at], heading);
     redraw(plan, [run.plan, run.proofs, run.checks, !view.at, run.status === "running"], planPanel);
-    redraw(state, [run.status, run.verdict, run.reason, !view.at], standing);
+    redraw(state, [run.status, run.verdict, run.reason, run.is_dead_end, !view.at], standing);
     redraw(allowance, [run.preapproved, isGoing(run), !view.at], preapproval);
     redraw(spend, [run.usage, run.limits, run.elapsed, Math.round(view.quiet())], spendPanel);
     requests.draw();
@@ -120,8 +120,8 @@ export default async function runPage({ me, match, signal }) {
 
   activity.replace(entries, turns);
   // In a conversation, each answer stays under its question.
-  if (turns.length > 1) requestAnimationFrame(() => activity.follows || [...activity.list.querySelectorAll(".answer")].at(-1)?.scrollIntoView());
-  else activity.list.classList.add("result-first");
+  if (turns.length < 2) activity.list.classList.add("result-first");
+  else if (run.shows.history) requestAnimationFrame(() => activity.follows || [...activity.list.querySelectorAll(".answer")].at(-1)?.scrollIntoView());
   activity.keepEndInView(signal);
   watchFigures(page, view, signal);
   draw();

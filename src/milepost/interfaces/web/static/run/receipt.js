@@ -12,15 +12,15 @@ const MARKS = { verified: ["good", "✓"], disputed: ["bad", "✕"], unchecked: 
 const isRecipe = ({ run }) => run.action === "run_recipe";
 const mark = (sign) => h("span.sign", { "aria-hidden": "true" }, sign);
 
-export function receiptCard({ seq, verdict, receipt: { wordings, kinds, has_figures, files } }, view) {
+export function receiptCard({ seq, verdict, receipt: { wordings, kinds, has_figures, files } }, view, isReplaced = false) {
   const { headline, assumptions, doubts, established } = said(wordings);
   const [tone, sign] = MARKS[verdict];
   const sentences = (texts) => h("ul", texts.map((text) => h("li.text", text)));
-  const list = (file, index) => figureList(file, view, index < MOST_FILES_OPEN);
+  const list = (file, index) => figureList(file, view, !isReplaced && index < MOST_FILES_OPEN);
   return h(
     "section.receipt.stack",
     { "aria-label": t("Receipt") },
-    headline ? h(`p.headline.${tone}`, mark(sign), h("span", headline)) : h("h2", t("Receipt")),
+    headline && !isReplaced ? h(`p.headline.${tone}`, mark(sign), h("span", headline)) : h("h2", t("Receipt")),
     assumptions.length > 0 && h(".assumptions", h("h3", t("Assumed")), sentences(assumptions)),
     doubts.length > 0 &&
       h(".doubts", h("h3", t("In doubt")), h("ul", doubts.map((each, index) => doubt(each, index === 0, seq, view))), isRecipe(view) && recipeRemedies(doubts, kinds, seq, view)),

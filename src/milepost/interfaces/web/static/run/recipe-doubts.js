@@ -3,10 +3,9 @@ import { Attachments } from "../attachments.js";
 import { button, dialog, field, h, navigate } from "../dom.js";
 import { timezone } from "../format.js";
 import { get, post } from "../http.js";
-import { t } from "../language.js";
+import { language, t } from "../language.js";
 import { sourceChoice } from "../source-choice.js";
-
-const FIRST_SNAPSHOT = 2;
+import { handedIn } from "./handed-in.js";
 
 export function recipeRemedies(doubts, kinds, seq, view) {
   if (!view.api || !view.me.features.includes("recipes")) return null;
@@ -38,8 +37,12 @@ function acceptDialog(unusual, othersStay, { run }) {
 
 async function taskDialog(doubts, view) {
   const [recipe, inputs] = await Promise.all([get(`/api/v1/recipes/${encodeURIComponent(view.run.subject)}`), handedIn(view)]);
-  const asked = t("Do this for the files that are handed in now, and for their period. Look into these doubts too:");
-  const goal = h("textarea", { rows: 9, required: true, value: [recipe.goal, "", asked, ...doubts.map(({ text }) => `- ${text}`)].join("\n") });
+  // A goal's start is its title in the list, so it opens with what tells this period from the recipe's own.
+  const isOld = (name) => recipe.inputs.some((input) => input.name === name);
+  const names = inputs.map(({ name }) => name).sort((one, other) => isOld(one) - isOld(other));
+  const lead = names.length ? t("{0}: do the job below on these files, and for their period.", names.join(", ")) : t("{0}: do the job below for the latest period.", new Date().toLocaleDateString(language));
+  const lines = [lead, "", recipe.goal, "", t("Look into these doubts too:"), ...doubts.map(({ text }) => `- ${text}`)];
+  const goal = h("textarea", { rows: 9, required: true, value: lines.join("\n") });
   const [files, sources] = [new Attachments(view.me), sourceChoice(view.me)];
   files.add(inputs);
   const kept = recipe.inputs.filter((input) => input.kept).map((input) => input.name);
@@ -48,15 +51,4 @@ async function taskDialog(doubts, view) {
   dialog(t("Open a task on these files"), content, t("Start"), async () => {
     navigate(`/runs/${(await post("/api/v1/runs", files.body({ goal: goal.value, sources: sources.chosen(), timezone }))).id}`);
   });
-}
-
-/** As they were before the run. Only a zip can hand in a folder. */
-async function handedIn(view) {
-  const fetched = async (name, what, path) => {
-    const response = await fetch(view.address(what, path, FIRST_SNAPSHOT));
-    if (!response.ok) throw new Error(t("{0} could not be fetched.", name));
-    return new File([await response.blob()], name);
-  };
-  const all = await get(view.address("files", "", FIRST_SNAPSHOT));
-  return Promise.all(all.some(({ kind }) => kind === "folder") ? [fetched("inputs.zip", "archive")] : all.map(({ path }) => fetched(path, "files", path)));
 }

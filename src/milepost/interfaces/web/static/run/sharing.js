@@ -22,7 +22,7 @@ export async function shareDialog({ api, base, run }) {
     open.href = `/runs/${run.id}/as/${inHex(JSON.stringify(choices))}`;
     const whole = choices.inputs && !choices.leave_out.length;
     const withSteps = whole ? t("The goal, each answer, and every step with its output.") : t("The goal, each answer, and every step. Output that may quote a file left out is hidden.");
-    fill(steps, choices.history ? withSteps : t("The goal, and each answer with its receipt."));
+    fill(steps, choices.history ? withSteps : t("The goal, and each answer with its receipt, but not your follow-up messages."));
   }
 
   async function load() {
