@@ -9,7 +9,7 @@ import zipfile
 
 import pytest
 
-from milepost.engine.briefing import RESTARTED
+from milepost.prompts.restart_notes import RESTARTED
 from tests.drills.crash import drill, processes_naming
 from tests.support.runs import COMMAND, done, last_text, milepost, model_options, shell, text_of, wait_for
 from tests.support.scripted import ScriptedServer, call, say

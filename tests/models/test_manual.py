@@ -9,12 +9,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from milepost.config.model import ModelSettings
-from milepost.engine import briefing
 from milepost.errors import UsageError
 from milepost.events import Message
 from milepost.models import manual, open_model
 from milepost.models.base import ModelError
 from milepost.models.manual_text import read_reply
+from milepost.prompts import restart_notes
 from tests.models.samples import ASK, answered, ignore
 
 LS = '{"text": "看看", "calls": [{"name": "shell", "arguments": {"command": "ls"}}]}'
@@ -51,7 +51,7 @@ async def test_a_folder_shows_only_what_is_new_and_survives_a_bad_reply(tmp_path
     assert "continues request 001" in second and "42 rows" in second and "careful analyst" not in second
 
 
-@pytest.mark.parametrize("note", [briefing.RESTARTED, briefing._MOVED, briefing._KEPT])
+@pytest.mark.parametrize("note", restart_notes.ALL)
 async def test_resuming_neither_repeats_a_reply_nor_skips_one_written_meanwhile(tmp_path, note):
     (tmp_path / "001.reply.json").write_text(LS)
     await opened(f"manual/{tmp_path}").complete(ASK, ignore)

@@ -12,25 +12,19 @@ from milepost.engine.run import Run
 from milepost.engine.state import spoken
 from milepost.engine.thread import Thread
 from milepost.events import Json, MessageAdded, ThreadStarted, UserMessage
+from milepost.prompts.restart_notes import KEPT, MOVED, RESTARTED
 from milepost.sandbox.base import GuestError
 from milepost.text import mentions
 from milepost.tools.base import Tool
 from milepost.tools.files import Overview, workspace_overview
 
 _MOST_MENTIONS, _MENTION_ROOM = 5, 8000
-RESTARTED = (
-    "The run was stopped and resumed. Files and installed packages survived; "
-    "Python variables and background jobs did not. The cell `%rerun NAME ...` brings variables back, and an "
-    "assignment under that line replaces the earlier one."
-)
-_MOVED = "The run was moved to a new sandbox. Files survived; installed packages, variables and jobs did not."
-_KEPT = "Files, installed packages and Python variables are as you left them. Background jobs have ended."
 
 
 def restart_note(run: Run) -> str:
     if run.warm:
-        return _KEPT
-    return RESTARTED if run.state.started.workspace or not run.settings.fleet.temporal else _MOVED
+        return KEPT
+    return RESTARTED if run.state.started.workspace or not run.settings.fleet.temporal else MOVED
 
 
 def today(run: Run) -> str:

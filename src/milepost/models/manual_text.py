@@ -12,14 +12,9 @@ from milepost.events import Image, Message
 from milepost.models.arguments import DECODER, read_call
 from milepost.models.base import Request
 from milepost.models.wire import to_json
+from milepost.prompts import restart_notes
 
 REPLY_FORM = '{"text": "...", "calls": [{"name": "...", "arguments": {...}}]}'
-# The engine adds one of these at each resume, and asks nothing new by it.
-_RESTART_NOTES = (
-    "The run was stopped and resumed. ",
-    "The run was moved to a new sandbox. ",
-    "Files, installed packages and Python variables are as you left them. ",
-)
 
 
 def read_reply(text: str) -> Message:
@@ -75,7 +70,7 @@ class Transcript:
 
 def fingerprint(request: Request) -> str:
     """The same for two requests that ask the same."""
-    asked = [m for m in request.messages if not (m.role == "user" and m.text.startswith(_RESTART_NOTES))]
+    asked = [m for m in request.messages if not (m.role == "user" and m.text in restart_notes.ALL)]
     text = "\0".join(_sections(replace(request, messages=asked), lambda image: Path(image.blob)))
     return hashlib.sha256(text.encode(errors="replace")).hexdigest()
 
