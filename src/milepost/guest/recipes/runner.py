@@ -15,12 +15,14 @@ import sys
 import tempfile
 import traceback
 import types
-from contextlib import suppress
+from collections.abc import Callable
+from contextlib import redirect_stdout, suppress
+from functools import wraps
 from multiprocessing.connection import Connection, Pipe, wait
 from pathlib import Path
 from typing import Any, NoReturn
 
-from .. import recipes
+from .. import recipes, scripting
 from ..bulk import USUAL_THRESHOLDS
 from ..record.recorder import recorder
 from ..record.start import follow_libraries
@@ -120,9 +122,12 @@ def _become(name: str, source: str, line: Connection, orders: Orders, role: str,
         if name.endswith(".sh"):
             os.execvp("bash", ["bash", "-c", source])
         recipes._ask = ask
+        guest: Any = importlib.import_module("..", recipes.__name__)
         if "read_table" in source:
-            guest: Any = importlib.import_module("..", recipes.__name__)
             guest.read_table = for_a_script(guest.read_table, orders)
+        for tool in guest.__all__ if role in ("script", "trial") else ():
+            if tool in vars(scripting):
+                setattr(guest, tool, _aside(getattr(guest, tool)))
         atexit._clear()
         worker, sys.modules["__main__"], sys.argv = sys.modules["__main__"], main, [name]  # noqa: F841
         sys.path.insert(0, str(Path.cwd()))
@@ -159,6 +164,17 @@ def _become(name: str, source: str, line: Connection, orders: Orders, role: str,
             sys.stderr.flush()
         finally:
             os._exit(code)
+
+
+def _aside(tool: Callable[..., None]) -> Callable[..., None]:
+    """What a tool prints is for a model, while what a script prints is the person's answer."""
+
+    @wraps(tool)
+    def call(*arguments: Any, **options: Any) -> None:
+        with redirect_stdout(sys.stderr):
+            tool(*arguments, **options)
+
+    return call
 
 
 def _failure(error: BaseException, program: str) -> dict[str, Any]:
