@@ -2,6 +2,7 @@
 
 import pytest
 
+from milepost.features.recipes.shelf import Shelf
 from tests.recipes.kitchen import ADD, AUGUST, LOAD, SEPTEMBER, agent_for, put, python, receipt, repeat
 from tests.recipes.office_jobs import save
 from tests.support.runs import done
@@ -71,3 +72,4 @@ def test_a_recipe_assumes_what_its_files_do_and_nothing_that_was_overruled_or_on
     assert save(run)[0].status == "done"
     result, _ = repeat(put(tmp_path, "next.csv", SEPTEMBER))
     assert result.proof.assumptions == ("Only the South counts.",)
+    assert Shelf().get("sales").manifest.goal == "Write report.md on the sales.\n\nOnly the South."

@@ -9,13 +9,27 @@ from milepost.config.load import validate
 from milepost.errors import MilepostError
 from milepost.features.fleet.memory_exchange import exchange
 from milepost.features.recipes.mcp import tools as recipe_tools
+from milepost.features.recipes.service import Recipes
 from milepost.features.recipes.shelf import Shelf
 from milepost.features.schedules import watching
 from milepost.features.schedules.book import RecipeJob, Schedules
 from milepost.features.schedules.firing import fire_due
 from milepost.features.schedules.timing import read_timing
 from milepost.runs.service import Runs
-from tests.recipes.kitchen import AUGUST, SEPTEMBER, agent_for, put, report
+from tests.recipes.kitchen import (
+    ADD,
+    AUGUST,
+    GOAL,
+    LOAD,
+    SEPTEMBER,
+    WRITE,
+    agent_for,
+    put,
+    python,
+    repeat,
+    report,
+)
+from tests.recipes.office_jobs import audited
 from tests.support.runs import done, milepost, text_of
 from tests.support.scripted import ScriptedServer, call
 from tests.support.served import Served
@@ -152,3 +166,28 @@ def test_a_model_is_told_only_of_a_recipe_that_fits_and_can_run_it(shelf, tmp_pa
         server.requests[1]
     )
     assert "Total: 1,123" in report(result) and not result.proof.doubts
+
+
+def test_the_auditor_and_the_reader_are_not_told_to_run_a_recipe(shelf, tmp_path):
+    replies = [
+        python(LOAD + ADD + WRITE),
+        done("It is {{= total}}."),
+        *audited(f"{LOAD}{ADD}values = {{'A': total}}"),
+    ]
+    with ScriptedServer(replies, plays_examiners=True) as server:
+        agent_for(server, audit="auto").run(GOAL, files=[put(tmp_path, "august.csv", AUGUST)])
+    assert ["run_recipe" in text_of(each) for each in server.requests[:5]] == [
+        True,
+        True,
+        False,
+        False,
+        False,
+    ]
+
+
+def test_a_new_task_and_a_repair_are_not_asked_for_the_month_that_was_saved(runs, tmp_path):
+    repeat(put(tmp_path, "next.csv", SEPTEMBER))
+    assert Recipes(runs).view("sales").goal == GOAL.replace("August", "September")
+    broken = put(tmp_path, "next.csv", "date,region\n2026-10-01,North\n2026-10-02,South\n")
+    _, requests = repeat(broken, [call("give_up", reason="It has no sales.")])
+    assert GOAL.replace("August", "October") in text_of(requests[0])

@@ -68,7 +68,22 @@ def filled(recipe: Recipe, parameters: Mapping[str, str], paths: Mapping[str, st
             )
         return (names | values).get(name, blank[0])
 
-    return recipe.edited(lambda text: _BLANK.sub(fill, text))
+    goal = _BLANK.sub(fill, _goal_with_blanks(manifest, values, names))
+    return recipe.edited(lambda text: _BLANK.sub(fill, text)).declaring(goal=goal)
+
+
+def _goal_with_blanks(manifest: Manifest, values: Mapping[str, str], names: Mapping[str, str]) -> str:
+    """It is stored as the person wrote it, so it names the files and the period of the run that was saved."""
+    saved = {
+        key: each.name for key, each in manifest.inputs.items() if PurePosixPath(each.name).name != names[key]
+    }
+    goal = with_name_blanks(manifest.goal, saved)
+    moved = {name: each for name, each in manifest.parameters.items() if values[name] != each.value}
+    if (day := moved.get("day")) and day.kind == "day":
+        goal = months.with_day_blanks(goal, date.fromisoformat(day.value))
+    if (month := moved.get("month")) and month.kind == "month":
+        goal = months.with_blanks(goal, month_of(month.value))
+    return goal
 
 
 def masked(text: str, word: str) -> str:

@@ -86,7 +86,7 @@ class FinishedRun:
             self.ledger.apply(event)
         self.started: RunStarted = self._all(RunStarted)[0]
         self.stopped: RunStopped = self._all(RunStopped)[-1]
-        self.goal = "\n\n".join([self.started.goal, *(m.text for m in self._all(UserMessage) if m.text)])
+        self.asked = "\n\n".join([self.started.goal, *(m.text for m in self._all(UserMessage) if m.text)])
         self._begun: dict[str, ToolStarted] = {each.call: each for each in self._all(ToolStarted)}
         self._written = {c.label: c.arguments for e in self._all(ModelReplied) for c in e.message.calls}
 
@@ -107,6 +107,16 @@ class FinishedRun:
         return steps
 
     @cached_property
+    def goal(self) -> str:
+        """What was asked in the first turn, and in the later ones that are part of the job."""
+        ends = [0, *(stop.seq for stop in self.ledger.answers)]
+        asides = [
+            span for span in pairwise(ends) if span[0] and not self._is_of_the_job(self._between(*span))
+        ]
+        later = (m.text for m in self._all(UserMessage) if not any(a < m.seq < b for a, b in asides))
+        return "\n\n".join([self.started.goal, *filter(None, later)])
+
+    @cached_property
     def told(self) -> list[RunStopped]:
         """The answers of the whole job: the goal's, then those of later turns that made something.
 
@@ -116,7 +126,7 @@ class FinishedRun:
         told, begun = [first], first.seq
         for stop in later:
             turn, begun = self._between(begun, stop.seq), stop.seq
-            if not self.deliverables or any({*s.call.wrote} & {*self.deliverables} for s in turn):
+            if self._is_of_the_job(turn):
                 told = [each for each in told if not self._is_outdated(each, stop, turn)]
                 told += [stop] if not told or _stated(stop, "") or self._by_reference(stop) else []
         return told
@@ -142,6 +152,9 @@ class FinishedRun:
             later = (n for n, s in enumerate(merged) if s.call.finished and s.call.finished.seq > seq)
             merged.insert(next(later, len(merged)), answer)
         return merged
+
+    def _is_of_the_job(self, turn: Sequence[Step]) -> bool:
+        return not self.deliverables or any({*step.call.wrote} & {*self.deliverables} for step in turn)
 
     def _between(self, start: int, end: int) -> list[Step]:
         return [s for s in self.steps if s.call.finished and start < s.call.finished.seq < end]
@@ -248,7 +261,7 @@ class FinishedRun:
     @cached_property
     def deliverables(self) -> list[str]:
         """What a receipt read, or the request, an answer or a check names; or else all that is not a program."""
-        said = "\n".join([self.goal, *(stop.answer for stop in self.ledger.answers), *self.checks])
+        said = "\n".join([self.asked, *(stop.answer for stop in self.ledger.answers), *self.checks])
         read = {figure.file for stop in self.ledger.answers for figure in stop.proof.figures}
         results = [
             p for p in self.made if not file_roles.is_source(p) and (not file_roles.is_glance(p) or p in said)
@@ -262,7 +275,7 @@ class FinishedRun:
             or ("/" in path and f"{path.rpartition('/')[0]}/" in said)
         ]
         # A query may do the whole job, and then its rows are the result.
-        asked_for = [path for path in self.snapshots if file_roles.named_in(self.goal, path) or path in read]
+        asked_for = [path for path in self.snapshots if file_roles.named_in(self.asked, path) or path in read]
         return [*(named or results), *asked_for]
 
     @cached_property

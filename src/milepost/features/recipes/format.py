@@ -39,6 +39,14 @@ class Place(Part):
     results: str = ""
     """Where lines alike hold both, a 1 for each result and a 0 for each label, in their order."""
     audit: tuple[str, ...] = ()
+    rows: int = 0
+    """How many figures stood there when it was tied."""
+    about: tuple[str, ...] = ()
+    """The topics that they had from the data."""
+    follows: bool = False
+    """The auditor's values kept up with it when it came to name other labels."""
+    unlike: tuple[str, ...] = ()
+    """The topics for which the auditor has no value, or one that a trial showed to be of something else."""
 
     @property
     def key(self) -> tuple[str, str, int]:
@@ -123,6 +131,10 @@ class Manifest(Part):
     listings: tuple[Listing, ...] = ()
     names: tuple[str, ...] = ()
     """Where the auditor's programs have a name that the result must hold."""
+    typed_tables: tuple[str, ...] = ()
+    """The tables for which the auditor typed the rows' labels, each as its output's number and its own."""
+    unlike_tables: tuple[str, ...] = ()
+    """Those for which a trial showed the auditor's to be of something else."""
     audit_queries: tuple[Query, ...] = ()
     account: dict[str, tuple[int, int]] = {}
     """By input and cause, how many rows the script left out, and of how many."""

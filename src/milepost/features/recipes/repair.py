@@ -51,6 +51,7 @@ class Repair:
         prompt = render(
             "recipe_repair",
             folder=context.settings.prompts,
+            goal=blanks.filled(self.recipe, self.sample.case.parameters, paths).manifest.goal,
             recipe=self.recipe,
             faults=list(map(causes.in_full, self.changes)),
             guidance=self.guidance,
@@ -163,6 +164,8 @@ class Repair:
             note=told,
             proved_on=tried.proved_on,
             places=tuple(places.values()),
+            typed_tables=tuple(dict.fromkeys((*tried.typed_tables, *recipe.manifest.typed_tables))),
+            unlike_tables=tuple(dict.fromkeys((*tried.unlike_tables, *recipe.manifest.unlike_tables))),
             listings=tuple(dict.fromkeys((*tried.listings, *recipe.manifest.listings))),
         )
         gave = {file: outcome.figures_in(file) for file in (*sample.case.figures, "")}

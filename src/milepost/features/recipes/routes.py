@@ -111,7 +111,7 @@ async def import_recipe(request: Request, site: TheSite, caller: Caller) -> Reci
 
 @api.get("/{recipe}")
 def get_recipe(name: Own, site: TheSite, caller: Caller) -> RecipeView:
-    return RecipeView.of(name, Recipes(site.runs).shelf(caller.owner).get(name))
+    return Recipes(site.runs).view(name, caller.owner)
 
 
 @api.post("/{recipe}/runs", status_code=201, openapi_extra=bodies(RecipeInputs))

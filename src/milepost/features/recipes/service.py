@@ -158,6 +158,14 @@ class Recipes:
             goal, owner=state.started.owner, action=action, changes=merge(own, changes or {}), run=new
         )
 
+    def view(self, name: str, owner: str = "") -> RecipeView:
+        """Its goal is of the period that it last ran for, as a task on that run's files needs it."""
+        recipe = self.shelf(owner).get(name)
+        last = (history.last_before(self._store, owner, name, "") or {}).get("about", "")
+        kind = {len("2026-09"): "month", len("2026-09-07"): "day"}.get(len(last))
+        values = {key: last for key, each in recipe.manifest.parameters.items() if each.kind == kind}
+        return RecipeView.of(name, recipe.declaring(goal=blanks.filled(recipe, values).manifest.goal))
+
     def shelf(self, owner: str = "") -> Shelf:
         """The account's recipes, to read."""
         self._share(owner)
