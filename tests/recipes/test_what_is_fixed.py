@@ -2,6 +2,8 @@
 
 import zipfile
 
+from milepost.features.recipes import fixed
+from milepost.features.recipes.sandbox import Outcome
 from milepost.features.recipes.shelf import Shelf
 from tests.recipes.kitchen import (
     ADD,
@@ -131,3 +133,9 @@ def test_a_follow_up_after_a_restart_changes_one_assumption_with_no_retyping(tmp
     told = done("The tax is {{= tax}}.")
     result = followed_up(tmp_path, [*cells, told], [python("%rerun tax\nrate = 0.2"), told])
     assert result.answer == "The tax is 249." and (result.workspace / "log.txt").read_text() == "once"
+
+
+def test_a_sentence_that_a_branch_chooses_is_not_said_to_be_the_same_in_every_run():
+    script = "print('Amounts are net.', 'Some rows repeat.' if repeats else 'No row repeats.')"
+    outcome = Outcome(True, "Amounts are net. No row repeats.", "")
+    assert fixed.unchanging([outcome, outcome], [script]) == ["Amounts are net."]

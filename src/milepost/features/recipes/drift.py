@@ -95,7 +95,10 @@ def _tables(fit: Fit) -> None:
         said = len(fit.notes)
         _columns(fit, number, pair)
         hold_rows(fit, pair)
+        rest = len(fit.notes)
         hold_period(fit, pair)
+        # That a file is cut short comes first, as it explains much of the rest.
+        fit.notes[said:] = [*fit.notes[rest:], *fit.notes[said:rest]]
         regrouping.hold(fit, pair)
         told = [each.values.get("column", "") for each in (*fit.notes[said:], *fit.faults)]
         fit.notes += spreads.moved(fit.file, expected.measures, found.measures, pair.names, told)

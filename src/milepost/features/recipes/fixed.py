@@ -7,22 +7,20 @@ import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 
+from milepost.events import Json
 from milepost.features.recipes.code import parsed
 from milepost.features.recipes.format import TEMPLATE, Recipe
+from milepost.features.recipes.months import PERIOD
 from milepost.features.recipes.programs import is_bound_to_rows
 from milepost.features.recipes.sandbox import Outcome
 from milepost.features.recipes.shapes import Column, Shape, Table
-from milepost.guest.text.dates import DATES, MONTH
+from milepost.guest.text.dates import DATES
 from milepost.guest.text.numbers import index_of, values
 from milepost.guest.text.prose import sentences
 from milepost.proof import file_roles, literals
 from milepost.proof.references import references_in
 from milepost.text import brief
 
-_PERIOD = re.compile(
-    rf"(?<![A-Za-z\d])(?:{MONTH}(?![a-z])|[QH][1-4](?!\d)|FY ?\d+|(?:[Ww]eek |W)\d\d?|(?:19|20)\d\d(?![\d,.]\d|\d))"
-    r"|\d\d?月|[一二三四1-4]季度|[上下]半年|第\d+周"
-)
 _DAY_COUNTS = {*range(18, 24), *range(26, 32), *range(61, 67), *range(89, 93)}
 """The days or working days of a month or a quarter."""
 
@@ -52,6 +50,38 @@ def row_numbers(code: str, tables: Sequence[Table]) -> Iterator[str]:
     ):
         if int(found[1] or found[2] or found[3]) in ends:
             yield found[0]
+
+
+def typed_ranges(code: str, lengths: Collection[int]) -> Iterator[str]:
+    """Ranges of cells that are as long as one of these tables, give or take its header or its total."""
+    column = r"\$?(?:\b[A-Z]{1,2}|\{[^{}]+\})\$?"
+    spans = [
+        (found[0], int(found[1]), int(found[2]))
+        for found in re.finditer(rf"{column}(\d+):{column}(\d+)\b", code)
+    ]
+    for call in (node for node in ast.walk(parsed(code)) if isinstance(node, ast.Call)):
+        rows = {each.arg: getattr(each.value, "value", None) for each in call.keywords}
+        if isinstance(first := rows.get("min_row", 1), int) and isinstance(last := rows.get("max_row"), int):
+            spans.append((brief(ast.unparse(call)), first, last))
+    for text, first, last in spans:
+        if first < last and any(abs(last - first + 1 - length) <= 1 for length in lengths):
+            yield text
+
+
+def one_label_less(tables: Sequence[Table], code: str) -> Iterator[Json]:
+    """For each column that a table may have a row for each value of, one value that the code can do without."""
+    for column in (column for table in tables for column in table.columns):
+        free = [label for label in column.counts if not spells(code, label)]
+        if column.type == "date" and len(column.days) > 1:
+            yield {"column": column.name, "values": [column.commonest]}
+        elif free and len(column.counts) > 1:
+            yield {"column": column.name, "values": [min(free, key=column.counts.__getitem__)]}
+
+
+def spells(code: str, label: str) -> bool:
+    """A letter or two are in any program, unless in quotes."""
+    forms = [label] if len(label.encode()) > 2 else [f"'{label}'", f'"{label}"']
+    return any(form.casefold() in code.casefold() for form in forms)
 
 
 def day_counts(code: str) -> dict[int, str]:
@@ -170,7 +200,7 @@ def periods(recipe: Recipe, outcomes: Sequence[Outcome]) -> Iterator[str]:
     """
     typed = "\n".join(recipe.work.values())
     yield from (found[0] for found in DATES.finditer(typed) if ":" not in found[0])
-    named = [set(_PERIOD.findall("\n".join([*each.texts.values(), *each.digests]))) for each in outcomes]
+    named = [set(PERIOD.findall("\n".join([*each.texts.values(), *each.digests]))) for each in outcomes]
     staying = sorted(each for each in set.intersection(*named) if each in typed)
     # A table with a line for every month or quarter names them all each time.
     yield from staying if len(staying) < 4 else ()
@@ -193,13 +223,28 @@ def remarks(recipe: Recipe, tables: Sequence[Table], said: str, outcomes: Sequen
                 yield brief(text, 160)
 
 
-def unchanging(outcomes: Collection[Outcome], template: str) -> list[str]:
-    """Whole sentences with nothing computed in them."""
+def unchanging(outcomes: Collection[Outcome], texts: Iterable[str]) -> list[str]:
+    """Whole sentences with nothing computed in them, not even whether to say them."""
+    template = "\n".join(map(_unconditional, texts))
     first, *others = (dict(_sentences(outcome)) for outcome in outcomes)
     whole = (
         text for key, text in first.items() if text.endswith((".", "。")) and all(key in o for o in others)
     )
     return [brief(text, 160) for text in whole if text in template]
+
+
+def _unconditional(text: str) -> str:
+    """Without the texts that a program, or a reference, gives in only one of its branches."""
+    chosen = [
+        each.value
+        for node in ast.walk(parsed(text))
+        if isinstance(node, ast.IfExp | ast.If) and "__name__" not in ast.unparse(node.test)
+        for each in ast.walk(node)
+        if isinstance(each, ast.Constant) and isinstance(each.value, str)
+    ]
+    for part in (*(found[0] for found in references_in(text)), *chosen):
+        text = text.replace(part.strip(), "", 1) if re.search(r"\w[.。](?!\w)|。", part) else text
+    return text
 
 
 def _sentences(outcome: Outcome) -> Iterator[tuple[str, str]]:

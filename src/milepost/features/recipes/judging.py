@@ -7,14 +7,16 @@ from dataclasses import dataclass, field, replace
 from typing import Any, cast
 
 from milepost.events import Json, Note, Proof, ToolFinished, Verdict
-from milepost.features.recipes import causes, listings, second_program
+from milepost.features.recipes import causes, listings, second_program, settling
 from milepost.features.recipes.format import Recipe
 from milepost.features.recipes.sandbox import INPUTS, Outcome, RecipeSandbox
 from milepost.features.recipes.second_program import Values
+from milepost.features.recipes.topics import topics_of
 from milepost.proof import explanations, file_roles, receipt, result, tables, verdict
 from milepost.proof.audit import places_of
 from milepost.proof.calls import Call
 from milepost.proof.case import Case
+from milepost.proof.claims import Claim, Table
 from milepost.proof.deliverables import Deliverables
 from milepost.proof.findings import Findings
 from milepost.proof.ledger import Ledger
@@ -41,6 +43,8 @@ class Judgement:
     paths: Mapping[str, str]
     outcome: Outcome
     values: Values = field(default_factory=Values)
+    unsure: list[Claim | Table] = field(default_factory=list)
+    """These differ from the auditor's, which may be of something else. A check of other figures cannot settle that."""
 
     async def read(self) -> None:
         """The result as claims, with the flaws that the record found behind them."""
@@ -91,6 +95,7 @@ class Judgement:
                 result.take_in(findings, path, opened, before)
         result.find_claims(findings, given)
         self.keys = second_program.keys_of(findings, self.recipe, outputs)
+        self.topics = topics_of(findings.claims, "\n".join(self.ready.work.values()))
 
     async def audit(self) -> None:
         """Each program works in a folder that has the inputs and nothing of the script's."""
@@ -121,15 +126,27 @@ class Judgement:
                 ]
                 about = {"sheet": table.outline["sheet"], "points": table.outline.get("points")}
                 if found := await self.box.call("compare", ours=table.file, theirs=theirs, **about):
-                    tables.settle(self.findings, table, found)
+                    if self._may_be_of_something_else(table, found):
+                        table.comparison = found
+                        self.unsure.append(table)
+                    else:
+                        tables.settle(self.findings, table, found)
                     used.add(name)
                     break
         return used
 
+    def name_of(self, table: Table) -> str:
+        """The same in every month."""
+        outputs, beside = (
+            self.ready.manifest.outputs,
+            [t for t in self.findings.tables if t.file == table.file],
+        )
+        return f"{second_program.name_of(table.file, outputs)} {beside.index(table) + 1}"
+
     def settle(self) -> None:
         findings, manifest = self.findings, self.recipe.manifest
         listings.confirm(self.keys, manifest.listings, self.values)
-        second_program.settle(findings, self.keys, manifest.places, self.values)
+        self.unsure += settling.settle(findings, self.keys, self.topics, manifest.places, self.values)
         second_program.settle_names(findings, manifest.names, self.values)
         for table in findings.tables:
             own = [claim for claim in findings.claims if claim.file == table.file and claim.status != "label"]
@@ -155,9 +172,10 @@ class Judgement:
 
     def confirm_by_check(self) -> None:
         for claim in self.findings.open_claims:
-            claim.confirm("check")
+            if claim not in self.unsure:
+                claim.confirm("check")
         for table in self.findings.tables:
-            if table.status == "unchecked":
+            if table.status == "unchecked" and table not in self.unsure:
                 table.status, table.by = "confirmed", "check"
         verdict.carry_over(self.findings)
 
@@ -182,6 +200,12 @@ class Judgement:
         )
         return found.verdict, explanations.with_figures(proof, findings)
 
+    def _may_be_of_something_else(self, table: Table, comparison: Json) -> bool:
+        name, manifest = self.name_of(table), self.recipe.manifest
+        if has_other_rows(comparison):
+            return name in (*manifest.typed_tables, *manifest.unlike_tables)
+        return bool(comparison["differing"]) and name in manifest.unlike_tables
+
     def _changed(self, program: str, path: str) -> bool:
         """An input that the auditor left alone is not its version of a file that the script changes in place."""
         asked = [query.path for query in self.ready.manifest.audit_queries if query.audit == program]
@@ -196,3 +220,10 @@ class Judgement:
         )
         old = "" if carried else path if path in alike else saved_as
         return (await self.box.read([f"{INPUTS}/{old}"]))[f"{INPUTS}/{old}"] if old else {}
+
+
+def has_other_rows(comparison: Json) -> bool:
+    """And not just other figures in the same rows."""
+    return comparison["rows"] != comparison["their_rows"] or not all(
+        each["ours"] and each["theirs"] for each in comparison.get("examples", ())
+    )

@@ -9,9 +9,14 @@ from datetime import date, timedelta
 from functools import lru_cache
 
 from milepost.features.recipes.shapes import Shape
-from milepost.guest.text.dates import MONTHS
+from milepost.guest.text.dates import MONTH, MONTHS
 
 Month = tuple[int, int]
+PERIOD = re.compile(
+    rf"(?<![A-Za-z\d])(?:{MONTH}(?![a-z])|[QH][1-4](?!\d)|FY ?\d+|(?:[Ww]eek |W)\d\d?|(?:19|20)\d\d(?![\d,.]\d|\d))"
+    r"|\d\d?月|[一二三四1-4]季度|[上下]半年|第\d+周"
+)
+"""The name of a month, a quarter, a year or a week."""
 _CHINESE = ("一", "二", "三", "四", "五", "六", "七", "八", "九", "十", "十一", "十二")
 _DAYS = r"\d\d?(?: ?[-–] ?\d\d?)?"
 # Longest first, so that a year stays with its month.

@@ -1,4 +1,4 @@
-"""Holds a script's claims to the values of the auditor's programs.
+"""Ties a script's claims to the values of the auditor's programs.
 
 A figure's place is known by the words that the script types round it. On saving, each place is tied to the
 variables of the auditor that gave its figure, and every later run looks there.
@@ -7,24 +7,25 @@ variables of the auditor that gave its figure, and every later run looks there.
 from __future__ import annotations
 
 import csv
-from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from difflib import SequenceMatcher
-from itertools import groupby
+from itertools import groupby, starmap
 
 from milepost.events import Json
 from milepost.features.recipes.format import Place, Recipe
+from milepost.features.recipes.topics import Topic
 from milepost.guest.text.numbers import number
 from milepost.guest.text.prose import words
-from milepost.proof import arithmetic, file_roles
-from milepost.proof.audit import agrees, as_written
+from milepost.proof import file_roles
+from milepost.proof.audit import agrees
 from milepost.proof.claims import Claim
 from milepost.proof.findings import Findings
 from milepost.proof.wording import note
 
 ANY_ROW = "*"
 Key = tuple[str, str, int]
+Found = tuple[str, float]
+"""A value, after its address."""
 
 
 @dataclass
@@ -61,10 +62,13 @@ class Values:
         held = self.numbers.get(variable, {})
         if label != ANY_ROW:
             return [held[label]] if label in held else []
-        return [value for name, value in held.items() if _names_the_row(name, line)]
+        return [value for name, value in held.items() if names_the_row(name, line)]
+
+    def of(self, place: Place, claim: Claim) -> list[Found]:
+        return [(address, value) for address in place.audit for value in self.at(address, claim.stated.line)]
 
 
-def _names_the_row(label: str, line: str) -> bool:
+def names_the_row(label: str, line: str) -> bool:
     parts = [part.casefold() for part in label.split("\t") if part and not part.startswith("#")]
     # A single letter is the name of a blank, unless it is a cell of its own.
     cells = {cell.strip(" *") for cell in line.casefold().split("|")}
@@ -73,11 +77,15 @@ def _names_the_row(label: str, line: str) -> bool:
     )
 
 
+def name_of(file: str, outputs: Sequence[str]) -> str:
+    return str(outputs.index(file) + 1) if file in outputs else file_roles.suffix(file)
+
+
 def keys_of(findings: Findings, recipe: Recipe, outputs: Sequence[str]) -> dict[Claim, Key]:
     """`recipe` has its blanks still open, so neither a month nor any word of the data is part of a key."""
     typed, keys = words("\n".join(recipe.work.values())), {}
     for (file, _), group in groupby(findings.claims, lambda claim: (claim.file, claim.stated.offset)):
-        name = str(outputs.index(file) + 1) if file in outputs else file_roles.suffix(file)
+        name = name_of(file, outputs)
         for count, claim in enumerate(group, 1):
             stated = claim.stated
             said = " ".join(
@@ -89,30 +97,36 @@ def keys_of(findings: Findings, recipe: Recipe, outputs: Sequence[str]) -> dict[
 
 
 def bind(
-    findings: Findings,
     keys: Mapping[Claim, Key],
+    topics: Mapping[Claim, Topic],
     values: Values,
     final: Collection[str],
     labels: Collection[Claim],
 ) -> tuple[Place, ...]:
     """`final` are the variables that auditors handed in, and `labels` the numbers that are no results."""
-    found: dict[Key, list[str]] = {}
+    by_place: dict[Key, dict[Claim, list[str]]] = {}
     for claim, key in keys.items():
-        found.setdefault(key, []).extend([] if claim in labels else _addresses(claim, values, final))
-    marks = dict.fromkeys(found, "")
-    for claim, key in keys.items():
-        marks[key] += "0" if claim in labels else "1"
-    return tuple(
-        Place(
+        by_place.setdefault(key, {})[claim] = (
+            [] if claim in labels else list(_addresses(claim, values, final))
+        )
+
+    def place(key: Key, found: Mapping[Claim, Sequence[str]]) -> Place:
+        marks = "".join("0" if claim in labels else "1" for claim in found)
+        tied = {topics[claim] for claim, addresses in found.items() if addresses}
+        untied = {topics[claim] for claim in found if tied and claim not in labels} - tied
+        return Place(
             file=key[0],
             words=key[1],
             at=key[2],
-            label="1" not in marks[key],
-            results=marks[key] * (len(set(marks[key])) > 1),
-            audit=tuple(dict.fromkeys(addresses)),
+            label="1" not in marks,
+            results=marks * (len(set(marks)) > 1),
+            audit=tuple(dict.fromkeys(address for addresses in found.values() for address in addresses)),
+            rows=len(found),
+            about=tuple(sorted(topic.name for topic in tied if topic.from_data)),
+            unlike=tuple(sorted(topic.name for topic in untied)),
         )
-        for key, addresses in found.items()
-    )
+
+    return tuple(starmap(place, by_place.items()))
 
 
 def _addresses(claim: Claim, values: Values, final: Collection[str]) -> Iterator[str]:
@@ -125,7 +139,7 @@ def _addresses(claim: Claim, values: Values, final: Collection[str]) -> Iterator
         if agrees(claim, v)
     ]
     same = [each for each in same if each[0].split()[0] == same[0][0].split()[0]]
-    rows = [name for name, label in same if _names_the_row(label, claim.stated.line)]
+    rows = [name for name, label in same if names_the_row(label, claim.stated.line)]
     others = [(name, label) for name, label in same if name not in rows]
     placed = [each for each in others if not each[1] or each[1].startswith("#")]
     handed_in = [each for each in others if each[0] in final]
@@ -149,46 +163,6 @@ def without_typed(
     return tuple(place.but(audit=tuple(a for a in place.audit if holds(place, a))) for place in places)
 
 
-def settle(findings: Findings, keys: Mapping[Claim, Key], places: Sequence[Place], values: Values) -> None:
-    known, rows, loose = {place.key: place for place in places}, Counter(keys.values()), []
-    seen: Counter[Key] = Counter()
-    for claim, key in keys.items():
-        place = known.get(key) or _nearest(key, places, claim.stated.is_bare)
-        seen[key] += 1
-        if not claim.is_open or not place:
-            continue
-        theirs = [value for address in place.audit for value in values.at(address, claim.stated.line)]
-        of_its_row = [v for a in place.audit if a.endswith(ANY_ROW) for v in values.at(a, claim.stated.line)]
-        marks = place.results if len(place.results) == rows[key] else ""
-        if place.label or marks[seen[key] - 1 : seen[key]] == "0":
-            claim.status = "label"
-        elif any(agrees(claim, value) for value in of_its_row or theirs) or any(
-            agrees(claim, v) for v in theirs
-        ):
-            claim.confirm("audit")
-        elif place.key == key and (of_its_row or len(theirs) >= (marks.count("1") or rows[key])):
-            nearest = min(of_its_row or theirs, key=lambda value: abs(value - claim.stated.value))
-            claim.status, claim.other = "disputed", as_written(claim, nearest)
-        else:
-            loose.append(claim)
-    for claim in list(arithmetic.derived(loose, [c for c in findings.claims if c.status == "confirmed"])):
-        claim.confirm("arithmetic")
-
-
-def _nearest(key: Key, places: Sequence[Place], may_be_a_label: bool) -> Place | None:
-    """A sentence may change a word with its figures, as from rose to fell."""
-
-    def likeness(place: Place) -> float:
-        return SequenceMatcher(None, place.words.split(), key[1].split()).ratio()
-
-    nearest = max(
-        (p for p in places if (p.file, p.at) == (key[0], key[2]) and (may_be_a_label or not p.label)),
-        key=likeness,
-        default=None,
-    )
-    return nearest if nearest and likeness(nearest) >= 0.6 else None
-
-
 def names_given(findings: Findings, values: Values, final: Collection[str]) -> tuple[str, ...]:
     """Where the auditor has the answer to "which one?"."""
     said = " ".join(findings.texts.values()).casefold()
@@ -196,6 +170,12 @@ def names_given(findings: Findings, values: Values, final: Collection[str]) -> t
         address: name for address, name in values.names.items() if address.rpartition("|")[0] in final
     }
     return tuple(a for a, name in handed_in.items() if name != "label" and name and name.casefold() in said)
+
+
+def names_kept(findings: Findings, addresses: Sequence[str], values: Values) -> tuple[str, ...]:
+    """After a run with other labels: a name that the result no longer has was typed, or picked by a typed one."""
+    said = " ".join(findings.texts.values()).casefold()
+    return tuple(address for address in addresses if values.names.get(address, "").casefold() in said)
 
 
 def settle_names(findings: Findings, addresses: Sequence[str], values: Values) -> None:

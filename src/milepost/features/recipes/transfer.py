@@ -23,10 +23,10 @@ from milepost.store.workspace import add_inputs
 P = TypeVar("P", bound=Part)
 _METHOD = {
     "Manifest": "goal parameters packages tools outputs proving inputs pages proved_on "
-    "places listings names audit_queries sources assumptions varying",
+    "places listings names typed_tables unlike_tables audit_queries sources assumptions varying",
     "Parameter": "value step clock",
     "Query": "tool arguments path audit",
-    "Place": "file words at audit results",
+    "Place": "file words at audit results rows unlike",
     "Listing": "variable places spare",
     "Input": "name shapes carried query",
     "Shape": "format separator encoding unit sheets tables fields pattern files",

@@ -17,10 +17,11 @@ from milepost.features.recipes import (
     key_figures,
     listings,
     second_program,
+    ties,
 )
 from milepost.features.recipes.format import Recipe
 from milepost.features.recipes.host_calls import Server, ask_for_audits
-from milepost.features.recipes.judging import Judgement
+from milepost.features.recipes.judging import Judgement, has_other_rows
 from milepost.features.recipes.sandbox import Outcome, RecipeSandbox, open_recipe_sandbox
 from milepost.features.recipes.shapes import Shape, Table
 from milepost.features.recipes.shelf import Sample
@@ -197,22 +198,25 @@ class _Trying:
         tabled = await self.first.compare_tables()
         labels = {claim for claim in self.first.keys if self._is_no_result(claim)}
         self.places = second_program.bind(
-            self.first.findings, self.first.keys, self.first.values, self.known.final, labels
+            self.first.keys, self.first.topics, self.first.values, self.known.final, labels
         )
+        self.names = second_program.names_given(self.first.findings, self.first.values, self.known.final)
+        self.typed_tables, self.unlike_tables = set[str](), set[str]()
         self.listings = tuple(listings.found_in(self.first.keys, self.first.values, labels))
         proving = await self._judge_checks()
         await self._shorten()
         await self._other_values()
+        await self._fewer_labels()
         await self._other_dates()
         await self._unused_columns()
+        await self._try_the_ties()
         trial.fixed = [each for each in dict.fromkeys(trial.fixed) if not self._is_constant(each)]
         if trial.faults:  # A sound check rightly fails on a stale script.
             trial.bad_checks = {name: why for name, why in trial.bad_checks.items() if why != _OVERFITTED}
         await self._declare(tabled, [name for name in proving if name not in trial.bad_checks])
 
     async def _declare(self, tabled: set[str], proving: list[str]) -> None:
-        trial, first = self.trial, self.first
-        names = second_program.names_given(first.findings, first.values, self.known.final)
+        trial, first, names = self.trial, self.first, self.names
         used = tabled | {a.split()[0] for a in (*names, *(a for place in self.places for a in place.audit))}
         trial.recipe = trial.recipe.but(
             checks={name: text for name, text in trial.recipe.checks.items() if name not in trial.bad_checks},
@@ -221,6 +225,8 @@ class _Trying:
             places=self.places,
             listings=tuple(each for each in self.listings if each.variable.split()[0] in used),
             names=names,
+            typed_tables=tuple(sorted(self.typed_tables)),
+            unlike_tables=tuple(sorted(self.unlike_tables)),
             audit_queries=tuple(
                 query for query in trial.recipe.manifest.audit_queries if query.audit in used
             ),
@@ -329,7 +335,7 @@ class _Trying:
                 )
         asked = "\n".join([plain.manifest.goal, *plain.manifest.assumptions])
         trial.fixed += fixed.remarks(plain, tables, asked, [base, *others])
-        trial.unchanging = fixed.unchanging([base, *others], "\n".join(plain.work.values()))
+        trial.unchanging = fixed.unchanging([trial.outcome, base, *others], plain.work.values())
         return None
 
     async def _on_other_values(self, outcome: Outcome) -> None:
@@ -345,6 +351,30 @@ class _Trying:
                 self.places, other.findings, other.keys, self.first.values, other.values
             )
 
+    async def _try_the_ties(self) -> None:
+        """On what any month may bring: other leaders, a new label and, where rows repeat, other rows that do."""
+        if self.trial.faults or not self.plain.audit or self.plain.manifest.audit_queries:
+            return
+        names = ties.renaming(self._tables(self.paths), "\n".join(self.plain.work.values()))
+        if names and (other := await self._both_programs((self.paths, "renamed", names))):
+            self.places = ties.after_trial(self.places, self.first, other, renamed=True)
+            self.names = second_program.names_kept(other.findings, self.names, other.values)
+            for table in (table for table in other.findings.tables if table.status == "disputed"):
+                kind = self.typed_tables if has_other_rows(table.comparison) else self.unlike_tables
+                kind.add(other.name_of(table))
+        repeating = [path for path in self.changing if any(table.repeats for table in self._tables([path]))]
+        if repeating and (other := await self._both_programs((repeating, "doubled", None))):
+            self.places = ties.after_trial(self.places, self.first, other, renamed=False)
+            self.unlike_tables |= {other.name_of(t) for t in other.findings.tables if t.status == "disputed"}
+
+    async def _both_programs(self, change: tuple[Sequence[str], str, Any]) -> Judgement | None:
+        altered, outcome = await self._try(change, role="script")
+        if not (altered and outcome.ok):
+            return None
+        other = await self.bench.judged(self.trial.recipe, self.sample, outcome)
+        await other.compare_tables()
+        return other
+
     def _without_other_data(self, failed: Outcome | None) -> None:
         manifest = self.plain.manifest
         if failed:
@@ -353,6 +383,21 @@ class _Trying:
             self.trial.unaltered = True
         else:
             self.trial.faults.append(note("recipe_reads_nothing"))
+
+    async def _fewer_labels(self) -> None:
+        """A range typed to fit a sheet that has a row for each label leaves out the row of a new one."""
+        before, work = _sheets(self.trial.outcome), self.plain.work
+        if not any(any(fixed.typed_ranges(text, before.values())) for text in work.values()):
+            return
+        longest = self.changing[:1]
+        dropped = fixed.one_label_less(self._tables(longest), "\n".join(work.values()))
+        _, outcome = await self._try(*((longest, "without", each) for each in dropped))
+        lengths = [
+            before[sheet] for sheet, rows in _sheets(outcome).items() if before.get(sheet, rows) != rows
+        ]
+        for name, text in work.items():
+            if ranges := listed(fixed.typed_ranges(text, lengths)):
+                self.trial.faults.append(note("recipe_row_numbers", file=name, code=ranges))
 
     async def _other_dates(self) -> None:
         trial, outcomes, case = self.trial, [self.base], self.sample.case
@@ -396,6 +441,12 @@ class _Trying:
             emptied, outcome = await self._try((self.paths, "blank", sorted(names)))
             if emptied and outcome.ok and outcome.gist == self.base.gist:
                 self.trial.unused = names
+
+
+def _sheets(outcome: Outcome) -> dict[tuple[str, str], int]:
+    """The rows of each sheet that it wrote."""
+    tables = ((name, table) for name, found in outcome.opened.items() for table in found.get("tables", ()))
+    return {(name, table["sheet"]): table["rows"] for name, table in tables if table["sheet"]}
 
 
 def _count(outcome: Outcome) -> int:

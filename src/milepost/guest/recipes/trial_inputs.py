@@ -21,12 +21,13 @@ from ..text.dates import DATES, Dates
 from ..text.encoding import encoding_of
 from ..text.numbers import numerals, rescaled
 from ..text.prose import is_key_column
+from ..text.total_words import is_label
 from .expected_layout import spaced, write_frames
 from .groupings import as_label
 
 Json = dict[str, Any]
 Rows = list[list[Any]]
-_FEW, _LARGE_BOOK = 300, 100_000
+_FEW, _FEW_LABELS, _LARGE_BOOK = 300, 30, 100_000
 _WITH_FIGURES = ("pdf", "docx", "pptx", "html", "htm", "md", "xml")
 
 
@@ -37,6 +38,8 @@ def alter(shapes: dict[str, Json], how: str, by: Any = None) -> bool:
     drops rows, and `text` gives each row another's words under its own key. `blank` empties the columns in `by`.
     `without` drops the rows that have one of `by`'s values in its column or, with no values, repeat that column.
     `regrouped` gives each value of `by`'s `member` the group in its column that `back` has for it.
+    `renamed` gives each label the name that `by` has for it, and `doubled` repeats a row of each label where some
+    rows repeat. Both drop the rows of totals, which two programs would misread in two ways once they do not add up.
     """
     changed = False
     for name, shape in shapes.items():
@@ -79,13 +82,19 @@ def _alter_tables(path: Path, shape: Json, how: str, by: Any) -> bool:
         rows = sheets.get(table["sheet"], [])
         places, body = _located(rows, table)
         old = [rows[at] for at in body]
-        new = _CHANGES[how]([list(row) for row in old], dict(zip(places, table["columns"], strict=False)), by)
+        columns = dict(zip(places, table["columns"], strict=False))
+        new = _CHANGES[how]([list(row) for row in old], columns, by)
         if not table["plain"] and how == "values":
             # Its titles, totals and merged cells stay where they are.
             new = [after or before for before, after in zip(old, new, strict=True)]
-        changed |= new != old
+        if not table["plain"] and how in ("renamed", "doubled"):
+            new = [[] if any(is_label(c) for c in row if isinstance(c, str)) else row for row in new]
+        twice = _one_of_each(new, columns) if how == "doubled" and table["repeats"] else set()
+        changed |= new != old or bool(twice)
         for at, row in zip(body, new, strict=True):
             rows[at] = row
+        for number in sorted(twice, reverse=True):
+            rows.insert(body[number], new[number])
     if changed:
         save(sheets)
     return changed
@@ -247,6 +256,21 @@ def _text(rows: Rows, columns: dict[int, Json], _by: None) -> Rows:
     return rows
 
 
+def _renamed(rows: Rows, columns: dict[int, Json], names: dict[str, str]) -> Rows:
+    for row, place, _ in _cells(rows, columns, "text"):
+        row[place] = names.get(row[place]) or names.get(str(row[place]).strip(), row[place])
+    return rows
+
+
+def _one_of_each(rows: Rows, columns: dict[int, Json]) -> set[int]:
+    """The first row with each label. Many more would make a list of the repeats too long for a result."""
+    places = [place for place, column in columns.items() if 0 < len(column["counts"]) <= _FEW_LABELS]
+    labels = (
+        (place, str(row[place]), at) for at, row in enumerate(rows) for place in places if place < len(row)
+    )
+    return set({(place, label): at for place, label, at in reversed(list(labels))}.values())
+
+
 def _blank(rows: Rows, columns: dict[int, Json], names: list[str]) -> Rows:
     places = {place for place, column in columns.items() if column["name"] in names}
     return [["" if place in places else cell for place, cell in enumerate(row)] for row in rows]
@@ -282,6 +306,8 @@ _CHANGES: dict[str, Callable[[Rows, dict[int, Json], Any], Rows]] = {
     "dates": _dates,
     "values": _values,
     "text": _text,
+    "renamed": _renamed,
+    "doubled": lambda rows, _columns, _by: rows,
     "blank": _blank,
     "without": _without,
     "regrouped": _regrouped,
