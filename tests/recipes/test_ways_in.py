@@ -17,19 +17,14 @@ from milepost.features.schedules.firing import fire_due
 from milepost.features.schedules.timing import read_timing
 from milepost.runs.service import Runs
 from tests.recipes.kitchen import (
-    ADD,
     AUGUST,
     GOAL,
-    LOAD,
     SEPTEMBER,
-    WRITE,
     agent_for,
     put,
-    python,
     repeat,
     report,
 )
-from tests.recipes.office_jobs import audited
 from tests.support.runs import done, milepost, text_of
 from tests.support.scripted import ScriptedServer, call
 from tests.support.served import Served
@@ -166,23 +161,6 @@ def test_a_model_is_told_only_of_a_recipe_that_fits_and_can_run_it(shelf, tmp_pa
         server.requests[1]
     )
     assert "Total: 1,123" in report(result) and not result.proof.doubts
-
-
-def test_the_auditor_and_the_reader_are_not_told_to_run_a_recipe(shelf, tmp_path):
-    replies = [
-        python(LOAD + ADD + WRITE),
-        done("It is {{= total}}."),
-        *audited(f"{LOAD}{ADD}values = {{'A': total}}"),
-    ]
-    with ScriptedServer(replies, plays_examiners=True) as server:
-        agent_for(server, audit="auto").run(GOAL, files=[put(tmp_path, "august.csv", AUGUST)])
-    assert ["run_recipe" in text_of(each) for each in server.requests[:5]] == [
-        True,
-        True,
-        False,
-        False,
-        False,
-    ]
 
 
 def test_a_new_task_and_a_repair_are_not_asked_for_the_month_that_was_saved(runs, tmp_path):

@@ -20,12 +20,11 @@ class RecipesExtension(Extension):
         return filter(None, [self.action(RUN)]) if _has_some(settings, started) else ()
 
     def context(self, settings: Settings, started: RunStarted) -> str:
-        """The hint holds the user's words, and only a context marks a run with no files as private."""
-        has_files = started.files or started.workspace
-        return "" if has_files or not _offer(settings, started) else "The user has saved earlier jobs."
+        if not _has_some(settings, started):
+            return ""
+        from milepost.features.recipes.tools import fitting_recipes
 
-    def hint(self, settings: Settings, started: RunStarted) -> str:
-        return _offer(settings, started) if started.private else ""
+        return fitting_recipes(settings, started)
 
     def action(self, name: str) -> Tool | None:
         from milepost.features.recipes.tools import run_recipe, save_recipe
@@ -43,14 +42,6 @@ class RecipesExtension(Extension):
         latest = {end.data.get("recipe"): end for end in ends if end and end.seq > case.begins}
         for end in latest.values():
             findings.notes += map(Note.model_validate, end.data.get("input_doubts", ()))
-
-
-def _offer(settings: Settings, started: RunStarted) -> str:
-    if started.action or not _has_some(settings, started):
-        return ""
-    from milepost.features.recipes.tools import fitting_recipes
-
-    return fitting_recipes(settings, started)
 
 
 def _has_some(settings: Settings, started: RunStarted) -> bool:

@@ -76,7 +76,7 @@ async def save_recipe(
 
 def fitting_recipes(settings: Settings, started: RunStarted) -> str:
     wanted, scored = words(started.goal) - _COMMON, []
-    for name, recipe in Shelf(started.owner).list().items():
+    for name, recipe in Shelf(started.owner).list().items() if not started.action else ():
         own = words(f"{recipe.manifest.goal} {name}") - _COMMON
         named = re.search(rf"(?<![A-Za-z0-9]){re.escape(name)}(?![A-Za-z0-9])", started.goal, re.I)
         shared = len(wanted & own) / max(2, min(len(wanted), len(own)))
