@@ -399,6 +399,15 @@ async def test_rows_are_followed_from_pandas_into_duckdb_and_back(bench):
     assert kinds(bench.trail.of_file("copied.csv")) == "total_row"
 
 
+async def test_a_draft_that_is_renamed_into_place_is_no_source(bench):
+    await bench.run(
+        "import os\ndef keep(table): table.to_csv('draft'); os.replace('draft', 'kept.csv')\n"
+        "keep(load('twice').groupby('region').amount.sum())\nos.rename('kept.csv', 'moved.csv')"
+    )
+    origin = bench.trail.of_file("moved.csv")
+    assert (origin.files, kinds(origin)) == (("twice.csv", "kept.csv"), "batch_twice")
+
+
 async def test_the_actor_hears_once_how_much_is_at_stake(bench):
     code = "load('no_region').groupby('region').amount.sum()"
     (flaw,) = (await bench.run(code)).flaws

@@ -146,6 +146,16 @@ class Recorder:
             if len(files := step.wrote if writing else step.read) < _MOST_FILES:
                 files.add(name)
 
+    def renamed(self, old: object, new: object) -> None:
+        """A draft that the same statement wrote is no source of the file that it becomes."""
+        step, name = self.step(), self.relative(old)
+        if name in step.wrote:
+            step.wrote.discard(name)
+        else:
+            self.opened(old, False)
+            step.loaded.add(name)
+        self.opened(new, True)
+
     def printed(self, text: str) -> None:
         if not self.idle and self._writes < _MOST_WRITES:
             self._writes += 1
@@ -264,9 +274,7 @@ def _audit(event: str, arguments: tuple[Any, ...]) -> None:
             if event == "open":
                 recorder.opened(arguments[0], bool(arguments[2] & (os.O_WRONLY | os.O_RDWR)))
             elif event == "os.rename":
-                recorder.opened(arguments[0], False)
-                recorder.step().loaded.add(recorder.relative(arguments[0]))
-                recorder.opened(arguments[1], True)
+                recorder.renamed(*arguments[:2])
             elif not _is_importing():
                 recorder.step().unfollowed.add("other_program")
         except Exception:
