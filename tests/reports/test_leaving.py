@@ -155,6 +155,46 @@ def test_a_result_that_names_some_of_an_inputs_values_is_no_copy(run):
     assert run({"pay.csv": table()}, results)() == results | {"pay.csv": "input"}
 
 
+CLAIMS = [
+    (
+        f"LP{7000 + n}",
+        f"2026/9/{n % 28 + 1}",
+        f"仓{'东西南北'[n % 4]}",
+        f"C{n % 25:03}",
+        f"{100 + n * 7.31:.2f}",
+        "已付",
+    )
+    for n in range(300)
+]
+CARRIERS = [(f"C{n:03}", f"承运商{chr(0x4E00 + n)}物流有限公司", "华东", "陆运") for n in range(25)]
+CLAIMED = {"claims.csv": table(CLAIMS, "abcdef"), "carriers.csv": table(CARRIERS, "ghij")}
+
+
+def test_rows_do_not_slip_out_because_columns_were_rewritten_looked_up_or_dropped(run):
+    some, names = CLAIMS[::10], {code: name for code, name, *_ in CARRIERS}
+    made = {
+        "cleaned": table([(a, 46300, c, names[d], e, f) for a, _, c, d, e, f in some]),
+        "fewer.xlsx": workbook([HEADER, *((e, "x", "y", a) for a, _, _, _, e, _ in some)]),
+        "no-amounts": table([(f, a, c) for a, _, c, _, _, f in some]),
+        "no-ids": table([(c, "2026-09", e, f) for _, _, c, _, e, f in some]),
+    }
+    assert set(run(CLAIMED, made)().values()) == {"input"}
+
+
+def test_a_long_summary_is_not_held_back_for_its_groups_names_or_largest_values(run):
+    notes = [
+        f"In the north the depot number {n} sold {4100 + n} of the crates that it had" for n in range(30)
+    ]
+    made = {
+        "by-carrier": table([(*row[:2], 12, 90_000 + n) for n, row in enumerate(CARRIERS)]),
+        "by-day": table([(row[1], 11, 80_000 + n) for n, row in enumerate(CLAIMS[:28])]),
+        "largest": table([(row[3], 12, 70_000 + n, row[4]) for n, row in enumerate(CLAIMS[-25:])]),
+        "digest": "".join(f"Crates: {4100 + n} (north, {n})\n" for n in range(30)).encode(),
+    }
+    leaves = run(CLAIMED | {"notes": "\n".join(notes).encode()}, made)()
+    assert {name: leaves[name] for name in made} == made
+
+
 def test_a_part_of_an_input_too_long_to_read_whole_is_known(run, monkeypatch):
     monkeypatch.setattr("milepost.reports.leaving.private_data.MOST_READ", likeness.MOST_READ // 400)
     rows = [(f"Person{n}", "Ops", 10_000 + 7 * n) for n in range(5000)]

@@ -11,6 +11,7 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import chain
 
+from milepost.reports.leaving.records import Records
 from milepost.reports.leaving.words import WORD, Span, covered, plain, stands_out, words_of
 
 MOST_READ = 2 << 20
@@ -31,11 +32,16 @@ class Likeness:
         """Of the tables that were read only in part."""
         self._lines: list[array[int]] = []
         """Of the texts that were read only in part, in sorted blocks."""
+        self._records = Records()
         self.is_blind = False
         """An input may be a table that cannot be read here, so any long table may be its copy."""
 
     def add(self, text: str, room: int) -> None:
-        rows = _rows(text, room)
+        rows = []
+        for line in _sample(text, room).splitlines():
+            if words := words_of(line):
+                rows.append(words)
+                self._records.add(line, words)
         if len(text) > room and rows and len(rows[0]) > 1:
             self._headers.add(hash(tuple(rows[0])))
         if len(text) > room:
@@ -49,7 +55,7 @@ class Likeness:
 
     def holds_a_copy(self, text: str) -> bool:
         """Whether most of the text is rows of inputs, or many of its rows are, or it has most of an input."""
-        if not (rows := _rows(text, MOST_READ)):
+        if not (rows := _rows(text)):
             return False
         if len(rows) > 1 and hash(tuple(rows[0])) in self._headers:
             return True
@@ -62,7 +68,7 @@ class Likeness:
         whole = (row for row in taken if all(pair in self._pairs for pair in _pairs(row)))
         if sum(any(map(stands_out, row)) or len(row) >= _QUOTATION for row in whole) >= _MANY_ROWS:
             return True
-        if 3 * len(taken) >= 2 * len(body):
+        if 3 * len(taken) >= 2 * len(body) or self._records.count_in(body) >= _MANY_ROWS:
             return True
         stream = list(chain.from_iterable(rows))
         near = {pair for gap in range(1, _REACH + 1) for pair in _pairs(stream, gap) if pair in self._pairs}
@@ -110,8 +116,8 @@ class Likeness:
         return 3 * sum(pair in self._pairs for pair in _pairs(row)) >= 2 * (len(row) - 1)
 
 
-def _rows(text: str, room: int) -> list[list[str]]:
-    return list(filter(None, map(words_of, _sample(text, room).splitlines())))
+def _rows(text: str) -> list[list[str]]:
+    return list(filter(None, map(words_of, _sample(text, MOST_READ).splitlines())))
 
 
 def _sample(text: str, room: int) -> str:
