@@ -29,7 +29,7 @@ export function recipeRemedies(doubts, kinds, seq, view) {
 function acceptDialog(unusual, othersStay, { run }) {
   const content = [
     unusual.map(({ text }) => h("p.text.well", text)),
-    h("p", t("The recipe {0} runs again on these files, and from then on takes this as usual, with no warning. Roll back, under Recipes, undoes that.", run.subject)),
+    h("p", t("The recipe {0} runs again on these files. Lasting changes, such as a new category, are usual from then on, with no warning. Roll back, under Recipes, undoes that. An incomplete period, and the rows that it lacks, are accepted for this run only.", run.subject)),
     othersStay && h("p.banner", t("The other doubts will stay.")),
   ];
   dialog(t("Accept these changes"), content, t("Accept"), async () => navigate(`/runs/${(await post("/api/v1/recipes/acceptances", { run: run.id })).id}`));
