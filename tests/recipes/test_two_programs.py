@@ -81,6 +81,13 @@ def test_what_a_person_accepts_is_usual_from_then_on(again):
     assert again(with_a_new_region(10)).verified
 
 
+def test_the_receipt_does_not_call_an_accepted_half_month_usual(again):
+    with ScriptedServer([]) as server:
+        accepted = agent_for(server).accept_recipe_run(again(orders(9)[:110]).run)
+    assert accepted.verified and "for this run only" in receipt(accepted), doubts(accepted)
+    assert "now usual" not in receipt(accepted) and "runs only from" in doubts(again(orders(10)[:110]))
+
+
 def test_last_months_rows_under_this_months_name_are_a_doubt(again, tmp_path):
     result, _ = repeat(put(tmp_path, "september.csv", as_csv(orders(8))))
     assert "is named for 2026-09, but its rows are of 2026-08" in doubts(result)

@@ -9,7 +9,7 @@ import pytest
 from milepost.features.recipes.drift import compare
 from milepost.features.recipes.expectations import expectation
 from milepost.features.recipes.input_months import out_of_step
-from milepost.features.recipes.relearning import widened
+from milepost.features.recipes.relearning import not_learnt, widened
 from milepost.features.recipes.shapes import Shape
 from milepost.guest.recipes.shapes import describe
 from tests.recipes.kitchen import put
@@ -198,3 +198,44 @@ def test_a_title_may_change_its_date_but_not_its_unit(tmp_path, title, codes):
     rows = shape(tmp_path, as_csv(meters(random.Random(1), 3)))
     usual = expectation(rows.but(title="Milk of Monday 2 March, in litres"), "")
     assert [each.code for each in compare("a", usual, rows.but(title=title)).notes] == codes
+
+
+def on_days(month, wanted):
+    return [row for row in repairs(random.Random(month), month) if wanted(row["called"])]
+
+
+@pytest.mark.parametrize(
+    ("wanted", "code"),
+    [
+        (lambda day: day.day <= 12, "period_short"),
+        (lambda day: day.day > 18, "period_short"),
+        (lambda day: not 5 < day.day < 25, "period_gap"),
+    ],
+)
+def test_accepting_part_of_a_month_does_not_silence_the_next_incomplete_one(tmp_path, wanted, code):
+    def part(month):
+        rows = [
+            row | {"depot": "Isle"} if n % 5 == 0 else row for n, row in enumerate(on_days(month, wanted))
+        ]
+        return shape(tmp_path, as_csv(rows))
+
+    usual = expectation(shape(tmp_path, as_csv(repairs(random.Random(8), 8))), "")
+    fit, lacking = compare("a", usual, part(9)), {f"recipe_{code}", "recipe_few_rows"}
+    assert {each.code for each in fit.notes} == {*lacking, "recipe_new_values"}
+    assert {each.code for each in not_learnt(fit)} == lacking
+    assert {each.code for each in compare("a", widened(usual, fit), part(10)).notes} == lacking
+
+
+def test_weekends_without_rows_are_learnt_and_an_early_end_is_still_a_doubt(tmp_path):
+    def month(number, days):
+        return shape(
+            tmp_path, as_csv([row for row in meters(random.Random(1), number) if row["day"] in days])
+        )
+
+    usual = expectation(month(8, days_of(8)), "")
+    fit = compare("a", usual, month(9, days_of(9, weekdays=True)))
+    wider, weekdays = widened(usual, fit), days_of(10, weekdays=True)
+    assert fit.notes and not not_learnt(fit) and not compare("a", wider, month(10, weekdays)).notes
+    assert [each.code for each in compare("a", wider, month(10, weekdays[:17])).notes] == [
+        "recipe_period_short"
+    ]

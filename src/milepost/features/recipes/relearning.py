@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from pathlib import PurePosixPath
 
+from milepost.events import Note
 from milepost.features.recipes import filters, named_values, regrouping, usual
 from milepost.features.recipes.criteria import criteria_of
 from milepost.features.recipes.drift import compare, follows, title_words
@@ -71,6 +72,16 @@ def widened(old: Shape, fit: Fit) -> Shape:
     return old.model_copy(
         update=changes | {"unit": fit.found.unit or old.unit, "sheets": sheets if old.sheets else ()}
     )
+
+
+def not_learnt(fit: Fit) -> list[Note]:
+    """The doubts that a file like this one raises again, though this one is accepted."""
+
+    def kind(each: Note) -> tuple[str, ...]:
+        return each.code, each.values.get("file", ""), each.values.get("column", "")
+
+    again = set(map(kind, compare(fit.file, widened(fit.expected, fit), fit.found).notes))
+    return [each for each in fit.notes if each.doubt and kind(each) in again]
 
 
 def with_what_is_new(old: Shape, new: Shape) -> Shape:

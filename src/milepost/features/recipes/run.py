@@ -198,8 +198,15 @@ class Job(Intake):
         if self.accept:
             accepted = [each for each in self.notes if each.doubt and kind_of(each) == "input_suspect"]
             self.notes = [each for each in self.notes if each not in accepted]
-            self.confirmed += [note("recipe_accepted", change=causes.said([each])) for each in accepted]
-            self.confirmed.append(note("recipe_learnt"))
+            once = [each for match in self.matches.values() for each in relearning.not_learnt(match.fit)]
+            self.confirmed += [
+                note(
+                    "recipe_accepted_once" if each in once else "recipe_accepted", change=causes.said([each])
+                )
+                for each in accepted
+            ]
+            if not once or any(each not in once for each in accepted):
+                self.confirmed.append(note("recipe_learnt"))
             for key, match in self.matches.items():
                 old = self.recipe.manifest.inputs[key].shapes[match.variant]
                 self._reshape(key, match, relearning.widened(old, match.fit))

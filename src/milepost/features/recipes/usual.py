@@ -26,6 +26,8 @@ _SURELY = 7
 """Where so many rows are expected, chance gives none less than once in a thousand."""
 _MOST_KNOWN, _MOST_KNOWN_UNUSED = 60, 12
 _WHOLE_MONTH = 20
+_RECURS = 3
+"""Empty or thin days that come so often in one file are its rhythm, as weekends are."""
 
 
 def is_closed(column: Column) -> bool:
@@ -169,7 +171,9 @@ def period(say: Say, old: Column, new: Column, rows: int, *, is_a_grid: bool) ->
         say("other_months", column=new.name, count=new.other_months)
         return
     in_months = was.span >= _WHOLE_MONTH and (whole or max(_edges(was)) <= was.gap + 1)
-    usual = max(was.gap, *_edges(was)) if in_months else was.gap
+    # Earlier releases learnt the empty end of an accepted file as a gap. No rhythm has one that long.
+    gap = min(was.gap, max(was.span - was.days, was.span // _RECURS))
+    usual = max(gap, *_edges(was)) if in_months else gap
     # A holiday may lengthen a weekend, and few rows leave days empty by chance.
     daily = rows / max(now.days, 1)
     by_chance = 0 if was.steady or daily >= _SURELY else _SURELY * now.span / rows
@@ -187,6 +191,27 @@ def period(say: Say, old: Column, new: Column, rows: int, *, is_a_grid: bool) ->
         day, middle = min(new.days, key=new.days.__getitem__), median(new.days.values())
         if new.days[day] < (middle if is_a_grid and was.evenness == 1 else min(0.65 * middle, middle - 2)):
             say("thin_day", column=new.name, day=day, new=new.days[day], old=f"{middle:,.0f}")
+
+
+def lacks_days(old: Table, new: Table, names: dict[str, str]) -> bool:
+    """Part of its period is missing, in a way that no rhythm of its own explains."""
+    was, said = dated(old.columns), list[str]()
+    if was and (now := next((c for c in new.columns if c.name == names.get(was.name)), None)):
+        learnt = was.but(cover=_with_rhythm(was, now), other_months=max(was.other_months, now.other_months))
+        period(lambda code, **_: said.append(code), learnt, now, new.rows, is_a_grid=bool(old.grain))
+    return bool(said)
+
+
+def _with_rhythm(old: Column, new: Column) -> Cover | None:
+    """A late start, an early end or a single hole is no part of it, or the next such file would pass."""
+    if not old.cover or len(new.days) <= _RECURS:
+        return old.cover or cover_of(new)
+    gaps = sorted((later - day).days - 1 for day, later in pairwise(map(date.fromisoformat, new.days)))
+    rows = sorted(new.days.values())
+    return old.cover.but(
+        gap=max(old.cover.gap, gaps[-_RECURS]),
+        evenness=min(old.cover.evenness, round(rows[_RECURS - 1] / rows[-1], 3)),
+    )
 
 
 def _edges(cover: Cover) -> tuple[int, int]:
@@ -244,8 +269,11 @@ def account_has_changed(cause: str, before: tuple[int, int], now: tuple[int, int
 def widened(old: Table, new: Table, names: dict[str, str]) -> Table:
     """What the two have in common. `new` has its covers, and `names` what each old column is called in it."""
     found = {column.name: column for column in new.columns}
+    # What a part of a period lacks, rows or labels, says nothing of a whole one.
+    whole = not lacks_days(old, new, names)
     columns = [
-        _widened(c, found[names[c.name]], old.rows, new.rows) if c.name in names else c for c in old.columns
+        _widened(c, found[names[c.name]], old.rows, new.rows, whole=whole) if c.name in names else c
+        for c in old.columns
     ]
     extra = [c.name for c in new.columns if c.name not in names.values()]
     return old.model_copy(
@@ -253,7 +281,7 @@ def widened(old: Table, new: Table, names: dict[str, str]) -> Table:
             "columns": tuple(columns),
             "ignored": tuple(dict.fromkeys([*old.ignored, *extra])),
             "rows": old.rows or new.rows,
-            "fewest": min(filter(None, (old.fewest, old.rows, new.rows)), default=0),
+            "fewest": min(filter(None, (old.fewest, old.rows, new.rows * whole)), default=0),
             "repeats": max(old.repeats, new.repeats),
             "twins": max(old.twins or 0, new.twins or 0),
             "measures": spreads.widened(old.measures, new.measures, names),
@@ -263,18 +291,13 @@ def widened(old: Table, new: Table, names: dict[str, str]) -> Table:
     )
 
 
-def _widened(old: Column, new: Column, old_rows: int, new_rows: int) -> Column:
+def _widened(old: Column, new: Column, old_rows: int, new_rows: int, *, whole: bool) -> Column:
     def rate(name: str) -> int:
         return int(
             max(getattr(old, name), -(-getattr(new, name) * (old_rows or new_rows) // max(new_rows, 1)))
         )
 
-    cover, now = old.cover or cover_of(new), cover_of(new)
-    if cover and now:
-        cover = cover.but(
-            evenness=min(cover.evenness, now.evenness),
-            gap=max(cover.gap, now.gap, *(_edges(now) if cover.span >= _WHOLE_MONTH else ())),
-        )
+    passing = old.counts.keys() ^ new.counts.keys() if whole else new.counts.keys() - old.counts.keys()
     counts = Counter(old.counts) + Counter(new.counts)
     changes = {
         "known": tuple(dict.fromkeys([*old.known, *new.counts]))
@@ -282,13 +305,13 @@ def _widened(old: Column, new: Column, old_rows: int, new_rows: int) -> Column:
         else (),
         "counts": dict(counts) if len(counts) <= 200 else {},
         "named": named_values.widened(old, new, new_rows / old_rows if old_rows and new_rows else 1),
-        "sometimes": tuple({*old.sometimes, *(old.counts.keys() ^ new.counts.keys() if old.counts else ())}),
+        "sometimes": tuple({*old.sometimes, *(passing if old.counts else ())}),
         "width": min(old.least_width, len(new.shortest) or old.least_width),
         "units": tuple(dict.fromkeys([*old.units, *new.units])),
         "unique": old.unique and not new.doubles,
         "spellings": old.spellings or new.spellings,
         "other_months": max(old.other_months, new.other_months),
-        "cover": cover,
+        "cover": _with_rhythm(old, new),
         "typical": old.typical or new.typical,
         "typicals": (*old.typicals, new.typical) if new.typical else old.typicals,
         "step": old.step if _is_as_round(old, new) else new.step,
