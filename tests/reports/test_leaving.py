@@ -33,6 +33,7 @@ from milepost.reports.export import export
 from milepost.reports.leaving import contents, likeness
 from milepost.reports.leaving.departure import Audience, Departure
 from milepost.reports.leaving.fields import LISTED, sifted
+from milepost.reports.leaving.masks import masks_in
 from milepost.store.snapshots import Snapshots
 from milepost.store.trees import list_tree
 
@@ -325,6 +326,23 @@ def test_a_figure_that_the_run_worked_out_again_is_not_taken_for_memory(run, eng
     steps = (*step("c1", "sum a", "48210"), *step("c2", "echo 77123", "77123"))
     run({}, {}, *steps, context="- fact: It was 48210\n- fact: The PIN is 77123")
     assert Departure(engine, "r", Audience()).text("48210, 77123") == f"48210, {WITHHELD}"
+
+
+@pytest.mark.parametrize(
+    ("said", "left"),
+    [
+        ("全部在2026年9月。", "全部在2026年9月。"),
+        ("All in September 2026.", "All in September 2026."),
+        ("One is for 2026 yuan.", "One is for … yuan."),
+        ("Without LP7001 and LP7002.", "Without LP7001 and …."),
+    ],
+)
+def test_a_dates_year_and_what_the_shared_report_shows_are_not_masked(run, engine, said, left):
+    made = {"a.md": b"The largest is LP7001.", "b.md": b"Mind LP7002."}
+    stop = RunStopped(status="done", files=tuple(made), proof=Proof(assumptions=(said,)))
+    run(CLAIMED | {"title": "2026年9月理赔明细".encode()}, made, stop)
+    shown = Departure(engine, "r", Audience(leave_out=("b.md",))).event(stop)
+    assert shown.proof.assumptions == (left.replace("…", masks_in("en").input),)
 
 
 def test_a_field_that_the_receipt_gains_stays_behind_until_it_is_listed():

@@ -5,7 +5,7 @@ from __future__ import annotations
 import threading
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Literal, NamedTuple, TypeVar, cast
 
 from pydantic import BaseModel
@@ -103,7 +103,17 @@ class Departure:
             return secrets.redact(text, by_shape=True)
         with self._lock:
             text = self._private.masked(text, memory=self.audience.memory)
-            return self._private.without_inputs(text) if use == "work" and self.is_guarded and text else text
+            if use != "work" or not self.is_guarded or not text:
+                return text
+            return self._private.without_inputs(
+                text, lambda word: any(word in each for each in self._in_sight)
+            )
+
+    @cached_property
+    def _in_sight(self) -> list[frozenset[str]]:
+        """The words of each result's file that this audience gets. A mask would hide nothing of these."""
+        leaving = (self.file(path, entry).entry for path, entry in self._private.delivered.items())
+        return [self._private.words_in(e.digest) for e in leaving if e and e.kind == "file" and e.digest]
 
     def value(self, value: V, listed: Mapping[str, Use] | None = None) -> V:
         """Of what is no event, only what is `listed` leaves."""

@@ -8,11 +8,11 @@ from __future__ import annotations
 from array import array
 from bisect import bisect_left
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import chain
 
 from milepost.reports.leaving.records import Records
-from milepost.reports.leaving.words import WORD, Span, covered, plain, stands_out, words_of
+from milepost.reports.leaving.words import WORD, Span, covered, plain, stands_out, words_of, years_in
 
 MOST_READ = 2 << 20
 """Characters of one text. A longer one is sampled, and the rest of its lines are known only as they stand."""
@@ -75,9 +75,12 @@ class Likeness:
         shares = Counter(map(self._pairs.__getitem__, near))
         return any(count >= 2 and 3 * count >= 2 * self._sizes[number] for number, count in shares.items())
 
-    def masked(self, text: str, public: set[str], mask: str) -> str:
-        """Without the inputs' telling words and passages, save for words that are `public` anyway."""
-        return covered(text, self._quotations(text, public), mask)
+    def masked(self, text: str, public: set[str], is_in_sight: Callable[[str], bool], mask: str) -> str:
+        """Without the inputs' telling words and passages, save for words that are `public` anyway.
+
+        A word that is in sight in a file may stay too, but no passage: a file has words enough to spell out a row.
+        """
+        return covered(text, self._quotations(text, public, is_in_sight), mask)
 
     def _add_lines(self, text: str) -> None:
         start = 0
@@ -100,11 +103,12 @@ class Likeness:
         telling = sum(any(map(stands_out, words_of(line))) for line in known)
         return telling >= _MANY_ROWS or (bool(known) and 3 * len(known) >= 2 * len(asked))
 
-    def _quotations(self, text: str, public: set[str]) -> Iterator[Span]:
-        found = list(WORD.finditer(text))
+    def _quotations(self, text: str, public: set[str], is_in_sight: Callable[[str], bool]) -> Iterator[Span]:
+        found, years = list(WORD.finditer(text)), years_in(text)
         words, length = [plain(match[0]) for match in found], 0
         for at, (match, word) in enumerate(zip(found, words, strict=True)):
-            if hash(word) in self._words and word not in public and stands_out(match[0]):
+            is_telling = hash(word) in self._words and stands_out(match[0]) and match.span() not in years
+            if is_telling and word not in public and not is_in_sight(word):
                 yield match.span()
             length = length + 1 if at and _pair(words[at - 1], word) in self._pairs else 1
             if length >= _QUOTATION and not public.issuperset(words[at - _QUOTATION + 1 : at + 1]):
@@ -114,6 +118,11 @@ class Likeness:
         if len(row) == 1:
             return hash(row[0]) in self._words and (not alone or len(row[0]) >= 12)
         return 3 * sum(pair in self._pairs for pair in _pairs(row)) >= 2 * (len(row) - 1)
+
+
+def vocabulary(text: str) -> frozenset[str]:
+    """Of its start, if it is long. Slices would cut words into others that it does not have."""
+    return frozenset(words_of(text if len(text) <= MOST_READ else text[:MOST_READ].rpartition("\n")[0]))
 
 
 def _rows(text: str) -> list[list[str]]:

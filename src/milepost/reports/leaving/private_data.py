@@ -5,7 +5,7 @@ from __future__ import annotations
 import hashlib
 import io
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,7 +17,7 @@ from milepost.engine.core import Engine
 from milepost.guest.text.encoding import detect
 from milepost.proof.queries import query_in
 from milepost.reports.leaving.contents import Part, parts_of
-from milepost.reports.leaving.likeness import MOST_READ, Likeness
+from milepost.reports.leaving.likeness import MOST_READ, Likeness, vocabulary
 from milepost.reports.leaving.masks import Masks, masks_in
 from milepost.reports.leaving.withholding import Withholder, source_run
 from milepost.reports.leaving.words import words_of
@@ -91,6 +91,10 @@ class PrivateData:
         """By path, each digest under the number of the snapshot that brought it."""
         self.writers: defaultdict[str, set[str]] = defaultdict(set)
         """By path, the calls that were at work when it was written."""
+        self.delivered: dict[str, Entry] = {}
+        """The files that came with a result, and that are still as they then were."""
+        self._present: dict[str, Entry] = {}
+        self._vocabularies: dict[str, frozenset[str]] = {}
         self._tree: str | None = None
         self._working: set[str] = set()
         self._public: set[str] = set()
@@ -136,8 +140,16 @@ class PrivateData:
             text = clean.replace(secrets.MASK, masks.secret)
         return text if memory else self.memory.without_notes(text, masks.memory)
 
-    def without_inputs(self, text: str) -> str:
-        return self._known_inputs().masked(text, self._public, self.masks.input)
+    def without_inputs(self, text: str, is_in_sight: Callable[[str], bool]) -> str:
+        return self._known_inputs().masked(text, self._public, is_in_sight, self.masks.input)
+
+    def words_in(self, digest: str) -> frozenset[str]:
+        if digest not in self._vocabularies:
+            try:
+                self._vocabularies[digest] = vocabulary(next(self._parts(digest)).text)
+            except Damaged:
+                return frozenset()
+        return self._vocabularies[digest]
 
     def masked_copy(self, digest: str, *, memory: bool) -> tuple[str, int]:
         """Its digest in `blobs`, and its size. Raises Damaged."""
@@ -203,6 +215,7 @@ class PrivateData:
                 self._public.update(words_of(event.text))
             case events.RunStopped():
                 self._public.update(words_of(event.answer))
+                self.delivered |= {path: self._present[path] for path in event.files if path in self._present}
             case events.ToolStarted():
                 self._working.add(event.call)
             case events.ToolFinished():
@@ -216,6 +229,8 @@ class PrivateData:
 
     def _learn_change(self, change: Change, arrived: bool, seq: int) -> None:
         path, entry = change.path, change.new
+        self.delivered.pop(path, None)
+        self._present.pop(path, None)
         if change.lost:  # What came into that folder is not known, so all of it counts.
             self.inputs.add(f"{path}/")
         if not entry or entry.kind == "folder":
@@ -224,6 +239,7 @@ class PrivateData:
             self.inputs.add(path)
         else:
             self.writers[path] |= self._working
+            self._present[path] = entry
         if entry.digest and entry.size:
             self.versions[path][seq] = entry.digest
             if path in self.inputs and entry.digest not in self.input_digests:
