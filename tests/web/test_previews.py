@@ -1,11 +1,14 @@
 """Workbooks as grids and documents as pages, in real Chromium."""
 
+import io
 import threading
+import zipfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from playwright.sync_api import expect
 
+from milepost.config.sandbox import SandboxSettings
 from milepost.events import Figure, Proof, RunStopped, SnapshotTaken
 from milepost.reports.previews import Previews
 from milepost.store.snapshots import Snapshots
@@ -66,6 +69,56 @@ def test_a_document_is_pictures_and_the_last_file_is_gone_while_they_are_drawn(
     page.get_by_role("img", name="Second page").scroll_into_view_if_needed()
     expect(page.get_by_role("img", name="Second page")).to_have_js_property("naturalHeight", 1600)
     Person(page).audit()
+
+
+def test_a_long_note_does_not_push_the_numbers_off_a_phones_screen(page, idle, tmp_path):
+    note = "口径：已赔付和审核中，排除已驳回。" * 5
+    plain = zipfile.ZipFile(io.BytesIO(workbook([(note,), (note, 1234567890), ("Total", 7)])))
+    widths = b'<cols><col min="1" max="1" width="18"/><col min="2" max="2" width="4"/></cols><sheetData>'
+    with zipfile.ZipFile(data := io.BytesIO(), "w") as archive:
+        for name in plain.namelist():
+            archive.writestr(name, plain.read(name).replace(b"<sheetData>", widths))
+    page.set_viewport_size({"width": 390, "height": 844})
+    sign_in(page, idle, f"runs/{idle.run_with(tmp_path, {'a.xlsx': data.getvalue()})}")
+    page.get_by_role("link", name="Files").click()
+    number = page.get_by_role("cell", name="1234567890")
+    box, notes = number.bounding_box(), page.get_by_role("cell", name=note)
+    assert box["width"] > 60 and box["x"] + box["width"] < 390
+    assert notes.last.bounding_box()["width"] < 180 < 600 < notes.first.bounding_box()["width"]
+    notes.last.click()
+    expect(page.locator(".formula")).to_contain_text(note)
+
+
+def test_a_page_is_not_blank_without_a_word_while_its_picture_is_fetched(page, idle, tmp_path):
+    held = []
+    page.route(lambda address: "page=1" in address, lambda route: held.append(route))
+    sign_in(page, idle, f"runs/{idle.run_with(tmp_path, {'a.pdf': pdf_of(['First page'])})}")
+    with page.expect_request(lambda request: "page=1" in request.url):
+        page.get_by_role("link", name="Files").click()
+    expect(sign := page.locator(".pages").get_by_text("Drawing the preview")).to_be_visible()
+    held[0].continue_()
+    expect(sign).to_have_count(0)
+
+
+def test_a_drawn_documents_pages_do_not_wait_for_another_file(monkeypatch):
+    has_begun, may_end = threading.Event(), threading.Event()
+
+    async def opened(previews, file, *how):
+        if file == "slow":
+            has_begun.set()
+            may_end.wait(30)
+        return {"of": file}, b""
+
+    monkeypatch.setattr(Previews, "_open", opened)
+    previews = Previews(None, SandboxSettings())
+    with ThreadPoolExecutor() as pool:
+        pool.submit(previews.pages, "drawn", ".docx").result()
+        pool.submit(previews.sheets, "slow", ".xlsx")
+        has_begun.wait(30)
+        try:
+            assert pool.submit(previews.pages, "drawn", ".docx").result(5) == {"of": "drawn"}
+        finally:
+            may_end.set()
 
 
 def test_charts_formulas_and_key_figures_in_markdown_are_drawn_and_text_stays_text(page, idle, tmp_path):

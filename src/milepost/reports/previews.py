@@ -8,9 +8,9 @@ import json
 import tempfile
 import threading
 import zipfile
+from collections import OrderedDict
 from collections.abc import Sequence
 from contextlib import suppress
-from functools import lru_cache
 from pathlib import Path
 
 from milepost.config.sandbox import SandboxSettings
@@ -23,6 +23,8 @@ from milepost.store.base import Blobs
 
 _SECONDS = 150
 _MOST_BYTES = 60 * 2**20
+_MOST_KEPT = 8
+Opened = tuple[Json, bytes]
 
 
 class Previews:
@@ -32,15 +34,14 @@ class Previews:
         self._blobs = blobs
         self._settings = settings.model_copy(update={"network": "none", "allow_hosts": ()})
         self._one_at_a_time = threading.Lock()
-        self._kept = lru_cache(8)(lambda *what: asyncio.run(self._open(*what)))
+        self._opened: OrderedDict[tuple[str | bytes, str, str, str], Opened] = OrderedDict()
 
     def sheets(self, digest: str, suffix: str) -> Json:
-        with self._one_at_a_time:
-            return self._kept(digest, suffix, "viewing.grid", "sheets")[0]
+        return self._kept(digest, suffix, "viewing.grid", "sheets")[0]
 
     def drawings(self, wanted: Sequence[tuple[str, str]]) -> list[str]:
         """Markdown's charts and formulas. None if the sandbox fails, since the text is worth showing without."""
-        with self._one_at_a_time, suppress(MilepostError):
+        with suppress(MilepostError):
             return list(
                 self._kept(json.dumps(wanted).encode(), ".json", "report.preview", "drawn")[0]["drawn"]
             )
@@ -56,11 +57,22 @@ class Previews:
             stored = (each for each in archive.infolist() if each.compress_type == zipfile.ZIP_STORED)
             return next((archive.read(each) for each in stored if each.filename == name), None)
 
-    def _drawn(self, digest: str, suffix: str) -> tuple[Json, bytes]:
-        with self._one_at_a_time:
-            return self._kept(digest, suffix, "viewing", "preview")
+    def _drawn(self, digest: str, suffix: str) -> Opened:
+        return self._kept(digest, suffix, "viewing", "preview")
 
-    async def _open(self, file: str | bytes, suffix: str, module: str, function: str) -> tuple[Json, bytes]:
+    def _kept(self, file: str | bytes, suffix: str, module: str, function: str) -> Opened:
+        what = file, suffix, module, function
+        # The pages of a document that is drawn must not wait while another file is opened.
+        with suppress(KeyError):
+            self._opened.move_to_end(what)
+            return self._opened[what]
+        with self._one_at_a_time:
+            opened = self._opened[what] = self._opened.get(what) or asyncio.run(self._open(*what))
+            if len(self._opened) > _MOST_KEPT:
+                self._opened.popitem(last=False)
+            return opened
+
+    async def _open(self, file: str | bytes, suffix: str, module: str, function: str) -> Opened:
         """`file` is a digest, or the content itself."""
         with tempfile.TemporaryDirectory(prefix="milepost-preview-") as folder:
             work, name = Path(folder, "work"), f"document{suffix}"

@@ -26,7 +26,7 @@ from ..workbooks.styles import Styles
 Json = dict[str, Any]
 Values = list[tuple[str, list[list[Any]]]]
 _MOST_SHEETS, _MOST_ROWS, _MOST_COLUMNS, _MOST_CELLS = 50, 5000, 100, 100_000
-_LONGEST_TEXT = 500
+_LONGEST_TEXT, _WIDEST = 500, 256
 _ROW = re.compile(rb'<(\w+:|)row\s(?:[^<>]*?\s)?r="(\d+)"')
 _CONTENT = re.compile(rb"<(?:\w+:)?(?:v|f|is)[\s>]")
 # These follow the reader's region in Excel, and are shown in the order that nobody misreads.
@@ -64,7 +64,8 @@ def _in_full(book: Book) -> list[Json]:
             if type(value) is float and (code := styles.format_of(sheet.cells[place])) != "General":
                 numbers.append((cell, value, _REGIONAL.get(code, code)))
             cells.append(cell)
-        about = {"merged": sheet.merged[:2000], "hidden": name in hidden, "drawn": _has_drawings(sheet)}
+        about: Json = {"merged": sheet.merged[:2000], "hidden": name in hidden, "drawn": _has_drawings(sheet)}
+        about["widths"] = _widths(sheet)
         found.append({"name": name, "cells": cells, "cut": had_more or len(kept) < len(places), **about})
     texts = _formatted({(value, code) for _, value, code in numbers}, book.from_1904)
     for cell, value, code in numbers:
@@ -109,6 +110,16 @@ def _cell(place: Place, value: Any) -> Json:
     return {"row": place[0], "column": place[1], "text": text} | ({"number": True} if is_number else {})
 
 
+def _widths(sheet: Sheet) -> dict[int, float]:
+    """In characters, of the columns that have one set."""
+    return {
+        column: width
+        for each in sheet.root.iterfind("{*}cols/{*}col")
+        if 0 < (width := float(each.get("width", 0))) <= _WIDEST
+        for column in range(max(int(each.get("min")), 1), min(int(each.get("max")), _MOST_COLUMNS) + 1)
+    }
+
+
 def _has_drawings(sheet: Sheet) -> bool:
     return bool(sheet.book.package.related(sheet.part, "drawing"))
 
@@ -125,6 +136,7 @@ def _looks(styles: Styles) -> list[Json]:
         look = {
             "bold": any(b.get("val") not in ("0", "false") for each in font for b in each.iterfind("{*}b")),
             "fill": "".join(colour.get("rgb", "") for colour in solid)[-6:],
+            "wraps": any(each.get("wrapText") in ("1", "true") for each in style.iterfind("{*}alignment")),
         }
         look["color"] = "".join(ink)[-6:] if look["fill"] or not solid else ""
         found.append({key: value for key, value in look.items() if value})

@@ -24,6 +24,7 @@ export class Files {
     this.path = path;
     this.isAskedFor = Boolean(path);
     this.shown = null;
+    if (visible) fill(this.preview, drawing());
     this.refresh();
   }
 
@@ -53,7 +54,7 @@ export class Files {
     if (!file) return fill(this.preview, all.length ? empty(t("Choose a file")) : empty(t("No files yet"), t("What the run makes appears here.")));
     const download = h("a.button", { href: view.address("files", path), download: true }, t("Download"));
     const head = h(".row", h("b.clip", path), h("small.grow", size(file.size)), download);
-    const loading = h("p.working.muted", { role: "status" }, t("Drawing the preview…"));
+    const loading = drawing();
     fill(this.preview, head, loading);
     if (this.isAskedFor) this.reveal();
     // Not awaited, so that another file can be chosen meanwhile.
@@ -95,11 +96,11 @@ export class Files {
     const cut = h("p.note", t("Only the start is shown. Download for the rest."));
     switch (preview.kind) {
       case "image":
-        return h("img", { src, alt: path });
+        return awaited(h("img", { src, alt: path }));
       case "pdf":
         return h("iframe", { src: `${src}#navpanes=0&view=FitH`, title: path });
       case "page":
-        return [h("iframe", { src, title: path, sandbox: "allow-scripts" }), preview.cut && cut];
+        return [awaited(h("iframe", { src, title: path, sandbox: "allow-scripts" })), preview.cut && cut];
       case "table":
         return [table(preview.rows), preview.cut && cut];
       case "pages": {
@@ -120,6 +121,16 @@ export class Files {
   }
 }
 
+const drawing = () => h("p.working.muted", { role: "status" }, t("Drawing the preview…"));
+
+/** A picture or a frame is fetched after it is in place, and until then it would pass for an empty page. */
+function awaited(element) {
+  const sign = drawing();
+  element.addEventListener("load", () => sign.remove());
+  element.addEventListener("error", () => sign.replaceWith(h("p.muted", { role: "alert" }, t("No preview"))));
+  return h(".awaited", element, sign);
+}
+
 /** A chart's data are folded away under it, unless a figure in them is in doubt. */
 function withChartsFolded(element) {
   for (const data of element.querySelectorAll("figure > img + pre")) {
@@ -131,7 +142,7 @@ function withChartsFolded(element) {
 
 /** A tap on a page enlarges it about that spot, and the button goes to the start of its lines. */
 function enlargeable(pictures, link) {
-  const pages = h(".pages", { tabindex: 0, onclick: (event) => pictures.includes(event.target) && toggle(event) }, pictures);
+  const pages = h(".pages", { tabindex: 0, onclick: (event) => pictures.includes(event.target) && toggle(event) }, pictures.map(awaited));
   const lens = button(t("Enlarge"), () => toggle());
   function toggle({ target = pictures[0], offsetX, offsetY = 0 } = {}) {
     const before = target.getBoundingClientRect();
