@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection, Mapping
+from dataclasses import dataclass
 from datetime import date, timedelta
 from pathlib import PurePosixPath
 
@@ -52,38 +53,55 @@ def settled(manifest: Manifest, given: Mapping[str, str]) -> dict[str, str]:
 
 def filled(recipe: Recipe, parameters: Mapping[str, str], paths: Mapping[str, str] = {}) -> Recipe:
     """What is not given has the value of the run that was saved."""
-    manifest = recipe.manifest
-    values = settled(
-        manifest, {name: parameters.get(name, p.value) for name, p in manifest.parameters.items()}
-    )
-    names = {key: PurePosixPath(paths.get(key, each.name)).name for key, each in manifest.inputs.items()}
+    filling = Filling.of(recipe.manifest, parameters, paths)
+    return recipe.edited(filling.text).declaring(goal=filling.prose(recipe.manifest.goal))
 
-    def fill(blank: re.Match[str]) -> str:
+
+@dataclass(frozen=True)
+class Filling:
+    """What one run puts in the blanks."""
+
+    manifest: Manifest
+    values: Mapping[str, str]
+    names: Mapping[str, str]
+
+    @classmethod
+    def of(cls, manifest: Manifest, parameters: Mapping[str, str], paths: Mapping[str, str]) -> Filling:
+        values = {name: parameters.get(name, p.value) for name, p in manifest.parameters.items()}
+        names = {key: PurePosixPath(paths.get(key, each.name)).name for key, each in manifest.inputs.items()}
+        return cls(manifest, settled(manifest, values), names)
+
+    def text(self, text: str) -> str:
+        return _BLANK.sub(self._fill, text)
+
+    def prose(self, text: str) -> str:
+        """It is stored as it was written, so it names the files and the period of the run that was saved."""
+        inputs, parameters = self.manifest.inputs, self.manifest.parameters
+        moved = {key for key, each in inputs.items() if PurePosixPath(each.name).name != self.names[key]}
+        moved |= {name for name, each in parameters.items() if self.values[name] != each.value}
+        return self.text(in_prose(self.manifest, text, moved))
+
+    def _fill(self, blank: re.Match[str]) -> str:
         name, shift, form = blank.groups()
-        if name in values and manifest.parameters[name].kind == "month":
+        values, parameters = self.values, self.manifest.parameters
+        if name in values and parameters[name].kind == "month":
             return months.spelt(months.shifted(month_of(values[name]), int(shift or 0)), form or "%Y-%m")
-        if name in values and manifest.parameters[name].kind == "day":
+        if name in values and parameters[name].kind == "day":
             return months.spelt_day(
                 date.fromisoformat(values[name]) + timedelta(int(shift or 0)), form or "%Y-%m-%d"
             )
-        return (names | values).get(name, blank[0])
-
-    goal = _BLANK.sub(fill, _goal_with_blanks(manifest, values, names))
-    return recipe.edited(lambda text: _BLANK.sub(fill, text)).declaring(goal=goal)
+        return {**self.names, **values}.get(name, blank[0])
 
 
-def _goal_with_blanks(manifest: Manifest, values: Mapping[str, str], names: Mapping[str, str]) -> str:
-    """It is stored as the person wrote it, so it names the files and the period of the run that was saved."""
-    saved = {
-        key: each.name for key, each in manifest.inputs.items() if PurePosixPath(each.name).name != names[key]
-    }
-    goal = with_name_blanks(manifest.goal, saved)
-    moved = {name: each for name, each in manifest.parameters.items() if values[name] != each.value}
-    if (day := moved.get("day")) and day.kind == "day":
-        goal = months.with_day_blanks(goal, date.fromisoformat(day.value))
-    if (month := moved.get("month")) and month.kind == "month":
-        goal = months.with_blanks(goal, month_of(month.value))
-    return goal
+def in_prose(manifest: Manifest, text: str, wanted: Collection[str]) -> str:
+    """With blanks for these of the saved run's inputs and periods."""
+    text = with_name_blanks(text, {key: each.name for key, each in manifest.inputs.items() if key in wanted})
+    periods = {name: each for name, each in manifest.parameters.items() if name in wanted}
+    if (day := periods.get("day")) and day.kind == "day":
+        text = months.with_day_blanks(text, date.fromisoformat(day.value))
+    if (month := periods.get("month")) and month.kind == "month":
+        text = months.with_blanks(text, month_of(month.value))
+    return text
 
 
 def masked(text: str, word: str) -> str:

@@ -7,7 +7,8 @@ from dataclasses import dataclass, field, replace
 from typing import Any, cast
 
 from milepost.events import Json, Note, Proof, ToolFinished, Verdict
-from milepost.features.recipes import causes, listings, second_program, settling
+from milepost.features.recipes import assumptions, causes, listings, second_program, settling
+from milepost.features.recipes.blanks import Filling
 from milepost.features.recipes.format import Recipe
 from milepost.features.recipes.sandbox import INPUTS, Outcome, RecipeSandbox
 from milepost.features.recipes.second_program import Values
@@ -179,15 +180,18 @@ class Judgement:
                 table.status, table.by = "confirmed", "check"
         verdict.carry_over(self.findings)
 
-    def conclude(self, notes: Sequence[Note], *, checked: bool) -> tuple[Verdict, Proof]:
+    def conclude(self, notes: Sequence[Note], filling: Filling, *, checked: bool) -> tuple[Verdict, Proof]:
         """`checked` says that a check has passed which fails on other figures."""
         findings, manifest = self.findings, self.ready.manifest
-        chosen = [
-            f"{flaw.id} {reason}"
+        language = receipt.language_of(manifest.goal)
+        reasons = {
+            flaw.id: reason
             for flaw in findings.flaws.values()
             if (reason := manifest.flaws.get(f"{flaw.kind} {flaw.column}".strip())) is not None
-        ]
-        told = [text for text in manifest.assumptions if not any(text in each for each in chosen)]
+        }
+        chosen = [f"{flaw} {assumptions.told(filling, text, language)}" for flaw, text in reasons.items()]
+        others = (text for text in manifest.assumptions if not any(text in each for each in reasons.values()))
+        told = [assumptions.told(filling, text, language) for text in others]
         findings.case.ledger.assumptions[""] = 1, [*chosen, *told]
         findings.notes += notes
         if self.is_open and self.values.errors:
@@ -195,9 +199,7 @@ class Judgement:
         if not (findings.has_confirmed or checked or self.is_open or verdict.doubts(findings)):
             findings.notes.append(note("nothing_checked"))
         found = verdict.conclude(findings, planned=False)
-        proof = receipt.write(
-            found.notes, receipt.language_of(manifest.goal), found.verdict, found.assumptions
-        )
+        proof = receipt.write(found.notes, language, found.verdict, found.assumptions)
         return found.verdict, explanations.with_figures(proof, findings)
 
     def _may_be_of_something_else(self, table: Table, comparison: Json) -> bool:

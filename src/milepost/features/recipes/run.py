@@ -257,7 +257,8 @@ class Job(Intake):
         )
         if not self.accept:  # The last run was then of these very files.
             notes += [note("recipe_compared", run=then or last["run"], figures=move) for move in moves]
-        verdict, proof = judgement.conclude([*notes, *self.carrier.overtaken()], checked=checked)
+        filling = blanks.Filling.of(self.recipe.manifest, self.parameters, self.paths)
+        verdict, proof = judgement.conclude([*notes, *self.carrier.overtaken()], filling, checked=checked)
         periods = history.with_period(self.last, None if verdict == "disputed" else self.period)
         history.record_last(
             context.store, owner, self.name, run, main, about=this, subjects=outcome.subjects(main), **periods

@@ -11,6 +11,7 @@ from milepost import secrets
 from milepost.disk import shown
 from milepost.engine.core import Engine
 from milepost.errors import UsageError
+from milepost.features.recipes.assumptions import is_of_saved_data
 from milepost.features.recipes.folder import own_names, write_recipe
 from milepost.features.recipes.format import MANIFEST, Recipe
 from milepost.features.recipes.part import Part
@@ -50,7 +51,11 @@ def export_recipe(
             for top in (*own_names(), "kept", "samples", "state"):
                 copy(own / top, folder / top)
         else:
-            write_recipe(folder, recipe.model_copy(update={"manifest": _method(recipe.manifest)}))
+            saved = recipe.manifest
+            rules = tuple(text for text in saved.assumptions if not is_of_saved_data(saved, text))
+            write_recipe(
+                folder, recipe.model_copy(update={"manifest": _method(saved.but(assumptions=rules))})
+            )
         with zipfile.ZipFile(target, "w", zipfile.ZIP_DEFLATED) as archive:
             for path in filter(Path.is_file, sorted(folder.rglob("*"))):
                 archive.write(path, path.relative_to(staging))
