@@ -3,7 +3,9 @@
 import zipfile
 
 from milepost.features.recipes import fixed
+from milepost.features.recipes.format import Manifest, Recipe
 from milepost.features.recipes.sandbox import Outcome
+from milepost.features.recipes.shapes import Column, Table
 from milepost.features.recipes.shelf import Shelf
 from tests.recipes.kitchen import (
     ADD,
@@ -139,3 +141,20 @@ def test_a_sentence_that_a_branch_chooses_is_not_said_to_be_the_same_in_every_ru
     script = "print('Amounts are net.', 'Some rows repeat.' if repeats else 'No row repeats.')"
     outcome = Outcome(True, "Amounts are net. No row repeats.", "")
     assert fixed.unchanging([outcome, outcome], [script]) == ["Amounts are net."]
+
+
+def remarks_of(script, text):
+    recipe = Recipe(manifest=Manifest(v=2, goal=""), script=script)
+    table = Table(columns=(Column(name="region", type="text", counts={"North": 2, "South": 2}),))
+    real, *trials = (Outcome(True, text.format(figure), "") for figure in ("772", "15", "45"))
+    return list(fixed.remarks(recipe, [table], "", real, trials))
+
+
+def test_a_remark_is_never_quoted_with_a_trials_figures_or_with_markup():
+    script, text = "best = 'North'\nprint(f'Best is **{best}** with {top}.')", "Best is **North** with {}."
+    assert remarks_of(script, text) == ["Best is North with 772."]
+
+
+def test_a_computed_leader_is_not_called_fixed_because_another_sentence_types_it():
+    script = "print(f'Best is {best} with {top}. As ever **North** leads.')"
+    assert remarks_of(script, "Best is North with {}. As ever **North** leads.") == ["As ever North leads."]

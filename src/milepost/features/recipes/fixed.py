@@ -23,6 +23,9 @@ from milepost.text import brief
 
 _DAY_COUNTS = {*range(18, 24), *range(26, 32), *range(61, 67), *range(89, 93)}
 """The days or working days of a month or a quarter."""
+_DIGITS = re.compile(r"-?\d[\d.,]*")
+_BESIDE = 4
+"""So many characters beside a label tell which sentence the script types it in."""
 
 
 def tables_in(shapes: Iterable[Shape]) -> Iterator[Table]:
@@ -206,21 +209,48 @@ def periods(recipe: Recipe, outcomes: Sequence[Outcome]) -> Iterator[str]:
     yield from staying if len(staying) < 4 else ()
 
 
-def remarks(recipe: Recipe, tables: Sequence[Table], said: str, outcomes: Sequence[Outcome]) -> Iterator[str]:
-    """Sentences that single out one label of the data, whichever label has the rows. `said` is what was asked."""
-    typed = "\n".join(recipe.work.values())
-    every, *others = (dict(_sentences(outcome)) for outcome in outcomes)
+def remarks(
+    recipe: Recipe, tables: Sequence[Table], said: str, real: Outcome, trials: Sequence[Outcome]
+) -> Iterator[str]:
+    """Sentences that single out one label of the data, whichever label has the rows. `said` is what was asked.
+
+    They are quoted from the `real` outcome, since the figures of the `trials` are of shortened or altered inputs.
+    """
+    typed, as_given = without_marks("\n".join(recipe.work.values())), dict(_sentences(real))
+    every, *others = (dict(_sentences(outcome)) for outcome in trials)
     for column in (c for table in tables for c in table.columns if c.type == "text" and not c.prose):
         labels = [label for label in column.counts if len(label.encode()) > 2]
-        holding = {
-            (label, key): text for key, text in every.items() for label in labels if _holds(key, label)
-        }
+        holding = [(label, key) for key in every for label in labels if _holds(key, label)]
         forms = Counter(key.replace(label, "") for label, key in holding)
-        for (label, key), text in holding.items():
+        for label, key in holding:
             is_in_a_list = forms[key.replace(label, "")] > 1
             stays = label in typed and all(key in other for other in others)
             if stays and not is_in_a_list and label.casefold() not in said.casefold():
-                yield brief(text, 160)
+                rest = [every[other] for own, other in holding if own == label and other != key]
+                if _may_be_typed(label, every[key], rest, typed):
+                    yield brief(without_marks(as_given.get(key) or _DIGITS.sub("…", every[key])), 160)
+
+
+def _may_be_typed(label: str, sentence: str, others: Sequence[str], typed: str) -> bool:
+    """Not if each place where the script has the label is part of another sentence."""
+
+    def places(text: str) -> set[int]:
+        before, _, after = without_marks(text).partition(label)
+        sides = ((before[-_BESIDE:], ""), ("", after[:_BESIDE]))
+        return {
+            found.start() + len(left)
+            for left, right in sides
+            if len((left + right).strip()) > 1
+            for found in re.finditer(re.escape(left + label + right), typed)
+        }
+
+    every = {found.start() for found in re.finditer(re.escape(label), typed)}
+    return bool(places(sentence) or every.difference(*map(places, others)))
+
+
+def without_marks(text: str) -> str:
+    """Without Markdown's emphasis, which a receipt would show as it is."""
+    return re.sub(r"\*\*|`", "", text)
 
 
 def unchanging(outcomes: Collection[Outcome], texts: Iterable[str]) -> list[str]:
@@ -230,7 +260,7 @@ def unchanging(outcomes: Collection[Outcome], texts: Iterable[str]) -> list[str]
     whole = (
         text for key, text in first.items() if text.endswith((".", "。")) and all(key in o for o in others)
     )
-    return [brief(text, 160) for text in whole if text in template]
+    return [brief(without_marks(text), 160) for text in whole if text in template]
 
 
 def _unconditional(text: str) -> str:
@@ -252,7 +282,7 @@ def _sentences(outcome: Outcome) -> Iterator[tuple[str, str]]:
     for line in "\n".join(outcome.texts.values()).split("\n"):
         for start, end in () if line.lstrip().startswith("|") else sentences(line):
             if text := line[start:end].strip("#*- "):
-                yield re.sub(r"-?\d[\d.,]*", "", text), text
+                yield _DIGITS.sub("", text), text
 
 
 def _holds(sentence: str, label: str) -> bool:

@@ -8,6 +8,7 @@ from functools import partial
 
 from milepost.events import Note
 from milepost.features.recipes import blanks, causes, expectations, months, relearning
+from milepost.features.recipes.fixed import without_marks
 from milepost.features.recipes.format import Recipe
 from milepost.features.recipes.questions import choose
 from milepost.features.recipes.script_writer import Offer, have_written, refusal
@@ -75,7 +76,7 @@ class Repair:
         stays = (
             note("recipe_stays", text=each)
             for each in trial.fixed
-            if each.rstrip("…") not in self.recipe.text
+            if each.rstrip("…") not in without_marks(self.recipe.text)
         )
         faults = [
             *map(causes.in_full, (*trial.faults, *stays)),

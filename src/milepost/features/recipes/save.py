@@ -194,7 +194,11 @@ class _Saver(Material):
             self.notes.append(note("recipe_rewritten"))
             self.notes += [note("recipe_checks_rewritten")] if offer.new_checks and draft.checks else []
             self.notes += [note("recipe_left_out", figures=listed(offer.left_out))] if offer.left_out else []
-            self.notes += [note("recipe_constants", texts=listed(offer.constants))] if offer.constants else []
+            self.notes += (
+                [note("recipe_constants", texts=listed(map(fixed.without_marks, offer.constants)))]
+                if offer.constants
+                else []
+            )
             await self._store(trial, recipe)
             return "Stored."
 

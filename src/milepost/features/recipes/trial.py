@@ -252,7 +252,8 @@ class _Trying:
 
     def _is_constant(self, text: str) -> bool:
         return any(
-            each == text or (len(each) > 8 and each.strip("….。 ") in text) for each in self.known.constants
+            each == text or (len(each) > 8 and each.strip("….。 ") in text)
+            for each in map(fixed.without_marks, self.known.constants)
         )
 
     async def _try(
@@ -334,7 +335,7 @@ class _Trying:
                     f"{column.name}: {listed(key for key in column.keys if key in plain.text)}"
                 )
         asked = "\n".join([plain.manifest.goal, *plain.manifest.assumptions])
-        trial.fixed += fixed.remarks(plain, tables, asked, [base, *others])
+        trial.fixed += fixed.remarks(plain, tables, asked, trial.outcome, [base, *others])
         trial.unchanging = fixed.unchanging([trial.outcome, base, *others], plain.work.values())
         return None
 
