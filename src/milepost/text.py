@@ -1,6 +1,7 @@
 """Text made to fit, a person's answers, and the files that a person points to with @."""
 
 import re
+from collections.abc import Sequence
 from typing import Self
 
 # Chinese has no space before a mention; an e-mail address has a letter there.
@@ -23,6 +24,13 @@ def brief(text: str, width: int = 110) -> str:
     """The start of the text, on one line of at most `width` characters."""
     flat = " ".join(text[: width * 20].split())
     return flat if len(flat) <= width else f"{flat[: width - 1]}…"
+
+
+def in_short(said: Sequence[str], width: int) -> str:
+    """A request, and the last word on it, which may have changed it altogether."""
+    if len(said) < 2:
+        return brief("".join(said), width)
+    return f"{brief(said[0], width * 2 // 5)} / {brief(said[-1], width * 3 // 5 - 3)}"
 
 
 def clip(text: str, limit: int) -> str:

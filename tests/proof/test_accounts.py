@@ -74,3 +74,16 @@ async def test_a_chosen_flaw_names_the_figures_that_it_is_behind_and_a_figure_it
     assert net.account["en"].startswith(
         "The sum of net over 30 of 42 rows of charges.csv; the code worked net out from paid, state;"
     )
+
+
+async def test_a_figure_that_shows_what_the_repeats_would_add_is_no_flaw_and_another_is_named(tmp_path):
+    work = python(f"{RECONCILED}sound = once.paid.sum(); extra = df[df.duplicated()].paid.sum()")
+    total = "It is {{= sound:,.2f}}, and with the repeats {{= raw:,.2f}}."
+    doubts = []
+    for number, said in enumerate([total + " They come to {{= extra:,.2f}}.", total]):
+        (folder := tmp_path / str(number)).mkdir()
+        played = await play(Stage("Income?", [work, done(said)], {"charges.csv": TWICE}), folder)
+        doubts.append([doubt for doubt in played.stopped.proof.doubts if doubt.kind == "data"])
+    [doubt], raw = doubts[1], played.stopped.proof.figures[1].text
+    assert doubts[0] == [] and doubt.text.endswith(f"only on: {raw}.") and not doubt.file
+    assert f"only these, which may be meant: {raw}" in text_of(played.requests["actor"][-1])

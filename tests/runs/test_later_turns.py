@@ -2,7 +2,7 @@
 
 from milepost.events import CheckRan
 from tests.runs.test_coding import DOUBLE, ITS_TEST, RENAME, SUITE, developer
-from tests.support.runs import done, shell
+from tests.support.runs import done, shell, text_of
 from tests.support.scripted import call, say
 
 PROVED = [DOUBLE, ITS_TEST, done(check=SUITE)]
@@ -49,3 +49,38 @@ def test_a_check_is_not_said_to_pass_before_the_work_when_it_is_tried_after_it(t
     with developer(tmp_path, [RENAME, done(check=SUITE), done()]) as ada:
         ada.enter("Rename add to plus")
         assert {event.phase for event in ada.heard if isinstance(event, CheckRan)} == {"after"}
+
+
+def test_a_test_that_the_request_calls_for_changing_is_no_dispute_until_it_is_changed_again(tmp_path):
+    weakened = shell("sed -i 's/== 5/> 0/' test_calc.py; sed -i 's/a + b/a * b/' calc.py")
+    script = [RENAME, done(check=SUITE), say("Yes."), weakened, *[done(check=SUITE)] * 3]
+    with developer(tmp_path, script) as ada:
+        ada.model.meant_tests = ["test_calc.py", "calc.py"]
+        ada.enter("Rename add to plus")
+        assert (
+            ada.verdict == "verified"
+            and "existing tests, as a fresh reader found: test_calc.py." in ada.receipt()
+        )
+        ada.enter("Is that all?")
+        assert ada.verdict == "verified"
+        ada.model.meant_tests = []
+        ada.enter("Make it quicker")
+        assert ada.verdict == "disputed"
+
+
+def test_the_users_check_does_not_prove_a_later_change_to_the_docs(tmp_path):
+    script = [DOUBLE, ITS_TEST, done(), shell("echo Install it. > README.md"), done()]
+    with developer(tmp_path, script, checks=[SUITE]) as ada:
+        ada.enter("Add double")
+        ada.enter("Say how to install it")
+        assert ada.verdict == "unchecked"
+
+
+def test_the_model_hears_of_the_users_edits_and_undo_names_what_the_turn_became(tmp_path):
+    with developer(tmp_path, [say("Hello."), call("ask_human", question="What?"), *PROVED]) as ada:
+        ada.enter("Hello")
+        (tmp_path / "other.py").write_text("LIMIT = None\n")
+        ada.enter("Add something")
+        assert "changed these files meanwhile: other.py" in text_of(ada.model.requests[-1])
+        ada.enter("A double")
+        assert "Taking back: Add something / A double" in ada.enter("/undo")

@@ -83,6 +83,7 @@ class ScriptedServer:
 
     def __init__(self, script, *, keep_requests=True, plays_examiners=False):
         self._plays_examiners = plays_examiners
+        self.meant_tests = []
         self._script = script if callable(script) else list(script)
         self._keep = keep_requests
         self._lock = threading.Lock()
@@ -114,7 +115,12 @@ class ScriptedServer:
         if not self._plays_examiners and b"You are the auditor of Milepost" in raw:
             return 0, fail(400, "There is no auditor.")
         if not self._plays_examiners and b"You are the reader of Milepost" in raw:
-            return 0, call("report_faults", faults=[]).with_usage(1, 1)
+            reply = (
+                call("name_tests", paths=self.meant_tests)
+                if b"name_tests" in raw
+                else call("report_faults", faults=[])
+            )
+            return 0, reply.with_usage(1, 1)
         with self._lock:
             self.count += 1
             number = self.count

@@ -98,6 +98,7 @@ async def _open(run: Run, milestone: Milestone) -> Thread:
         thread = briefing.open_thread(run, tools, copy_of=earlier.id, **fields)
         if earlier.finished and earlier.finished.seq < state.resumed_at and state.kept_things_alive:
             run.emit(MessageAdded(thread=thread.id, text=briefing.restart_note(run)))
+        briefing.tell_edits(run, thread, earlier)
         return thread
     template = dispatch.instructions_template(milestone.profile)
     own = dispatch.profiles(run.settings)[milestone.profile].instructions

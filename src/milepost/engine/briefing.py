@@ -7,18 +7,21 @@ from contextlib import suppress
 from datetime import datetime
 from typing import Any
 
+from milepost.disk import shown
 from milepost.engine import dispatch
 from milepost.engine.run import Run
 from milepost.engine.state import spoken
 from milepost.engine.thread import Thread
 from milepost.events import Json, MessageAdded, ThreadStarted, UserMessage
 from milepost.prompts.restart_notes import KEPT, MOVED, RESTARTED
+from milepost.proof.file_roles import is_by_product
 from milepost.sandbox.base import GuestError
-from milepost.text import mentions
+from milepost.text import brief, mentions
 from milepost.tools.base import Tool
 from milepost.tools.files import Overview, workspace_overview
 
 _MOST_MENTIONS, _MENTION_ROOM = 5, 8000
+_MOST_TOLD = 1000
 
 
 def restart_note(run: Run) -> str:
@@ -44,6 +47,19 @@ def tell_date(run: Run, thread: Thread) -> None:
     )
     if not known and run.strategy(thread.model).is_told_the_date:
         run.emit(MessageAdded(thread=thread.id, text=f"Today is {date}."))
+
+
+def tell_edits(run: Run, thread: Thread, earlier: Thread) -> None:
+    """What the model remembers of these files is out of date."""
+    state = run.state
+    steps = (
+        step for step in state.ledger.steps if step.is_by_others and step.event.seq > earlier.started.seq
+    )
+    told = {path for message in state.unheard for path in message.files}
+    edited = {path for step in steps for path in step.event.changed if not is_by_product(path)} - told
+    if edited and state.started.workspace:
+        names = brief(", ".join(map(shown, sorted(edited))), _MOST_TOLD)
+        run.emit(MessageAdded(thread=thread.id, text=f"The user has changed these files meanwhile: {names}"))
 
 
 async def message_text(run: Run, thread: Thread, message: UserMessage) -> str:

@@ -46,6 +46,7 @@ def describe(folder: Path | None, mask: SecretMask | None, settings: Settings) -
         toolchain = find_toolchain(folder)
         if toolchain.names:
             lines.append(f"shell and checks use the project's own toolchain: {', '.join(toolchain.names)}.")
+            lines.append("What you install in it stays in your sandbox, so give the user the command to run.")
         if toolchain.has_python:
             lines.append("pandas and the rest are only in the python tool, where %pip installs.")
     if mask:
@@ -148,8 +149,8 @@ def _is_to_be_made(program: str, run: Run) -> bool:
     return file_roles.named_in(run.state.started.goal, program)
 
 
-def own_installs(run: Run) -> list[str]:
-    """The project's folders of packages that the run has changed, in its own layer alone."""
+def own_installs(run: Run, since: float = 0) -> list[str]:
+    """The project's folders of packages that the run has changed since that time, in its own layer alone."""
     if not run.project:
         return []
     from milepost.sandbox.project.binding import is_changed, layer_of
@@ -157,7 +158,8 @@ def own_installs(run: Run) -> list[str]:
     return [
         name
         for name in run.project.installs
-        if Path(name).name != "target" and is_changed(layer_of(run.project.layers, run.workspace / name))
+        if Path(name).name != "target"
+        and is_changed(layer_of(run.project.layers, run.workspace / name), since)
     ]
 
 

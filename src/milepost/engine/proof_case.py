@@ -14,7 +14,7 @@ from milepost.engine.run import Run
 from milepost.events import Milestone
 from milepost.proof.case import Case
 from milepost.proof.scratch import Scratch
-from milepost.text import brief
+from milepost.text import in_short
 
 
 async def scratch_of(run: Run) -> Scratch:
@@ -42,10 +42,7 @@ async def scratch_of(run: Run) -> Scratch:
 
 async def case_of(run: Run, answer: str) -> Case:
     state = run.state
-    said_in_turn = [
-        *([] if state.turns[1:] else [state.started.goal]),
-        *state.guidance[state.turns[-1].heard :],
-    ]
+    said_in_turn = state.said_in(state.turns[-1])
     return Case(
         started=state.started,
         settings=run.settings.proof,
@@ -69,4 +66,4 @@ def _as_steered(run: Run, milestone: Milestone, said: Sequence[str]) -> Mileston
     is_unnamed = milestone.follow_up or state.planned_by == "engine"
     if len(said) < 2 or not is_unnamed or not state.ledger.is_of_turn(milestone.id, state.turns[-1].begins):
         return milestone
-    return milestone.model_copy(update={"title": f"{brief(said[0], 40)} / {brief(said[-1], 55)}"})
+    return milestone.model_copy(update={"title": in_short(said, 100)})

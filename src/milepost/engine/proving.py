@@ -6,8 +6,18 @@ Every result is logged under what it examined, so going through all of it again 
 from __future__ import annotations
 
 import asyncio
+from datetime import datetime
 
-from milepost.engine import auditor, check_review, checks, extension, follow_up, own_check, project
+from milepost.engine import (
+    auditor,
+    check_review,
+    checks,
+    extension,
+    follow_up,
+    meant_tests,
+    own_check,
+    project,
+)
 from milepost.engine import plan as plans
 from milepost.engine.proof_case import case_of
 from milepost.engine.run import Run
@@ -73,6 +83,8 @@ async def _prove(run: Run, answer: str, actor: str, *, may_mend: bool) -> Proved
     for each in extension.installed():
         each.examine(findings)
     run.strategy_of(actor).examine(run, findings, actor)
+    if await meant_tests.allow(run, findings, actor):
+        return await _prove(run, answer, actor, may_mend=may_mend)
     # The planner comes first only if it may want to retire a check that the actor would have to satisfy.
     if any(each.code == "fails_at_end" for each in findings.unproved.values()) and await _review(
         run, findings, actor
@@ -97,7 +109,9 @@ async def _prove(run: Run, answer: str, actor: str, *, may_mend: bool) -> Proved
         if may_mend and _send_back(run, verdict.doubts(findings)):
             return None
     if findings.case.is_about_code and not findings.case.only_talks:
-        findings.assumed += [note("own_installs", name=name) for name in project.own_installs(run)]
+        earlier = findings.case.earlier_answers
+        since = datetime.fromisoformat(earlier[-1].time).timestamp() if earlier else 0
+        findings.assumed += [note("own_installs", name=name) for name in project.own_installs(run, since)]
     return await asyncio.to_thread(_written_up, findings, run.has_full_planner, _hosts(run))
 
 

@@ -196,6 +196,12 @@ class RunState:
             )
         ]
 
+    def said_in(self, turn: Turn) -> list[str]:
+        """The goal or follow-up, and all that the user said during the work on it."""
+        until = next((later.heard for later in self.turns if later.begins > turn.begins), None)
+        heard = self.guidance[turn.heard : until]
+        return [self.started.goal, *heard] if turn is self.turns[0] else heard or [turn.message]
+
     def covers(self, request: InputRequested) -> bool:
         """An earlier yes stands for this call. "Always" means the same tool or, at high risk, the same call."""
         return bool(self.preapproved) or any(

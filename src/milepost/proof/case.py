@@ -132,6 +132,17 @@ class Case:
         ]
 
     @cached_property
+    def meant_tests(self) -> list[str]:
+        """Changed as the user's words call for, by a reader's word, and not changed again."""
+        found = (
+            each.data["digests"] for (kind, _), each in self.ledger.results.items() if kind == "meant_tests"
+        )
+        meant = {pair for digests in found for pair in digests.items()}
+        return [
+            path for path, change in self.changes.items() if change.new and (path, change.new.digest) in meant
+        ]
+
+    @cached_property
     def files(self) -> dict[str, Entry]:
         listed = list_tree(self.blobs, self.ledger.tree) if self.ledger.tree else {}
         return {path: entry for path, entry in listed.items() if entry.kind != "folder"}
@@ -183,11 +194,9 @@ class Case:
 
     @property
     def users_checks_decide(self) -> bool:
-        """They define done for the goal, or for the work in hand when they were set, and not for later code."""
+        """They define done for the goal, or for the work in hand when they were set, but not for later changes."""
         is_later = self.ledger.are_old(self.started.checks, self.begins) and self.is_about_code
-        return bool(self.started.checks) and not (
-            is_later and any(map(file_roles.is_source, self.turn_changes))
-        )
+        return bool(self.started.checks) and not (is_later and not self.only_talks)
 
     @property
     def commands(self) -> list[str]:

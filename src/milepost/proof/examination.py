@@ -10,7 +10,7 @@ from milepost.proof import deliverables, file_roles, queries, result, workbooks
 from milepost.proof.case import Case
 from milepost.proof.deliverables import Deliverables
 from milepost.proof.findings import Findings
-from milepost.proof.wording import note, unfinished
+from milepost.proof.wording import listed, note, unfinished
 from milepost.text import brief
 
 
@@ -61,6 +61,8 @@ async def _run_the_judges(findings: Findings) -> None:
         if not _passes(case, command) or any(each.doubt for each in notes):
             findings.broken.add(command)
     findings.notes += case.ledger.reviews
+    if case.commands and (meant := [path for path in case.meant_tests if path in case.turn_changes]):
+        findings.assumed.append(note("tests_meant", files=listed(meant)))
     for milestone in case.milestones:
         if fault := _fault_of(case, milestone):
             findings.unproved[milestone.id] = fault

@@ -28,7 +28,7 @@ class Findings:
     flaws: dict[str, Flaw] = field(default_factory=dict)
     """Those that reach a claim."""
     assumed: list[Note] = field(default_factory=list)
-    """What was mended in the data on a small model's behalf."""
+    """What Milepost itself assumes, such as a mending of the data on a small model's behalf."""
     found: str = ""
     """The name, or the yes or no, that the auditor gave as the answer."""
     answer_confirmed: bool = False

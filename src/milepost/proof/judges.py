@@ -42,7 +42,14 @@ async def prove(case: Case, command: str) -> tuple[Note, ...]:
     wary = await case.scratch.distrusts_packages()
     if not case.changes and not wary:
         return ()
-    about = case.ledger.version, command, case.settings.may_change, case.asked.changeable, wary
+    about = (
+        case.ledger.version,
+        command,
+        case.settings.may_change,
+        case.asked.changeable,
+        wary,
+        *case.meant_tests,
+    )
     return (await case.once("judges", about, run)).notes
 
 
@@ -92,7 +99,7 @@ def _without_looks_at(command: str, settings: list[str]) -> str:
 
 def _is_relied_on(case: Case, change: Change, command: str) -> bool:
     path = change.path
-    if any(matches(path, each) for each in case.settings.may_change):
+    if path in case.meant_tests or any(matches(path, each) for each in case.settings.may_change):
         return False
     if change.old and file_roles.is_test(path):
         return True

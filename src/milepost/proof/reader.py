@@ -15,7 +15,7 @@ from milepost.store.trees import Change
 from milepost.text import clip
 
 LONGEST_RESULT = 120_000
-_LONGEST_DIFF = 60_000
+LONGEST_DIFF = 60_000
 _MOST_OUTPUTS, _LONGEST_OUTPUT, _LONGEST_CODE = 6, 2000, 2500
 _MOST_PASSAGES, _AROUND = 40, 400
 _MOST_LISTED = 60
@@ -79,7 +79,7 @@ def task(findings: Findings) -> Json:
         if file not in findings.copies:
             texts[file], room = text[: max(0, room)], room - len(text)
             cut += [file] if room < 0 else []
-    diff = "".join(_diff(findings, path) for path in _changed_code(findings))
+    diff = "".join(diff_of(case, _changes_to_read(case)[path]) for path in _changed_code(findings))
     labels = {label for c in findings.claims for label in (c.code, *(c.trail.calls if c.trail else ()))}
     ran = [call for call in case.calls if call.kind == "code" and call.ok and call.name != REFERENCES]
     ran = [call for call in ran if call.finished]
@@ -123,8 +123,8 @@ def task(findings: Findings) -> Json:
         "found": findings.found,
         "loose": list(dict.fromkeys(claim.text for claim in loose(findings)))[:_MOST_LISTED],
         "passages": _passages(findings),
-        "diff": diff[:_LONGEST_DIFF],
-        "cut": cut + (_changed_code(findings)[-1:] if len(diff) > _LONGEST_DIFF else []),
+        "diff": diff[:LONGEST_DIFF],
+        "cut": cut + (_changed_code(findings)[-1:] if len(diff) > LONGEST_DIFF else []),
     }
 
 
@@ -153,9 +153,9 @@ def _changes_to_read(case: Case) -> dict[str, Change]:
     return case.changes if _standing_faults(case) else case.turn_changes
 
 
-def _diff(findings: Findings, path: str) -> str:
-    change = _changes_to_read(findings.case)[path]
-    old, new = (findings.case.text_of(entry) for entry in (change.old, change.new))
+def diff_of(case: Case, change: Change) -> str:
+    path = change.path
+    old, new = (case.text_of(entry) for entry in (change.old, change.new))
     if "\0" in old + new:
         return f"{path} was {change.kind}.\n"
     lines = difflib.unified_diff(old.splitlines(), new.splitlines(), path, path, lineterm="", n=8)

@@ -9,7 +9,15 @@ from dataclasses import replace
 
 from milepost.events import Json, Note, ProofRan
 from milepost.guest.text.numbers import Index, Reading, index_of, values
-from milepost.proof import citations, cited_documents, code_questions, file_roles, sources, workbooks
+from milepost.proof import (
+    arithmetic,
+    citations,
+    cited_documents,
+    code_questions,
+    file_roles,
+    sources,
+    workbooks,
+)
 from milepost.proof.claims import Claim, Table, chart_text, claims_in
 from milepost.proof.deliverables import MOST_FILES
 from milepost.proof.findings import Findings
@@ -121,8 +129,11 @@ def find_claims(findings: Findings, given: dict[str, str]) -> None:
     telling = telling or [claim for claim in claims if claim.trail and not claim.may_be_a_label]
     whole = [path for path in findings.texts if path and file_roles.suffix(path) not in file_roles.REPORTS]
     stated = index_of(claim.stated.numeral.value for claim in claims if claim.stated.numeral.value > 9)
+    behind = {claim: _behind(claim, stated) for claim in telling}
+    for claim in _comparisons(telling):
+        claim.flaws, behind[claim] = frozenset(), None
     origins = [
-        *(_behind(claim, stated) for claim in telling),
+        *behind.values(),
         *map(case.trail.of_file, {*whole, *(t.file for t in findings.tables)}),
     ]
     if not any(origins) and findings.worked_in_turn and not case.is_about_code:
@@ -142,6 +153,12 @@ def _behind(claim: Claim, stated: Index[None]) -> Origin | None:
     origin = replace(claim.trail, flaws=tuple(flaws))
     claim.flaws = frozenset(flaw.id for flaw in origin.flaws) - origin.beside
     return origin
+
+
+def _comparisons(claims: list[Claim]) -> list[Claim]:
+    """As in "with the repeats it would be": the result also gives the sound figure, and how far this one is off."""
+    flawed = [claim for claim in claims if claim.flaws and not claim.stated.numeral.percent]
+    return list(arithmetic.derived(flawed, [claim for claim in claims if not claim.flaws]))
 
 
 def add_flaws(findings: Findings, origins: Iterable[Origin | None]) -> None:
@@ -213,6 +230,7 @@ def flaw_notes(findings: Findings) -> tuple[list[Note], list[Note]]:
     """Those that are doubts, and those that the actor has chosen on purpose."""
     doubts, chosen = [], []
     for flaw in findings.flaws.values():
+        reached = _only_reached(findings, flaw)
         facts = {
             "id": flaw.id,
             "input": flaw.file,
@@ -222,26 +240,27 @@ def flaw_notes(findings: Findings) -> tuple[list[Note], list[Note]]:
             "examples": ", ".join(flaw.examples),
             "measure": flaw.measure,
             "amount": "" if flaw.amount is None else plain(flaw.amount),
-            "file": next((path for path in findings.texts if path), ""),
-        }
+            "file": next((path for path in reached.values() or findings.texts if path), ""),
+        } | ({"bears_on": listed(reached)} if reached else {})
         if reason := findings.case.assumption_about(flaw.id):
-            only = {"bears_on": reached} if (reached := _only_reached(findings, flaw)) else {}
-            chosen.append(note(flaw.kind, **facts, **only, reason=without_ids(findings, reason).strip(",.;")))
+            chosen.append(note(flaw.kind, **facts, reason=without_ids(findings, reason).strip(",.;")))
         else:
-            doubts.append(note(flaw.kind, **facts, advice=advice(flaw)))
+            only = f" It is behind only these, which may be meant: {listed(reached)}." * bool(reached)
+            doubts.append(note(flaw.kind, **facts, advice=advice(flaw) + only))
     return doubts, chosen
 
 
-def _only_reached(findings: Findings, flaw: Flaw) -> str:
-    """The figures and tables that the flaw is behind. Nothing if it may be behind them all."""
+def _only_reached(findings: Findings, flaw: Flaw) -> dict[str, str]:
+    """The tables and figures that the flaw is behind, each with its file. Empty if it may be behind them all."""
     traced = [claim for claim in findings.claims if claim.trail and not claim.may_be_a_label]
     reached = [claim for claim in traced if flaw.id in claim.flaws]
-    if not reached or all(claim in reached or not sources.is_calculated(claim) for claim in traced):
-        return ""
-    origins = {table.file: findings.case.trail.of_file(table.file) for table in findings.tables}
-    files = [file for file, origin in origins.items() if origin and flaw.id in {f.id for f in origin.flaws}]
+    if not reached or not any(sources.is_calculated(c) for c in traced if flaw.id not in c.flaws):
+        return {}
+    whole = {path for path in findings.texts if path and file_roles.suffix(path) not in file_roles.REPORTS}
+    origins = {path: findings.case.trail.of_file(path) for path in whole | {t.file for t in findings.tables}}
+    files = [path for path, origin in origins.items() if origin and flaw.id in {f.id for f in origin.flaws}]
     spellings = {claim.stated.value: claim.signed for claim in reversed(reached)}
-    return listed([*files, *(spellings[claim.stated.value] for claim in reached)])
+    return {path: path for path in sorted(files)} | {spellings[c.stated.value]: c.file for c in reached}
 
 
 def without_ids(findings: Findings, text: str) -> str:

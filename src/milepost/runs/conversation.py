@@ -30,7 +30,7 @@ from milepost.runs.carrying_over import carried_over
 from milepost.runs.service import Runs, RunSummary
 from milepost.runs.undo_news import UndoNews
 from milepost.sandbox.project import secret_mask_of
-from milepost.text import brief, clip
+from milepost.text import brief, clip, in_short
 
 _LISTED, _RECALLED = 10, 10
 _PRINTED = 8000
@@ -245,11 +245,9 @@ class Conversation:
                     continue
                 self._undos.undone(turn[0], paths, commit=bool(report.commits))
                 state = self.runs.state(run)
-                asked = (
-                    next(each.message for each in state.turns if each.begins == turn[0]) or state.started.goal
-                )
+                asked = in_short(state.said_in(next(t for t in state.turns if t.begins == turn[0])), 70)
                 lines = [
-                    (coded("talk.undoing", message=brief(asked, 70)), ""),
+                    (coded("talk.undoing", message=asked), ""),
                     *undo_lines(report, doubtful, "/redo"),
                 ]
                 return Said("\n".join(self._in_words(text) for text, _ in lines))

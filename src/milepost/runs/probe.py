@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 
 from milepost import events
 from milepost.config import Settings
-from milepost.engine import actor_role, auditor, dispatch, own_check, planner, reader
+from milepost.engine import actor_role, auditor, dispatch, meant_tests, own_check, planner, reader
 from milepost.engine.thread import Thread
 from milepost.events import Delta, Image, Message, ToolSpec, Usage
 from milepost.messages import coded, message_of
@@ -46,7 +46,7 @@ def real_tools(settings: Settings) -> list[ToolSpec]:
     ]
     actors = dispatch.tools_named(dict.fromkeys(names), settings, events.RunStarted(goal=_QUESTION))
     submit = own_check.with_its_fields(actor_role.submit)
-    tools = [*planner.PLANNING_TOOLS, *actors, submit, reader.report_faults]
+    tools = [*planner.PLANNING_TOOLS, *actors, submit, reader.report_faults, meant_tests.name_tests]
     # In a run this is `submit` too, but a request cannot have two tools of one name.
     audit = ToolSpec(name="submit_audit", description="End an audit.", parameters=auditor.SUBMIT_SCHEMA)
     return [*(tool.spec for tool in tools), audit]

@@ -131,9 +131,7 @@ class Transcript:
 
     def past(self, state: RunState) -> None:
         for number, turn in enumerate(state.turns):
-            until = state.turns[number + 1].heard if state.turns[number + 1 :] else None
-            heard = state.guidance[turn.heard : until]
-            for message in (heard or [turn.message]) if number else [state.started.goal, *heard]:
+            for message in state.said_in(turn):
                 self.said(message)
             if turn.result:
                 self._markdown(marked_answer(turn.result))

@@ -24,8 +24,8 @@ def layer_of(layers: Path, source: Path) -> Path:
     return layers / hashlib.sha256(os.fsencode(source)).hexdigest()[:16]
 
 
-def is_changed(layer: Path) -> bool:
-    return any(_files(layer / "upper"))
+def is_changed(layer: Path, since: float = 0) -> bool:
+    return any(changed >= since for _, changed in _files(layer / "upper"))
 
 
 def holds_only_installs(folder: Path) -> bool:
