@@ -51,3 +51,30 @@ def test_the_rows_that_a_table_gains_are_confirmed_and_a_wrong_one_is_not(tmp_pa
     script = Shelf().folder_of("sales") / "script.py"
     script.write_text(script.read_text().replace("reset_index()", "reset_index(); daily.iloc[30, 1] += 9"))
     assert not repeat(october)[0].verified
+
+
+def test_a_new_category_does_not_leave_the_figures_after_its_table_unconfirmed(tmp_path):
+    text = (
+        "Sales were {{= orders.amount.sum():.2f}}.\n\n{{= sums}}\n\n"
+        "The mean is {{= orders.amount.mean():.2f}}, the largest {{= orders.amount.max():.2f}}.\n"
+    )
+    # The list has values that the report lacks, so its order alone is not the report's.
+    audit = (
+        "sums = d.groupby('region').amount.sum()\n"
+        "values = dict(zip(letters, [d.amount.sum(), *sums, d.amount.mean(), d.amount.max(), *sums / 7]))"
+    )
+    replies = [
+        python(f"{LOAD}sums = orders.groupby('region').amount.sum()"),
+        call("write_file", path="report.md", content=text),
+        done("See report.md."),
+        *audited(LETTERS + audit),
+    ]
+    first = play("Write report.md on sales.", [put(tmp_path, "august.csv", as_csv(orders(8)))], replies)
+    assert save(first.run)[0].verified
+    rows = [row | {"region": "Isles"} if n % 9 == 0 else row for n, row in enumerate(orders(9))]
+    september, script = put(tmp_path, "next.csv", as_csv(rows)), Shelf().folder_of("sales") / "script.py"
+    assert {figure.status for figure in repeat(september)[0].proof.figures} == {"confirmed"}
+    # It is a value of the auditor's too, but from another place in the list.
+    script.write_text(script.read_text().replace("orders.amount.mean()", "sums.iloc[0] / 7"))
+    wrong = repeat(september)[0]
+    assert wrong.proof.figures[-2].status != "confirmed" and "by position" in doubts(wrong)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, cast
 
 from milepost.events import Json, Note, Proof, ToolFinished, Verdict
-from milepost.features.recipes import assumptions, causes, listings, second_program, settling
+from milepost.features.recipes import assumptions, causes, listings, second_program, settling, sliding
 from milepost.features.recipes.blanks import Filling
 from milepost.features.recipes.format import Recipe
 from milepost.features.recipes.sandbox import INPUTS, Outcome, RecipeSandbox
@@ -148,6 +148,7 @@ class Judgement:
         findings, manifest = self.findings, self.recipe.manifest
         listings.confirm(self.keys, manifest.listings, self.values)
         self.unsure += settling.settle(findings, self.keys, self.topics, manifest.places, self.values)
+        sliding.confirm(self.keys, manifest.places, self.values)
         second_program.settle_names(findings, manifest.names, self.values)
         for table in findings.tables:
             own = [claim for claim in findings.claims if claim.file == table.file and claim.status != "label"]
@@ -196,6 +197,8 @@ class Judgement:
         findings.notes += notes
         if self.is_open and self.values.errors:
             findings.notes.append(note("recipe_audit_failed", cause=causes.of_program(self.values.errors[0])))
+        elif sliding.slid(self.keys, manifest.places):
+            findings.notes.append(note("recipe_audit_slid"))
         if not (findings.has_confirmed or checked or self.is_open or verdict.doubts(findings)):
             findings.notes.append(note("nothing_checked"))
         found = verdict.conclude(findings, planned=False)
