@@ -173,6 +173,19 @@ def test_the_export_draws_charts_and_formulas_from_what_may_leave(page, idle, tm
     expect(page.locator("script, .document :is(b, [href], [src=x])")).to_have_count(0)
 
 
+def test_an_exported_table_does_not_hide_columns_without_a_word(page, idle, tmp_path):
+    tables = (f"{'| 1,234,567.89 ' * n}|\n{'|-' * n}|\n{'| 7 ' * n}|\n\n" for n in (9, 2))
+    run = idle.run_with(tmp_path / "work", {"in.txt": "x"})
+    idle.append(run, RunStopped(status="done", answer="".join(tables), proof=Proof(headline="Fine")))
+    page.set_viewport_size({"width": 390, "height": 844})
+    open_export(page, idle, run, tmp_path)
+    hints = (
+        "[...document.querySelectorAll('.answer table')].map((t) => getComputedStyle(t, '::after').display)"
+    )
+    page.screenshot()  # A timeline starts with the first frame.
+    assert page.evaluate(hints) == ["block", "none"]
+
+
 def test_a_sheet_is_cut_at_its_last_shown_row_and_says_so(idle, tmp_path):
     run = idle.run_with(tmp_path, {"a.xlsx": workbook([(f"row {n}",) for n in range(1, 5004)])})
     (sheet,) = idle.api.get(f"/ui/runs/{run}/preview/a.xlsx").json()["sheets"]

@@ -2,7 +2,7 @@
 
 from playwright.sync_api import expect
 
-from milepost.events import RunStarted, RunStopped
+from milepost.events import RunStarted, RunStopped, ToolCall
 from tests.reports.test_replaced import CONVERSATION, FORWARD, turns
 from tests.web.test_browser import sign_in
 
@@ -54,3 +54,11 @@ def test_a_run_is_not_listed_under_a_verdict_that_it_does_not_have(page, idle):
     sign_in(page, idle)
     page.get_by_label("Show").select_option("disputed")
     expect(page.locator(".run-row")).to_have_count(2)
+
+
+def test_the_run_that_accepts_changes_does_not_look_like_the_one_before_it(idle):
+    for run, more in (("first", {}), ("second", {"accept": True})):
+        action = ToolCall(id="a", name="run_recipe", arguments={"name": "monthly", **more})
+        idle.store.create(run, [RunStarted(goal="Run monthly", action=action)])
+    listed = idle.api.get("/api/v1/runs").json()
+    assert {run["id"]: run["accepts"] for run in listed} == {"first": False, "second": True}

@@ -24,6 +24,7 @@ class Listed(RunRow):
     title: dict[str, str] | None = Field(
         description="In `en` and `zh`, for a run whose goal Milepost wrote, such as a recipe's."
     )
+    accepts: bool = Field(description="It runs a recipe again, and accepts what was unusual in the files.")
 
 
 class Imported(RunDetail):
@@ -60,6 +61,7 @@ def list_runs(
             **vars(summary),
             forked_from=start.forked_from if (start := started.get(summary.id)) else None,
             title=words_if_coded(title_of(start, summary.goal)),
+            accepts=bool(start and start.action and start.action.arguments.get("accept")),
         )
         for summary in found
     ]

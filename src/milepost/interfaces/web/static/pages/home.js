@@ -70,7 +70,7 @@ function row(run) {
   return h(
     "a.run-row",
     { href: `/runs/${run.id}` },
-    h(".row.title", run.forked_from && chip("plain", t("A fork")), h("span.clip", titleOf(run).slice(0, 300))),
+    h(".row.title", run.forked_from && chip("plain", t("A fork")), run.accepts && chip("plain", t("Changes accepted")), h("span.clip", titleOf(run).slice(0, 300))),
     statusChip(run),
     h("span.muted.figure", run.usage.cost == null ? "–" : money(run.usage.cost)),
     h("span.muted.figure", when(run.started)),
