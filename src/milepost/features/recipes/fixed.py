@@ -55,8 +55,11 @@ def row_numbers(code: str, tables: Sequence[Table]) -> Iterator[str]:
             yield found[0]
 
 
-def typed_ranges(code: str, lengths: Collection[int]) -> Iterator[str]:
-    """Ranges of cells that are as long as one of these tables, give or take its header or its total."""
+def typed_ranges(code: str, lengths: Collection[int], labels: Collection[int] = ()) -> Iterator[str]:
+    """Ranges of cells that are as long as one of these tables, give or take its header or its total.
+
+    Tables that share a sheet have no length of their own, so a formula's range is also held to counts of `labels`.
+    """
     column = r"\$?(?:\b[A-Z]{1,2}|\{[^{}]+\})\$?"
     spans = [
         (found[0], int(found[1]), int(found[2]))
@@ -67,7 +70,11 @@ def typed_ranges(code: str, lengths: Collection[int]) -> Iterator[str]:
         if isinstance(first := rows.get("min_row", 1), int) and isinstance(last := rows.get("max_row"), int):
             spans.append((brief(ast.unparse(call)), first, last))
     for text, first, last in spans:
-        if first < last and any(abs(last - first + 1 - length) <= 1 for length in lengths):
+        rows_in = last - first + 1
+        is_by_label = rows_in in labels and re.search(
+            rf"=[^\n]*[A-Z]\((?:[^\n'\"]*[,!] ?)?{re.escape(text)}", code
+        )
+        if first < last and (is_by_label or any(abs(rows_in - length) <= 1 for length in lengths)):
             yield text
 
 

@@ -388,16 +388,19 @@ class _Trying:
     async def _fewer_labels(self) -> None:
         """A range typed to fit a sheet that has a row for each label leaves out the row of a new one."""
         before, work = _sheets(self.trial.outcome), self.plain.work
-        if not any(any(fixed.typed_ranges(text, before.values())) for text in work.values()):
+        longest, code = self.changing[:1], "\n".join(work.values())
+        labels = {
+            len(c.counts) for t in self._tables(longest) for c in t.columns if fixed.spells(code, c.name)
+        }
+        if not any(any(fixed.typed_ranges(text, before.values(), labels)) for text in work.values()):
             return
-        longest = self.changing[:1]
-        dropped = fixed.one_label_less(self._tables(longest), "\n".join(work.values()))
+        dropped = fixed.one_label_less(self._tables(longest), code)
         _, outcome = await self._try(*((longest, "without", each) for each in dropped))
         lengths = [
             before[sheet] for sheet, rows in _sheets(outcome).items() if before.get(sheet, rows) != rows
         ]
         for name, text in work.items():
-            if ranges := listed(fixed.typed_ranges(text, lengths)):
+            if ranges := listed(fixed.typed_ranges(text, lengths, labels if lengths else ())):
                 self.trial.faults.append(note("recipe_row_numbers", file=name, code=ranges))
 
     async def _other_dates(self) -> None:

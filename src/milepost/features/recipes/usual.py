@@ -208,10 +208,11 @@ def _with_rhythm(old: Column, new: Column) -> Cover | None:
         return old.cover or cover_of(new)
     gaps = sorted((later - day).days - 1 for day, later in pairwise(map(date.fromisoformat, new.days)))
     rows = sorted(new.days.values())
-    return old.cover.but(
+    cover: Cover = old.cover.but(
         gap=max(old.cover.gap, gaps[-_RECURS]),
         evenness=min(old.cover.evenness, round(rows[_RECURS - 1] / rows[-1], 3)),
     )
+    return cover
 
 
 def _edges(cover: Cover) -> tuple[int, int]:
