@@ -4,9 +4,8 @@ from __future__ import annotations
 
 import glob
 
-from milepost.engine import briefing, follow_up
-from milepost.engine.context import Role
-from milepost.engine.inner import try_to_converse
+from milepost.engine import follow_up
+from milepost.engine.reader import ask
 from milepost.engine.run import Run
 from milepost.events import ProofRan
 from milepost.proof import file_roles, reader
@@ -39,22 +38,9 @@ async def allow(run: Run, findings: Findings, actor: str) -> bool:
     key = digest((case.said, changed))
     if not 0 < len(diff) <= reader.LONGEST_DIFF or ("meant_tests", key) in case.ledger.results:
         return False
-    thread = run.state.threads.get(name := f"tests{key[:6]}") or briefing.open_thread(
-        run,
-        [name_tests],
-        name,
-        role="reader",
-        model=model,
-        system=run.prompt("meant_tests"),
-        prompt=run.prompt("changed_tests", said=case.said, diff=diff),
-        parent=actor,
-    )
-
-    async def on_prose(text: str) -> Ending:
-        return Ending("failed", text)
-
-    finished = await try_to_converse(run, thread, Role([name_tests], run.sandbox, on_prose, 2))
-    named = (thread.ending or {})["paths"] if finished.status == "done" else ()
+    prompt = run.prompt("changed_tests", said=case.said, diff=diff)
+    finished, given = await ask(run, f"tests{key[:6]}", name_tests, run.prompt("meant_tests"), prompt, actor)
+    named = given["paths"] if finished.status == "done" else ()
     allowed = {path: changed[path] for path in named if path in changed}
     if allowed:
         run.emit(ProofRan(kind="meant_tests", key=key, data={"digests": allowed}))
