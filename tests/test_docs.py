@@ -127,7 +127,7 @@ def test_a_pages_commands_print_what_it_shows(page, tmp_path):
         assert "no more replies" not in printed
 
 
-@pytest.mark.parametrize("suffix", [".md", ".zh.md"])
+@pytest.mark.parametrize("suffix", [".md", pytest.param(".zh.md", marks=pytest.mark.slow)])
 def test_the_analysts_guide_leads_to_a_report_that_makes_itself(suffix, tmp_path):
     def finished_runs():
         runs = [run for run in milepost("runs", "--json").events if run["status"] == "done"]

@@ -4,6 +4,7 @@ from benchmarks.speed import bench, chat, fleet, runs, schedules, toolbox  # noq
 from benchmarks.speed.timing import TRIALS, Target, Timing, grows_too_fast
 
 
+@pytest.mark.slow
 def test_the_same_job_is_verified_through_each_way_in():
     with bench.opened(1) as opened:
         timings = list(next(each for each in TRIALS if each.name == "report").measure(opened, 200))
