@@ -26,9 +26,8 @@ async def allow(run: Run, findings: Findings, actor: str) -> bool:
     is_asked = run.settings.proof.audit != "never" and run.strategy(model).plans and not case.only_talks
     if not (is_asked and follow_up.is_unplanned(run, case.milestones[-1])):
         return False
-    doubted = "\n".join(n.values["may_change"] for n in findings.notes if n.code == "judge_changed").split(
-        "\n"
-    )
+    doubts = (each for each in findings.notes if each.code == "judge_changed")
+    doubted = {pattern for each in doubts for pattern in each.values["may_change"].split("\n")}
     changed = {
         path: change.new.digest
         for path, change in case.changes.items()

@@ -26,7 +26,7 @@ _REFACTORING = {
 def is_wanted(run: Run, milestone: Milestone) -> bool:
     state = run.state
     none_of_the_users_decides = state.ledger.are_old(state.started.checks, state.turns[-1].begins)
-    return _is_offered(run) and _is_the_actors(run, milestone) and none_of_the_users_decides
+    return _is_offered(run) and is_the_actors(run, milestone) and none_of_the_users_decides
 
 
 def with_its_fields(submit: Tool) -> Tool:
@@ -59,7 +59,7 @@ def lapsed(run: Run, plan: plans.Plan) -> plans.Plan:
     """Such a check is for its own turn, since the user may next undo that work or ask for its opposite."""
     if _is_contested(run):
         return plan
-    return tuple(m.model_copy(update={"check": None}) if _is_the_actors(run, m) else m for m in plan)
+    return tuple(m.model_copy(update={"check": None}) if is_the_actors(run, m) else m for m in plan)
 
 
 async def _adopt(run: Run, milestone: Milestone, check: str, context: ToolContext) -> None:
@@ -77,7 +77,7 @@ def _is_offered(run: Run) -> bool:
     return bool(run.state.started.workspace) and run.strategy(run.settings.roles.actor).plans
 
 
-def _is_the_actors(run: Run, milestone: Milestone) -> bool:
+def is_the_actors(run: Run, milestone: Milestone) -> bool:
     return milestone.follow_up or run.state.planned_by == "engine"
 
 

@@ -9,6 +9,7 @@ from functools import partial
 
 from milepost.disk import remove_tree
 from milepost.engine import plan as plans
+from milepost.engine.own_check import is_the_actors
 from milepost.engine.project import equip
 from milepost.engine.run import Run
 from milepost.events import Milestone
@@ -62,8 +63,7 @@ async def case_of(run: Run, answer: str) -> Case:
 
 def _as_steered(run: Run, milestone: Milestone, said: Sequence[str]) -> Milestone:
     """Work that no planner has named has the user's first words for a title, and they may have changed their mind."""
-    state = run.state
-    is_unnamed = milestone.follow_up or state.planned_by == "engine"
-    if len(said) < 2 or not is_unnamed or not state.ledger.is_of_turn(milestone.id, state.turns[-1].begins):
+    is_of_turn = run.state.ledger.is_of_turn(milestone.id, run.state.turns[-1].begins)
+    if len(said) < 2 or not (is_of_turn and is_the_actors(run, milestone)):
         return milestone
     return milestone.model_copy(update={"title": in_short(said, 100)})

@@ -127,15 +127,11 @@ def find_claims(findings: Findings, given: dict[str, str]) -> None:
         _confirm_as_before(findings, in_answer)
     telling = [c for c in claims if c.trail and not c.may_be_a_label and c.stated.numeral.precision > 1]
     telling = telling or [claim for claim in claims if claim.trail and not claim.may_be_a_label]
-    whole = [path for path in findings.texts if path and file_roles.suffix(path) not in file_roles.REPORTS]
     stated = index_of(claim.stated.numeral.value for claim in claims if claim.stated.numeral.value > 9)
     behind = {claim: _behind(claim, stated) for claim in telling}
     for claim in _comparisons(telling):
         claim.flaws, behind[claim] = frozenset(), None
-    origins = [
-        *behind.values(),
-        *map(case.trail.of_file, {*whole, *(t.file for t in findings.tables)}),
-    ]
+    origins = [*behind.values(), *_behind_whole_files(findings).values()]
     if not any(origins) and findings.worked_in_turn and not case.is_about_code:
         origins = [_behind_the_last_call(findings)]
     add_flaws(findings, origins)
@@ -153,6 +149,12 @@ def _behind(claim: Claim, stated: Index[None]) -> Origin | None:
     origin = replace(claim.trail, flaws=tuple(flaws))
     claim.flaws = frozenset(flaw.id for flaw in origin.flaws) - origin.beside
     return origin
+
+
+def _behind_whole_files(findings: Findings) -> dict[str, Origin | None]:
+    """Data and long tables are followed as files, and not figure by figure."""
+    whole = {path for path in findings.texts if path and file_roles.suffix(path) not in file_roles.REPORTS}
+    return {path: findings.case.trail.of_file(path) for path in whole | {t.file for t in findings.tables}}
 
 
 def _comparisons(claims: list[Claim]) -> list[Claim]:
@@ -256,8 +258,7 @@ def _only_reached(findings: Findings, flaw: Flaw) -> dict[str, str]:
     reached = [claim for claim in traced if flaw.id in claim.flaws]
     if not reached or not any(sources.is_calculated(c) for c in traced if flaw.id not in c.flaws):
         return {}
-    whole = {path for path in findings.texts if path and file_roles.suffix(path) not in file_roles.REPORTS}
-    origins = {path: findings.case.trail.of_file(path) for path in whole | {t.file for t in findings.tables}}
+    origins = _behind_whole_files(findings)
     files = [path for path, origin in origins.items() if origin and flaw.id in {f.id for f in origin.flaws}]
     spellings = {claim.stated.value: claim.signed for claim in reversed(reached)}
     return {path: path for path in sorted(files)} | {spellings[c.stated.value]: c.file for c in reached}

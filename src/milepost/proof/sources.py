@@ -121,8 +121,10 @@ def _follow(case: Case, claims: Sequence[Claim]) -> None:
 def _is_worked_out(claim: Claim, is_in_code: Callable[[list[Reading]], bool]) -> bool:
     """Code gave it without being given it, so it is a claim even where the user has written the same."""
     stated = claim.stated
-    if is_calculated(claim) or claim.origin != "code":
-        return is_calculated(claim)
+    if is_calculated(claim):
+        return True
+    if claim.origin != "code":
+        return False
     if stated.numeral.precision <= _BY_CHANCE:
         return bool(stated.header)
     return not stated.is_bare and not is_in_code(_exactly(claim))

@@ -77,8 +77,10 @@ class Trail:
                 if among(calculation.values, 1):
                     # One that read no file's rows was made from those before it.
                     own = (calculation,) if calculation.file else link.calculations[: place + 1]
-                    first = self._first_hand(calculation, at, partial(among, scale=1))
-                    parts = (result_of(first, value, tolerance),) if calculation.file else ()
+                    parts: tuple[Part, ...] = ()
+                    if calculation.file:
+                        first = self._first_hand(calculation, at, partial(among, scale=1))
+                        parts = (result_of(first, value, tolerance),)
                     return replace(_origin([_Link(link.call, link.step, own)], self._links[:at]), parts=parts)
         for scale in (1, 100):
             for at, link in latest_first:
