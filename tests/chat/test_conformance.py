@@ -225,7 +225,7 @@ async def _cut_off_once_acknowledged(far, until, notes, act):
     async with listening(hang):
         await until(lambda: getattr(far, "live", True))
         await asyncio.to_thread(far.write, "first")
-        await busy.wait()
+        await until(busy.is_set)
         await asyncio.to_thread(act)
         await until(lambda: not far.waiting)
     async with listening(take):

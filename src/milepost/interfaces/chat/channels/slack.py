@@ -82,7 +82,9 @@ class Slack(Channel):
         socket.wss_uri = address
         try:
             # An address serves once, and the SDK would try a spent one for ever.
-            await asyncio.wait_for(socket.connect(), 30)  # type: ignore[no-untyped-call]
+            # Not `wait_for`, which in Python 3.11 loses a cancellation that comes as the connection is made.
+            async with asyncio.timeout(30):
+                await socket.connect()  # type: ignore[no-untyped-call]
             away = 0
             while away < 30:
                 await asyncio.sleep(1)
